@@ -1,0 +1,107 @@
+"""Agreement beyond chance. Answers are class numbers from 0, in the order of the scale."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from math import sqrt
+from typing import Literal
+
+import krippendorff
+import numpy as np
+from numpy.typing import NDArray
+
+from stats.rates import Z_95, grouped_rate, wilson_interval
+from stats.undefined import Undefined
+
+Weights = Literal["linear", "quadratic"]
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Kappa:
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    reason: Undefined | None = None
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    value: float | None
+    n: int
+    reason: Undefined | None = None
+
+
+def cohen_kappa(
+    pairs: Sequence[Pair],
+    *,
+    classes: int,
+    groups: Sequence[Hashable] | None = None,
+    weights: Weights | None = None,
+) -> Kappa:
+    """Cohen (1960, 1968), with the 95% interval of Fleiss, Cohen and Everitt (1969), widened for groups."""
+    n = len(pairs)
+    if n == 0:
+        return Kappa(None, None, None, n, Undefined.NO_CASES)
+    first, second = np.asarray(pairs).T
+    if len(np.union1d(first, second)) == 1:
+        return Kappa(None, None, None, n, Undefined.ONE_CLASS)
+
+    credit = _credit_for_agreement(classes, weights)
+    first_shares = np.bincount(first, minlength=classes) / n
+    second_shares = np.bincount(second, minlength=classes) / n
+    chance = float(first_shares @ credit @ second_shares)
+    earned = credit[first, second]
+    kappa = (float(earned.mean()) - chance) / (1 - chance)
+
+    # Each case's pull on kappa. Summing within groups before squaring counts errors that they share.
+    pull = earned - (1 - kappa) * ((credit @ second_shares)[first] + (first_shares @ credit)[second])
+    pull = (pull - pull.mean()) / (n * (1 - chance))
+    group_numbers = _numbered(range(n) if groups is None else groups)
+    group_pull = np.bincount(group_numbers, weights=pull)
+    margin = Z_95 * sqrt(max(float(pull @ pull), float(group_pull @ group_pull)))
+    below = above = margin
+
+    if margin < 1e-9:
+        # Perfect agreement, or a rater who always says the same, leaves the formula with no width at
+        # all, however few the cases. The interval of raw agreement says how little is known.
+        same = grouped_rate(zip((first == second).tolist(), group_numbers, strict=True))
+        share = same.count / n
+        low, high = wilson_interval(share, same.effective_n or n)
+        below, above = (share - low) / (1 - chance), (high - share) / (1 - chance)
+    return Kappa(kappa, max(-1.0, kappa - below), min(1.0, kappa + above), n)
+
+
+def gwet_ac1(pairs: Sequence[Pair], *, classes: int) -> Coefficient:
+    """Gwet (2008). Unlike kappa, it stays high when raters agree and one class dominates."""
+    if not pairs:
+        return Coefficient(None, 0, Undefined.NO_CASES)
+    answers = np.asarray(pairs)
+    shares = np.bincount(answers.ravel(), minlength=classes) / answers.size
+    chance = float(shares @ (1 - shares)) / (classes - 1)
+    observed = float((answers[:, 0] == answers[:, 1]).mean())
+    return Coefficient((observed - chance) / (1 - chance), len(pairs))
+
+
+def krippendorff_alpha(cases: Sequence[Sequence[int]], *, classes: int, ordered: bool = False) -> Coefficient:
+    """Each case lists the answers that it got, from whoever gave them."""
+    counts = np.array([np.bincount(answers, minlength=classes) for answers in cases if len(answers) > 1])
+    if len(counts) == 0:
+        return Coefficient(None, 0, Undefined.NO_CASES)
+    if np.count_nonzero(counts.sum(axis=0)) == 1:
+        return Coefficient(None, len(counts), Undefined.ONE_CLASS)
+    alpha = krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal" if ordered else "nominal")
+    return Coefficient(float(alpha), len(counts))
+
+
+def _credit_for_agreement(classes: int, weights: Weights | None) -> NDArray[np.float64]:
+    if weights is None:
+        return np.eye(classes)
+    steps = np.arange(classes, dtype=np.float64)
+    distance = np.abs(steps[:, None] - steps) / (classes - 1)
+    return 1 - (distance if weights == "linear" else distance * distance)
+
+
+def _numbered(groups: Sequence[Hashable]) -> list[int]:
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(group, len(numbers)) for group in groups]
