@@ -1,0 +1,82 @@
+"""Accounts on this server. There is no default password: people choose theirs through a one-time link."""
+
+from datetime import timedelta
+
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+from knox.models import AuthToken
+
+from labeling.errors import Refused
+from labeling.models import Project, Role, User
+from labeling.projects import grant_roles
+from labeling.words import is_storable
+
+SETUP_LINK_LIFETIME = timedelta(days=1)
+_setup_signer = signing.TimestampSigner(salt="first-account", sep=".")
+
+
+def find_user(name: str) -> User | None:
+    """Letter case aside, in any script, which SQLite's own comparison does not manage."""
+    wanted = User.normalize_username(name.strip()).casefold()
+    names = User.objects.values_list("pk", "username")
+    return User.objects.filter(pk__in=[pk for pk, username in names if username.casefold() == wanted]).first()
+
+
+def find_or_create_user(name: str) -> User:
+    if user := find_user(name):
+        return user
+    user = User(username=User.normalize_username(name.strip()))
+    user.set_unusable_password()
+    try:
+        if not is_storable(name):
+            raise ValidationError(name)
+        user.full_clean()
+    except ValidationError:
+        raise Refused(_("A user name is up to 150 letters, digits and @ . + - _, with no spaces.")) from None
+    user.save()
+    return user
+
+
+@transaction.atomic
+def add_member(*, project: Project, name: str, roles: list[Role]) -> User:
+    user = find_or_create_user(name)
+    grant_roles(project=project, user=user, roles=roles)
+    return user
+
+
+def create_api_token(user: User) -> str:
+    """Only its hash is stored, so this is the one chance to read it."""
+    return str(AuthToken.objects.create(user, expiry=None)[1])
+
+
+def needs_first_account() -> bool:
+    return not User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
+
+
+def make_setup_token() -> str:
+    return _setup_signer.sign("setup")
+
+
+def setup_token_is_valid(token: str) -> bool:
+    try:
+        _setup_signer.unsign(token, max_age=SETUP_LINK_LIFETIME)
+    except signing.BadSignature:
+        return False
+    return needs_first_account()
+
+
+@transaction.atomic
+def create_first_account(*, token: str, name: str, password: str) -> User:
+    """The operator's account, which also takes on the projects that have no owner."""
+    if not setup_token_is_valid(token):
+        raise Refused(_("This link has been used, or has expired."))
+    user = find_or_create_user(name)
+    user.is_operator = True
+    user.set_password(password)
+    user.save()
+    for project in Project.objects.exclude(participants__is_owner=True):
+        grant_roles(project=project, user=user, roles=[Role.OWNER])
+    return user

@@ -1,0 +1,81 @@
+"""Labeling over HTTP, through the same queue as the pages."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status, views
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from labeling.errors import Conflict, Refused
+from labeling.models import Assignment, Role
+from labeling.queue import count_reserved, next_assignment, submit_vote
+from labeling.views.access import member_or_404, signed_in
+from labeling.visibility import blind_view
+
+
+class NextSerializer(serializers.Serializer[Any]):
+    assignment = serializers.IntegerField(allow_null=True)
+    case = serializers.DictField(allow_null=True, help_text="input and answer; context and reference if any")
+    reserved = serializers.IntegerField(help_text="Cases that you could vote on, but others hold for now")
+
+
+class VoteSerializer(serializers.Serializer[Any]):
+    answers = serializers.DictField(child=serializers.CharField(allow_blank=True))
+    note = serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False)
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    detail = serializers.CharField()
+
+
+@extend_schema(summary="Get the next case to label", request=None, responses=NextSerializer)
+@api_view(["POST"])
+def next_case(request: Request, slug: str) -> Response:
+    me = member_or_404(request.user, slug, Role.EXPERT)
+    assignment = next_assignment(me)
+    return Response(
+        {
+            "assignment": assignment and assignment.pk,
+            "case": assignment and blind_view(assignment.case, me.project),
+            "reserved": count_reserved(me),
+        }
+    )
+
+
+@extend_schema(
+    summary="Vote on an assignment",
+    request=VoteSerializer,
+    responses={201: VoteSerializer, 200: VoteSerializer, 400: ErrorSerializer, 409: ErrorSerializer},
+)
+@api_view(["POST"])
+def vote(request: Request, assignment_id: int) -> Response:
+    mine = Assignment.objects.filter(expert__user=signed_in(request.user), expert__is_expert=True)
+    assignment = get_object_or_404(mine.select_related("expert__project"), pk=assignment_id)
+    form = VoteSerializer(data=request.data)
+    form.is_valid(raise_exception=True)
+    stored, created = submit_vote(
+        assignment=assignment, answers=form.validated_data["answers"], note=form.validated_data["note"] or ""
+    )
+    return Response(VoteSerializer(stored).data, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error has a `detail`. A malformed body also has `fields`."""
+    if isinstance(error, Refused):
+        code = status.HTTP_409_CONFLICT if isinstance(error, Conflict) else status.HTTP_400_BAD_REQUEST
+        return Response({"detail": str(error)}, code)
+    response = views.exception_handler(error, context)
+    if response is not None and isinstance(error, serializers.ValidationError):
+        response.data = {"detail": error.default_detail, "fields": response.data}
+    return response
+
+
+app_name = "api"
+urlpatterns = [
+    path("projects/<slug:slug>/next/", next_case, name="next"),
+    path("assignments/<int:assignment_id>/vote/", vote, name="vote"),
+]

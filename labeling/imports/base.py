@@ -1,0 +1,171 @@
+"""All or nothing, without a long transaction: rows are staged in batches, then published in one step."""
+
+import hashlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import PurePath
+from typing import ClassVar, Generic, TypeVar
+
+from django.db import models, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from labeling.audit import record_event
+from labeling.batches import BATCH_SIZE, batches
+from labeling.errors import BadFile, Conflict, Refused
+from labeling.files.tables import Row, Table
+from labeling.files.text import TextFile
+from labeling.models import Import, Project
+from labeling.words import listed, quoted, storable
+
+M = TypeVar("M", bound=models.Model)
+
+# An import that has written nothing for this long is taken to have been killed.
+SILENCE = timedelta(seconds=15)
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+class Importer(ABC, Generic[M]):
+    kind: ClassVar[str]
+    model: type[M]
+    keeps_other_columns: ClassVar[bool] = False
+
+    def __init__(self, project: Project, file: TextFile, mapping: Mapping[str, str] | None = None) -> None:
+        self.project = project
+        self.file = file
+        self.record = Import(
+            project=project,
+            kind=self.kind,
+            file_name=storable(PurePath(file.name).name),
+            file_digest=hashlib.sha256(file.data).hexdigest(),
+        )
+        self.result = Imported()
+        required, optional = self.columns()
+        self.table = Table(file, required=required, optional=optional, mapping=mapping)
+        self._first_lines: dict[object, int] = {}
+
+    @abstractmethod
+    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The required and the optional ones."""
+
+    @abstractmethod
+    def prepare(self, rows: Sequence[Row]) -> None:
+        """Fetch at once what `build` needs to know for this batch."""
+
+    @abstractmethod
+    def build(self, row: Row) -> M | None:
+        """The unsaved row, or None when there is nothing to add. Raises Refused for a bad one."""
+
+    @abstractmethod
+    def publish(self) -> None:
+        """Runs with the project held and the rows just made visible. Refusing here undoes the import."""
+
+    def save(self, staged: list[M]) -> None:
+        self.model._base_manager.bulk_create(staged)
+
+    def check_whole_file(self) -> None:
+        """For problems that no single row shows."""
+
+    def check(self) -> None:
+        """Reads the whole file and refuses it as `run` would, but stores nothing."""
+        for _staged in self._read_batches():
+            pass
+
+    def run(self) -> Imported:
+        _begin(self.record)
+        try:
+            for staged in self._read_batches():
+                with transaction.atomic():
+                    self._touch()
+                    self.save(staged)
+                self.result.added += len(staged)
+            with transaction.atomic():
+                self.project.hold()
+                self._touch(published=True)
+                self.publish()
+                record_event(
+                    self.project, f"{self.kind}.imported", file=self.record.pk, rows=self.result.added
+                )
+        except BaseException:
+            _discard(self.record)
+            raise
+
+        if not self.file.is_unicode:
+            note = _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
+            self.result.notes.append(note % self.file.encoding)
+        if self.table.other_columns and not self.keeps_other_columns:
+            self.result.notes.append(
+                _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
+            )
+        return self.result
+
+    def refuse_repeat(self, key: object, row: Row, what: str) -> None:
+        if key in self._first_lines:
+            raise Refused(
+                _("%(what)s is also on line %(line)d.") % {"what": what, "line": self._first_lines[key]}
+            )
+        self._first_lines[key] = row.line
+
+    def _read_batches(self) -> Iterator[list[M]]:
+        """After a problem the batches are empty, and reading goes on to find the others."""
+        for rows in batches(self.table):
+            self.prepare(rows)
+            staged = []
+            for row in rows:
+                try:
+                    if built := self.build(row):
+                        staged.append(built)
+                except Refused as refusal:
+                    self.table.complain(row.line, str(refusal))
+            yield [] if self.table.problems else staged
+        self.check_whole_file()
+        if self.table.problems:
+            raise BadFile(self.table.problems)
+
+    def _touch(self, published: bool = False) -> None:
+        mine = Import.objects.filter(pk=self.record.pk, abandoned=False)
+        if not mine.update(touched_at=timezone.now(), published=published):
+            raise Conflict(
+                _("This import stalled and another took its place. Nothing was stored; try again.")
+            )
+
+
+def _begin(record: Import) -> None:
+    """Waits its turn: one import at a time in a project, so each is checked against all before it."""
+    hidden = record.project.imports.filter(published=False)
+    while True:
+        for dead in hidden.filter(touched_at__lt=timezone.now() - SILENCE):
+            _discard(dead)
+        with transaction.atomic():
+            record.project.hold()
+            if not hidden.exists():
+                record.touched_at = timezone.now()
+                record.save()
+                return
+        time.sleep(0.2)
+
+
+def _discard(record: Import) -> None:
+    if not Import.objects.filter(pk=record.pk, published=False).update(abandoned=True):
+        return
+    for relation in Import._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel):
+            rows = relation.field.model._base_manager
+            while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
+                rows.filter(pk__in=ids).delete()
+    with transaction.atomic():
+        record.project.hold()
+        # Names that came only with this file go with it.
+        record.project.participants.filter(
+            user=None, votes=None, rulings=None, events=None, assignments=None
+        ).delete()
+        Import.objects.filter(pk=record.pk).delete()

@@ -1,0 +1,96 @@
+from typing import ClassVar, Self, TypeVar
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from labeling.models.people import Project
+
+M = TypeVar("M", bound=models.Model)
+
+
+class Import(models.Model):
+    """One file. Its rows are written in short batches, and stay hidden until it is published."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="imports")
+    kind = models.CharField(max_length=16)
+    file_name = models.TextField()
+    file_digest = models.CharField(max_length=64)
+    published = models.BooleanField(default=False)
+    abandoned = models.BooleanField(default=False)
+    touched_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(published=False), name="import_hidden")]
+
+
+class Published(models.Manager[M]):
+    """The default manager of every model that has an `imported` field."""
+
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().exclude(imported__in=Import.objects.filter(published=False))
+
+
+class CaseSet(models.Model):
+    """The cases that people label to calibrate judges, or a batch of a product's answers."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="case_sets")
+    is_calibration = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project"], condition=Q(is_calibration=True), name="one_calibration_set"
+            )
+        ]
+
+
+class Case(models.Model):
+    class Status(models.TextChoices):
+        OPEN = "open", _("Waiting for votes")
+        DISPUTED = "disputed", _("Waiting for a ruling")
+        SETTLED = "settled", _("Labelled")
+
+    class SettledBy(models.TextChoices):
+        VOTES = "unanimous", _("Unanimous votes")
+        RULING = "ruled", _("A ruling")
+        IMPORT = "imported", _("An imported label")
+
+    class Split(models.TextChoices):
+        DEV = "dev", _("Dev")
+        TEST = "test", _("Test")
+        RESERVE = "reserve", _("Reserve")
+
+    case_set = models.ForeignKey(CaseSet, models.PROTECT, related_name="cases", db_index=False)
+    imported = models.ForeignKey(Import, models.PROTECT, related_name="+")
+    external_id = models.CharField(max_length=200)
+    content = models.JSONField(help_text="The input, context, reference and answers, by column name.")
+    metadata = models.JSONField(default=dict)
+    group = models.CharField(max_length=200, blank=True, help_text="As the file gave it.")
+    group_key = models.CharField(max_length=32, help_text="Equal for the cases of one group.")
+    split = models.CharField(max_length=16, choices=Split, blank=True)
+    position = models.BigIntegerField(help_text="Place in the queue. File order could give away the model.")
+
+    # What the votes and rulings amount to. Only `labeling.settling` writes these.
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    vote_count = models.PositiveIntegerField(default=0)
+    label = models.JSONField(null=True)
+    settled_by = models.CharField(max_length=16, choices=SettledBy, blank=True)
+
+    objects: ClassVar[Published[Self]] = Published()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["case_set", "external_id"], name="case_id_once"),
+            models.CheckConstraint(
+                condition=Q(status="settled", label__isnull=False)
+                | (~Q(status="settled") & Q(label__isnull=True)),
+                name="case_has_label_when_settled",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["case_set", "status", "position"], name="case_queue"),
+            models.Index(fields=["case_set", "group_key"], name="case_group"),
+            models.Index(fields=["case_set", "split"], name="case_split"),
+        ]

@@ -1,0 +1,53 @@
+from functools import lru_cache
+
+from django.db import models
+from django.utils import timezone
+
+from labeling.files.text import TextFile
+from labeling.models.people import Participant, Project
+from labeling.rubric import Rubric
+
+
+class History(models.Model):
+    """Rows that are only ever added. `labeling.triggers` guards the table of every subclass."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="%(class)ss")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class Tombstone(models.Model):
+    """The record of a project's deletion, without which the database keeps its history."""
+
+    project_id = models.BigIntegerField(unique=True)
+    slug = models.CharField(max_length=64)
+    reason = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Event(History):
+    """The audit log. It says who did what, never what a vote said. No actor means the operator."""
+
+    actor = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="events")
+    action = models.CharField(max_length=64)
+    detail = models.JSONField(default=dict)
+
+
+class RubricVersion(History):
+    number = models.PositiveIntegerField()
+    # The file as written: a JSON column would lose its comments and, on PostgreSQL, the order of criteria.
+    source = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="rubric_version_once")]
+
+    @property
+    def rubric(self) -> Rubric:
+        return _parse_rubric(self.source)
+
+
+@lru_cache(maxsize=128)
+def _parse_rubric(source: str) -> Rubric:
+    return Rubric.parse(TextFile("rubric", source.encode()))

@@ -1,0 +1,202 @@
+"""The rubric file and the accept rule. No database."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from django.utils.translation import gettext as _
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from labeling.errors import Refused
+from labeling.files.documents import Document, Mistake, Section
+from labeling.words import fold, listed, quoted
+
+UNCERTAIN = "uncertain"
+MAX_CRITERIA = 100
+MAX_CHOICES = 101
+
+# A criterion is a column in tables of votes, labels and verdicts, beside these.
+RESERVED_NAMES = ("case", "annotator", "note", "adjudicator", "reason", "explanation", "repeat")
+
+Answers = dict[str, str]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[Text, StringConstraints(max_length=64)]
+Keyword = BeforeValidator(lambda value: fold(value) if isinstance(value, str) else value)
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class Anchor(Section):
+    score: int
+    answer: str
+    why: str = ""
+
+
+class Criterion(Section):
+    """With neither `labels` nor `scale`, the question is answered yes or no."""
+
+    question: Text
+    labels: tuple[Name, ...] | None = None
+    failing: Annotated[tuple[Name, ...], OneOrMany] | None = None
+    scale: dict[int, str | None] | None = None
+    accept_from: int | None = None
+    anchors: tuple[Anchor, ...] = ()
+    weights: Annotated[Literal["linear", "quadratic"], Keyword] | None = None
+    critical: bool = False
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:
+        """The answers that decide something. `uncertain` is always allowed beside them."""
+        if self.scale is not None:
+            return tuple(str(level) for level in sorted(self.scale))
+        labels = ("yes", "no") if self.labels is None else self.labels
+        return tuple(label for label in labels if fold(label) != UNCERTAIN)
+
+    @cached_property
+    def failing_choices(self) -> frozenset[str]:
+        if self.accept_from is not None:
+            return frozenset(choice for choice in self.choices if int(choice) < self.accept_from)
+        failing = ("fail", "no") if self.failing is None else [fold(label) for label in self.failing]
+        return frozenset(choice for choice in self.choices if fold(choice) in failing)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        spellings = {fold(choice): choice for choice in self.choices}
+        if spellings.keys() == {"yes", "no"}:
+            spellings |= {"true": spellings["yes"], "false": spellings["no"]}
+        return spellings | {UNCERTAIN: UNCERTAIN}
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.scale is not None or self.weights is not None
+
+    def describe(self, choice: str) -> str:
+        return (self.scale.get(int(choice)) or "") if self.scale else ""
+
+    def recognise(self, typed: str) -> str | None:
+        """The rubric's own spelling of an answer, or None if it has no such answer."""
+        spelling = fold(typed)
+        # A spreadsheet column with a gap in it saves 4 as 4.0 or 4,0.
+        return self._spellings.get(spelling) or self._spellings.get(re.sub(r"(?<=\d)[.,]0+$", "", spelling))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        kind = "labels" if self.scale is None else "scale"
+        if not 2 <= len(self.choices) <= MAX_CHOICES:
+            raise Mistake(_("give between 2 and %d answers to choose from") % MAX_CHOICES, kind)
+        if self.scale is None:
+            self._check_labels()
+        else:
+            self._check_scale(self.scale)
+        return self
+
+    def _check_labels(self) -> None:
+        for key in ("accept_from", "anchors"):
+            if key in self.model_fields_set:
+                raise Mistake(_("only a criterion with a `scale` takes this key"), key)
+        known = {fold(choice) for choice in self.choices}
+        if len(known) < len(self.choices):
+            raise Mistake(_("a label is given twice"), "labels")
+        for label in self.failing or ():
+            if fold(label) not in known:
+                raise Mistake(_("%s is not one of the labels") % quoted(label), "failing")
+        if self.failing is None and not self.failing_choices:
+            raise Mistake(_("no label is `fail` or `no`, so say which ones fail with `failing`"), "labels")
+        if len(self.failing_choices) == len(self.choices):
+            raise Mistake(_("every label fails, so no answer could pass"), "failing")
+
+    def _check_scale(self, scale: Mapping[int, object]) -> None:
+        for key in ("labels", "failing"):
+            if key in self.model_fields_set:
+                raise Mistake(_("a criterion with a `scale` takes `accept_from`, not this key"), key)
+        if self.accept_from is None:
+            raise Mistake(_("say from which level an answer passes, with `accept_from`"), "scale")
+        if self.accept_from not in scale:
+            raise Mistake(_("must be one of the levels %s") % listed(self.choices), "accept_from")
+        for index, anchor in enumerate(self.anchors):
+            if anchor.score not in scale:
+                cause = _("must be one of the levels %s") % listed(self.choices)
+                raise Mistake(cause, "anchors", index, "score")
+
+
+class AcceptRule(Section):
+    max_failures: int = Field(default=0, ge=0)
+
+
+class Rubric(Document):
+    kind: Annotated[Literal["pointwise"], Keyword] = "pointwise"
+    guidelines: str = ""
+    criteria: dict[Name, Criterion]
+    accept: AcceptRule = AcceptRule()
+    # Rubrics written for other tools describe the reply here. Jurat derives its own from the criteria.
+    output: Any = Field(default=None, exclude=True)
+
+    def failed(self, answers: Mapping[str, str]) -> list[str]:
+        return [
+            name
+            for name, criterion in self.criteria.items()
+            if answers.get(name) in criterion.failing_choices
+        ]
+
+    def accepts(self, answers: Mapping[str, str]) -> bool | None:
+        """The accept rule. With an answer missing or `uncertain` it is None: neither accept nor reject."""
+        if any(answers.get(name) not in criterion.choices for name, criterion in self.criteria.items()):
+            return None
+        failed = self.failed(answers)
+        if any(self.criteria[name].critical for name in failed):
+            return False
+        return len(failed) <= self.accept.max_failures
+
+    def read_answers(self, typed: Mapping[str, str], *, allow_uncertain: bool) -> Answers:
+        """One answer to every criterion, in the rubric's spelling."""
+        given = {fold(name): answer for name, answer in typed.items()}
+        known = {fold(name) for name in self.criteria}
+        if unknown := [quoted(name) for name in typed if fold(name) not in known]:
+            raise Refused(_("The rubric has no criterion %s.") % listed(unknown))
+        if missing := [name for name in self.criteria if not given.get(fold(name), "").strip()]:
+            raise Refused(_("An answer is missing for %s.") % listed(missing))
+        return {name: self.read_answer(name, given[fold(name)], allow_uncertain) for name in self.criteria}
+
+    def read_answer(self, name: str, typed: str, allow_uncertain: bool) -> str:
+        criterion = self.criteria[name]
+        allowed = (*criterion.choices, UNCERTAIN) if allow_uncertain else criterion.choices
+        answer = criterion.recognise(typed)
+        if answer is None or answer not in allowed:
+            raise Refused(
+                _("%(answer)s is not an answer to %(name)s. Use one of: %(allowed)s.")
+                % {"answer": quoted(typed), "name": name, "allowed": listed(allowed)}
+            )
+        return answer
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pointwise_only(cls, data: Any) -> Any:
+        for key, value in data.items() if isinstance(data, dict) else ():
+            if fold(key) == "kind" and fold(str(value)) == "pairwise":
+                raise Mistake(_("this version of Jurat takes pointwise rubrics only"), key)
+        return data
+
+    @field_validator("criteria")
+    @classmethod
+    def _check_criteria(cls, criteria: dict[str, Criterion]) -> dict[str, Criterion]:
+        check_names(criteria)
+        return criteria
+
+    @model_validator(mode="after")
+    def _check_rule(self) -> Self:
+        check_rule(self.criteria, self.accept)
+        return self
+
+
+def check_names(criteria: Mapping[str, object]) -> None:
+    if not 1 <= len(criteria) <= MAX_CRITERIA:
+        raise Mistake(_("give between 1 and %d questions") % MAX_CRITERIA)
+    for name in criteria:
+        if fold(name) in RESERVED_NAMES:
+            raise Mistake(_("tables use a column of this name for something else; choose another"), name)
+
+
+def check_rule(criteria: Mapping[str, Criterion], rule: AcceptRule) -> None:
+    can_fail = [criterion for criterion in criteria.values() if criterion.failing_choices]
+    if len(can_fail) <= rule.max_failures and not any(criterion.critical for criterion in can_fail):
+        raise Mistake(_("under this rule no answer could ever be rejected"), "accept", "max_failures")

@@ -1,0 +1,100 @@
+"""Database triggers that keep history append-only, even against raw SQL.
+
+A delete gets through in two cases: the project has a tombstone, or the row belongs to an import that was
+never published and so was never history. SQLite drops a table's triggers when a migration rebuilds it,
+so they are dropped before `migrate` and installed after it.
+"""
+
+from collections.abc import Iterator
+
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from labeling.models import History, Import, Tombstone
+
+PREFIX = "append_only_"
+MESSAGE = "history is append-only"
+
+
+def install_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
+    """Adds those that are missing, and writes nothing when none is."""
+    connection = connections[using]
+    installed = _installed(connection)
+    tables = set(connection.introspection.table_names())
+    missing = [
+        statement
+        for table, event, condition in _guards(connection)
+        if table in tables and _name(table, event) not in installed
+        for statement in _create(connection, table, event, condition)
+    ]
+    if missing:
+        with transaction.atomic(using), connection.cursor() as cursor:
+            for statement in missing:
+                cursor.execute(statement)
+
+
+def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
+    connection = connections[using]
+    with connection.cursor() as cursor:
+        for name, table in _installed(connection).items():
+            if connection.vendor == "sqlite":
+                cursor.execute(f"DROP TRIGGER {name}")
+            else:
+                cursor.execute(f"DROP TRIGGER {name} ON {table}; DROP FUNCTION {name}()")
+
+
+def _guards(connection: BaseDatabaseWrapper) -> Iterator[tuple[str, str, str]]:
+    """Each table, the statement to refuse on it, and when."""
+    imports, tombstones = Import._meta.db_table, Tombstone._meta.db_table
+    alive = f"NOT EXISTS (SELECT 1 FROM {tombstones} WHERE project_id = OLD.project_id)"
+    published = f"NOT EXISTS (SELECT 1 FROM {imports} WHERE id = OLD.imported_id AND NOT published)"
+
+    delete_refused = {tombstones: "TRUE"}
+    for model in apps.get_models():
+        if issubclass(model, History):
+            importable = any(field.name == "imported" for field in model._meta.fields)
+            delete_refused[model._meta.db_table] = f"{alive} AND {published}" if importable else alive
+
+    yield imports, "UPDATE", "OLD.published"
+    for table, condition in delete_refused.items():
+        yield table, "UPDATE", "TRUE"
+        yield table, "DELETE", condition
+        if connection.vendor == "sqlite":
+            # INSERT OR REPLACE removes the old row without firing the delete trigger.
+            yield table, "INSERT", f"EXISTS (SELECT 1 FROM {table} WHERE id = NEW.id)"
+        else:
+            yield table, "TRUNCATE", "TRUE"
+
+
+def _create(connection: BaseDatabaseWrapper, table: str, event: str, condition: str) -> list[str]:
+    name = _name(table, event)
+    if connection.vendor == "sqlite":
+        action = f"WHEN {condition} BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"
+        return [f"CREATE TRIGGER IF NOT EXISTS {name} BEFORE {event} ON {table} {action}"]
+    body = f"""
+        BEGIN
+            IF {condition} THEN RAISE integrity_constraint_violation USING MESSAGE = '{MESSAGE}'; END IF;
+            RETURN COALESCE(NEW, OLD);
+        END"""
+    each = "STATEMENT" if event == "TRUNCATE" else "ROW"
+    return [
+        f"CREATE OR REPLACE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $${body} $$",
+        f"CREATE OR REPLACE TRIGGER {name} BEFORE {event} ON {table} "
+        f"FOR EACH {each} EXECUTE FUNCTION {name}()",
+    ]
+
+
+def _name(table: str, event: str) -> str:
+    return f"{PREFIX}{table}_{event.lower()}"
+
+
+def _installed(connection: BaseDatabaseWrapper) -> dict[str, str]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT name, tbl_name FROM sqlite_master WHERE type = 'trigger'")
+        else:
+            cursor.execute(
+                "SELECT tgname, tgrelid::regclass::text FROM pg_trigger WHERE pg_table_is_visible(tgrelid)"
+            )
+        return {name: table for name, table in cursor.fetchall() if name.startswith(PREFIX)}

@@ -1,0 +1,45 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+
+from labeling.models import Participant, Role, User
+from labeling.words import listed
+
+View = Callable[..., HttpResponse]
+
+
+def signed_in(user: User | AnonymousUser) -> User:
+    if not isinstance(user, User):
+        raise PermissionDenied
+    return user
+
+
+def member_or_404(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:
+    """An outsider cannot tell a project that exists from one that does not."""
+    me = get_object_or_404(
+        Participant.objects.select_related("project"), project__slug=slug, user=signed_in(user)
+    )
+    if not me.has_any(*roles):
+        raise PermissionDenied(
+            _("This needs one of these roles in the project: %s.") % listed(role.value for role in roles)
+        )
+    return me
+
+
+def project_page(*roles: Role) -> Callable[[View], View]:
+    """Gives the view the signed-in participant in place of the project's slug."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
+            return view(request, member_or_404(request.user, slug, *roles), **arguments)
+
+        return page
+
+    return decorate
