@@ -1,0 +1,148 @@
+"""Verdicts that a judge gave elsewhere."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from django.utils.translation import gettext as _
+
+from judging.models import JudgeVersion, Verdict
+from judging.versions import add_judge, bare_judge_file, find_version, verdicts_of
+from labeling.errors import Refused
+from labeling.files.tables import Row
+from labeling.files.text import TextFile
+from labeling.imports.base import Imported
+from labeling.imports.judgements import CaseTableImporter
+from labeling.models import Project
+from labeling.rubric import UNCERTAIN
+from labeling.visibility import is_split
+from labeling.words import fold, listed, quoted
+
+_STATED = {"accept": True, "reject": False, UNCERTAIN: None, "": None}
+
+
+def import_verdicts(
+    *, project: Project, file: TextFile, judge: str, mapping: Mapping[str, str] | None = None
+) -> Imported:
+    """A judge that the project does not have yet is added with its verdicts."""
+    if "@" in judge or project.judgeversions.filter(name=judge).exists():
+        return VerdictImporter(find_version(project, judge), file, mapping).run()
+    judge_file = bare_judge_file(judge)
+    # A version can never be removed, so the file is tried against one that is not stored yet.
+    draft = JudgeVersion(
+        project=project, rubric_version=project.rubric_version, source=judge_file.open().read()
+    )
+    VerdictImporter(draft, file, mapping).check()
+    return VerdictImporter(add_judge(project=project, file=judge_file)[0], file, mapping).run()
+
+
+class VerdictImporter(CaseTableImporter[Verdict]):
+    kind = "verdicts"
+    model = Verdict
+
+    def __init__(self, version: JudgeVersion, file: TextFile, mapping: Mapping[str, str] | None) -> None:
+        self.version = version
+        self.before_split = not is_split(version.project)
+        self.columns_seen: set[str] = set()
+        super().__init__(version.project, file, mapping)
+
+    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        return ["case"], ["verdict", "score", "explanation", "repeat", *self.version.questions.criteria]
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        super().prepare(rows)
+        stored = (
+            verdicts_of(self.version).filter(case__in=self.case_ids.values()).defer("reply").order_by("pk")
+        )
+        self._stored = {(verdict.case_id, verdict.repeat): verdict for verdict in stored}
+
+    def build(self, row: Row) -> Verdict | None:
+        self.columns_seen.update(row.values)
+        verdict = self._read(row)
+        key = (verdict.case_id, verdict.repeat)
+        what = _("A verdict on case %s") % quoted(row.text("case"))
+        self.refuse_repeat(key, row, what)
+        stored = self._stored.get(key)
+        if stored is not None and _substance(stored) == _substance(verdict):
+            self.result.unchanged += 1
+            return None
+        # An unscored case may be filled in later. A verdict is never replaced.
+        if stored is not None and self.version.accepts(stored) is not None:
+            cause = _(
+                "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
+            )
+            raise Refused(cause % {"what": what, "judge": self.version})
+        return verdict
+
+    def check_whole_file(self) -> None:
+        """A misnamed column must not pass as a judge that scored nothing."""
+        if not self.columns_seen:
+            return
+        questions = self.version.questions.criteria
+        missing = [name for name in questions if name not in self.columns_seen]
+        if self.version.definition.threshold is not None:
+            cause = (
+                None
+                if "score" in self.columns_seen
+                else _("The judge has a threshold, so it needs a `score` column.")
+            )
+        elif not missing or (len(missing) == len(questions) and "verdict" in self.columns_seen):
+            cause = None
+        elif len(missing) == len(questions) and "score" in self.columns_seen:
+            cause = _("A `score` needs a judge file that says from which `threshold` it accepts.")
+        else:
+            cause = _("Give a column for each of %s, or only a `verdict` column.") % listed(questions)
+        if cause:
+            found = listed(map(quoted, [*sorted(self.columns_seen), *self.table.other_columns][:12]))
+            self.table.complain(None, cause + " " + _("Found %s.") % found)
+
+    def publish(self) -> None:
+        """Verdicts settle nothing."""
+
+    def _read(self, row: Row) -> Verdict:
+        questions = self.version.questions
+        asked = {fold(name) for name in questions.criteria}
+        typed = {name: row.text(name) for name in questions.criteria if name in row.values}
+        return Verdict(
+            project=self.project,
+            version=self.version,
+            imported=self.record,
+            case_id=self.case_of(row),
+            repeat=_repeat(row.text("repeat")),
+            before_split=self.before_split,
+            # A blank stays as a blank answer, so that a `verdict` beside it cannot stand in for it.
+            answers={
+                name: text.strip() and questions.read_answer(name, text, True) for name, text in typed.items()
+            },
+            score=None if "score" in asked else _score(row.text("score")),
+            stated=None if "verdict" in asked or typed else _stated(row.text("verdict")),
+            explanation=row.text("explanation"),
+        )
+
+
+def _substance(verdict: Verdict) -> tuple[object, ...]:
+    return verdict.answers, verdict.score, verdict.stated, verdict.explanation
+
+
+def _stated(text: str) -> bool | None:
+    if fold(text) not in _STATED:
+        raise Refused(_("The verdict %s is not accept, reject or uncertain.") % quoted(text))
+    return _STATED[fold(text)]
+
+
+def _score(text: str) -> float | None:
+    if fold(text) in ("", UNCERTAIN, "nan"):
+        return None
+    try:
+        score = float(text.replace(",", "."))
+    except ValueError:
+        score = math.nan
+    if not math.isfinite(score):
+        raise Refused(_("The score %s is not a number.") % quoted(text))
+    return score
+
+
+def _repeat(text: str) -> int:
+    number = text.strip().removesuffix(".0") or "1"
+    if not (number.isdecimal() and len(number) <= 6):
+        raise Refused(_("The repeat %s is not a whole number.") % quoted(text))
+    return int(number)
