@@ -1,0 +1,108 @@
+"""Agreement between people, and between judge and label, on accept or reject and on each criterion."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from labeling.rubric import Answers, Criterion, Rubric
+from reports.data import CriterionReport, Humans, VoterPair
+from reports.evidence import Evidence
+from stats.agreement import Coefficient, Kappa, Pair, Weights, cohen_kappa, gwet_ac1, krippendorff_alpha
+from stats.rates import Rate, grouped_rate
+
+# From here on, chance agreement is so high that kappa is low however well raters agree.
+DOMINANT_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Turns a set of answers into a class number, or None where they decide nothing."""
+
+    read: Callable[[Answers], int | None]
+    classes: int = 2
+    ordered: bool = False
+    weights: Weights | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    raw_agreement: Rate
+    kappa: Kappa
+    ac1: Coefficient
+
+
+def decision_scale(rubric: Rubric) -> Scale:
+    return Scale(lambda answers: None if (accepted := rubric.accepts(answers)) is None else int(accepted))
+
+
+def criterion_scale(name: str, criterion: Criterion) -> Scale:
+    numbers = {choice: number for number, choice in enumerate(criterion.choices)}
+    return Scale(
+        lambda answers: numbers.get(answers.get(name, "")),
+        len(numbers),
+        criterion.is_ordered,
+        criterion.weights,
+    )
+
+
+def compare(paired: Sequence[tuple[Pair, str]], scale: Scale) -> Comparison:
+    """Two raters' classes, each pair with its case's group."""
+    pairs, groups = [pair for pair, _group in paired], [group for _pair, group in paired]
+    return Comparison(
+        raw_agreement=grouped_rate((first == second, group) for (first, second), group in paired),
+        kappa=cohen_kappa(pairs, classes=scale.classes, groups=groups, weights=scale.weights),
+        ac1=gwet_ac1(pairs, classes=scale.classes),
+    )
+
+
+def one_class_dominates(answers: Iterable[object]) -> bool:
+    counts = Counter(answers)
+    return bool(counts) and max(counts.values()) >= DOMINANT_SHARE * counts.total()
+
+
+def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
+    """Disputed cases count too: leaving them out would make any team look unanimous."""
+    by_pair: dict[tuple[str, str], list[tuple[Pair, str]]] = defaultdict(list)
+    by_case, uncertain = [], 0
+    for case in cases:
+        decided = {
+            voter: number
+            for voter, answers in case.votes.items()
+            if (number := scale.read(answers)) is not None
+        }
+        uncertain += len(case.votes) - len(decided)
+        by_case.append(list(decided.values()))
+        for a, b in combinations(sorted(decided), 2):
+            by_pair[a, b].append(((decided[a], decided[b]), case.group))
+
+    pairs = []
+    for (a, b), paired in sorted(by_pair.items(), key=lambda entry: (-len(entry[1]), entry[0])):
+        comparison = compare(paired, scale)
+        pairs.append(VoterPair(a, b, len(paired), comparison.raw_agreement, comparison.kappa, comparison.ac1))
+    return Humans(
+        raw_agreement=grouped_rate(
+            (a == b, group) for paired in by_pair.values() for (a, b), group in paired
+        ),
+        alpha=krippendorff_alpha(by_case, classes=scale.classes, ordered=scale.ordered),
+        pairs=pairs,
+        uncertain=uncertain,
+        one_class_dominates=one_class_dominates(
+            number for numbers in by_case if len(numbers) > 1 for number in numbers
+        ),
+    )
+
+
+def on_criterion(
+    cases: Sequence[Evidence], name: str, criterion: Criterion, *, judged: bool
+) -> CriterionReport:
+    """`judged` is false for a judge that answers a checklist of its own in place of the criteria."""
+    scale = criterion_scale(name, criterion)
+    paired = []
+    for case in cases:
+        if judged and case.label is not None and case.verdict is not None:
+            label, verdict = scale.read(case.label), scale.read(case.verdict.answers)
+            if label is not None and verdict is not None:
+                paired.append(((label, verdict), case.group))
+    judge = compare(paired, scale)
+    return CriterionReport(between_people(cases, scale), judge.raw_agreement, judge.kappa, criterion.weights)

@@ -1,0 +1,197 @@
+"""The report's figures and findings in words, so that every format says the same."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from judging.models import Verdict
+from labeling.words import listed
+from reports.data import BudgetCheck, Report
+from stats.agreement import Coefficient, Kappa
+from stats.budgets import Outcome
+from stats.rates import Rate
+from stats.undefined import Undefined
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or all when it is neither."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def limit(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def value_of(figure: Rate | Kappa | Coefficient) -> str:
+    if figure.value is None:
+        return _("undefined")
+    return percent(figure.value) if isinstance(figure, Rate) else f"{figure.value:z.3f}"
+
+
+def interval_of(figure: Rate | Kappa | Coefficient) -> str:
+    """Or, where there is no figure, the reason."""
+    if figure.reason:
+        return _("no cases") if figure.reason == Undefined.NO_CASES else _("every answer is the same")
+    if isinstance(figure, Coefficient) or figure.low is None or figure.high is None:
+        return ""
+    low, high = (
+        percent(end) if isinstance(figure, Rate) else f"{end:z.3f}" for end in (figure.low, figure.high)
+    )
+    return _("%(low)s to %(high)s") % {"low": low, "high": high}
+
+
+def count_of(rate: Rate) -> str:
+    return _("%(count)s of %(n)s") % {"count": f"{rate.count:,}", "n": f"{rate.n:,}"}
+
+
+def basis_of(figure: Rate | Kappa | Coefficient) -> str:
+    """What stands beside every figure: its count and interval, or why it has none."""
+    count = count_of(figure) if isinstance(figure, Rate) and figure.n else ""
+    return "; ".join(filter(None, [count, interval_of(figure)]))
+
+
+def headline(report: Report) -> str:
+    rate, budget = report.false_accept_rate, report.budget("false_accept")
+    if not report.cases.labelled:
+        return _("No case has a label yet, so nothing can be said of this judge.")
+    if not report.cases.scored:
+        return _("This judge has no usable verdict on any labelled case.")
+    if rate.value is None:
+        return _("No bad answer has a verdict, so nothing shows whether this judge catches them.")
+    if budget:
+        figures = {"rate": percent(rate.value), "budget": limit(budget.limit)}
+        return _("This judge lets through %(rate)s of bad answers; the budget is %(budget)s.") % figures
+    return _("This judge lets through %s of bad answers.") % percent(rate.value)
+
+
+def lead(report: Report) -> str:
+    sentences = []
+    if report.false_accept_rate.value is not None:
+        figures = {
+            "count": count_of(report.false_accept_rate),
+            "interval": interval_of(report.false_accept_rate),
+        }
+        sentences.append(
+            _("It accepted %(count)s answers that people reject (95%% interval %(interval)s).") % figures
+        )
+    if report.false_reject_rate.value is not None:
+        rate = report.false_reject_rate
+        figures = {"rate": value_of(rate), "count": count_of(rate), "interval": interval_of(rate)}
+        sentences.append(_("It rejected %(rate)s of good answers (%(count)s; %(interval)s).") % figures)
+    return " ".join(sentences)
+
+
+def scope_of(report: Report) -> str:
+    total = report.cases.total
+    if report.scope == "dev":
+        text = ngettext("%s dev case", "%s dev cases", total)
+    else:
+        text = ngettext("%s case", "%s cases", total)
+    return text % f"{total:,}"
+
+
+def outcome_name(outcome: Outcome) -> str:
+    names = {
+        Outcome.PASS: _("Pass"),
+        Outcome.FAIL: _("Fail"),
+        Outcome.NOT_ENOUGH_EVIDENCE: _("Not enough evidence"),
+    }
+    return names[outcome]
+
+
+def budget_name(check: BudgetCheck) -> str:
+    names = {
+        "false_accept": _("False accepts"),
+        "false_reject": _("False rejects"),
+        "unscored": _("Unscored"),
+    }
+    where = listed(f"{field} = {value}" for field, value in check.where.items())
+    return f"{names[check.name]} ({where})" if where else names[check.name]
+
+
+def budget_finding(check: BudgetCheck) -> str:
+    rate = check.rate
+    if rate.upper_bound is None or rate.lower_bound is None:
+        return _("No case to measure it on.")
+    if check.outcome == Outcome.PASS:
+        return _("At most %s, with 95%% confidence.") % percent(rate.upper_bound)
+    if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
+        return _("Within budget on these cases, but it could be as high as %s.") % percent(rate.upper_bound)
+    if rate.lower_bound > check.limit:
+        return _("Over budget: at least %s, with 95%% confidence.") % percent(rate.lower_bound)
+    return _("Over budget on these cases.")
+
+
+def cause_name(cause: str) -> str:
+    names = {
+        "missing": _("No verdict was given"),
+        "blank": _("The verdict is blank or undecided"),
+        "uncertain": _("The judge said uncertain"),
+    }
+    return names.get(cause) or str(Verdict.Fault(cause).label)
+
+
+def left_out(report: Report) -> list[str]:
+    """The cases that the rates do not cover. It stands right under the headline."""
+    counts, notes = report.cases, []
+    if counts.disputed:
+        text = ngettext(
+            "%s disputed case is left out until it is ruled on. "
+            "Disputes are the hard cases, so the judge may look better than it is.",
+            "%s disputed cases are left out until they are ruled on. "
+            "Disputes are the hard cases, so the judge may look better than it is.",
+            counts.disputed,
+        )
+        notes.append(text % f"{counts.disputed:,}")
+    if counts.unlabelled:
+        text = ngettext(
+            "%s case is left out because it still needs votes. Its votes and verdict are withheld.",
+            "%s cases are left out because they still need votes. Their votes and verdicts are withheld.",
+            counts.unlabelled,
+        )
+        notes.append(text % f"{counts.unlabelled:,}")
+    if counts.unscored:
+        text = ngettext(
+            "%s labelled case is unscored, and counts as neither accepted nor rejected.",
+            "%s labelled cases are unscored, and count as neither accepted nor rejected.",
+            counts.unscored,
+        )
+        notes.append(text % f"{counts.unscored:,}")
+    return notes
+
+
+def caveats(report: Report) -> list[str]:
+    notes, rate = [], report.false_accept_rate
+    if report.scope == "dev":
+        notes.append(
+            _("These are dev cases, on which a judge is tuned. Verdicts on test cases are withheld.")
+        )
+    if rate.effective_n is not None and round(rate.effective_n) < rate.n:
+        text = _(
+            "Cases in one group tend to share their errors, "
+            "so the %(n)s bad answers count as %(effective)s independent ones."
+        )
+        notes.append(text % {"n": f"{rate.n:,}", "effective": f"{rate.effective_n:,.0f}"})
+    if report.votes_per_case == 1:
+        notes.append(_("A single vote settles a case here, so nobody has checked those labels."))
+    if report.shows_ac1:
+        notes.append(_("Most cases are of one class, which holds kappa down. Gwet's AC1 is shown beside it."))
+    if uncertain := report.humans.uncertain:
+        text = ngettext(
+            "%s vote says uncertain, and is left out of the agreement between people.",
+            "%s votes say uncertain, and are left out of the agreement between people.",
+            uncertain,
+        )
+        notes.append(text % f"{uncertain:,}")
+    if len(report.judge.answered_by) > 1:
+        notes.append(_("More than one model answered: %s.") % listed(report.judge.answered_by))
+    if report.unsliced_fields:
+        notes.append(_("Too many different values to slice by: %s.") % listed(report.unsliced_fields))
+    if report.cases.labelled:
+        text = _(
+            "Of the labels, %(unanimous)s come from unanimous votes, "
+            "%(ruled)s from rulings and %(imported)s from a file."
+        )
+        notes.append(text % {way: f"{count:,}" for way, count in report.settled_by.items()})
+    return notes
