@@ -1,0 +1,25 @@
+"""Bringing Django and the database up, for a command that is about to use them."""
+
+import os
+from contextlib import nullcontext
+from typing import Literal
+
+import django
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from jurat.home import open_home, setup_lock
+
+
+def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = f"jurat.settings.{settings}"
+    django.setup()
+    from labeling.triggers import install_triggers
+
+    with nullcontext() if settings == "base" else setup_lock(open_home()):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, interactive=False)
+        # A `migrate` that was killed leaves them dropped.
+        install_triggers()

@@ -1,0 +1,54 @@
+"""The Celery app, and the worker that runs inside the web process or a command."""
+
+import logging
+import os
+import threading
+import time
+
+from celery import Celery
+from django.db import DatabaseError, close_old_connections
+
+from judging.runs import MAX_CONCURRENCY
+from judging.tasks import sweep
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 0.5
+
+# Celery lets these variables override its settings, and they may be set for some other program.
+for _name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[_name]
+os.environ["CELERY_SKIP_CHECKS"] = "1"
+
+app = Celery("jurat")
+app.conf.update(
+    broker_url="memory://localhost/",
+    broker_transport_options={"polling_interval": 0.1},
+    task_ignore_result=True,
+    # With a limit, the memory transport delivers further tasks only every few seconds.
+    worker_prefetch_multiplier=0,
+    worker_enable_remote_control=False,
+)
+app.set_default()
+
+
+def start_embedded_worker(*, only_run: int | None = None) -> None:
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=2 * MAX_CONCURRENCY,
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    threading.Thread(target=_keep_sweeping, args=[only_run], name="sweep", daemon=True).start()
+
+
+def _keep_sweeping(only_run: int | None) -> None:
+    while True:
+        try:
+            sweep(only_run)
+        except DatabaseError:
+            logger.exception("The sweep failed, and will try again")
+            close_old_connections()
+        time.sleep(SWEEP_SECONDS)

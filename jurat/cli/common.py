@@ -1,0 +1,49 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jurat.boot import boot
+
+if TYPE_CHECKING:
+    from labeling.files.text import TextFile
+    from labeling.models import Project
+
+BUDGET_FAILS = 1
+BAD_INPUT = 2
+NOT_ENOUGH_EVIDENCE = 3
+INTERRUPTED = 130
+
+Slug = Annotated[str, typer.Argument(help="The project's slug.")]
+JudgeName = Annotated[str, typer.Argument(help="The judge's name, or NAME@2 for its second version.")]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+
+
+def warn(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def open_project(slug: str) -> "Project":
+    boot()
+    from labeling.projects import find_project
+
+    return find_project(slug)
+
+
+def read_table(path: Path) -> "TextFile":
+    from labeling.files.text import TextFile
+
+    return TextFile.read(path)
+
+
+def read_document(path: Path) -> "TextFile":
+    from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
+
+    return TextFile.read(path, limit=MAX_DOCUMENT_BYTES)

@@ -1,0 +1,94 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jurat.boot import boot
+from jurat.cli.common import Slug, open_project, read_document, warn
+from labeling.errors import Refused
+from labeling.words import fold, listed, quoted
+
+project_app = typer.Typer(help="Make projects.", no_args_is_help=True)
+user_app = typer.Typer(help="Add people to projects.", no_args_is_help=True)
+
+
+@project_app.command("create")
+def create(
+    slug: Annotated[str, typer.Argument(help="A short name for commands and addresses, such as support.")],
+    rubric: Annotated[Path, typer.Option(help="The rubric file.")],
+    votes: Annotated[int, typer.Option(help="Votes to collect on each case.")] = 2,
+    name: Annotated[str, typer.Option(help="The name that pages show.")] = "",
+    show: Annotated[
+        list[str] | None, typer.Option(help="A metadata field that experts may see. Repeatable.")
+    ] = None,
+) -> None:
+    """Make a project from a rubric file."""
+    boot()
+    from labeling.projects import create_project
+
+    create_project(
+        slug=slug, rubric=read_document(rubric), name=name, votes_per_case=votes, shown_fields=show or []
+    )
+    print(f"Created project {slug}.")
+
+
+@user_app.command("add")
+def add_user(
+    name: Annotated[str, typer.Argument(help="The name to sign in with.")],
+    project: Annotated[str, typer.Option(help="The project's slug.")],
+    role: Annotated[
+        list[str], typer.Option(help="expert, adjudicator, owner, reviewer or viewer. Repeatable.")
+    ],
+    token: Annotated[bool, typer.Option("--token", help="Print a new API token, and nothing else.")] = False,
+    url: Annotated[str, typer.Option(help="The server's address, for the link.")] = "http://127.0.0.1:8000",
+) -> None:
+    """Give a person roles. Someone with no password gets a one-time link to choose one."""
+    found = open_project(project)
+    from jurat.views import password_link
+    from labeling.accounts import add_member, create_api_token
+    from labeling.models import Role
+
+    if unknown := [quoted(value) for value in role if fold(value) not in Role.values]:
+        raise Refused(f"There is no role {listed(unknown)}. The roles are: {listed(Role.values)}.")
+    user = add_member(project=found, name=name, roles=[Role(fold(value)) for value in role])
+    if token:
+        print(create_api_token(user))
+        return
+    print(f"Roles of {user.username} in {project}: {listed(found.participants.get(user=user).roles)}.")
+    if not user.has_usable_password():
+        print(f"Send them this one-time link to choose a password: {url.rstrip('/')}{password_link(user)}")
+
+
+def split(
+    slug: Slug,
+    seed: Annotated[int, typer.Option(help="The same seed and cases give the same split.")],
+    test: Annotated[float, typer.Option(help="The share of cases for test.")] = 0.5,
+    reserve: Annotated[float, typer.Option(help="The share set aside for a later test split.")] = 0,
+) -> None:
+    """Split the cases into dev and test, keeping each group together."""
+    project = open_project(slug)
+    from judging.versions import count_seen_test_cases
+    from labeling.models import Case
+    from labeling.splits import split_cases, split_sizes
+
+    placed = split_cases(project=project, test=test, reserve=reserve, seed=seed)
+    sizes = split_sizes(project)
+    totals = listed(f"{sizes[name]:,} {name}" for name in Case.Split.values if name in sizes)
+    print(f"Cases placed: {placed:,}. The project has {totals}.")
+    if seen := count_seen_test_cases(project):
+        warn(
+            f"Test cases whose verdicts could be seen before the split: {seen:,}. "
+            "They are no fresh test for a judge tuned on them."
+        )
+
+
+def lock(slug: Slug) -> None:
+    """Take a hashed snapshot of the labelled test cases."""
+    project = open_project(slug)
+    from labeling.splits import lock_test_split
+
+    taken = lock_test_split(project=project)
+    print(f"Lock {taken.number} holds {len(taken.cases):,} of the test cases: {taken.digest}")
+    if taken.left_out:
+        ids = listed(map(quoted, taken.left_out[:10])) + (", ..." if len(taken.left_out) > 10 else "")
+        warn(f"Left out, as they have no label yet: {len(taken.left_out):,} ({ids}).")

@@ -1,0 +1,49 @@
+"""The sample project, and signing in to it with one click."""
+
+from ipaddress import ip_address
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from judging.imports import import_verdicts
+from judging.versions import add_judge
+from labeling.accounts import add_member
+from labeling.files.text import TextFile
+from labeling.imports.cases import CaseImporter
+from labeling.imports.judgements import LabelImporter, VoteImporter
+from labeling.models import Role, User
+from labeling.projects import create_project
+
+SLUG = "support"
+JUDGES = ("brief", "careful")
+# Some cases have no vote yet, and it takes two experts to finish those.
+ACCOUNTS = {role.value: role for role in Role} | {"expert-2": Role.EXPERT}
+
+
+def load_sample() -> None:
+    def sample(name: str) -> TextFile:
+        return TextFile.read(Path(settings.ASSETS, "examples", "support", name))
+
+    project = create_project(slug=SLUG, name="Support answers", rubric=sample("rubric.yaml"))
+    CaseImporter(project, sample("cases.jsonl")).run()
+    VoteImporter(project, sample("votes.csv")).run()
+    LabelImporter(project, sample("labels.csv")).run()
+    for judge in JUDGES:
+        version, _created = add_judge(project=project, file=sample(f"judge-{judge}.yaml"))
+        import_verdicts(project=project, file=sample(f"verdicts-{judge}.csv"), judge=version.name)
+    for name, role in ACCOUNTS.items():
+        add_member(project=project, name=name, roles=[role])
+
+
+@login_not_required
+@require_POST
+def sign_in_as(request: HttpRequest, name: str) -> HttpResponse:
+    if not (settings.JURAT_DEMO and ip_address(request.META["REMOTE_ADDR"]).is_loopback):
+        raise Http404
+    login(request, get_object_or_404(User, username=name))
+    return redirect("reports:overview", SLUG)

@@ -1,0 +1,30 @@
+"""The folder that holds an install's data."""
+
+import os
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+
+def open_home() -> Path:
+    home = (
+        Path(os.environ.get("JURAT_HOME") or user_data_path("jurat", appauthor=False)).expanduser().resolve()
+    )
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return home
+
+
+def setup_lock(home: Path) -> FileLock:
+    """Two commands may well meet an empty home at the same moment."""
+    return FileLock(home / "setup.lock")
+
+
+def secret_key(home: Path) -> str:
+    path = home / "secret_key"
+    with setup_lock(home):
+        path.touch(mode=0o600)
+        if not path.read_text():
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text()

@@ -1,0 +1,73 @@
+"""Granian, with one web process that also holds the worker."""
+
+import errno
+import multiprocessing
+import os
+import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.db import connections
+from django.utils.translation import gettext as _
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from labeling.errors import Refused
+
+THREADS = 16
+
+
+def reserve_address(host: str, port: int) -> tuple[str, int]:
+    """The address and port to bind. Granian would share a busy port with whoever has it, and say nothing."""
+    try:
+        # IPv4 first, so that `localhost` is where every client looks for it.
+        family, *_rest, address = min(
+            socket.getaddrinfo(host, port, type=socket.SOCK_STREAM), key=lambda found: found[0]
+        )
+        with socket.create_server(address[:2], family=family) as probe:
+            return probe.getsockname()[:2]  # type: ignore[no-any-return]
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refused(_("Port %d is in use. Choose another with --port.") % port) from None
+        raise Refused(
+            _("Cannot listen on %(host)s: %(cause)s.") % {"host": host, "cause": error.strerror}
+        ) from None
+
+
+def serve(address: str, port: int, *, greeting: str) -> None:
+    # The web process may be a fork, and must not inherit this one's database connection.
+    connections.close_all()
+    server = Granian(
+        "jurat",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        blocking_threads=THREADS,
+        websockets=False,
+        log_level=LogLevels.error,
+        # A judge call under way is not waited for: its lease runs out, and it is made again.
+        workers_kill_timeout=2,
+    )
+    server.serve(target_loader=partial(_load_application, greeting), wrap_loader=False)
+
+
+def _load_application(greeting: str) -> Callable[..., Any]:
+    from django.core.wsgi import get_wsgi_application
+
+    application = get_wsgi_application()
+    from jurat.celery import start_embedded_worker
+
+    start_embedded_worker()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    print(greeting, flush=True)
+    return application
+
+
+def _exit_with_parent() -> None:
+    """Otherwise a killed `jurat serve` would leave this process serving and calling judges."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

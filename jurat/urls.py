@@ -1,0 +1,21 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView
+
+from jurat import demo, views
+from reports.views.overview import projects
+
+urlpatterns = [
+    path("", projects, name="projects"),
+    path("healthz", views.health, name="health"),
+    path("sign-in/", views.SignIn.as_view(), name="sign_in"),
+    path("sign-out/", LogoutView.as_view(), name="sign_out"),
+    path("setup/<token>/", views.first_account, name="first_account"),
+    path("password/<uidb64>/<token>/", views.ChoosePassword.as_view(), name="choose_password"),
+    path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
+    path("projects/<slug:slug>/", include("reports.urls")),
+    path("projects/<slug:slug>/", include("judging.urls")),
+    path("projects/<slug:slug>/", include("labeling.urls")),
+    path("api/v1/", include("labeling.api")),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+]
