@@ -1,0 +1,16 @@
+"""Tests run on SQLite, or on the PostgreSQL that TEST_DATABASE_URL names. They never read DATABASE_URL."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from jurat.settings.base import *  # noqa: F403
+from jurat.settings.databases import database_settings
+
+# A file, not memory, so that threads lock it as they would in use.
+_file = str(Path(tempfile.gettempdir(), f"jurat-test-{os.getpid()}.sqlite3"))
+_url = os.environ.get("TEST_DATABASE_URL", "")
+DATABASES = {"default": database_settings(_url, sqlite_file=_file)}
+DATABASES["default"]["TEST"] = {"NAME": f"jurat_test_{os.getpid()}" if _url else _file}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

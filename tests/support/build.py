@@ -1,0 +1,73 @@
+"""Small projects, made through the same workflows as real ones."""
+
+import json
+
+from judging.imports import import_verdicts
+from judging.versions import add_judge, find_version
+from labeling.accounts import add_member
+from labeling.files.text import TextFile
+from labeling.imports.cases import CaseImporter
+from labeling.imports.judgements import LabelImporter, VoteImporter
+from labeling.models import Role
+from labeling.projects import create_project
+from labeling.queue import next_assignment, submit_vote
+
+RUBRIC = """
+criteria:
+  correct:
+    question: Is the answer correct?
+    labels: [pass, fail]
+"""
+PASS = {"correct": "pass"}
+FAIL = {"correct": "fail"}
+
+
+def file(text, name="file"):
+    return TextFile(name, text.encode() if isinstance(text, str) else text)
+
+
+def jsonl(rows):
+    return file("".join(json.dumps(row) + "\n" for row in rows), "rows.jsonl")
+
+
+def make_project(slug="support", *, rubric=RUBRIC, cases=0, **options):
+    """Its cases are c1, c2 and so on, each in a group of its own."""
+    project = create_project(slug=slug, rubric=file(rubric), **options)
+    if cases:
+        add_cases(project, [case_row(number) for number in range(1, cases + 1)])
+    return project
+
+
+def case_row(number, **columns):
+    return {"id": f"c{number}", "input": f"Question {number}?", "answer": f"Answer {number}."} | columns
+
+
+def add_cases(project, rows):
+    return CaseImporter(project, jsonl(rows)).run()
+
+
+def add_votes(project, rows):
+    return VoteImporter(project, jsonl(rows)).run()
+
+
+def add_labels(project, rows):
+    return LabelImporter(project, jsonl(rows)).run()
+
+
+def add_verdicts(project, rows, judge="judge"):
+    import_verdicts(project=project, file=jsonl(rows), judge=judge)
+    return find_version(project, judge)
+
+
+def make_judge(project, text):
+    return add_judge(project=project, file=file(text))[0]
+
+
+def member(project, name, *roles):
+    """With no roles given, the name is the role."""
+    user = add_member(project=project, name=name, roles=[Role(role) for role in roles or [name]])
+    return project.participants.get(user=user)
+
+
+def vote_next(expert, answers, note=""):
+    return submit_vote(assignment=next_assignment(expert), answers=answers, note=note)[0]

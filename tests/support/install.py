@@ -1,0 +1,113 @@
+"""The real `jurat` command, with a home and a database of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+import urllib.request
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+
+POSTGRES_URL = os.environ.get("TEST_DATABASE_URL", "")
+PATIENCE_SECONDS = 120
+
+# No proxy from the environment: requests stay on loopback.
+opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+@dataclass
+class Started:
+    process: subprocess.Popen
+    log: Path
+    url: str = ""
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(PATIENCE_SECONDS)
+
+
+class Install:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.command = [sys.executable, "-m", "jurat"]
+        inherited = ("DATABASE_URL", "DJANGO_", "JURAT_", "OPENAI_")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
+        self.env["JURAT_HOME"] = str(self.home)
+        self._database = f"jurat_test_{uuid.uuid4().hex}"
+        self._started = []
+
+    def __enter__(self):
+        if POSTGRES_URL:
+            self._on_postgres(f"CREATE DATABASE {self._database}")
+            self.env["DATABASE_URL"] = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}").geturl()
+        return self
+
+    def __exit__(self, *exception):
+        for started in self._started:
+            started.stop()
+        if POSTGRES_URL:
+            self._on_postgres(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text, encoding="utf-8")
+        return self.folder / name
+
+    def run(self, *arguments, status=0):
+        done = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            env=self.env,
+            cwd=self.folder,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE_SECONDS,
+        )
+        assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def start(self, *arguments):
+        log = self.folder / f"process-{len(self._started)}.log"
+        with log.open("w") as output:
+            command = [*self.command, *map(str, arguments)]
+            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
+        self._started.append(Started(process, log))
+        return self._started[-1]
+
+    def serve(self, command="serve"):
+        server = self.start(command, "--port", 0)
+
+        def answering():
+            assert server.process.poll() is None, server.output
+            if found := re.search(r"http://127\.0\.0\.1:\d+", server.output):
+                server.url = found[0]
+                try:
+                    with opener.open(f"{server.url}/healthz", timeout=PATIENCE_SECONDS):
+                        return True
+                except OSError:
+                    pass
+            return False
+
+        wait_for(answering, "the server")
+        return server
+
+    @staticmethod
+    def _on_postgres(statement):
+        with psycopg.connect(POSTGRES_URL, autocommit=True) as connection:
+            connection.execute(statement)
