@@ -4,9 +4,11 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status, views
 from rest_framework.decorators import api_view
+from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -23,8 +25,14 @@ class NextSerializer(serializers.Serializer[Any]):
     reserved = serializers.IntegerField(help_text="Cases that you could vote on, but others hold for now")
 
 
+class AnswerField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        """A script may well answer a yes or no question with true or false."""
+        return super().to_internal_value(str(data) if isinstance(data, bool) else data)
+
+
 class VoteSerializer(serializers.Serializer[Any]):
-    answers = serializers.DictField(child=serializers.CharField(allow_blank=True))
+    answers = serializers.DictField(child=AnswerField(allow_blank=True))
     note = serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False)
 
 
@@ -68,6 +76,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, Refused):
         code = status.HTTP_409_CONFLICT if isinstance(error, Conflict) else status.HTTP_400_BAD_REQUEST
         return Response({"detail": str(error)}, code)
+    if isinstance(error, RecursionError):
+        error = ParseError(_("The JSON is nested too deeply."))
     response = views.exception_handler(error, context)
     if response is not None and isinstance(error, serializers.ValidationError):
         response.data = {"detail": error.default_detail, "fields": response.data}

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
@@ -11,7 +12,12 @@ from reports.terminal import report_text
 def standalone_html(report: Report) -> str:
     """One file, which asks the network for nothing."""
     stylesheet = Path(str(finders.find("jurat.css"))).read_text(encoding="utf-8")
-    context = {"report": report, "false_accepts": report.false_accepts, "stylesheet": mark_safe(stylesheet)}
+    context = {
+        "report": report,
+        "false_accepts": report.false_accepts,
+        "stylesheet": mark_safe(stylesheet),
+        "is_demo": settings.JURAT_DEMO,
+    }
     return render_to_string("reports/standalone.html", context)
 
 

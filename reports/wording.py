@@ -12,8 +12,12 @@ from stats.rates import Rate
 from stats.undefined import Undefined
 
 
-def percent(share: float) -> str:
-    """Never rounded to none or all when it is neither."""
+def percent(share: float, budget: float | None = None) -> str:
+    """Never rounded to none or all when it is neither, nor down into a budget that it is over."""
+    if budget is not None and share > budget:
+        digits = next((digits for digits in range(1, 9) if round(share, digits + 2) > budget), 9)
+        if digits > 1:
+            return f"{share:.{digits}%}"
     if 0 < share < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
@@ -60,7 +64,7 @@ def headline(report: Report) -> str:
     if rate.value is None:
         return _("No bad answer has a verdict, so nothing shows whether this judge catches them.")
     if budget:
-        figures = {"rate": percent(rate.value), "budget": limit(budget.limit)}
+        figures = {"rate": percent(rate.value, budget.limit), "budget": limit(budget.limit)}
         return _("This judge lets through %(rate)s of bad answers; the budget is %(budget)s.") % figures
     return _("This judge lets through %s of bad answers.") % percent(rate.value)
 
@@ -114,12 +118,13 @@ def budget_finding(check: BudgetCheck) -> str:
     rate = check.rate
     if rate.upper_bound is None or rate.lower_bound is None:
         return _("No case to measure it on.")
+    upper, lower = percent(rate.upper_bound, check.limit), percent(rate.lower_bound, check.limit)
     if check.outcome == Outcome.PASS:
-        return _("At most %s, with 95%% confidence.") % percent(rate.upper_bound)
+        return _("At most %s, with 95%% confidence.") % upper
     if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("Within budget on these cases, but it could be as high as %s.") % percent(rate.upper_bound)
+        return _("Within budget on these cases, but it could be as high as %s.") % upper
     if rate.lower_bound > check.limit:
-        return _("Over budget: at least %s, with 95%% confidence.") % percent(rate.lower_bound)
+        return _("Over budget: at least %s, with 95%% confidence.") % lower
     return _("Over budget on these cases.")
 
 

@@ -1,0 +1,135 @@
+"""What is withheld changes nothing that is sent. Each test builds two worlds, and compares every route."""
+
+import re
+
+import pytest
+from django.db import transaction
+
+from labeling.models import Role
+from labeling.queue import next_assignment
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from tests.support.clients import signed_in
+from tests.support.routes import ROUTES, Route, make_scene
+
+VERSION = ("slug", "judge", "number")
+EXTRA_ROUTES = [
+    *(Route("reports:case", set(), VERSION, data={"id": f"c{number}"}) for number in range(2, 6)),
+    *(Route("labeling:dispute", set(), ("slug", f"c{number}")) for number in (3, 5)),
+    Route("reports:cases", set(), VERSION, data={"field": "model", "value": "secret-model"}),
+]
+
+
+def everything_received(person, scene, change):
+    """Each reply after `change`, which is then undone. A route that changes something is undone too."""
+    client = signed_in(person)
+    replies = []
+    with transaction.atomic():
+        change()
+        for route in (*ROUTES, *EXTRA_ROUTES):
+            if route.name not in ("sign_out", "schema"):
+                with transaction.atomic():
+                    replies.append((route.name, *comparable(route.request(client, scene))))
+                    transaction.set_rollback(True)
+        transaction.set_rollback(True)
+    return replies
+
+
+def comparable(response):
+    body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", response.text)
+    # PostgreSQL does not take back the row numbers of a transaction that is undone.
+    body = re.sub(r'(/label/|"assignment":)\d+', "", body)
+    headers = {name: value for name, value in response.items() if name not in ("Expires", "Content-Length")}
+    return response.status_code, headers, body
+
+
+@pytest.fixture
+def scene(db, fake_llm):
+    scene = make_scene(fake_llm)
+    scene.c3, scene.c5 = (scene.project.cases.get(external_id=case_id).pk for case_id in ("c3", "c5"))
+    return scene
+
+
+def peers_vote(scene, answers, note):
+    def change():
+        peer = build.member(scene.project, "peer", "expert")
+        while next_assignment(peer):
+            build.vote_next(peer, answers, note)
+
+    return change
+
+
+def assert_same(first, second):
+    assert any("Answer " in body for *_rest, body in first)
+    for one, other in zip(first, second, strict=True):
+        assert one == other
+
+
+@pytest.mark.parametrize("other_vote", [FAIL, {"correct": "uncertain"}])
+@pytest.mark.parametrize("voted_first", [False, True])
+def test_a_peers_vote_changes_nothing_that_an_expert_receives(scene, other_vote, voted_first):
+    """Not even when the peer's vote is the last one, and makes the case a dispute or settles it."""
+    expert = scene.people["expert"]
+    if voted_first:
+        build.vote_next(expert, PASS)
+        scene.assignment = next_assignment(expert).pk
+
+    agreeing = everything_received(expert, scene, peers_vote(scene, PASS, ""))
+    differing = everything_received(expert, scene, peers_vote(scene, other_vote, "A private note."))
+
+    assert_same(agreeing, differing)
+
+
+def test_nor_anything_that_someone_with_every_role_receives_while_votes_are_missing(scene):
+    person = build.member(scene.project, "all", *Role.values)
+
+    passing = everything_received(person, scene, peers_vote(scene, PASS, ""))
+    failing = everything_received(person, scene, peers_vote(scene, FAIL, "A private note."))
+
+    assert_same(passing, failing)
+
+
+def verdicts_on(scene, case_ids, answers):
+    rows = [
+        {"case": case_id, "explanation": f"It is a {answers['correct']}.", **answers} for case_id in case_ids
+    ]
+    return lambda: build.add_verdicts(scene.project, rows)
+
+
+@pytest.mark.parametrize("other_verdict", [FAIL, {"correct": "uncertain"}])
+def test_verdicts_on_test_open_and_disputed_cases_change_nothing_for_anyone(scene, other_verdict):
+    person = build.member(scene.project, "all", *Role.values)
+    hidden = ["c2", "c3", "c4", "c5"]
+
+    passing = everything_received(person, scene, verdicts_on(scene, hidden, PASS))
+    other = everything_received(person, scene, verdicts_on(scene, hidden, other_verdict))
+
+    assert_same(passing, other)
+
+
+def test_the_comparison_does_notice_a_verdict_that_is_shown(scene):
+    build.add_labels(scene.project, [{"case": "c3", **FAIL}])
+    viewer = scene.people["viewer"]
+
+    passing = everything_received(viewer, scene, verdicts_on(scene, ["c3"], PASS))
+    failing = everything_received(viewer, scene, verdicts_on(scene, ["c3"], FAIL))
+
+    assert {one[0] for one, other in zip(passing, failing, strict=True) if one != other} == {
+        "reports:report",
+        "reports:download",
+        "reports:cases",
+        "reports:case",
+    }
+
+
+@pytest.mark.parametrize("shown", [[], ["Language"]])
+def test_the_labeling_screen_and_api_carry_only_the_fields_chosen(db, shown):
+    project = build.make_project(shown_fields=shown)
+    hidden = {"id": "secret-id", "group": "secret-group", "model": "secret-model", "split": "reserve"}
+    build.add_cases(project, [{"input": "Why?", "answer": "Because.", "language": "Basque", **hidden}])
+    client = signed_in(build.member(project, "all", *Role.values))
+
+    for response in (client.get("/projects/support/label/"), client.post("/api/v1/projects/support/next/")):
+        assert "Because." in response.text
+        assert ("Basque" in response.text) == bool(shown)
+        assert not re.search(r"secret|reserve\b", response.text, re.IGNORECASE)

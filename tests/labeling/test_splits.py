@@ -1,0 +1,182 @@
+from collections import Counter, defaultdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judging.versions import count_seen_test_cases
+from labeling.errors import Refused
+from labeling.models import Case
+from labeling.splits import draw, lock_test_split, split_cases, split_sizes
+from tests.support import build
+from tests.support.build import FAIL, PASS, case_row
+
+
+def placement(project):
+    return dict(project.cases.values_list("external_id", "split"))
+
+
+@given(
+    sizes=st.lists(st.integers(1, 12), min_size=1, max_size=80),
+    test=st.floats(0.05, 0.6),
+    reserve=st.floats(0, 0.3),
+    seed=st.integers(0, 2**32),
+)
+def test_a_draw_comes_within_half_a_group_of_the_test_share_in_any_order(sizes, test, reserve, seed):
+    groups = {f"g{number}": size for number, size in enumerate(sizes)}
+    shares = {Case.Split.TEST: test, Case.Split.RESERVE: reserve}
+
+    placed = draw(groups, shares=shares, seed=seed)
+
+    assert placed == draw(dict(reversed(groups.items())), shares=shares, seed=seed)
+    filled = sum(size for group, size in groups.items() if placed[group] == "test")
+    assert abs(filled - test * sum(sizes)) <= max(sizes) / 2 + 1e-9
+
+
+def test_every_group_is_as_likely_to_be_drawn_for_test():
+    groups = dict.fromkeys("abcdefghij", 1)
+    draws = [draw(groups, shares={Case.Split.TEST: 0.3}, seed=seed) for seed in range(1000)]
+
+    chosen = Counter(group for placed in draws for group, split in placed.items() if split == "test")
+
+    assert all(250 <= chosen[group] <= 350 for group in groups)
+
+
+def test_groups_stay_together_whether_named_or_sharing_an_input(db):
+    project = build.make_project()
+    named = [case_row(n, group=f"g{n % 10}") for n in range(30)]
+    same_input = [case_row(n, input=f"Shared {n % 10}?") for n in range(30, 60)]
+    build.add_cases(project, named + same_input)
+
+    split_cases(project=project, test=0.4, reserve=0.2, seed=7)
+
+    splits_of = defaultdict(set)
+    for case in project.cases:
+        splits_of[case.group or case.content["input"]].add(case.split)
+    assert [len(splits) for splits in splits_of.values()] == [1] * 20
+    assert split_sizes(project) == {"test": 24, "reserve": 12, "dev": 24}
+
+
+def test_the_seed_alone_decides_the_split(db):
+    rows = [case_row(number) for number in range(20)]
+    placements = []
+    for slug, ordered, seed in (("a", rows, 1), ("b", rows[::-1], 1), ("c", rows, 2)):
+        project = build.make_project(slug)
+        build.add_cases(project, ordered)
+        split_cases(project=project, test=0.5, seed=seed)
+        placements.append(placement(project))
+
+    assert placements[0] == placements[1] != placements[2]
+
+
+def test_a_placed_case_never_moves(db):
+    project = build.make_project(cases=10)
+    split_cases(project=project, test=0.5, seed=1)
+    before = placement(project)
+
+    assert split_cases(project=project, test=0.5, seed=1) == 0
+    with pytest.raises(Refused, match="never move"):
+        split_cases(project=project, test=0.5, seed=2)
+    build.add_cases(project, [case_row(number) for number in range(11, 21)])
+    assert split_cases(project=project, test=0.2, seed=2) == 10
+
+    assert placement(project).items() >= before.items()
+    assert split_sizes(project) == {"test": 7, "dev": 13}
+
+
+def test_a_case_that_the_prompt_quotes_stays_in_dev(db):
+    rubric = """
+    criteria:
+      clear: {question: Clear?, scale: {1: No, 2: Yes}, accept_from: 2, anchors: [{score: 1, answer: Answer 3.}]}
+    """
+    for seed in range(6):
+        project = build.make_project(f"p{seed}", rubric=rubric, cases=10)
+        split_cases(project=project, test=0.9, seed=seed)
+        assert [case_id for case_id, split in placement(project).items() if split == "dev"] == ["c3"]
+
+
+@pytest.mark.parametrize(
+    ("cases", "options", "cause"),
+    [
+        (4, {"test": 0}, "above zero"),
+        (4, {"test": 50}, "leave some cases for dev"),
+        (4, {"test": float("nan")}, "above zero"),
+        (4, {"test": 0.6, "reserve": 0.4}, "leave some cases for dev"),
+        (4, {"test": 0.5, "seed": 2**63}, "whole number between"),
+        (1, {"test": 0.5}, "too few groups"),
+        (0, {"test": 0.5}, "Import some cases"),
+    ],
+)
+def test_a_split_that_cannot_work_is_refused(db, cases, options, cause):
+    project = build.make_project(cases=cases)
+
+    with pytest.raises(Refused, match=cause):
+        split_cases(project=project, **{"seed": 1} | options)
+
+    assert set(placement(project).values()) <= {""}
+
+
+def test_verdicts_that_could_be_seen_before_the_split_stay_on_record(db):
+    project = build.make_project(cases=10)
+    build.add_verdicts(project, [{"case": f"c{n}", **PASS} for n in range(1, 5)], judge="early")
+    split_cases(project=project, test=0.5, seed=1)
+    build.add_verdicts(project, [{"case": f"c{n}", **PASS} for n in range(1, 11)], judge="late")
+
+    seen = [f"c{n}" for n in range(1, 5) if placement(project)[f"c{n}"] == "test"]
+
+    assert 0 < count_seen_test_cases(project) == len(seen)
+
+
+def lockable(slug, *, label=PASS, answer="Yes.", voter="first", rubric=build.RUBRIC):
+    project = build.make_project(slug, rubric=rubric, votes_per_case=1)
+    rows = [case_row(1, split="test", answer=answer), case_row(2, split="test"), case_row(3, split="dev")]
+    build.add_cases(project, rows)
+    build.add_votes(project, [{"case": case_id, "annotator": voter, **label} for case_id in ("c1", "c3")])
+    return project
+
+
+def test_the_lock_holds_settled_test_cases_and_lists_the_rest(db):
+    project = lockable("support")
+
+    lock = lock_test_split(project=project)
+
+    assert [(entry["id"], entry["label"]) for entry in lock.cases] == [("c1", PASS)]
+    assert (lock.left_out, lock.rubric_version) == (["c2"], project.rubric_version)
+    assert lock_test_split(project=project) == lock
+
+
+def test_labelling_a_case_that_was_left_out_allows_a_new_lock_and_keeps_the_old(db):
+    project = lockable("support")
+    first = lock_test_split(project=project)
+    build.add_labels(project, [{"case": "c2", **FAIL}])
+
+    second = lock_test_split(project=project)
+
+    first.refresh_from_db()
+    assert [(lock.number, len(lock.cases), lock.left_out) for lock in (first, second)] == [
+        (1, 1, ["c2"]),
+        (2, 2, []),
+    ]
+
+
+def test_the_hash_covers_text_labels_and_rubric_but_no_name(db):
+    def digest(slug, **changes):
+        return lock_test_split(project=lockable(slug, **changes)).digest
+
+    original = digest("original")
+    reworded = build.RUBRIC.replace("correct?", "true?")
+
+    assert digest("renamed", voter="second", rubric="# A comment." + build.RUBRIC) == original
+    assert (
+        len({original, digest("a", label=FAIL), digest("b", answer="No."), digest("c", rubric=reworded)}) == 4
+    )
+
+
+def test_there_is_nothing_to_lock_before_a_split_or_a_label(db):
+    project = build.make_project(cases=4)
+    with pytest.raises(Refused, match="Split the cases first"):
+        lock_test_split(project=project)
+
+    split_cases(project=project, test=0.5, seed=1)
+    with pytest.raises(Refused, match="No test case is labelled"):
+        lock_test_split(project=project)
