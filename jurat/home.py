@@ -21,6 +21,13 @@ def setup_lock(home: Path) -> FileLock:
     return FileLock(home / "setup.lock")
 
 
+def sqlite_file(home: Path) -> str:
+    """It holds sessions and password hashes, and a home that was already there may be open to all."""
+    path = home / "jurat.sqlite3"
+    path.touch(mode=0o600)
+    return str(path)
+
+
 def secret_key(home: Path) -> str:
     path = home / "secret_key"
     with setup_lock(home):

@@ -3,6 +3,7 @@
 import errno
 import multiprocessing
 import os
+import signal
 import socket
 import threading
 from collections.abc import Callable
@@ -51,6 +52,9 @@ def serve(address: str, port: int, *, greeting: str) -> None:
         # A judge call under way is not waited for: its lease runs out, and it is made again.
         workers_kill_timeout=2,
     )
+    # Granian takes a hang-up for a request to reload, and would outlive its terminal. `nohup` asks for that.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        server.signal_handler_reload = server.signal_handler_interrupt  # type: ignore[method-assign]
     server.serve(target_loader=partial(_load_application, greeting), wrap_loader=False)
 
 

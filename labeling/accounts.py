@@ -15,7 +15,6 @@ from labeling.projects import grant_roles
 from labeling.words import is_storable
 
 SETUP_LINK_LIFETIME = timedelta(days=1)
-_setup_signer = signing.TimestampSigner(salt="first-account", sep=".")
 
 
 def find_user(name: str) -> User | None:
@@ -56,13 +55,17 @@ def needs_first_account() -> bool:
     return not User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
 
 
+def _setup_signer() -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt="first-account", sep=".")
+
+
 def make_setup_token() -> str:
-    return _setup_signer.sign("setup")
+    return _setup_signer().sign("setup")
 
 
 def setup_token_is_valid(token: str) -> bool:
     try:
-        _setup_signer.unsign(token, max_age=SETUP_LINK_LIFETIME)
+        _setup_signer().unsign(token, max_age=SETUP_LINK_LIFETIME)
     except signing.BadSignature:
         return False
     return needs_first_account()

@@ -3,7 +3,9 @@
 Models cannot be imported before `boot` has chosen the settings, so each command imports its workflow inside.
 """
 
+import os
 import sys
+import traceback
 from importlib.metadata import version
 from typing import Annotated
 
@@ -12,7 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
 from jurat.cli import files, judges, projects, reports, servers
-from jurat.cli.common import BAD_INPUT, warn
+from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 from labeling.errors import Refused
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -47,11 +49,33 @@ def _options(
 
 def main() -> None:
     try:
-        app()
-    except Refused as refusal:
+        status = _run()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain of what is left to flush.
+        os._exit(PIPE_CLOSED)
+    except (Refused, ImproperlyConfigured) as refusal:
         warn(str(refusal))
-        sys.exit(BAD_INPUT)
-    except (OperationalError, ImproperlyConfigured, OSError) as error:
-        # Python's own exit status for a crash is 1, which would read as a failed budget.
-        warn(f"Cannot use the data folder or the database: {error}")
-        sys.exit(BAD_INPUT)
+        status = BAD_INPUT
+    except OperationalError as error:
+        warn(f"Cannot use the database: {error}")
+        status = BAD_INPUT
+    except OSError as error:
+        warn(f"Cannot use a file or folder: {error}")
+        status = BAD_INPUT
+    except Exception:
+        traceback.print_exc()
+        warn("Jurat crashed. This is a fault of Jurat's, and says nothing of the judge.")
+        status = CRASHED
+    sys.exit(status)
+
+
+def _run() -> int | str | None:
+    """Python, Typer, Rich and Granian all exit with 1 when in trouble. Here, 1 means that a budget fails."""
+    try:
+        return app()  # type: ignore[no-any-return]
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):
+            raise stop.__context__ from None
+        asked_for = isinstance(stop.__context__, typer.Exit)
+        return CRASHED if stop.code == BUDGET_FAILS and not asked_for else stop.code

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 BUDGET_FAILS = 1
 BAD_INPUT = 2
 NOT_ENOUGH_EVIDENCE = 3
+CRASHED = 70
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 Slug = Annotated[str, typer.Argument(help="The project's slug.")]
 JudgeName = Annotated[str, typer.Argument(help="The judge's name, or NAME@2 for its second version.")]

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,8 +8,14 @@ from jurat.cli.common import Slug, open_project, read_document, warn
 from labeling.errors import Refused
 from labeling.words import fold, listed, quoted
 
+if TYPE_CHECKING:
+    from labeling.models import User
+
 project_app = typer.Typer(help="Make projects.", no_args_is_help=True)
-user_app = typer.Typer(help="Add people to projects.", no_args_is_help=True)
+user_app = typer.Typer(help="Add people to projects, and let them back in.", no_args_is_help=True)
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+ServerUrl = Annotated[str, typer.Option(help="The server's address, for the link.")]
 
 
 @project_app.command("create")
@@ -40,11 +46,10 @@ def add_user(
         list[str], typer.Option(help="expert, adjudicator, owner, reviewer or viewer. Repeatable.")
     ],
     token: Annotated[bool, typer.Option("--token", help="Print a new API token, and nothing else.")] = False,
-    url: Annotated[str, typer.Option(help="The server's address, for the link.")] = "http://127.0.0.1:8000",
+    url: ServerUrl = DEFAULT_URL,
 ) -> None:
     """Give a person roles. Someone with no password gets a one-time link to choose one."""
     found = open_project(project)
-    from jurat.views import password_link
     from labeling.accounts import add_member, create_api_token
     from labeling.models import Role
 
@@ -56,7 +61,28 @@ def add_user(
         return
     print(f"Roles of {user.username} in {project}: {listed(found.participants.get(user=user).roles)}.")
     if not user.has_usable_password():
-        print(f"Send them this one-time link to choose a password: {url.rstrip('/')}{password_link(user)}")
+        _print_password_link(user, url)
+
+
+@user_app.command("reset-password")
+def reset_password(
+    name: Annotated[str, typer.Argument(help="The name that they sign in with.")],
+    url: ServerUrl = DEFAULT_URL,
+) -> None:
+    """Print a one-time link to choose a new password. The old one works until they do."""
+    boot()
+    from labeling.accounts import find_user
+
+    user = find_user(name)
+    if user is None:
+        raise Refused(f"There is no user {quoted(name)}. Add one with `jurat user add`.")
+    _print_password_link(user, url)
+
+
+def _print_password_link(user: "User", url: str) -> None:
+    from jurat.views import password_link
+
+    print(f"Send them this one-time link to choose a password: {url.rstrip('/')}{password_link(user)}")
 
 
 def split(

@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from ipaddress import ip_address
 from typing import Annotated
@@ -13,6 +14,8 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")
 
 def demo(port: Port = 8000) -> None:
     """Open a sample project. It needs no key or network, and nothing in it is kept."""
+    # Stopped while it loads, before the server takes over the signals, it must still remove its home.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="jurat-demo-") as home:
         os.environ["JURAT_HOME"] = home
         boot("demo")

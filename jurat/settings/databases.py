@@ -1,7 +1,10 @@
+from contextlib import suppress
 from typing import Any
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
+SQLITE = "django.db.backends.sqlite3"
 SQLITE_OPTIONS = {
     # A deferred transaction that starts to write fails at once if another is writing. An immediate one waits.
     "transaction_mode": "IMMEDIATE",
@@ -11,11 +14,20 @@ SQLITE_OPTIONS = {
 
 
 def database_settings(url: str, *, sqlite_file: str) -> dict[str, Any]:
-    database = (
-        environ.Env.db_url_config(url)
-        if url
-        else {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file}
-    )
-    if database.get("ENGINE") == "django.db.backends.sqlite3":
+    database = _parse(url) if url else {"ENGINE": SQLITE, "NAME": sqlite_file}
+    if database["ENGINE"] == SQLITE:
         database["OPTIONS"] = SQLITE_OPTIONS
     return {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """The refusal does not repeat the address, which may hold a password."""
+    if url.startswith(("postgres://", "postgresql://", "sqlite:///")):
+        with suppress(ValueError):
+            database: dict[str, Any] = environ.Env.db_url_config(url)
+            if database.get("NAME") not in (None, "", ":memory:"):
+                return database
+    raise ImproperlyConfigured(
+        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:PORT/NAME, with any punctuation in the "
+        "password percent-encoded. Unset it to keep the data in JURAT_HOME."
+    )

@@ -2,11 +2,13 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
 import urllib.request
 import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -28,6 +30,21 @@ def wait_for(condition, what):
     return result
 
 
+@contextmanager
+def _default_signals():
+    """A child inherits the signals that `nohup` or `&` made this process ignore, but not its handlers."""
+    ignored = [
+        number for number in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_IGN
+    ]
+    for number in ignored:
+        signal.signal(number, lambda *_frame: None)
+    try:
+        yield
+    finally:
+        for number in ignored:
+            signal.signal(number, signal.SIG_IGN)
+
+
 @dataclass
 class Started:
     process: subprocess.Popen
@@ -38,6 +55,10 @@ class Started:
     def output(self):
         return self.log.read_text()
 
+    def signal_all(self, number):
+        """As a terminal does on Ctrl+C: to the command and to the processes that it started."""
+        os.killpg(self.process.pid, number)
+
     def stop(self):
         self.process.terminate()
         return self.process.wait(PATIENCE_SECONDS)
@@ -47,14 +68,17 @@ class Install:
     def __init__(self, folder):
         self.folder = folder
         self.home = folder / "home"
+        self.temporary = folder / "tmp"
         self.command = [sys.executable, "-m", "jurat"]
         inherited = ("DATABASE_URL", "DJANGO_", "JURAT_", "OPENAI_")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
         self.env["JURAT_HOME"] = str(self.home)
+        self.env["TMPDIR"] = str(self.temporary)
         self._database = f"jurat_test_{uuid.uuid4().hex}"
         self._started = []
 
     def __enter__(self):
+        self.temporary.mkdir(parents=True, exist_ok=True)
         if POSTGRES_URL:
             self._on_postgres(f"CREATE DATABASE {self._database}")
             self.env["DATABASE_URL"] = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}").geturl()
@@ -84,9 +108,16 @@ class Install:
 
     def start(self, *arguments):
         log = self.folder / f"process-{len(self._started)}.log"
-        with log.open("w") as output:
-            command = [*self.command, *map(str, arguments)]
-            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
+        with log.open("w") as output, _default_signals():
+            process = subprocess.Popen(
+                [*self.command, *map(str, arguments)],
+                env=self.env,
+                cwd=self.folder,
+                stdout=output,
+                stderr=output,
+                process_group=0,
+                stdin=subprocess.DEVNULL,
+            )
         self._started.append(Started(process, log))
         return self._started[-1]
 
