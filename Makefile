@@ -1,18 +1,28 @@
 PYTHON ?= python3
 
 # The project's own uv, so that python3 and make are all that a fresh clone needs.
-UV := .tools/bin/uv
-RUN := $(UV) run --locked --quiet
+UV := .tools/uv
+RUN := $(UV) run --frozen
+SCRATCH := .tools/unfinished
+GET_UV := -m pip install --quiet --disable-pip-version-check --upgrade --target $(SCRATCH)/uv 'uv>=0.9'
 
-.PHONY: demo test check format wheel
+# uv leaves compiling to the first import. With this set, every start would compile Django afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
+.PHONY: demo test test-packaging check format wheel
+
+# `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
 	$(RUN) --no-dev jurat demo $(if $(PORT),--port $(PORT))
 
 test: $(UV)
 	$(RUN) pytest --numprocesses 2 $(ARGS)
 
+test-packaging: $(UV)
+	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)
+
 check: $(UV)
+	$(UV) lock --check
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
@@ -26,6 +36,13 @@ format: $(UV)
 wheel: $(UV)
 	$(UV) build --wheel
 
+# Debian's python3 may lack venv, pip or both. The program is moved into place last, so that an
+# interrupted install starts over.
 $(UV):
-	$(PYTHON) -m venv .tools
-	.tools/bin/python -m pip install --quiet --disable-pip-version-check 'uv>=0.9'
+	@rm -rf $(SCRATCH) && mkdir -p $(SCRATCH)/uv/bin
+	@echo "Getting uv, which installs the rest into .venv"
+	@if $(PYTHON) -m venv $(SCRATCH)/venv >/dev/null 2>&1; then PIP_USER=0 $(SCRATCH)/venv/bin/python $(GET_UV); \
+	elif $(PYTHON) -m pip --version >/dev/null 2>&1; then PIP_USER=0 $(PYTHON) $(GET_UV); \
+	elif command -v uv >/dev/null; then cp "$$(command -v uv)" $(SCRATCH)/uv/bin/uv; \
+	else echo "$(PYTHON) has neither venv nor pip. On Debian or Ubuntu: sudo apt install python3-venv" >&2; exit 2; fi
+	@mv $(SCRATCH)/uv/bin/uv $@ && rm -rf $(SCRATCH)
