@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
@@ -20,12 +21,14 @@ from labeling.rubric import (
     check_names,
     check_rule,
 )
-from labeling.words import digest
+from labeling.words import digest, quoted, read_number
 
 NAME_PATTERN = r"\w[\w.+ -]{0,63}"
 
 # Jurat writes these itself, and could not read the reply if they were changed.
 RESERVED_PARAMETERS = ("model", "messages", "response_format", "stream", "n")
+# An endpoint refuses these as text, which is what "0.2" and 0,2 are to YAML.
+NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed")
 
 
 def check_name(name: str) -> str:
@@ -36,9 +39,21 @@ def check_name(name: str) -> str:
 
 def _plain_number(value: object) -> object:
     """Takes 0,05 and 5% as well as 0.05."""
-    if isinstance(value, str) and (match := re.fullmatch(r"\s*(-?\d+(?:[.,]\d+)?)\s*(%?)\s*", value)):
-        return float(match[1].replace(",", ".") + ("e-2" if match[2] else ""))
-    return value
+    if not isinstance(value, str):
+        return value
+    digits = value.strip().removesuffix("%")
+    number = read_number(digits)
+    if number is None:
+        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(value))
+    # Dividing the float would make 0.7% a hair less than 0.007.
+    return float(Decimal(str(number)) / 100) if "%" in value else number
+
+
+def _numeric_parameter(name: str, typed: str) -> float:
+    number = read_number(typed)
+    if number is None:
+        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(typed), name)
+    return int(Decimal(typed)) if typed.isdecimal() else number
 
 
 def _check_share(value: float) -> float:
@@ -122,6 +137,8 @@ class JudgeDefinition(Document):
                 json.dumps(value, allow_nan=False)
             except ValueError:
                 raise Mistake(_("expected a finite number"), name) from None
+            if name in NUMERIC_PARAMETERS and isinstance(value, str):
+                parameters[name] = _numeric_parameter(name, value)
         return parameters
 
     @field_validator("checklist")

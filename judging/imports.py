@@ -1,7 +1,8 @@
 """Verdicts that a judge gave elsewhere."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
@@ -15,16 +16,20 @@ from labeling.imports.judgements import CaseTableImporter
 from labeling.models import Project
 from labeling.rubric import UNCERTAIN
 from labeling.visibility import is_split
-from labeling.words import fold, listed, quoted
+from labeling.words import fold, is_storable, listed, quoted, read_number, read_whole_number
 
 _STATED = {"accept": True, "reject": False, UNCERTAIN: None, "": None}
+# How pandas, R, SQL and spreadsheets write a missing number.
+_NO_SCORE = ("", UNCERTAIN, "nan", "na", "n/a", "#n/a", "null", "none")
+MAX_REPEAT = 999_999
 
 
 def import_verdicts(
     *, project: Project, file: TextFile, judge: str, mapping: Mapping[str, str] | None = None
 ) -> Imported:
     """A judge that the project does not have yet is added with its verdicts."""
-    if "@" in judge or project.judgeversions.filter(name=judge).exists():
+    judge = judge.strip()
+    if "@" in judge or (is_storable(judge) and project.judgeversions.filter(name=judge).exists()):
         return VerdictImporter(find_version(project, judge), file, mapping).run()
     judge_file = bare_judge_file(judge)
     # A version can never be removed, so the file is tried against one that is not stored yet.
@@ -43,17 +48,20 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         self.version = version
         self.before_split = not is_split(version.project)
         self.columns_seen: set[str] = set()
+        self.overruled = 0
         super().__init__(version.project, file, mapping)
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case"], ["verdict", "score", "explanation", "repeat", *self.version.questions.criteria]
+        return ["case"], ["verdict", "score", "explanation", "repeat", *self._questions]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
         stored = (
             verdicts_of(self.version).filter(case__in=self.case_ids.values()).defer("reply").order_by("pk")
         )
-        self._stored = {(verdict.case_id, verdict.repeat): verdict for verdict in stored}
+        self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
+        for verdict in stored:
+            self._stored[verdict.case_id, verdict.repeat].append(verdict)
 
     def build(self, row: Row) -> Verdict | None:
         self.columns_seen.update(row.values)
@@ -61,12 +69,12 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         key = (verdict.case_id, verdict.repeat)
         what = _("A verdict on case %s") % quoted(row.text("case"))
         self.refuse_repeat(key, row, what)
-        stored = self._stored.get(key)
-        if stored is not None and _substance(stored) == _substance(verdict):
+        stored = self._stored[key]
+        if _substance(verdict) in map(_substance, stored):
             self.result.unchanged += 1
             return None
-        # An unscored case may be filled in later. A verdict is never replaced.
-        if stored is not None and self.version.accepts(stored) is not None:
+        # An unscored case may be filled in later. A verdict that any version counts is never replaced.
+        if stored and any(version.accepts(stored[-1]) is not None for version in self._siblings):
             cause = _(
                 "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
             )
@@ -75,8 +83,6 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
     def check_whole_file(self) -> None:
         """A misnamed column must not pass as a judge that scored nothing."""
-        if not self.columns_seen:
-            return
         questions = self.version.questions.criteria
         missing = [name for name in questions if name not in self.columns_seen]
         if self.version.definition.threshold is not None:
@@ -98,11 +104,28 @@ class VerdictImporter(CaseTableImporter[Verdict]):
     def publish(self) -> None:
         """Verdicts settle nothing."""
 
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self.overruled:
+            note = _("Rows whose `verdict` differs from the one computed from the row, which counts: %d.")
+            yield note % self.overruled
+
+    @cached_property
+    def _siblings(self) -> list[JudgeVersion]:
+        return list(self.version.siblings)
+
+    @cached_property
+    def _questions(self) -> list[str]:
+        """A criterion called `score` or `verdict` has that column, unless a threshold needs it."""
+        needed = ("score",) if self.version.definition.threshold is not None else ()
+        return [name for name in self.version.questions.criteria if fold(name) not in needed]
+
     def _read(self, row: Row) -> Verdict:
         questions = self.version.questions
-        asked = {fold(name) for name in questions.criteria}
-        typed = {name: row.text(name) for name in questions.criteria if name in row.values}
-        return Verdict(
+        asked = {fold(name) for name in self._questions}
+        typed = {name: row.text(name) for name in self._questions if name in row.values}
+        stated = "" if "verdict" in asked else row.text("verdict")
+        verdict = Verdict(
             project=self.project,
             version=self.version,
             imported=self.record,
@@ -114,9 +137,11 @@ class VerdictImporter(CaseTableImporter[Verdict]):
                 name: text.strip() and questions.read_answer(name, text, True) for name, text in typed.items()
             },
             score=None if "score" in asked else _score(row.text("score")),
-            stated=None if "verdict" in asked or typed else _stated(row.text("verdict")),
+            stated=None if typed else _stated(stated),
             explanation=row.text("explanation"),
         )
+        self.overruled += _STATED.get(fold(stated)) not in (None, self.version.accepts(verdict))
+        return verdict
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:
@@ -130,19 +155,16 @@ def _stated(text: str) -> bool | None:
 
 
 def _score(text: str) -> float | None:
-    if fold(text) in ("", UNCERTAIN, "nan"):
-        return None
-    try:
-        score = float(text.replace(",", "."))
-    except ValueError:
-        score = math.nan
-    if not math.isfinite(score):
-        raise Refused(_("The score %s is not a number.") % quoted(text))
+    score = read_number(text)
+    if score is None and fold(text) not in _NO_SCORE:
+        cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")
+        raise Refused(cause % quoted(text))
     return score
 
 
 def _repeat(text: str) -> int:
-    number = text.strip().removesuffix(".0") or "1"
-    if not (number.isdecimal() and len(number) <= 6):
-        raise Refused(_("The repeat %s is not a whole number.") % quoted(text))
-    return int(number)
+    number = read_whole_number(text.strip() or "1")
+    if number is None or not 0 <= number <= MAX_REPEAT:
+        cause = _("The repeat %(repeat)s is not a whole number from 0 to %(limit)d.")
+        raise Refused(cause % {"repeat": quoted(text), "limit": MAX_REPEAT})
+    return number

@@ -1,6 +1,5 @@
 """The rubric file and the accept rule. No database."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -10,7 +9,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 
 from labeling.errors import Refused
 from labeling.files.documents import Document, Mistake, Section
-from labeling.words import fold, listed, quoted
+from labeling.words import fold, listed, quoted, read_whole_number
 
 UNCERTAIN = "uncertain"
 MAX_CRITERIA = 100
@@ -75,9 +74,22 @@ class Criterion(Section):
 
     def recognise(self, typed: str) -> str | None:
         """The rubric's own spelling of an answer, or None if it has no such answer."""
-        spelling = fold(typed)
-        # A spreadsheet column with a gap in it saves 4 as 4.0 or 4,0.
-        return self._spellings.get(spelling) or self._spellings.get(re.sub(r"(?<=\d)[.,]0+$", "", spelling))
+        if choice := self._spellings.get(fold(typed)):
+            return choice
+        number = read_whole_number(typed)
+        return None if number is None else self._spellings.get(str(number))
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _each_level_once(cls, scale: Any) -> Any:
+        """1 and 1.0 are two keys to YAML, and the second would replace the first."""
+        levels = set()
+        for key in scale if isinstance(scale, dict) else ():
+            level = read_whole_number(str(key))
+            if level is not None and level in levels:
+                raise Mistake(_("this level is given twice"), key)
+            levels.add(level)
+        return scale
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -88,6 +100,8 @@ class Criterion(Section):
             self._check_labels()
         else:
             self._check_scale(self.scale)
+        if self.critical and not self.failing_choices:
+            raise Mistake(_("no answer fails this criterion, so it could never reject"), "critical")
         return self
 
     def _check_labels(self) -> None:

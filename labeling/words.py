@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 _SEPARATORS = re.compile(r"[\s_-]+")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -17,6 +20,21 @@ def fold(name: str) -> str:
     plain = unicodedata.normalize("NFKC", name).strip().casefold()
     # The first character stays as it is, so that -1 remains a number.
     return plain[:1] + _SEPARATORS.sub("_", plain[1:])
+
+
+def read_number(typed: str) -> float | None:
+    """Takes 0,5 and 5E-01 as well as 0.5. None for anything else, and for 1,250, which has two readings."""
+    text = unicodedata.normalize("NFKC", typed).strip().replace("−", "-")
+    plain = text.replace(",", ".")
+    if _THOUSANDS.fullmatch(text) or not _NUMBER.fullmatch(plain) or not math.isfinite(float(plain)):
+        return None
+    return float(plain)
+
+
+def read_whole_number(typed: str) -> int | None:
+    """A spreadsheet column with a gap in it saves 4 as 4.0 or 4,0."""
+    number = read_number(typed)
+    return int(number) if number is not None and number.is_integer() else None
 
 
 def quoted(text: object, limit: int = 60) -> str:

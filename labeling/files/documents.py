@@ -1,5 +1,7 @@
 """YAML files read into pydantic models, with the line of every mistake."""
 
+import re
+from collections import ChainMap
 from difflib import get_close_matches
 from typing import Any, ClassVar, Self
 
@@ -8,10 +10,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent, NodeEvent
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from labeling.errors import BadFile
-from labeling.files.text import TextFile
+from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
 from labeling.words import fold, is_storable, listed, quoted
 
 MAX_VALUES = 20_000
@@ -69,19 +73,23 @@ class _Reader:
         self.yaml = YAML(typ="safe", pure=True)
         self.lines: dict[Place, int] = {(): 1}
         self.values = 0
+        self.characters = 0
 
     def read(self) -> object:
         try:
-            root = self.yaml.compose(self.file.open().read())
-            if root is None:
-                raise self.file.error(None, _("the file is empty"))
-            return self._value(root, ())
+            text = self.file.open().read()
         except UnicodeError as error:
             raise self.file.error(None, _("this is not readable text; save it as UTF-8")) from error
-        except RecursionError:
-            raise self.file.error(None, _("nested deeper than %d levels") % MAX_DEPTH) from None
-        except YAMLError as error:
-            raise self._syntax_error(error) from error
+        self.file.refuse_code_fence(text.lstrip())
+        try:
+            self._measure(text)
+            root = self.yaml.compose(text)
+        # The library lets the last three through for a bad \U escape or %YAML line.
+        except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+            raise self._syntax_error(error, text) from error
+        if root is None:
+            raise self.file.error(None, _("the file is empty"))
+        return self._value(root, ())
 
     def describe(self, error: ErrorDetails) -> str:
         mistake = error.get("ctx", {}).get("error")
@@ -92,15 +100,28 @@ class _Reader:
         cause = str(mistake) if mistake else _plain_cause(error)
         return self.file.problem(self.lines[place], f"{'.'.join(keys)}: {cause}" if keys else cause)
 
+    def _measure(self, text: str) -> None:
+        """Stops at a limit, where building the whole tree first could take a minute."""
+        nodes = depth = 0
+        for event in YAML(typ="safe", pure=True).parse(text):
+            if isinstance(event, NodeEvent):
+                nodes += 1
+                # Keys are nodes too.
+                self._check_size(event.start_mark.line + 1, values=nodes // 2, depth=depth)
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+
+    def _check_size(self, line: int, *, values: int, depth: int) -> None:
+        if values > MAX_VALUES:
+            raise self.file.error(line, _("more than %d values") % MAX_VALUES)
+        if depth > MAX_DEPTH:
+            raise self.file.error(line, _("nested deeper than %d levels") % MAX_DEPTH)
+
     def _value(self, node: Node, place: Place) -> Any:
         line = node.start_mark.line + 1
         self.lines.setdefault(place, line)
         # Aliases are counted as they expand, so a small file cannot grow without bound.
         self.values += 1
-        if self.values > MAX_VALUES:
-            raise self.file.error(line, _("more than %d values") % MAX_VALUES)
-        if len(place) > MAX_DEPTH:
-            raise self.file.error(line, _("nested deeper than %d levels") % MAX_DEPTH)
+        self._check_size(line, values=self.values, depth=len(place))
 
         if isinstance(node, MappingNode):
             return self._mapping(node, place)
@@ -130,22 +151,32 @@ class _Reader:
             seen.add(fold(key))
             self.lines[(*place, fold(key))] = line
             value = self._value(value_node, (*place, fold(key)))
-            if key == "<<" and isinstance(value, dict):
-                merged = value
+            sources = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(source, dict) for source in sources):
+                merged = dict(ChainMap(*sources))
             else:
                 own[key] = value
         return merged | own
 
     def _text(self, node: Node) -> str:
+        self.characters += len(node.value)
+        if self.characters > MAX_DOCUMENT_BYTES:
+            raise self.file.error(node.start_mark.line + 1, _("more than 1 MB of text, counting aliases"))
         # JSON, which is also YAML, spells an emoji as two escapes.
         text = str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         if not is_storable(text):
             raise self.file.error(node.start_mark.line + 1, _("has a character that cannot be stored"))
         return text
 
-    def _syntax_error(self, error: YAMLError) -> BadFile:
+    def _syntax_error(self, error: Exception, text: str) -> BadFile:
+        if isinstance(error, ReaderError):
+            line = text.count("\n", 0, error.position) + 1
+            return self.file.error(line, _("remove the character U+%04X") % error.character)
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        if mark and (spot := re.search(r"^ *\xa0|^[ \w-]+:\xa0", text, re.MULTILINE)):
+            line = text.count("\n", 0, spot.start()) + 1
+            return self.file.error(line, _("not valid YAML: type a plain space in place of the no-break one"))
         if "mapping values are not allowed" in problem:
             problem = _("check the indentation, and put quotes around text that has a colon in it")
         elif "'\\t'" in problem:

@@ -47,6 +47,11 @@ class TextFile:
         # Bytes that do not decode become lone surrogates, which are refused with their line.
         return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="surrogateescape", newline="")
 
+    def refuse_code_fence(self, start: str) -> None:
+        """Text copied from a chat comes with one, and a parser's complaint would not name it."""
+        if start.startswith("```"):
+            raise self.error(None, _("remove the ``` lines around the text"))
+
     def problem(self, line: int | None, cause: str) -> str:
         if line is None:
             return f"{self.name}: {cause}"

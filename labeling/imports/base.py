@@ -99,14 +99,17 @@ class Importer(ABC, Generic[M]):
             _discard(self.record)
             raise
 
+        self.result.notes = list(self.notes())
+        return self.result
+
+    def notes(self) -> Iterator[str]:
+        """Whatever was guessed or passed over, so that none of it is silent."""
         if not self.file.is_unicode:
             note = _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
-            self.result.notes.append(note % self.file.encoding)
+            yield note % self.file.encoding
+        yield from self.table.notes
         if self.table.other_columns and not self.keeps_other_columns:
-            self.result.notes.append(
-                _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
-            )
-        return self.result
+            yield _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
 
     def refuse_repeat(self, key: object, row: Row, what: str) -> None:
         if key in self._first_lines:
@@ -127,7 +130,8 @@ class Importer(ABC, Generic[M]):
                 except Refused as refusal:
                     self.table.complain(row.line, str(refusal))
             yield [] if self.table.problems else staged
-        self.check_whole_file()
+        if not self.table.problems:
+            self.check_whole_file()
         if self.table.problems:
             raise BadFile(self.table.problems)
 

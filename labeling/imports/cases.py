@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,13 +21,18 @@ class CaseImporter(Importer[Case]):
     model = Case
     keeps_other_columns = True
     rows_read = 0
+    numbered = 0
+    empty_answers = 0
+    first_empty_line = 0
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         return ["answer"], ["id", "input", "context", "reference", "group", "split"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         for number, row in enumerate(rows, start=self.rows_read + 1):
-            row.values.setdefault("id", f"{self._id_prefix}{number}")
+            if "id" not in row.values:
+                row.values["id"] = f"{self._id_prefix}{number}"
+                self.numbered += 1
         self.rows_read += len(rows)
         ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
         self._stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=ids)}
@@ -35,6 +40,9 @@ class CaseImporter(Importer[Case]):
     def build(self, row: Row) -> Case | None:
         case = self._read(row)
         self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id))
+        if not case.content["answer"]:
+            self.empty_answers += 1
+            self.first_empty_line = self.first_empty_line or row.line
         stored = self._stored.get(case.external_id)
         if stored is None:
             return case
@@ -46,6 +54,20 @@ class CaseImporter(Importer[Case]):
             )
         self.result.unchanged += 1
         return None
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self.numbered:
+            note = _(
+                "Rows with no id: %(count)d. Each is named by its row's number, counting from %(first)s."
+            )
+            yield note % {"count": self.numbered, "first": f"{self._id_prefix}1"}
+        if self.table.other_columns and not self.table.has("input"):
+            note = _("No column is named input. These are metadata, which no judge is shown: %s.")
+            yield note % listed(map(quoted, self.table.other_columns))
+        if self.empty_answers:
+            note = _("Cases with an empty answer: %(count)d, the first on line %(line)d.")
+            yield note % {"count": self.empty_answers, "line": self.first_empty_line}
 
     def publish(self) -> None:
         """Groups never straddle splits: a case that names none follows its group."""

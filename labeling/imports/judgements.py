@@ -1,7 +1,8 @@
 """Files that say something about cases already imported: votes and labels, and verdicts above."""
 
+import unicodedata
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from django.db.models import Count, QuerySet
@@ -67,8 +68,11 @@ class _PeoplesImporter(CaseTableImporter[M]):
         hold_cases(cases)
         self.check_against_live_work()
         settle(self.project, cases)
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
         if self.blank_rows:
-            self.result.notes.append(_("Rows with no answers, passed over: %d.") % self.blank_rows)
+            yield _("Rows with no answers, passed over: %d.") % self.blank_rows
 
     @abstractmethod
     def check_against_live_work(self) -> None:
@@ -97,7 +101,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         answers = self.answers_in(row, allow_uncertain=True)
         if answers is None:
             return None
-        name, note = row.identifier("annotator"), row.text("note")
+        name, note = _name_in(row, "annotator"), row.text("note")
         what = _("A vote by %(name)s on case %(case)s") % {
             "name": quoted(name),
             "case": quoted(row.text("case")),
@@ -152,7 +156,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
                 raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
             self.result.unchanged += 1
             return None
-        name = row.identifier("adjudicator", required=False)
+        name = _name_in(row, "adjudicator", required=False)
         return Ruling(
             project=self.project,
             case_id=case_id,
@@ -167,3 +171,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         ruled = Ruling.objects.filter(case__in=self.staged().values("case"), imported=None)
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
+
+
+def _name_in(row: Row, column: str, *, required: bool = True) -> str:
+    """An accent can be saved in two ways, which must not make two people of one."""
+    return unicodedata.normalize("NFC", row.identifier(column, required=required))
