@@ -15,6 +15,9 @@ from stats.undefined import Undefined
 Weights = Literal["linear", "quadratic"]
 Pair = tuple[int, int]
 
+# The usual count below which a normal approximation is not trusted.
+FEW_CASES = 5
+
 
 @dataclass(frozen=True)
 class Kappa:
@@ -62,13 +65,13 @@ def cohen_kappa(
     margin = Z_95 * sqrt(max(float(pull @ pull), float(group_pull @ group_pull)))
     below = above = margin
 
-    if margin < 1e-9:
-        # Perfect agreement, or a rater who always says the same, leaves the formula with no width at
-        # all, however few the cases. The interval of raw agreement says how little is known.
-        same = grouped_rate(zip((first == second).tolist(), group_numbers, strict=True))
-        share = same.count / n
-        low, high = wilson_interval(share, same.effective_n or n)
-        below, above = (share - low) / (1 - chance), (high - share) / (1 - chance)
+    # The formula is too narrow when few cases disagree (or agree), and has no width at all for a rater
+    # who always says the same. The interval of raw agreement then says how little is known.
+    same = grouped_rate(zip((first == second).tolist(), group_numbers, strict=True))
+    share, effective_n = same.count / n, same.effective_n or n
+    if margin < 1e-9 or min(same.count, n - same.count) * effective_n < FEW_CASES * n:
+        low, high = wilson_interval(share, effective_n)
+        below, above = max(margin, (share - low) / (1 - chance)), max(margin, (high - share) / (1 - chance))
     return Kappa(kappa, max(-1.0, kappa - below), min(1.0, kappa + above), n)
 
 
