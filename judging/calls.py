@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from django.db import connections, transaction
+from django.db import DatabaseError, connections, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -25,11 +25,13 @@ logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=15)
 FIRST_BACKOFF = timedelta(seconds=1)
 MAX_PAUSE = timedelta(minutes=10)
-ATTEMPTS = {Trouble.PASSING: 3, Trouble.RATE_LIMIT: 10}
+ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
+# No case is to blame for these, so every worker waits, and if they last the run stops.
+OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
 
 
 def free_lanes(run: Run) -> int:
-    """How many more calls may start. Until the endpoint has answered, one: it may refuse them all."""
+    """How many more calls may start. Until the endpoint answers, at first or after an outage, one."""
     if run.state != Run.State.RUNNING or run.connection.paused_until > timezone.now():
         return 0
     return (run.concurrency if run.answered else 1) - run.calls.filter(state=Call.State.CLAIMED).count()
@@ -37,9 +39,9 @@ def free_lanes(run: Run) -> int:
 
 def due_calls(run: Run) -> QuerySet[Call]:
     waiting = run.calls.filter(state=Call.State.WAITING)
-    # Likewise, the first call uses up its attempts before another is tried.
-    if not run.answered and (retried := waiting.filter(failures__gt=0)).exists():
-        waiting = retried
+    # Likewise, one call uses up its attempts before another is tried.
+    if not run.answered and (retried := waiting.filter(failures__gt=0).order_by("-failures", "pk").first()):
+        waiting = waiting.filter(pk=retried.pk)
     return waiting.filter(due_at__lte=timezone.now())
 
 
@@ -49,16 +51,18 @@ def claim_call(run_id: int) -> Call | None:
     # Workers share a database but not an environment. The one that began the run has the key.
     if not has_key(run.connection) or free_lanes(run) <= 0:
         return None
-    due = due_calls(run).select_related("case").order_by("due_at", "pk")
-    call = due.first()
-    if call is not None and call.case.split != Case.Split.DEV and is_split(run.version.project):
-        # The split was drawn after the run began.
-        run.calls.filter(state=Call.State.WAITING).exclude(case__split=Case.Split.DEV).delete()
-        call = due.first()
-    if call is not None:
-        call.state, call.claims, call.due_at = Call.State.CLAIMED, call.claims + 1, timezone.now() + LEASE
-        call.save()
-    return call
+    while call := due_calls(run).select_related("case").order_by("due_at", "pk").first():
+        if call.case.split != Case.Split.DEV and is_split(run.version.project):
+            # The split was drawn after the run began.
+            run.calls.filter(state=Call.State.WAITING).exclude(case__split=Case.Split.DEV).delete()
+        elif _has_reply(run, call):
+            Call.objects.filter(pk=call.pk).update(state=Call.State.DONE)
+        else:
+            call.state, call.claims, call.due_at = Call.State.CLAIMED, call.claims + 1, timezone.now() + LEASE
+            call.save()
+            return call
+    _finish_if_done(run)
+    return None
 
 
 def make_call(call: Call) -> None:
@@ -67,6 +71,7 @@ def make_call(call: Call) -> None:
     try:
         with _renewing_lease(call):
             reply = ask(run.connection, run.version, call.case.content)
+        _record_reply(call, reply, time.monotonic() - started)
     except CallFailed as failure:
         _record_failure(call, failure)
     except Exception as error:
@@ -75,8 +80,6 @@ def make_call(call: Call) -> None:
         _record_failure(
             call, CallFailed(Trouble.BAD_REQUEST, _("The call raised %s.") % type(error).__name__)
         )
-    else:
-        _record_reply(call, reply, time.monotonic() - started)
 
 
 @transaction.atomic
@@ -105,16 +108,21 @@ def _record_reply(call: Call, reply: Reply, seconds: float) -> None:
 @transaction.atomic
 def _record_failure(call: Call, failure: CallFailed) -> None:
     run = _hold(call.run_id)
-    failures = call.failures + 1
-    if failures < ATTEMPTS.get(failure.trouble, 1):
+    if not _still_mine(call).exists():
+        return
+    failures, trouble = call.failures + 1, failure.trouble
+    if failures < ATTEMPTS.get(trouble, 1):
         seconds = failure.retry_after or (FIRST_BACKOFF * 2**call.failures).total_seconds()
         due_at = timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
         _still_mine(call).update(state=Call.State.WAITING, failures=failures, due_at=due_at)
-        if failure.trouble == Trouble.RATE_LIMIT:
+        if trouble in OF_THE_ENDPOINT:
+            Run.objects.filter(pk=run.pk).update(answered=False)
             Connection.objects.filter(pk=run.connection_id, paused_until__lt=due_at).update(
                 paused_until=due_at
             )
-    elif failure.trouble == Trouble.SETTINGS or (not run.answered and failure.trouble != Trouble.THIS_CASE):
+    elif trouble in (Trouble.SETTINGS, *OF_THE_ENDPOINT) or not (
+        run.answered or trouble == Trouble.THIS_CASE
+    ):
         _still_mine(call).update(state=Call.State.WAITING)
         _stop(run, str(failure))
     else:
@@ -124,8 +132,9 @@ def _record_failure(call: Call, failure: CallFailed) -> None:
 def _store(run: Run, call: Call, verdict: Verdict) -> None:
     if not _still_mine(call).update(state=Call.State.DONE):
         return
-    # A call left over from a stopped run, or an import, may have got there first.
-    if not replies_of(run.version).filter(case=call.case).exists():
+    # A stopped run and the next can each have a call on this case, and their own locks keep neither out.
+    Case.objects.select_for_update(no_key=True, of=["self"]).only("pk").get(pk=call.case_id)
+    if not _has_reply(run, call):
         verdict.project, verdict.version, verdict.case, verdict.call = (
             run.version.project,
             run.version,
@@ -135,6 +144,11 @@ def _store(run: Run, call: Call, verdict: Verdict) -> None:
         verdict.before_split = not is_split(run.version.project)
         verdict.save()
     _finish_if_done(run)
+
+
+def _has_reply(run: Run, call: Call) -> bool:
+    """A call left over from a stopped run, or an import, may have got there first."""
+    return replies_of(run.version).filter(case=call.case_id).exists()
 
 
 def _finish_if_done(run: Run) -> None:
@@ -163,10 +177,11 @@ def _renewing_lease(call: Call) -> Iterator[None]:
     finished = threading.Event()
 
     def renew() -> None:
-        try:
-            while not finished.wait(LEASE.total_seconds() / 3):
+        while not finished.wait(LEASE.total_seconds() / 3):
+            # A lease outlasts one missed renewal.
+            with suppress(DatabaseError):
                 _still_mine(call).filter(state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
-        finally:
+            # Kept open, these would double the connections that a run takes from PostgreSQL.
             connections.close_all()
 
     renewer = threading.Thread(target=renew, daemon=True)

@@ -8,6 +8,7 @@ from labeling.rubric import Answers, Rubric
 from labeling.words import fold, storable
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_RIVAL = re.compile(r"</?think>|[{}]")
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Reading:
 
 def read_reply(text: str, questions: Rubric) -> Reading | None:
     """None unless every question has one of its labels, or `uncertain`."""
-    items = {fold(name): item for name, item in _reply_object(text).items()}
+    items = _reply_object(text)
     reading = Reading({}, {})
     for name, criterion in questions.criteria.items():
         item = items.get(fold(name))
@@ -33,17 +34,35 @@ def read_reply(text: str, questions: Rubric) -> Reading | None:
     return reading
 
 
+def is_only_thinking(text: str) -> bool:
+    """True of an empty reply too: some servers take the reasoning out."""
+    reply = text.strip()
+    return (
+        not reply or reply.endswith("</think>") or (reply.startswith("<think>") and "</think>" not in reply)
+    )
+
+
 def _reply_object(text: str) -> dict[str, object]:
     # The whole text is tried first, because a quote inside it may hold a fence or a closing tag.
-    after_thinking = text.partition("</think>")[2] if "</think>" in text else text
-    candidates = [text, after_thinking]
-    if "<think>" not in after_thinking and (fenced := _FENCED.search(after_thinking)):
-        candidates.append(fenced[1])
-    for candidate in candidates:
+    for part in (text, text.partition("</think>")[2]):
+        fenced = _FENCED.search(part)
+        # Beside reasoning or another object, a fenced one may be only a draft.
+        stands_alone = fenced and not _RIVAL.search(part[: fenced.start()] + part[fenced.end() :])
         try:
-            value = json.loads(candidate, strict=False)
+            value = json.loads(
+                fenced[1] if fenced and stands_alone else part, strict=False, object_pairs_hook=_unambiguous
+            )
         except (ValueError, RecursionError):
             continue
         if isinstance(value, dict):
             return value
     return {}
+
+
+def _unambiguous(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A key that is given two values has none."""
+    found: dict[str, object] = {}
+    for name, value in pairs:
+        if found.setdefault(fold(name), value) != value:
+            found[fold(name)] = None
+    return found

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from judging.models import Call, Connection, JudgeVersion, Run, Verdict
@@ -44,7 +44,7 @@ def start_run(
     version.project.hold()
     run = active_run(version)
     if run is None:
-        case_ids = list(cases_to_judge(version).order_by("pk").values_list("pk", flat=True))
+        case_ids = _in_order_of_calling(version)
         if not case_ids:
             if not tuning_cases(version.project).exists():
                 raise Refused(_("There are no dev cases to judge. Import some cases first."))
@@ -83,6 +83,13 @@ def progress_of(run: Run) -> Progress:
     return Progress(
         **counts, faults={str(Verdict.Fault(fault).label): count for fault, count in sorted(faults)}
     )
+
+
+def _in_order_of_calling(version: JudgeVersion) -> list[int]:
+    """Cases tried before go last, so that one which stops a run cannot stop every run at its first call."""
+    tries = Call.objects.filter(case=OuterRef("pk"), run__version__in=version.siblings, claims__gt=0)
+    cases = cases_to_judge(version).annotate(last_try=Subquery(tries.order_by("-pk").values("pk")[:1]))
+    return list(cases.order_by(F("last_try").asc(nulls_first=True), "pk").values_list("pk", flat=True))
 
 
 def _connection_of(version: JudgeVersion) -> Connection:

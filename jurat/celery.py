@@ -2,11 +2,12 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 
 from celery import Celery
-from django.db import DatabaseError, close_old_connections
+from django.db import close_old_connections
 
 from judging.runs import MAX_CONCURRENCY
 from judging.tasks import sweep
@@ -20,7 +21,11 @@ for _name in [name for name in os.environ if name.startswith("CELERY_")]:
     del os.environ[_name]
 os.environ["CELERY_SKIP_CHECKS"] = "1"
 
+# Celery puts the working folder first on the path, where a user's openai.py would stand in for the SDK.
+_path = list(sys.path)
 app = Celery("jurat")
+sys.path[:] = _path
+
 app.conf.update(
     broker_url="memory://localhost/",
     broker_transport_options={"polling_interval": 0.1},
@@ -48,7 +53,8 @@ def _keep_sweeping(only_run: int | None) -> None:
     while True:
         try:
             sweep(only_run)
-        except DatabaseError:
+        except Exception:
+            # Without the sweep, a run that waits on a retry or a lease would wait for ever.
             logger.exception("The sweep failed, and will try again")
             close_old_connections()
         time.sleep(SWEEP_SECONDS)

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -57,6 +58,7 @@ def run(
 ) -> None:
     """Judge the dev cases, or all cases before a split. Waits, and resumes where it left off."""
     project = open_project(slug)
+    from judging.models import Verdict
     from judging.runs import progress_of, start_run, stop_run
     from judging.versions import find_version
     from jurat.celery import start_embedded_worker
@@ -67,6 +69,7 @@ def run(
         print(f"Every case already has a verdict from {version}.")
         return
     try:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         start_embedded_worker(only_run=started.pk)
         _follow(started)
     except KeyboardInterrupt:
@@ -79,6 +82,10 @@ def run(
     progress = progress_of(started)
     for fault, count in progress.faults.items():
         warn(f"{fault}: {count:,} unscored.")
+    if str(Verdict.Fault.TRUNCATED.label) in progress.faults:
+        warn("Raise max_tokens or max_completion_tokens under `parameters` in the judge file.")
+    if failed := Verdict.objects.filter(call__run=started, fault=Verdict.Fault.ERROR).order_by("pk").last():
+        warn(f"Run the same command to try the failed calls again. The last one: {failed.explanation}")
     if started.state == started.State.STOPPED:
         raise Refused(
             f"The run stopped after {progress.done:,} of {progress.total:,} cases. {started.message}".strip()
@@ -87,17 +94,21 @@ def run(
 
 
 def _follow(run: "Run") -> None:
+    from django.utils import timezone
+
     from judging.runs import progress_of
 
     live = sys.stderr.isatty()
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}"
     with Progress(*columns, console=Console(stderr=True), disable=not live) as bar:
-        task, next_log = bar.add_task(""), time.monotonic()
+        task, next_log = bar.add_task("", total=progress_of(run).total), time.monotonic()
         while run.state == run.State.RUNNING:
             time.sleep(POLL_SECONDS)
             run.refresh_from_db()
             progress = progress_of(run)
-            bar.update(task, completed=progress.done, total=progress.total)
+            pause = (run.connection.paused_until - timezone.now()).total_seconds()
+            note = f"(the endpoint is busy or down: next try in {pause:.0f} s)" if pause > 0 else ""
+            bar.update(task, completed=progress.done, total=progress.total, description=note)
             if not live and time.monotonic() >= next_log:
-                warn(f"{progress.done:,} of {progress.total:,} judged")
+                warn(f"{progress.done:,} of {progress.total:,} judged {note}".strip())
                 next_log += LOG_SECONDS
