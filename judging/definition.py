@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from labeling.errors import Refused
 from labeling.files.documents import Document, Mistake, Section
 from labeling.rubric import (
     AcceptRule,
@@ -103,6 +104,10 @@ class JudgeDefinition(Document):
 
     def questions(self, rubric: Rubric) -> Rubric:
         """What the judge answers, with the rule over those answers: its checklist, or else the rubric."""
+        if rubric.is_pairwise:
+            raise Refused(
+                _("Pairwise cases can be labelled, but this version of Jurat has no judge for them.")
+            )
         if self.checklist is None:
             return rubric
         return Rubric(guidelines=rubric.guidelines, criteria=self._checklist_criteria(), accept=self.accept)

@@ -29,7 +29,8 @@ def add_judge(
 
     project.hold()
     latest = project.judgeversions.filter(name=definition.name).order_by("number").last()
-    if latest and (latest.definition, latest.answers_digest) == (definition, answers_digest):
+    current = latest and latest.rubric_version.number >= project.rubric_version.meaning_since
+    if latest and current and (latest.definition, latest.answers_digest) == (definition, answers_digest):
         return latest, False
     version = JudgeVersion.objects.create(
         project=project,
@@ -41,7 +42,7 @@ def add_judge(
         reply_schema=schema,
         answers_digest=answers_digest,
     )
-    record_event(project, "judge.added", actor=actor, version=version.pk)
+    record_event(project, "judge.added", actor=actor, judge=str(version))
     return version, True
 
 

@@ -3,6 +3,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 from jurat import demo, views
+from labeling.views.projects import new_project
 from reports.views.overview import projects
 
 urlpatterns = [
@@ -12,6 +13,8 @@ urlpatterns = [
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
     path("setup/<token>/", views.first_account, name="first_account"),
     path("password/<uidb64>/<token>/", views.ChoosePassword.as_view(), name="choose_password"),
+    path("join/<slug:secret>/", views.join, name="join"),
+    path("new/", new_project, name="new_project"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
     path("projects/<slug:slug>/", include("reports.urls")),
     path("projects/<slug:slug>/", include("judging.urls")),

@@ -1,4 +1,4 @@
-"""The pages outside any project: signing in, choosing a password, and the health check."""
+"""The pages outside any project: signing in, choosing a password, joining by a link, and the health check."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from django.utils.http import urlsafe_base64_encode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from labeling import invitations
 from labeling.accounts import create_first_account, find_user, needs_first_account, setup_token_is_valid
 from labeling.errors import Refused
 from labeling.models import User
@@ -52,7 +53,7 @@ def password_link(user: User) -> str:
     return reverse("choose_password", args=[user_id, default_token_generator.make_token(user)])
 
 
-class FirstAccountForm(forms.Form):
+class NewAccountForm(forms.Form):
     username = forms.CharField(
         label=_("Username"), widget=forms.TextInput({"autofocus": True, "autocomplete": "username"})
     )
@@ -77,7 +78,7 @@ class FirstAccountForm(forms.Form):
 def first_account(request: HttpRequest, token: str) -> HttpResponse:
     if not setup_token_is_valid(token):
         return render(request, "site/dead_link.html", status=404)
-    form = FirstAccountForm(request.POST if request.method == "POST" else None)
+    form = NewAccountForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
             user = create_first_account(
@@ -89,6 +90,32 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
             login(request, user)
             return redirect("projects")
     return render(request, "site/first_account.html", {"form": form})
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    """Nothing is used up by opening the link, which chat programs do to make a preview."""
+    invitation = invitations.find_invitation(secret)
+    if invitation is None:
+        return render(request, "site/dead_link.html", status=404)
+    user = request.user if isinstance(request.user, User) else None
+    form = (forms.Form if user else NewAccountForm)(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            if user:
+                invitations.accept(invitation=invitation, user=user)
+            else:
+                name, password = form.cleaned_data["username"], form.cleaned_data["password"]
+                login(
+                    request,
+                    invitations.accept_as_newcomer(invitation=invitation, name=name, password=password),
+                )
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return redirect("reports:overview", invitation.project.slug)
+    return render(request, "site/join.html", {"form": form, "invitation": invitation})
 
 
 @login_not_required

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from knox.models import AuthToken
 
 from labeling.errors import Refused
+from labeling.members import grant_roles
 from labeling.models import Project, Role, User
-from labeling.projects import grant_roles
 from labeling.words import is_storable
 
 SETUP_LINK_LIFETIME = timedelta(days=1)

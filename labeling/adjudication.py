@@ -1,55 +1,171 @@
-"""Ruling on disputes. The votes stay as they were."""
+"""Ruling on disputes, alone or by consensus. The votes stay as they were."""
 
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
+from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
-from labeling.models import Case, Participant, Role, Ruling, Vote
-from labeling.projects import require_role
-from labeling.queue import check_note
+from labeling.models import Case, Cause, Decision, Participant, Project, Proposal, Remark, Ruling, Vote
+from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
+from labeling.splits import is_locked
+from labeling.visibility import record_sightings, revealed
+from labeling.words import digest
 
 
-def disputes_for(adjudicator: Participant) -> QuerySet[Case]:
-    """Nobody rules on their own vote while another adjudicator could. In a team of two, somebody must."""
-    voted = Vote.objects.filter(case=OuterRef("pk"), voter=adjudicator)
-    outsiders = adjudicator.project.participants.filter(
-        ~Exists(Vote.objects.filter(case=OuterRef(OuterRef("pk")), voter=OuterRef("pk"))),
-        is_adjudicator=True,
-        user__isnull=False,
-    )
-    disputed = adjudicator.project.cases.filter(status=Case.Status.DISPUTED)
-    return disputed.filter(~Exists(voted) | ~Exists(outsiders)).order_by("position")
+def rulable_by(person: Participant) -> QuerySet[Case]:
+    """Nobody rules on their own vote, unless a second person confirms it or there is no second person."""
+    cases = revealed(person.project.cases)
+    if not person.settles_disputes:
+        return cases.none()
+    if person.project.by_consensus or _works_alone(person):
+        return cases
+    return cases.filter(~voted_on_by(person))
+
+
+def disputes_for(person: Participant) -> QuerySet[Case]:
+    """Most urgent first. One that waits for another to confirm this person's proposal is not theirs to do."""
+    disputed = rulable_by(person).filter(status=Case.Status.DISPUTED)
+    if person.project.by_consensus:
+        pending = _pending_proposals(person.project).filter(case=OuterRef("pk"), author=person)
+        disputed = disputed.filter(~Exists(pending))
+    return disputed.order_by("dispute", "position")
+
+
+def voted_on_by(person: Participant) -> Exists:
+    return Exists(Vote.objects.filter(case=OuterRef("pk"), voter=person))
+
+
+def needs_confirming(person: Participant, case: Case) -> bool:
+    outsider = person.is_adjudicator and not case.votes.filter(voter=person).exists()
+    return not (outsider or _works_alone(person))
+
+
+def pending_proposal(project: Project, case: Case) -> Proposal | None:
+    return _pending_proposals(project).filter(case=case).first() if project.by_consensus else None
+
+
+def ballot_for_ruling(project: Project, case: Case) -> Ballot:
+    """A pair keeps its sides for everyone who discusses it, and nobody can work out which is which."""
+    coin = salted_hmac("sides", str(case.pk)).digest()[0] % 2 == 1
+    return Ballot(project.rubric, candidate_first=coin if project.rubric.is_pairwise else None)
+
+
+def state_of(project: Project, case: Case) -> str:
+    """Changes whenever something happens that a person about to rule should read first."""
+    latest = [rows.aggregate(pk=Max("pk"))["pk"] for rows in (case.votes, case.rulings, case.proposals)]
+    return digest([case.status, project.rubric_version.number, latest])[:16]
 
 
 @transaction.atomic
-def rule(*, case: Case, adjudicator: Participant, answers: Mapping[str, str], reason: str) -> Ruling:
+def open_for_adjudication(*, case: Case, person: Participant) -> None:
+    """From here on its votes cannot be amended, and its voters may join the discussion."""
+    Case.objects.filter(pk=case.pk).update(opened_at=timezone.now())
+    record_sightings(person, [case.pk])
+
+
+@transaction.atomic
+def rule(
+    *,
+    case: Case,
+    adjudicator: Participant,
+    answers: Mapping[str, str],
+    reason: str,
+    cause: str,
+    excluded: bool = False,
+    seen: str | None = None,
+) -> Decision:
+    """A ruling or, where it needs confirming, a proposal. Making the pending proposal again confirms it.
+
+    `seen` is `state_of` the case as its author read it. Only with that can a label be superseded.
+    """
     project = adjudicator.project
-    require_role(adjudicator, Role.ADJUDICATOR)
-    answers = project.rubric.read_answers(answers, allow_uncertain=False)
-    check_note(reason)
-    if not reason.strip():
-        raise Refused(_("Give a reason, so that the ruling can be understood later."))
-
-    if hold_case(case.pk).status == Case.Status.SETTLED:
-        if repeated := case.rulings.filter(adjudicator=adjudicator, answers=answers, reason=reason).first():
+    project.hold()
+    case = hold_case(case.pk)
+    if case.status == Case.Status.OPEN:
+        raise Conflict(_("This case is waiting for votes, and cannot be ruled on."))
+    if not rulable_by(adjudicator).filter(pk=case.pk).exists():
+        raise Refused(_("You cannot rule on this case. Nobody rules on their own vote."))
+    stale = case.status != Case.Status.DISPUTED if seen is None else seen != state_of(project, case)
+    if stale and (repeated := _just_made(case, adjudicator, reason)):
+        ballot = ballot_for_ruling(project, case)
+        if (repeated.cause, repeated.excluded) == (cause, excluded) and (
+            excluded or ballot.shown_answers(repeated.answers) == answers
+        ):
             return repeated
-        raise Conflict(_("This case was settled while you were reading it, and that label stands."))
-    if not disputes_for(adjudicator).filter(pk=case.pk).exists():
-        raise Refused(_("This case is not a dispute that you can rule on."))
+    if stale:
+        raise Conflict(_("This case changed while you were reading it, so your ruling was not recorded."))
+    if is_locked(project, case):
+        raise Refused(_("This case is in the locked test split, so its label stands."))
 
-    ruling = Ruling.objects.create(
-        project=project,
-        case=case,
-        adjudicator=adjudicator,
-        rubric_version=project.rubric_version,
-        answers=answers,
-        reason=reason,
-    )
-    record_event(project, "dispute.ruled", actor=adjudicator, case=case.pk)
+    stored = {} if excluded else ballot_for_ruling(project, case).read_answers(answers, allow_uncertain=False)
+    if cause not in Cause.values:
+        raise Refused(_("Say what caused the dispute."))
+    check_reason(reason)
+    decision = {
+        "project": project,
+        "case": case,
+        "rubric_version": project.rubric_version,
+        "answers": stored,
+        "excluded": excluded,
+        "cause": cause,
+        "reason": reason,
+    }
+    open_for_adjudication(case=case, person=adjudicator)
+
+    confirmed = None
+    if needs_confirming(adjudicator, case):
+        confirmed = pending_proposal(project, case)
+        if (
+            not confirmed
+            or confirmed.author == adjudicator
+            or (confirmed.answers, confirmed.excluded) != (stored, excluded)
+        ):
+            record_event(project, "ruling.proposed", actor=adjudicator, case=case.pk)
+            return Proposal.objects.create(author=adjudicator, **decision)
+    action = "dispute.ruled" if case.status == Case.Status.DISPUTED else "label.superseded"
+    ruling = Ruling.objects.create(adjudicator=adjudicator, confirms=confirmed, **decision)
+    record_event(project, "case.excluded" if excluded else action, actor=adjudicator, case=case.pk)
     settle(project, [case.pk])
     return ruling
+
+
+@transaction.atomic
+def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
+    """The case goes back to the experts, other than the one who flagged it."""
+    project = adjudicator.project
+    case = hold_case(case.pk)
+    if not rulable_by(adjudicator).filter(pk=case.pk, dispute=Case.Dispute.FLAGGED).exists():
+        raise Conflict(_("This case has no flag for you to dismiss."))
+    check_reason(reason)
+    Remark.objects.create(
+        project=project, case=case, author=adjudicator, kind=Remark.Kind.DISMISSAL, text=reason
+    )
+    record_event(project, "flag.dismissed", actor=adjudicator, case=case.pk)
+    settle(project, [case.pk])
+
+
+def _works_alone(person: Participant) -> bool:
+    others = person.project.participants.exclude(pk=person.pk)
+    return not others.exclude(is_expert=False, is_adjudicator=False).exists()
+
+
+def _pending_proposals(project: Project) -> QuerySet[Proposal]:
+    """A case's latest one, unless a ruling or a new rubric has come since."""
+    newer = Proposal.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
+    ruled = Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at"))
+    return Proposal.objects.filter(~Exists(newer), ~Exists(ruled), rubric_version=project.rubric_version)
+
+
+def _just_made(case: Case, person: Participant, reason: str) -> Decision | None:
+    """The case's latest decision, if this person made it for this reason: a form sent twice."""
+    ruling, proposal = case.rulings.order_by("pk").last(), case.proposals.order_by("pk").last()
+    if proposal and not (ruling and ruling.created_at >= proposal.created_at):
+        return proposal if (proposal.author, proposal.reason) == (person, reason) else None
+    return ruling if ruling and (ruling.adjudicator, ruling.reason) == (person, reason) else None

@@ -12,6 +12,7 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
 from labeling.models import Assignment, Role
 from labeling.queue import count_reserved, next_assignment, submit_vote
@@ -21,7 +22,13 @@ from labeling.visibility import blind_view
 
 class NextSerializer(serializers.Serializer[Any]):
     assignment = serializers.IntegerField(allow_null=True)
-    case = serializers.DictField(allow_null=True, help_text="input and answer; context and reference if any")
+    case = serializers.DictField(
+        allow_null=True, help_text="input and answer, or answer_a and answer_b; context and reference if any"
+    )
+    criteria = serializers.DictField(
+        child=serializers.ListField(child=serializers.CharField()),
+        help_text="Each question to answer, with its labels",
+    )
     reserved = serializers.IntegerField(help_text="Cases that you could vote on, but others hold for now")
 
 
@@ -31,9 +38,19 @@ class AnswerField(serializers.CharField):
         return super().to_internal_value(str(data) if isinstance(data, bool) else data)
 
 
+class EvidenceSerializer(serializers.Serializer[Any]):
+    criterion = serializers.CharField()
+    field = serializers.CharField(help_text="A key of the case, such as answer")
+    part = serializers.IntegerField(default=0, help_text="Which passage or chat turn, from 0")
+    start = serializers.IntegerField(help_text="In code points")
+    end = serializers.IntegerField(help_text="One past the last code point")
+    quote = serializers.CharField(read_only=True)
+
+
 class VoteSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(child=AnswerField(allow_blank=True))
     note = serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False)
+    evidence = EvidenceSerializer(many=True, default=list)
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -44,14 +61,15 @@ class ErrorSerializer(serializers.Serializer[Any]):
 @api_view(["POST"])
 def next_case(request: Request, slug: str) -> Response:
     me = member_or_404(request.user, slug, Role.EXPERT)
-    assignment = next_assignment(me)
-    return Response(
-        {
-            "assignment": assignment and assignment.pk,
-            "case": assignment and blind_view(assignment.case, me.project),
-            "reserved": count_reserved(me),
+    reply: dict[str, Any] = {"assignment": None, "case": None, "criteria": {}}
+    if assignment := next_assignment(me):
+        ballot = Ballot.of(assignment)
+        reply = {
+            "assignment": assignment.pk,
+            "case": blind_view(assignment.case, me.project, ballot),
+            "criteria": {name: criterion.choices for name, criterion in ballot.questions.items()},
         }
-    )
+    return Response(reply | {"reserved": count_reserved(me)})
 
 
 @extend_schema(
@@ -65,10 +83,17 @@ def vote(request: Request, assignment_id: int) -> Response:
     assignment = get_object_or_404(mine.select_related("expert__project"), pk=assignment_id)
     form = VoteSerializer(data=request.data)
     form.is_valid(raise_exception=True)
+    sent = form.validated_data
     stored, created = submit_vote(
-        assignment=assignment, answers=form.validated_data["answers"], note=form.validated_data["note"] or ""
+        assignment=assignment, answers=sent["answers"], note=sent["note"] or "", evidence=sent["evidence"]
     )
-    return Response(VoteSerializer(stored).data, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
+    ballot = Ballot.of(assignment)
+    reply = {
+        "answers": ballot.shown_answers(stored.answers),
+        "note": stored.note,
+        "evidence": ballot.shown_evidence(stored.evidence),
+    }
+    return Response(reply, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -1,8 +1,62 @@
+"""The audit log: who did what, in words that an owner can read."""
+
+from collections.abc import Mapping
+
+from django.utils.translation import gettext_lazy as _
+
 from labeling.models import Event, Participant, Project
+from labeling.words import listed
+
+# Each action's name in the filter, and what its actor is said to have done.
+ACTIONS = {
+    "project.created": (_("Project"), _("made the project")),
+    "settings.changed": (_("Project"), _("changed the settings: %(changes)s")),
+    "rubric.revised": (_("Rubric"), _("made version %(version)s of the rubric")),
+    "roles.changed": (_("People"), _("set the roles of %(participant)s: %(roles)s")),
+    "invitation.made": (_("People"), _("made an invitation: %(roles)s")),
+    "invitation.withdrawn": (_("People"), _("withdrew an invitation: %(roles)s")),
+    "cases.imported": (_("Imports"), _("imported cases: %(rows)s from %(file)s")),
+    "votes.imported": (_("Imports"), _("imported votes: %(rows)s from %(file)s")),
+    "labels.imported": (_("Imports"), _("imported labels: %(rows)s from %(file)s")),
+    "verdicts.imported": (_("Imports"), _("imported verdicts: %(rows)s from %(file)s")),
+    "pilot.started": (_("Pilot"), _("started a pilot round; its cases: %(cases)s")),
+    "pilot.ended": (_("Pilot"), _("ended the pilot round")),
+    "vote.cast": (_("Votes"), _("voted")),
+    "vote.amended": (_("Votes"), _("amended a vote")),
+    "case.skipped": (_("Skips and flags"), _("skipped a case")),
+    "case.flagged": (_("Skips and flags"), _("flagged a case as broken")),
+    "flag.dismissed": (_("Skips and flags"), _("dismissed a flag")),
+    "comment.added": (_("Rulings"), _("commented on a dispute")),
+    "ruling.proposed": (_("Rulings"), _("proposed a ruling")),
+    "dispute.ruled": (_("Rulings"), _("ruled on a dispute")),
+    "disputes.ruled_in_bulk": (_("Rulings"), _("ruled in bulk by the rule “%(rule)s”; disputes: %(cases)s")),
+    "label.superseded": (_("Rulings"), _("superseded a label")),
+    "case.excluded": (_("Rulings"), _("excluded a case")),
+    "cases.split": (_("Splits"), _("drew a split; cases placed: %(cases)s")),
+    "split.locked": (_("Splits"), _("took lock %(lock)s of the test split")),
+    "judge.added": (_("Judges"), _("added the judge %(judge)s")),
+    "run.started": (_("Judges"), _("started a run; its cases: %(cases)s")),
+    "run.stopped": (_("Judges"), _("stopped a run")),
+}
 
 
 def record_event(
     project: Project, action: str, *, actor: Participant | None = None, **detail: object
 ) -> None:
-    """`detail` holds ids and counts only: names must stay erasable, and votes hidden."""
+    """`detail` holds no person's name, which must stay erasable, and nothing of what a vote said."""
+    if action not in ACTIONS:
+        raise ValueError(f"the audit log has no words for {action}")
     Event.objects.create(project=project, actor=actor, action=action, detail=detail)
+
+
+def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str]) -> str:
+    detail = {
+        name: listed(value) or _("none") if isinstance(value, list) else value
+        for name, value in event.detail.items()
+    }
+    changes = "; ".join(f"{name.replace('_', ' ')} = {value}" for name, value in sorted(detail.items()))
+    names = {
+        "participant": people.get(event.detail.get("participant")),
+        "file": files.get(event.detail.get("file")),
+    }
+    return str(ACTIONS[event.action][1]) % (detail | names | {"changes": changes})

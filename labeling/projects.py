@@ -1,16 +1,19 @@
-"""Making projects, and giving people roles in them."""
+"""Making a project, and changing how it collects its labels."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.files.text import TextFile
-from labeling.models import CaseSet, Participant, Project, Role, RubricVersion, User
+from labeling.members import grant_roles, require_role
+from labeling.models import Case, CaseSet, Participant, Project, Role, RubricVersion, User
 from labeling.rubric import Rubric
+from labeling.settling import settle_again
 from labeling.words import is_storable, quoted
 
 MAX_VOTES_PER_CASE = 20
@@ -18,16 +21,19 @@ MAX_VOTES_PER_CASE = 20
 
 @transaction.atomic
 def create_project(
-    *, slug: str, rubric: TextFile, name: str = "", votes_per_case: int = 2, shown_fields: Sequence[str] = ()
+    *,
+    slug: str,
+    rubric: TextFile,
+    name: str = "",
+    votes_per_case: int = 2,
+    shown_fields: Sequence[str] = (),
+    owner: User | None = None,
 ) -> Project:
-    """The operator's account, if there is one, becomes its first owner."""
+    """With no owner named, the operator's account becomes the first, if there is one."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", slug):
         raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."))
-    if len(name) > 200 or not is_storable("".join([name, *shown_fields])):
-        raise Refused(_("A project's name is up to 200 characters of text."))
-    if not 1 <= votes_per_case <= MAX_VOTES_PER_CASE:
-        raise Refused(_("Ask for between 1 and %d votes per case.") % MAX_VOTES_PER_CASE)
-    Rubric.parse(rubric)
+    _check_settings(name, votes_per_case, shown_fields)
+    questions = Rubric.parse(rubric).questions
 
     try:
         project = Project.objects.create(
@@ -35,12 +41,22 @@ def create_project(
         )
     except IntegrityError:
         raise Refused(_("There is already a project %s.") % quoted(slug)) from None
-    RubricVersion.objects.create(project=project, number=1, source=rubric.open().read())
+    RubricVersion.objects.create(
+        project=project,
+        number=1,
+        source=rubric.open().read(),
+        meanings=dict.fromkeys(questions, 1),
+        meaning_since=1,
+    )
     CaseSet.objects.create(project=project, is_calibration=True)
     record_event(project, "project.created", votes_per_case=votes_per_case)
-    for operator in User.objects.filter(is_operator=True):
-        grant_roles(project=project, user=operator, roles=[Role.OWNER])
+    for user in [owner] if owner else User.objects.filter(is_operator=True):
+        grant_roles(project=project, user=user, roles=[Role.OWNER])
     return project
+
+
+def may_create_projects(user: User) -> bool:
+    return user.is_operator or user.participations.filter(is_owner=True).exists()
 
 
 def find_project(slug: str) -> Project:
@@ -51,26 +67,40 @@ def find_project(slug: str) -> Project:
 
 
 @transaction.atomic
-def grant_roles(*, project: Project, user: User, roles: Iterable[Role]) -> Participant:
-    """An imported voter of the same name is the same person, who must not vote on a case again."""
+def change_settings(
+    *, owner: Participant, name: str, votes_per_case: int, by_consensus: bool, shown_fields: Sequence[str]
+) -> None:
+    """A new number of votes applies to the cases that are still short of theirs. No finished case reopens."""
+    project = owner.project
+    require_role(owner, Role.OWNER)
+    _check_settings(name, votes_per_case, shown_fields)
     project.hold()
-    participant = (
-        project.participants.filter(user=user).first()
-        or participants_by_name(project).get(user.username.casefold())
-        or Participant(project=project, name=user.username)
-    )
-    participant.user = user
-    for role in roles:
-        setattr(participant, f"is_{role.value}", True)
-    participant.save()
-    record_event(project, "roles.granted", participant=participant.pk, roles=participant.roles)
-    return participant
+    experts = project.participants.filter(is_expert=True).count()
+    if votes_per_case > max(project.votes_per_case, experts):
+        raise Refused(
+            _("Invite more experts first: the project has %d, and each votes once on a case.") % experts
+        )
+
+    wanted = {
+        "name": name or project.slug,
+        "votes_per_case": votes_per_case,
+        "by_consensus": by_consensus,
+        "shown_fields": list(shown_fields),
+    }
+    changed = {field: value for field, value in wanted.items() if getattr(project, field) != value}
+    if not changed:
+        return
+    Project.objects.filter(pk=project.pk).update(**changed)
+    project.refresh_from_db()
+    record_event(project, "settings.changed", actor=owner, **changed)
+    if "votes_per_case" in changed:
+        short = project.cases.filter(Q(status=Case.Status.OPEN) | Q(dispute=Case.Dispute.STRANDED))
+        short.update(votes_needed=votes_per_case)
+        settle_again(project, short)
 
 
-def participants_by_name(project: Project) -> dict[str, Participant]:
-    return {participant.name.casefold(): participant for participant in project.participants.all()}
-
-
-def require_role(participant: Participant, role: Role) -> None:
-    if not participant.has_any(role):
-        raise Refused(_("This needs the %s role.") % role.value)
+def _check_settings(name: str, votes_per_case: int, shown_fields: Sequence[str]) -> None:
+    if len(name) > 200 or not is_storable("".join([name, *shown_fields])):
+        raise Refused(_("A project's name is up to 200 characters of text."))
+    if not 1 <= votes_per_case <= MAX_VOTES_PER_CASE:
+        raise Refused(_("Ask for between 1 and %d votes per case.") % MAX_VOTES_PER_CASE)

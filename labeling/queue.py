@@ -3,41 +3,50 @@
 A case's slots are its votes and its live leases. They are counted and changed only while the case is held.
 """
 
+import secrets
 from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
-from labeling.errors import Conflict, Refused
-from labeling.models import Assignment, Case, Participant, Role, Vote
-from labeling.projects import require_role
+from labeling.ballots import Ballot
+from labeling.errors import Conflict
+from labeling.members import require_role
+from labeling.models import Assignment, Case, Participant, Remark, Role, Vote
+from labeling.notes import check_note, check_reason
 from labeling.settling import hold_case, settle
-from labeling.words import is_storable
+from labeling.visibility import could_be_handed
 
 LEASE = timedelta(minutes=30)
-MAX_NOTE_CHARACTERS = 10_000
 
 
 def next_assignment(expert: Participant) -> Assignment | None:
     """The same assignment until it is answered or lost. None when nothing is free for this expert."""
-    require_role(expert, Role.EXPERT)
     while True:
         # One case per transaction: holding several at once could deadlock with another expert.
         with transaction.atomic():
-            Participant.objects.select_for_update(no_key=True).get(pk=expert.pk)
+            expert.hold()
+            require_role(expert, Role.EXPERT)
             held = expert.assignments.filter(state=Assignment.State.HELD).first()
             case_id = held.case_id if held else _next_free_case(expert)
             if case_id is None:
                 return None
             case = hold_case(case_id)
-            if _has_slot_for(expert, case):
-                assignment = held or Assignment(expert=expert)
-                assignment.case = case
+            expert.project.reread_rubric()
+            version = expert.project.rubric_version
+            questions = case.asking or list(version.rubric.questions)
+            outdated = held and not (
+                held.rubric_version_id == version.pk and {*questions} <= {*held.questions}
+            )
+            if not outdated and _has_slot_for(expert, case):
+                sides = secrets.choice([False, True]) if version.rubric.is_pairwise else None
+                assignment = held or Assignment(expert=expert, questions=questions, candidate_first=sides)
+                assignment.case, assignment.rubric_version = case, version
                 assignment.expires_at = timezone.now() + LEASE
                 assignment.save()
                 return assignment
@@ -47,30 +56,41 @@ def next_assignment(expert: Participant) -> Assignment | None:
 
 
 @transaction.atomic
-def submit_vote(*, assignment: Assignment, answers: Mapping[str, str], note: str = "") -> tuple[Vote, bool]:
+def submit_vote(
+    *, assignment: Assignment, answers: Mapping[str, str], note: str = "", evidence: object = None
+) -> tuple[Vote, bool]:
     """The vote, and whether this call stored it. A lease that ran out still counts while its slot is free."""
     expert = assignment.expert
     project = expert.project
+    expert.hold()
     require_role(expert, Role.EXPERT)
-    answers = project.rubric.read_answers(answers, allow_uncertain=True)
+    case = hold_case(assignment.case_id)
+    ballot = Ballot.of(assignment)
+    answers = ballot.read_answers(answers, allow_uncertain=True)
+    marked = ballot.read_evidence(evidence or [], case.content)
     check_note(note)
 
-    Participant.objects.select_for_update(no_key=True).get(pk=expert.pk)
-    case = hold_case(assignment.case_id)
-    if vote := assignment.votes.first():
-        if (vote.answers, vote.note) != (answers, note):
+    if vote := assignment.votes.order_by("revision").first():
+        if not (vote.answers.items() <= answers.items() and (vote.note, vote.evidence) == (note, marked)):
             raise Conflict(_("You have already voted on this case, and that vote stands."))
         return vote, False
     if not _has_slot_for(expert, case):
         raise Conflict(_("This case no longer needs your vote: its last place went to someone else."))
+    project.reread_rubric()
+    valid = project.rubric_version.still_valid(answers, assignment.rubric_version.number)
+    wanted = {name: answer for name, answer in valid.items() if case.asking is None or name in case.asking}
+    if not wanted:
+        raise Conflict(_("The rubric changed while you were reading, so this case will be asked again."))
 
     vote = Vote.objects.create(
         project=project,
         case=case,
         voter=expert,
-        rubric_version=project.rubric_version,
+        rubric_version=assignment.rubric_version,
         assignment=assignment,
-        answers=answers,
+        blind=not case.sightings.filter(participant=expert).exists(),
+        answers=wanted,
+        evidence=marked,
         note=note,
     )
     Assignment.objects.filter(pk=assignment.pk).update(state=Assignment.State.VOTED)
@@ -79,17 +99,34 @@ def submit_vote(*, assignment: Assignment, answers: Mapping[str, str], note: str
     return vote, True
 
 
-def check_note(note: str) -> None:
-    if len(note) > MAX_NOTE_CHARACTERS:
-        raise Refused(_("Keep the note within %d characters.") % MAX_NOTE_CHARACTERS)
-    if not is_storable(note):
-        raise Refused(_("The note has a character that cannot be stored."))
+@transaction.atomic
+def pass_on(*, assignment: Assignment, reason: str, broken: bool = False) -> None:
+    """A skipped case goes to the other experts, and a broken one to an adjudicator. Neither comes back."""
+    expert = assignment.expert
+    expert.hold()
+    require_role(expert, Role.EXPERT)
+    check_reason(reason)
+    case = hold_case(assignment.case_id)
+    assignment.refresh_from_db(fields=["state"])
+    if assignment.state == Assignment.State.PASSED:
+        return
+    if not could_be_handed(expert).filter(pk=case.pk).exists():
+        raise Conflict(_("This case is no longer waiting for you."))
+
+    kind = Remark.Kind.FLAG if broken else Remark.Kind.SKIP
+    Remark.objects.create(project=expert.project, case=case, author=expert, kind=kind, text=reason)
+    Assignment.objects.filter(pk=assignment.pk).update(state=Assignment.State.PASSED)
+    record_event(expert.project, "case.flagged" if broken else "case.skipped", actor=expert, case=case.pk)
+    settle(expert.project, [case.pk])
 
 
 def cases_left_for(expert: Participant) -> QuerySet[Case]:
-    """The cases that this expert could still be handed."""
-    voted = Vote.objects.filter(case=OuterRef("pk"), voter=expert)
-    return expert.project.cases.filter(~Exists(voted), status=Case.Status.OPEN)
+    cases = could_be_handed(expert)
+    return cases.filter(in_pilot=True) if expert.project.piloting else cases
+
+
+def count_votes_cast(expert: Participant) -> int:
+    return expert.votes.filter(revision=1).count()
 
 
 def count_reserved(expert: Participant) -> int:
@@ -99,24 +136,27 @@ def count_reserved(expert: Participant) -> int:
 
 
 def _next_free_case(expert: Participant) -> int | None:
-    free = cases_left_for(expert).filter(_has_free_slot(expert))
-    ids = free.order_by("position").values_list("pk", flat=True)
+    ids = (
+        cases_left_for(expert)
+        .filter(_has_free_slot(expert))
+        .order_by("position")
+        .values_list("pk", flat=True)
+    )
     # Going on from the last case saves stepping over all that this expert has done and others have not.
     last = expert.assignments.order_by("-pk").values_list("case__position", flat=True).first()
-    onward = None if last is None else ids.filter(position__gt=last).first()
+    onward = None if last is None else ids.filter(position__gte=last).first()
     return onward or ids.first()
 
 
 def _has_slot_for(expert: Participant, case: Case) -> bool:
-    return cases_left_for(expert).filter(_has_free_slot(expert), pk=case.pk).exists()
+    return could_be_handed(expert).filter(_has_free_slot(expert), pk=case.pk).exists()
 
 
 def _has_free_slot(expert: Participant) -> Q:
     leases = _others_leases(expert).filter(case=OuterRef("pk")).values("case").annotate(n=Count("pk"))
-    return Q(vote_count__lt=expert.project.votes_per_case - Coalesce(Subquery(leases.values("n")), 0))
+    return Q(vote_count__lt=F("votes_needed") - Coalesce(Subquery(leases.values("n")), 0))
 
 
 def _others_leases(expert: Participant) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(state=Assignment.State.HELD, expires_at__gt=timezone.now()).exclude(
-        expert=expert
-    )
+    live = Assignment.objects.filter(state=Assignment.State.HELD, expires_at__gt=timezone.now())
+    return live.exclude(expert=expert)

@@ -12,6 +12,8 @@ from labeling.files.documents import Document, Mistake, Section
 from labeling.words import fold, listed, quoted, read_whole_number
 
 UNCERTAIN = "uncertain"
+PREFERENCE = "preference"
+SIDES = ("baseline", "candidate")
 MAX_CRITERIA = 100
 MAX_CHOICES = 101
 
@@ -71,6 +73,11 @@ class Criterion(Section):
 
     def describe(self, choice: str) -> str:
         return (self.scale.get(int(choice)) or "") if self.scale else ""
+
+    def strictness(self, choice: str) -> tuple[bool, int]:
+        """Higher for a failing answer, and then for a lower level or a label further down the list."""
+        position = self.choices.index(choice)
+        return choice in self.failing_choices, -position if self.scale else position
 
     def recognise(self, typed: str) -> str | None:
         """The rubric's own spelling of an answer, or None if it has no such answer."""
@@ -137,42 +144,79 @@ class AcceptRule(Section):
     max_failures: int = Field(default=0, ge=0)
 
 
+class Preference(Section):
+    question: Text
+
+
 class Rubric(Document):
-    kind: Annotated[Literal["pointwise"], Keyword] = "pointwise"
+    kind: Annotated[Literal["pointwise", "pairwise"], Keyword] = "pointwise"
     guidelines: str = ""
-    criteria: dict[Name, Criterion]
+    preference: Preference | None = None
+    criteria: dict[Name, Criterion] = {}
     accept: AcceptRule = AcceptRule()
     # Rubrics written for other tools describe the reply here. Jurat derives its own from the criteria.
     output: Any = Field(default=None, exclude=True)
 
+    @property
+    def is_pairwise(self) -> bool:
+        return self.kind == "pairwise"
+
+    @property
+    def answer_fields(self) -> tuple[str, ...]:
+        return SIDES if self.is_pairwise else ("answer",)
+
+    @cached_property
+    def topics(self) -> dict[str, Criterion]:
+        """The criteria and, in a pairwise rubric, the preference."""
+        if self.preference is None:
+            return self.criteria
+        labels = ("candidate", "tie", "baseline")
+        return self.criteria | {
+            PREFERENCE: Criterion(question=self.preference.question, labels=labels, failing=labels[1:])
+        }
+
+    @cached_property
+    def questions(self) -> dict[str, Criterion]:
+        """All that a vote answers, by column name. Of a pair, each criterion is asked of both sides."""
+        if not self.is_pairwise:
+            return self.criteria
+        sides = {f"{side}.{name}": criterion for side in SIDES for name, criterion in self.criteria.items()}
+        return sides | {PREFERENCE: self.topics[PREFERENCE]}
+
+    def topic_of(self, question: str) -> str:
+        return question.partition(".")[2] or question if self.is_pairwise else question
+
     def failed(self, answers: Mapping[str, str]) -> list[str]:
         return [
             name
-            for name, criterion in self.criteria.items()
+            for name, criterion in self.questions.items()
             if answers.get(name) in criterion.failing_choices
         ]
 
     def accepts(self, answers: Mapping[str, str]) -> bool | None:
         """The accept rule. With an answer missing or `uncertain` it is None: neither accept nor reject."""
-        if any(answers.get(name) not in criterion.choices for name, criterion in self.criteria.items()):
+        if any(answers.get(name) not in criterion.choices for name, criterion in self.questions.items()):
             return None
         failed = self.failed(answers)
-        if any(self.criteria[name].critical for name in failed):
-            return False
-        return len(failed) <= self.accept.max_failures
+        critical = [name for name in failed if self.questions[name].critical]
+        if self.is_pairwise:
+            return PREFERENCE not in failed and not any(name.startswith("candidate.") for name in critical)
+        return not critical and len(failed) <= self.accept.max_failures
 
     def read_answers(self, typed: Mapping[str, str], *, allow_uncertain: bool) -> Answers:
-        """One answer to every criterion, in the rubric's spelling."""
+        """One answer to every question, in the rubric's spelling."""
         given = {fold(name): answer for name, answer in typed.items()}
-        known = {fold(name) for name in self.criteria}
+        known = {fold(name) for name in self.questions}
         if unknown := [quoted(name) for name in typed if fold(name) not in known]:
             raise Refused(_("The rubric has no criterion %s.") % listed(unknown))
-        if missing := [name for name in self.criteria if not given.get(fold(name), "").strip()]:
+        if len(given) < len(typed):
+            raise Refused(_("A criterion is answered twice."))
+        if missing := [name for name in self.questions if not given.get(fold(name), "").strip()]:
             raise Refused(_("An answer is missing for %s.") % listed(missing))
-        return {name: self.read_answer(name, given[fold(name)], allow_uncertain) for name in self.criteria}
+        return {name: self.read_answer(name, given[fold(name)], allow_uncertain) for name in self.questions}
 
     def read_answer(self, name: str, typed: str, allow_uncertain: bool) -> str:
-        criterion = self.criteria[name]
+        criterion = self.questions[name]
         allowed = (*criterion.choices, UNCERTAIN) if allow_uncertain else criterion.choices
         answer = criterion.recognise(typed)
         if answer is None or answer not in allowed:
@@ -182,14 +226,6 @@ class Rubric(Document):
             )
         return answer
 
-    @model_validator(mode="before")
-    @classmethod
-    def _pointwise_only(cls, data: Any) -> Any:
-        for key, value in data.items() if isinstance(data, dict) else ():
-            if fold(key) == "kind" and fold(str(value)) == "pairwise":
-                raise Mistake(_("this version of Jurat takes pointwise rubrics only"), key)
-        return data
-
     @field_validator("criteria")
     @classmethod
     def _check_criteria(cls, criteria: dict[str, Criterion]) -> dict[str, Criterion]:
@@ -197,8 +233,23 @@ class Rubric(Document):
         return criteria
 
     @model_validator(mode="after")
-    def _check_rule(self) -> Self:
-        check_rule(self.criteria, self.accept)
+    def _check(self) -> Self:
+        if self.is_pairwise:
+            if self.preference is None:
+                raise Mistake(_("a pairwise rubric needs `preference`, with the question to ask"), "kind")
+            if self.accept != AcceptRule():
+                raise Mistake(_("a pair is accepted by its preference and critical criteria alone"), "accept")
+            for name in self.criteria:
+                if fold(name) == PREFERENCE:
+                    raise Mistake(
+                        _("a pairwise rubric uses this name itself; choose another"), "criteria", name
+                    )
+        elif self.preference is not None:
+            raise Mistake(_("only a rubric with `kind: pairwise` takes this key"), "preference")
+        elif not self.criteria:
+            raise Mistake(_("this key is required"), "criteria")
+        else:
+            check_rule(self.criteria, self.accept)
         return self
 
 

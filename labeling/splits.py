@@ -1,27 +1,41 @@
 """The seeded split by group, and the lock on its test cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.batches import batches
+from labeling.case_text import inline_text
+from labeling.drawing import clusters, draw
 from labeling.errors import Refused
+from labeling.metadata import slices_of
 from labeling.models import Case, Lock, Participant, Project, Split
 from labeling.rubric import Rubric
-from labeling.words import digest
+from labeling.visibility import is_split
+from labeling.words import digest, fold, listed, quoted
 
 MAX_SEED = 2**63 - 1
 
 
 @transaction.atomic
 def split_cases(
-    *, project: Project, test: float, seed: int, reserve: float = 0, actor: Participant | None = None
+    *,
+    project: Project,
+    test: float,
+    seed: int,
+    reserve: float = 0,
+    by: Sequence[str] = (),
+    actor: Participant | None = None,
 ) -> int:
-    """Places the cases that have no split, and says how many. A case that has one never moves."""
+    """Places the cases that have no split, and says how many. A case that has one never moves.
+
+    Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
+    """
     if not (test > 0 and reserve >= 0 and test + reserve < 1):
         raise Refused(_("The test share must be above zero, and with the reserve leave some cases for dev."))
     if not 0 <= seed <= MAX_SEED:
@@ -29,59 +43,89 @@ def split_cases(
 
     project.hold()
     unplaced = project.cases.filter(split="")
-    members: dict[str, list[int]] = defaultdict(list)
-    for case_id, group in unplaced.values_list("pk", "group_key"):
-        members[group].append(case_id)
-    if not members:
+    rows = list(unplaced.only("group_key", "text_key", "label", "metadata", "case_set"))
+    if not rows:
         if project.splits.filter(seed=seed, test_share=test, reserve_share=reserve).exists():
             return 0
         if not project.cases.exists():
             raise Refused(_("Import some cases first."))
         raise Refused(_("Every case already has a split, and cases never move between splits."))
+    known = {fold(field) for row in rows for field in row.metadata}
+    if unknown := [quoted(field) for field in by if fold(field) not in known]:
+        raise Refused(_("The cases have no metadata field %s.") % listed(unknown))
 
-    quoted_in_prompts = anchor_answers(project.rubric)
-    answers = unplaced.values_list("group_key", "content") if quoted_in_prompts else ()
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    for row in rows:
+        accepted = None if row.label is None else project.rubric.accepts(row.label)
+        strata[cluster_of[row.group_key]].update(_strata(accepted, row.metadata, by))
     placed = draw(
-        {group: len(ids) for group, ids in members.items()},
+        strata,
         shares={Case.Split.TEST: test, Case.Split.RESERVE: reserve},
         seed=seed,
-        dev_only={group for group, content in answers if is_anchor(content, quoted_in_prompts)},
+        dev_only={cluster_of[case.group_key] for case in _quoted_in_prompts(unplaced, project.rubric)},
     )
     if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
         raise Refused(_("There are too few groups of cases to fill both dev and test at these shares."))
 
+    _place({row.pk: placed[cluster_of[row.group_key]] for row in rows})
+    drawn = Split.objects.create(
+        project=project, seed=seed, test_share=test, reserve_share=reserve, balanced_by=list(by)
+    )
+    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(rows))
+    return len(rows)
+
+
+def follow_placed_cases(project: Project) -> None:
+    """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with."""
+    if not is_split(project):
+        return
+    rows = list(
+        project.cases.order_by("pk").only("external_id", "group_key", "text_key", "split", "case_set")
+    )
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    example_in: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in rows:
+        if row.split:
+            example_in[cluster_of[row.group_key]][row.split] = row.external_id
+    for examples in example_in.values():
+        if len(examples) > 1:
+            named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(examples.items()))
+            raise Refused(
+                _("Cases %s share a group, an input or their text, so they must be in one split.") % named
+            )
+    _place(
+        {row.pk: split for row in rows if not row.split for split in example_in[cluster_of[row.group_key]]}
+    )
+
+
+def check_anchors(project: Project, rubric: Rubric) -> None:
+    held_back = project.cases.filter(split__in=[Case.Split.TEST, Case.Split.RESERVE])
+    if case := next(_quoted_in_prompts(held_back, rubric), None):
+        cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
+        raise Refused(cause % quoted(case.external_id))
+
+
+def _quoted_in_prompts(cases: QuerySet[Case], rubric: Rubric) -> Iterator[Case]:
+    """The judge's prompt quotes the anchors, so a case with such an answer cannot test it."""
+    anchors = {
+        anchor.answer.strip() for criterion in rubric.criteria.values() for anchor in criterion.anchors
+    }
+    for case in cases.iterator() if anchors else ():
+        if any(inline_text(case.content[field]).strip() in anchors for field in rubric.answer_fields):
+            yield case
+
+
+def _strata(accepted: bool | None, metadata: Mapping[str, Any], by: Sequence[str]) -> list[Hashable]:
+    fields = {fold(field) for field in by}
+    slices: list[Hashable] = [key for key in slices_of(metadata) if key[0] in fields]
+    return [(part, label) for part in ["all", *slices] for label in ("any", accepted)]
+
+
+def _place(splits: Mapping[int, str]) -> None:
     for split in Case.Split:
-        for batch in batches(pk for group, ids in members.items() if placed[group] == split for pk in ids):
+        for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
             Case.objects.filter(pk__in=batch).update(split=split)
-    count = sum(map(len, members.values()))
-    drawn = Split.objects.create(project=project, seed=seed, test_share=test, reserve_share=reserve)
-    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=count)
-    return count
-
-
-def draw(
-    sizes: Mapping[str, int], *, shares: Mapping[Case.Split, float], seed: int, dev_only: Collection[str] = ()
-) -> dict[str, Case.Split]:
-    """Each group's split. Ordering by a hash makes it the same on any machine, whatever the file's order."""
-    total = sum(sizes.values())
-    filled: Counter[Case.Split] = Counter()
-    placed = {}
-    for group in sorted(sizes, key=lambda group: digest([seed, group])):
-        # A group joins a split when that brings the split nearer to its share.
-        fits = (split for split, share in shares.items() if filled[split] + sizes[group] / 2 < share * total)
-        placed[group] = Case.Split.DEV if group in dev_only else next(fits, Case.Split.DEV)
-        filled[placed[group]] += sizes[group]
-    return placed
-
-
-def anchor_answers(rubric: Rubric) -> set[str]:
-    """The judge's prompt quotes these, so a case with such an answer cannot test it."""
-    return {anchor.answer.strip() for criterion in rubric.criteria.values() for anchor in criterion.anchors}
-
-
-def is_anchor(content: Mapping[str, object], anchors: Collection[str]) -> bool:
-    answer = content.get("answer")
-    return isinstance(answer, str) and answer.strip() in anchors
 
 
 def split_sizes(project: Project) -> dict[str, int]:
@@ -109,7 +153,7 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     rubric = project.rubric.model_dump(mode="json", exclude_defaults=True)
     snapshot = digest({"cases": settled, "rubric": rubric})
     latest = latest_lock(project)
-    if latest and latest.digest == snapshot:
+    if latest and latest.digest == snapshot and not is_outdated(latest):
         return latest
     lock = Lock.objects.create(
         project=project,
@@ -127,6 +171,15 @@ def latest_lock(project: Project) -> Lock | None:
     return project.locks.order_by("number").last()
 
 
+def is_locked(project: Project, case: Case) -> bool:
+    return case.split == Case.Split.TEST and case.external_id in locked_ids(project)
+
+
 def locked_ids(project: Project) -> set[str]:
     lock = latest_lock(project)
-    return {entry["id"] for entry in lock.cases} if lock else set()
+    return {entry["id"] for entry in lock.cases} if lock and not is_outdated(lock) else set()
+
+
+def is_outdated(lock: Lock) -> bool:
+    """Its rubric has since changed its meaning. It stays on record, and the cases need a new one."""
+    return lock.rubric_version.number < lock.project.rubric_version.meaning_since

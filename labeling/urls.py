@@ -1,12 +1,28 @@
 from django.urls import path
 
-from labeling.views import disputes, rubric, voting
+from labeling.views import cases, disputes, log, people, projects, rubric, ruling, voting
 
 app_name = "labeling"
 urlpatterns = [
-    path("rubric/", rubric.rubric, name="rubric"),
     path("label/", voting.label, name="label"),
     path("label/<int:assignment_id>/", voting.vote, name="vote"),
+    path("label/<int:assignment_id>/pass/", voting.skip_or_flag, name="pass"),
+    path("label/<int:assignment_id>/amend/", voting.amend, name="amend"),
     path("disputes/", disputes.queue, name="disputes"),
-    path("disputes/<int:case_id>/", disputes.dispute, name="dispute"),
+    path("disputes/bulk/", disputes.bulk, name="bulk"),
+    path("disputes/<int:case_id>/", ruling.dispute, name="dispute"),
+    path("disputes/<int:case_id>/comment/", ruling.add_comment, name="comment"),
+    path("disputes/<int:case_id>/dismiss/", ruling.dismiss_flag, name="dismiss"),
+    path("cases/", cases.browse, name="cases"),
+    path("cases/<int:case_id>/", cases.case_page, name="case"),
+    path("import/", cases.upload, name="import"),
+    path("rubric/", rubric.current, name="rubric"),
+    path("rubric/<int:number>/", rubric.version, name="rubric_version"),
+    path("rubric/edit/", rubric.edit, name="rubric_edit"),
+    path("rubric/preview/", rubric.preview, name="rubric_preview"),
+    path("settings/", projects.settings, name="settings"),
+    path("people/", people.people, name="people"),
+    path("people/<int:person_id>/", people.change_roles, name="roles"),
+    path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
+    path("log/", log.audit_log, name="log"),
 ]

@@ -1,10 +1,13 @@
 """Who may see what. Everything above filters its cases through these."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from labeling.models import Case, Project
+from labeling.ballots import Ballot
+from labeling.batches import batches
+from labeling.models import Case, Participant, Project, Remark, Sighting, Vote
 from labeling.words import fold
 
 
@@ -18,12 +21,41 @@ def tuning_cases(project: Project) -> QuerySet[Case]:
 
 
 def revealed(cases: QuerySet[Case]) -> QuerySet[Case]:
-    """Those whose votes, label and verdicts may be shown: nobody can be handed them any more."""
+    """Those whose votes, label and verdicts may be shown: nobody can be handed them."""
     return cases.exclude(status=Case.Status.OPEN)
 
 
-def blind_view(case: Case, project: Project) -> dict[str, Any]:
+def could_be_handed(person: Participant) -> QuerySet[Case]:
+    return person.project.cases.filter(_awaits(person))
+
+
+def browsable(person: Participant) -> QuerySet[Case]:
+    """Browsing shows a case's id and metadata, which nobody may see before they vote on it."""
+    return person.project.cases.filter(~_awaits(person)) if person.is_expert else person.project.cases
+
+
+def _awaits(person: Participant) -> Q:
+    voted = Vote.objects.filter(
+        case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
+    )
+    passed = Remark.objects.filter(
+        case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
+    )
+    return Q(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
+
+
+def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
+    """Every page that shows a case's votes or label calls this, so that later votes are marked truly."""
+    for batch in batches(case_ids):
+        seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
+        new = [
+            Sighting(project=person.project, participant=person, case_id=pk) for pk in batch if pk not in seen
+        ]
+        Sighting.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def blind_view(case: Case, project: Project, ballot: Ballot) -> dict[str, Any]:
     """All that an expert or adjudicator learns of a case: no id, split, model or other metadata."""
     shown = {fold(name) for name in project.shown_fields}
     metadata = {name: value for name, value in sorted(case.metadata.items()) if fold(name) in shown}
-    return {"input": "", **case.content} | ({"metadata": metadata} if metadata else {})
+    return {"input": "", **ballot.shown_content(case.content)} | ({"metadata": metadata} if metadata else {})

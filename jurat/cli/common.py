@@ -48,4 +48,7 @@ def read_table(path: Path) -> "TextFile":
 def read_document(path: Path) -> "TextFile":
     from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
 
-    return TextFile.read(path, limit=MAX_DOCUMENT_BYTES)
+    file = TextFile.read(path, limit=MAX_DOCUMENT_BYTES)
+    if file.encoding_note:
+        warn(file.problem(None, file.encoding_note))
+    return file

@@ -90,14 +90,17 @@ def split(
     seed: Annotated[int, typer.Option(help="The same seed and cases give the same split.")],
     test: Annotated[float, typer.Option(help="The share of cases for test.")] = 0.5,
     reserve: Annotated[float, typer.Option(help="The share set aside for a later test split.")] = 0,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A metadata field to balance, beside the label. Repeatable.")
+    ] = None,
 ) -> None:
-    """Split the cases into dev and test, keeping each group together."""
+    """Split the cases into dev and test, keeping groups and duplicates together."""
     project = open_project(slug)
     from judging.versions import count_seen_test_cases
     from labeling.models import Case
     from labeling.splits import split_cases, split_sizes
 
-    placed = split_cases(project=project, test=test, reserve=reserve, seed=seed)
+    placed = split_cases(project=project, test=test, reserve=reserve, seed=seed, by=by or [])
     sizes = split_sizes(project)
     totals = listed(f"{sizes[name]:,} {name}" for name in Case.Split.values if name in sizes)
     print(f"Cases placed: {placed:,}. The project has {totals}.")

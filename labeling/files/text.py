@@ -39,9 +39,14 @@ class TextFile:
         return found["encoding"] or "utf-8"
 
     @property
-    def is_unicode(self) -> bool:
-        """Otherwise the code page is a guess, which the user should hear of."""
-        return self.encoding.lower().startswith(("utf", "ascii"))
+    def encoding_note(self) -> str | None:
+        """A code page is a guess, which the user should hear of."""
+        if self.encoding.lower().startswith(("utf", "ascii")):
+            return None
+        return (
+            _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
+            % self.encoding
+        )
 
     def open(self) -> io.TextIOWrapper:
         # Bytes that do not decode become lone surrogates, which are refused with their line.

@@ -18,7 +18,7 @@ from labeling.batches import BATCH_SIZE, batches
 from labeling.errors import BadFile, Conflict, Refused
 from labeling.files.tables import Row, Table
 from labeling.files.text import TextFile
-from labeling.models import Import, Project
+from labeling.models import Import, Participant, Project
 from labeling.words import listed, quoted, storable
 
 M = TypeVar("M", bound=models.Model)
@@ -80,7 +80,7 @@ class Importer(ABC, Generic[M]):
         for _staged in self._read_batches():
             pass
 
-    def run(self) -> Imported:
+    def run(self, *, actor: Participant | None = None) -> Imported:
         _begin(self.record)
         try:
             for staged in self._read_batches():
@@ -93,7 +93,11 @@ class Importer(ABC, Generic[M]):
                 self._touch(published=True)
                 self.publish()
                 record_event(
-                    self.project, f"{self.kind}.imported", file=self.record.pk, rows=self.result.added
+                    self.project,
+                    f"{self.kind}.imported",
+                    actor=actor,
+                    file=self.record.pk,
+                    rows=self.result.added,
                 )
         except BaseException:
             _discard(self.record)
@@ -104,9 +108,8 @@ class Importer(ABC, Generic[M]):
 
     def notes(self) -> Iterator[str]:
         """Whatever was guessed or passed over, so that none of it is silent."""
-        if not self.file.is_unicode:
-            note = _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
-            yield note % self.file.encoding
+        if self.file.encoding_note:
+            yield self.file.encoding_note
         yield from self.table.notes
         if self.table.other_columns and not self.keeps_other_columns:
             yield _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
@@ -170,6 +173,6 @@ def _discard(record: Import) -> None:
         record.project.hold()
         # Names that came only with this file go with it.
         record.project.participants.filter(
-            user=None, votes=None, rulings=None, events=None, assignments=None
+            user=None, was_expert=False, votes=None, rulings=None, events=None, assignments=None
         ).delete()
         Import.objects.filter(pk=record.pk).delete()

@@ -2,18 +2,17 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count
 from django.utils.translation import gettext as _
 
-from labeling.batches import batches
+from labeling.case_text import inline_text
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.imports.base import Importer
 from labeling.models import Case
-from labeling.splits import anchor_answers, is_anchor
+from labeling.splits import check_anchors, follow_placed_cases
 from labeling.words import digest, fold, listed, quoted
 
-CONTENT_FIELDS = ("input", "context", "reference", "answer")
+SOURCE_FIELDS = ("input", "context", "reference")
 
 
 class CaseImporter(Importer[Case]):
@@ -26,7 +25,7 @@ class CaseImporter(Importer[Case]):
     first_empty_line = 0
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["answer"], ["id", "input", "context", "reference", "group", "split"]
+        return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, "group", "split"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         for number, row in enumerate(rows, start=self.rows_read + 1):
@@ -40,7 +39,7 @@ class CaseImporter(Importer[Case]):
     def build(self, row: Row) -> Case | None:
         case = self._read(row)
         self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id))
-        if not case.content["answer"]:
+        if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
         stored = self._stored.get(case.external_id)
@@ -70,36 +69,16 @@ class CaseImporter(Importer[Case]):
             yield note % {"count": self.empty_answers, "line": self.first_empty_line}
 
     def publish(self) -> None:
-        """Groups never straddle splits: a case that names none follows its group."""
-        cases = self.project.cases
-        placed = cases.filter(split__in=Case.Split.values)
-        if (
-            straddling := placed.values("group_key")
-            .annotate(n=Count("split", distinct=True))
-            .filter(n__gt=1)[:1]
-        ):
-            members = placed.filter(group_key=straddling[0]["group_key"]).values_list("split", "external_id")
-            examples = listed(
-                f"{quoted(case_id)} ({split})" for split, case_id in sorted(dict(members).items())
-            )
-            cause = _("Cases %s share a group or an input, so they must be in one split.") % examples
-            raise self.file.error(None, cause)
-
-        followers = cases.filter(split="", group_key__in=placed.values("group_key"))
-        for split in Case.Split:
-            ids = followers.filter(group_key__in=cases.filter(split=split).values("group_key"))
-            for batch in batches(list(ids.values_list("pk", flat=True))):
-                Case.objects.filter(pk__in=batch).update(split=split)
-
-        if anchors := anchor_answers(self.project.rubric):
-            for case_id, content in placed.exclude(split=Case.Split.DEV).values_list(
-                "external_id", "content"
-            ):
-                if is_anchor(content, anchors):
-                    cause = _(
-                        "The answer of case %s is an example in the rubric, so its group must be in dev."
-                    )
-                    raise self.file.error(None, cause % quoted(case_id))
+        added = self.project.cases.filter(imported=self.record)
+        # The number of votes may have been changed while the file was being read.
+        added.exclude(votes_needed=self.project.votes_per_case).update(
+            votes_needed=self.project.votes_per_case
+        )
+        try:
+            follow_placed_cases(self.project)
+            check_anchors(self.project, self.project.rubric)
+        except Refused as refusal:
+            raise self.file.error(None, str(refusal)) from None
 
     @cached_property
     def _id_prefix(self) -> str:
@@ -115,8 +94,10 @@ class CaseImporter(Importer[Case]):
             raise Refused(_("The split %s is not dev, test or reserve.") % quoted(row.text("split")))
 
         # An empty answer is a real case. The other fields are absent when empty, as in any other format.
-        content = {name: _checked(name, value) for name in CONTENT_FIELDS if (value := row.values.get(name))}
-        content.setdefault("answer", "")
+        content = {name: _checked(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))}
+        content |= {
+            name: _checked(name, row.values[name] or "") for name in self.project.rubric.answer_fields
+        }
         source = content.get("input", "")
         if group:
             group_key = digest(["group", group])
@@ -132,9 +113,21 @@ class CaseImporter(Importer[Case]):
             metadata={name: value for name, value in row.others.items() if value not in (None, "")},
             group=group,
             group_key=group_key[:32],
+            text_key=_text_key(content),
+            votes_needed=self.project.votes_per_case,
             split=split,
             position=int(digest([self.project.slug, external_id])[:15], 16),
         )
+
+
+def _text_key(content: dict[str, Any]) -> str:
+    """Equal for the same input and answers, whatever their letter case, spacing or sides."""
+
+    def plain(value: Any) -> str:
+        return " ".join(inline_text(value).casefold().split())
+
+    answers = sorted(plain(value) for name, value in content.items() if name not in SOURCE_FIELDS)
+    return digest([plain(content.get("input") or content.get("context", "")), answers])[:32]
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.imports.base import Importer, M
+from labeling.members import participants_by_name
 from labeling.models import Participant, Ruling, Vote
-from labeling.projects import participants_by_name
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
@@ -45,9 +45,14 @@ class _PeoplesImporter(CaseTableImporter[M]):
         """Unsaved until its first batch is, and removed again if the import fails."""
         return self._people.setdefault(name.casefold(), Participant(project=self.project, name=name))
 
+    def still_valid(self, model: type[M]) -> QuerySet[M]:
+        """What was said before a question changed its meaning may be said again."""
+        since = max(self.project.rubric_version.meanings.values())
+        return model._default_manager.filter(rubric_version__number__gte=since)
+
     def answers_in(self, row: Row, *, allow_uncertain: bool) -> Answers | None:
         """None for a row that nobody has filled in yet."""
-        typed = {name: row.text(name) for name in self.project.rubric.criteria}
+        typed = {name: row.text(name) for name in self.project.rubric.questions}
         if not any(answer.strip() for answer in typed.values()):
             self.blank_rows += 1
             return None
@@ -84,11 +89,11 @@ class VoteImporter(_PeoplesImporter[Vote]):
     model = Vote
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case", "annotator", *self.project.rubric.criteria], ["note"]
+        return ["case", "annotator", *self.project.rubric.questions], ["note"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        votes = Vote.objects.filter(case__in=self.case_ids.values())
+        votes = self.still_valid(Vote).filter(case__in=self.case_ids.values())
         self._stored = {
             (case, name.casefold()): (answers, note, assignment is None)
             for case, name, answers, note, assignment in votes.values_list(
@@ -124,7 +129,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         )
 
     def check_against_live_work(self) -> None:
-        votes = Vote.objects.filter(case__in=self.staged().values("case"))
+        votes = self.still_valid(Vote).filter(case__in=self.staged().values("case"), revision=1)
         for twice in (
             votes.values("case__external_id", "voter__name").annotate(n=Count("pk")).filter(n__gt=1)[:1]
         ):
@@ -137,11 +142,11 @@ class LabelImporter(_PeoplesImporter[Ruling]):
     model = Ruling
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case", *self.project.rubric.criteria], ["adjudicator", "reason"]
+        return ["case", *self.project.rubric.questions], ["adjudicator", "reason"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        rulings = Ruling.objects.filter(case__in=self.case_ids.values()).order_by("pk")
+        rulings = self.still_valid(Ruling).filter(case__in=self.case_ids.values()).order_by("pk")
         self._stored = dict(rulings.values_list("case", "answers"))
 
     def build(self, row: Row) -> Ruling | None:
@@ -168,7 +173,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         )
 
     def check_against_live_work(self) -> None:
-        ruled = Ruling.objects.filter(case__in=self.staged().values("case"), imported=None)
+        ruled = self.still_valid(Ruling).filter(case__in=self.staged().values("case"), imported=None)
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
 

@@ -157,6 +157,7 @@ class Migration(migrations.Migration):
                 ("metadata", models.JSONField(default=dict)),
                 ("group", models.CharField(blank=True, help_text="As the file gave it.", max_length=200)),
                 ("group_key", models.CharField(help_text="Equal for the cases of one group.", max_length=32)),
+                ("text_key", models.CharField(help_text="Equal for duplicates.", max_length=32)),
                 (
                     "split",
                     models.CharField(
@@ -171,6 +172,12 @@ class Migration(migrations.Migration):
                         help_text="Place in the queue. File order could give away the model."
                     ),
                 ),
+                ("votes_needed", models.PositiveSmallIntegerField()),
+                ("in_pilot", models.BooleanField(default=False)),
+                (
+                    "opened_at",
+                    models.DateTimeField(help_text="When it was last opened for adjudication.", null=True),
+                ),
                 (
                     "status",
                     models.CharField(
@@ -178,12 +185,42 @@ class Migration(migrations.Migration):
                             ("open", "Waiting for votes"),
                             ("disputed", "Waiting for a ruling"),
                             ("settled", "Labelled"),
+                            ("excluded", "Excluded"),
                         ],
                         default="open",
                         max_length=16,
                     ),
                 ),
-                ("vote_count", models.PositiveIntegerField(default=0)),
+                (
+                    "dispute",
+                    models.PositiveSmallIntegerField(
+                        choices=[
+                            (1, "Critical criterion"),
+                            (2, "May change accept or reject"),
+                            (3, "Flagged as broken"),
+                            (4, "Nobody is left to vote"),
+                            (5, "Minor"),
+                        ],
+                        null=True,
+                    ),
+                ),
+                (
+                    "vote_count",
+                    models.PositiveIntegerField(default=0, help_text="On the question that has fewest."),
+                ),
+                (
+                    "asking",
+                    models.JSONField(
+                        help_text="The questions that need votes, unless that is all of them.", null=True
+                    ),
+                ),
+                (
+                    "asking_since",
+                    models.PositiveIntegerField(
+                        default=0,
+                        help_text="Whoever voted under this rubric version, or a later one, has answered them.",
+                    ),
+                ),
                 ("label", models.JSONField(null=True)),
                 (
                     "settled_by",
@@ -215,68 +252,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Participant",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200)),
-                ("is_expert", models.BooleanField(default=False)),
-                ("is_adjudicator", models.BooleanField(default=False)),
-                ("is_owner", models.BooleanField(default=False)),
-                ("is_reviewer", models.BooleanField(default=False)),
-                ("is_viewer", models.BooleanField(default=False)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="participations",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Assignment",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("held", "Held"), ("voted", "Voted"), ("lost", "Lost")],
-                        default="held",
-                        max_length=8,
-                    ),
-                ),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "case",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="assignments",
-                        to="labeling.case",
-                    ),
-                ),
-                (
-                    "expert",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="assignments",
-                        to="labeling.participant",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Project",
             fields=[
                 (
@@ -292,6 +267,16 @@ class Migration(migrations.Migration):
                     "shown_fields",
                     models.JSONField(default=list, help_text="Metadata that experts and adjudicators see."),
                 ),
+                (
+                    "by_consensus",
+                    models.BooleanField(
+                        default=False, help_text="Voters may settle their own disputes together."
+                    ),
+                ),
+                (
+                    "piloting",
+                    models.BooleanField(default=False, help_text="Only the pilot's cases are handed out."),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
@@ -302,14 +287,73 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.AddField(
-            model_name="participant",
-            name="project",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="participants",
-                to="labeling.project",
-            ),
+        migrations.CreateModel(
+            name="Participant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("is_expert", models.BooleanField(default=False)),
+                ("is_adjudicator", models.BooleanField(default=False)),
+                ("is_owner", models.BooleanField(default=False)),
+                ("is_reviewer", models.BooleanField(default=False)),
+                ("is_viewer", models.BooleanField(default=False)),
+                (
+                    "was_expert",
+                    models.BooleanField(default=False, help_text="Stays set once the role is taken away."),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="participations",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="participants",
+                        to="labeling.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("secret_digest", models.CharField(max_length=64, unique=True)),
+                ("roles", models.JSONField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "invited_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="invitations",
+                        to="labeling.project",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="import",
@@ -360,6 +404,58 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Remark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("skip", "Skipped"),
+                            ("flag", "Flagged as broken"),
+                            ("dismissal", "Flag dismissed"),
+                            ("comment", "Comment"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("text", models.TextField()),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="remarks",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="remarks",
+                        to="labeling.case",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="RubricVersion",
             fields=[
                 (
@@ -371,6 +467,17 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("number", models.PositiveIntegerField()),
                 ("source", models.TextField()),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "meanings",
+                    models.JSONField(
+                        help_text="For each question, the version that gave it its present meaning."
+                    ),
+                ),
+                (
+                    "meaning_since",
+                    models.PositiveIntegerField(help_text="The last version to change what is accepted."),
+                ),
                 (
                     "project",
                     models.ForeignKey(
@@ -380,6 +487,69 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Proposal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("answers", models.JSONField()),
+                ("excluded", models.BooleanField(default=False)),
+                (
+                    "cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("slip", "A slip"),
+                            ("unclear_rubric", "Unclear rubric"),
+                            ("ambiguous_case", "Ambiguous case"),
+                            ("broken_case", "Broken case"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="proposals",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.case",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
+                (
+                    "rubric_version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.rubricversion",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Lock",
@@ -417,6 +587,60 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("questions", models.JSONField()),
+                (
+                    "candidate_first",
+                    models.BooleanField(help_text="In a pair, whether the candidate is A.", null=True),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("voted", "Voted"),
+                            ("lost", "Lost"),
+                            ("passed", "Passed"),
+                        ],
+                        default="held",
+                        max_length=8,
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="assignments",
+                        to="labeling.case",
+                    ),
+                ),
+                (
+                    "expert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="assignments",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "rubric_version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.rubricversion",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Ruling",
             fields=[
                 (
@@ -427,7 +651,33 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("answers", models.JSONField()),
+                ("excluded", models.BooleanField(default=False)),
+                (
+                    "cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("slip", "A slip"),
+                            ("unclear_rubric", "Unclear rubric"),
+                            ("ambiguous_case", "Ambiguous case"),
+                            ("broken_case", "Broken case"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 ("reason", models.TextField(blank=True)),
+                (
+                    "bulk_rule",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("stricter", "Take the stricter answer"),
+                            ("kinder", "Take the more lenient answer"),
+                            ("commoner", "Take the commoner answer, and in a tie the stricter"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 (
                     "adjudicator",
                     models.ForeignKey(
@@ -441,8 +691,17 @@ class Migration(migrations.Migration):
                     "case",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="rulings",
+                        related_name="%(class)ss",
                         to="labeling.case",
+                    ),
+                ),
+                (
+                    "confirms",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="ruling",
+                        to="labeling.proposal",
                     ),
                 ),
                 (
@@ -473,6 +732,43 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Sighting",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="sightings",
+                        to="labeling.case",
+                    ),
+                ),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="sightings",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Split",
             fields=[
                 (
@@ -485,6 +781,10 @@ class Migration(migrations.Migration):
                 ("seed", models.BigIntegerField()),
                 ("test_share", models.FloatField()),
                 ("reserve_share", models.FloatField()),
+                (
+                    "balanced_by",
+                    models.JSONField(default=list, help_text="Metadata fields, beside the label."),
+                ),
                 (
                     "project",
                     models.ForeignKey(
@@ -508,7 +808,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revision", models.PositiveIntegerField(default=1)),
+                (
+                    "blind",
+                    models.BooleanField(default=True, help_text="Its author had not seen others' answers."),
+                ),
                 ("answers", models.JSONField()),
+                ("evidence", models.JSONField(default=list)),
                 ("note", models.TextField(blank=True)),
                 (
                     "assignment",
@@ -572,6 +878,12 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="case",
+            index=models.Index(
+                condition=models.Q(("in_pilot", True)), fields=["case_set", "position"], name="case_pilot"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
             index=models.Index(fields=["case_set", "group_key"], name="case_group"),
         ),
         migrations.AddIndex(
@@ -591,18 +903,6 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="case_has_label_when_settled",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="assignment",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "held")), fields=("expert",), name="one_lease_per_expert"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="assignment",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "voted")), fields=("case", "expert"), name="one_vote_per_expert"
             ),
         ),
         migrations.AddConstraint(
@@ -632,15 +932,29 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("project", "number"), name="lock_number_once"),
         ),
         migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "held")), fields=("expert",), name="one_lease_per_expert"
+            ),
+        ),
+        migrations.AddConstraint(
             model_name="ruling",
             constraint=models.CheckConstraint(
                 condition=models.Q(
                     ("imported__isnull", False),
-                    models.Q(("adjudicator__isnull", False), models.Q(("reason", ""), _negated=True)),
+                    models.Q(
+                        ("adjudicator__isnull", False),
+                        models.Q(("reason", ""), _negated=True),
+                        models.Q(("bulk_rule", ""), ("cause", ""), _negated=True),
+                    ),
                     _connector="OR",
                 ),
-                name="ruling_has_author_and_reason",
+                name="ruling_is_explained",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="sighting",
+            constraint=models.UniqueConstraint(fields=("case", "participant"), name="sighting_once"),
         ),
         migrations.AddIndex(
             model_name="vote",
@@ -648,7 +962,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="vote",
-            constraint=models.UniqueConstraint(fields=("assignment",), name="vote_once_per_assignment"),
+            constraint=models.UniqueConstraint(fields=("assignment", "revision"), name="vote_revision_once"),
         ),
         migrations.AddConstraint(
             model_name="vote",

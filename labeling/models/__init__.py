@@ -1,23 +1,31 @@
 from labeling.models.cases import Case, CaseSet, Import, Published
 from labeling.models.history import Event, History, RubricVersion, Tombstone
-from labeling.models.people import Participant, Project, Role, User
+from labeling.models.people import Invitation, Participant, Project, Role, User
+from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
 from labeling.models.splits import Lock, Split
-from labeling.models.votes import Assignment, Ruling, Vote
+from labeling.models.votes import Assignment, Remark, Sighting, Vote
 
 __all__ = [
     "Assignment",
+    "BulkRule",
     "Case",
     "CaseSet",
+    "Cause",
+    "Decision",
     "Event",
     "History",
     "Import",
+    "Invitation",
     "Lock",
     "Participant",
     "Project",
+    "Proposal",
     "Published",
+    "Remark",
     "Role",
     "RubricVersion",
     "Ruling",
+    "Sighting",
     "Split",
     "Tombstone",
     "User",

@@ -51,6 +51,16 @@ class Case(models.Model):
         OPEN = "open", _("Waiting for votes")
         DISPUTED = "disputed", _("Waiting for a ruling")
         SETTLED = "settled", _("Labelled")
+        EXCLUDED = "excluded", _("Excluded")
+
+    class Dispute(models.IntegerChoices):
+        """Why a case waits for a ruling, most urgent first."""
+
+        CRITICAL = 1, _("Critical criterion")
+        DECISIVE = 2, _("May change accept or reject")
+        FLAGGED = 3, _("Flagged as broken")
+        STRANDED = 4, _("Nobody is left to vote")
+        MINOR = 5, _("Minor")
 
     class SettledBy(models.TextChoices):
         VOTES = "unanimous", _("Unanimous votes")
@@ -69,12 +79,24 @@ class Case(models.Model):
     metadata = models.JSONField(default=dict)
     group = models.CharField(max_length=200, blank=True, help_text="As the file gave it.")
     group_key = models.CharField(max_length=32, help_text="Equal for the cases of one group.")
+    text_key = models.CharField(max_length=32, help_text="Equal for duplicates.")
     split = models.CharField(max_length=16, choices=Split, blank=True)
     position = models.BigIntegerField(help_text="Place in the queue. File order could give away the model.")
 
+    votes_needed = models.PositiveSmallIntegerField()
+    in_pilot = models.BooleanField(default=False)
+    opened_at = models.DateTimeField(null=True, help_text="When it was last opened for adjudication.")
+
     # What the votes and rulings amount to. Only `labeling.settling` writes these.
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
-    vote_count = models.PositiveIntegerField(default=0)
+    dispute = models.PositiveSmallIntegerField(choices=Dispute, null=True)
+    vote_count = models.PositiveIntegerField(default=0, help_text="On the question that has fewest.")
+    asking = models.JSONField(
+        null=True, help_text="The questions that need votes, unless that is all of them."
+    )
+    asking_since = models.PositiveIntegerField(
+        default=0, help_text="Whoever voted under this rubric version, or a later one, has answered them."
+    )
     label = models.JSONField(null=True)
     settled_by = models.CharField(max_length=16, choices=SettledBy, blank=True)
 
@@ -91,6 +113,7 @@ class Case(models.Model):
         ]
         indexes = [
             models.Index(fields=["case_set", "status", "position"], name="case_queue"),
+            models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
             models.Index(fields=["case_set", "split"], name="case_split"),
         ]

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from labeling.files.text import TextFile
 from labeling.models.people import Participant, Project
-from labeling.rubric import Rubric
+from labeling.rubric import Answers, Rubric
 
 
 class History(models.Model):
@@ -39,6 +39,9 @@ class RubricVersion(History):
     number = models.PositiveIntegerField()
     # The file as written: a JSON column would lose its comments and, on PostgreSQL, the order of criteria.
     source = models.TextField()
+    reason = models.TextField(blank=True)
+    meanings = models.JSONField(help_text="For each question, the version that gave it its present meaning.")
+    meaning_since = models.PositiveIntegerField(help_text="The last version to change what is accepted.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="rubric_version_once")]
@@ -46,6 +49,13 @@ class RubricVersion(History):
     @property
     def rubric(self) -> Rubric:
         return _parse_rubric(self.source)
+
+    def still_valid(self, answers: Answers, given_under: int) -> Answers:
+        """Of answers given under that version, those whose question still means the same."""
+        return {name: answer for name, answer in answers.items() if self.means_the_same(name, given_under)}
+
+    def means_the_same(self, question: str, as_under: int) -> bool:
+        return question in self.meanings and self.meanings[question] <= as_under
 
 
 @lru_cache(maxsize=128)

@@ -28,6 +28,10 @@ class Project(models.Model):
     name = models.CharField(max_length=200)
     votes_per_case = models.PositiveSmallIntegerField(default=2)
     shown_fields = models.JSONField(default=list, help_text="Metadata that experts and adjudicators see.")
+    by_consensus = models.BooleanField(
+        default=False, help_text="Voters may settle their own disputes together."
+    )
+    piloting = models.BooleanField(default=False, help_text="Only the pilot's cases are handed out.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -56,7 +60,11 @@ class Project(models.Model):
 
         SQLite ignores row locks; there, IMMEDIATE transactions do this job.
         """
-        Project.objects.select_for_update(no_key=True).get(pk=self.pk)
+        self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
+        self.reread_rubric()
+
+    def reread_rubric(self) -> None:
+        self.__dict__.pop("rubric_version", None)
 
 
 class Role(models.TextChoices):
@@ -78,6 +86,7 @@ class Participant(models.Model):
     is_owner = models.BooleanField(default=False)
     is_reviewer = models.BooleanField(default=False)
     is_viewer = models.BooleanField(default=False)
+    was_expert = models.BooleanField(default=False, help_text="Stays set once the role is taken away.")
 
     class Meta:
         constraints = [
@@ -93,8 +102,28 @@ class Participant(models.Model):
     def reads_reports(self) -> bool:
         return self.has_any(*REPORT_READERS)
 
+    @property
+    def settles_disputes(self) -> bool:
+        return self.is_adjudicator or (self.is_expert and self.project.by_consensus)
+
+    def hold(self) -> None:
+        """Read the roles afresh, and keep this person's other requests out until this transaction ends."""
+        project = self.project
+        self.refresh_from_db(from_queryset=Participant.objects.select_for_update(no_key=True))
+        self.project = project
+
     def has_any(self, *roles: Role) -> bool:
         return not set(roles).isdisjoint(self.roles)
+
+
+class Invitation(models.Model):
+    """A link that gives its roles to one person. Only the hash of its secret is stored."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="invitations")
+    secret_digest = models.CharField(max_length=64, unique=True)
+    roles = models.JSONField()
+    invited_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField()
 
 
 REPORT_READERS = (Role.OWNER, Role.REVIEWER, Role.VIEWER)

@@ -9,6 +9,7 @@ class Split(History):
     seed = models.BigIntegerField()
     test_share = models.FloatField()
     reserve_share = models.FloatField()
+    balanced_by = models.JSONField(default=list, help_text="Metadata fields, beside the label.")
 
 
 class Lock(History):

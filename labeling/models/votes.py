@@ -2,6 +2,7 @@ from typing import ClassVar, Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from labeling.models.cases import Case, Import, Published
 from labeling.models.history import History, RubricVersion
@@ -9,43 +10,47 @@ from labeling.models.people import Participant
 
 
 class Assignment(models.Model):
-    """An expiring lease on one of a case's votes."""
+    """An expiring lease on one of a case's votes, and what its expert was shown."""
 
     class State(models.TextChoices):
         HELD = "held"
         VOTED = "voted"
         LOST = "lost"
+        PASSED = "passed"
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
     expert = models.ForeignKey(Participant, models.PROTECT, related_name="assignments")
+    rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
+    questions = models.JSONField()
+    candidate_first = models.BooleanField(null=True, help_text="In a pair, whether the candidate is A.")
     state = models.CharField(max_length=8, choices=State, default=State.HELD)
     expires_at = models.DateTimeField()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(
-                fields=["expert"], condition=Q(state="held"), name="one_lease_per_expert"
-            ),
-            models.UniqueConstraint(
-                fields=["case", "expert"], condition=Q(state="voted"), name="one_vote_per_expert"
-            ),
+            models.UniqueConstraint(fields=["expert"], condition=Q(state="held"), name="one_lease_per_expert")
         ]
 
 
 class Vote(History):
+    """An amendment is a new revision. Answers and evidence name a pair's sides as the file does."""
+
     case = models.ForeignKey(Case, models.PROTECT, related_name="votes")
     voter = models.ForeignKey(Participant, models.PROTECT, related_name="votes")
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     assignment = models.ForeignKey(Assignment, models.PROTECT, null=True, related_name="votes")
     imported = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")
+    revision = models.PositiveIntegerField(default=1)
+    blind = models.BooleanField(default=True, help_text="Its author had not seen others' answers.")
     answers = models.JSONField()
+    evidence = models.JSONField(default=list)
     note = models.TextField(blank=True)
 
     objects: ClassVar[Published[Self]] = Published()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["assignment"], name="vote_once_per_assignment"),
+            models.UniqueConstraint(fields=["assignment", "revision"], name="vote_revision_once"),
             models.CheckConstraint(
                 condition=Q(assignment__isnull=False, imported__isnull=True)
                 | Q(assignment__isnull=True, imported__isnull=False),
@@ -55,22 +60,26 @@ class Vote(History):
         indexes = [models.Index(fields=["case", "voter"], name="vote_by_case_and_voter")]
 
 
-class Ruling(History):
-    """An adjudicator's decision, or an imported label. The latest one settles its case."""
+class Remark(History):
+    """What someone said of a case, other than an answer."""
 
-    case = models.ForeignKey(Case, models.PROTECT, related_name="rulings")
-    adjudicator = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="rulings")
-    rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
-    imported = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")
-    answers = models.JSONField()
-    reason = models.TextField(blank=True)
+    class Kind(models.TextChoices):
+        SKIP = "skip", _("Skipped")
+        FLAG = "flag", _("Flagged as broken")
+        DISMISSAL = "dismissal", _("Flag dismissed")
+        COMMENT = "comment", _("Comment")
 
-    objects: ClassVar[Published[Self]] = Published()
+    case = models.ForeignKey(Case, models.PROTECT, related_name="remarks")
+    author = models.ForeignKey(Participant, models.PROTECT, related_name="remarks")
+    kind = models.CharField(max_length=16, choices=Kind)
+    text = models.TextField()
+
+
+class Sighting(History):
+    """This person has been shown others' answers on this case, so no later vote of theirs is blind."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="sightings", db_index=False)
+    participant = models.ForeignKey(Participant, models.PROTECT, related_name="sightings")
 
     class Meta:
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(imported__isnull=False) | (Q(adjudicator__isnull=False) & ~Q(reason="")),
-                name="ruling_has_author_and_reason",
-            )
-        ]
+        constraints = [models.UniqueConstraint(fields=["case", "participant"], name="sighting_once")]

@@ -1,25 +1,49 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import template
-from django.utils.safestring import SafeString
-from markdown_it import MarkdownIt
+from django.utils.translation import gettext as _
 
-from labeling import case_text
+from labeling import case_text, markup
+from labeling.dossier import Stance
 from labeling.rubric import UNCERTAIN, Criterion
 
 register = template.Library()
 register.filter("blocks", case_text.blocks)
 register.filter("inline_text", case_text.inline_text)
 register.filter("last_text", case_text.last_text)
+register.filter("describe", Criterion.describe)
+register.filter("markdown", markup.markdown_html)
+register.filter("plain", markup.plain_html)
 
-# Raw HTML stays text, and no image is fetched.
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+# A longer chat shows only its last turn at first, so that the answer is in sight.
+MAX_OPEN_TURNS = 3
 
 
 @register.filter
-def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(text))
+def answers_in(case: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
+    """Each answer's field, title and value."""
+    titles = {
+        "answer": _("Answer"),
+        "answer_a": _("Answer A"),
+        "answer_b": _("Answer B"),
+        "baseline": _("Baseline"),
+        "candidate": _("Candidate"),
+    }
+    return [(field, title, case[field]) for field, title in titles.items() if field in case]
+
+
+@register.inclusion_tag("labeling/_field.html")
+def case_field(field: str, value: Any) -> dict[str, Any]:
+    parts = list(enumerate(case_text.blocks(value)))
+    folded = len(parts) - 1 if field == "input" and len(parts) > MAX_OPEN_TURNS else 0
+    return {
+        "field": field,
+        "earlier": parts[:folded],
+        "parts": parts[folded:],
+        "is_source": field in ("context", "reference"),
+        "is_answer": field not in ("input", "context", "reference"),
+    }
 
 
 @register.filter
@@ -28,9 +52,14 @@ def get(mapping: Mapping[str, Any] | None, key: str) -> Any:
 
 
 @register.filter
-def entries(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def entries(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
     """`mapping.items` would give the value of a user's key that is named `items`."""
-    return list(mapping.items())
+    return list((mapping or {}).items())
+
+
+@register.filter
+def any_note(stances: Iterable[Stance]) -> bool:
+    return any(stance.note for stance in stances)
 
 
 @register.filter
@@ -42,4 +71,6 @@ def words(name: str) -> str:
 def tone(answer: str, criterion: Criterion) -> str:
     if answer in ("", UNCERTAIN):
         return "unsure"
+    if not criterion.failing_choices:
+        return ""
     return "bad" if answer in criterion.failing_choices else "good"

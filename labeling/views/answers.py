@@ -1,36 +1,83 @@
-"""The rubric as form fields, which voting and ruling share."""
+"""A ballot as form fields, which voting and ruling share."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
+from django.utils.crypto import salted_hmac
 
-from labeling.rubric import Criterion, Rubric
+from labeling.ballots import Ballot
+from labeling.rubric import Answers, Criterion
+
+DIGITS = "1234567890"
+
+
+@dataclass(frozen=True)
+class Option:
+    choice: str
+    description: str
+    key: str
+    votes: int
 
 
 @dataclass(frozen=True)
 class Question:
     name: str
+    side: str
+    topic: str
     field: str
     criterion: Criterion
     chosen: str
+    votes: Sequence[str]
+
+    @property
+    def title(self) -> str:
+        return (f"{self.side}: " if self.side else "") + self.topic.replace("_", " ")
 
     @property
     def is_described(self) -> bool:
-        return any(description for _choice, description in self.options)
+        return any(option.description for option in self.options)
 
     @property
-    def options(self) -> list[tuple[str, str]]:
-        return [(choice, self.criterion.describe(choice)) for choice in self.criterion.choices]
+    def options(self) -> list[Option]:
+        choices = self.criterion.choices
+        # Level 4 is the 4 key, wherever it stands in the list.
+        keys = choices if set(choices) <= set(DIGITS) else [*DIGITS, *[""] * len(choices)]
+        return [
+            Option(choice, self.criterion.describe(choice), key, self.votes.count(choice))
+            for choice, key in zip(choices, keys, strict=False)
+        ]
 
 
-def questions_of(rubric: Rubric, chosen: Mapping[str, str] | None = None) -> list[Question]:
-    # Fields are numbered, because a criterion may be named anything, `csrfmiddlewaretoken` included.
-    return [
-        Question(name, f"answer-{number}", criterion, (chosen or {}).get(name, ""))
-        for number, (name, criterion) in enumerate(rubric.criteria.items(), start=1)
-    ]
+def questions_of(
+    ballot: Ballot, chosen: Mapping[str, str] | None = None, votes: Sequence[Answers] = ()
+) -> list[Question]:
+    questions = []
+    for number, (name, criterion) in enumerate(ballot.questions.items(), start=1):
+        topic = ballot.rubric.topic_of(name)
+        side = name.removesuffix(topic).removesuffix(".").capitalize()
+        given = [vote[name] for vote in votes if name in vote]
+        # Fields are numbered, because a criterion may be named anything, `csrfmiddlewaretoken` included.
+        questions.append(
+            Question(name, side, topic, f"answer-{number}", criterion, (chosen or {}).get(name, ""), given)
+        )
+    return questions
 
 
-def posted_answers(rubric: Rubric, form: QueryDict) -> dict[str, str]:
-    return {question.name: form.get(question.field, "") for question in questions_of(rubric)}
+def posted_answers(ballot: Ballot, form: QueryDict) -> Answers:
+    return {question.name: form.get(question.field, "") for question in questions_of(ballot)}
+
+
+def posted_evidence(form: QueryDict) -> object:
+    """What is no JSON is passed on as text, for the ballot to refuse."""
+    text = form.get("evidence") or "[]"
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def draft_key(request: HttpRequest, *what: object) -> str:
+    """Names a draft in the browser's storage. It differs for each person and install, and tells nothing."""
+    return salted_hmac("draft", repr([request.user.pk, *what])).hexdigest()[:20]

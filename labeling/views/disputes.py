@@ -1,84 +1,97 @@
-from collections.abc import Sequence
+"""The queue of disputes, and ruling on the minor ones at once."""
+
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from labeling.adjudication import disputes_for, rule
-from labeling.errors import Conflict, Refused
-from labeling.models import Case, Participant, Role, Vote
-from labeling.settling import agreed_answers
+from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
+from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk
+from labeling.discussion import open_to_voter
+from labeling.errors import Refused
+from labeling.models import BulkRule, Case, Participant, Role
+from labeling.settling import records_of
 from labeling.views.access import project_page
-from labeling.views.answers import posted_answers, questions_of
-from labeling.visibility import blind_view, revealed
+from labeling.views.answers import questions_of
+from labeling.visibility import blind_view, record_sightings
+from labeling.words import read_whole_number
 
 PAGE_SIZE = 50
-
-
-def unnamed(votes: Sequence[Vote]) -> list[Vote]:
-    """In an order that says nothing of who voted, or who voted first."""
-    return sorted(votes, key=lambda vote: (sorted(vote.answers.items()), vote.note))
+RECENT = 10
 
 
 @require_safe
-@project_page(Role.ADJUDICATOR)
+@project_page(Role.ADJUDICATOR, Role.EXPERT)
 def queue(request: HttpRequest, me: Participant) -> HttpResponse:
-    page = Paginator(disputes_for(me).prefetch_related("votes"), PAGE_SIZE).get_page(request.GET.get("page"))
+    project = me.project
+    mine = disputes_for(me)
+    page = Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))
+    waiting = list(page)
+    # Which criteria differ tells a voter how the others voted.
+    record_sightings(me, [case.pk for case in waiting])
+    records = records_of(project.rubric_version, [case.pk for case in waiting])
     rows = []
-    for case in page:
-        agreed = agreed_answers([vote.answers for vote in case.votes.all()])
-        differing = [question for question in questions_of(me.project.rubric) if question.name not in agreed]
-        rows.append({"id": case.pk, "case": blind_view(case, me.project), "differing": differing})
-    left_to_others = me.project.cases.filter(status=Case.Status.DISPUTED).count() - page.paginator.count
-    return render(
-        request,
-        "labeling/disputes.html",
-        {"me": me, "page": page, "rows": rows, "left_to_others": left_to_others},
-    )
+    for case in waiting:
+        ballot, record = ballot_for_ruling(project, case), records[case.pk]
+        agreed = ballot.shown_answers(record.agreed(project.rubric.questions))
+        differing = [question for question in questions_of(ballot) if question.name not in agreed]
+        rows.append(_row(me, case) | {"differing": differing if record.votes else []})
 
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@project_page(Role.ADJUDICATOR)
-def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
-    case = get_object_or_404(revealed(me.project.cases), pk=case_id)
-    rubric, error = me.project.rubric, ""
-    if request.method == "POST":
-        answers = posted_answers(rubric, request.POST)
-        try:
-            rule(case=case, adjudicator=me, answers=answers, reason=request.POST.get("reason", ""))
-        except Conflict as conflict:
-            messages.warning(request, str(conflict))
-            return _next_dispute(me, case)
-        except Refused as refusal:
-            error = str(refusal)
-        else:
-            messages.success(request, _("Ruling recorded. The votes stay as they were."))
-            return _next_dispute(me, case)
-
-    if not disputes_for(me).filter(pk=case.pk).exists():
-        messages.info(request, _("That case is not waiting for your ruling."))
-        return redirect("labeling:disputes", me.project.slug)
-    votes = unnamed(list(case.votes.all()))
-    agreed = agreed_answers([vote.answers for vote in votes])
-    context = {
+    # Both lists hold only cases opened for adjudication, so their status tells an expert nothing new.
+    discussed = open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)
+    context: dict[str, Any] = {
         "me": me,
-        "case": blind_view(case, me.project),
-        "votes": votes,
-        "agreed": agreed,
-        "questions": questions_of(rubric, answers if error else agreed),
-        "own_vote": any(vote.voter_id == me.pk for vote in votes),
-        "waiting": disputes_for(me).count(),
-        "reason": request.POST.get("reason", ""),
-        "error": error,
+        "page": page,
+        "rows": rows,
+        "discussions": _latest(
+            me, discussed.filter(status=Case.Status.DISPUTED).exclude(pk__in=mine), PAGE_SIZE
+        ),
+        "rulings": _latest(me, discussed.exclude(status=Case.Status.DISPUTED), RECENT),
     }
-    return render(request, "labeling/dispute.html", context, status=422 if error else 200)
+    if me.settles_disputes:
+        context |= {
+            "left_to_others": project.cases.filter(status=Case.Status.DISPUTED).count()
+            - page.paginator.count,
+            "minor": minor_disputes_for(me).count(),
+            "bulk_rules": BulkRule.choices,
+            "last_vote": last_vote_in(project),
+        }
+    return render(request, "labeling/disputes.html", context)
 
 
-def _next_dispute(me: Participant, done: Case) -> HttpResponse:
-    waiting = disputes_for(me)
-    if case := waiting.filter(position__gt=done.position).first() or waiting.first():
-        return redirect("labeling:dispute", me.project.slug, case.pk)
+@require_POST
+@project_page(Role.ADJUDICATOR)
+def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
+    form = request.POST
+    try:
+        count = rule_in_bulk(
+            adjudicator=me,
+            bulk_rule=form.get("rule", ""),
+            reason=form.get("reason", ""),
+            up_to_vote=read_whole_number(form.get("last_vote", "")) or 0,
+        )
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, _("Minor disputes ruled on: %d. Each ruling names the rule.") % count)
     return redirect("labeling:disputes", me.project.slug)
+
+
+def _latest(me: Participant, cases: QuerySet[Case], limit: int) -> list[dict[str, Any]]:
+    return [_row(me, case) for case in cases.order_by("-opened_at", "pk")[:limit]]
+
+
+def _row(me: Participant, case: Case) -> dict[str, Any]:
+    return {
+        "id": case.pk,
+        "case": blind_view(case, me.project, ballot_for_ruling(me.project, case)),
+        "urgent": case.dispute in (Case.Dispute.CRITICAL, Case.Dispute.DECISIVE),
+        "why": case.get_dispute_display()
+        if case.dispute and me.settles_disputes
+        else case.get_status_display(),
+    }

@@ -1,16 +1,22 @@
-from collections.abc import Mapping
+import json
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import replace_url
 
+from labeling.amendments import amend_vote, ballot_to_amend, latest_vote, why_final
+from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
 from labeling.models import Assignment, Participant, Role
-from labeling.queue import count_reserved, next_assignment, submit_vote
+from labeling.queue import count_reserved, count_votes_cast, next_assignment, pass_on, submit_vote
 from labeling.views.access import project_page
-from labeling.views.answers import posted_answers, questions_of
+from labeling.views.answers import draft_key, posted_answers, posted_evidence, questions_of
 from labeling.visibility import blind_view
 
 
@@ -18,44 +24,125 @@ from labeling.visibility import blind_view
 @never_cache
 @project_page(Role.EXPERT)
 def label(request: HttpRequest, me: Participant) -> HttpResponse:
-    return _workbench(request, me, next_assignment(me))
+    return _next_case(request, me)
 
 
 @require_POST
 @project_page(Role.EXPERT)
 def vote(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResponse:
     assignment = get_object_or_404(me.assignments, pk=assignment_id)
-    answers, note = posted_answers(me.project.rubric, request.POST), request.POST.get("note", "")
+    ballot = Ballot.of(assignment)
     try:
-        submit_vote(assignment=assignment, answers=answers, note=note)
+        submit_vote(assignment=assignment, **_posted(request, ballot))
     except Conflict as conflict:
         messages.warning(request, str(conflict))
     except Refused as refusal:
-        return _workbench(request, me, assignment, answers=answers, note=note, error=str(refusal))
-    if "HX-Request" not in request.headers:
-        return redirect("labeling:label", me.project.slug)
-    return _workbench(request, me, next_assignment(me))
+        return _show(request, me, assignment, ballot, _posted(request, ballot), error=str(refusal))
+    return _go_on(request, me)
 
 
-def _workbench(
+@require_POST
+@project_page(Role.EXPERT)
+def skip_or_flag(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResponse:
+    assignment = get_object_or_404(me.assignments, pk=assignment_id)
+    broken = "broken" in request.POST
+    try:
+        pass_on(assignment=assignment, reason=request.POST.get("reason", ""), broken=broken)
+    except Refused as refusal:
+        messages.warning(request, str(refusal))
+    return _go_on(request, me)
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@project_page(Role.EXPERT)
+def amend(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResponse:
+    assignment = get_object_or_404(me.assignments, pk=assignment_id, state=Assignment.State.VOTED)
+    cast = latest_vote(assignment)
+    ballot = ballot_to_amend(assignment, cast)
+    filled = {
+        "answers": ballot.shown_answers(cast.answers),
+        "note": cast.note,
+        "evidence": ballot.shown_evidence(cast.evidence),
+    }
+    error = ""
+    if request.method == "POST":
+        try:
+            amended = amend_vote(assignment=assignment, **_posted(request, ballot))
+        except Conflict as conflict:
+            messages.warning(request, str(conflict))
+            return _go_on(request, me)
+        except Refused as refusal:
+            filled, error = _posted(request, ballot), str(refusal)
+        else:
+            if amended != cast:
+                messages.success(request, _("Your vote is amended."))
+            return _go_on(request, me)
+    final = why_final(cast, assignment.case)
+    return _show(request, me, assignment, ballot, filled, error=error, amending=cast.revision, final=final)
+
+
+def _posted(request: HttpRequest, ballot: Ballot) -> dict[str, Any]:
+    form = request.POST
+    return {
+        "answers": posted_answers(ballot, form),
+        "note": form.get("note", ""),
+        "evidence": posted_evidence(form),
+    }
+
+
+def _go_on(request: HttpRequest, me: Participant) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        return _next_case(request, me)
+    return redirect("labeling:label", me.project.slug)
+
+
+def _next_case(request: HttpRequest, me: Participant) -> HttpResponse:
+    if assignment := next_assignment(me):
+        return _show(request, me, assignment, Ballot.of(assignment), {})
+    return _render(request, me, {"reserved": count_reserved(me), "previous": _voted_before(me, None)})
+
+
+def _show(
     request: HttpRequest,
     me: Participant,
-    assignment: Assignment | None,
+    assignment: Assignment,
+    ballot: Ballot,
+    filled: dict[str, Any],
     *,
-    answers: Mapping[str, str] | None = None,
-    note: str = "",
     error: str = "",
+    amending: int = 0,
+    final: str | None = None,
 ) -> HttpResponse:
-    # The template gets the blind view and no model, so it has nothing else to leak.
+    """`amending` is the revision shown. The template gets no model, so it has nothing else to leak."""
+    evidence = filled.get("evidence")
     context = {
-        "me": me,
-        "assignment_id": assignment and assignment.pk,
-        "case": assignment and blind_view(assignment.case, me.project),
-        "reserved": 0 if assignment else count_reserved(me),
-        "votes_cast": me.votes.count(),
-        "questions": questions_of(me.project.rubric, answers),
-        "note": note,
+        "assignment_id": assignment.pk,
+        "case": blind_view(assignment.case, me.project, ballot),
+        "rubric": ballot.rubric,
+        "questions": questions_of(ballot, filled.get("answers")),
+        "asked_again": len(ballot.questions) < len(ballot.rubric.questions) and not amending,
+        "note": filled.get("note", ""),
+        "evidence": json.dumps(evidence if isinstance(evidence, list) else []),
+        "draft": draft_key(request, "vote", assignment.pk, amending),
+        "previous": _voted_before(me, assignment if amending else None),
+        "amending": amending,
+        "final": final,
         "error": error,
     }
-    template = "labeling/_workbench.html" if "HX-Request" in request.headers else "labeling/label.html"
-    return render(request, template, context, status=422 if error else 200)
+    return _render(request, me, context)
+
+
+def _voted_before(me: Participant, assignment: Assignment | None) -> int | None:
+    voted = me.assignments.filter(state=Assignment.State.VOTED).order_by("-pk").values_list("pk", flat=True)
+    return (voted.filter(pk__lt=assignment.pk) if assignment else voted).first()
+
+
+def _render(request: HttpRequest, me: Participant, context: dict[str, Any]) -> HttpResponse:
+    context |= {"me": me, "votes_cast": count_votes_cast(me)}
+    status = 422 if context.get("error") else 200
+    if "HX-Request" not in request.headers:
+        return render(request, "labeling/label.html", context, status=status)
+    # So that a reload shows the same case.
+    address = request.path if context.get("amending") else reverse("labeling:label", args=[me.project.slug])
+    return replace_url(render(request, "labeling/_workbench.html", context, status=status), address)

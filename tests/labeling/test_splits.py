@@ -87,7 +87,8 @@ def test_a_placed_case_never_moves(db):
 def test_a_case_that_the_prompt_quotes_stays_in_dev(db):
     rubric = """
     criteria:
-      clear: {question: Clear?, scale: {1: No, 2: Yes}, accept_from: 2, anchors: [{score: 1, answer: Answer 3.}]}
+      clear:
+        {question: Clear?, scale: {1: No, 2: Yes}, accept_from: 2, anchors: [{score: 1, answer: Answer 3.}]}
     """
     for seed in range(6):
         project = build.make_project(f"p{seed}", rubric=rubric, cases=10)

@@ -98,7 +98,11 @@ def test_every_link_of_the_report_leads_to_as_many_cases_as_it_counts(viewer):
             counts[re.search(r"show=(\w+)", link)[1], "field" in link] = len(links(page))
 
     assert counts == {
-        **{("tp", False): 1, ("fp", False): 1, ("tn", False): 1, ("fn", False): 0, ("unscored", False): 1},
+        ("tp", False): 1,
+        ("fp", False): 1,
+        ("tn", False): 1,
+        ("fn", False): 0,
+        ("unscored", False): 1,
         ("fp", True): 1,
     }
 

@@ -86,7 +86,7 @@ def route_names(resolver=None, prefix=""):
 
 
 def make_scene(llm, slug="support"):
-    """c1 and c4 are labelled, c2 is disputed, and c3 and c5 wait for votes. c4 is in test; c5 has no split."""
+    """c1 and c4 are labelled, c2 is disputed, c3 and c5 need votes. c4 is in test; c5 has no split."""
     project = build.make_project(slug)
     splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: ""}
     build.add_cases(project, [case_row(n, split=split, model="secret-model") for n, split in splits.items()])

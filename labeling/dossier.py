@@ -1,0 +1,157 @@
+"""All that people have said of one case, for a reader who may see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+
+from labeling.ballots import Ballot, Evidence
+from labeling.models import Case, Decision, Participant, Remark, Ruling, Vote
+from labeling.rubric import Answers
+from labeling.visibility import record_sightings
+
+
+@dataclass
+class Stance:
+    """Where one voter stands now, after any amendments and relabeling."""
+
+    who: str
+    answers: Answers = field(default_factory=dict)
+    evidence: list[Evidence] = field(default_factory=list)
+    note: str = ""
+    blind: bool = True
+    sides_seen: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    when: datetime
+    who: str
+    what: str
+    text: str = ""
+    answers: Answers = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+
+
+class Dossier:
+    """Making one counts as being shown the case's votes."""
+
+    def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
+        if case.status == Case.Status.OPEN:
+            raise ValueError("a case that still needs votes has no dossier")
+        record_sightings(reader, [case.pk])
+        self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
+        self._votes = list(case.votes.select_related("voter", "rubric_version", "assignment").order_by("pk"))
+        # An order that says nothing of who voted, or who voted first.
+        voters = sorted(
+            {vote.voter_id for vote in self._votes},
+            key=lambda pk: salted_hmac("seat", f"{case.pk}.{pk}").digest(),
+        )
+        self._seats = {pk: seat for seat, pk in enumerate(voters, start=1)}
+
+    def stances(self) -> list[Stance]:
+        current, ballot = self._reader.project.rubric_version, self._ballot
+        by_seat: dict[int, Stance] = {}
+        for vote in self._votes:
+            if valid := current.still_valid(vote.answers, vote.rubric_version.number):
+                stance = by_seat.setdefault(self._seats[vote.voter_id], Stance(self._name(vote.voter)))
+                answers = ballot.shown_answers(valid)
+                kept = [item for item in stance.evidence if item["criterion"] not in answers]
+                stance.evidence = kept + [
+                    item for item in ballot.shown_evidence(vote.evidence) if item["criterion"] in answers
+                ]
+                stance.answers |= answers
+                stance.note = vote.note or (stance.note if vote.revision == 1 else "")
+                stance.blind &= vote.blind
+                stance.sides_seen = self._sides_seen(vote)
+        return [by_seat[seat] for seat in sorted(by_seat)]
+
+    def history(self, *, with_votes: bool) -> list[Entry]:
+        entries = [
+            *self._remarks(),
+            *self._decisions(),
+            *(map(self._vote, self._votes) if with_votes else ()),
+        ]
+        return sorted(entries, key=lambda entry: entry.when)
+
+    def _sides_seen(self, vote: Vote) -> str:
+        """A note may speak of A and B, which need not be the sides shown here."""
+        candidate_first = vote.assignment.candidate_first if vote.assignment else None
+        if candidate_first in (None, self._ballot.candidate_first):
+            return ""
+        if self._ballot.candidate_first is not None:
+            return _("This voter saw A and B the other way round.")
+        return _("This voter saw the candidate as %s.") % ("A" if candidate_first else "B")
+
+    def _vote(self, vote: Vote) -> Entry:
+        what = _("amended their vote") if vote.revision > 1 else _("voted")
+        tags = [_("imported")] * (vote.imported_id is not None) + [_("not blind")] * (not vote.blind)
+        return Entry(
+            vote.created_at,
+            self._name(vote.voter),
+            what,
+            vote.note,
+            self._shown(vote),
+            (*tags, *self._version(vote)),
+        )
+
+    def _remarks(self) -> Iterator[Entry]:
+        wording = {
+            Remark.Kind.SKIP: _("skipped it"),
+            Remark.Kind.FLAG: _("flagged it as broken"),
+            Remark.Kind.DISMISSAL: _("sent it back to the experts"),
+            Remark.Kind.COMMENT: _("wrote"),
+        }
+        for remark in self._case.remarks.select_related("author"):
+            by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
+            who = _("An expert") if by_expert and not self._named else self._name(remark.author)
+            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], remark.text)
+
+    def _decisions(self) -> Iterator[Entry]:
+        for proposal in self._case.proposals.select_related("author", "rubric_version"):
+            yield self._decision(proposal, self._name(proposal.author), _("proposed"))
+        rulings = list(self._case.rulings.select_related("adjudicator", "rubric_version").order_by("pk"))
+        for ruling in rulings:
+            who = self._name(ruling.adjudicator) if ruling.adjudicator else _("A file")
+            tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(
+                ruling.bulk_rule
+            )
+            yield self._decision(ruling, who, _ruled(ruling), *tags)
+
+    def _decision(self, decision: Decision, who: str, what: str, *tags: str) -> Entry:
+        marks = [_("exclude the case")] * decision.excluded + [decision.get_cause_display()] * bool(
+            decision.cause
+        )
+        return Entry(
+            decision.created_at,
+            who,
+            what,
+            decision.reason,
+            self._shown(decision),
+            (*marks, *tags, *self._version(decision)),
+        )
+
+    def _shown(self, row: Vote | Decision) -> Answers:
+        return Ballot(row.rubric_version.rubric, candidate_first=self._ballot.candidate_first).shown_answers(
+            row.answers
+        )
+
+    def _version(self, row: Vote | Decision) -> list[str]:
+        older = row.rubric_version != self._reader.project.rubric_version
+        return [_("rubric version %d") % row.rubric_version.number] * older
+
+    def _name(self, person: Participant) -> str:
+        if self._named or person.pk not in self._seats:
+            return person.name
+        name = _("Voter %d (you)") if person == self._reader else _("Voter %d")
+        return name % self._seats[person.pk]
+
+
+def _ruled(ruling: Ruling) -> str:
+    if ruling.imported_id:
+        return _("gave the label, imported")
+    if ruling.bulk_rule:
+        return _("ruled in bulk")
+    return _("confirmed") if ruling.confirms_id else _("ruled")

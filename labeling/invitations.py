@@ -1,0 +1,72 @@
+"""Joining a project by a link, which its owner sends by whatever means they like."""
+
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from labeling.accounts import find_or_create_user, find_user
+from labeling.audit import record_event
+from labeling.errors import Refused
+from labeling.members import grant_roles, require_role
+from labeling.models import Invitation, Participant, Role, User
+from labeling.words import digest
+
+LIFETIME = timedelta(days=7)
+
+
+@transaction.atomic
+def invite(*, owner: Participant, roles: Collection[Role]) -> str:
+    """The link's secret, which cannot be read again."""
+    require_role(owner, Role.OWNER)
+    if not roles:
+        raise Refused(_("Choose at least one role."))
+    secret = secrets.token_urlsafe(24)
+    invitation = Invitation.objects.create(
+        project=owner.project,
+        secret_digest=digest(secret),
+        roles=[role for role in Role if role in roles],
+        invited_by=owner,
+        expires_at=timezone.now() + LIFETIME,
+    )
+    record_event(owner.project, "invitation.made", actor=owner, roles=invitation.roles)
+    return secret
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now())
+
+
+def find_invitation(secret: str) -> Invitation | None:
+    return open_invitations().filter(secret_digest=digest(secret)).first()
+
+
+@transaction.atomic
+def withdraw(*, invitation: Invitation, owner: Participant) -> None:
+    require_role(owner, Role.OWNER)
+    invitation.delete()
+    record_event(owner.project, "invitation.withdrawn", actor=owner, roles=invitation.roles)
+
+
+@transaction.atomic
+def accept(*, invitation: Invitation, user: User) -> Participant:
+    invitation.project.hold()
+    if not open_invitations().filter(pk=invitation.pk).delete()[0]:
+        raise Refused(_("This link has been used, or has expired."))
+    roles = [Role(role) for role in invitation.roles]
+    return grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
+
+
+@transaction.atomic
+def accept_as_newcomer(*, invitation: Invitation, name: str, password: str) -> User:
+    if find_user(name):
+        raise Refused(_("That name is taken. If it is yours, sign in first."))
+    user = find_or_create_user(name)
+    user.set_password(password)
+    user.save()
+    accept(invitation=invitation, user=user)
+    return user

@@ -1,0 +1,128 @@
+"""The case browser, a case's own page, and importing a file."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_safe
+
+from labeling.adjudication import rulable_by
+from labeling.ballots import Ballot
+from labeling.browsing import STATES, Search, find_cases, state_of
+from labeling.dossier import Dossier
+from labeling.errors import Refused
+from labeling.files.text import MAX_TABLE_BYTES, TextFile
+from labeling.imports.cases import CaseImporter
+from labeling.imports.judgements import LabelImporter, VoteImporter
+from labeling.metadata import Slicing, slice_key
+from labeling.models import Case, Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.views.access import project_page
+from labeling.views.answers import questions_of
+from labeling.visibility import browsable, could_be_handed, record_sightings
+
+PAGE_SIZE = 50
+IMPORTERS = {importer.kind: importer for importer in (CaseImporter, VoteImporter, LabelImporter)}
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def browse(request: HttpRequest, me: Participant) -> HttpResponse:
+    asked = {name: request.GET.get(name, "") for name in ("q", "state", "split", "slice")}
+    field, _newline, value = asked["slice"].partition("\n")
+    split = asked["split"] if asked["split"] in Case.Split.values else ""
+    search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
+    page = Paginator(list(find_cases(me, search)), PAGE_SIZE).get_page(request.GET.get("page"))
+    cases = list(browsable(me).filter(pk__in=list(page)).order_by("pk"))
+    record_sightings(me, [case.pk for case in cases if case.status != Case.Status.OPEN])
+
+    slicing = Slicing(browsable(me).values_list("metadata", flat=True))
+    context = {
+        "me": me,
+        "page": page,
+        "rows": [(case, state_of(me.project.rubric, case.status, case.label)) for case in cases],
+        "asked": asked,
+        "is_filtered": any(asked.values()),
+        "states": STATES,
+        "splits": Case.Split.choices,
+        "slices": [
+            (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])
+            for name, values in slicing.fields.items()
+        ],
+        "withheld": could_be_handed(me).count() if me.is_expert else 0,
+    }
+    return render(request, "labeling/cases.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def case_page(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    case = get_object_or_404(browsable(me), pk=case_id)
+    context = whole_case(me, case) | {
+        "state": state_of(me.project.rubric, case.status, case.label),
+        "states": STATES,
+        "may_rule": rulable_by(me).filter(pk=case.pk).exists(),
+    }
+    return render(request, "labeling/case.html", context)
+
+
+def whole_case(me: Participant, case: Case) -> dict[str, Any]:
+    """For a reader of reports: the case with its metadata and, once its votes are in, what people said."""
+    ballot = Ballot(me.project.rubric)
+    context: dict[str, Any] = {
+        "me": me,
+        "stored": case,
+        "case": case.content | {"metadata": dict(sorted(case.metadata.items()))},
+        "questions": questions_of(ballot),
+        "label": case.label,
+    }
+    if case.status != Case.Status.OPEN:
+        # Until it is ruled on, this reader may also be its adjudicator.
+        dossier = Dossier(case, me, ballot, named=case.status != Case.Status.DISPUTED)
+        stances = dossier.stances()
+        marked = json.dumps([item for stance in stances for item in stance.evidence])
+        context |= {"stances": stances, "marked": marked, "history": dossier.history(with_votes=True)}
+    return context
+
+
+class ImportForm(forms.Form):
+    kind = forms.ChoiceField(
+        choices=[("cases", _("Cases")), ("votes", _("Votes")), ("labels", _("Labels"))], initial="cases"
+    )
+    file = forms.FileField(label=_("A CSV, TSV, JSON or JSON Lines file"))
+
+    def clean_file(self) -> TextFile:
+        upload = self.cleaned_data["file"]
+        if upload.size > MAX_TABLE_BYTES:
+            raise forms.ValidationError(
+                _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2)
+            )
+        return TextFile(upload.name, upload.read())
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(Role.OWNER)
+def upload(request: HttpRequest, me: Participant) -> HttpResponse:
+    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
+    if form.is_valid():
+        try:
+            imported = IMPORTERS[form.cleaned_data["kind"]](me.project, form.cleaned_data["file"]).run(
+                actor=me
+            )
+        except Refused as refusal:
+            for problem in str(refusal).splitlines():
+                form.add_error(None, problem)
+        else:
+            counts = {"added": imported.added, "unchanged": imported.unchanged}
+            messages.success(request, _("Rows imported: %(added)d. Already there: %(unchanged)d.") % counts)
+            for note in imported.notes:
+                messages.warning(request, note)
+            return redirect("reports:overview", me.project.slug)
+    return render(
+        request, "labeling/import.html", {"me": me, "form": form}, status=422 if form.errors else 200
+    )

@@ -1,0 +1,55 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from labeling.audit import ACTIONS, describe
+from labeling.models import Case, Participant, Role
+from labeling.views.access import project_page
+from labeling.visibility import browsable
+
+PAGE_SIZE = 100
+OPERATOR = "operator"
+
+
+@require_safe
+@project_page(Role.OWNER)
+def audit_log(request: HttpRequest, me: Participant) -> HttpResponse:
+    project = me.project
+    people = dict(project.participants.order_by("name").values_list("pk", "name"))
+    actors = {str(pk): pk for pk in people} | {OPERATOR: None}
+    kind, who = request.GET.get("kind", ""), request.GET.get("who", "")
+
+    events = project.events.order_by("-pk")
+    if kind:
+        events = events.filter(
+            action__in=[action for action, (name, _words) in ACTIONS.items() if str(name) == kind]
+        )
+    if who in actors:
+        events = events.filter(actor=actors[who])
+    page = Paginator(events, PAGE_SIZE).get_page(request.GET.get("page"))
+
+    files = dict(project.imports.values_list("pk", "file_name"))
+    # Until a case is settled, naming it here would name its voters to an owner who may rule on it.
+    finished = browsable(me).filter(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED])
+    mentioned = [event.detail["case"] for event in page if "case" in event.detail]
+    cases = dict(finished.filter(pk__in=mentioned).values_list("pk", "external_id"))
+    rows = [
+        {
+            "when": event.created_at,
+            "who": people.get(event.actor_id or 0),
+            "what": describe(event, people=people, files=files),
+            "case_id": event.detail.get("case"),
+            "case": cases.get(event.detail.get("case")),
+        }
+        for event in page
+    ]
+    context = {
+        "me": me,
+        "page": page,
+        "rows": rows,
+        "kinds": list(dict.fromkeys(str(name) for name, _words in ACTIONS.values())),
+        "people": [(str(pk), name) for pk, name in people.items()],
+        "asked": {"kind": kind, "who": who},
+    }
+    return render(request, "labeling/log.html", context)

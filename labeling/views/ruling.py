@@ -1,0 +1,175 @@
+"""One dispute: its votes, its discussion and the ruling on it."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRedirect, replace_url
+
+from labeling import adjudication
+from labeling.discussion import comment, may_discuss
+from labeling.dossier import Dossier
+from labeling.errors import Conflict, Refused
+from labeling.models import Case, Cause, Participant, Proposal, Role
+from labeling.settling import record_of
+from labeling.splits import is_locked
+from labeling.views.access import project_page
+from labeling.views.answers import draft_key, posted_answers, questions_of
+from labeling.visibility import blind_view
+
+PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@project_page(*PEOPLE)
+def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    case = get_object_or_404(me.project.cases, pk=case_id)
+    if (
+        request.method == "POST"
+        and case.status == Case.Status.OPEN
+        and case.sightings.filter(participant=me).exists()
+    ):
+        messages.warning(
+            request, _("That case has gone back to the experts, so your ruling was not recorded.")
+        )
+        return _next_dispute(request, me, case)
+    _check_access(me, case)
+    if request.method == "GET":
+        return _show(request, me, case)
+
+    form = request.POST
+    typed: dict[str, Any] = {
+        "answers": posted_answers(adjudication.ballot_for_ruling(me.project, case), form),
+        "reason": form.get("reason", ""),
+        "cause": form.get("cause", ""),
+        "excluded": "excluded" in form,
+    }
+    try:
+        decision = adjudication.rule(case=case, adjudicator=me, seen=form.get("seen"), **typed)
+    except Refused as refusal:
+        case.refresh_from_db()
+        _check_access(me, case)
+        if not isinstance(refusal, Conflict):
+            return _show(request, me, case, typed, str(refusal), status=422)
+        # The form now starts from what stands, so that sending it again unread overwrites nothing.
+        return _show(request, me, case, {"reason": typed["reason"]}, str(refusal), status=409)
+    if isinstance(decision, Proposal):
+        messages.success(
+            request, _("Proposal recorded. It becomes the ruling once a second person confirms it.")
+        )
+    else:
+        messages.success(request, _("Ruling recorded. The votes stay as they were."))
+    return _next_dispute(request, me, case)
+
+
+@require_POST
+@project_page(*PEOPLE)
+def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    case = get_object_or_404(me.project.cases, pk=case_id)
+    _check_access(me, case)
+    try:
+        comment(case=case, author=me, text=request.POST.get("text", ""))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect(reverse("labeling:dispute", args=[me.project.slug, case.pk]) + "#discussion")
+
+
+@require_POST
+@project_page(*PEOPLE)
+def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    case = get_object_or_404(me.project.cases, pk=case_id)
+    _check_access(me, case)
+    try:
+        adjudication.dismiss_flag(case=case, adjudicator=me, reason=request.POST.get("reason", ""))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("labeling:dispute", me.project.slug, case.pk)
+    messages.success(request, _("The flag is dismissed."))
+    return _next_dispute(request, me, case)
+
+
+def _check_access(me: Participant, case: Case) -> None:
+    if not may_discuss(me, case):
+        raise Http404
+
+
+def _show(
+    request: HttpRequest,
+    me: Participant,
+    case: Case,
+    typed: dict[str, Any] | None = None,
+    error: str = "",
+    status: int = 200,
+) -> HttpResponse:
+    project = me.project
+    may_rule = adjudication.rulable_by(me).filter(pk=case.pk).exists()
+    if may_rule:
+        adjudication.open_for_adjudication(case=case, person=me)
+        # An amendment may have got in first.
+        case.refresh_from_db()
+        _check_access(me, case)
+    seen = adjudication.state_of(project, case)
+    ballot = adjudication.ballot_for_ruling(project, case)
+    dossier = Dossier(case, me, ballot, named=False)
+    stances = dossier.stances()
+    agreed = ballot.shown_answers(record_of(project, case).agreed(project.rubric.questions))
+
+    proposal = adjudication.pending_proposal(project, case)
+    if typed is None and proposal:
+        typed = {name: getattr(proposal, name) for name in ("reason", "cause", "excluded")}
+        typed["answers"] = ballot.shown_answers(proposal.answers)
+    typed = typed or {}
+    context = {
+        "me": me,
+        "case_id": case.pk,
+        "case": blind_view(case, project, ballot),
+        "rubric": project.rubric,
+        "why": case.get_dispute_display() if case.dispute else case.get_status_display(),
+        "waiting_for_ruling": case.status == Case.Status.DISPUTED,
+        "flagged": case.dispute == Case.Dispute.FLAGGED,
+        "label": ballot.shown_answers(case.label or {}),
+        "stances": stances,
+        "marked": json.dumps([item for stance in stances for item in stance.evidence]),
+        "history": dossier.history(with_votes=False),
+        "agreed": agreed,
+        "questions": questions_of(
+            ballot, typed.get("answers") or agreed, [stance.answers for stance in stances]
+        ),
+        "typed": typed,
+        "causes": Cause.choices,
+        "seen": seen,
+        "draft": draft_key(request, "ruling", case.pk, seen),
+        "may_rule": may_rule,
+        "locked": is_locked(project, case),
+        "needs_confirming": adjudication.needs_confirming(me, case),
+        "proposal_is_mine": proposal and proposal.author_id == me.pk,
+        "proposal_to_confirm": proposal and proposal.author_id != me.pk,
+        "waiting": adjudication.disputes_for(me).count(),
+        "next_id": getattr(_after(me, case), "pk", None),
+        "error": error,
+    }
+    if "HX-Request" not in request.headers:
+        return render(request, "labeling/dispute.html", context, status=status)
+    response = render(request, "labeling/_ruling_bench.html", context, status=status)
+    return replace_url(response, reverse("labeling:dispute", args=[project.slug, case.pk]))
+
+
+def _after(me: Participant, case: Case) -> Case | None:
+    waiting = adjudication.disputes_for(me).exclude(pk=case.pk)
+    later = Q(dispute=case.dispute, position__gt=case.position) | Q(dispute__gt=case.dispute or 0)
+    return waiting.filter(later).first() or waiting.first()
+
+
+def _next_dispute(request: HttpRequest, me: Participant, done: Case) -> HttpResponse:
+    if case := _after(me, done):
+        return redirect("labeling:dispute", me.project.slug, case.pk)
+    queue = reverse("labeling:disputes", args=[me.project.slug])
+    return HttpResponseClientRedirect(queue) if "HX-Request" in request.headers else redirect(queue)
