@@ -1,11 +1,11 @@
 """Agreement between people, and between judge and label, on accept or reject and on each criterion."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from labeling.rubric import Answers, Criterion, Rubric
+from labeling.rubric import UNCERTAIN, Answers, Criterion, Rubric
 from reports.data import CriterionReport, Humans, VoterPair
 from reports.evidence import Evidence
 from stats.agreement import Coefficient, Kappa, Pair, Weights, cohen_kappa, gwet_ac1, krippendorff_alpha
@@ -20,9 +20,13 @@ class Scale:
     """Turns a set of answers into a class number, or None where they decide nothing."""
 
     read: Callable[[Answers], int | None]
+    questions: Collection[str]
     classes: int = 2
     ordered: bool = False
     weights: Weights | None = None
+
+    def is_uncertain(self, answers: Answers) -> bool:
+        return any(answers.get(name) == UNCERTAIN for name in self.questions)
 
 
 @dataclass(frozen=True)
@@ -33,13 +37,17 @@ class Comparison:
 
 
 def decision_scale(rubric: Rubric) -> Scale:
-    return Scale(lambda answers: None if (accepted := rubric.accepts(answers)) is None else int(accepted))
+    return Scale(
+        lambda answers: None if (accepted := rubric.accepts(answers)) is None else int(accepted),
+        rubric.questions,
+    )
 
 
 def criterion_scale(name: str, criterion: Criterion) -> Scale:
     numbers = {choice: number for number, choice in enumerate(criterion.choices)}
     return Scale(
         lambda answers: numbers.get(answers.get(name, "")),
+        [name],
         len(numbers),
         criterion.is_ordered,
         criterion.weights,
@@ -71,7 +79,7 @@ def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
             for voter, answers in case.votes.items()
             if (number := scale.read(answers)) is not None
         }
-        uncertain += len(case.votes) - len(decided)
+        uncertain += sum(scale.is_uncertain(answers) for answers in case.votes.values())
         by_case.append(list(decided.values()))
         for a, b in combinations(sorted(decided), 2):
             by_pair[a, b].append(((decided[a], decided[b]), case.group))

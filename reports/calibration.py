@@ -13,7 +13,7 @@ from labeling.rubric import Rubric
 from labeling.visibility import is_split, tuning_cases
 from reports import agreement, rates
 from reports.data import BudgetCheck, CaseSummary, Counts, Judge, Report
-from reports.evidence import Evidence, gather
+from reports.evidence import Evidence, count_not_blind, gather
 from reports.slices import cases_where, slice_cases
 from stats.budgets import check_budget, worst_outcome
 
@@ -25,8 +25,9 @@ def project_report(version: JudgeVersion) -> Report:
 
 
 def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) -> Report:
-    rubric, definition = version.rubric_version.rubric, version.definition
-    evidence = gather(version, cases)
+    current, pinned = version.project.rubric_version, version.rubric_version.number
+    rubric, definition = current.rubric, version.definition
+    evidence = gather(version.project, cases, version)
     labelled = [case for case in evidence if case.label is not None]
     scored = [case for case in labelled if case.cell]
     total = cases.count()
@@ -40,17 +41,21 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
     models = {case.verdict.model for case in labelled if case.verdict and case.verdict.model}
     return Report(
         project=version.project.name,
-        judge=Judge(version.name, version.number, definition.model, sorted(models)),
+        judge=Judge(
+            version.name, version.number, definition.model, sorted(models), pinned < current.meaning_since
+        ),
         scope=scope,
         votes_per_case=version.project.votes_per_case,
         cases=Counts(
             total=total,
             labelled=len(labelled),
-            disputed=len(evidence) - len(labelled),
+            disputed=sum(case.status == Case.Status.DISPUTED for case in evidence),
+            excluded=sum(case.status == Case.Status.EXCLUDED for case in evidence),
             unlabelled=total - len(evidence),
             scored=len(scored),
             unscored=len(labelled) - len(scored),
         ),
+        votes_not_blind=count_not_blind(cases),
         settled_by={way: sum(case.settled_by == way for case in labelled) for way in Case.SettledBy.values},
         unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
         confusion=rates.confusion(labelled),
@@ -63,7 +68,12 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
         one_class_dominates=agreement.one_class_dominates(case.good for case in scored),
         humans=agreement.between_people(evidence, decision),
         criteria={
-            name: agreement.on_criterion(evidence, name, criterion, judged=definition.checklist is None)
+            name: agreement.on_criterion(
+                evidence,
+                name,
+                criterion,
+                judged=definition.checklist is None and current.means_the_same(name, pinned),
+            )
             for name, criterion in rubric.criteria.items()
         },
         slices=slices,

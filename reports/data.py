@@ -11,11 +11,12 @@ from stats.rates import Rate
 
 @dataclass(frozen=True)
 class Counts:
-    """total = labelled + disputed + unlabelled, and labelled = scored + unscored."""
+    """total = labelled + disputed + excluded + unlabelled, and labelled = scored + unscored."""
 
     total: int
     labelled: int
     disputed: int
+    excluded: int
     unlabelled: int
     scored: int
     unscored: int
@@ -96,6 +97,7 @@ class Judge:
     version: int
     model: str | None
     answered_by: list[str]
+    rubric_outdated: bool
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Report:
     scope: str
     votes_per_case: int
     cases: Counts
+    votes_not_blind: int
     settled_by: dict[str, int]
     unscored_causes: dict[str, int]
     confusion: Confusion

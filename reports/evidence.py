@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from judging.models import JudgeVersion, Verdict
 from judging.versions import current_verdicts
-from labeling.models import Case, Vote
+from labeling.models import Case, Project, Vote
 from labeling.rubric import UNCERTAIN, Answers
 from labeling.visibility import revealed
 
@@ -17,13 +17,14 @@ Cell = Literal["tp", "fp", "tn", "fn"]
 
 @dataclass(frozen=True)
 class Evidence:
-    """One case whose votes are all in. A disputed one has no label, and so neither `good` nor a cell."""
+    """One case whose votes are all in. Unless it is settled it has no label, no `good` and no cell."""
 
     pk: int
     id: str
     group: str
     metadata: dict[str, Any]
     votes: dict[str, Answers]
+    status: str
     label: Answers | None
     settled_by: str
     good: bool | None
@@ -54,19 +55,20 @@ class Evidence:
         return self.verdict.explanation or " ".join(item["explanation"] for _name, item in reasons).strip()
 
 
-def gather(version: JudgeVersion, cases: QuerySet[Case]) -> list[Evidence]:
+def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None = None) -> list[Evidence]:
+    """Of each person, the last blind answer to each question as the rubric now means it."""
     cases = revealed(cases)
-    rubric = version.rubric_version.rubric
     # The cases are read first: one that closes meanwhile is then left out, not counted with no votes.
-    rows = list(
-        cases.order_by("pk").values_list("pk", "external_id", "group_key", "metadata", "label", "settled_by")
-    )
+    columns = ("pk", "external_id", "group_key", "metadata", "status", "label", "settled_by")
+    rows = list(cases.order_by("pk").values_list(*columns))
     votes: dict[int, dict[str, Answers]] = defaultdict(dict)
-    for case_id, voter, answers in Vote.objects.filter(case__in=cases).values_list(
-        "case", "voter__name", "answers"
+    blind = Vote.objects.filter(case__in=cases, blind=True).order_by("pk")
+    for case_id, voter, answers, number in blind.values_list(
+        "case", "voter__name", "answers", "rubric_version__number"
     ):
-        votes[case_id][voter] = answers
-    verdicts = current_verdicts(version, cases)
+        if valid := project.rubric_version.still_valid(answers, number):
+            votes[case_id][voter] = votes[case_id].get(voter, {}) | valid
+    verdicts = current_verdicts(version, cases) if version else {}
     return [
         Evidence(
             pk=pk,
@@ -74,11 +76,16 @@ def gather(version: JudgeVersion, cases: QuerySet[Case]) -> list[Evidence]:
             group=group,
             metadata=metadata,
             votes=votes[pk],
+            status=status,
             label=label,
             settled_by=settled_by,
-            good=None if label is None else rubric.accepts(label),
+            good=None if label is None else project.rubric.accepts(label),
             verdict=verdicts.get(pk),
-            accepted=version.accepts(verdicts[pk]) if pk in verdicts else None,
+            accepted=version.accepts(verdicts[pk]) if version and pk in verdicts else None,
         )
-        for pk, external_id, group, metadata, label, settled_by in rows
+        for pk, external_id, group, metadata, status, label, settled_by in rows
     ]
+
+
+def count_not_blind(cases: QuerySet[Case]) -> int:
+    return Vote.objects.filter(case__in=revealed(cases), blind=False).count()

@@ -140,6 +140,13 @@ def cause_name(cause: str) -> str:
 def left_out(report: Report) -> list[str]:
     """The cases that the rates do not cover. It stands right under the headline."""
     counts, notes = report.cases, []
+    if report.judge.rubric_outdated:
+        notes.append(
+            _(
+                "The rubric has changed its meaning since this version was made. "
+                "Add the judge again to follow it."
+            )
+        )
     if counts.disputed:
         text = ngettext(
             "%s disputed case is left out until it is ruled on. "
@@ -149,6 +156,11 @@ def left_out(report: Report) -> list[str]:
             counts.disputed,
         )
         notes.append(text % f"{counts.disputed:,}")
+    if counts.excluded:
+        text = ngettext(
+            "%s case was excluded by a ruling.", "%s cases were excluded by rulings.", counts.excluded
+        )
+        notes.append(text % f"{counts.excluded:,}")
     if counts.unlabelled:
         text = ngettext(
             "%s case is left out because it still needs votes. Its votes and verdict are withheld.",
@@ -164,6 +176,16 @@ def left_out(report: Report) -> list[str]:
         )
         notes.append(text % f"{counts.unscored:,}")
     return notes
+
+
+def not_blind(count: int) -> str:
+    text = ngettext(
+        "%s vote was cast after its author had seen others' answers, and is left out of their agreement.",
+        "%s votes were cast after their authors had seen others' answers, "
+        "and are left out of their agreement.",
+        count,
+    )
+    return text % f"{count:,}"
 
 
 def caveats(report: Report) -> list[str]:
@@ -189,6 +211,8 @@ def caveats(report: Report) -> list[str]:
             uncertain,
         )
         notes.append(text % f"{uncertain:,}")
+    if report.votes_not_blind:
+        notes.append(not_blind(report.votes_not_blind))
     if len(report.judge.answered_by) > 1:
         notes.append(_("More than one model answered: %s.") % listed(report.judge.answered_by))
     if report.unsliced_fields:

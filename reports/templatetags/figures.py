@@ -18,6 +18,7 @@ for phrase in (
     wording.lead,
     wording.left_out,
     wording.limit,
+    wording.not_blind,
     wording.outcome_name,
     wording.scope_of,
     wording.value_of,

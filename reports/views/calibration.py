@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -6,14 +8,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from judging.views import version_or_404
+from labeling.ballots import Ballot
+from labeling.batches import batches
 from labeling.models import Participant
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.views.disputes import unnamed
-from labeling.visibility import revealed, tuning_cases
+from labeling.views.cases import whole_case
+from labeling.visibility import record_sightings, revealed, tuning_cases
 from labeling.words import is_storable
 from reports.calibration import describe_cases, project_report
+from reports.data import CaseSummary
 from reports.evidence import gather
 from reports.formats import render_report
 from reports.slices import cases_where
@@ -36,6 +41,7 @@ SELECTIONS = {
 def report(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
     data = project_report(version)
+    _record_listed(me, data.false_accepts[:FALSE_ACCEPTS_SHOWN])
     context = {
         "me": me,
         "version": version,
@@ -50,7 +56,9 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
 def download(request: HttpRequest, me: Participant, name: str, number: int, extension: str) -> HttpResponse:
     if extension not in CONTENT_TYPES:
         raise Http404
-    body = render_report(project_report(version_or_404(me, name, number)), extension)
+    data = project_report(version_or_404(me, name, number))
+    _record_listed(me, data.false_accepts)
+    body = render_report(data, extension)
     disposition = content_disposition_header(True, f"{me.project.slug}-{name}-{number}.{extension}")
     return HttpResponse(body, CONTENT_TYPES[extension], headers={"Content-Disposition": str(disposition)})
 
@@ -63,9 +71,12 @@ def cases(request: HttpRequest, me: Participant, name: str, number: int) -> Http
     if selection not in SELECTIONS:
         raise Http404
     where = {request.GET["field"]: request.GET.get("value", "")} if "field" in request.GET else {}
-    labelled = [case for case in gather(version, tuning_cases(me.project)) if case.label is not None]
+    labelled = [
+        case for case in gather(me.project, tuning_cases(me.project), version) if case.label is not None
+    ]
     found = [case for case in cases_where(labelled, where) if (case.cell or "unscored") == selection]
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    record_sightings(me, [case.pk for case in page])
     context = {
         "me": me,
         "version": version,
@@ -75,7 +86,7 @@ def cases(request: HttpRequest, me: Participant, name: str, number: int) -> Http
         "meaning": SELECTIONS[selection][1],
         "where": where,
         "page": page,
-        "summaries": describe_cases(list(page), version.rubric_version.rubric),
+        "summaries": describe_cases(list(page), me.project.rubric),
     }
     return render(request, "reports/cases.html", context)
 
@@ -91,15 +102,18 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
     # A disputed case stays closed too: a verdict would sway an adjudicator who also reads reports.
     visible = revealed(tuning_cases(me.project)).filter(label__isnull=False, external_id=external_id)
     stored = get_object_or_404(visible)
-    context = {
-        "me": me,
+    context = whole_case(me, stored) | {
         "version": version,
-        "stored": stored,
-        "case": stored.content | {"metadata": dict(sorted(stored.metadata.items()))},
-        "evidence": gather(version, me.project.cases.filter(pk=stored.pk))[0],
-        "votes": unnamed(list(stored.votes.all())),
-        "ruling": stored.rulings.select_related("adjudicator").order_by("pk").last(),
-        "questions": questions_of(version.rubric_version.rubric),
-        "judged": questions_of(version.questions),
+        "evidence": gather(me.project, me.project.cases.filter(pk=stored.pk), version)[0],
+        "ruling": stored.rulings.order_by("pk").last()
+        if stored.settled_by != stored.SettledBy.VOTES
+        else None,
+        "judged": questions_of(Ballot(version.questions)),
     }
     return render(request, "reports/case.html", context)
+
+
+def _record_listed(me: Participant, summaries: Iterable[CaseSummary]) -> None:
+    """A listed case shows its label."""
+    for batch in batches(summary.case for summary in summaries):
+        record_sightings(me, me.project.cases.filter(external_id__in=batch).values_list("pk", flat=True))

@@ -11,8 +11,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 from judging.models import Verdict
 from judging.versions import count_seen_test_cases
 from labeling.errors import Refused
+from labeling.metadata import Slicing
 from labeling.models import Case, Participant, Role
-from labeling.splits import latest_lock, lock_test_split, split_cases
+from labeling.splits import is_outdated, latest_lock, lock_test_split, split_cases
 from labeling.views.access import project_page
 
 
@@ -35,6 +36,7 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
                 test=asked["test"] / 100,
                 reserve=asked["reserve"] / 100,
                 seed=asked["seed"],
+                by=request.POST.getlist("by"),
                 actor=me,
             )
         except Refused as refusal:
@@ -48,13 +50,16 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
         labelled=Count("pk", filter=Q(status=Case.Status.SETTLED)),
     )
     parts = {row["split"] or "unplaced": row for row in rows}
+    lock = latest_lock(project)
     context = {
         "me": me,
         "form": form,
         "parts": parts,
         "table": [(name, parts[value]) for value, name in Case.Split.choices if value in parts],
         "draws": project.splits.order_by("pk"),
-        "lock": latest_lock(project),
+        "lock": lock,
+        "lock_is_outdated": lock and is_outdated(lock),
+        "fields": list(Slicing(project.cases.filter(split="").values_list("metadata", flat=True)).fields),
         "seen_test_cases": count_seen_test_cases(project),
         "has_verdicts": Verdict.objects.filter(project=project, before_split=True).exists(),
     }
@@ -63,7 +68,7 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
 
 @require_POST
 @project_page(Role.OWNER)
-def lock(request: HttpRequest, me: Participant) -> HttpResponse:
+def take_lock(request: HttpRequest, me: Participant) -> HttpResponse:
     try:
         lock_test_split(project=me.project, actor=me)
     except Refused as refusal:

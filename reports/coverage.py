@@ -1,0 +1,109 @@
+"""What the calibration set holds and lacks, and whether it has enough bad answers to test a budget."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.utils.translation import gettext_lazy as _
+
+from labeling.browsing import state_of
+from labeling.case_text import inline_text
+from labeling.metadata import Slicing, slices_of
+from labeling.models import Case, Project
+from labeling.visibility import is_split
+from labeling.words import fold
+from stats.planning import cases_needed
+from stats.rates import grouped_rate
+
+SHORT_CHARACTERS = 100
+LONG_CHARACTERS = 800
+FEW = 10
+
+# A case is of a kind when any of its metadata has that value. Length is also measured.
+KINDS = {
+    "borderline": _("Borderline"),
+    "long": _("Long"),
+    "short": _("Short"),
+    "refusal": _("Refusal"),
+    "policy_violation": _("Policy violation"),
+    "hallucination": _("Hallucination"),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    accepted: int
+    rejected: int
+    unlabelled: int
+
+    @property
+    def cases(self) -> int:
+        return self.accepted + self.rejected + self.unlabelled
+
+    @property
+    def is_thin(self) -> bool:
+        return self.cases < FEW
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`independent` is what the rejected cases that can test a judge count as, given their groups."""
+
+    total: Tally
+    kinds: list[Tally]
+    fields: list[tuple[str, list[Tally]]]
+    unsliced_fields: list[str]
+    in_test: bool
+    rejected: int
+    independent: int
+    needed: int
+    needed_with_one_error: int
+
+    @property
+    def lacking(self) -> list[str]:
+        return [kind.name for kind in self.kinds if kind.is_thin]
+
+
+def coverage_of(project: Project, *, budget: float) -> Coverage:
+    rubric, in_test = project.rubric, is_split(project)
+    states, metadata, rejected_groups = [], [], []
+    of_kind: dict[str, list[str]] = {kind: [] for kind in KINDS}
+    for case in project.cases.exclude(status=Case.Status.EXCLUDED).order_by("pk").iterator():
+        state = state_of(rubric, case.status, case.label)
+        states.append(state)
+        metadata.append(case.metadata)
+        length = max(len(inline_text(case.content[field])) for field in rubric.answer_fields)
+        measured = (
+            {"short"} if length < SHORT_CHARACTERS else {"long"} if length >= LONG_CHARACTERS else set()
+        )
+        for kind in KINDS.keys() & (measured | {fold(value) for _field, value in slices_of(case.metadata)}):
+            of_kind[kind].append(state)
+        if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
+            rejected_groups.append(case.group_key)
+
+    slicing = Slicing(metadata)
+    faultless = grouped_rate((False, group) for group in rejected_groups)
+    return Coverage(
+        total=_tally("", states),
+        kinds=[_tally(str(KINDS[kind]), found) for kind, found in of_kind.items()],
+        fields=[
+            (
+                field,
+                [_tally(value, (states[position] for position in found)) for value, found in values.items()],
+            )
+            for field, values in slicing.fields.items()
+        ],
+        unsliced_fields=slicing.unsliced,
+        in_test=in_test,
+        rejected=faultless.n,
+        independent=int(round(faultless.effective_n or 0, 6)),
+        needed=cases_needed(budget),
+        needed_with_one_error=cases_needed(budget, errors=1),
+    )
+
+
+def _tally(name: str, states: Iterable[str]) -> Tally:
+    counts = Counter(states)
+    accepted, rejected = counts["accepted"], counts["rejected"]
+    return Tally(name, accepted, rejected, unlabelled=counts.total() - accepted - rejected)

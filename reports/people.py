@@ -1,0 +1,72 @@
+"""How well people agree before any discussion, and which question trips them up."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from labeling.models import Cause, Project, Ruling
+from labeling.rubric import UNCERTAIN
+from reports import agreement
+from reports.data import Humans
+from reports.evidence import Evidence, count_not_blind, gather
+
+# Krippendorff's line for data that can be relied on.
+RELIABLE_ALPHA = 0.8
+
+
+@dataclass(frozen=True)
+class QuestionAgreement:
+    """`causes` counts the disputes on this question, in the order of `Cause`. `unexplained` is the rest."""
+
+    name: str
+    question: str
+    humans: Humans
+    disputes: int
+    causes: list[int]
+    unexplained: int
+
+    @property
+    def is_weak(self) -> bool:
+        return self.humans.alpha.value is not None and self.humans.alpha.value < RELIABLE_ALPHA
+
+
+@dataclass(frozen=True)
+class PeoplesAgreement:
+    """The questions come weakest first."""
+
+    decision: Humans
+    questions: list[QuestionAgreement]
+    withheld: int
+    not_blind: int
+
+
+def peoples_agreement(project: Project) -> PeoplesAgreement:
+    cases = gather(project, project.cases)
+    rulings = Ruling.objects.filter(project=project).order_by("pk")
+    # A superseding ruling explains itself. The first one says what caused the dispute.
+    latest_round = rulings.values_list("case", "cause", "rubric_version__number")
+    questions = []
+    for name, criterion in project.rubric.questions.items():
+        cause_of: dict[int, str] = {}
+        for case_id, cause, number in latest_round:
+            if project.rubric_version.means_the_same(name, number):
+                cause_of.setdefault(case_id, cause)
+        causes = Counter(cause_of.get(case.pk, "") for case in cases if _differ(case, name))
+        humans = agreement.between_people(cases, agreement.criterion_scale(name, criterion))
+        by_cause = [causes[cause] for cause in Cause.values]
+        questions.append(
+            QuestionAgreement(name, criterion.question, humans, causes.total(), by_cause, causes[""])
+        )
+
+    return PeoplesAgreement(
+        decision=agreement.between_people(cases, agreement.decision_scale(project.rubric)),
+        questions=sorted(
+            questions, key=lambda one: 2 if one.humans.alpha.value is None else one.humans.alpha.value
+        ),
+        withheld=project.cases.count() - len(cases),
+        not_blind=count_not_blind(project.cases),
+    )
+
+
+def _differ(case: Evidence, question: str) -> bool:
+    answers = {vote[question] for vote in case.votes.values() if question in vote}
+    return len(answers) > 1 or UNCERTAIN in answers

@@ -1,0 +1,125 @@
+"""Where a project stands in the loop, and the next thing for one person to do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count, Exists, OuterRef
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from judging.models import JudgeVersion
+from labeling.adjudication import disputes_for, rulable_by
+from labeling.models import Case, Lock, Participant
+from labeling.pilot import pilot_progress
+from labeling.queue import cases_left_for
+from labeling.splits import is_outdated, latest_lock, split_sizes
+
+
+@dataclass(frozen=True)
+class Step:
+    sentence: str
+    button: str = ""
+    url: str = ""
+
+
+class Progress:
+    """`steps` is for anyone. The rest is not: a count of disputes would tell an expert how a peer voted."""
+
+    def __init__(self, me: Participant) -> None:
+        self.me, self.project = me, me.project
+
+    @cached_property
+    def statuses(self) -> dict[str, int]:
+        found = dict(self.project.cases.values_list("status").annotate(Count("pk")))
+        return {status: found.get(status, 0) for status in Case.Status.values}
+
+    @property
+    def total(self) -> int:
+        return sum(self.statuses.values())
+
+    @cached_property
+    def experts(self) -> int:
+        return self.project.participants.filter(is_expert=True).count()
+
+    @cached_property
+    def pilot(self) -> dict[str, int] | None:
+        return pilot_progress(self.project)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return split_sizes(self.project)
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        lock = latest_lock(self.project)
+        return None if lock is None or is_outdated(lock) else lock
+
+    @cached_property
+    def judges(self) -> list[JudgeVersion]:
+        return list(
+            {
+                version.name: version for version in self.project.judgeversions.order_by("name", "number")
+            }.values()
+        )
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What this person can do now, most pressing first."""
+        me, steps = self.me, []
+        if me.is_owner:
+            steps += self._unblocking_steps()
+        if me.is_expert and (left := cases_left_for(me).count()):
+            text = ngettext("%s case could use your vote", "%s cases could use your vote", left)
+            steps.append(self._step(text % f"{left:,}", _("Start labeling"), "labeling:label"))
+        if disputes := disputes_for(me).count():
+            text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
+            steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
+        if me.is_owner and self.statuses["settled"] and not self.lock:
+            steps.append(
+                self._step(
+                    _("Set test cases aside before you tune a judge"), _("Split and lock"), "reports:split"
+                )
+            )
+        if me.reads_reports and self.judges:
+            steps.append(
+                self._step(
+                    _("See how the judges compare with the labels"), _("Open the judges"), "judging:judges"
+                )
+            )
+        elif me.is_owner and self.lock and not self.project.rubric.is_pairwise:
+            steps.append(
+                self._step(
+                    _("Add a judge to compare with the labels"), _("Open the judges"), "judging:judges"
+                )
+            )
+        return steps or [Step(_("Nothing waits for you right now"))]
+
+    def _unblocking_steps(self) -> list[Step]:
+        """What holds everyone else up."""
+        steps = []
+        if not self.total:
+            steps.append(
+                self._step(_("Import the answers to be labelled"), _("Import a file"), "labeling:import")
+            )
+        if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
+            counts = {"votes": self.project.votes_per_case, "experts": self.experts}
+            text = _("Invite experts: each case needs %(votes)d, and the project has %(experts)d") % counts
+            steps.append(self._step(text, _("Invite people"), "labeling:people"))
+        if self.pilot and not self.pilot["left"]:
+            text = _("The pilot round is done. See how people agree before the rest is labelled")
+            steps.append(self._step(text, _("See the agreement"), "reports:agreement"))
+        if self.statuses["disputed"] and self._has_disputes_for_nobody():
+            text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
+            steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
+        return steps
+
+    def _has_disputes_for_nobody(self) -> bool:
+        unclaimed = self.project.cases.filter(status=Case.Status.DISPUTED)
+        for person in self.project.participants.filter(user__isnull=False):
+            if person.settles_disputes:
+                unclaimed = unclaimed.filter(~Exists(rulable_by(person).filter(pk=OuterRef("pk"))))
+        return unclaimed.exists()
+
+    def _step(self, sentence: str, button: str, route: str) -> Step:
+        return Step(sentence, button, reverse(route, args=[self.project.slug]))

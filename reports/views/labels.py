@@ -1,0 +1,64 @@
+"""The state of the labels themselves: people's agreement, the pilot round, and coverage."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from labeling.errors import Refused
+from labeling.models import Cause, Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.pilot import end_pilot, pilot_progress, start_pilot
+from labeling.views.access import project_page
+from labeling.words import read_number, read_whole_number
+from reports import coverage as coverage_rules
+from reports.people import peoples_agreement
+
+DEFAULT_BUDGET_PERCENT = 5.0
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def agreement(request: HttpRequest, me: Participant) -> HttpResponse:
+    context = {
+        "me": me,
+        "agreement": peoples_agreement(me.project),
+        "causes": Cause.labels,
+        "pilot": pilot_progress(me.project),
+    }
+    return render(request, "reports/agreement.html", context)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def pilot(request: HttpRequest, me: Participant) -> HttpResponse:
+    try:
+        if "end" in request.POST:
+            end_pilot(owner=me)
+            messages.success(request, _("The pilot is over, and experts now get every case."))
+        else:
+            start_pilot(owner=me, size=read_whole_number(request.POST.get("size", "")) or 0)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("reports:agreement", me.project.slug)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def coverage(request: HttpRequest, me: Participant) -> HttpResponse:
+    percent = read_number(request.GET.get("budget", str(DEFAULT_BUDGET_PERCENT)))
+    if percent is None or not 0.1 <= percent <= 50:
+        messages.error(request, _("Give a budget between 0.1 and 50, in percent."))
+        percent = DEFAULT_BUDGET_PERCENT
+    context = {
+        "me": me,
+        "coverage": coverage_rules.coverage_of(me.project, budget=percent / 100),
+        "budget": f"{percent:g}",
+        "rules": {
+            "short": coverage_rules.SHORT_CHARACTERS,
+            "long": coverage_rules.LONG_CHARACTERS,
+            "few": coverage_rules.FEW,
+        },
+    }
+    return render(request, "reports/coverage.html", context)
