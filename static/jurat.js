@@ -1,7 +1,58 @@
+import { forgetSentDraft, keepDraft } from "./drafts.js";
+import { setUpEvidence } from "./evidence.js";
+import { moveToFirstUnanswered } from "./keys.js";
+
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
-const showTrouble = (visible) => () => {
+const showTrouble = (visible) => {
   document.getElementById("trouble").hidden = !visible;
 };
-document.addEventListener("htmx:sendError", showTrouble(true));
-document.addEventListener("htmx:responseError", showTrouble(true));
-document.addEventListener("htmx:afterSwap", showTrouble(false));
+document.addEventListener("htmx:sendError", () => showTrouble(true));
+document.addEventListener("htmx:timeout", () => showTrouble(true));
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  // Signing in again in another tab outdates this page's form token. The draft survives the reload.
+  if (detail.xhr.status === 403) location.reload();
+  else showTrouble(true);
+});
+
+document.addEventListener("click", ({ target }) => {
+  const control = target.closest("[data-opens], [data-closes], [data-raw], [data-copies], [data-focuses]");
+  if (!control) return;
+  const { opens, closes, raw, copies, focuses } = control.dataset;
+  if (opens) document.getElementById(opens).showModal();
+  if (closes !== undefined) control.closest("dialog").close();
+  if (raw !== undefined) showRaw(!document.body.classList.contains("raw"));
+  if (focuses) document.getElementById(focuses).focus();
+  if (copies) {
+    const field = document.getElementById(copies);
+    field.select();
+    navigator.clipboard?.writeText(field.value);
+  }
+});
+
+function showRaw(raw) {
+  document.body.classList.toggle("raw", raw);
+  document.querySelector("[data-raw]")?.setAttribute("aria-pressed", raw);
+}
+
+// While the passages scroll by, a short answer stays in sight. A long one would hide them.
+function pinAnswers() {
+  const answers = document.querySelector(".answers");
+  answers?.classList.toggle("pinned", answers.offsetHeight < innerHeight * 0.4);
+}
+
+function setUp() {
+  const form = document.querySelector("form[data-draft]");
+  forgetSentDraft(form);
+  if (form) keepDraft(form);
+  setUpEvidence(form);
+  moveToFirstUnanswered();
+  showRaw(document.body.classList.contains("raw"));
+  pinAnswers();
+}
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  showTrouble(false);
+  if (target.id === "workbench") setUp();
+});
+addEventListener("resize", pinAnswers);
+setUp();

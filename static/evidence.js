@@ -1,0 +1,80 @@
+// Selections as evidence. The server gives each run of text its offset in the stored text (data-at).
+// Offsets count code points, where the DOM counts UTF-16 units.
+const codePoints = (text) => [...text].length;
+const units = (text, points) => [...text].slice(0, Math.max(points, 0)).join("").length;
+
+// The selected part of one passage, turn or answer. Of a selection that runs over several, the first.
+export function selectedText() {
+  const selection = getSelection();
+  if (selection.isCollapsed) return null;
+  const range = selection.getRangeAt(0);
+  let found = null;
+  for (const run of document.querySelectorAll("[data-field] [data-at]")) {
+    const node = run.firstChild;
+    if (!range.intersectsNode(node) || !run.checkVisibility()) continue;
+    const from = node === range.startContainer ? range.startOffset : 0;
+    const to = node === range.endContainer ? range.endOffset : node.length;
+    const { field, part } = run.closest("[data-field]").dataset;
+    if (from === to) continue;
+    if (found && (found.field !== field || found.part !== Number(part))) break;
+    const at = Number(run.dataset.at);
+    found ??= { field, part: Number(part), start: at + codePoints(node.data.slice(0, from)), quote: "" };
+    found.quote += (found.quote && at > found.end ? " " : "") + node.data.slice(from, to);
+    found.end = at + codePoints(node.data.slice(0, to));
+  }
+  return found;
+}
+
+function highlight(evidence) {
+  const ranges = [];
+  for (const { field, part, start, end } of evidence) {
+    for (const run of document.querySelectorAll(`[data-field="${CSS.escape(field)}"][data-part="${Number(part)}"] [data-at]`)) {
+      const at = Number(run.dataset.at);
+      const range = new Range();
+      range.setStart(run.firstChild, units(run.textContent, start - at));
+      range.setEnd(run.firstChild, units(run.textContent, end - at));
+      if (!range.collapsed) ranges.push(range);
+    }
+  }
+  CSS.highlights?.set("evidence", new Highlight(...ranges));
+}
+
+export function setUpEvidence(form) {
+  const store = form?.elements.evidence;
+  if (!store) return highlight(JSON.parse(document.querySelector("[data-marked]")?.dataset.marked || "[]"));
+
+  let evidence = JSON.parse(store.value);
+  const show = () => {
+    for (const question of form.querySelectorAll("[data-criterion]")) {
+      const own = evidence.filter(({ criterion }) => criterion === question.dataset.criterion);
+      question.querySelector(".quotes").replaceChildren(...own.map(quoteOf));
+    }
+    highlight(evidence);
+  };
+  const change = (changed) => {
+    evidence = changed;
+    store.value = JSON.stringify(evidence);
+    store.dispatchEvent(new Event("input", { bubbles: true }));
+    show();
+  };
+  const quoteOf = (item) => {
+    const line = document.getElementById("quote").content.firstElementChild.cloneNode(true);
+    line.querySelector("q").textContent = item.quote;
+    line.querySelector("button").addEventListener("click", () => change(evidence.filter((other) => other !== item)));
+    return line;
+  };
+
+  for (const button of form.querySelectorAll(".mark")) {
+    // A press elsewhere would clear the selection before the click.
+    button.addEventListener("pointerdown", (event) => event.preventDefault());
+    button.addEventListener("click", () => {
+      const selected = selectedText();
+      if (!selected) return;
+      change([...evidence, { criterion: button.closest("[data-criterion]").dataset.criterion, ...selected }]);
+      getSelection().removeAllRanges();
+    });
+  }
+  show();
+}
+
+document.addEventListener("selectionchange", () => document.body.classList.toggle("selecting", selectedText() !== null));
