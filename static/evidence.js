@@ -77,4 +77,22 @@ export function setUpEvidence(form) {
   show();
 }
 
-document.addEventListener("selectionchange", () => document.body.classList.toggle("selecting", selectedText() !== null));
+// Checking a claim means finding it in the passages, so the words of a selected one are marked there.
+function echo(claim) {
+  const words = new Set(claim.toLowerCase().match(/[\p{L}\p{M}]{4,}|\p{N}+/gu));
+  const ranges = [];
+  for (const run of words.size ? document.querySelectorAll(".sources [data-at]") : []) {
+    for (const { 0: word, index } of run.textContent.matchAll(/[\p{L}\p{M}]+|\p{N}+/gu)) {
+      if (!words.has(word.toLowerCase())) continue;
+      const [startContainer, endContainer] = [run.firstChild, run.firstChild];
+      ranges.push(new StaticRange({ startContainer, endContainer, startOffset: index, endOffset: index + word.length }));
+    }
+  }
+  CSS.highlights?.set("echo", new Highlight(...ranges.slice(0, 2000)));
+}
+
+document.addEventListener("selectionchange", () => {
+  const selected = selectedText();
+  document.body.classList.toggle("selecting", selected !== null);
+  echo(selected && !["context", "reference"].includes(selected.field) ? selected.quote : "");
+});

@@ -34,12 +34,6 @@ function showRaw(raw) {
   document.querySelector("[data-raw]")?.setAttribute("aria-pressed", raw);
 }
 
-// While the passages scroll by, a short answer stays in sight. A long one would hide them.
-function pinAnswers() {
-  const answers = document.querySelector(".answers");
-  answers?.classList.toggle("pinned", answers.offsetHeight < innerHeight * 0.4);
-}
-
 function setUp() {
   const form = document.querySelector("form[data-draft]");
   forgetSentDraft(form);
@@ -47,12 +41,14 @@ function setUp() {
   setUpEvidence(form);
   moveToFirstUnanswered();
   showRaw(document.body.classList.contains("raw"));
-  pinAnswers();
 }
 
+// htmx would give the focus back to the next case's note, where the answer keys do nothing.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.shouldSwap && detail.target.id === "workbench") document.activeElement.blur();
+});
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   showTrouble(false);
   if (target.id === "workbench") setUp();
 });
-addEventListener("resize", pinAnswers);
 setUp();

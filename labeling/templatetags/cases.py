@@ -18,6 +18,8 @@ register.filter("plain", markup.plain_html)
 
 # A longer chat shows only its last turn at first, so that the answer is in sight.
 MAX_OPEN_TURNS = 3
+# Longer passages would scroll the answer out of sight, so they get a column beside it.
+MAX_STACKED_CHARACTERS = 1000
 
 
 @register.filter
@@ -31,6 +33,14 @@ def answers_in(case: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
         "candidate": _("Candidate"),
     }
     return [(field, title, case[field]) for field, title in titles.items() if field in case]
+
+
+@register.filter
+def layout(case: Mapping[str, Any]) -> str:
+    if "answer" not in case:
+        return "pair"
+    sources = sum(len(case_text.inline_text(case.get(field, ""))) for field in ("context", "reference"))
+    return "beside" if sources > MAX_STACKED_CHARACTERS else ""
 
 
 @register.inclusion_tag("labeling/_field.html")
