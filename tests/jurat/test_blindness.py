@@ -12,11 +12,22 @@ from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in
 from tests.support.routes import ROUTES, Route, make_scene
 
+WAITING = ("c3", "c5", "c6")
 VERSION = ("slug", "judge", "number")
+STATES = ("open", "disputed", "accepted", "rejected", "excluded")
 EXTRA_ROUTES = [
-    *(Route("reports:case", set(), VERSION, data={"id": f"c{number}"}) for number in range(2, 6)),
-    *(Route("labeling:dispute", set(), ("slug", f"c{number}")) for number in (3, 5)),
+    *(Route("reports:case", set(), VERSION, data={"id": f"c{number}"}) for number in range(2, 7)),
+    *(
+        Route(name, set(), ("slug", case))
+        for name in ("labeling:dispute", "labeling:case")
+        for case in WAITING
+    ),
     Route("reports:cases", set(), VERSION, data={"field": "model", "value": "secret-model"}),
+    *(Route("labeling:cases", set(), ("slug",), data={"state": state}) for state in STATES),
+    *(
+        Route("labeling:cases", set(), ("slug",), data={"q": word})
+        for word in ("private", "fail", "uncertain")
+    ),
 ]
 
 
@@ -38,7 +49,11 @@ def everything_received(person, scene, change):
 def comparable(response):
     body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", response.text)
     # PostgreSQL does not take back the row numbers of a transaction that is undone.
-    body = re.sub(r'(/label/|"assignment":)\d+', "", body)
+    body = re.sub(r'(/label/|"assignment":|/people/|/invitations/|<option value=")\d+', "", body)
+    # Nor is the clock turned back, and each link and draft is named anew.
+    body = re.sub(
+        r'<time.*?</time>|\d\d:\d\d UTC|/join/[\w-]+|data-draft="\w+"|"last_vote" value="\d+"', "", body
+    )
     headers = {name: value for name, value in response.items() if name not in ("Expires", "Content-Length")}
     return response.status_code, headers, body
 
@@ -46,13 +61,14 @@ def comparable(response):
 @pytest.fixture
 def scene(db, fake_llm):
     scene = make_scene(fake_llm)
-    scene.c3, scene.c5 = (scene.project.cases.get(external_id=case_id).pk for case_id in ("c3", "c5"))
+    vars(scene).update(scene.project.cases.filter(external_id__in=WAITING).values_list("external_id", "pk"))
     return scene
 
 
 def peers_vote(scene, answers, note):
+    peer = build.member(scene.project, "peer", "expert")
+
     def change():
-        peer = build.member(scene.project, "peer", "expert")
         while next_assignment(peer):
             build.vote_next(peer, answers, note)
 
@@ -80,8 +96,10 @@ def test_a_peers_vote_changes_nothing_that_an_expert_receives(scene, other_vote,
     assert_same(agreeing, differing)
 
 
-def test_nor_anything_that_someone_with_every_role_receives_while_votes_are_missing(scene):
-    person = build.member(scene.project, "all", *Role.values)
+@pytest.mark.parametrize("roles", [Role.values, ["owner", "adjudicator"]], ids=["every role", "no expert"])
+def test_nor_anything_that_other_roles_receive_while_votes_are_missing(scene, roles):
+    person = build.member(scene.project, "all", *roles)
+    scene.project.cases.filter(status="open").update(votes_needed=3)
 
     passing = everything_received(person, scene, peers_vote(scene, PASS, ""))
     failing = everything_received(person, scene, peers_vote(scene, FAIL, "A private note."))
@@ -99,7 +117,7 @@ def verdicts_on(scene, case_ids, answers):
 @pytest.mark.parametrize("other_verdict", [FAIL, {"correct": "uncertain"}])
 def test_verdicts_on_test_open_and_disputed_cases_change_nothing_for_anyone(scene, other_verdict):
     person = build.member(scene.project, "all", *Role.values)
-    hidden = ["c2", "c3", "c4", "c5"]
+    hidden = ["c2", "c4", *WAITING]
 
     passing = everything_received(person, scene, verdicts_on(scene, hidden, PASS))
     other = everything_received(person, scene, verdicts_on(scene, hidden, other_verdict))
@@ -133,3 +151,14 @@ def test_the_labeling_screen_and_api_carry_only_the_fields_chosen(db, shown):
         assert "Because." in response.text
         assert ("Basque" in response.text) == bool(shown)
         assert not re.search(r"secret|reserve\b", response.text, re.IGNORECASE)
+
+
+def test_someone_who_could_be_handed_a_case_meets_its_id_and_metadata_on_no_page(scene):
+    person = build.member(scene.project, "all", *Role.values)
+    build.add_cases(scene.project, [build.case_row(7, id="unseen-id", split="dev")])
+    scene.dispute = scene.project.cases.get(external_id="unseen-id").pk
+
+    replies = everything_received(person, scene, lambda: None)
+
+    assert [name for name, *_rest, body in replies if "unseen-id" in body] == []
+    assert [status for name, status, *_rest in replies if name == "labeling:case"] == [404] * 4

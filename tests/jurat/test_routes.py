@@ -9,11 +9,13 @@ from tests.support import build
 from tests.support.clients import signed_in
 from tests.support.routes import ANYONE, ROUTES, make_scene, route_names
 
+ROWS = {"assignment", "answered", "dispute", "run", "judge", "person", "invitation"}
+
 
 def refusal(route, visitor):
     if visitor == "anonymous":
         return 401 if route.name.startswith("api:") else 302
-    return 404 if visitor == "outsider" or route.personal else 403
+    return 404 if visitor == "outsider" or visitor in route.absent_for else 403
 
 
 def test_every_route_is_in_the_table():
@@ -46,9 +48,7 @@ def test_a_row_of_another_project_cannot_be_reached_through_ones_own(db, fake_ll
     scene = make_scene(fake_llm)
     client = signed_in(build.member(build.make_project("other"), "outsider", *Role.values))
     scene.slug = "other"
-    naming_a_row = [
-        route for route in ROUTES if {"assignment", "dispute", "run", "judge"} & set(route.arguments)
-    ]
+    naming_a_row = [route for route in ROUTES if ROWS & set(route.arguments)]
 
     assert {route.request(client, scene).status_code for route in naming_a_row} == {404}
 
@@ -58,10 +58,12 @@ def test_an_expert_cannot_answer_a_peers_assignment(db, fake_llm):
     client = signed_in(build.member(scene.project, "peer", "expert"))
 
     statuses = [
-        route.request(client, scene).status_code for route in ROUTES if "assignment" in route.arguments
+        route.request(client, scene).status_code
+        for route in ROUTES
+        if {"assignment", "answered"} & set(route.arguments)
     ]
 
-    assert statuses == [404, 404]
+    assert statuses == [404] * 5
 
 
 def test_every_form_needs_its_csrf_token(db, fake_llm):

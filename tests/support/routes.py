@@ -7,6 +7,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from judging.connections import save_connection
 from judging.runs import start_run
+from labeling.invitations import invite
 from labeling.models import Role
 from labeling.queue import next_assignment
 from tests.support import build
@@ -28,8 +29,8 @@ class Route:
     method: str = "get"
     status: int = 200
     data: dict = field(default_factory=dict)
-    # The address names one person's own thing, which is simply not there for anyone else.
-    personal: bool = False
+    # Roles for which the address is not forbidden but simply not there: it names someone else's thing.
+    absent_for: frozenset | set = frozenset()
 
     def request(self, client, scene):
         url = reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
@@ -39,7 +40,11 @@ class Route:
 
 PROJECT = ("slug",)
 VERSION = ("slug", "judge", "number")
-RULING = {"answer-1": "pass", "reason": "It is right."}
+CASE = ("slug", "dispute")
+OWNER = frozenset({"owner"})
+RULING = {"answer-1": "pass", "cause": "slip", "reason": "It is right."}
+REVISION = {"source": build.RUBRIC.replace("correct?", "true?"), "reason": "Plainer.", "replaces": 1}
+ACCOUNT = {"username": "newcomer", "password": "a long new phrase", "again": "a long new phrase"}
 
 ROUTES = [
     Route("health", ANYONE),
@@ -49,23 +54,64 @@ ROUTES = [
     Route("first_account", ANYONE, ("wrong_token",), status=404),
     Route("choose_password", ANYONE, ("wrong_token", "wrong_token")),
     Route("demo_sign_in", ANYONE, ("owner_name",), "post", 404),
+    Route("join", ANYONE, ("wrong_token",), status=404),
+    Route("join", ANYONE, ("invitation_secret",)),
+    Route("join", ANYONE, ("invitation_secret",), "post", 302, ACCOUNT),
     Route("projects", SIGNED_IN),
+    Route("new_project", {"owner", "outsider"}),
+    Route(
+        "new_project",
+        {"owner", "outsider"},
+        (),
+        "post",
+        302,
+        {"name": "New", "template": "support", "votes_per_case": 2},
+    ),
     Route("reports:overview", ROLES, PROJECT),
     Route("labeling:rubric", ROLES, PROJECT),
+    Route("labeling:rubric_version", ROLES, ("slug", "number")),
+    Route("labeling:rubric_edit", OWNER, PROJECT),
+    Route("labeling:rubric_edit", OWNER, PROJECT, "post", 200, REVISION | {"step": "review"}),
+    Route("labeling:rubric_edit", OWNER, PROJECT, "post", 302, REVISION | {"step": "save"}),
+    Route("labeling:rubric_preview", OWNER, PROJECT, "post", 200, REVISION),
     Route("labeling:label", {"expert"}, PROJECT),
     Route("labeling:vote", {"expert"}, ("slug", "assignment"), "post", 302, {"answer-1": "pass"}),
+    Route("labeling:pass", {"expert"}, ("slug", "assignment"), "post", 302, {"reason": "Not my field."}),
+    Route("labeling:amend", {"expert"}, ("slug", "answered")),
+    Route("labeling:amend", {"expert"}, ("slug", "answered"), "post", 302, {"answer-1": "fail"}),
     Route("api:next", {"expert"}, PROJECT, "post"),
-    Route("api:vote", {"expert"}, ("assignment",), "post", 201, {"answers": PASS}, personal=True),
-    Route("labeling:disputes", {"adjudicator"}, PROJECT),
-    Route("labeling:dispute", {"adjudicator"}, ("slug", "dispute")),
-    Route("labeling:dispute", {"adjudicator"}, ("slug", "dispute"), "post", 302, RULING),
-    Route("reports:split", {"owner"}, PROJECT),
-    Route("reports:split", {"owner"}, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
-    Route("reports:lock", {"owner"}, PROJECT, "post", 302),
+    Route("api:vote", {"expert"}, ("assignment",), "post", 201, {"answers": PASS}, absent_for=ROLES),
+    Route("labeling:disputes", {"adjudicator", "expert"}, PROJECT),
+    Route(
+        "labeling:bulk", {"adjudicator"}, PROJECT, "post", 302, {"rule": "stricter", "reason": "To be safe."}
+    ),
+    Route("labeling:dispute", {"adjudicator"}, CASE, absent_for={"expert"}),
+    Route("labeling:dispute", {"adjudicator"}, CASE, "post", 302, RULING, absent_for={"expert"}),
+    Route("labeling:comment", {"adjudicator"}, CASE, "post", 302, {"text": "Why?"}, absent_for={"expert"}),
+    Route(
+        "labeling:dismiss", {"adjudicator"}, CASE, "post", 302, {"reason": "Sound."}, absent_for={"expert"}
+    ),
+    Route("labeling:cases", READERS, PROJECT),
+    Route("labeling:case", READERS, CASE),
+    Route("labeling:import", OWNER, PROJECT),
+    Route("labeling:import", OWNER, PROJECT, "post", 422),
+    Route("labeling:settings", OWNER, PROJECT),
+    Route("labeling:settings", OWNER, PROJECT, "post", 302, {"name": "Renamed", "votes_per_case": 2}),
+    Route("labeling:people", OWNER, PROJECT),
+    Route("labeling:people", OWNER, PROJECT, "post", 200, {"roles": "viewer"}),
+    Route("labeling:roles", OWNER, ("slug", "person"), "post", 302, {"roles": "owner"}),
+    Route("labeling:withdraw", OWNER, ("slug", "invitation"), "post", 302),
+    Route("labeling:log", OWNER, PROJECT),
+    Route("reports:agreement", READERS, PROJECT),
+    Route("reports:pilot", OWNER, PROJECT, "post", 302, {"size": 1}),
+    Route("reports:coverage", READERS, PROJECT),
+    Route("reports:split", OWNER, PROJECT),
+    Route("reports:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
+    Route("reports:lock", OWNER, PROJECT, "post", 302),
     Route("judging:judges", READERS, PROJECT),
-    Route("judging:start", {"owner"}, VERSION, "post", 302),
-    Route("judging:run", {"owner"}, ("slug", "run")),
-    Route("judging:stop", {"owner"}, ("slug", "run"), "post", 302),
+    Route("judging:start", OWNER, VERSION, "post", 302),
+    Route("judging:run", OWNER, ("slug", "run")),
+    Route("judging:stop", OWNER, ("slug", "run"), "post", 302),
     Route("reports:report", READERS, VERSION),
     Route("reports:download", READERS, (*VERSION, "json")),
     Route("reports:download", READERS, (*VERSION, "html")),
@@ -86,9 +132,9 @@ def route_names(resolver=None, prefix=""):
 
 
 def make_scene(llm, slug="support"):
-    """c1 and c4 are labelled, c2 is disputed, c3 and c5 need votes. c4 is in test; c5 has no split."""
+    """c1 and c4 are labelled, c2 is disputed, c3, c5 and c6 need votes. c4 is in test; c5 has no split."""
     project = build.make_project(slug)
-    splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: ""}
+    splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: "", 6: "dev"}
     build.add_cases(project, [case_row(n, split=split, model="secret-model") for n, split in splits.items()])
     build.add_labels(project, [{"case": "c1", **FAIL}, {"case": "c4", **FAIL}])
     build.add_votes(
@@ -104,9 +150,13 @@ def make_scene(llm, slug="support"):
         slug=slug,
         judge=version.name,
         number=version.number,
+        answered=build.vote_next(people["expert"], PASS).assignment_id,
         assignment=next_assignment(people["expert"]).pk,
         dispute=project.cases.get(external_id="c2").pk,
         run=start_run(version=version).pk,
+        person=people["viewer"].pk,
+        invitation_secret=invite(owner=people["owner"], roles=[Role.VIEWER]),
+        invitation=project.invitations.get().pk,
         owner_name=people["owner"].name,
         wrong_token="wrong",
         json="json",
