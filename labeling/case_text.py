@@ -43,12 +43,17 @@ def _blocks(item: Any) -> Iterator[Block]:
         key: value for key, value in item.items() if key not in ("role", "content", "tool_call_id") and value
     }
     parts = content if isinstance(content, list) else [] if content in (None, "") else [content]
-    found = [_block(part, speaker) for part in parts]
+    found = [_tool_call(part, speaker) if _is_tool_use(part) else _block(part, speaker) for part in parts]
     if isinstance(calls, list):
         found += [_tool_call(call, speaker) for call in rest.pop("tool_calls", [])]
     if rest:
         found.append(_block(rest, speaker))
     yield from found or [Block("", speaker)]
+
+
+def _is_tool_use(part: Any) -> bool:
+    """Anthropic's messages hold a call among their content, where OpenAI's have `tool_calls`."""
+    return isinstance(part, dict) and part.get("type") == "tool_use"
 
 
 def _tool_call(call: Any, speaker: str) -> Block:
