@@ -41,6 +41,7 @@ def amend_vote(
     expert = assignment.expert
     # A lock is taken with the project held, and must see this amendment or come before it.
     expert.project.hold()
+    expert.hold()
     require_role(expert, Role.EXPERT)
     case = hold_case(assignment.case_id)
     vote = latest_vote(assignment)

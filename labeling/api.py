@@ -80,7 +80,7 @@ def next_case(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def vote(request: Request, assignment_id: int) -> Response:
     mine = Assignment.objects.filter(expert__user=signed_in(request.user), expert__is_expert=True)
-    assignment = get_object_or_404(mine.select_related("expert__project"), pk=assignment_id)
+    assignment = get_object_or_404(mine.select_related("expert__project", "rubric_version"), pk=assignment_id)
     form = VoteSerializer(data=request.data)
     form.is_valid(raise_exception=True)
     sent = form.validated_data

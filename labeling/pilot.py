@@ -19,7 +19,9 @@ def start_pilot(*, owner: Participant, size: int) -> None:
     if project.piloting:
         raise Refused(_("A pilot round is already under way."))
     waiting = project.cases.filter(status=Case.Status.OPEN)
-    if not 1 <= size <= (count := waiting.count()):
+    if not (count := waiting.count()):
+        raise Refused(_("No case needs votes, so there is nothing to pilot."))
+    if not 1 <= size <= count:
         raise Refused(_("A pilot takes between 1 case and the %d that still need votes.") % count)
 
     project.cases.filter(in_pilot=True).update(in_pilot=False)

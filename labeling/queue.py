@@ -4,7 +4,7 @@ A case's slots are its votes and its live leases. They are counted and changed o
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -14,11 +14,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
-from labeling.ballots import Ballot
+from labeling.ballots import Ballot, Evidence
 from labeling.errors import Conflict
 from labeling.members import require_role
-from labeling.models import Assignment, Case, Participant, Remark, Role, Vote
+from labeling.models import Assignment, Case, Participant, Remark, Role, RubricVersion, Vote
 from labeling.notes import check_note, check_reason
+from labeling.rubric import Answers
 from labeling.settling import hold_case, settle
 from labeling.visibility import could_be_handed
 
@@ -32,18 +33,19 @@ def next_assignment(expert: Participant) -> Assignment | None:
         with transaction.atomic():
             expert.hold()
             require_role(expert, Role.EXPERT)
-            held = expert.assignments.filter(state=Assignment.State.HELD).first()
+            held = (
+                expert.assignments.filter(state=Assignment.State.HELD)
+                .select_related("rubric_version")
+                .first()
+            )
             case_id = held.case_id if held else _next_free_case(expert)
             if case_id is None:
                 return None
             case = hold_case(case_id)
             expert.project.reread_rubric()
             version = expert.project.rubric_version
-            questions = case.asking or list(version.rubric.questions)
-            outdated = held and not (
-                held.rubric_version_id == version.pk and {*questions} <= {*held.questions}
-            )
-            if not outdated and _has_slot_for(expert, case):
+            questions = _questions_for(expert, case, version)
+            if (held is None or _still_fits(held, questions, version)) and _has_slot_for(expert, case):
                 sides = secrets.choice([False, True]) if version.rubric.is_pairwise else None
                 assignment = held or Assignment(expert=expert, questions=questions, candidate_first=sides)
                 assignment.case, assignment.rubric_version = case, version
@@ -71,14 +73,16 @@ def submit_vote(
     check_note(note)
 
     if vote := assignment.votes.order_by("revision").first():
-        if not (vote.answers.items() <= answers.items() and (vote.note, vote.evidence) == (note, marked)):
+        repeated = (note, _evidence_on(vote.answers, marked)) == (vote.note, vote.evidence)
+        if not (repeated and vote.answers.items() <= answers.items()):
             raise Conflict(_("You have already voted on this case, and that vote stands."))
         return vote, False
     if not _has_slot_for(expert, case):
-        raise Conflict(_("This case no longer needs your vote: its last place went to someone else."))
+        raise Conflict(_why_no_slot(expert, case))
     project.reread_rubric()
-    valid = project.rubric_version.still_valid(answers, assignment.rubric_version.number)
-    wanted = {name: answer for name, answer in valid.items() if case.asking is None or name in case.asking}
+    version = project.rubric_version
+    valid = version.still_valid(answers, assignment.rubric_version.number)
+    wanted = {name: valid[name] for name in _questions_for(expert, case, version) if name in valid}
     if not wanted:
         raise Conflict(_("The rubric changed while you were reading, so this case will be asked again."))
 
@@ -90,7 +94,7 @@ def submit_vote(
         assignment=assignment,
         blind=not case.sightings.filter(participant=expert).exists(),
         answers=wanted,
-        evidence=marked,
+        evidence=_evidence_on(wanted, marked),
         note=note,
     )
     Assignment.objects.filter(pk=assignment.pk).update(state=Assignment.State.VOTED)
@@ -110,7 +114,7 @@ def pass_on(*, assignment: Assignment, reason: str, broken: bool = False) -> Non
     assignment.refresh_from_db(fields=["state"])
     if assignment.state == Assignment.State.PASSED:
         return
-    if not could_be_handed(expert).filter(pk=case.pk).exists():
+    if assignment.state == Assignment.State.VOTED or not could_be_handed(expert).filter(pk=case.pk).exists():
         raise Conflict(_("This case is no longer waiting for you."))
 
     kind = Remark.Kind.FLAG if broken else Remark.Kind.SKIP
@@ -133,6 +137,42 @@ def count_reserved(expert: Participant) -> int:
     """Cases that this expert could vote on if others' leases ran out."""
     leased = _others_leases(expert).filter(expert__project=expert.project).values_list("case", flat=True)
     return cases_left_for(expert).filter(~_has_free_slot(expert), pk__in=list(leased)).count()
+
+
+def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> list[str]:
+    """Those that the case is short of, but for any on which this expert's earlier answer still stands."""
+    answered: Answers = {}
+    # Until a question changes its meaning, nobody is handed a case twice.
+    if case.asking_since > 1:
+        for answers, number in case.votes.filter(voter=expert).values_list(
+            "answers", "rubric_version__number"
+        ):
+            answered |= version.still_valid(answers, number)
+    short = case.asking or version.rubric.questions
+    return [name for name in version.rubric.questions if name in short and name not in answered]
+
+
+def _still_fits(held: Assignment, questions: Sequence[str], version: RubricVersion) -> bool:
+    """A clarification keeps the assignment, and with it the sides and the draft in the expert's browser."""
+    shown_under = held.rubric_version.number
+    return {*questions} <= {*held.questions} and all(
+        version.means_the_same(name, shown_under) for name in held.questions
+    )
+
+
+def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]:
+    return [item for item in marked if item["criterion"] in answers]
+
+
+def _why_no_slot(expert: Participant, case: Case) -> str:
+    asked_since = max(expert.project.rubric_version.meanings.values())
+    if case.votes.filter(voter=expert, rubric_version__number__gte=asked_since).exists():
+        return _("You have already voted on this case, and that vote stands.")
+    if case.assignments.filter(expert=expert, state=Assignment.State.PASSED).exists():
+        return _("You have skipped or flagged this case, so it takes no vote from you.")
+    if case.dispute == Case.Dispute.FLAGGED:
+        return _("Someone has flagged this case as broken, so it takes no votes for now.")
+    return _("This case no longer needs your vote: its last place went to someone else.")
 
 
 def _next_free_case(expert: Participant) -> int | None:

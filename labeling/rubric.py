@@ -5,7 +5,14 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from labeling.errors import Refused
 from labeling.files.documents import Document, Mistake, Section
@@ -228,8 +235,9 @@ class Rubric(Document):
 
     @field_validator("criteria")
     @classmethod
-    def _check_criteria(cls, criteria: dict[str, Criterion]) -> dict[str, Criterion]:
-        check_names(criteria)
+    def _check_criteria(cls, criteria: dict[str, Criterion], info: ValidationInfo) -> dict[str, Criterion]:
+        if criteria or info.data.get("kind") != "pairwise":
+            check_names(criteria)
         return criteria
 
     @model_validator(mode="after")

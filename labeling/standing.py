@@ -68,7 +68,7 @@ def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
         since = max(version.meanings[name] for name in short)
         if _nobody_is_left(record, team, since, count):
             return Standing(Case.Status.DISPUTED, count, Case.Dispute.STRANDED)
-        asking = short if len(short) < len(questions) else None
+        asking = tuple(sorted(short)) if len(short) < len(questions) else None
         return Standing(Case.Status.OPEN, count, asking=asking, asking_since=since)
 
     agreed = record.agreed(questions)

@@ -2,12 +2,15 @@
 
 import unicodedata
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.db.models import Count, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
+from labeling.ballots import Ballot
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.imports.base import Importer, M
@@ -34,6 +37,24 @@ class CaseTableImporter(Importer[M]):
         return self.model._base_manager.filter(imported=self.record)
 
 
+@dataclass
+class _Stored:
+    """What is on record for a row: the answers that still stand, and where the record came from."""
+
+    answers: Answers = field(default_factory=dict)
+    note: str = ""
+    cast_here: set[str] = field(default_factory=set)
+    # The same file cannot have answered a question that was reworded after it was imported.
+    from_this_file: bool = False
+
+    def contradicts(self, answers: Answers) -> bool:
+        # Comparing with a vote cast here would tell whoever imports what that hidden vote says.
+        return any(
+            name in self.cast_here or self.answers.get(name, answer) != answer
+            for name, answer in answers.items()
+        )
+
+
 class _PeoplesImporter(CaseTableImporter[M]):
     blank_rows = 0
 
@@ -45,18 +66,25 @@ class _PeoplesImporter(CaseTableImporter[M]):
         """Unsaved until its first batch is, and removed again if the import fails."""
         return self._people.setdefault(name.casefold(), Participant(project=self.project, name=name))
 
-    def still_valid(self, model: type[M]) -> QuerySet[M]:
+    @property
+    def asked_since(self) -> int:
         """What was said before a question changed its meaning may be said again."""
-        since = max(self.project.rubric_version.meanings.values())
-        return model._default_manager.filter(rubric_version__number__gte=since)
+        return int(max(self.project.rubric_version.meanings.values()))
 
-    def answers_in(self, row: Row, *, allow_uncertain: bool) -> Answers | None:
-        """None for a row that nobody has filled in yet."""
-        typed = {name: row.text(name) for name in self.project.rubric.questions}
-        if not any(answer.strip() for answer in typed.values()):
-            self.blank_rows += 1
-            return None
-        return self.project.rubric.read_answers(typed, allow_uncertain=allow_uncertain)
+    def is_blank(self, row: Row) -> bool:
+        """A row that nobody has filled in yet."""
+        blank = not any(row.text(name).strip() for name in self.project.rubric.questions)
+        self.blank_rows += blank
+        return blank
+
+    def answers_in(self, row: Row, stored: _Stored, *, allow_uncertain: bool) -> Answers:
+        """After a change of meaning, the cells of the answers that still stand may be left empty."""
+        rubric = self.project.rubric
+        typed = {name: row.text(name) for name in rubric.questions}
+        asked = [name for name, answer in typed.items() if answer.strip() or name not in stored.answers]
+        if len(asked) == len(typed):
+            return rubric.read_answers(typed, allow_uncertain=allow_uncertain)
+        return Ballot(rubric, asked).read_answers(typed, allow_uncertain=allow_uncertain)
 
     def save(self, staged: list[M]) -> None:
         for name, person in self._people.items():
@@ -93,47 +121,55 @@ class VoteImporter(_PeoplesImporter[Vote]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        votes = self.still_valid(Vote).filter(case__in=self.case_ids.values())
-        self._stored = {
-            (case, name.casefold()): (answers, note, assignment is None)
-            for case, name, answers, note, assignment in votes.values_list(
-                "case", "voter__name", "answers", "note", "assignment"
-            )
-        }
+        self._stored: dict[tuple[int, str], _Stored] = defaultdict(_Stored)
+        votes = Vote.objects.filter(case__in=self.case_ids.values()).order_by("pk")
+        for case, name, answers, number, note, source in votes.values_list(
+            "case", "voter__name", "answers", "rubric_version__number", "note", "imported__file_digest"
+        ):
+            stored = self._stored[case, name.casefold()]
+            valid = self.project.rubric_version.still_valid(answers, number)
+            stored.answers |= valid
+            stored.note = note
+            stored.cast_here.update(valid if source is None else ())
+            stored.from_this_file |= source == self.record.file_digest
+        sightings = self.project.sightings.filter(case__in=self.case_ids.values())
+        self._seen = set(sightings.values_list("case", "participant"))
 
     def build(self, row: Row) -> Vote | None:
         case_id = self.case_of(row)
-        answers = self.answers_in(row, allow_uncertain=True)
-        if answers is None:
+        if self.is_blank(row):
             return None
         name, note = _name_in(row, "annotator"), row.text("note")
+        stored = self._stored[case_id, name.casefold()]
+        answers = self.answers_in(row, stored, allow_uncertain=True)
         what = _("A vote by %(name)s on case %(case)s") % {
             "name": quoted(name),
             "case": quoted(row.text("case")),
         }
         self.refuse_repeat((case_id, name.casefold()), row, what)
-        if stored := self._stored.get((case_id, name.casefold())):
-            # Comparing with a vote cast here would tell whoever imports what that hidden vote says.
-            if stored != (answers, note, True):
-                raise Refused(_("%s is already stored, and votes are never overwritten.") % what)
+        new = {question: answer for question, answer in answers.items() if question not in stored.answers}
+        if stored.contradicts(answers) or not (new or stored.from_this_file or note == stored.note):
+            raise Refused(_("%s is already stored, and votes are never overwritten.") % what)
+        if stored.from_this_file or not new:
             self.result.unchanged += 1
             return None
+        voter = self.person(name)
         return Vote(
             project=self.project,
             case_id=case_id,
-            voter=self.person(name),
+            voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            answers=answers,
+            blind=(case_id, voter.pk) not in self._seen,
+            answers=new,
             note=note,
         )
 
     def check_against_live_work(self) -> None:
-        votes = self.still_valid(Vote).filter(case__in=self.staged().values("case"), revision=1)
-        for twice in (
-            votes.values("case__external_id", "voter__name").annotate(n=Count("pk")).filter(n__gt=1)[:1]
-        ):
-            names = {"name": quoted(twice["voter__name"]), "case": quoted(twice["case__external_id"])}
+        cast = Vote.objects.filter(case=OuterRef("case"), voter=OuterRef("voter"), imported=None)
+        clashes = self.staged().filter(Exists(cast.filter(rubric_version__number__gte=self.asked_since)))
+        for name, case_id in clashes.values_list("voter__name", "case__external_id")[:1]:
+            names = {"name": quoted(name), "case": quoted(case_id)}
             raise self.file.error(None, _("%(name)s voted on case %(case)s during the import.") % names)
 
 
@@ -146,19 +182,30 @@ class LabelImporter(_PeoplesImporter[Ruling]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        rulings = self.still_valid(Ruling).filter(case__in=self.case_ids.values()).order_by("pk")
-        self._stored = dict(rulings.values_list("case", "answers"))
+        self._stored: dict[int, _Stored] = defaultdict(_Stored)
+        self._excluded: dict[int, bool] = {}
+        rulings = Ruling.objects.filter(case__in=self.case_ids.values()).order_by("pk")
+        for case, answers, number, excluded, source in rulings.values_list(
+            "case", "answers", "rubric_version__number", "excluded", "imported__file_digest"
+        ):
+            stored = self._stored[case]
+            stored.answers = self.project.rubric_version.still_valid(answers, number)
+            stored.from_this_file |= source == self.record.file_digest
+            self._excluded[case] = excluded
 
     def build(self, row: Row) -> Ruling | None:
         case_id = self.case_of(row)
-        answers = self.answers_in(row, allow_uncertain=False)
-        if answers is None:
+        if self.is_blank(row):
             return None
+        stored = self._stored[case_id]
+        answers = self.answers_in(row, stored, allow_uncertain=False)
         what = _("A label for case %s") % quoted(row.text("case"))
         self.refuse_repeat(case_id, row, what)
-        if case_id in self._stored:
-            if self._stored[case_id] != answers:
-                raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
+        if self._excluded.get(case_id):
+            raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
+        if stored.contradicts(answers):
+            raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
+        if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
             return None
         name = _name_in(row, "adjudicator", required=False)
@@ -168,16 +215,19 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             adjudicator=self.person(name) if name else None,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            answers=answers,
+            answers=stored.answers | answers,
             reason=row.text("reason"),
         )
 
     def check_against_live_work(self) -> None:
-        ruled = self.still_valid(Ruling).filter(case__in=self.staged().values("case"), imported=None)
+        live = Ruling.objects.filter(imported=None, rubric_version__number__gte=self.asked_since)
+        ruled = live.filter(case__in=self.staged().values("case"))
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
 
 
 def _name_in(row: Row, column: str, *, required: bool = True) -> str:
-    """An accent can be saved in two ways, which must not make two people of one."""
-    return unicodedata.normalize("NFC", row.identifier(column, required=required))
+    """As for accounts: full-width letters or a split accent must not make two people of one."""
+    if isinstance(name := row.values.get(column), str):
+        row.values[column] = unicodedata.normalize("NFKC", name)
+    return row.identifier(column, required=required)

@@ -30,7 +30,7 @@ def label(request: HttpRequest, me: Participant) -> HttpResponse:
 @require_POST
 @project_page(Role.EXPERT)
 def vote(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResponse:
-    assignment = get_object_or_404(me.assignments, pk=assignment_id)
+    assignment = get_object_or_404(me.assignments.select_related("rubric_version"), pk=assignment_id)
     ballot = Ballot.of(assignment)
     try:
         submit_vote(assignment=assignment, **_posted(request, ballot))

@@ -23,24 +23,25 @@ def test_an_expert_labels_a_case_and_a_repeat_stores_nothing(db):
     assert handed == {
         "assignment": assignment,
         "case": {"input": "Question 1?", "answer": "Answer 1."},
+        "criteria": {"correct": ["pass", "fail"]},
         "reserved": 0,
     }
     assert api.post(NEXT).json() == handed
 
     body = {"answers": PASS, "note": " Kept as typed.\r\n"}
     first, repeat = vote(api, assignment, body), vote(api, assignment, body)
-    assert (first.status_code, first.json()) == (201, body)
-    assert (repeat.status_code, repeat.json()) == (200, body)
+    assert (first.status_code, first.json()) == (201, body | {"evidence": []})
+    assert (repeat.status_code, repeat.json()) == (200, body | {"evidence": []})
     assert vote(api, assignment, {"answers": FAIL}).status_code == 409
     assert Vote.objects.count() == 1
-    assert api.post(NEXT).json() == {"assignment": None, "case": None, "reserved": 0}
+    assert api.post(NEXT).json() == {"assignment": None, "case": None, "criteria": {}, "reserved": 0}
 
 
 def test_a_slot_that_has_gone_to_someone_else_is_a_conflict(db):
     project = build.make_project(cases=1, votes_per_case=1)
     slow, quick = (api_client(build.member(project, name, "expert")) for name in ("slow", "quick"))
     lost = slow.post(NEXT).json()["assignment"]
-    assert quick.post(NEXT).json() == {"assignment": None, "case": None, "reserved": 1}
+    assert quick.post(NEXT).json() == {"assignment": None, "case": None, "criteria": {}, "reserved": 1}
     Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     quick.post(NEXT)
 

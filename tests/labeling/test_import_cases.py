@@ -153,7 +153,8 @@ def test_a_group_cannot_straddle_splits(project, shared, earlier):
         add_cases(project, rows[:earlier])
 
     assert refusal(project, rows[earlier:]) == (
-        "rows.jsonl: Cases 'c1' (dev), 'c2' (test) share a group or an input, so they must be in one split."
+        "rows.jsonl: Cases 'c1' (dev), 'c2' (test) share a group, an input or their text, "
+        "so they must be in one split."
     )
     assert project.cases.count() == earlier
 

@@ -154,3 +154,12 @@ def test_a_locked_case_takes_no_votes_or_labels(add):
     assert standings(project) == [("settled", 2, PASS), ("open", 0, None)]
     assert not project.participants.filter(name="late").exists()
     assert add(project, [vote("c2", "late")]).added == 1
+
+
+def test_a_name_in_full_width_letters_is_the_same_person(db):
+    project = build.make_project(cases=1)
+    expert = build.member(project, "one", "expert")
+
+    build.add_votes(project, [{"case": "c1", "annotator": "\uff4f\uff4e\uff45", **build.PASS}])
+
+    assert project.votes.get().voter == expert

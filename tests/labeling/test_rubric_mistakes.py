@@ -74,7 +74,11 @@ def test_mistake_in_a_criterion(keys, line, cause):
             4,
             "criteria.Note: tables use a column of this name for something else; choose another",
         ),
-        (HEAD + "kind: pairwise\n", 4, "kind: this version of Jurat takes pointwise rubrics only"),
+        (
+            HEAD + "kind: pairwise\n",
+            4,
+            "kind: a pairwise rubric needs `preference`, with the question to ask",
+        ),
         (
             HEAD + "accept:\n  max_failures: 1\n",
             5,

@@ -1,3 +1,7 @@
+import re
+
+import pytest
+
 from labeling.models import Assignment, Vote
 from labeling.queue import next_assignment
 from tests.support import build
@@ -16,6 +20,27 @@ def test_a_vote_through_htmx_returns_the_next_case_and_no_page(db):
     assert next_assignment(expert).case.content["answer"] in response.text
     assert first.case.content["answer"] not in response.text
     assert "<html" not in response.text
+
+
+@pytest.mark.parametrize("cases", [2, 40])
+def test_a_vote_and_the_next_case_take_a_fixed_number_of_queries(db, django_assert_num_queries, cases):
+    expert = build.member(build.make_project(cases=cases), "expert")
+    for _earlier in range(cases // 2 - 1):
+        build.vote_next(expert, build.PASS)
+    client, assignment = signed_in(expert), next_assignment(expert)
+
+    # Four of them are savepoints, which stand in for transactions in a test.
+    with django_assert_num_queries(35):
+        client.post(f"{LABEL}{assignment.pk}/", {"answer-1": "pass"}, headers=HTMX)
+
+
+def test_a_form_sent_twice_stores_one_vote_and_warns_of_nothing(db):
+    expert = build.member(build.make_project(cases=2), "expert")
+    client, address = signed_in(expert), f"{LABEL}{next_assignment(expert).pk}/"
+
+    first, again = (client.post(address, {"answer-1": "pass"}, headers=HTMX) for _sent in range(2))
+
+    assert (words_of(again), Vote.objects.count()) == (words_of(first), 1)
 
 
 def test_a_vote_works_without_javascript(db):
@@ -74,6 +99,6 @@ def test_users_text_stays_text(db):
         assert shown in page
     assert "&lt;u&gt;user" in page
     assert "&lt;b&gt;look" in page
-    assert "<strong>Bold</strong> &lt;script&gt;" in page
+    assert re.search(r"<strong>(<span[^>]*>)Bold</span></strong><span[^>]*> &lt;script&gt;", page)
     assert '<img src="http' not in page
     assert 'href="javascript' not in page
