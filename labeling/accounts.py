@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext as _
 from knox.models import AuthToken
 
@@ -15,6 +15,8 @@ from labeling.models import Project, Role, User
 from labeling.words import is_storable
 
 SETUP_LINK_LIFETIME = timedelta(days=1)
+# Any number will do, as long as no other advisory lock uses it.
+ACCOUNTS_LOCK = 1
 
 
 def find_user(name: str) -> User | None:
@@ -24,7 +26,19 @@ def find_user(name: str) -> User | None:
     return User.objects.filter(pk__in=[pk for pk, username in names if username.casefold() == wanted]).first()
 
 
+def hold_accounts() -> None:
+    """Nobody else makes an account until this transaction ends. Call it before holding a project.
+
+    An account that is still to be made has no row to lock. On SQLite, IMMEDIATE transactions do this job.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ACCOUNTS_LOCK])
+
+
+@transaction.atomic
 def find_or_create_user(name: str) -> User:
+    hold_accounts()
     if user := find_user(name):
         return user
     user = User(username=User.normalize_username(name.strip()))
@@ -74,6 +88,7 @@ def setup_token_is_valid(token: str) -> bool:
 @transaction.atomic
 def create_first_account(*, token: str, name: str, password: str) -> User:
     """The operator's account, which also takes on the projects that have no owner."""
+    hold_accounts()
     if not setup_token_is_valid(token):
         raise Refused(_("This link has been used, or has expired."))
     user = find_or_create_user(name)

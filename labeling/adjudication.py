@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
-from labeling.models import Case, Cause, Decision, Participant, Project, Proposal, Remark, Ruling, Vote
+from labeling.models import Case, Cause, Decision, Lock, Participant, Project, Proposal, Remark, Ruling, Vote
 from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
 from labeling.splits import is_locked
@@ -24,18 +24,23 @@ def rulable_by(person: Participant) -> QuerySet[Case]:
     cases = revealed(person.project.cases)
     if not person.settles_disputes:
         return cases.none()
-    if person.project.by_consensus or _works_alone(person):
+    if person.project.by_consensus:
         return cases
-    return cases.filter(~voted_on_by(person))
+    return cases.filter(~voted_on_by(person) | ~Exists(_colleagues(person)))
 
 
 def disputes_for(person: Participant) -> QuerySet[Case]:
-    """Most urgent first. One that waits for another to confirm this person's proposal is not theirs to do."""
-    disputed = rulable_by(person).filter(status=Case.Status.DISPUTED)
+    """Most urgent first, and last the proposals to supersede a label, which would otherwise go unnoticed.
+
+    One that waits for another to confirm this person's proposal is not theirs to do.
+    """
+    waiting = Q(status=Case.Status.DISPUTED)
     if person.project.by_consensus:
-        pending = _pending_proposals(person.project).filter(case=OuterRef("pk"), author=person)
-        disputed = disputed.filter(~Exists(pending))
-    return disputed.order_by("dispute", "position")
+        pending = _pending_proposals(person.project).filter(case=OuterRef("pk"))
+        waiting |= Q(Exists(pending))
+        if not _works_alone(person):
+            waiting &= ~Q(Exists(pending.filter(author=person)))
+    return rulable_by(person).filter(waiting).order_by(F("dispute").asc(nulls_last=True), "position")
 
 
 def voted_on_by(person: Participant) -> Exists:
@@ -63,11 +68,9 @@ def state_of(project: Project, case: Case) -> str:
     return digest([case.status, project.rubric_version.number, latest])[:16]
 
 
-@transaction.atomic
-def open_for_adjudication(*, case: Case, person: Participant) -> None:
+def open_for_adjudication(case: Case) -> None:
     """From here on its votes cannot be amended, and its voters may join the discussion."""
     Case.objects.filter(pk=case.pk).update(opened_at=timezone.now())
-    record_sightings(person, [case.pk])
 
 
 @transaction.atomic
@@ -87,6 +90,7 @@ def rule(
     """
     project = adjudicator.project
     project.hold()
+    adjudicator.hold()
     case = hold_case(case.pk)
     if case.status == Case.Status.OPEN:
         raise Conflict(_("This case is waiting for votes, and cannot be ruled on."))
@@ -117,16 +121,21 @@ def rule(
         "cause": cause,
         "reason": reason,
     }
-    open_for_adjudication(case=case, person=adjudicator)
+    open_for_adjudication(case)
+    record_sightings(adjudicator, [case.pk])
 
     confirmed = None
     if needs_confirming(adjudicator, case):
         confirmed = pending_proposal(project, case)
-        if (
-            not confirmed
-            or confirmed.author == adjudicator
-            or (confirmed.answers, confirmed.excluded) != (stored, excluded)
+        if confirmed and (confirmed.answers, confirmed.excluded) != (stored, excluded):
+            confirmed = None
+        if confirmed and (confirmed.author, confirmed.cause, confirmed.reason) == (
+            adjudicator,
+            cause,
+            reason,
         ):
+            return confirmed
+        if not confirmed or confirmed.author == adjudicator:
             record_event(project, "ruling.proposed", actor=adjudicator, case=case.pk)
             return Proposal.objects.create(author=adjudicator, **decision)
     action = "dispute.ruled" if case.status == Case.Status.DISPUTED else "label.superseded"
@@ -140,6 +149,7 @@ def rule(
 def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     """The case goes back to the experts, other than the one who flagged it."""
     project = adjudicator.project
+    adjudicator.hold()
     case = hold_case(case.pk)
     if not rulable_by(adjudicator).filter(pk=case.pk, dispute=Case.Dispute.FLAGGED).exists():
         raise Conflict(_("This case has no flag for you to dismiss."))
@@ -151,16 +161,27 @@ def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     settle(project, [case.pk])
 
 
+def _colleagues(person: Participant) -> QuerySet[Participant]:
+    return person.project.participants.exclude(pk=person.pk).exclude(is_expert=False, is_adjudicator=False)
+
+
 def _works_alone(person: Participant) -> bool:
-    others = person.project.participants.exclude(pk=person.pk)
-    return not others.exclude(is_expert=False, is_adjudicator=False).exists()
+    return not _colleagues(person).exists()
 
 
 def _pending_proposals(project: Project) -> QuerySet[Proposal]:
-    """A case's latest one, unless a ruling or a new rubric has come since."""
+    """A case's latest one, unless a ruling, a vote, a lock on its label or a new rubric has come since."""
     newer = Proposal.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
-    ruled = Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at"))
-    return Proposal.objects.filter(~Exists(newer), ~Exists(ruled), rubric_version=project.rubric_version)
+    since = Q(created_at__gte=OuterRef("created_at"))
+    ruled, voted = (Exists(model.objects.filter(since, case=OuterRef("case"))) for model in (Ruling, Vote))
+    locked = Q(
+        Exists(Lock.objects.filter(since, project=project)),
+        case__split=Case.Split.TEST,
+        case__status=Case.Status.SETTLED,
+    )
+    return Proposal.objects.filter(
+        ~Exists(newer), ~ruled, ~voted, ~locked, rubric_version=project.rubric_version
+    )
 
 
 def _just_made(case: Case, person: Participant, reason: str) -> Decision | None:

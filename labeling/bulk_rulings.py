@@ -9,7 +9,7 @@ from labeling.adjudication import voted_on_by
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.errors import Conflict, Refused
-from labeling.members import require_role
+from labeling.members import hold_project_as
 from labeling.models import BulkRule, Case, Participant, Project, Role, Ruling, Vote
 from labeling.notes import check_reason
 from labeling.rubric import Criterion
@@ -29,12 +29,11 @@ def last_vote_in(project: Project) -> int:
 def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> int:
     """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left."""
     project = adjudicator.project
-    require_role(adjudicator, Role.ADJUDICATOR)
+    hold_project_as(adjudicator, Role.ADJUDICATOR)
     if bulk_rule not in BulkRule.values:
         raise Refused(_("Choose the rule to settle them by."))
     check_reason(reason)
 
-    project.hold()
     newer = Vote.objects.filter(case=OuterRef("pk"), pk__gt=up_to_vote)
     minor = minor_disputes_for(adjudicator).filter(~Exists(newer)).values_list("pk", flat=True)
     hold_cases(minor.all())

@@ -1,20 +1,22 @@
 """The thread on a dispute."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from labeling.adjudication import rulable_by, voted_on_by
 from labeling.audit import record_event
 from labeling.errors import Refused
-from labeling.models import Case, Participant, Remark
+from labeling.models import Case, Participant, Remark, Vote
 from labeling.notes import check_note
+from labeling.settling import hold_case
 from labeling.visibility import revealed
 
 
 def open_to_voter(person: Participant) -> QuerySet[Case]:
-    """Only once opened for adjudication. Any sooner, and its appearing would give away a peer's vote."""
-    return revealed(person.project.cases).filter(voted_on_by(person), opened_at__isnull=False)
+    """Only once opened for adjudication since they voted. Any sooner, it would give away a peer's vote."""
+    since = Vote.objects.filter(case=OuterRef("pk"), voter=person, created_at__gt=OuterRef("opened_at"))
+    return revealed(person.project.cases).filter(voted_on_by(person), ~Exists(since), opened_at__isnull=False)
 
 
 def may_discuss(person: Participant, case: Case) -> bool:
@@ -23,6 +25,7 @@ def may_discuss(person: Participant, case: Case) -> bool:
 
 @transaction.atomic
 def comment(*, case: Case, author: Participant, text: str) -> Remark:
+    case = hold_case(case.pk)
     if not may_discuss(author, case):
         raise Refused(_("This discussion is for the case's voters and adjudicators."))
     check_note(text)

@@ -41,9 +41,11 @@ class Dossier:
     def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
         if case.status == Case.Status.OPEN:
             raise ValueError("a case that still needs votes has no dossier")
-        record_sightings(reader, [case.pk])
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
         self._votes = list(case.votes.select_related("voter", "rubric_version", "assignment").order_by("pk"))
+        # Reading only a flag or a skip leaves a later vote blind.
+        if self._votes or case.rulings.exists() or case.proposals.exists():
+            record_sightings(reader, [case.pk])
         # An order that says nothing of who voted, or who voted first.
         voters = sorted(
             {vote.voter_id for vote in self._votes},

@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from labeling.accounts import find_or_create_user, find_user
+from labeling.accounts import find_or_create_user, find_user, hold_accounts
 from labeling.audit import record_event
-from labeling.errors import Refused
-from labeling.members import grant_roles, require_role
+from labeling.errors import Conflict, Refused
+from labeling.members import grant_roles, hold_project_as
 from labeling.models import Invitation, Participant, Role, User
 from labeling.words import digest
 
@@ -22,7 +22,7 @@ LIFETIME = timedelta(days=7)
 @transaction.atomic
 def invite(*, owner: Participant, roles: Collection[Role]) -> str:
     """The link's secret, which cannot be read again."""
-    require_role(owner, Role.OWNER)
+    hold_project_as(owner, Role.OWNER)
     if not roles:
         raise Refused(_("Choose at least one role."))
     secret = secrets.token_urlsafe(24)
@@ -47,8 +47,9 @@ def find_invitation(secret: str) -> Invitation | None:
 
 @transaction.atomic
 def withdraw(*, invitation: Invitation, owner: Participant) -> None:
-    require_role(owner, Role.OWNER)
-    invitation.delete()
+    hold_project_as(owner, Role.OWNER)
+    if not owner.project.invitations.filter(pk=invitation.pk).delete()[0]:
+        raise Conflict(_("That link has already been used or withdrawn."))
     record_event(owner.project, "invitation.withdrawn", actor=owner, roles=invitation.roles)
 
 
@@ -63,6 +64,7 @@ def accept(*, invitation: Invitation, user: User) -> Participant:
 
 @transaction.atomic
 def accept_as_newcomer(*, invitation: Invitation, name: str, password: str) -> User:
+    hold_accounts()
     if find_user(name):
         raise Refused(_("That name is taken. If it is yours, sign in first."))
     user = find_or_create_user(name)

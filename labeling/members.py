@@ -59,6 +59,13 @@ def participants_by_name(project: Project) -> dict[str, Participant]:
     return {participant.name.casefold(): participant for participant in project.participants.all()}
 
 
+def hold_project_as(person: Participant, role: Role) -> None:
+    """The role may have been taken away since the request began, so it is read again."""
+    person.project.hold()
+    person.hold()
+    require_role(person, role)
+
+
 def require_role(participant: Participant, role: Role) -> None:
     if not participant.has_any(role):
         raise Refused(_("This needs the %s role.") % role.value)

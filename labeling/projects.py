@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.files.text import TextFile
-from labeling.members import grant_roles, require_role
+from labeling.members import grant_roles, hold_project_as
 from labeling.models import Case, CaseSet, Participant, Project, Role, RubricVersion, User
 from labeling.rubric import Rubric
 from labeling.settling import settle_again
@@ -49,9 +49,10 @@ def create_project(
         meaning_since=1,
     )
     CaseSet.objects.create(project=project, is_calibration=True)
-    record_event(project, "project.created", votes_per_case=votes_per_case)
+    maker = Participant.objects.create(project=project, user=owner, name=owner.username) if owner else None
+    record_event(project, "project.created", actor=maker, votes_per_case=votes_per_case)
     for user in [owner] if owner else User.objects.filter(is_operator=True):
-        grant_roles(project=project, user=user, roles=[Role.OWNER])
+        grant_roles(project=project, user=user, roles=[Role.OWNER], actor=maker)
     return project
 
 
@@ -72,9 +73,8 @@ def change_settings(
 ) -> None:
     """A new number of votes applies to the cases that are still short of theirs. No finished case reopens."""
     project = owner.project
-    require_role(owner, Role.OWNER)
+    hold_project_as(owner, Role.OWNER)
     _check_settings(name, votes_per_case, shown_fields)
-    project.hold()
     experts = project.participants.filter(is_expert=True).count()
     if votes_per_case > max(project.votes_per_case, experts):
         raise Refused(
@@ -94,7 +94,8 @@ def change_settings(
     project.refresh_from_db()
     record_event(project, "settings.changed", actor=owner, **changed)
     if "votes_per_case" in changed:
-        short = project.cases.filter(Q(status=Case.Status.OPEN) | Q(dispute=Case.Dispute.STRANDED))
+        cut_short = Q(dispute__in=[Case.Dispute.STRANDED, Case.Dispute.FLAGGED])
+        short = project.cases.filter(Q(status=Case.Status.OPEN) | cut_short)
         short.update(votes_needed=votes_per_case)
         settle_again(project, short)
 

@@ -82,6 +82,7 @@ def whole_case(me: Participant, case: Case) -> dict[str, Any]:
         "label": case.label,
     }
     if case.status != Case.Status.OPEN:
+        record_sightings(me, [case.pk])
         # Until it is ruled on, this reader may also be its adjudicator.
         dossier = Dossier(case, me, ballot, named=case.status != Case.Status.DISPUTED)
         stances = dossier.stances()

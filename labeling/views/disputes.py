@@ -32,9 +32,9 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     mine = disputes_for(me)
     page = Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))
     waiting = list(page)
-    # Which criteria differ tells a voter how the others voted.
-    record_sightings(me, [case.pk for case in waiting])
     records = records_of(project.rubric_version, [case.pk for case in waiting])
+    # Which criteria differ tells a voter how the others voted.
+    record_sightings(me, [case_id for case_id, record in records.items() if record.votes])
     rows = []
     for case in waiting:
         ballot, record = ballot_for_ruling(project, case), records[case.pk]
@@ -43,20 +43,17 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
         rows.append(_row(me, case) | {"differing": differing if record.votes else []})
 
     # Both lists hold only cases opened for adjudication, so their status tells an expert nothing new.
-    discussed = open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)
+    discussed = (open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)).exclude(pk__in=mine)
     context: dict[str, Any] = {
         "me": me,
         "page": page,
         "rows": rows,
-        "discussions": _latest(
-            me, discussed.filter(status=Case.Status.DISPUTED).exclude(pk__in=mine), PAGE_SIZE
-        ),
+        "discussions": _latest(me, discussed.filter(status=Case.Status.DISPUTED), PAGE_SIZE),
         "rulings": _latest(me, discussed.exclude(status=Case.Status.DISPUTED), RECENT),
     }
     if me.settles_disputes:
         context |= {
-            "left_to_others": project.cases.filter(status=Case.Status.DISPUTED).count()
-            - page.paginator.count,
+            "left_to_others": project.cases.filter(status=Case.Status.DISPUTED).exclude(pk__in=mine).count(),
             "minor": minor_disputes_for(me).count(),
             "bulk_rules": BulkRule.choices,
             "last_vote": last_vote_in(project),

@@ -68,5 +68,9 @@ def change_roles(request: HttpRequest, me: Participant, person_id: int) -> HttpR
 @require_POST
 @project_page(Role.OWNER)
 def withdraw(request: HttpRequest, me: Participant, invitation_id: int) -> HttpResponse:
-    invitations.withdraw(invitation=get_object_or_404(me.project.invitations, pk=invitation_id), owner=me)
+    invitation = get_object_or_404(me.project.invitations, pk=invitation_id)
+    try:
+        invitations.withdraw(invitation=invitation, owner=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
     return redirect("labeling:people", me.project.slug)

@@ -32,11 +32,7 @@ PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 @project_page(*PEOPLE)
 def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
     case = get_object_or_404(me.project.cases, pk=case_id)
-    if (
-        request.method == "POST"
-        and case.status == Case.Status.OPEN
-        and case.sightings.filter(participant=me).exists()
-    ):
+    if request.method == "POST" and _has_gone_back(me, case):
         messages.warning(
             request, _("That case has gone back to the experts, so your ruling was not recorded.")
         )
@@ -74,6 +70,9 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
 @project_page(*PEOPLE)
 def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
     case = get_object_or_404(me.project.cases, pk=case_id)
+    if _has_gone_back(me, case):
+        messages.warning(request, _("That case has gone back to the experts, so your comment was not added."))
+        return _next_dispute(request, me, case)
     _check_access(me, case)
     try:
         comment(case=case, author=me, text=request.POST.get("text", ""))
@@ -86,6 +85,9 @@ def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResp
 @project_page(*PEOPLE)
 def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
     case = get_object_or_404(me.project.cases, pk=case_id)
+    if _has_gone_back(me, case):
+        messages.info(request, _("That case has already gone back to the experts."))
+        return _next_dispute(request, me, case)
     _check_access(me, case)
     try:
         adjudication.dismiss_flag(case=case, adjudicator=me, reason=request.POST.get("reason", ""))
@@ -94,6 +96,13 @@ def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpRes
         return redirect("labeling:dispute", me.project.slug, case.pk)
     messages.success(request, _("The flag is dismissed."))
     return _next_dispute(request, me, case)
+
+
+def _has_gone_back(me: Participant, case: Case) -> bool:
+    """Its page may still be open in this person's browser, who is then owed more than a 404."""
+    if case.status != Case.Status.OPEN or case.opened_at is None:
+        return False
+    return me.settles_disputes or case.sightings.filter(participant=me).exists()
 
 
 def _check_access(me: Participant, case: Case) -> None:
@@ -112,7 +121,7 @@ def _show(
     project = me.project
     may_rule = adjudication.rulable_by(me).filter(pk=case.pk).exists()
     if may_rule:
-        adjudication.open_for_adjudication(case=case, person=me)
+        adjudication.open_for_adjudication(case)
         # An amendment may have got in first.
         case.refresh_from_db()
         _check_access(me, case)
@@ -127,6 +136,7 @@ def _show(
         typed = {name: getattr(proposal, name) for name in ("reason", "cause", "excluded")}
         typed["answers"] = ballot.shown_answers(proposal.answers)
     typed = typed or {}
+    needs_confirming = adjudication.needs_confirming(me, case)
     context = {
         "me": me,
         "case_id": case.pk,
@@ -149,8 +159,8 @@ def _show(
         "draft": draft_key(request, "ruling", case.pk, seen),
         "may_rule": may_rule,
         "locked": is_locked(project, case),
-        "needs_confirming": adjudication.needs_confirming(me, case),
-        "proposal_is_mine": proposal and proposal.author_id == me.pk,
+        "needs_confirming": needs_confirming,
+        "proposal_is_mine": proposal and proposal.author_id == me.pk and needs_confirming,
         "proposal_to_confirm": proposal and proposal.author_id != me.pk,
         "waiting": adjudication.disputes_for(me).count(),
         "next_id": getattr(_after(me, case), "pk", None),
@@ -164,7 +174,11 @@ def _show(
 
 def _after(me: Participant, case: Case) -> Case | None:
     waiting = adjudication.disputes_for(me).exclude(pk=case.pk)
-    later = Q(dispute=case.dispute, position__gt=case.position) | Q(dispute__gt=case.dispute or 0)
+    if case.dispute is None:
+        return waiting.first()
+    later = (
+        Q(dispute=case.dispute, position__gt=case.position) | Q(dispute__gt=case.dispute) | Q(dispute=None)
+    )
     return waiting.filter(later).first() or waiting.first()
 
 

@@ -5,10 +5,11 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 
-from labeling.adjudication import rule
+from labeling.discussion import comment
 from labeling.models import Case, History, Import, Tombstone, Vote
 from labeling.splits import lock_test_split, split_cases
 from labeling.triggers import drop_triggers, install_triggers
+from tests.labeling.disputing import configure, decide
 from tests.support import build
 from tests.support.build import FAIL, PASS
 
@@ -21,8 +22,12 @@ def full_project(slug):
     for _case in range(2):
         build.vote_next(first, PASS)
         build.vote_next(second, FAIL)
+    adjudicator = build.member(project, "adjudicator", "adjudicator", "owner")
+    configure(adjudicator, by_consensus=True)
     for case in project.cases:
-        rule(case=case, adjudicator=build.member(project, "adjudicator"), answers=PASS, reason="It is right.")
+        comment(case=case, author=adjudicator, text="A hard one.")
+        decide(first, PASS, case.external_id)
+        decide(adjudicator, PASS, case.external_id)
     build.add_verdicts(project, [{"case": "c1", **PASS}])
     split_cases(project=project, test=0.5, seed=1)
     lock_test_split(project=project)
@@ -41,7 +46,7 @@ def assert_refused(statement):
 
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
-    assert {model.__name__ for model in HISTORY} == promised
+    assert {model.__name__ for model in HISTORY} == promised | {"Proposal", "Remark", "Sighting"}
 
 
 @pytest.mark.parametrize("model", HISTORY)
@@ -104,7 +109,10 @@ def test_the_audit_log_has_every_step_and_no_vote_or_name(db):
 
     assert {event.action for event in events} == {
         "project.created",
-        "roles.granted",
+        "roles.changed",
+        "settings.changed",
+        "comment.added",
+        "ruling.proposed",
         "cases.imported",
         "vote.cast",
         "dispute.ruled",
