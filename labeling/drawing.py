@@ -1,7 +1,9 @@
 """The arithmetic of a split: which cases must stay together, and where each such cluster goes."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from itertools import accumulate
 
 from labeling.words import digest
 
@@ -33,31 +35,50 @@ def draw(
     seed: int,
     dev_only: Collection[str] = (),
 ) -> dict[str, str]:
-    """Each cluster's split, given how many of its cases are in each stratum.
+    """Each cluster's split, given how many of its cases are in each stratum. One stratum must hold them all.
 
-    Clusters are taken in a seeded order, and each joins the split that is furthest below its share of the
-    cluster's strata. Ordering by a hash makes it the same on any machine, whatever the file's order.
+    The clusters are lined up by halving them evenly again and again, and the line is cut at the shares.
+    Either half is as likely to come first, so large and rare clusters are drawn as often as any other;
+    giving each to the split that most wants it would keep them out of a small one.
+    Lots are hashes, which makes the draw the same on any machine, whatever the file's order.
     """
-    shares = {split: share for split, share in {**shares, DEV: 1 - sum(shares.values())}.items() if share > 0}
-    seen: Counter[Hashable] = Counter()
-    filled: dict[str, Counter[Hashable]] = {split: Counter() for split in shares}
-    placed = {}
-    for cluster in sorted(strata, key=lambda cluster: (cluster not in dev_only, digest([seed, cluster]))):
-        counts = strata[cluster]
-        seen.update(counts)
-        wanting = {
-            # Rounded, and then decided by lot, so that no split wins every tie.
-            split: (
-                round(
-                    sum(
-                        n * (share * seen[stratum] - filled[split][stratum]) for stratum, n in counts.items()
-                    ),
-                    6,
-                ),
-                digest([seed, cluster, split]),
-            )
-            for split, share in shares.items()
-        }
-        placed[cluster] = DEV if cluster in dev_only else max(wanting, key=wanting.__getitem__)
-        filled[placed[cluster]].update(counts)
+    sizes = {cluster: max(counts.values()) for cluster, counts in strata.items()}
+    splits = [*shares, DEV]
+    cuts = [round(share * sum(sizes.values()), 6) for share in accumulate(shares.values())]
+    placed = dict.fromkeys(dev_only, DEV)
+
+    def place(line: list[str], start: int, depth: int) -> None:
+        end = start + sum(sizes[cluster] for cluster in line)
+        if len(line) > 1 and any(start < cut < end for cut in cuts):
+            first, second = _halves(line, strata, lot=[seed, depth])
+            place(first, start, depth + 1)
+            place(second, start + sum(sizes[cluster] for cluster in first), depth + 1)
+        else:
+            placed.update(dict.fromkeys(line, splits[bisect_right(cuts, (start + end) / 2)]))
+
+    # The largest go first, and the small ones then even out what they leave.
+    free = sorted(strata.keys() - placed, key=lambda cluster: (-sizes[cluster], digest([seed, cluster])))
+    place(free, 0, 0)
     return placed
+
+
+def _halves(
+    line: Collection[str], strata: Mapping[str, Counter[Hashable]], lot: object
+) -> tuple[list[str], list[str]]:
+    """Each cluster joins the half that so far has less of its strata, the rare ones weighing most."""
+    totals: Counter[Hashable] = Counter()
+    for cluster in line:
+        totals.update(strata[cluster])
+    # Whole numbers, so that a tie is exactly a tie.
+    weights = {stratum: 10**9 // total for stratum, total in totals.items()}
+
+    first: list[str] = []
+    second: list[str] = []
+    lead: Counter[Hashable] = Counter()
+    for cluster in line:
+        counts = strata[cluster]
+        ahead = sum(n * weights[stratum] * lead[stratum] for stratum, n in counts.items())
+        goes_first = ahead < 0 if ahead else int(digest([lot, cluster]), 16) % 2 == 0
+        (first if goes_first else second).append(cluster)
+        (lead.update if goes_first else lead.subtract)(counts)
+    return first, second

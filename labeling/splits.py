@@ -45,7 +45,8 @@ def split_cases(
     unplaced = project.cases.filter(split="")
     rows = list(unplaced.only("group_key", "text_key", "label", "metadata", "case_set"))
     if not rows:
-        if project.splits.filter(seed=seed, test_share=test, reserve_share=reserve).exists():
+        alike = project.splits.filter(seed=seed, test_share=test, reserve_share=reserve)
+        if any({*map(fold, drawn.balanced_by)} == {*map(fold, by)} for drawn in alike):
             return 0
         if not project.cases.exists():
             raise Refused(_("Import some cases first."))

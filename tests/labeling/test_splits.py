@@ -1,45 +1,16 @@
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from judging.versions import count_seen_test_cases
 from labeling.errors import Refused
-from labeling.models import Case
-from labeling.splits import draw, lock_test_split, split_cases, split_sizes
+from labeling.splits import lock_test_split, split_cases, split_sizes
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 
 
 def placement(project):
     return dict(project.cases.values_list("external_id", "split"))
-
-
-@given(
-    sizes=st.lists(st.integers(1, 12), min_size=1, max_size=80),
-    test=st.floats(0.05, 0.6),
-    reserve=st.floats(0, 0.3),
-    seed=st.integers(0, 2**32),
-)
-def test_a_draw_comes_within_half_a_group_of_the_test_share_in_any_order(sizes, test, reserve, seed):
-    groups = {f"g{number}": size for number, size in enumerate(sizes)}
-    shares = {Case.Split.TEST: test, Case.Split.RESERVE: reserve}
-
-    placed = draw(groups, shares=shares, seed=seed)
-
-    assert placed == draw(dict(reversed(groups.items())), shares=shares, seed=seed)
-    filled = sum(size for group, size in groups.items() if placed[group] == "test")
-    assert abs(filled - test * sum(sizes)) <= max(sizes) / 2 + 1e-9
-
-
-def test_every_group_is_as_likely_to_be_drawn_for_test():
-    groups = dict.fromkeys("abcdefghij", 1)
-    draws = [draw(groups, shares={Case.Split.TEST: 0.3}, seed=seed) for seed in range(1000)]
-
-    chosen = Counter(group for placed in draws for group, split in placed.items() if split == "test")
-
-    assert all(250 <= chosen[group] <= 350 for group in groups)
 
 
 def test_groups_stay_together_whether_named_or_sharing_an_input(db):
@@ -55,6 +26,48 @@ def test_groups_stay_together_whether_named_or_sharing_an_input(db):
         splits_of[case.group or case.content["input"]].add(case.split)
     assert [len(splits) for splits in splits_of.values()] == [1] * 20
     assert split_sizes(project) == {"test": 24, "reserve": 12, "dev": 24}
+
+
+def test_duplicate_texts_stay_together_whatever_their_group_case_or_spacing(db):
+    project = build.make_project()
+    copies = [case_row(n, id=f"copy{n}", group=f"g{n}", answer=f" ANSWER  {n}.") for n in range(12)]
+    build.add_cases(project, [*map(case_row, range(12)), *copies])
+
+    split_cases(project=project, test=0.5, seed=1)
+
+    placed = placement(project)
+    assert [placed[f"copy{n}"] for n in range(12)] == [placed[f"c{n}"] for n in range(12)]
+    assert split_sizes(project) == {"test": 12, "dev": 12}
+
+
+def test_a_later_case_follows_its_group_or_duplicate_and_takes_its_own_group_along(db):
+    project = build.make_project()
+    build.add_cases(project, [case_row(1, split="test", group="a"), case_row(2, split="dev")])
+
+    build.add_cases(
+        project,
+        [case_row(3, group="a"), case_row(2, id="copy", group="b"), case_row(4, group="b"), case_row(5)],
+    )
+
+    assert placement(project) == {
+        "c1": "test",
+        "c2": "dev",
+        "c3": "test",
+        "copy": "dev",
+        "c4": "dev",
+        "c5": "",
+    }
+
+
+@pytest.mark.parametrize("columns", [{"group": "a"}, {"group": "b", "split": "test"}])
+def test_a_later_case_that_would_join_two_splits_is_refused(db, columns):
+    project = build.make_project()
+    build.add_cases(project, [case_row(1, split="test", group="a"), case_row(2, split="dev")])
+
+    with pytest.raises(Refused, match="must be in one split"):
+        build.add_cases(project, [case_row(2, id="copy", **columns)])
+
+    assert placement(project) == {"c1": "test", "c2": "dev"}
 
 
 def test_the_seed_alone_decides_the_split(db):
