@@ -50,13 +50,16 @@ def record_event(
 
 
 def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str]) -> str:
-    detail = {
-        name: listed(value) or _("none") if isinstance(value, list) else value
-        for name, value in event.detail.items()
-    }
+    detail = {name: _in_words(value) for name, value in event.detail.items()}
     changes = "; ".join(f"{name.replace('_', ' ')} = {value}" for name, value in sorted(detail.items()))
     names = {
         "participant": people.get(event.detail.get("participant")),
         "file": files.get(event.detail.get("file")),
     }
     return str(ACTIONS[event.action][1]) % (detail | names | {"changes": changes})
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return str(_("yes") if value else _("no"))
+    return listed(value) or str(_("none")) if isinstance(value, list) else str(value)

@@ -1,5 +1,6 @@
 """Searching and filtering the cases that a person may browse."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +42,7 @@ def find_cases(person: Participant, search: Search) -> Iterator[int]:
     cases = browsable(person).order_by("pk")
     if search.split:
         cases = cases.filter(split=search.split)
-    words = search.words.casefold().split()
+    words = _plain(search.words).split()
     columns = ["pk", "status", "label", "metadata", *(["external_id", "content"] if words else [])]
     for case in cases.values(*columns).iterator():
         if search.state and search.state != state_of(person.project.rubric, case["status"], case["label"]):
@@ -54,4 +55,10 @@ def find_cases(person: Participant, search: Search) -> Iterator[int]:
 
 def _text_of(case: Mapping[str, Any]) -> str:
     values = [case["external_id"], *case["content"].values(), *case["metadata"].values()]
-    return "\n".join(map(inline_text, values)).casefold()
+    return _plain("\n".join(map(inline_text, values)))
+
+
+def _plain(text: str) -> str:
+    """An accent can be saved in two ways, and Turkish pairs its two letters i with other capitals."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return folded.replace("i\N{COMBINING DOT ABOVE}", "i").replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")

@@ -18,8 +18,9 @@ from stats.rates import grouped_rate
 SHORT_CHARACTERS = 100
 LONG_CHARACTERS = 800
 FEW = 10
+YES = ("yes", "true", "1")
 
-# A case is of a kind when any of its metadata has that value. Length is also measured.
+# A case is of a kind when its metadata has that value, or a yes under that name. Length is also measured.
 KINDS = {
     "borderline": _("Borderline"),
     "long": _("Long"),
@@ -77,7 +78,8 @@ def coverage_of(project: Project, *, budget: float) -> Coverage:
         measured = (
             {"short"} if length < SHORT_CHARACTERS else {"long"} if length >= LONG_CHARACTERS else set()
         )
-        for kind in KINDS.keys() & (measured | {fold(value) for _field, value in slices_of(case.metadata)}):
+        named = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
+        for kind in KINDS.keys() & (measured | named):
             of_kind[kind].append(state)
         if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
             rejected_groups.append(case.group_key)

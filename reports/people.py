@@ -43,11 +43,11 @@ def peoples_agreement(project: Project) -> PeoplesAgreement:
     cases = gather(project, project.cases)
     rulings = Ruling.objects.filter(project=project).order_by("pk")
     # A superseding ruling explains itself. The first one says what caused the dispute.
-    latest_round = rulings.values_list("case", "cause", "rubric_version__number")
+    first_to_last = rulings.values_list("case", "cause", "rubric_version__number")
     questions = []
     for name, criterion in project.rubric.questions.items():
         cause_of: dict[int, str] = {}
-        for case_id, cause, number in latest_round:
+        for case_id, cause, number in first_to_last:
             if project.rubric_version.means_the_same(name, number):
                 cause_of.setdefault(case_id, cause)
         causes = Counter(cause_of.get(case.pk, "") for case in cases if _differ(case, name))

@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 
 from judging.models import JudgeVersion
 from labeling.adjudication import disputes_for, rulable_by
+from labeling.discussion import open_to_voter
 from labeling.models import Case, Lock, Participant
 from labeling.pilot import pilot_progress
 from labeling.queue import cases_left_for
@@ -75,12 +76,13 @@ class Progress:
         if disputes := disputes_for(me).count():
             text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
             steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
-        if me.is_owner and self.statuses["settled"] and not self.lock:
-            steps.append(
-                self._step(
-                    _("Set test cases aside before you tune a judge"), _("Split and lock"), "reports:split"
-                )
+        elif me.is_expert and not me.settles_disputes and (discussed := self._count_discussed()):
+            text = ngettext(
+                "%s vote of yours is being discussed", "%s votes of yours are being discussed", discussed
             )
+            steps.append(self._step(text % f"{discussed:,}", _("Join the discussion"), "labeling:disputes"))
+        if me.is_owner and (text := self._what_the_split_needs()):
+            steps.append(self._step(text, _("Split and lock"), "reports:split"))
         if me.reads_reports and self.judges:
             steps.append(
                 self._step(
@@ -113,6 +115,22 @@ class Progress:
             text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
         return steps
+
+    def _count_discussed(self) -> int:
+        return open_to_voter(self.me).filter(status=Case.Status.DISPUTED).count()
+
+    def _what_the_split_needs(self) -> str:
+        if Case.Split.TEST not in self.sizes:
+            return _("Set test cases aside before you tune a judge") if self.statuses["settled"] else ""
+        if unplaced := self.sizes.get(""):
+            text = ngettext(
+                "%s case has no split, so judges pass it over",
+                "%s cases have no split, so judges pass them over",
+                unplaced,
+            )
+            return text % f"{unplaced:,}"
+        ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
+        return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
 
     def _has_disputes_for_nobody(self) -> bool:
         unclaimed = self.project.cases.filter(status=Case.Status.DISPUTED)

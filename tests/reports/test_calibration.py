@@ -6,6 +6,7 @@ from labeling.splits import split_cases
 from reports import wording
 from reports.calibration import project_report
 from reports.data import Confusion, Counts
+from tests.labeling.disputing import decide
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 
@@ -29,7 +30,9 @@ def test_each_case_lands_in_its_cell_and_unscored_ones_in_none(db):
     report = judged(*["pp"] * 4, *["pf"] * 1, *["fp"] * 2, *["ff"] * 3, "fu", "f-", "p ")
 
     assert report.confusion == Confusion(tp=4, fp=2, tn=3, fn=1)
-    assert report.cases == Counts(total=13, labelled=13, disputed=0, unlabelled=0, scored=10, unscored=3)
+    assert report.cases == Counts(
+        total=13, labelled=13, disputed=0, excluded=0, unlabelled=0, scored=10, unscored=3
+    )
     assert report.unscored_causes == {"uncertain": 1, "blank": 1, "missing": 1}
     rates = report.false_accept_rate, report.false_reject_rate, report.raw_agreement, report.unscored_rate
     assert [(rate.count, rate.n) for rate in rates] == [(2, 5), (1, 5), (7, 10), (3, 13)]
@@ -124,7 +127,9 @@ def test_disputes_are_left_out_of_the_rates_aloud_and_kept_in_peoples_agreement(
 
     report = project_report(version)
 
-    assert report.cases == Counts(total=5, labelled=3, disputed=1, unlabelled=1, scored=3, unscored=0)
+    assert report.cases == Counts(
+        total=5, labelled=3, disputed=1, excluded=0, unlabelled=1, scored=3, unscored=0
+    )
     assert wording.left_out(report)[0].startswith("1 disputed case is left out")
     [pair] = report.humans.pairs
     assert (pair.a, pair.b, pair.n, pair.kappa.value) == ("a", "b", 4, pytest.approx(0.5))
@@ -132,6 +137,23 @@ def test_disputes_are_left_out_of_the_rates_aloud_and_kept_in_peoples_agreement(
     build.add_labels(version.project, [{"case": "c4", **FAIL}])
     ruled = project_report(version)
     assert (ruled.humans, ruled.confusion.fp) == (report.humans, 2)
+
+
+def test_an_excluded_case_is_counted_aloud_and_is_in_no_rate(db):
+    version = voted("ff", "pf", "ff")
+    before = project_report(version)
+    for case in ("c2", "c3"):
+        decide(build.member(version.project, "adjudicator"), {}, case, cause="broken_case", excluded=True)
+
+    report = project_report(version)
+
+    assert report.cases == Counts(
+        total=3, labelled=1, disputed=0, excluded=2, unlabelled=0, scored=1, unscored=0
+    )
+    assert (report.false_accept_rate.n, report.humans) == (1, before.humans)
+    [note] = wording.left_out(report)
+    assert note.startswith("2 ")
+    assert "excluded" in note
 
 
 def test_three_votes_give_three_pairs_and_an_uncertain_one_gives_none(db):

@@ -1,0 +1,93 @@
+import pytest
+
+from judging.connections import save_connection
+from judging.runs import start_run, stop_run
+from labeling.adjudication import dismiss_flag
+from labeling.amendments import amend_vote
+from labeling.audit import ACTIONS, record_event
+from labeling.bulk_rulings import last_vote_in, rule_in_bulk
+from labeling.discussion import comment
+from labeling.invitations import invite, withdraw
+from labeling.members import set_roles
+from labeling.pilot import end_pilot, start_pilot
+from labeling.queue import next_assignment, pass_on
+from labeling.rubric_versions import revise_rubric
+from labeling.splits import lock_test_split, split_cases
+from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from tests.support.clients import signed_in, words_of
+
+LOG = "/projects/support/log/"
+
+
+def rows(person, **asked):
+    return signed_in(person).get(LOG, asked).context["rows"][::-1]
+
+
+def do_everything(llm):
+    project = voted([graded(3), graded(4)], [graded(1), graded(4)], [], [], rubric=GRADED)
+    owner = build.member(project, "olga", "owner", "adjudicator")
+    ann, ben, cyd, _spare = (build.member(project, name, "expert") for name in ("ann", "ben", "cyd", "dov"))
+    build.add_labels(project, [{"case": "c4", **graded(5)}])
+    configure(owner, by_consensus=True, shown_fields=["100%s"])
+    revise_rubric(owner=owner, file=build.file(GRADED + "# Checked."), replaces=1, reason="A note.")
+    invite(owner=owner, roles=["expert", "viewer"])
+    withdraw(invitation=project.invitations.get(), owner=owner)
+    start_pilot(owner=owner, size=1)
+    end_pilot(owner=owner)
+    amend_vote(assignment=build.vote_next(ann, graded(1)).assignment, answers=graded(2))
+    pass_on(assignment=next_assignment(ben), reason="Not my field.")
+    flag_next(cyd)
+    dismiss_flag(case=project.cases.get(external_id="c3"), adjudicator=owner, reason="It is sound.")
+    set_roles(person=cyd, roles=[], actor=owner)
+    comment(case=project.cases.get(external_id="c2"), author=owner, text="Hard one.")
+    decide(ann, graded(1), "c2")
+    for excluded in (False, True, False):
+        decide(owner, graded(4), "c2", excluded=excluded)
+    rule_in_bulk(adjudicator=owner, bulk_rule="kinder", reason="Close.", up_to_vote=last_vote_in(project))
+    split_cases(project=project, test=0.5, seed=1, actor=owner)
+    lock_test_split(project=project, actor=owner)
+    save_connection(name="local", provider="openai", base_url=llm.url)
+    stop_run(run=start_run(version=build.make_judge(project, "{name: live, connection: local, model: fake}")))
+    build.add_verdicts(project, [{"case": "c1", "verdict": "accept"}])
+    return afresh(owner)
+
+
+def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
+    owner = do_everything(fake_llm)
+
+    said = [row["what"] for row in rows(owner)]
+
+    assert set(owner.project.events.values_list("action", flat=True)) == set(ACTIONS)
+    assert not [words for words in said if any(mark in words for mark in ("None", "True", "[", "%("))]
+    assert set(said) >= {
+        "imported votes: 4 from rows.jsonl",
+        "changed the settings: by consensus = yes; shown fields = 100%s",
+        "withdrew an invitation: expert, viewer",
+        "set the roles of cyd: none",
+        "ruled in bulk by the rule “kinder”; disputes: 1",
+    }
+    assert "olga took lock 1 of the test split" in words_of(signed_in(owner).get(LOG))
+
+
+def test_an_action_with_no_words_cannot_be_recorded(db):
+    with pytest.raises(ValueError, match="no words"):
+        record_event(build.make_project(), "thing.done")
+
+
+def test_the_log_filters_by_kind_and_person_and_names_a_case_only_once_it_is_settled(db):
+    project = build.make_project(cases=1)
+    owner = build.member(project, "owner", "owner", "adjudicator")
+    ann, ben = (build.member(project, name, "expert") for name in ("ann", "ben"))
+    build.vote_next(ann, PASS)
+    build.vote_next(ben, FAIL)
+
+    def listed(**asked):
+        return [(row["who"], row["what"], row["case"]) for row in rows(owner, **asked)]
+
+    assert listed(kind="Votes") == [("ann", "voted", None), ("ben", "voted", None)]
+    decide(owner, PASS)
+    assert listed(who=ben.pk) == [("ben", "voted", "c1")]
+    assert listed(who="operator", kind="Project") == [(None, "made the project", None)]
+    assert listed(who=ben.pk, kind="Rulings") == listed(kind="\0") == []

@@ -1,0 +1,92 @@
+import pytest
+
+from labeling.amendments import amend_vote
+from labeling.bulk_rulings import last_vote_in, rule_in_bulk
+from labeling.visibility import record_sightings
+from reports.people import peoples_agreement
+from tests.labeling.disputing import GRADED, decide, graded, voted
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from tests.support.clients import signed_in, words_of
+
+
+def page_of(project):
+    return signed_in(build.member(project, "viewer")).get("/projects/support/agreement/")
+
+
+def counted(humans):
+    return [(pair.a, pair.b, pair.raw_agreement.count, pair.n) for pair in humans.pairs]
+
+
+def test_it_names_the_weakest_question_and_compares_each_pair(db):
+    project = voted(
+        [graded(4), graded(4), graded(1)],
+        [graded(1, "fail"), graded(5, "fail")],
+        [graded(2), graded(2)],
+        [graded(5)],
+        rubric=GRADED,
+    )
+
+    page = page_of(project)
+
+    agreement = page.context["agreement"]
+    clear, safe = agreement.questions
+    assert "People agree least on “clear”" in words_of(page)
+    assert [(one.name, one.disputes, one.is_weak) for one in (clear, safe)] == [
+        ("clear", 2, True),
+        ("safe", 0, False),
+    ]
+    assert counted(clear.humans) == [("ann", "ben", 2, 3), ("ann", "cyd", 0, 1), ("ben", "cyd", 0, 1)]
+    assert counted(agreement.decision)[0] == ("ann", "ben", 3, 3)
+    assert (safe.humans.alpha.value, agreement.withheld) == (pytest.approx(1), 1)
+
+
+def test_disputes_are_counted_by_their_first_cause_and_rulings_change_no_agreement(db):
+    project = voted(
+        *[[graded(1), graded(4)]] * 5, [graded(3), graded(4)], [graded(3), graded(3)], rubric=GRADED
+    )
+    adjudicator = build.member(project, "adjudicator")
+    before = peoples_agreement(project).questions[0].humans
+    causes = [
+        ("c1", "unclear_rubric"),
+        ("c2", "unclear_rubric"),
+        ("c3", "slip"),
+        ("c1", "slip"),
+        ("c7", "slip"),
+    ]
+    for case, cause in causes:
+        decide(adjudicator, graded(2), case, cause=cause)
+    decide(adjudicator, {}, "c4", cause="broken_case", excluded=True)
+    rule_in_bulk(
+        adjudicator=adjudicator, bulk_rule="kinder", reason="Close.", up_to_vote=last_vote_in(project)
+    )
+
+    clear, safe = peoples_agreement(project).questions
+
+    assert (clear.disputes, clear.causes, clear.unexplained, clear.humans) == (6, [1, 2, 0, 1], 2, before)
+    assert (safe.disputes, safe.causes) == (0, [0, 0, 0, 0])
+
+
+def test_only_each_persons_last_blind_vote_counts(db):
+    project = build.make_project(cases=1, votes_per_case=3)
+    ann, ben, cyd = (build.member(project, name, "expert") for name in ("ann", "ben", "cyd"))
+    amend_vote(assignment=build.vote_next(ann, PASS).assignment, answers=FAIL)
+    build.vote_next(ben, FAIL)
+    record_sightings(cyd, [project.cases.get().pk])
+    build.vote_next(cyd, PASS)
+
+    agreement = peoples_agreement(project)
+
+    assert (counted(agreement.decision), agreement.not_blind) == ([("ann", "ben", 1, 1)], 1)
+
+
+@pytest.mark.parametrize(
+    ("cases", "headline"),
+    [
+        ([[PASS]], "No case has two votes yet"),
+        ([[PASS, PASS]], "Every vote is the same so far"),
+        ([[PASS, PASS], [FAIL, FAIL]], "No question is weak"),
+    ],
+)
+def test_the_page_opens_with_what_the_votes_show(db, cases, headline):
+    assert headline in words_of(page_of(voted(*cases)))
