@@ -30,9 +30,13 @@ export function keepDraft(form) {
     withStorage(() => localStorage.setItem(key, JSON.stringify({ at: Date.now(), values })));
   });
   // Skipping or flagging ends a draft too.
-  form.closest("#workbench").addEventListener("submit", ({ target }) => {
-    if (target.hasAttribute("hx-post")) withStorage(() => sessionStorage.setItem(SENT, key));
-  });
+  const bench = form.closest("#workbench");
+  bench.addEventListener("submit", () => withStorage(() => sessionStorage.setItem(SENT, key)));
+  for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
+    bench.addEventListener(failure, () => withStorage(() => sessionStorage.removeItem(SENT)));
+  }
+  // An amendment that was given up would otherwise come back, looking like the stored vote.
+  bench.querySelector("[data-discards]")?.addEventListener("click", () => withStorage(() => localStorage.removeItem(key)));
 }
 
 // A draft that was sent is done with once the server shows another case, or none. The sign-in page is neither.

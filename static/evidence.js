@@ -40,6 +40,8 @@ function highlight(evidence) {
 }
 
 export function setUpEvidence(form) {
+  // The parser splits a very long run into several text nodes.
+  document.querySelector(".case")?.normalize();
   const store = form?.elements.evidence;
   if (!store) return highlight(JSON.parse(document.querySelector("[data-marked]")?.dataset.marked || "[]"));
 

@@ -2,6 +2,8 @@
 const questions = () => [...document.querySelectorAll("#workbench form[data-draft] .question")];
 const current = () => document.querySelector("#workbench .question.current");
 const isAnswered = (question) => question.querySelector("input:checked") !== null;
+// A closed dialog's field can keep the focus until the next frame.
+const isTypedIn = (element) => element.matches(":is(textarea, select, input):not([type=radio], [type=checkbox], dialog:not([open]) *)");
 
 function moveTo(question, { scroll = true } = {}) {
   if (!question) return;
@@ -20,7 +22,8 @@ function moveBy(step) {
 
 function moveOn() {
   const later = questions().slice(questions().indexOf(current()) + 1);
-  const unanswered = [...later, ...questions()].find((question) => !isAnswered(question));
+  const needed = current().form.elements.excluded?.checked ? questions().slice(-1) : [...later, ...questions()];
+  const unanswered = needed.find((question) => !isAnswered(question));
   const missingText = current().form.querySelector("input[type=text]:invalid");
   if (!unanswered && missingText) missingText.focus();
   else moveTo(unanswered ?? later[0]);
@@ -39,12 +42,15 @@ function act(name, target) {
   const form = document.querySelector("#workbench form[data-draft]");
   const answer = current()?.querySelector(`input[data-key="${CSS.escape(name)}"]`);
   const control = document.querySelector(`#workbench :not([type=radio])[data-key="${CSS.escape(name)}"]`);
+  if (name === "Enter" && target.matches(":is(a, button, summary):not(dialog *)")) return false;
   if (answer) {
+    // Whoever answers by key expects Enter to submit, whatever they clicked before.
+    if (target.type !== "radio") target.blur();
     answer.click();
     moveOn();
   } else if (name === "j" || name === "k") moveBy(name === "j" ? 1 : -1);
   else if (name === "e") current()?.querySelector(".mark")?.click();
-  else if (name === "Enter" && form && !target.closest("a, button, summary")) form.requestSubmit();
+  else if (name === "Enter" && form) form.requestSubmit();
   else if (control) control.click();
   else return false;
   return true;
@@ -54,12 +60,12 @@ document.addEventListener("keydown", (event) => {
   const { target } = event;
   if (!document.getElementById("workbench") || event.isComposing || event.repeat || event.altKey) return;
   const dialog = document.querySelector("dialog[open]");
-  if (target.matches("textarea, select, input:not([type=radio], [type=checkbox])")) {
+  if (isTypedIn(target)) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       target.form.requestSubmit();
     } else if (event.key === "Escape" && !dialog) target.blur();
-  } else if (event.ctrlKey || event.metaKey || document.querySelector("#workbench .htmx-request")) {
+  } else if (((event.ctrlKey || event.metaKey) && event.key !== "Enter") || document.querySelector("#workbench .htmx-request")) {
     // The browser's own shortcuts, or a key meant for a case that has not arrived yet.
   } else if (dialog) {
     if (document.querySelector(`[data-opens="${dialog.id}"]`).dataset.key === nameOf(event)) dialog.close();
@@ -67,7 +73,16 @@ document.addEventListener("keydown", (event) => {
 });
 
 // A closed dialog gives the focus back to its button, where Enter would open it again.
-document.addEventListener("close", () => document.querySelector("#workbench form[data-draft]")?.focus({ preventScroll: true }), true);
+document.addEventListener("close", () => {
+  if (document.activeElement.matches("[data-opens]")) document.activeElement.blur();
+}, true);
+
+// An excluded case needs no answers, only a cause.
+document.addEventListener("change", ({ target }) => {
+  if (target.name !== "excluded") return;
+  if (target.checked) moveTo(questions().at(-1));
+  else moveToFirstUnanswered();
+});
 
 for (const type of ["focusin", "pointerdown"]) {
   document.addEventListener(type, ({ target }) => moveTo(target.closest?.("#workbench .question"), { scroll: false }));
