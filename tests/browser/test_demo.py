@@ -2,13 +2,14 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import expect_heading, follow, press
 
+READING = ["Overview", "Cases", "Agreement", "Judges", "Rubric"]
 TABS = {
-    "Owner": ["Overview", "Split", "Judges", "Rubric"],
+    "Owner": [*READING, "Settings"],
     "Adjudicator": ["Overview", "Disputes", "Rubric"],
-    "Expert": ["Overview", "Label", "Rubric"],
-    "Second expert": ["Overview", "Label", "Rubric"],
-    "Reviewer": ["Overview", "Judges", "Rubric"],
-    "Viewer": ["Overview", "Judges", "Rubric"],
+    "Expert": ["Overview", "Label", "Disputes", "Rubric"],
+    "Second expert": ["Overview", "Label", "Disputes", "Rubric"],
+    "Reviewer": READING,
+    "Viewer": READING,
 }
 
 
@@ -22,8 +23,8 @@ def test_one_click_signs_in_as_each_role_and_every_page_says_what_the_sample_is(
         expect(page.locator("nav.tabs a")).to_have_text(tabs)
         for tab in tabs:
             follow(page, tab)
-            expect(page.locator("[aria-current=page]")).to_have_text(tab)
+            expect(page.locator("header [aria-current=page]")).to_have_text(tab)
             expect(notice).to_be_visible()
-            if tab == "Disputes":
+            if (role, tab) == ("Adjudicator", "Disputes"):
                 expect_heading(page, "5 disputes wait for a ruling")
         press(page, "Switch role")

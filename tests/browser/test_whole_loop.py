@@ -16,9 +16,9 @@ NUMBERS = range(1, 13)
 CASES = "id,input,answer\n" + "".join(f"c{n},Question {n}?,Answer {n}.\n" for n in NUMBERS)
 JUDGE = "name: lenient\nconnection: local\nmodel: fake-model\nbudgets: {false_accept: 0.05}\n"
 SEED = "1"
-DEV = {1, 5, 6, 8, 9, 11}
+DEV = {2, 3, 5, 8, 10, 11}
 DISPUTED = 8
-MISJUDGED = {9}
+MISJUDGED = {10}
 
 
 def number_in(text):
@@ -64,6 +64,7 @@ def rule_on_the_dispute(page):
     assert sorted(page.locator("tbody .tag").all_text_contents()) == ["fail", "pass"]
     expect(page.get_by_text("Close <b>enough</b>")).to_be_visible()
     choose(page, "fail")
+    choose(page, "A slip")
     page.get_by_label("Reason").fill("It answers another question.")
     press(page, "Record ruling")
     expect_heading(page, "No dispute waits for you")
@@ -73,7 +74,7 @@ def split_and_lock(page):
     page.reload()
     page.get_by_role("link", name="support").click()
     expect_heading(page, "12 of 12 cases are labelled")
-    follow(page, "Split")
+    follow(page, "Split and lock")
     page.get_by_label("Seed").fill(SEED)
     press(page, "Split the cases")
     press(page, "Lock the test split")

@@ -1,0 +1,153 @@
+"""axe, with all of its default rules, on every page in light and in dark."""
+
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+from django.urls import resolve, reverse
+
+from jurat.demo import load_sample
+from jurat.views import password_link
+from labeling.accounts import make_setup_token
+from labeling.models import Participant
+from labeling.queue import next_assignment, pass_on
+from tests.browser.projects import (
+    CHAT,
+    MARKDOWN,
+    PAIRWISE,
+    PASSAGES,
+    disputed,
+    expert_with,
+    first_dispute,
+    pair_row,
+)
+from tests.browser.steps import drag_over, keys, press, send
+from tests.support.build import case_row, member
+from tests.support.routes import ROUTES, make_scene, route_names
+
+NOT_HTML = {"health", "schema"}
+ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
+SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+  .filter(({ impact }) => ["serious", "critical"].includes(impact))
+  .flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`))"""
+
+
+class Audit:
+    def __init__(self):
+        self.violations, self.routes = [], set()
+
+    def __call__(self, page):
+        page.wait_for_load_state()
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE_SCRIPT)
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            self.violations += [(page.url, scheme, found) for found in page.evaluate(SERIOUS_VIOLATIONS)]
+
+    def open(self, page, path, status=200):
+        address = urlsplit(page.url)
+        assert page.goto(f"http://{address.netloc}{path}").status == status, path
+        self(page)
+        if status == 200:
+            self.routes.add(resolve(urlsplit(page.url).path).view_name)
+
+
+@pytest.fixture
+def audit():
+    return Audit()
+
+
+def test_the_audit_notices_text_that_is_faint_only_in_the_dark(new_page, audit):
+    page = new_page("about:blank")
+    style = "color-scheme: light dark; background: light-dark(#fff, #000); color: #222"
+    page.set_content(f'<html lang="en"><title>Faint</title><p style="{style}">Hard to read')
+
+    audit(page)
+
+    assert [(scheme, found.split(":")[0]) for _url, scheme, found in audit.violations] == [
+        ("dark", "color-contrast")
+    ]
+
+
+def test_every_page(visit, new_page, live_server, fake_llm, audit):
+    scene = make_scene(fake_llm)
+    pages = {role: visit(scene.people[role], "reports:overview") for role in ("adjudicator", "expert")}
+    owner = pages["owner"] = visit(scene.people["owner"], "reports:overview")
+    stranger = new_page(f"{live_server.url}/sign-in/")
+    audit.open(stranger, reverse("first_account", args=[make_setup_token()]))
+    audit.open(stranger, password_link(scene.people["viewer"].user))
+
+    for route in ROUTES:
+        if route.method != "get" or route.status != 200 or route.name in NOT_HTML | audit.routes:
+            continue
+        path = reverse(route.name, args=[getattr(scene, name) for name in route.arguments])
+        page = next(pages[role] for role in ("owner", "adjudicator", "expert") if role in route.allowed)
+        if route.name != "reports:download":
+            audit.open(stranger if "anonymous" in route.allowed else page, f"{path}?{urlencode(route.data)}")
+        elif "html" in route.arguments:
+            report = new_page("about:blank")
+            report.set_content(owner.request.get(live_server.url + path).text())
+            audit(report)
+            audit.routes.add(route.name)
+
+    assert audit.routes == set(route_names()) - NOT_HTML - ONLY_POSTED_TO
+    assert audit.violations == []
+
+
+def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_server, settings, audit):
+    load_sample()
+    page = visit(Participant.objects.get(name="owner"), "labeling:people", failing="40[34]|422")
+
+    press(page, "Make a link")
+    page.get_by_label("Copy it now").wait_for()
+    audit(page)
+    page.goto(f"{live_server.url}/projects/support/rubric/edit/")
+    editor = page.get_by_label("The rubric, in YAML")
+    editor.fill(editor.input_value().replace("How easily", "How soon"))
+    press(page, "Review the changes")
+    page.locator("ins").wait_for()
+    audit(page)
+    page.goto(f"{live_server.url}/projects/support/import/")
+    page.locator("[type=file]").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"a\n1"})
+    press(page, "Import")
+    page.get_by_text("Nothing was imported").wait_for()
+    audit(page)
+    for path, status in (("/projects/support/label/", 403), ("/nowhere/", 404), ("/join/wrong/", 404)):
+        audit.open(page, path, status)
+    settings.JURAT_DEMO = True
+    for path in ("agreement/", "coverage/", "reports/brief-prompt/1/"):
+        audit.open(page, f"/projects/support/{path}")
+    audit.open(page, "/sign-in/")
+
+    assert audit.violations == []
+
+
+def audit_dialogs(audit, page, names):
+    for key in names.split():
+        keys(page, key)
+        page.get_by_role("dialog").wait_for()
+        audit(page)
+        keys(page, "Escape")
+
+
+def test_the_workbench_in_use_and_its_dialogs(visit, audit):
+    columns = {"input": CHAT, "answer": MARKDOWN, "context": PASSAGES[:2]}
+    page = visit(expert_with(case_row(1, **columns)), "labeling:label")
+    drag_over(page, ".answer .rendered", "left")
+    keys(page, "e 2 h")
+    audit(page)
+    audit_dialogs(audit, page, "g Shift+Slash s f")
+    send(page, "3 Enter")
+    audit(page)
+
+    bench = first_dispute(visit, member(disputed(2, slug="disputes", **columns), "adjudicator"))
+    send(bench, "2 1 a Enter")
+    send(bench, "c a Control+Enter")
+    audit(bench)
+
+    expert = expert_with(pair_row(1), pair_row(2), rubric=PAIRWISE, slug="pairs")
+    pass_on(assignment=next_assignment(expert), reason="Cut off.", broken=True)
+    audit(visit(expert, "labeling:label"))
+    audit_dialogs(audit, first_dispute(visit, member(expert.project, "adjudicator")), "f")
+
+    assert audit.violations == []
