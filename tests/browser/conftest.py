@@ -17,6 +17,12 @@ FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# Each window would build its address bar's popups, which costs about as much as a test. This replaces
+# Playwright's own list, so the last two repeat what it needs from there.
+FLAGS.append(
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
+    "PaintHolding,AvoidUnnecessaryBeforeUnloadCheckSync"
+)
 PATIENCE_MILLISECONDS = PATIENCE_SECONDS * 1000 / 2
 LAPTOP = {"width": 1366, "height": 768}
 
