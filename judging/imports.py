@@ -7,7 +7,7 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from judging.models import JudgeVersion, Verdict
-from judging.versions import add_judge, bare_judge_file, find_version, verdicts_of
+from judging.versions import add_judge, bare_judge_file, find_version, verdicts_of, versions_named
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.files.text import TextFile
@@ -16,7 +16,7 @@ from labeling.imports.judgements import CaseTableImporter
 from labeling.models import Project
 from labeling.rubric import UNCERTAIN
 from labeling.visibility import is_split
-from labeling.words import fold, is_storable, listed, quoted, read_number, read_whole_number
+from labeling.words import fold, listed, quoted, read_number, read_whole_number
 
 _STATED = {"accept": True, "reject": False, UNCERTAIN: None, "": None}
 # How pandas, R, SQL and spreadsheets write a missing number.
@@ -27,15 +27,20 @@ MAX_REPEAT = 999_999
 def import_verdicts(
     *, project: Project, file: TextFile, judge: str, mapping: Mapping[str, str] | None = None
 ) -> Imported:
-    """A judge that the project does not have yet is added with its verdicts."""
+    """A judge that the project lacks is added with its verdicts, and an outdated one gets a new version."""
     judge = judge.strip()
-    if "@" in judge or (is_storable(judge) and project.judgeversions.filter(name=judge).exists()):
-        return VerdictImporter(find_version(project, judge), file, mapping).run()
-    judge_file = bare_judge_file(judge)
+    if "@" in judge or versions_named(project, judge):
+        version = find_version(project, judge)
+        if version.definition.connection:
+            cause = _("%s calls a model, and imported verdicts would pass as that model's. Use another name.")
+            raise Refused(cause % version)
+        if "@" in judge or not version.is_outdated:
+            return VerdictImporter(version, file, mapping).run()
+        judge_file = TextFile(judge, version.source.encode())
+    else:
+        judge_file = bare_judge_file(judge)
     # A version can never be removed, so the file is tried against one that is not stored yet.
-    draft = JudgeVersion(
-        project=project, rubric_version=project.rubric_version, source=judge_file.open().read()
-    )
+    draft = JudgeVersion(project=project, rubric_version=project.rubric_version, source=judge_file.open().read())
     VerdictImporter(draft, file, mapping).check()
     return VerdictImporter(add_judge(project=project, file=judge_file)[0], file, mapping).run()
 
@@ -60,7 +65,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             verdicts_of(self.version).filter(case__in=self.case_ids.values()).defer("reply").order_by("pk")
         )
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
+        self._counted_repeat: dict[int, int] = {}
         for verdict in stored:
+            first = self._counted_repeat.get(verdict.case_id, verdict.repeat)
+            self._counted_repeat[verdict.case_id] = min(first, verdict.repeat)
             self._stored[verdict.case_id, verdict.repeat].append(verdict)
 
     def build(self, row: Row) -> Verdict | None:
@@ -74,7 +82,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             self.result.unchanged += 1
             return None
         # An unscored case may be filled in later. A verdict that any version counts is never replaced.
-        if stored and any(version.accepts(stored[-1]) is not None for version in self._siblings):
+        counted = stored and any(version.accepts(stored[-1]) is not None for version in self._siblings)
+        if counted or verdict.repeat < self._counted_repeat.get(verdict.case_id, 0):
             cause = _(
                 "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
             )

@@ -54,6 +54,11 @@ class JudgeVersion(History):
         return self.definition.questions(self.rubric_version.rubric)
 
     @property
+    def is_outdated(self) -> bool:
+        """The rubric has changed its meaning since, so this version answers other questions than people do."""
+        return self.rubric_version.number < self.project.rubric_version.meaning_since
+
+    @property
     def siblings(self) -> "models.QuerySet[JudgeVersion]":
         """This version, and those that differ from it only in how answers are counted."""
         return JudgeVersion.objects.filter(

@@ -42,6 +42,8 @@ def start_run(
         raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
     connection = _connection_of(version)
     version.project.hold()
+    if version.is_outdated:
+        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version)
     run = active_run(version)
     if run is None:
         case_ids = _in_order_of_calling(version)

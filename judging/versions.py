@@ -12,8 +12,9 @@ from judging.prompt import reply_schema, system_prompt
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.files.text import TextFile
-from labeling.models import Case, Participant, Project
-from labeling.words import digest, is_storable, listed, quoted
+from labeling.models import Case, Participant, Project, RubricVersion
+from labeling.splits import check_prompt
+from labeling.words import digest, listed, quoted
 
 
 @transaction.atomic
@@ -22,28 +23,43 @@ def add_judge(
 ) -> tuple[JudgeVersion, bool]:
     """The version, and whether it is new. A file that says the same as the latest version adds none."""
     definition = JudgeDefinition.parse(file)
-    questions = definition.questions(project.rubric)
-    prompt = system_prompt(questions, definition.instructions)
-    schema = json.dumps(reply_schema(questions))
-    answers_digest = digest([definition.answers_digest, prompt, schema])
-
     project.hold()
-    latest = project.judgeversions.filter(name=definition.name).order_by("number").last()
-    current = latest and latest.rubric_version.number >= project.rubric_version.meaning_since
-    if latest and current and (latest.definition, latest.answers_digest) == (definition, answers_digest):
-        return latest, False
-    version = JudgeVersion.objects.create(
-        project=project,
-        name=definition.name,
-        number=latest.number + 1 if latest else 1,
-        rubric_version=project.rubric_version,
-        source=file.open().read(),
-        prompt=prompt,
-        reply_schema=schema,
-        answers_digest=answers_digest,
+    latest = next(iter(versions_named(project, definition.name)), None)
+    if latest and latest.name != definition.name:
+        raise Refused(_("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name))
+    version = JudgeVersion(
+        project=project, name=definition.name, number=latest.number + 1 if latest else 1, source=file.open().read()
     )
+    _pin(version, project.rubric_version)
+    if latest and not latest.is_outdated:
+        if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
+            return latest, False
+        if latest.definition != definition and latest.definition.answers_digest == definition.answers_digest:
+            # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.
+            version.rubric_version, version.answers_digest = latest.rubric_version, latest.answers_digest
+            version.prompt, version.reply_schema = latest.prompt, latest.reply_schema
+    check_prompt(project, version.prompt)
+    version.save()
     record_event(project, "judge.added", actor=actor, judge=str(version))
     return version, True
+
+
+def _pin(version: JudgeVersion, rubric_version: RubricVersion) -> None:
+    definition = version.definition
+    questions = definition.questions(rubric_version.rubric)
+    version.rubric_version = rubric_version
+    version.prompt = system_prompt(questions, definition.instructions)
+    version.reply_schema = json.dumps(reply_schema(questions))
+    # Imported verdicts never saw the prompt, so its wording is nothing to them.
+    sent = [version.prompt, version.reply_schema] if definition.connection else None
+    meanings = rubric_version.meanings if definition.checklist is None else None
+    version.answers_digest = digest([definition.answers_digest, sent, meanings])
+
+
+def versions_named(project: Project, name: str) -> list[JudgeVersion]:
+    """Latest first, and letter case aside."""
+    versions = project.judgeversions.order_by("-number")
+    return [version for version in versions if version.name.casefold() == name.strip().casefold()]
 
 
 def bare_judge_file(name: str) -> TextFile:
@@ -58,7 +74,7 @@ def bare_judge_file(name: str) -> TextFile:
 def find_version(project: Project, reference: str) -> JudgeVersion:
     """`support` is the latest version, and `support@2` the second."""
     name, at, number = reference.partition("@")
-    versions = list(project.judgeversions.filter(name=name).order_by("-number")) if is_storable(name) else []
+    versions = versions_named(project, name)
     for version in versions:
         if not at or str(version.number) == number:
             return version

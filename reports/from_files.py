@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
 
-from judging.imports import import_verdicts
+from judging.imports import VerdictImporter
 from judging.versions import add_judge, bare_judge_file
 from labeling.files.text import TextFile
 from labeling.imports.base import Imported
@@ -38,7 +38,7 @@ def calibrate_files(
     for importer, file in ((CaseImporter, cases), (VoteImporter, votes), (LabelImporter, labels)):
         if file:
             pass_on(file, importer(project, file).run())
-    pass_on(verdicts, import_verdicts(project=project, file=verdicts, judge=version.name))
+    pass_on(verdicts, VerdictImporter(version, verdicts, None).run())
     return replace(build_report(version, project.cases, scope="all"), project="")
 
 

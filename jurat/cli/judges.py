@@ -44,10 +44,13 @@ def add_connection(
 def add(slug: Slug, file: Annotated[Path, typer.Argument(help="The judge file.")]) -> None:
     """Add a judge, or its next version."""
     project = open_project(slug)
-    from judging.versions import add_judge
+    from judging.versions import add_judge, verdicts_of
 
     version, created = add_judge(project=project, file=read_document(file))
     print(f"Added {version}." if created else f"No change from {version}.")
+    if created and version.number > 1:
+        kept = verdicts_of(version).count()
+        warn(f"It reuses {kept:,} stored verdicts." if kept else "It has no verdicts yet: run it, or import them.")
 
 
 @judge_app.command("run")

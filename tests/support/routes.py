@@ -109,7 +109,7 @@ ROUTES = [
     Route("reports:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
     Route("reports:lock", OWNER, PROJECT, "post", 302),
     Route("judging:judges", READERS, PROJECT),
-    Route("judging:start", OWNER, VERSION, "post", 302),
+    Route("judging:start", OWNER, ("slug", "live", "number"), "post", 302),
     Route("judging:run", OWNER, ("slug", "run")),
     Route("judging:stop", OWNER, ("slug", "run"), "post", 302),
     Route("reports:report", READERS, VERSION),
@@ -141,8 +141,8 @@ def make_scene(llm, slug="support"):
         project, [{"case": "c2", "annotator": "a", **PASS}, {"case": "c2", "annotator": "b", **FAIL}]
     )
     save_connection(name="local", provider="openai", base_url=llm.url)
-    version = build.make_judge(project, "{name: judge, connection: local, model: fake}")
-    build.add_verdicts(project, [{"case": "c1", **PASS}])
+    live = build.make_judge(project, "{name: live, connection: local, model: fake}")
+    version = build.add_verdicts(project, [{"case": "c1", **PASS}])
     people = {role: build.member(project, f"{slug}-{role}", role) for role in Role.values}
     return SimpleNamespace(
         project=project,
@@ -153,7 +153,8 @@ def make_scene(llm, slug="support"):
         answered=build.vote_next(people["expert"], PASS).assignment_id,
         assignment=next_assignment(people["expert"]).pk,
         dispute=project.cases.get(external_id="c2").pk,
-        run=start_run(version=version).pk,
+        live=live.name,
+        run=start_run(version=live).pk,
         person=people["viewer"].pk,
         invitation_secret=invite(owner=people["owner"], roles=[Role.VIEWER]),
         invitation=project.invitations.get().pk,
