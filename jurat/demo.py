@@ -1,5 +1,6 @@
 """The sample project, and signing in to it with one click."""
 
+import json
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -17,9 +18,10 @@ from labeling.files.text import TextFile
 from labeling.imports.cases import CaseImporter
 from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.models import Role, User
-from labeling.projects import create_project
+from labeling.projects import create_project, rubric_template
 
 SLUG = "support"
+PAIRS = 6
 JUDGES = ("brief", "careful")
 # Some cases have no vote yet, and it takes two experts to finish those.
 ACCOUNTS = {role.value: role for role in Role} | {"expert-2": Role.EXPERT}
@@ -36,8 +38,22 @@ def load_sample() -> None:
     for judge in JUDGES:
         version, _created = add_judge(project=project, file=sample(f"judge-{judge}.yaml"))
         import_verdicts(project=project, file=sample(f"verdicts-{judge}.csv"), judge=version.name)
+
+    pairs = create_project(slug="pairs", name="Support answers, in pairs", rubric=rubric_template("pairwise"))
+    CaseImporter(pairs, _in_pairs(sample("cases.jsonl"))).run()
     for name, role in ACCOUNTS.items():
-        add_member(project=project, name=name, roles=[role])
+        for each in (project, pairs):
+            add_member(project=each, name=name, roles=[role])
+
+
+def _in_pairs(cases: TextFile) -> TextFile:
+    """The sample has two answers to each question."""
+    pairs: dict[str, dict[str, object]] = {}
+    for case in map(json.loads, cases.open()):
+        source = {"id": case["group"], "input": case["input"], "context": case["context"]}
+        pair = pairs.setdefault(case["group"], source)
+        pair["candidate" if "baseline" in pair else "baseline"] = case["answer"]
+    return TextFile("pairs.json", json.dumps(list(pairs.values())[:PAIRS]).encode())
 
 
 @login_not_required

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
@@ -54,6 +55,10 @@ def create_project(
     for user in [owner] if owner else User.objects.filter(is_operator=True):
         grant_roles(project=project, user=user, roles=[Role.OWNER], actor=maker)
     return project
+
+
+def rubric_template(name: str) -> TextFile:
+    return TextFile.read(Path(__file__).with_name("rubric_templates") / f"{name}.yaml")
 
 
 def may_create_projects(user: User) -> bool:

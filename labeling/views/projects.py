@@ -1,7 +1,5 @@
 """Making a project from a rubric template, and its settings."""
 
-from pathlib import Path
-
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -12,13 +10,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from labeling.errors import Refused
-from labeling.files.text import TextFile
 from labeling.models import Participant, Project, Role
-from labeling.projects import MAX_VOTES_PER_CASE, change_settings, create_project, may_create_projects
+from labeling.projects import (
+    MAX_VOTES_PER_CASE,
+    change_settings,
+    create_project,
+    may_create_projects,
+    rubric_template,
+)
 from labeling.views.access import project_page, signed_in
 from labeling.words import fold
 
-TEMPLATE_FOLDER = Path(__file__).resolve().parent.parent / "rubric_templates"
 TEMPLATES = {
     "support": (_("Support answers"), _("Grounded, within policy, and of real help.")),
     "groundedness": (_("RAG groundedness"), _("Every claim is backed by the retrieved passages.")),
@@ -55,7 +57,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
             project = create_project(
                 slug=_free_slug(asked["name"]),
                 name=asked["name"],
-                rubric=TextFile.read(TEMPLATE_FOLDER / f"{asked['template']}.yaml"),
+                rubric=rubric_template(asked["template"]),
                 votes_per_case=asked["votes_per_case"],
                 owner=user,
             )
