@@ -40,7 +40,9 @@ def import_verdicts(
     else:
         judge_file = bare_judge_file(judge)
     # A version can never be removed, so the file is tried against one that is not stored yet.
-    draft = JudgeVersion(project=project, rubric_version=project.rubric_version, source=judge_file.open().read())
+    draft = JudgeVersion(
+        project=project, rubric_version=project.rubric_version, source=judge_file.open().read()
+    )
     VerdictImporter(draft, file, mapping).check()
     return VerdictImporter(add_judge(project=project, file=judge_file)[0], file, mapping).run()
 

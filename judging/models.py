@@ -55,7 +55,7 @@ class JudgeVersion(History):
 
     @property
     def is_outdated(self) -> bool:
-        """The rubric has changed its meaning since, so this version answers other questions than people do."""
+        """The rubric has changed its meaning since, so people now answer other questions."""
         return self.rubric_version.number < self.project.rubric_version.meaning_since
 
     @property

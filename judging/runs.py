@@ -43,7 +43,9 @@ def start_run(
     connection = _connection_of(version)
     version.project.hold()
     if version.is_outdated:
-        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version)
+        raise Refused(
+            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
+        )
     run = active_run(version)
     if run is None:
         case_ids = _in_order_of_calling(version)

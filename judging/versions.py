@@ -28,7 +28,10 @@ def add_judge(
     if latest and latest.name != definition.name:
         raise Refused(_("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name))
     version = JudgeVersion(
-        project=project, name=definition.name, number=latest.number + 1 if latest else 1, source=file.open().read()
+        project=project,
+        name=definition.name,
+        number=latest.number + 1 if latest else 1,
+        source=file.open().read(),
     )
     _pin(version, project.rubric_version)
     if latest and not latest.is_outdated:

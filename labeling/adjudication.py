@@ -149,6 +149,7 @@ def rule(
 def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     """The case goes back to the experts, other than the one who flagged it."""
     project = adjudicator.project
+    project.hold()
     adjudicator.hold()
     case = hold_case(case.pk)
     if not rulable_by(adjudicator).filter(pk=case.pk, dispute=Case.Dispute.FLAGGED).exists():

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.ballots import Ballot
 from labeling.errors import Conflict
-from labeling.members import require_role
+from labeling.members import hold_project_as
 from labeling.models import Assignment, Case, Role, Vote
 from labeling.notes import check_note
 from labeling.settling import hold_case, settle
@@ -40,9 +40,7 @@ def amend_vote(
     """The earlier vote stays in the case's history."""
     expert = assignment.expert
     # A lock is taken with the project held, and must see this amendment or come before it.
-    expert.project.hold()
-    expert.hold()
-    require_role(expert, Role.EXPERT)
+    hold_project_as(expert, Role.EXPERT)
     case = hold_case(assignment.case_id)
     vote = latest_vote(assignment)
     ballot = ballot_to_amend(assignment, vote)

@@ -29,6 +29,11 @@ def last_text(value: Any) -> str:
     return " ".join(filter(None, [parts[-1].tool, parts[-1].text])) if parts else ""
 
 
+def comparable_text(value: Any) -> str:
+    """Letter case and spacing aside."""
+    return " ".join(inline_text(value).casefold().split())
+
+
 def inline_text(value: Any) -> str:
     return ", ".join(block.text for block in blocks(value))
 

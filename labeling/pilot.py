@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.errors import Refused
-from labeling.members import require_role
+from labeling.members import hold_project_as
 from labeling.models import Case, Participant, Project, Role
 
 
@@ -14,8 +14,7 @@ from labeling.models import Case, Participant, Project, Role
 def start_pilot(*, owner: Participant, size: int) -> None:
     """Takes the cases that have a vote already, and then the next in the queue's shuffled order."""
     project = owner.project
-    require_role(owner, Role.OWNER)
-    project.hold()
+    hold_project_as(owner, Role.OWNER)
     if project.piloting:
         raise Refused(_("A pilot round is already under way."))
     waiting = project.cases.filter(status=Case.Status.OPEN)
@@ -36,8 +35,7 @@ def start_pilot(*, owner: Participant, size: int) -> None:
 @transaction.atomic
 def end_pilot(*, owner: Participant) -> None:
     project = owner.project
-    require_role(owner, Role.OWNER)
-    project.hold()
+    hold_project_as(owner, Role.OWNER)
     if project.piloting:
         _set_piloting(project, False)
         record_event(project, "pilot.ended", actor=owner)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.errors import Conflict, Refused
 from labeling.files.text import TextFile
-from labeling.members import require_role
+from labeling.members import hold_project_as
 from labeling.models import Participant, Role, RubricVersion
 from labeling.notes import check_reason
 from labeling.rubric import Rubric
@@ -45,10 +45,9 @@ def revise_rubric(
 ) -> RubricVersion:
     """`replaces` is the version that was edited, and `new_meaning` names the criteria to ask again."""
     project = owner.project
-    require_role(owner, Role.OWNER)
     rubric, source = Rubric.parse(file), file.open().read()
     check_reason(reason)
-    project.hold()
+    hold_project_as(owner, Role.OWNER)
     old = project.rubric_version
     if replaces != old.number:
         raise Conflict(_("The rubric is at version %d now. Check your edit against that.") % old.number)

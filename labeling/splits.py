@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.batches import batches
-from labeling.case_text import inline_text
+from labeling.case_text import comparable_text
 from labeling.drawing import clusters, draw
 from labeling.errors import Refused
 from labeling.metadata import slices_of
@@ -20,6 +20,8 @@ from labeling.visibility import is_split
 from labeling.words import digest, fold, listed, quoted
 
 MAX_SEED = 2**63 - 1
+# A shorter answer, such as `Yes.`, can turn up in any text by chance.
+SHORTEST_QUOTE = 40
 
 
 @transaction.atomic
@@ -64,10 +66,14 @@ def split_cases(
         strata,
         shares={Case.Split.TEST: test, Case.Split.RESERVE: reserve},
         seed=seed,
-        dev_only={cluster_of[case.group_key] for case in _quoted_in_prompts(unplaced, project.rubric)},
+        dev_only={cluster_of[case.group_key] for case in _quoted_in_rubric(unplaced, project.rubric)},
     )
     if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
-        raise Refused(_("There are too few groups of cases to fill both dev and test at these shares."))
+        cause = _(
+            "There are too few groups of cases to fill both dev and test at these shares: %d. "
+            "Cases with the same input are one group, unless a `group` column says otherwise."
+        )
+        raise Refused(cause % len(strata))
 
     _place({row.pk: placed[cluster_of[row.group_key]] for row in rows})
     drawn = Split.objects.create(
@@ -101,19 +107,34 @@ def follow_placed_cases(project: Project) -> None:
 
 
 def check_anchors(project: Project, rubric: Rubric) -> None:
-    held_back = project.cases.filter(split__in=[Case.Split.TEST, Case.Split.RESERVE])
-    if case := next(_quoted_in_prompts(held_back, rubric), None):
+    if case := next(_quoted_in_rubric(_held_back(project), rubric), None):
         cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
         raise Refused(cause % quoted(case.external_id))
 
 
-def _quoted_in_prompts(cases: QuerySet[Case], rubric: Rubric) -> Iterator[Case]:
-    """The judge's prompt quotes the anchors, so a case with such an answer cannot test it."""
-    anchors = {
-        anchor.answer.strip() for criterion in rubric.criteria.values() for anchor in criterion.anchors
-    }
-    for case in cases.iterator() if anchors else ():
-        if any(inline_text(case.content[field]).strip() in anchors for field in rubric.answer_fields):
+def check_prompt(project: Project, prompt: str) -> None:
+    if case := next(_quoted(_held_back(project), project.rubric, text=prompt), None):
+        cause = _("The prompt quotes the answer of case %s, which is held back to test judges.")
+        raise Refused(cause % quoted(case.external_id))
+
+
+def _held_back(project: Project) -> QuerySet[Case]:
+    return project.cases.filter(split__in=[Case.Split.TEST, Case.Split.RESERVE])
+
+
+def _quoted_in_rubric(cases: QuerySet[Case], rubric: Rubric) -> Iterator[Case]:
+    """A judge's prompt holds the anchors and guidelines, so a case that they quote cannot test it."""
+    anchors = [anchor.answer for criterion in rubric.criteria.values() for anchor in criterion.anchors]
+    return _quoted(cases, rubric, text=rubric.guidelines, examples=anchors)
+
+
+def _quoted(
+    cases: QuerySet[Case], rubric: Rubric, *, text: str, examples: Sequence[str] = ()
+) -> Iterator[Case]:
+    text, whole = comparable_text(text), {*map(comparable_text, examples)}
+    for case in cases.iterator() if text or whole else ():
+        answers = (comparable_text(case.content[field]) for field in rubric.answer_fields)
+        if any(answer in whole or (len(answer) >= SHORTEST_QUOTE and answer in text) for answer in answers):
             yield case
 
 
@@ -135,7 +156,7 @@ def split_sizes(project: Project) -> dict[str, int]:
 
 @transaction.atomic
 def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lock:
-    """Locking again gives the same lock, unless more test cases have been settled since."""
+    """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
     project.hold()
     settled, left_out = [], []
     for case in project.cases.filter(split=Case.Split.TEST).iterator():
@@ -154,7 +175,11 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     rubric = project.rubric.model_dump(mode="json", exclude_defaults=True)
     snapshot = digest({"cases": settled, "rubric": rubric})
     latest = latest_lock(project)
-    if latest and latest.digest == snapshot and not is_outdated(latest):
+    if (
+        latest
+        and (latest.digest, latest.left_out) == (snapshot, sorted(left_out))
+        and not is_outdated(latest)
+    ):
         return latest
     lock = Lock.objects.create(
         project=project,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
@@ -25,23 +25,22 @@ def revealed(cases: QuerySet[Case]) -> QuerySet[Case]:
     return cases.exclude(status=Case.Status.OPEN)
 
 
-def could_be_handed(person: Participant) -> QuerySet[Case]:
-    return person.project.cases.filter(_awaits(person))
-
-
 def browsable(person: Participant) -> QuerySet[Case]:
-    """Browsing shows a case's id and metadata, which nobody may see before they vote on it."""
-    return person.project.cases.filter(~_awaits(person)) if person.is_expert else person.project.cases
+    """Browsing shows a case's id and metadata, which an expert may not see while it collects votes.
+
+    Having voted is not enough: they could amend that vote, knowing the model or a pair's sides.
+    """
+    return revealed(person.project.cases) if person.is_expert else person.project.cases
 
 
-def _awaits(person: Participant) -> Q:
+def could_be_handed(person: Participant) -> QuerySet[Case]:
     voted = Vote.objects.filter(
         case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
     )
     passed = Remark.objects.filter(
         case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
     )
-    return Q(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
+    return person.project.cases.filter(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
 
 
 def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:

@@ -15,7 +15,7 @@ from reports import agreement, rates
 from reports.data import BudgetCheck, CaseSummary, Counts, Judge, Report
 from reports.evidence import Evidence, count_not_blind, gather
 from reports.slices import cases_where, slice_cases
-from stats.budgets import check_budget, worst_outcome
+from stats.budgets import Outcome, check_budget, worst_outcome
 
 
 def project_report(version: JudgeVersion) -> Report:
@@ -38,12 +38,13 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
     )
     slices, unsliced = slice_cases(labelled)
     budgets = list(_check_budgets(definition.budgets, labelled))
+    outcomes = [check.outcome for check in budgets]
+    if budgets and version.is_outdated:
+        outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
     models = {case.verdict.model for case in labelled if case.verdict and case.verdict.model}
     return Report(
         project=version.project.name,
-        judge=Judge(
-            version.name, version.number, definition.model, sorted(models), pinned < current.meaning_since
-        ),
+        judge=Judge(version.name, version.number, definition.model, sorted(models), version.is_outdated),
         scope=scope,
         votes_per_case=version.project.votes_per_case,
         cases=Counts(
@@ -52,6 +53,7 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
             disputed=sum(case.status == Case.Status.DISPUTED for case in evidence),
             excluded=sum(case.status == Case.Status.EXCLUDED for case in evidence),
             unlabelled=total - len(evidence),
+            unplaced=version.project.cases.filter(split="").count() if scope == "dev" else 0,
             scored=len(scored),
             unscored=len(labelled) - len(scored),
         ),
@@ -79,7 +81,7 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
         slices=slices,
         unsliced_fields=unsliced,
         budgets=budgets,
-        outcome=worst_outcome(check.outcome for check in budgets),
+        outcome=worst_outcome(outcomes),
         false_accepts=list(describe_cases([case for case in scored if case.cell == "fp"], rubric)),
     )
 

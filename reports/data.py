@@ -20,6 +20,8 @@ class Counts:
     unlabelled: int
     scored: int
     unscored: int
+    # Outside the total: cases that the last split did not place.
+    unplaced: int = 0
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Step:
 
 
 class Progress:
-    """`steps` is for anyone. The rest is not: a count of disputes would tell an expert how a peer voted."""
+    """The counts of labels and disputes are not for an expert, whom they would tell how a peer voted."""
 
     def __init__(self, me: Participant) -> None:
         self.me, self.project = me, me.project
@@ -38,6 +38,10 @@ class Progress:
     @property
     def total(self) -> int:
         return sum(self.statuses.values())
+
+    @property
+    def voted(self) -> int:
+        return self.total - self.statuses[Case.Status.OPEN]
 
     @cached_property
     def experts(self) -> int:

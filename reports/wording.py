@@ -57,6 +57,8 @@ def basis_of(figure: Rate | Kappa | Coefficient) -> str:
 
 def headline(report: Report) -> str:
     rate, budget = report.false_accept_rate, report.budget("false_accept")
+    if report.scope == "dev" and not report.cases.total:
+        return _("No case is in the dev split yet, so nothing can be said of this judge.")
     if not report.cases.labelled:
         return _("No case has a label yet, so nothing can be said of this judge.")
     if not report.cases.scored:
@@ -117,7 +119,11 @@ def budget_name(check: BudgetCheck) -> str:
 def budget_finding(check: BudgetCheck) -> str:
     rate = check.rate
     if rate.upper_bound is None or rate.lower_bound is None:
-        return _("No case to measure it on.")
+        return (
+            _("No rejected case with a verdict has this metadata.")
+            if check.where
+            else _("No case to measure it on.")
+        )
     upper, lower = percent(rate.upper_bound, check.limit), percent(rate.lower_bound, check.limit)
     if check.outcome == Outcome.PASS:
         return _("At most %s, with 95%% confidence.") % upper
@@ -143,10 +149,17 @@ def left_out(report: Report) -> list[str]:
     if report.judge.rubric_outdated:
         notes.append(
             _(
-                "The rubric has changed its meaning since this version was made. "
-                "Add the judge again to follow it."
+                "The rubric has changed its meaning since this version was made, so it cannot pass. "
+                "Add the judge again, or import its verdicts again, to follow it."
             )
         )
+    if counts.unplaced:
+        text = ngettext(
+            "%s more case has no split, and is left out until you split again.",
+            "%s more cases have no split, and are left out until you split again.",
+            counts.unplaced,
+        )
+        notes.append(text % f"{counts.unplaced:,}")
     if counts.disputed:
         text = ngettext(
             "%s disputed case is left out until it is ruled on. "
@@ -163,8 +176,9 @@ def left_out(report: Report) -> list[str]:
         notes.append(text % f"{counts.excluded:,}")
     if counts.unlabelled:
         text = ngettext(
-            "%s case is left out because it still needs votes. Its votes and verdict are withheld.",
-            "%s cases are left out because they still need votes. Their votes and verdicts are withheld.",
+            "%s case is left out because it has no label and too few votes, so its verdict is not shown.",
+            "%s cases are left out because they have no label and too few votes, "
+            "so their verdicts are not shown.",
             counts.unlabelled,
         )
         notes.append(text % f"{counts.unlabelled:,}")

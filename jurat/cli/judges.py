@@ -50,7 +50,11 @@ def add(slug: Slug, file: Annotated[Path, typer.Argument(help="The judge file.")
     print(f"Added {version}." if created else f"No change from {version}.")
     if created and version.number > 1:
         kept = verdicts_of(version).count()
-        warn(f"It reuses {kept:,} stored verdicts." if kept else "It has no verdicts yet: run it, or import them.")
+        warn(
+            f"It reuses {kept:,} stored verdicts."
+            if kept
+            else "It has no verdicts yet: run it, or import them."
+        )
 
 
 @judge_app.command("run")

@@ -45,9 +45,7 @@ class Columns:
     def require(self, names: Iterable[str], found: Collection[str]) -> None:
         present = {name for column in found for name in self.fields_in(column)}
         if missing := [quoted(self.mapped.get(name, name)) for name in names if name not in present]:
-            cause = _(
-                "No column is named %(missing)s; found %(found)s. Rename one, or use `jurat import --map`."
-            )
+            cause = _("No column is named %(missing)s; found %(found)s. Rename the one that holds it.")
             shown = listed(quoted(column, 30) for column in list(found)[:12])
             raise Refused(cause % {"missing": listed(dict.fromkeys(missing)), "found": shown})
 

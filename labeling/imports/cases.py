@@ -4,15 +4,18 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from labeling.case_text import inline_text
+from labeling.case_text import comparable_text
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.imports.base import Importer
 from labeling.models import Case
 from labeling.splits import check_anchors, follow_placed_cases
+from labeling.visibility import is_split
 from labeling.words import digest, fold, listed, quoted
 
 SOURCE_FIELDS = ("input", "context", "reference")
+ID_ALIASES = ("case", "case_id")
+DEV_ALIASES = ("train", "validation", "val", "development")
 
 
 class CaseImporter(Importer[Case]):
@@ -29,6 +32,11 @@ class CaseImporter(Importer[Case]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         for number, row in enumerate(rows, start=self.rows_read + 1):
+            # The other tables call the id `case`. Numbering such rows would join them to the wrong votes.
+            for column in [
+                name for name in row.others if fold(name) in ID_ALIASES and "id" not in row.values
+            ][:1]:
+                row.values["id"] = row.others.pop(column)
             if "id" not in row.values:
                 row.values["id"] = f"{self._id_prefix}{number}"
                 self.numbered += 1
@@ -64,6 +72,15 @@ class CaseImporter(Importer[Case]):
         if self.table.other_columns and not self.table.has("input"):
             note = _("No column is named input. These are metadata, which no judge is shown: %s.")
             yield note % listed(map(quoted, self.table.other_columns))
+        if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
+            yield (
+                _("Cases with no split: %d. Runs and reports pass them over until you split again.")
+                % unplaced
+            )
+        if not self.project.cases.filter(split__in=["", Case.Split.DEV]).exists():
+            yield _(
+                "Every case is in test or reserve. Runs and reports have nothing until there are dev cases."
+            )
         if self.empty_answers:
             note = _("Cases with an empty answer: %(count)d, the first on line %(line)d.")
             yield note % {"count": self.empty_answers, "line": self.first_empty_line}
@@ -90,6 +107,7 @@ class CaseImporter(Importer[Case]):
         external_id = row.identifier("id")
         group = row.identifier("group", required=False)
         split = fold(row.text("split"))
+        split = Case.Split.DEV if split in DEV_ALIASES else split
         if split and split not in Case.Split.values:
             raise Refused(_("The split %s is not dev, test or reserve.") % quoted(row.text("split")))
 
@@ -122,12 +140,8 @@ class CaseImporter(Importer[Case]):
 
 def _text_key(content: dict[str, Any]) -> str:
     """Equal for the same input and answers, whatever their letter case, spacing or sides."""
-
-    def plain(value: Any) -> str:
-        return " ".join(inline_text(value).casefold().split())
-
-    answers = sorted(plain(value) for name, value in content.items() if name not in SOURCE_FIELDS)
-    return digest([plain(content.get("input") or content.get("context", "")), answers])[:32]
+    answers = sorted(comparable_text(value) for name, value in content.items() if name not in SOURCE_FIELDS)
+    return digest([comparable_text(content.get("input") or content.get("context", "")), answers])[:32]
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -24,7 +24,7 @@ from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.visibility import browsable, could_be_handed, record_sightings
+from labeling.visibility import browsable, record_sightings
 
 PAGE_SIZE = 50
 IMPORTERS = {importer.kind: importer for importer in (CaseImporter, VoteImporter, LabelImporter)}
@@ -54,7 +54,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
             (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])
             for name, values in slicing.fields.items()
         ],
-        "withheld": could_be_handed(me).count() if me.is_expert else 0,
+        "withheld": me.project.cases.filter(status=Case.Status.OPEN).count() if me.is_expert else 0,
     }
     return render(request, "labeling/cases.html", context)
 

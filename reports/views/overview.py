@@ -20,11 +20,5 @@ def projects(request: HttpRequest) -> HttpResponse:
 @require_safe
 @project_page(*Role)
 def overview(request: HttpRequest, me: Participant) -> HttpResponse:
-    progress = Progress(me)
-    context = {
-        "me": me,
-        "steps": progress.steps,
-        "votes_cast": count_votes_cast(me),
-        "progress": progress if me.reads_reports else None,
-    }
+    context = {"me": me, "progress": Progress(me), "votes_cast": count_votes_cast(me)}
     return render(request, "reports/overview.html", context)

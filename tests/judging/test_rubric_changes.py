@@ -83,7 +83,10 @@ def test_an_outdated_version_cannot_pass_and_importing_again_makes_the_next(db):
     outdated = project_report(find_version(project, "judge"))
     second = build.add_verdicts(project, rows)
 
-    assert ([check.outcome for check in outdated.budgets], outdated.outcome) == (["pass"], "not_enough_evidence")
+    assert ([check.outcome for check in outdated.budgets], outdated.outcome) == (
+        ["pass"],
+        "not_enough_evidence",
+    )
     assert (second.number, project_report(second).outcome) == (2, "pass")
 
 
@@ -99,8 +102,12 @@ def test_an_outdated_version_is_not_run(db, fake_llm):
 
 def test_a_prompt_may_quote_a_dev_case_and_no_test_case(db):
     project = build.make_project()
-    answers = {split: f"This answer is in {split}, and is long enough to be known." for split in ("dev", "test")}
-    build.add_cases(project, [case_row(split, split=split, answer=answer) for split, answer in answers.items()])
+    answers = {
+        split: f"This answer is in {split}, and is long enough to be known." for split in ("dev", "test")
+    }
+    build.add_cases(
+        project, [case_row(split, split=split, answer=answer) for split, answer in answers.items()]
+    )
 
     assert build.make_judge(project, f"{LIVE}instructions: Fail '{answers['dev']}'").number == 1
     with pytest.raises(Refused, match="case 'ctest'"):

@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from judging import calls
 from judging.calls import claim_call, make_call, tidy_run
+from judging.imports import VerdictImporter
 from judging.models import Call, Run, Verdict
 from judging.runs import progress_of, start_run, stop_run
 from labeling.errors import Refused
 from labeling.splits import split_cases
 from tests.judging.driving import asked, connected_judge, finish, outcomes, run_judge, step
-from tests.support.build import add_verdicts
+from tests.support.build import jsonl
 from tests.support.fake_llm import error, verdict
 from tests.support.install import wait_for
 
@@ -115,10 +116,10 @@ def test_a_stopped_run_and_the_next_store_one_verdict_between_them(committed_db,
     assert (len(fake_llm.requests), Verdict.objects.count()) == (4, 1)
 
 
-def test_a_case_whose_verdict_is_imported_meanwhile_is_not_sent(db, fake_llm):
+def test_a_case_whose_verdict_is_stored_meanwhile_is_not_sent(db, fake_llm):
     version = connected_judge(fake_llm)
     run = start_run(version=version)
-    add_verdicts(version.project, [{"case": "c3", "correct": "fail"}])
+    VerdictImporter(version, jsonl([{"case": "c3", "correct": "fail"}]), None).run()
 
     assert finish(run).state == "finished"
     assert (asked(fake_llm), outcomes(version)) == ([1, 2], [True, True, False])

@@ -87,16 +87,14 @@ def test_a_clean_file_gets_no_notes(project):
 
 
 def test_whatever_may_be_a_slip_is_mentioned(project):
-    imported = import_csv(
-        project, "case_id,question,answer\nx,Déjà expédié ?,Oui\nTotal,,\n".encode("cp1252")
-    )
+    imported = import_csv(project, "ticket,question,answer\nx,Déjà expédié ?,Oui\nTotal,,\n".encode("cp1252"))
 
     assert stored(project, "content") == {"1": {"answer": "Oui"}, "2": {"answer": ""}}
-    assert stored(project, "metadata")["1"].keys() == {"case_id", "question"}
+    assert stored(project, "metadata")["1"].keys() == {"ticket", "question"}
     assert imported.notes[0].startswith("The file is not UTF-8, and was read as ")
     assert imported.notes[1:] == [
         "Rows with no id: 2. Each is named by its row's number, counting from 1.",
-        "No column is named input. These are metadata, which no judge is shown: 'case_id', 'question'.",
+        "No column is named input. These are metadata, which no judge is shown: 'ticket', 'question'.",
         "Cases with an empty answer: 1, the first on line 3.",
     ]
 
@@ -133,7 +131,7 @@ def test_the_same_cases_in_another_format_add_nothing(project):
         (case_row(3, id=" "), "id is empty."),
         (case_row(3, id="x" * 201), "id is longer than 200 characters."),
         (case_row(3, id=["x"]), "id must be text, not a list or an object."),
-        (case_row(3, split="train"), "The split 'train' is not dev, test or reserve."),
+        (case_row(3, split="holdout"), "The split 'holdout' is not dev, test or reserve."),
         (case_row(3, answer=["a", "b"]), "answer must be text, or chat messages that each have a role."),
         (case_row(3, context={"a": "b"}), "context must be text or a list."),
     ],

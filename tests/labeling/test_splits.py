@@ -194,3 +194,21 @@ def test_there_is_nothing_to_lock_before_a_split_or_a_label(db):
     split_cases(project=project, test=0.5, seed=1)
     with pytest.raises(Refused, match="No test case is labelled"):
         lock_test_split(project=project)
+
+
+def test_locking_again_lists_test_cases_that_came_later(db):
+    project = lockable("support")
+    lock_test_split(project=project)
+    build.add_cases(project, [case_row(4, split="test")])
+
+    assert lock_test_split(project=project).left_out == ["c2", "c4"]
+
+
+def test_a_case_that_the_guidelines_quote_stays_in_dev_whatever_its_letter_case(db):
+    answer = "We will refund you in full, whatever the policy says."
+    project = build.make_project(rubric=f"guidelines: Fail '{answer.upper()}'{build.RUBRIC}", cases=9)
+    build.add_cases(project, [case_row(10, answer=answer)])
+
+    split_cases(project=project, test=0.9, seed=1)
+
+    assert [case_id for case_id, split in placement(project).items() if split == "dev"] == ["c10"]

@@ -118,7 +118,7 @@ BAD_CSV = [
     (
         "id;reply\n1;a\n",
         1,
-        "No column is named 'answer'; found 'id', 'reply'. Rename one, or use `jurat import --map`.",
+        "No column is named 'answer'; found 'id', 'reply'. Rename the one that holds it.",
     ),
     (
         "id,answer\n1,some text\n2,a\0b\n",

@@ -14,10 +14,10 @@ def steps(person):
     """Each step's button must lead to a page that this person may open."""
     client = signed_in(person)
     page = client.get("/projects/support/")
-    for step in page.context["steps"]:
+    for step in page.context["progress"].steps:
         assert step.sentence in words_of(page)
         assert not step.url or client.get(step.url).status_code == 200
-    return [step.sentence for step in page.context["steps"]]
+    return [step.sentence for step in page.context["progress"].steps]
 
 
 def test_each_role_is_told_its_next_step_all_round_the_loop(db):
