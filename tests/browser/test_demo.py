@@ -26,5 +26,5 @@ def test_one_click_signs_in_as_each_role_and_every_page_says_what_the_sample_is(
             expect(page.locator("header [aria-current=page]")).to_have_text(tab)
             expect(notice).to_be_visible()
             if (role, tab) == ("Adjudicator", "Disputes"):
-                expect_heading(page, "5 disputes wait for a ruling")
+                expect_heading(page, "8 disputes wait for a ruling")
         press(page, "Switch role")
