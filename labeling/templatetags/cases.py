@@ -18,6 +18,7 @@ register.filter("plain", markup.plain_html)
 
 # A longer chat shows only its last turn at first, so that the answer is in sight.
 MAX_OPEN_TURNS = 3
+MAX_OPEN_CHARACTERS = 400
 # Longer passages would scroll the answer out of sight, so they get a column beside it.
 MAX_STACKED_CHARACTERS = 1000
 
@@ -46,7 +47,10 @@ def layout(case: Mapping[str, Any]) -> str:
 @register.inclusion_tag("labeling/_field.html")
 def case_field(field: str, value: Any) -> dict[str, Any]:
     parts = list(enumerate(case_text.blocks(value)))
-    folded = len(parts) - 1 if field == "input" and len(parts) > MAX_OPEN_TURNS else 0
+    is_long = (
+        len(parts) > MAX_OPEN_TURNS or sum(len(part.text) for _n, part in parts[:-1]) > MAX_OPEN_CHARACTERS
+    )
+    folded = len(parts) - 1 if field == "input" and is_long else 0
     return {
         "field": field,
         "earlier": parts[:folded],
