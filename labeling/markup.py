@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
 MAX_MARKDOWN_CHARACTERS = 100_000
@@ -66,6 +68,20 @@ class _Renderer(RendererHTML):
         return f'</a> <bdi class="small muted">{address}</bdi>' if address else "</a>"
 
 
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space beside `**` and punctuation, and Chinese and Japanese have no spaces."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start], state.src[state.pos : state.pos + 1]
+    if state.src[start] == "*" and any(
+        east_asian_width(character) in ("W", "F") for character in before + after
+    ):
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
+
 # Raw HTML stays text, and no image is fetched. Escapes, entities and link definitions are off because
 # they take characters out of an answer, and an expert must see all that is in it.
 _markdown = (
@@ -73,6 +89,7 @@ _markdown = (
     .enable(["table", "strikethrough"])
     .disable(["image", "escape", "entity", "reference"])
 )
+_markdown.inline.ruler.at("emphasis", _emphasis)
 
 
 def _locate(tokens: Sequence[Token], source: str) -> None:
@@ -80,9 +97,10 @@ def _locate(tokens: Sequence[Token], source: str) -> None:
     lines = _lines(source)
     cursor = 0
     for token in tokens:
-        if token.nesting == 1:
+        # A block takes its direction from its text, but passes over any inner block that has its own.
+        if token.nesting == 1 and token.level == 0:
             token.attrSet("dir", "auto")
-            token.attrs.pop("style", None)
+        token.attrs.pop("style", None)
         # A page's own headings are h1 and h2, and an answer's must not pose as them.
         if re.fullmatch(r"h\d", token.tag):
             token.tag = "h3"

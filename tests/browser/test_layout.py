@@ -25,7 +25,7 @@ def scrolling(page, side):
 def test_short_case_of_the_demo_needs_no_scrolling_on_a_laptop_and_loads_under_150_kb(visit, settings):
     settings.JURAT_DEMO = True
     load_sample()
-    page = visit(Participant.objects.get(name="expert"), "labeling:label")
+    page = visit(Participant.objects.get(project__slug="support", name="expert"), "labeling:label")
 
     case, rubric = (page.locator(part).bounding_box() for part in (".case", ".side"))
     assert case["x"] + case["width"] < rubric["x"]
@@ -36,7 +36,7 @@ def test_short_case_of_the_demo_needs_no_scrolling_on_a_laptop_and_loads_under_1
     assert min(loaded) > 0
     assert 50_000 < sum(loaded) < 150_000
 
-    bench = first_dispute(visit, Participant.objects.get(name="adjudicator"))
+    bench = first_dispute(visit, Participant.objects.get(project__slug="support", name="adjudicator"))
     expect(bench.get_by_role("button", name="Record ruling")).to_be_in_viewport(ratio=1)
 
 

@@ -178,3 +178,9 @@ def test_messages_of_any_shape_give_text(chat):
 
     assert len(found) >= len(chat)
     assert all(isinstance(block.text, str) and isinstance(block.tool, str) for block in found)
+
+
+@pytest.mark.parametrize("text", ["这是：**「重要」**的", "**注意：**退款需要三天", "**Note:**返品"])
+def test_bold_beside_cjk_punctuation_is_bold(text):
+    page = Page(markdown_html(text))
+    assert ("strong" in page.tags, page.text.strip()) == (True, text.replace("*", ""))
