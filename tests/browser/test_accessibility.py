@@ -96,7 +96,11 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
 
 def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_server, settings, audit):
     load_sample()
-    page = visit(Participant.objects.get(name="owner"), "labeling:people", failing="40[34]|422")
+    page = visit(
+        Participant.objects.get(project__slug="support", name="owner"),
+        "labeling:people",
+        failing="40[34]|422",
+    )
 
     press(page, "Make a link")
     page.get_by_label("Copy it now").wait_for()

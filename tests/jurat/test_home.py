@@ -30,7 +30,7 @@ def test_empty_home_sets_itself_up_for_commands_that_meet_it_at_once(install):
     assert done.stderr == ""
     headers = {"Authorization": f"Token {done.stdout.strip()}"}
     with opener.open(urllib.request.Request(f"{server.url}/api/v1/projects/b/next/", b"", headers)) as reply:
-        assert json.load(reply) == {"assignment": None, "case": None, "reserved": 0}
+        assert json.load(reply) == {"assignment": None, "case": None, "criteria": {}, "reserved": 0}
 
 
 @pytest.mark.parametrize(
