@@ -54,7 +54,7 @@ class Section(BaseModel):
 class Document(Section):
     """A whole file. Values reach the model as the text that was typed, so `no` and `3.10` stay words."""
 
-    # Top-level keys whose values keep their YAML types, because they are passed on as JSON.
+    # Keys, or dotted paths to keys, whose values keep their YAML types, because they are JSON.
     typed_keys: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -69,7 +69,7 @@ class Document(Section):
 class _Reader:
     def __init__(self, file: TextFile, typed_keys: tuple[str, ...]) -> None:
         self.file = file
-        self.typed_keys = typed_keys
+        self.typed_places = [tuple(key.split(".")) for key in typed_keys]
         self.yaml = YAML(typ="safe", pure=True)
         self.lines: dict[Place, int] = {(): 1}
         self.values = 0
@@ -130,7 +130,7 @@ class _Reader:
         kind = str(node.tag).rpartition(":")[2]
         if kind == "null":
             return None
-        if kind in ("int", "float", "bool") and place and place[0] in self.typed_keys:
+        if kind in ("int", "float", "bool") and any(place[: len(key)] == key for key in self.typed_places):
             try:
                 return self.yaml.constructor.construct_object(node)
             except (ValueError, KeyError):
