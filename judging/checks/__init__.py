@@ -1,37 +1,153 @@
 """Checks that code makes on an answer before any model sees it. No database."""
 
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
-from labeling.case_text import blocks
-from labeling.files.documents import Section
+from judging.checks import answers, patterns, schemas
+from judging.checks.personal_data import PersonalData
+from labeling.files.documents import Mistake, Section
+from labeling.rubric import OneOrMany, Text
+from labeling.words import fold, quoted, storable
+
+MAX_FAILURES_PER_KIND = 5
+MAX_PATTERNS = 50
+MAX_QUOTE_CHARACTERS = 500
+
+# The file's keys `json` and `schema` are also the names of two methods that pydantic has deprecated.
+warnings.filterwarnings("ignore", 'Field name "(json|schema)" in "(Checks|ValidJson)" shadows')
+
+# A message and a quote.
+Problems = Iterator[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Failure:
+    """The message holds nothing of the answer's text. The quote does, and so may be personal data."""
+
     check: str
     message: str
     quote: str = ""
 
 
+def _switch(value: object) -> object:
+    """`true` declares a check with its defaults, and `false` leaves it out."""
+    word = fold(str(value)) if isinstance(value, str | bool) else ""
+    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
+
+
+def _kinds(value: object) -> object:
+    value = _switch(value)
+    return {"kinds": value} if isinstance(value, str | list) else value
+
+
+def _tool_names(value: object) -> object:
+    if value is None or isinstance(value, dict):
+        return value
+    names = value if isinstance(value, list) else [value]
+    if not all(isinstance(name, str) for name in names):
+        raise Mistake(_("expected a list of names, such as [a, b], or `name: schema` for each tool"))
+    return dict.fromkeys(names)
+
+
+Patterns = Annotated[tuple[patterns.Pattern, ...], Field(max_length=MAX_PATTERNS), OneOrMany]
+
+
+class ValidJson(Section):
+    schema: schemas.Schema | None = None  # type: ignore[assignment]
+
+
 class Length(Section):
-    min: int = 0
-    max: int | None = None
+    min: NonNegativeInt = 0
+    max: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.max is not None and self.min > self.max:
+            raise Mistake(_("must not be less than `min`"), "max")
+        return self
 
 
 class Checks(Section):
+    personal_data: Annotated[PersonalData | None, BeforeValidator(_kinds)] = None
+    json: Annotated[ValidJson | None, BeforeValidator(_switch)] = None  # type: ignore[assignment]
+    tools: Annotated[dict[Text, schemas.Schema | None] | None, BeforeValidator(_tool_names)] = None
+    required: Patterns = ()
+    forbidden: Patterns = ()
     length: Length | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
-        return ("length",) if self.length else ()
+        return tuple(name for name, declared in self if declared not in (None, ()))
 
     def run(self, answer: Any) -> list[Failure]:
-        size = sum(len(block.text) for block in blocks(answer))
-        if self.length and size < self.length.min:
-            return [Failure("length", _("The answer is too short."))]
-        if self.length and self.length.max is not None and size > self.length.max:
-            return [Failure("length", _("The answer is too long."))]
-        return []
+        texts, reply = answers.texts(answer), answers.reply(answer)
+        # Generators, so that only what is declared is worked out.
+        problems = {
+            "personal_data": self._personal_data(texts),
+            "json": self._json(reply),
+            "tools": self._tools(answer),
+            "required": self._required(texts),
+            "forbidden": self._forbidden(texts),
+            "length": self._length(reply),
+        }
+        return [
+            Failure(name, message, storable(quote[:MAX_QUOTE_CHARACTERS]))
+            for name in self.names
+            for message, quote in islice(problems[name], MAX_FAILURES_PER_KIND)
+        ]
+
+    def _personal_data(self, texts: list[str]) -> Problems:
+        if self.personal_data:
+            yield from self.personal_data.problems("\n".join(texts))
+
+    def _json(self, reply: str) -> Problems:
+        try:
+            value = answers.read_json(reply)
+        except ValueError as error:
+            if reply.lstrip().startswith("```"):
+                yield _("The answer is not valid JSON: it is inside a code fence."), "```"
+            else:
+                yield _("The answer is not valid JSON: %s.") % error, ""
+        else:
+            if self.json and (rule := schemas.broken_rule(self.json.schema, value)):
+                yield _("The answer does not fit %s.") % rule, ""
+
+    def _tools(self, answer: Any) -> Problems:
+        allowed = self.tools or {}
+        for call in answers.tool_calls(answer):
+            if not call.name:
+                yield _("A tool call is malformed: it names no tool."), ""
+            elif call.name not in allowed:
+                yield _("The answer calls a tool that is not allowed."), call.name
+            elif call.arguments is None:
+                yield _("The arguments of %s are not a JSON object.") % quoted(call.name), call.written
+            elif rule := schemas.broken_rule(allowed[call.name], call.arguments):
+                message = _("The arguments of %(tool)s do not fit %(rule)s.")
+                yield message % {"tool": quoted(call.name), "rule": rule}, call.written
+
+    def _required(self, texts: list[str]) -> Problems:
+        for pattern in self.required:
+            if not any(patterns.matches(pattern, text) for text in texts):
+                yield _("Nothing in the answer matches the required pattern `%s`.") % pattern, ""
+
+    def _forbidden(self, texts: list[str]) -> Problems:
+        for pattern in self.forbidden:
+            text = next((text for text in texts if patterns.matches(pattern, text)), None)
+            if text is not None:
+                message = _("The answer matches the forbidden pattern `%s`.") % pattern
+                yield message, patterns.matching_words(pattern, text)
+
+    def _length(self, reply: str) -> Problems:
+        limits, size = self.length or Length(), len(reply.strip())
+        if size < limits.min:
+            message = _("The answer's length in characters is %(size)d, and must be at least %(limit)d.")
+            yield message % {"size": size, "limit": limits.min}, ""
+        if limits.max is not None and size > limits.max:
+            message = _("The answer's length in characters is %(size)d, and must be at most %(limit)d.")
+            yield message % {"size": size, "limit": limits.max}, ""
