@@ -9,6 +9,7 @@ import krippendorff
 import numpy as np
 from numpy.typing import NDArray
 
+from stats.influence import grouped_variance, numbered
 from stats.rates import Z_95, grouped_rate, wilson_interval
 from stats.undefined import Undefined
 
@@ -57,17 +58,16 @@ def cohen_kappa(
     earned = credit[first, second]
     kappa = (float(earned.mean()) - chance) / (1 - chance)
 
-    # Each case's pull on kappa. Summing within groups before squaring counts errors that they share.
+    # Each case's pull on kappa.
     pull = earned - (1 - kappa) * ((credit @ second_shares)[first] + (first_shares @ credit)[second])
     pull = (pull - pull.mean()) / (n * (1 - chance))
-    group_numbers = _numbered(range(n) if groups is None else groups)
-    group_pull = np.bincount(group_numbers, weights=pull)
-    margin = Z_95 * sqrt(max(float(pull @ pull), float(group_pull @ group_pull)))
+    group_numbers = numbered(range(n) if groups is None else groups)
+    margin = Z_95 * sqrt(grouped_variance(pull, group_numbers))
     below = above = margin
 
     # The formula is too narrow when few cases disagree (or agree), and has no width at all for a rater
     # who always says the same. The interval of raw agreement then says how little is known.
-    same = grouped_rate(zip((first == second).tolist(), group_numbers, strict=True))
+    same = grouped_rate(zip((first == second).tolist(), group_numbers.tolist(), strict=True))
     share, effective_n = same.count / n, same.effective_n or n
     if margin < 1e-9 or min(same.count, n - same.count) * effective_n < FEW_CASES * n:
         low, high = wilson_interval(share, effective_n)
@@ -75,26 +75,46 @@ def cohen_kappa(
     return Kappa(kappa, max(-1.0, kappa - below), min(1.0, kappa + above), n)
 
 
-def gwet_ac1(pairs: Sequence[Pair], *, classes: int) -> Coefficient:
-    """Gwet (2008). Unlike kappa, it stays high when raters agree and one class dominates."""
-    if not pairs:
+def gwet_ac1(pairs: Sequence[Sequence[int]], *, classes: int) -> Coefficient:
+    """Gwet (2008). Unlike kappa, it stays high when raters agree and one class dominates.
+
+    A case may have more answers than two. One with a single answer counts only towards chance.
+    """
+    counts = _counts_by_class([answers for answers in pairs if len(answers)], classes)
+    votes = counts.sum(axis=1)
+    compared = votes > 1
+    if not compared.any():
         return Coefficient(None, 0, Undefined.NO_CASES)
-    answers = np.asarray(pairs)
-    shares = np.bincount(answers.ravel(), minlength=classes) / answers.size
+    shares = (counts / votes[:, None]).mean(axis=0)
     chance = float(shares @ (1 - shares)) / (classes - 1)
-    observed = float((answers[:, 0] == answers[:, 1]).mean())
-    return Coefficient((observed - chance) / (1 - chance), len(pairs))
+    observed = float(((counts * (counts - 1)).sum(axis=1)[compared] / (votes * (votes - 1))[compared]).mean())
+    return Coefficient((observed - chance) / (1 - chance), int(compared.sum()))
 
 
-def krippendorff_alpha(cases: Sequence[Sequence[int]], *, classes: int, ordered: bool = False) -> Coefficient:
-    """Each case lists the answers that it got, from whoever gave them."""
-    counts = np.array([np.bincount(answers, minlength=classes) for answers in cases if len(answers) > 1])
+def krippendorff_alpha(
+    cases: Sequence[Sequence[int]],
+    *,
+    classes: int,
+    ordered: bool = False,
+    metric: Literal["interval", "ratio"] | None = None,
+) -> Coefficient:
+    """Each case lists the answers that it got, from whoever gave them. A `metric` takes levels as 1, 2, …"""
+    counts = _counts_by_class([answers for answers in cases if len(answers) > 1], classes)
     if len(counts) == 0:
         return Coefficient(None, 0, Undefined.NO_CASES)
     if np.count_nonzero(counts.sum(axis=0)) == 1:
         return Coefficient(None, len(counts), Undefined.ONE_CLASS)
-    alpha = krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal" if ordered else "nominal")
+    alpha = krippendorff.alpha(
+        value_counts=counts,
+        value_domain=np.arange(1, classes + 1),
+        level_of_measurement=metric or ("ordinal" if ordered else "nominal"),
+    )
     return Coefficient(float(alpha), len(counts))
+
+
+def _counts_by_class(cases: Sequence[Sequence[int]], classes: int) -> NDArray[np.int64]:
+    cells = [case * classes + answer for case, answers in enumerate(cases) for answer in answers]
+    return np.bincount(np.array(cells, dtype=np.int64), minlength=len(cases) * classes).reshape(-1, classes)
 
 
 def _credit_for_agreement(classes: int, weights: Weights | None) -> NDArray[np.float64]:
@@ -103,8 +123,3 @@ def _credit_for_agreement(classes: int, weights: Weights | None) -> NDArray[np.f
     steps = np.arange(classes, dtype=np.float64)
     distance = np.abs(steps[:, None] - steps) / (classes - 1)
     return 1 - (distance if weights == "linear" else distance * distance)
-
-
-def _numbered(groups: Sequence[Hashable]) -> list[int]:
-    numbers: dict[Hashable, int] = {}
-    return [numbers.setdefault(group, len(numbers)) for group in groups]

@@ -1,12 +1,19 @@
 """Shares of cases, with intervals that allow for cases that come in groups."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stats.undefined import Undefined
+
+Counts = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 Z_95 = NormalDist().inv_cdf(0.975)
 RISK = 0.05
@@ -38,21 +45,27 @@ def grouped_rate(cases: Iterable[tuple[bool, Hashable]]) -> Rate:
     for flag, group in cases:
         sizes[group] += 1
         hits[group] += flag
-    n, count = sizes.total(), hits.total()
+    return rate_of_groups(hits=np.array(list(hits.values())), sizes=np.array(list(sizes.values())))
+
+
+def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
+    """The same, from each group's true flags and cases."""
+    n, count = int(sizes.sum()), int(hits.sum())
     if n == 0:
         return Rate(value=None, low=None, high=None, count=0, n=0, reason=Undefined.NO_CASES)
 
     share = count / n
-    typical_size = sum(size * size for size in sizes.values()) / n
-    if typical_size > 2 * n / len(sizes):
-        # A few large groups hold most cases, and their spread is too poorly known to trust.
-        design_effect = typical_size
+    typical_size = int(sizes @ sizes) / n
+    if typical_size == 1 or typical_size > 2 * n / len(sizes):
+        # Single cases share nothing. Where a few large groups hold most cases, their spread is too
+        # poorly known to trust.
+        effective_n = n / typical_size
+        upper_bound = clopper_pearson_upper(share, effective_n)
     else:
-        spread = sum((hits[group] - share * size) ** 2 for group, size in sizes.items())
-        independent = n * share * (1 - share)
-        design_effect = max(1.0, (spread + PRIOR_WEIGHT * typical_size) / (independent + PRIOR_WEIGHT))
+        spread = np.square(hits - share * sizes).sum()
+        effective_n = float(_effective_n(np.array(share), spread, sizes, typical_size))
+        upper_bound = _monotone_bound(clopper_pearson_upper(share, effective_n), hits, sizes, typical_size)
 
-    effective_n = n / design_effect
     low, high = wilson_interval(share, effective_n)
     no_error_bound = 1 - RISK ** (typical_size / n)
     return Rate(
@@ -63,7 +76,7 @@ def grouped_rate(cases: Iterable[tuple[bool, Hashable]]) -> Rate:
         n=n,
         effective_n=effective_n,
         lower_bound=1 - clopper_pearson_upper(1 - share, effective_n),
-        upper_bound=max(clopper_pearson_upper(share, effective_n), no_error_bound),
+        upper_bound=max(upper_bound, no_error_bound),
     )
 
 
@@ -83,3 +96,58 @@ def clopper_pearson_upper(share: float, n: float, risk: float = RISK) -> float:
     if share == 1:
         return 1.0
     return float(betaincinv(share * n + 1, (1 - share) * n, 1 - risk))
+
+
+def _effective_n(share: Floats, spread: Floats, sizes: Counts, typical_size: float) -> Floats:
+    n = int(sizes.sum())
+    independent = n * share * (1 - share)
+    # A sample that missed every bad group can still hold many scattered errors. The larger the groups,
+    # the more of those it takes to show independence. The 2 was tuned by simulation.
+    excess = max(0, int(sizes.max()) - PRIOR_WEIGHT)
+    usual, cautious = (
+        (spread + weight * typical_size) / (independent + weight)
+        for weight in (PRIOR_WEIGHT, PRIOR_WEIGHT + 2 * excess)
+    )
+    effective_n: Floats = n / np.maximum(1.0, np.maximum(usual, cautious))
+    return effective_n
+
+
+def _monotone_bound(bound: float, hits: Counts, sizes: Counts, typical_size: float) -> float:
+    """The bound, raised to at least what it would be had some of the errors not happened.
+
+    In large groups a new error can even out the spread, and lower the design effect by more than it
+    raises the rate. Without this floor, a judge could pass a budget by making one more error.
+    """
+    from scipy.special import betaincinv
+
+    n, count = int(sizes.sum()), int(hits.sum())
+    # The design effect never exceeds the largest size. A count whose bound is lower even then cannot
+    # matter, so only the last few counts are tried.
+    fewest_cases = n / int(sizes.max())
+    first = bisect_left(range(count), bound, key=lambda k: clopper_pearson_upper(k / n, fewest_cases))
+    if first == count:
+        return bound
+    kept = np.arange(first, count)
+    shares = kept / n
+    effective_n = _effective_n(shares, _widest_spreads(kept, hits, sizes), sizes, typical_size)
+    bounds = betaincinv(shares * effective_n + 1, (1 - shares) * effective_n, 1 - RISK)
+    return float(bounds.max(initial=bound))
+
+
+def _widest_spreads(kept: Counts, hits: Counts, sizes: Counts) -> Floats:
+    """For each count in `kept`, a ceiling on Σ(y − p·m)² when a group keeps y of its x hits.
+
+    The true maximum is a knapsack problem. With y² raised to x·y, each kept hit adds x − 2p·m, so the best
+    are simply taken first. The ceiling can only rise with a new hit, which is what the floor needs.
+    """
+    # Groups with the same hits and size are alike, and there are few such kinds however many groups.
+    base = int(sizes.max()) + 1
+    kinds, groups = np.unique((hits * base + sizes)[hits > 0], return_counts=True)
+    kind_hits, kind_sizes = np.divmod(kinds, base)
+    shares = kept / sizes.sum()
+    gains = kind_hits - 2 * np.outer(shares, kind_sizes)
+    order = np.argsort(-gains, axis=1)
+    offered = (kind_hits * groups)[order]
+    taken = np.clip(kept[:, None] - (offered.cumsum(axis=1) - offered), 0, offered)
+    spreads: Floats = (taken * np.take_along_axis(gains, order, axis=1)).sum(axis=1)
+    return spreads + shares**2 * int(sizes @ sizes)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,12 +94,41 @@ def test_limits_surround_the_rate_and_groups_only_widen_them(groups):
     assert rate.upper_bound >= ungrouped.upper_bound - 1e-9
 
 
-@given(some_groups)
-def test_one_more_error_improves_no_outcome_in_groups_of_up_to_ten(groups):
+def with_one_more_error(groups):
+    for errors, size in set(groups):
+        if errors < size:
+            index = groups.index((errors, size))
+            yield [*groups[:index], (errors + 1, size), *groups[index + 1 :]]
+
+
+@st.composite
+def large_groups(draw):
+    """Some all wrong and others nearly right, where a new error evens out the spread."""
+    largest = draw(st.sampled_from([15, 30, 100]))
+    sizes = draw(st.lists(st.integers(largest // 2, largest), min_size=2, max_size=15))
+    return [(draw(st.sampled_from([0, 0, 1, 2, size])), size) for size in sizes]
+
+
+@given(some_groups | large_groups())
+def test_one_more_error_lowers_neither_figure_that_decides_an_outcome(groups):
     before = rate_of(groups)
 
-    for index, (errors, size) in enumerate(groups):
-        if errors < size:
-            after = rate_of([*groups[:index], (errors + 1, size), *groups[index + 1 :]])
-            assert after.value > before.value
-            assert after.upper_bound >= before.upper_bound - 1e-12
+    for after in map(rate_of, with_one_more_error(groups)):
+        assert after.value > before.value
+        assert after.upper_bound >= before.upper_bound - 1e-12
+
+
+@pytest.mark.parametrize(
+    ("size", "others"), [(30, [(0, 30)] * 91), (100, [(0, 10)] * 100), (60, [(0, 1)] * 4000)]
+)
+def test_errors_scattered_beside_one_bad_group_never_lower_the_bound(size, others):
+    scattered = [[(1, others[0][1])] * errors + others[errors:] for errors in range(12)]
+
+    bounds = [rate_of([(size, size), *groups]).upper_bound for groups in scattered]
+
+    assert all(later >= earlier - 1e-12 for earlier, later in pairwise(bounds))
+
+
+def test_in_large_groups_the_worst_case_has_more_weight():
+    # There is no spread, np(1 − p) = 58, and the weight is 10 + 2 × 20.
+    assert rate_of([(1, 30)] * 60).effective_n == pytest.approx(1800 / (50 * 30 / (58 + 50)))
