@@ -116,7 +116,7 @@ def _monotone_bound(bound: float, hits: Counts, sizes: Counts, typical_size: flo
     """The bound, raised to at least what it would be had some of the errors not happened.
 
     In large groups a new error can even out the spread, and lower the design effect by more than it
-    raises the rate. Without this floor, a judge could pass a budget by making one more error.
+    raises the rate. Without this, a judge could pass a budget by making one more error.
     """
     from scipy.special import betaincinv
 
@@ -138,7 +138,7 @@ def _widest_spreads(kept: Counts, hits: Counts, sizes: Counts) -> Floats:
     """For each count in `kept`, a ceiling on Σ(y − p·m)² when a group keeps y of its x hits.
 
     The true maximum is a knapsack problem. With y² raised to x·y, each kept hit adds x − 2p·m, so the best
-    are simply taken first. The ceiling can only rise with a new hit, which is what the floor needs.
+    are simply taken first. The ceiling can only rise with a new hit, so the bound can only rise too.
     """
     # Groups with the same hits and size are alike, and there are few such kinds however many groups.
     base = int(sizes.max()) + 1
@@ -149,5 +149,6 @@ def _widest_spreads(kept: Counts, hits: Counts, sizes: Counts) -> Floats:
     order = np.argsort(-gains, axis=1)
     offered = (kind_hits * groups)[order]
     taken = np.clip(kept[:, None] - (offered.cumsum(axis=1) - offered), 0, offered)
-    spreads: Floats = (taken * np.take_along_axis(gains, order, axis=1)).sum(axis=1)
-    return spreads + shares**2 * int(sizes @ sizes)
+    added = (taken * np.take_along_axis(gains, order, axis=1)).sum(axis=1)
+    spreads: Floats = shares**2 * int(sizes @ sizes) + added
+    return spreads

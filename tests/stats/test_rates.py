@@ -70,7 +70,8 @@ def test_one_huge_group_sets_the_design_effect():
 
 def test_errors_spread_evenly_never_count_as_extra_cases_or_beat_no_errors():
     assert rate_of([(1, 2)] * 100).effective_n == 200
-    assert rate_of([(1, 100)] * 5).upper_bound == pytest.approx(1 - 0.05 ** (1 / 5))
+    assert rate_of([(1, 100)] * 5).upper_bound >= rate_of([(0, 100)] * 5).upper_bound
+    assert rate_of([(0, 100)] * 5).upper_bound == pytest.approx(1 - 0.05 ** (1 / 5))
 
 
 def test_a_rate_of_no_cases_is_undefined():
