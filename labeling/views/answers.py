@@ -11,6 +11,8 @@ from labeling.ballots import Ballot
 from labeling.rubric import Answers, Criterion
 
 DIGITS = "1234567890"
+# Those that the workbench has no other use for, starting with T for ten.
+SPARE_LETTERS = "tyiopqwadl"
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,21 @@ class Question:
     @property
     def options(self) -> list[Option]:
         choices = self.criterion.choices
-        # Level 4 is the 4 key, wherever it stands in the list.
-        keys = choices if set(choices) <= set(DIGITS) else [*DIGITS, *[""] * len(choices)]
         return [
             Option(choice, self.criterion.describe(choice), key, self.votes.count(choice))
-            for choice, key in zip(choices, keys, strict=False)
+            for choice, key in zip(choices, _keys_for(choices), strict=True)
         ]
+
+
+def _keys_for(choices: Sequence[str]) -> list[str]:
+    """Level 4 is the 4 key, wherever it stands in the list, and then no digit means another level."""
+    if set(choices).isdisjoint(DIGITS):
+        own, spare = {}, iter(DIGITS + SPARE_LETTERS)
+    else:
+        own, spare = {digit: digit for digit in DIGITS}, iter(SPARE_LETTERS)
+        if "0" not in choices:
+            own["10"] = "0"
+    return [own.get(choice) or next(spare, "") for choice in choices]
 
 
 def questions_of(

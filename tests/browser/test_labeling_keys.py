@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from labeling.models import Remark, Vote
@@ -58,6 +59,25 @@ def test_pairs_are_labelled_by_keys_and_stored_whichever_side_was_shown_first(vi
         preferred = {"1": a, "2": b, "3": "tie", "u": "uncertain"}[preference]
         assert vote.answers == {f"{a}.correct": "yes", f"{b}.correct": "no", "preference": preferred}
         assert vote.assignment.candidate_first == (a == "candidate")
+
+
+@pytest.mark.parametrize(
+    ("levels", "pressed", "stored"),
+    [
+        (range(11), "0 7 t", ["0", "7", "10"]),
+        (range(1, 11), "1 7 0", ["1", "7", "10"]),
+        (range(-2, 3), "1 0 t", ["1", "0", "-2"]),
+        (range(10, 40, 10), "1 2 3", ["10", "20", "30"]),
+    ],
+)
+def test_on_any_scale_a_level_is_its_own_digit_and_the_others_have_a_key(visit, levels, pressed, stored):
+    scale = {"question": "How good?", "scale": dict.fromkeys(levels, ""), "accept_from": levels[-1]}
+    rubric = str({"criteria": dict.fromkeys("abc", scale)})
+    page = visit(expert_with(case_row(1), rubric=rubric), "labeling:label")
+
+    send(page, f"{pressed} Enter")
+
+    assert Vote.objects.get().answers == dict(zip("abc", stored, strict=True))
 
 
 def test_half_a_vote_is_not_sent_and_the_keys_go_on_from_the_missing_answer(visit):
