@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from labeling.ballots import Ballot, Evidence
 from labeling.models import Case, Decision, Participant, Remark, Ruling, Vote
 from labeling.rubric import Answers
-from labeling.visibility import record_sightings
+from labeling.visibility import may_take_votes, record_sightings
 
 
 @dataclass
@@ -36,21 +36,21 @@ class Entry:
 
 
 class Dossier:
-    """Making one counts as being shown the case's votes."""
+    """Making one counts as being shown the case's votes. Those of a flagged case are withheld."""
 
     def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
         if case.status == Case.Status.OPEN:
             raise ValueError("a case that still needs votes has no dossier")
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
-        self._votes = list(case.votes.select_related("voter", "rubric_version", "assignment").order_by("pk"))
+        votes = list(case.votes.select_related("voter", "rubric_version", "assignment").order_by("pk"))
+        self._votes = [] if may_take_votes(case) else votes
+        voter_ids = {vote.voter_id for vote in votes}
+        argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=voter_ids)
         # Reading only a flag or a skip leaves a later vote blind.
-        if self._votes or case.rulings.exists() or case.proposals.exists():
+        if self._votes or argued.exists() or case.rulings.exists() or case.proposals.exists():
             record_sightings(reader, [case.pk])
         # An order that says nothing of who voted, or who voted first.
-        voters = sorted(
-            {vote.voter_id for vote in self._votes},
-            key=lambda pk: salted_hmac("seat", f"{case.pk}.{pk}").digest(),
-        )
+        voters = sorted(voter_ids, key=lambda pk: salted_hmac("seat", f"{case.pk}.{pk}").digest())
         self._seats = {pk: seat for seat, pk in enumerate(voters, start=1)}
 
     def stances(self) -> list[Stance]:

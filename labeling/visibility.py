@@ -25,12 +25,18 @@ def revealed(cases: QuerySet[Case]) -> QuerySet[Case]:
     return cases.exclude(status=Case.Status.OPEN)
 
 
+def may_take_votes(case: Case) -> bool:
+    """A flag only pauses the voting: whoever dismisses it may be handed the case next."""
+    return case.status == Case.Status.OPEN or case.dispute == Case.Dispute.FLAGGED
+
+
 def browsable(person: Participant) -> QuerySet[Case]:
     """Browsing shows a case's id and metadata, which an expert may not see while it collects votes.
 
     Having voted is not enough: they could amend that vote, knowing the model or a pair's sides.
     """
-    return revealed(person.project.cases) if person.is_expert else person.project.cases
+    cases = person.project.cases
+    return revealed(cases).exclude(dispute=Case.Dispute.FLAGGED) if person.is_expert else cases
 
 
 def could_be_handed(person: Participant) -> QuerySet[Case]:

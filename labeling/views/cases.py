@@ -24,7 +24,7 @@ from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.visibility import browsable, record_sightings
+from labeling.visibility import browsable, may_take_votes, record_sightings
 
 PAGE_SIZE = 50
 IMPORTERS = {importer.kind: importer for importer in (CaseImporter, VoteImporter, LabelImporter)}
@@ -39,7 +39,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
     page = Paginator(list(find_cases(me, search)), PAGE_SIZE).get_page(request.GET.get("page"))
     cases = list(browsable(me).filter(pk__in=list(page)).order_by("pk"))
-    record_sightings(me, [case.pk for case in cases if case.status != Case.Status.OPEN])
+    record_sightings(me, [case.pk for case in cases if not may_take_votes(case)])
 
     slicing = Slicing(browsable(me).values_list("metadata", flat=True))
     context = {
@@ -54,7 +54,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
             (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])
             for name, values in slicing.fields.items()
         ],
-        "withheld": me.project.cases.filter(status=Case.Status.OPEN).count() if me.is_expert else 0,
+        "withheld": me.project.cases.count() - browsable(me).count() if me.is_expert else 0,
     }
     return render(request, "labeling/cases.html", context)
 
@@ -66,6 +66,7 @@ def case_page(request: HttpRequest, me: Participant, case_id: int) -> HttpRespon
     context = whole_case(me, case) | {
         "state": state_of(me.project.rubric, case.status, case.label),
         "states": STATES,
+        "flagged": case.dispute == Case.Dispute.FLAGGED,
         "may_rule": rulable_by(me).filter(pk=case.pk).exists(),
     }
     return render(request, "labeling/case.html", context)
@@ -81,8 +82,9 @@ def whole_case(me: Participant, case: Case) -> dict[str, Any]:
         "questions": questions_of(ballot),
         "label": case.label,
     }
-    if case.status != Case.Status.OPEN:
+    if not may_take_votes(case):
         record_sightings(me, [case.pk])
+    if case.status != Case.Status.OPEN:
         # Until it is ruled on, this reader may also be its adjudicator.
         dossier = Dossier(case, me, ballot, named=case.status != Case.Status.DISPUTED)
         stances = dossier.stances()

@@ -18,7 +18,7 @@ from labeling.models import BulkRule, Case, Participant, Role
 from labeling.settling import records_of
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.visibility import blind_view, record_sightings
+from labeling.visibility import blind_view, may_take_votes, record_sightings
 from labeling.words import read_whole_number
 
 PAGE_SIZE = 50
@@ -34,13 +34,14 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     waiting = list(page)
     records = records_of(project.rubric_version, [case.pk for case in waiting])
     # Which criteria differ tells a voter how the others voted.
-    record_sightings(me, [case_id for case_id, record in records.items() if record.votes])
+    compared = {case.pk for case in waiting if records[case.pk].votes and not may_take_votes(case)}
+    record_sightings(me, compared)
     rows = []
     for case in waiting:
         ballot, record = ballot_for_ruling(project, case), records[case.pk]
         agreed = ballot.shown_answers(record.agreed(project.rubric.questions))
         differing = [question for question in questions_of(ballot) if question.name not in agreed]
-        rows.append(_row(me, case) | {"differing": differing if record.votes else []})
+        rows.append(_row(me, case) | {"differing": differing if case.pk in compared else []})
 
     # Both lists hold only cases opened for adjudication, so their status tells an expert nothing new.
     discussed = (open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)).exclude(pk__in=mine)

@@ -22,7 +22,7 @@ from labeling.settling import record_of
 from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import draft_key, posted_answers, questions_of
-from labeling.visibility import blind_view
+from labeling.visibility import blind_view, may_take_votes
 
 PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 
@@ -129,7 +129,8 @@ def _show(
     ballot = adjudication.ballot_for_ruling(project, case)
     dossier = Dossier(case, me, ballot, named=False)
     stances = dossier.stances()
-    agreed = ballot.shown_answers(record_of(project, case).agreed(project.rubric.questions))
+    record = record_of(project, case)
+    agreed = ballot.shown_answers(record.agreed([] if may_take_votes(case) else project.rubric.questions))
 
     proposal = adjudication.pending_proposal(project, case)
     if typed is None and proposal:

@@ -166,6 +166,44 @@ def test_reading_a_flag_on_a_case_with_no_votes_leaves_ones_vote_blind(db):
     assert build.vote_next(reader, PASS).blind
 
 
+def flagged_after_a_vote():
+    project = build.make_project(cases=1)
+    ann, ben = (build.member(project, name, "expert") for name in ("annika", "benedikt"))
+    build.vote_next(ann, FAIL, note="The date is wrong.")
+    flag_next(ben)
+    return project, ann, build.member(project, "cyd", "expert", "adjudicator", "owner")
+
+
+def test_a_flag_shows_nobody_the_votes_so_far_and_whoever_dismisses_it_votes_blind(db):
+    project, _voter, reader = flagged_after_a_vote()
+    client, url = signed_in(reader), dispute_url(project)
+    case_url = url.replace("disputes", "cases")
+
+    dispute, browsed = client.get(url), signed_in(build.member(project, "viewer")).get(case_url)
+
+    for page in (dispute, browsed):
+        assert all(words in words_of(page) for words in ("The answer is cut off.", "votes are withheld"))
+        assert not any(words in words_of(page) for words in ("The date is wrong.", "Voter 1", "1 vote"))
+    assert (chosen(dispute), client.get(case_url).status_code) == ([""], 404)
+    assert "1 more case is withheld" in words_of(client.get("/projects/support/cases/"))
+    assert "Flagged as broken" in words_of(client.get(QUEUE))
+    client.post(url + "dismiss/", {"reason": "It is sound."})
+    assert build.vote_next(reader, PASS).blind
+
+
+def test_reading_a_voters_comment_on_a_flag_counts_as_seeing_their_vote(db):
+    project, voter, reader = flagged_after_a_vote()
+    client, url = signed_in(reader), dispute_url(project)
+    client.get(url)
+    signed_in(voter).post(url + "comment/", {"text": "I failed it."})
+
+    page = client.get(url).text
+    client.post(url + "dismiss/", {"reason": "It is sound."})
+
+    assert ("I failed it." in page, "annika" in page) == (True, False)
+    assert not build.vote_next(reader, PASS).blind
+
+
 def test_a_case_opened_before_someone_voted_is_not_open_to_them(db):
     project, other, reader = dismissed_flag()
     build.vote_next(reader, PASS)
