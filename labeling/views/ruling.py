@@ -55,8 +55,8 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
         _check_access(me, case)
         if not isinstance(refusal, Conflict):
             return _show(request, me, case, typed, str(refusal), status=422)
-        # The form now starts from what stands, so that sending it again unread overwrites nothing.
-        return _show(request, me, case, {"reason": typed["reason"]}, str(refusal), status=409)
+        # The form now starts from what stands, and has no cause, so that it cannot be sent again unread.
+        return _show(request, me, case, {"reason": typed["reason"], "cause": ""}, str(refusal), status=409)
     if isinstance(decision, Proposal):
         messages.success(
             request, _("Proposal recorded. It becomes the ruling once a second person confirms it.")
@@ -133,10 +133,10 @@ def _show(
     agreed = ballot.shown_answers(record.agreed([] if may_take_votes(case) else project.rubric.questions))
 
     proposal = adjudication.pending_proposal(project, case)
-    if typed is None and proposal:
-        typed = {name: getattr(proposal, name) for name in ("reason", "cause", "excluded")}
-        typed["answers"] = ballot.shown_answers(proposal.answers)
     typed = typed or {}
+    if proposal:
+        proposed = {name: getattr(proposal, name) for name in ("reason", "cause", "excluded")}
+        typed = proposed | {"answers": ballot.shown_answers(proposal.answers)} | typed
     needs_confirming = adjudication.needs_confirming(me, case)
     context = {
         "me": me,

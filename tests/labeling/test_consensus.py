@@ -143,3 +143,19 @@ def test_the_page_fills_in_the_proposal_and_sending_it_back_confirms_it(db):
         "ambiguous_case",
         ann.pk,
     )
+
+
+@pytest.mark.parametrize(("excluded", "filled"), [(False, "fail"), (True, "")])
+def test_the_later_of_two_proposals_is_shown_the_first_with_the_cause_left_to_give(db, excluded, filled):
+    project = voted([PASS, FAIL])
+    ann, ben = team(project)
+    client, url = signed_in(ben), dispute_url(project)
+    seen = client.get(url).context["seen"]
+    decide(ann, FAIL, excluded=excluded)
+
+    page = client.post(url, {"answer-1": "pass", "cause": "slip", "reason": "Mine.", "seen": seen})
+
+    form = page.context["typed"]
+    assert (page.status_code, "A proposal is filled in." in words_of(page)) == (409, True)
+    assert (page.context["questions"][0].chosen, form["excluded"]) == (filled, excluded)
+    assert (form["cause"], form["reason"]) == ("", "Mine.")
