@@ -32,9 +32,12 @@ PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 @project_page(*PEOPLE)
 def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
     case = get_object_or_404(me.project.cases, pk=case_id)
-    if request.method == "POST" and _has_gone_back(me, case):
+    if _has_gone_back(me, case):
         messages.warning(
-            request, _("That case has gone back to the experts, so your ruling was not recorded.")
+            request,
+            _("That case has gone back to the experts, so your ruling was not recorded.")
+            if request.method == "POST"
+            else _("That case has gone back to the experts."),
         )
         return _next_dispute(request, me, case)
     _check_access(me, case)

@@ -225,6 +225,15 @@ def test_a_form_for_a_case_that_has_gone_back_to_the_experts_says_so(db, action)
     assert (Ruling.objects.count(), Remark.objects.count()) == (0, 2)
 
 
+def test_a_link_to_a_case_that_has_gone_back_says_so_to_those_who_could_open_it(db):
+    project, other, reader = dismissed_flag()
+
+    page = signed_in(reader).get(dispute_url(project), follow=True)
+
+    assert "That case has gone back to the experts." in words_of(page)
+    assert signed_in(other).get(dispute_url(project)).status_code == 404
+
+
 def test_a_cases_page_has_its_whole_history_and_names_voters_once_it_is_settled(db):
     project = build.make_project(cases=1)
     ann, ben, cyd = (build.member(project, name, "expert") for name in ("annika", "benedikt", "cyrille"))
