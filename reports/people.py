@@ -38,6 +38,11 @@ class PeoplesAgreement:
     withheld: int
     not_blind: int
 
+    @property
+    def unmeasured(self) -> list[str]:
+        """Questions with nothing to compare, as when the votes on a rewritten one were not blind."""
+        return [question.name for question in self.questions if not question.humans.pairs]
+
 
 def peoples_agreement(project: Project) -> PeoplesAgreement:
     cases = gather(project, project.cases)
@@ -59,12 +64,15 @@ def peoples_agreement(project: Project) -> PeoplesAgreement:
 
     return PeoplesAgreement(
         decision=agreement.between_people(cases, agreement.decision_scale(project.rubric)),
-        questions=sorted(
-            questions, key=lambda one: 2 if one.humans.alpha.value is None else one.humans.alpha.value
-        ),
+        questions=sorted(questions, key=_weakest_first),
         withheld=project.cases.count() - len(cases),
         not_blind=count_not_blind(project.cases),
     )
+
+
+def _weakest_first(question: QuestionAgreement) -> tuple[bool, float]:
+    alpha = question.humans.alpha.value
+    return not question.humans.pairs, 2 if alpha is None else alpha
 
 
 def _differ(case: Evidence, question: str) -> bool:

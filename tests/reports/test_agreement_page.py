@@ -5,6 +5,7 @@ from labeling.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.visibility import record_sightings
 from reports.people import peoples_agreement
 from tests.labeling.disputing import GRADED, decide, graded, voted
+from tests.labeling.voting import fresh, revise
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -84,9 +85,25 @@ def test_only_each_persons_last_blind_vote_counts(db):
     ("cases", "headline"),
     [
         ([[PASS]], "No case has two votes yet"),
+        ([[PASS, {"correct": "uncertain"}]], "No case has two votes that are blind and certain"),
         ([[PASS, PASS]], "Every vote is the same so far"),
         ([[PASS, PASS], [FAIL, FAIL]], "No question is weak"),
     ],
 )
 def test_the_page_opens_with_what_the_votes_show(db, cases, headline):
     assert headline in words_of(page_of(voted(*cases)))
+
+
+@pytest.mark.parametrize("levels", [(4, 4), (1, 4)])
+def test_a_rewritten_question_with_no_blind_votes_is_not_called_sound(db, levels):
+    project = voted(*([graded(level)] * 2 for level in levels), rubric=GRADED)
+    ann, ben = build.member(project, "ann", "expert", "owner"), build.member(project, "ben", "expert")
+    signed_in(ann).get("/projects/support/cases/")
+    revise(ann, "safe")
+    for expert in (ann, ben) * len(levels):
+        build.vote_next(fresh(expert), {"safe": "pass"})
+
+    page = words_of(page_of(project))
+
+    assert "Agreement is unknown on safe" in page
+    assert ("Question by question" in page, "pairs of votes agree" in page) == (True, False)
