@@ -72,6 +72,20 @@ document.addEventListener("keydown", (event) => {
   } else if (act(nameOf(event), target)) event.preventDefault();
 });
 
+// Beside long passages the answer has a pane of its own, which the browser scrolls only when it has the focus.
+document.addEventListener("keydown", ({ key, target }) => {
+  const pane = document.querySelector("#workbench .exchange");
+  if (!pane || pane.contains(target) || target.matches("input, textarea, select") || document.querySelector("dialog[open]")) return;
+  const page = pane.clientHeight * 0.8;
+  const distance = { ArrowDown: 40, ArrowUp: -40, PageDown: page, PageUp: -page }[key];
+  if (distance) pane.scrollBy(0, distance);
+});
+
+// After a click on an answer, an arrow meant to scroll would choose the next one.
+document.addEventListener("click", ({ target, detail }) => {
+  if (detail && target.matches("#workbench [type=radio]")) target.blur();
+});
+
 // A closed dialog gives the focus back to its button, where Enter would open it again.
 document.addEventListener("close", () => {
   if (document.activeElement.matches("[data-opens]")) document.activeElement.blur();

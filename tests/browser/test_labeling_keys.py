@@ -2,10 +2,11 @@ import pytest
 from playwright.sync_api import expect
 
 from labeling.models import Remark, Vote
-from tests.browser.projects import CHAT, PAIRWISE, expert_with, pair_row
+from tests.browser.projects import CHAT, PAIRWISE, PASSAGES, expert_with, pair_row
 from tests.browser.steps import (
     EVERY_KEY,
     answer_shown,
+    choose,
     chosen,
     drafts,
     expect_heading,
@@ -192,6 +193,20 @@ def test_help_guidelines_raw_text_and_earlier_turns_are_a_key_away(visit):
         expect(page.get_by_text(text)).to_be_hidden()
         keys(page, key)
         expect(page.get_by_text(text)).to_be_visible()
+
+
+def test_arrows_scroll_a_long_answer_beside_its_passages_and_change_no_clicked_answer(visit):
+    answer = "The start.\n\n" + "More.\n\n" * 40 + "The end."
+    page = visit(expert_with(case_row(1, answer=answer, context=PASSAGES)), "labeling:label")
+    shown = page.locator(".answer .rendered")
+
+    choose(page, "pass")
+    keys(page, "ArrowDown")
+    assert chosen(page) == ["pass"]
+    keys(page, "ArrowDown " * 30)
+    expect(shown.get_by_text("The end.")).to_be_in_viewport()
+    keys(page, "PageUp " * 5)
+    expect(shown.get_by_text("The start.")).to_be_in_viewport()
 
 
 def test_keys_work_under_a_russian_layout(visit):
