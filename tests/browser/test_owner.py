@@ -4,6 +4,7 @@ from labeling.accounts import make_setup_token
 from labeling.models import Project, Vote
 from tests.browser.steps import answer_shown, expect_heading, follow, press, send
 from tests.jurat.visitor import PASSWORD
+from tests.support.build import RUBRIC, make_project, member
 
 CASES = b"input,answer\r\nWhen do you open?,At nine.\r\n"
 TONE = "  tone:\n    question: Is it polite?\n"
@@ -61,3 +62,15 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
     expect_heading(owner, "1 of 1 cases are labelled")
     answers = {"supported": "yes", "relevant": "yes", "complete": "partial", "tone": "no"}
     assert list(Vote.objects.values_list("voter__name", "answers")) == [("newcomer", answers)]
+
+
+def test_going_back_from_the_review_previews_the_text_in_the_editor(visit):
+    page = visit(member(make_project(), "owner"), "labeling:rubric_edit")
+    page.get_by_label("The rubric, in YAML").fill(RUBRIC + TONE)
+    press(page, "Review the changes")
+    expect_heading(page, "Review the changes")
+
+    page.go_back()
+
+    expect(page.get_by_label("The rubric, in YAML")).to_have_value(RUBRIC + TONE)
+    expect(page.locator("#preview")).to_contain_text("Is it polite?")
