@@ -52,3 +52,20 @@ export function forgetSentDraft(form) {
     }
   });
 }
+
+// A comment has a draft of its own: it outlives a ruling, and a voter has no other form.
+function keepComment() {
+  const field = document.querySelector("textarea[data-keeps]");
+  if (!field) return;
+  const key = PREFIX + field.dataset.keeps;
+  withStorage(() => {
+    field.value = JSON.parse(localStorage.getItem(key))?.text ?? field.value;
+  });
+  field.addEventListener("input", () => withStorage(() => localStorage.setItem(key, JSON.stringify({ at: Date.now(), text: field.value }))));
+  field.closest("#workbench").addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (detail.shouldSwap && detail.requestConfig.elt === field.form) withStorage(() => localStorage.removeItem(key));
+  });
+}
+
+document.addEventListener("htmx:afterSwap", ({ target }) => target.id === "workbench" && keepComment());
+keepComment();

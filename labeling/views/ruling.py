@@ -161,6 +161,7 @@ def _show(
         "causes": Cause.choices,
         "seen": seen,
         "draft": draft_key(request, "ruling", case.pk, seen),
+        "comment_draft": draft_key(request, "comment", case.pk),
         "may_rule": may_rule,
         "locked": is_locked(project, case),
         "needs_confirming": needs_confirming,

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from labeling.models import Ruling, Vote
+from labeling.models import Remark, Ruling, Vote
 from tests.browser.projects import disputed, expert_with, first_dispute
 from tests.browser.steps import chosen, drafts, drag_over, expect_heading, highlighted, keys, press, send
 from tests.jurat.visitor import PASSWORD
@@ -134,3 +134,22 @@ def test_draft_of_a_ruling_survives_an_expired_sign_in(visit):
 
     assert list(Ruling.objects.values_list("excluded", "cause", "reason")) == [(True, "broken_case", NOTE)]
     assert drafts(page) == []
+
+
+def test_draft_of_a_comment_stays_with_its_dispute_and_survives_an_expired_sign_in(visit):
+    page = first_dispute(visit, with_password(member(disputed(2), "adjudicator")))
+    address, comment = page.url, page.get_by_role("textbox", name="Comment")
+    comment.fill(NOTE)
+    send(page, "Escape s")
+    expect(comment).to_be_empty()
+    send(page, "s")
+    expect(comment).to_have_value(NOTE)
+
+    Session.objects.update(expire_date="2000-01-01T00:00Z")
+    keys(page, "c Control+Enter")
+    sign_in(page, "adjudicator")
+    page.wait_for_url(address)
+    send(page, "c Control+Enter")
+
+    expect(comment).to_be_empty()
+    assert (Remark.objects.get().text, drafts(page)) == (NOTE, [])
