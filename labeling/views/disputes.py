@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
@@ -26,6 +27,7 @@ RECENT = 10
 
 
 @require_safe
+@never_cache
 @project_page(Role.ADJUDICATOR, Role.EXPERT)
 def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project

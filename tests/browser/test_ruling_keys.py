@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from labeling.models import Case, Remark, Ruling
 from labeling.queue import next_assignment, pass_on
 from tests.browser.projects import PAIRWISE, disputed, expert_with, first_dispute, pair_row
-from tests.browser.steps import EVERY_KEY, answer_shown, chosen, drafts, expect_heading, keys, send
+from tests.browser.steps import EVERY_KEY, answer_shown, chosen, drafts, expect_heading, follow, keys, send
 from tests.support.build import add_cases, add_votes, case_row, make_project, member
 
 
@@ -126,3 +126,14 @@ def test_the_later_of_two_rulings_meets_a_conflict_however_often_enter_is_presse
     expect(late.get_by_label("Reason")).to_have_value("It reads well.")
     assert (answer_shown(late), posts.count("POST")) == (answer, 1)
     assert stored_rulings() == [({"correct": "fail", "clarity": "3"}, "slip", "The year is wrong.", False)]
+
+
+def test_going_back_to_the_list_shows_what_still_waits(visit):
+    page = visit(member(disputed(2), "adjudicator"), "labeling:disputes")
+    follow(page, "Start ruling")
+    page.wait_for_url("**/disputes/*/")
+    send(page, "1 1 r Enter")
+
+    page.go_back()
+
+    expect_heading(page, "1 dispute waits for a ruling")
