@@ -11,7 +11,19 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
-from labeling.models import Case, Cause, Decision, Lock, Participant, Project, Proposal, Remark, Ruling, Vote
+from labeling.models import (
+    FRESH,
+    Case,
+    Cause,
+    Decision,
+    Lock,
+    Participant,
+    Project,
+    Proposal,
+    Remark,
+    Ruling,
+    Vote,
+)
 from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
 from labeling.splits import is_locked
@@ -44,11 +56,11 @@ def disputes_for(person: Participant) -> QuerySet[Case]:
 
 
 def voted_on_by(person: Participant) -> Exists:
-    return Exists(Vote.objects.filter(case=OuterRef("pk"), voter=person))
+    return Exists(Vote.objects.filter(FRESH, case=OuterRef("pk"), voter=person))
 
 
 def needs_confirming(person: Participant, case: Case) -> bool:
-    outsider = person.is_adjudicator and not case.votes.filter(voter=person).exists()
+    outsider = person.is_adjudicator and not case.votes.filter(FRESH, voter=person).exists()
     return not (outsider or _works_alone(person))
 
 
@@ -106,7 +118,7 @@ def rule(
     if stale:
         raise Conflict(_("This case changed while you were reading it, so your ruling was not recorded."))
     if is_locked(project, case):
-        raise Refused(_("This case is in the locked test split, so its label stands."))
+        raise Refused(_("This case is in the locked test split, so its label stands unless it is doubted."))
 
     stored = {} if excluded else ballot_for_ruling(project, case).read_answers(answers, allow_uncertain=False)
     if cause not in Cause.values:
@@ -171,7 +183,7 @@ def _works_alone(person: Participant) -> bool:
 
 
 def _pending_proposals(project: Project) -> QuerySet[Proposal]:
-    """A case's latest one, unless a ruling, a vote, a lock on its label or a new rubric has come since."""
+    """A case's latest one, unless a ruling, vote, doubt, lock on its label or new rubric has come since."""
     newer = Proposal.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
     since = Q(created_at__gte=OuterRef("created_at"))
     ruled, voted = (Exists(model.objects.filter(since, case=OuterRef("case"))) for model in (Ruling, Vote))
@@ -181,7 +193,7 @@ def _pending_proposals(project: Project) -> QuerySet[Proposal]:
         case__status=Case.Status.SETTLED,
     )
     return Proposal.objects.filter(
-        ~Exists(newer), ~ruled, ~voted, ~locked, rubric_version=project.rubric_version
+        FRESH, ~Exists(newer), ~ruled, ~voted, ~locked, rubric_version=project.rubric_version
     )
 
 

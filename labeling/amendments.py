@@ -24,6 +24,8 @@ def why_final(vote: Vote, case: Case) -> str | None:
     project = vote.voter.project
     if case.sightings.filter(participant=vote.voter).exists():
         return _("You have seen others' answers on this case, so your vote stands.")
+    if case.doubted_at is not None and case.doubted_at >= vote.created_at:
+        return _("This vote can no longer be amended.")
     if case.opened_at is not None and case.opened_at >= vote.created_at:
         return _("This case has been opened for adjudication, so your vote stands.")
     if is_locked(project, case):

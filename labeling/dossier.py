@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.db.models import Q
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from labeling.ballots import Ballot, Evidence
-from labeling.models import Case, Decision, Participant, Remark, Ruling, Vote
+from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.visibility import may_take_votes, record_sightings
 
@@ -36,18 +37,24 @@ class Entry:
 
 
 class Dossier:
-    """Making one counts as being shown the case's votes. Those of a flagged case are withheld."""
+    """Making one counts as being shown the case's votes. Those of a flagged case are withheld.
+
+    Unless it names the voters, it starts at the last doubt: what came before was once shown with names.
+    """
 
     def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
         if case.status == Case.Status.OPEN:
             raise ValueError("a case that still needs votes has no dossier")
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
-        votes = list(case.votes.select_related("voter", "rubric_version", "assignment").order_by("pk"))
-        self._votes = [] if may_take_votes(case) else votes
-        voter_ids = {vote.voter_id for vote in votes}
+        self._told = Q() if named else FRESH
+        votes = case.votes.filter(self._told).select_related("voter", "rubric_version", "assignment")
+        self._votes = [] if may_take_votes(case) else list(votes.order_by("pk"))
+        voter_ids = {vote.voter_id for vote in self._votes or votes}
         argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=voter_ids)
         # Reading only a flag or a skip leaves a later vote blind.
-        if self._votes or argued.exists() or case.rulings.exists() or case.proposals.exists():
+        if self._votes or any(
+            rows.filter(self._told).exists() for rows in (argued, case.rulings, case.proposals)
+        ):
             record_sightings(reader, [case.pk])
         # An order that says nothing of who voted, or who voted first.
         voters = sorted(voter_ids, key=lambda pk: salted_hmac("seat", f"{case.pk}.{pk}").digest())
@@ -56,7 +63,10 @@ class Dossier:
     def stances(self) -> list[Stance]:
         current, ballot = self._reader.project.rubric_version, self._ballot
         by_seat: dict[int, Stance] = {}
+        doubted_at = self._case.doubted_at
         for vote in self._votes:
+            if doubted_at and vote.created_at <= doubted_at:
+                continue
             if valid := current.still_valid(vote.answers, vote.rubric_version.number):
                 stance = by_seat.setdefault(self._seats[vote.voter_id], Stance(self._name(vote.voter)))
                 answers = ballot.shown_answers(valid)
@@ -105,16 +115,21 @@ class Dossier:
             Remark.Kind.FLAG: _("flagged it as broken"),
             Remark.Kind.DISMISSAL: _("sent it back to the experts"),
             Remark.Kind.COMMENT: _("wrote"),
+            Remark.Kind.DOUBT: _("doubted the label, so nothing before this counts"),
         }
-        for remark in self._case.remarks.select_related("author"):
+        # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
+        if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
+            yield Entry(self._case.doubted_at, _("Someone"), _("doubted its earlier label"))
+        for remark in self._case.remarks.filter(self._told).select_related("author"):
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
             yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], remark.text)
 
     def _decisions(self) -> Iterator[Entry]:
-        for proposal in self._case.proposals.select_related("author", "rubric_version"):
+        for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):
             yield self._decision(proposal, self._name(proposal.author), _("proposed"))
-        rulings = list(self._case.rulings.select_related("adjudicator", "rubric_version").order_by("pk"))
+        told = self._case.rulings.filter(self._told)
+        rulings = list(told.select_related("adjudicator", "rubric_version").order_by("pk"))
         for ruling in rulings:
             who = self._name(ruling.adjudicator) if ruling.adjudicator else _("A file")
             tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(

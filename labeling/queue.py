@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -17,7 +17,7 @@ from labeling.audit import record_event
 from labeling.ballots import Ballot, Evidence
 from labeling.errors import Conflict
 from labeling.members import require_role
-from labeling.models import Assignment, Case, Participant, Remark, Role, RubricVersion, Vote
+from labeling.models import FRESH, Assignment, Case, Participant, Remark, Role, RubricVersion, Vote
 from labeling.notes import check_note, check_reason
 from labeling.rubric import Answers
 from labeling.settling import hold_case, settle
@@ -142,9 +142,9 @@ def count_reserved(expert: Participant) -> int:
 def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> list[str]:
     """Those that the case is short of, but for any on which this expert's earlier answer still stands."""
     answered: Answers = {}
-    # Until a question changes its meaning, nobody is handed a case twice.
+    # Until a question changes its meaning, nobody with a vote that counts is handed the case.
     if case.asking_since > 1:
-        for answers, number in case.votes.filter(voter=expert).values_list(
+        for answers, number in case.votes.filter(FRESH, voter=expert).values_list(
             "answers", "rubric_version__number"
         ):
             answered |= version.still_valid(answers, number)
@@ -166,9 +166,9 @@ def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]
 
 def _why_no_slot(expert: Participant, case: Case) -> str:
     asked_since = max(expert.project.rubric_version.meanings.values())
-    if case.votes.filter(voter=expert, rubric_version__number__gte=asked_since).exists():
+    if case.votes.filter(FRESH, voter=expert, rubric_version__number__gte=asked_since).exists():
         return _("You have already voted on this case, and that vote stands.")
-    if case.assignments.filter(expert=expert, state=Assignment.State.PASSED).exists():
+    if case.remarks.filter(FRESH, author=expert, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]).exists():
         return _("You have skipped or flagged this case, so it takes no vote from you.")
     if case.dispute == Case.Dispute.FLAGGED:
         return _("Someone has flagged this case as broken, so it takes no votes for now.")
@@ -184,8 +184,11 @@ def _next_free_case(expert: Participant) -> int | None:
     )
     # Going on from the last case saves stepping over all that this expert has done and others have not.
     last = expert.assignments.order_by("-pk").values_list("case__position", flat=True).first()
-    onward = None if last is None else ids.filter(position__gte=last).first()
-    return onward or ids.first()
+    # A doubted case comes last to those who have seen its label, so that blind votes may fill it first.
+    seen = Exists(expert.sightings.filter(case=OuterRef("pk")))
+    unseen = ids.filter(Q(doubted_at=None) | ~seen)
+    onward = None if last is None else unseen.filter(position__gte=last).first()
+    return onward or unseen.first() or ids.first()
 
 
 def _has_slot_for(expert: Participant, case: Case) -> bool:

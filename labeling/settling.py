@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.batches import batches
-from labeling.models import Case, Project, Remark, RubricVersion, Ruling, Vote
+from labeling.models import FRESH, Case, Project, Remark, RubricVersion, Ruling, Vote
 from labeling.standing import Record, Standing, Team, standing_of
 
 
@@ -16,7 +16,7 @@ def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, R
     needed = Case.objects.filter(pk__in=case_ids).values_list("pk", "votes_needed")
     records = {case_id: Record(votes) for case_id, votes in needed}
 
-    votes = Vote.objects.filter(case__in=case_ids).order_by("pk")
+    votes = Vote.objects.filter(FRESH, case__in=case_ids).order_by("pk")
     for case_id, voter, answers, number in votes.values_list(
         "case", "voter", "answers", "rubric_version__number"
     ):
@@ -25,14 +25,14 @@ def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, R
         if valid := version.still_valid(answers, number):
             record.votes[voter] = record.votes.get(voter, {}) | valid
 
-    rulings = Ruling.objects.filter(case__in=case_ids).order_by("pk")
+    rulings = Ruling.objects.filter(FRESH, case__in=case_ids).order_by("pk")
     columns = ("case", "answers", "rubric_version__number", "excluded", "imported")
     for case_id, answers, number, excluded, imported in rulings.values_list(*columns):
         record = records[case_id]
         record.ruled, record.excluded = version.still_valid(answers, number), excluded
         record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
 
-    remarks = Remark.objects.filter(case__in=case_ids).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
+    remarks = Remark.objects.filter(FRESH, case__in=case_ids).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
     ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at")))
     for case_id, author, kind, answered in remarks.annotate(answered=ruled_since).values_list(
         "case", "author", "kind", "answered"

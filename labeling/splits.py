@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.case_text import comparable_text
+from labeling.doubts import doubted_cases
 from labeling.drawing import clusters, draw
 from labeling.errors import Refused
 from labeling.metadata import slices_of
@@ -158,6 +159,10 @@ def split_sizes(project: Project) -> dict[str, int]:
 def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lock:
     """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
     project.hold()
+    # Otherwise a doubt would be a way to drop an awkward case from an exam.
+    if doubted := doubted_cases(project).count():
+        cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
+        raise Refused(cause % doubted)
     settled, left_out = [], []
     for case in project.cases.filter(split=Case.Split.TEST).iterator():
         if case.label is None:
@@ -198,7 +203,7 @@ def latest_lock(project: Project) -> Lock | None:
 
 
 def is_locked(project: Project, case: Case) -> bool:
-    return case.split == Case.Split.TEST and case.external_id in locked_ids(project)
+    return case.split == Case.Split.TEST and not case.in_doubt and case.external_id in locked_ids(project)
 
 
 def locked_ids(project: Project) -> set[str]:

@@ -15,6 +15,7 @@ urlpatterns = [
     path("disputes/<int:case_id>/dismiss/", ruling.dismiss_flag, name="dismiss"),
     path("cases/", cases.browse, name="cases"),
     path("cases/<int:case_id>/", cases.case_page, name="case"),
+    path("cases/<int:case_id>/doubt/", cases.doubt, name="doubt"),
     path("import/", cases.upload, name="import"),
     path("rubric/", rubric.current, name="rubric"),
     path("rubric/<int:number>/", rubric.version, name="rubric_version"),

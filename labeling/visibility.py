@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
-from labeling.models import Case, Participant, Project, Remark, Sighting, Vote
+from labeling.models import FRESH, Case, Participant, Project, Remark, Sighting, Vote
 from labeling.words import fold
 
 
@@ -41,10 +41,10 @@ def browsable(person: Participant) -> QuerySet[Case]:
 
 def could_be_handed(person: Participant) -> QuerySet[Case]:
     voted = Vote.objects.filter(
-        case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
+        FRESH, case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
     )
     passed = Remark.objects.filter(
-        case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
+        FRESH, case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
     )
     return person.project.cases.filter(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
 

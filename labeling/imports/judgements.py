@@ -95,6 +95,10 @@ class _PeoplesImporter(CaseTableImporter[M]):
 
     def publish(self) -> None:
         cases = dict(self.staged().values_list("case", "case__external_id"))
+        doubted = self.staged().filter(case__doubted_at__isnull=False)
+        for case_id in doubted.values_list("case__external_id", flat=True)[:1]:
+            cause = _("The label of case %s has been doubted, so it takes no votes or labels from a file.")
+            raise self.file.error(None, cause % quoted(case_id))
         if locked := locked_ids(self.project).intersection(cases.values()):
             cause = _("Case %s is in the locked test split, so it takes no new votes or labels.")
             raise self.file.error(None, cause % quoted(min(locked)))

@@ -1,4 +1,4 @@
-from labeling.models.cases import Case, CaseSet, Import, Published
+from labeling.models.cases import FRESH, Case, CaseSet, Import, Published
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.people import Invitation, Participant, Project, Role, User
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
@@ -6,6 +6,7 @@ from labeling.models.splits import Lock, Split
 from labeling.models.votes import Assignment, Remark, Sighting, Vote
 
 __all__ = [
+    "FRESH",
     "Assignment",
     "BulkRule",
     "Case",

@@ -1,13 +1,16 @@
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from labeling.models.people import Project
 
 M = TypeVar("M", bound=models.Model)
+
+# Of a case's votes, rulings, proposals and remarks, those that count: any made since its last doubt.
+FRESH = Q(case__doubted_at=None) | Q(created_at__gt=F("case__doubted_at"))
 
 
 class Import(models.Model):
@@ -72,6 +75,8 @@ class Case(models.Model):
         TEST = "test", _("Test")
         RESERVE = "reserve", _("Reserve")
 
+    UNSETTLED = (Status.OPEN, Status.DISPUTED)
+
     case_set = models.ForeignKey(CaseSet, models.PROTECT, related_name="cases", db_index=False)
     imported = models.ForeignKey(Import, models.PROTECT, related_name="+")
     external_id = models.CharField(max_length=200)
@@ -86,6 +91,7 @@ class Case(models.Model):
     votes_needed = models.PositiveSmallIntegerField()
     in_pilot = models.BooleanField(default=False)
     opened_at = models.DateTimeField(null=True, help_text="When it was last opened for adjudication.")
+    doubted_at = models.DateTimeField(null=True, help_text="When its label was last doubted.")
 
     # What the votes and rulings amount to. Only `labeling.settling` writes these.
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
@@ -117,3 +123,7 @@ class Case(models.Model):
             models.Index(fields=["case_set", "group_key"], name="case_group"),
             models.Index(fields=["case_set", "split"], name="case_split"),
         ]
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.doubted_at is not None and self.status in self.UNSETTLED

@@ -30,6 +30,7 @@ class Decision(History):
     answers = models.JSONField()
     excluded = models.BooleanField(default=False)
     cause = models.CharField(max_length=16, choices=Cause, blank=True)
+    bulk_rule = models.CharField(max_length=16, choices=BulkRule, blank=True)
     reason = models.TextField(blank=True)
 
     class Meta:
@@ -47,7 +48,6 @@ class Ruling(Decision):
 
     adjudicator = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="rulings")
     confirms = models.OneToOneField(Proposal, models.PROTECT, null=True, related_name="ruling")
-    bulk_rule = models.CharField(max_length=16, choices=BulkRule, blank=True)
     imported = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")
 
     objects: ClassVar[Published[Self]] = Published()

@@ -68,6 +68,7 @@ class Remark(History):
         FLAG = "flag", _("Flagged as broken")
         DISMISSAL = "dismissal", _("Flag dismissed")
         COMMENT = "comment", _("Comment")
+        DOUBT = "doubt", _("Label doubted")
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="remarks")
     author = models.ForeignKey(Participant, models.PROTECT, related_name="remarks")

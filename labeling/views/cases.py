@@ -9,12 +9,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from labeling.adjudication import rulable_by
 from labeling.ballots import Ballot
 from labeling.browsing import STATES, Search, find_cases, state_of
 from labeling.dossier import Dossier
+from labeling.doubts import DOUBTERS, doubt_label
 from labeling.errors import Refused
 from labeling.files.text import MAX_TABLE_BYTES, TextFile
 from labeling.imports.cases import CaseImporter
@@ -22,6 +23,7 @@ from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.metadata import Slicing, slice_key
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
+from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
 from labeling.visibility import browsable, may_take_votes, record_sightings
@@ -68,8 +70,29 @@ def case_page(request: HttpRequest, me: Participant, case_id: int) -> HttpRespon
         "states": STATES,
         "flagged": case.dispute == Case.Dispute.FLAGGED,
         "may_rule": rulable_by(me).filter(pk=case.pk).exists(),
+        "may_doubt": may_doubt(me, case),
     }
     return render(request, "labeling/case.html", context)
+
+
+def may_doubt(me: Participant, case: Case) -> bool:
+    """Whether to offer it. A label that is not locked can simply be superseded."""
+    return me.has_any(*DOUBTERS) and case.status == Case.Status.SETTLED and is_locked(me.project, case)
+
+
+@require_POST
+@project_page(*DOUBTERS)
+def doubt(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    case = get_object_or_404(me.project.cases, pk=case_id)
+    try:
+        doubt_label(case=case, actor=me, reason=request.POST.get("reason", ""))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, _("The case has gone back to the experts for fresh votes."))
+    if me.reads_reports and browsable(me).filter(pk=case.pk).exists():
+        return redirect("labeling:case", me.project.slug, case.pk)
+    return redirect("reports:overview", me.project.slug)
 
 
 def whole_case(me: Participant, case: Case) -> dict[str, Any]:

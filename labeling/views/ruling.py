@@ -22,6 +22,7 @@ from labeling.settling import record_of
 from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import draft_key, posted_answers, questions_of
+from labeling.views.cases import may_doubt
 from labeling.visibility import blind_view, may_take_votes
 
 PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
@@ -164,6 +165,7 @@ def _show(
         "comment_draft": draft_key(request, "comment", case.pk),
         "may_rule": may_rule,
         "locked": is_locked(project, case),
+        "may_doubt": may_doubt(me, case),
         "needs_confirming": needs_confirming,
         "proposal_is_mine": proposal and proposal.author_id == me.pk and needs_confirming,
         "proposal_to_confirm": proposal and proposal.author_id != me.pk,

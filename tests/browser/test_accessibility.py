@@ -11,6 +11,7 @@ from jurat.views import password_link
 from labeling.accounts import make_setup_token
 from labeling.models import Participant
 from labeling.queue import next_assignment, pass_on
+from labeling.splits import lock_test_split
 from tests.browser.projects import (
     CHAT,
     MARKDOWN,
@@ -22,6 +23,7 @@ from tests.browser.projects import (
     pair_row,
 )
 from tests.browser.steps import drag_over, keys, press, send
+from tests.support import build
 from tests.support.build import case_row, member
 from tests.support.routes import ROUTES, make_scene, route_names
 
@@ -154,4 +156,22 @@ def test_the_workbench_in_use_and_its_dialogs(visit, audit):
     audit(visit(expert, "labeling:label"))
     audit_dialogs(audit, first_dispute(visit, member(expert.project, "adjudicator")), "f")
 
+    assert audit.violations == []
+
+
+def test_doubting_a_locked_label(visit, audit):
+    project = build.make_project()
+    build.add_cases(project, [case_row(1, split="test")])
+    build.add_labels(project, [{"case": "c1", **build.PASS}])
+    lock_test_split(project=project)
+    page = visit(member(project, "reviewer"), "labeling:cases")
+    audit.open(page, reverse("labeling:case", args=[project.slug, project.cases.get().pk]))
+
+    page.get_by_text("Doubt this label").click()
+    audit(page)
+    page.get_by_label("Why do you doubt it?").fill("The answer is wrong.")
+    press(page, "Ask for fresh votes")
+    page.get_by_text("gone back to the experts").wait_for()
+
+    assert project.cases.get().in_doubt
     assert audit.violations == []

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from labeling.adjudication import dismiss_flag
 from labeling.amendments import amend_vote
+from labeling.doubts import doubt_label
 from labeling.errors import Refused
 from labeling.members import set_roles
 from labeling.models import Assignment, Case, Role, Vote
@@ -26,7 +27,9 @@ def answers_on_record(project):
     """For each case and question, who gave each first answer that still counts."""
     version = project.rubricversions.latest("number")
     voters = defaultdict(list)
-    for vote in Vote.objects.filter(revision=1).select_related("rubric_version"):
+    for vote in Vote.objects.filter(revision=1).select_related("rubric_version", "case"):
+        if vote.case.doubted_at and vote.created_at < vote.case.doubted_at:
+            continue
         for name in version.still_valid(vote.answers, vote.rubric_version.number):
             voters[vote.case_id, name].append(vote.voter_id)
     return voters
@@ -52,6 +55,7 @@ class World:
     def __init__(self, seed):
         self.chance = random.Random(seed)
         self.project = build.make_project(rubric=TWO, cases=4, votes_per_case=self.chance.choice([1, 2, 3]))
+        self.project.cases.update(split=Case.Split.TEST)
         self.owner = build.member(self.project, "owner", "owner", "adjudicator")
         self.experts = experts(self.project, 4)
         self.handed = []
@@ -60,7 +64,7 @@ class World:
     def step(self):
         weights = {
             self.take: 8, self.vote: 12, self.abandon: 3, self.skip: 1, self.amend: 2,
-            self.change_role: 2, self.change_number: 1, self.revise: 2, self.adjudicate: 1,
+            self.change_role: 2, self.change_number: 1, self.revise: 2, self.adjudicate: 1, self.doubt: 4,
         }  # fmt: skip
         [action] = self.chance.choices(list(weights), list(weights.values())) if self.handed else [self.take]
         with suppress(Refused):
@@ -108,6 +112,12 @@ class World:
             else:
                 rule_on(case, self.owner, YES)
 
+    def doubt(self):
+        for case in self.project.cases.filter(status=Case.Status.SETTLED).order_by("pk")[:1]:
+            doubt_label(case=case, actor=fresh(self.owner), reason="Hm.")
+            case.refresh_from_db()
+            assert (case.status, case.vote_count, case.asking) == (Case.Status.OPEN, 0, None)
+
     def check(self):
         needed = dict(self.project.cases.values_list("pk", "votes_needed"))
         voters = answers_on_record(self.project)
@@ -138,6 +148,9 @@ def test_any_history_keeps_the_queues_promises(db, seed):
         world.step()
         world.check()
 
+    world.finish()
+    world.doubt()
+    world.check()
     world.finish()
 
     assert set(world.project.cases.values_list("status", flat=True)) == {Case.Status.SETTLED}

@@ -120,6 +120,14 @@ ROUTES = [
         for show in ("fp", "fn", "tp", "tn", "unscored")
     ),
     Route("reports:case", READERS, VERSION, data={"id": "c1"}),
+    Route(
+        "labeling:doubt",
+        {"owner", "adjudicator", "reviewer"},
+        ("slug", "test_case"),
+        "post",
+        302,
+        {"reason": "Hm."},
+    ),
 ]
 
 
@@ -162,4 +170,5 @@ def make_scene(llm, slug="support"):
         wrong_token="wrong",
         json="json",
         html="html",
+        test_case=project.cases.get(external_id="c4").pk,
     )
