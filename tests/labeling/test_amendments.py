@@ -9,6 +9,8 @@ from labeling.members import set_roles
 from labeling.models import Assignment, Vote
 from labeling.queue import submit_vote
 from labeling.splits import lock_test_split
+from reports.evidence import gather
+from tests.labeling.disputing import configure
 from tests.labeling.voting import HTMX, LABEL, NO, TWO, YES, experts, fresh, revise, rule_on, standing
 from tests.support import build
 from tests.support.clients import signed_in, words_of
@@ -151,3 +153,28 @@ def test_an_imported_vote_by_someone_who_saw_others_is_not_blind(db):
 
     imported = Vote.objects.filter(assignment=None).values_list("voter__name", "blind")
     assert dict(imported) == {"owner": False, "outsider": True}
+
+
+@pytest.mark.parametrize("role", ["expert", "consensus", "adjudicator", "owner", "reviewer", "viewer"])
+def test_amending_to_match_a_peer_raises_no_agreement_if_one_can_count_disputes(db, role):
+    voted = Voted(mine=NO)
+    configure(voted.owner, by_consensus=role == "consensus")
+    set_roles(person=fresh(voted.me), roles={"expert", role} - {"consensus"})
+
+    amended = voted.amend(YES)
+
+    [evidence] = gather(voted.project, voted.project.cases)
+    assert (amended.blind, evidence.votes["me"]) == ((True, YES) if role == "expert" else (False, NO))
+    assert evidence.label == YES
+    set_roles(person=fresh(voted.me), roles=["expert"])
+    assert voted.amend(RUDE).blind == amended.blind
+
+
+@pytest.mark.parametrize(("needed", "peers"), [(1, 0), (3, 1)])
+def test_an_owners_amendment_is_blind_with_no_peer_or_with_votes_still_to_come(db, needed, peers):
+    project = build.make_project(rubric=TWO, cases=1, votes_per_case=needed)
+    vote = build.vote_next(build.member(project, "me", "expert", "owner"), NO)
+    for peer in experts(project, peers):
+        build.vote_next(peer, YES)
+
+    assert amend_vote(assignment=vote.assignment, answers=YES).blind
