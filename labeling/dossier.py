@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
@@ -34,6 +35,8 @@ class Entry:
     text: str = ""
     answers: Answers = field(default_factory=dict)
     tags: tuple[str, ...] = ()
+    # The audit log says who acted when, so a time would name whoever goes unnamed here.
+    timed: bool = True
 
 
 class Dossier:
@@ -81,12 +84,11 @@ class Dossier:
         return [by_seat[seat] for seat in sorted(by_seat)]
 
     def history(self, *, with_votes: bool) -> list[Entry]:
-        entries = [
-            *self._remarks(),
-            *self._decisions(),
-            *(map(self._vote, self._votes) if with_votes else ()),
-        ]
-        return sorted(entries, key=lambda entry: entry.when)
+        votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]
+        if self._named:
+            return sorted([*map(self._vote, votes), *rest], key=attrgetter("when"))
+        by_seat = sorted(votes, key=lambda vote: self._seats[vote.voter_id])
+        return [*map(self._vote, by_seat), *sorted(rest, key=attrgetter("when"))]
 
     def _sides_seen(self, vote: Vote) -> str:
         """A note may speak of A and B, which need not be the sides shown here."""
@@ -107,6 +109,7 @@ class Dossier:
             vote.note,
             self._shown(vote),
             (*tags, *self._version(vote)),
+            timed=self._named,
         )
 
     def _remarks(self) -> Iterator[Entry]:
@@ -119,35 +122,36 @@ class Dossier:
         }
         # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
         if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
-            yield Entry(self._case.doubted_at, _("Someone"), _("doubted its earlier label"))
+            yield Entry(self._case.doubted_at, _("Someone"), _("doubted its earlier label"), timed=False)
         for remark in self._case.remarks.filter(self._told).select_related("author"):
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
-            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], remark.text)
+            timed = self._named if by_expert else self._is_named(remark.author)
+            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], remark.text, timed=timed)
 
     def _decisions(self) -> Iterator[Entry]:
         for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):
-            yield self._decision(proposal, self._name(proposal.author), _("proposed"))
+            yield self._decision(proposal, proposal.author, _("proposed"))
         told = self._case.rulings.filter(self._told)
         rulings = list(told.select_related("adjudicator", "rubric_version").order_by("pk"))
         for ruling in rulings:
-            who = self._name(ruling.adjudicator) if ruling.adjudicator else _("A file")
             tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(
                 ruling.bulk_rule
             )
-            yield self._decision(ruling, who, _ruled(ruling), *tags)
+            yield self._decision(ruling, ruling.adjudicator, _ruled(ruling), *tags)
 
-    def _decision(self, decision: Decision, who: str, what: str, *tags: str) -> Entry:
+    def _decision(self, decision: Decision, author: Participant | None, what: str, *tags: str) -> Entry:
         marks = [_("exclude the case")] * decision.excluded + [decision.get_cause_display()] * bool(
             decision.cause
         )
         return Entry(
             decision.created_at,
-            who,
+            self._name(author) if author else _("A file"),
             what,
             decision.reason,
             self._shown(decision),
             (*marks, *tags, *self._version(decision)),
+            timed=author is None or self._is_named(author),
         )
 
     def _shown(self, row: Vote | Decision) -> Answers:
@@ -159,8 +163,11 @@ class Dossier:
         older = row.rubric_version != self._reader.project.rubric_version
         return [_("rubric version %d") % row.rubric_version.number] * older
 
+    def _is_named(self, person: Participant) -> bool:
+        return self._named or person.pk not in self._seats
+
     def _name(self, person: Participant) -> str:
-        if self._named or person.pk not in self._seats:
+        if self._is_named(person):
             return person.name
         name = _("Voter %d (you)") if person == self._reader else _("Voter %d")
         return name % self._seats[person.pk]

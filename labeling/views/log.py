@@ -4,7 +4,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from labeling.audit import ACTIONS, describe
-from labeling.models import Case, Participant, Role
+from labeling.models import Case, Participant, Project, Role
 from labeling.views.access import project_page
 from labeling.visibility import browsable
 
@@ -20,7 +20,7 @@ def audit_log(request: HttpRequest, me: Participant) -> HttpResponse:
     actors = {str(pk): pk for pk in people} | {OPERATOR: None}
     kind, who = request.GET.get("kind", ""), request.GET.get("who", "")
 
-    events = project.events.order_by("-pk")
+    events = project.events.exclude(pk__in=_open_discussions(project)).order_by("-pk")
     if kind:
         events = events.filter(
             action__in=[action for action, (name, _words) in ACTIONS.items() if str(name) == kind]
@@ -53,3 +53,10 @@ def audit_log(request: HttpRequest, me: Participant) -> HttpResponse:
         "asked": {"kind": kind, "who": who},
     }
     return render(request, "labeling/log.html", context)
+
+
+def _open_discussions(project: Project) -> list[int]:
+    """A thread must keep its order, and the same order here would put names to its unnamed voters."""
+    disputed = set(project.cases.filter(status=Case.Status.DISPUTED).values_list("pk", flat=True))
+    said = project.events.filter(action__in=["comment.added", "ruling.proposed"]).values_list("pk", "detail")
+    return [pk for pk, detail in said if detail.get("case") in disputed]

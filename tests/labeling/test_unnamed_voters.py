@@ -1,0 +1,36 @@
+"""The audit log must not put names to the voters of an open dispute."""
+
+import pytest
+
+from labeling.discussion import comment
+from labeling.queue import next_assignment, pass_on
+from tests.labeling.disputing import afresh, configure, decide, dispute_url
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from tests.support.clients import signed_in, words_of
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_neither_times_nor_order_match_the_log_until_the_case_is_settled(db, order):
+    project = build.make_project(cases=1)
+    owner = build.member(project, "olga", "owner", "adjudicator")
+    configure(owner, by_consensus=True)
+    ann, ben, cyd = (afresh(build.member(project, name, "expert")) for name in ("ann", "ben", "cyd"))
+    pass_on(assignment=next_assignment(cyd), reason="Not my field.")
+    for voter, answers in [(ann, PASS), (ben, FAIL)][::order]:
+        build.vote_next(voter, answers)
+    comment(case=project.cases.get(), author=ann, text="It is right.")
+    decide(ben, FAIL)
+    client, address = signed_in(owner), f"/projects/support/cases/{project.cases.get().pk}/"
+
+    page, log = client.get(address), words_of(client.get("/projects/support/log/"))
+
+    assert [entry.who for entry in page.context["history"]][:3] == ["Voter 1", "Voter 2", "An expert"]
+    assert not any("<time" in shown.text for shown in (page, client.get(dispute_url(project))))
+    assert ("ann voted" in log, "ann commented" in log, "ben proposed" in log) == (True, False, False)
+
+    decide(owner, FAIL)
+
+    log = words_of(client.get("/projects/support/log/"))
+    assert ("ann commented" in log, "ben proposed" in log) == (True, True)
+    assert client.get(address).text.count("<time") == 6
