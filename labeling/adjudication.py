@@ -48,9 +48,9 @@ def disputes_for(person: Participant) -> QuerySet[Case]:
     """
     waiting = Q(status=Case.Status.DISPUTED)
     if person.project.by_consensus:
-        pending = _pending_proposals(person.project).filter(case=OuterRef("pk"))
+        pending = pending_proposals(person.project).filter(case=OuterRef("pk"))
         waiting |= Q(Exists(pending))
-        if not _works_alone(person):
+        if not works_alone(person):
             waiting &= ~Q(Exists(pending.filter(author=person)))
     return rulable_by(person).filter(waiting).order_by(F("dispute").asc(nulls_last=True), "position")
 
@@ -61,11 +61,11 @@ def voted_on_by(person: Participant) -> Exists:
 
 def needs_confirming(person: Participant, case: Case) -> bool:
     outsider = person.is_adjudicator and not case.votes.filter(FRESH, voter=person).exists()
-    return not (outsider or _works_alone(person))
+    return not (outsider or works_alone(person))
 
 
 def pending_proposal(project: Project, case: Case) -> Proposal | None:
-    return _pending_proposals(project).filter(case=case).first() if project.by_consensus else None
+    return pending_proposals(project).filter(case=case).first() if project.by_consensus else None
 
 
 def ballot_for_ruling(project: Project, case: Case) -> Ballot:
@@ -178,11 +178,11 @@ def _colleagues(person: Participant) -> QuerySet[Participant]:
     return person.project.participants.exclude(pk=person.pk).exclude(is_expert=False, is_adjudicator=False)
 
 
-def _works_alone(person: Participant) -> bool:
+def works_alone(person: Participant) -> bool:
     return not _colleagues(person).exists()
 
 
-def _pending_proposals(project: Project) -> QuerySet[Proposal]:
+def pending_proposals(project: Project) -> QuerySet[Proposal]:
     """A case's latest one, unless a ruling, vote, doubt, lock on its label or new rubric has come since."""
     newer = Proposal.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
     since = Q(created_at__gte=OuterRef("created_at"))

@@ -32,6 +32,7 @@ ACTIONS = {
     "disputes.ruled_in_bulk": (_("Rulings"), _("ruled in bulk by the rule “%(rule)s”; disputes: %(cases)s")),
     "label.superseded": (_("Rulings"), _("superseded a label")),
     "label.doubted": (_("Rulings"), _("doubted a test label")),
+    "disputes.proposed_in_bulk": (_("Rulings"), _("proposed the rule “%(rule)s”; disputes: %(cases)s")),
     "case.excluded": (_("Rulings"), _("excluded a case")),
     "cases.split": (_("Splits"), _("drew a split; cases placed: %(cases)s")),
     "split.locked": (_("Splits"), _("took lock %(lock)s of the test split")),

@@ -1,24 +1,45 @@
 """Settling by one stated rule the disputes that cannot change accept or reject."""
 
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from labeling.adjudication import voted_on_by
+from labeling.adjudication import disputes_for, pending_proposals, voted_on_by, works_alone
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.errors import Conflict, Refused
-from labeling.members import hold_project_as
-from labeling.models import BulkRule, Case, Participant, Project, Role, Ruling, Vote
+from labeling.members import require_role
+from labeling.models import BulkRule, Case, Decision, Participant, Project, Proposal, Role, Ruling, Vote
 from labeling.notes import check_reason
 from labeling.rubric import Criterion
 from labeling.settling import hold_cases, records_of, settle
+from labeling.visibility import record_sightings
 
 
-def minor_disputes_for(adjudicator: Participant) -> QuerySet[Case]:
-    minor = adjudicator.project.cases.filter(~voted_on_by(adjudicator), dispute=Case.Dispute.MINOR)
-    return minor if adjudicator.is_adjudicator else minor.none()
+class Outcome(NamedTuple):
+    ruled: int
+    proposed: int
+
+
+def minor_disputes_for(person: Participant) -> QuerySet[Case]:
+    """A proposal made for one case deserves its own answer, so no rule sweeps it away."""
+    minor = disputes_for(person).filter(dispute=Case.Dispute.MINOR)
+    if not person.project.by_consensus:
+        return minor.filter(~voted_on_by(person))
+    return minor.filter(~Exists(pending_proposals(person.project).filter(case=OuterRef("pk"), bulk_rule="")))
+
+
+def rules_proposed_to(person: Participant) -> list[tuple[str, str, int]]:
+    """Each rule that waits for this person to confirm it: its name, the reason and how many disputes."""
+    if not person.project.by_consensus:
+        return []
+    waiting = pending_proposals(person.project).filter(case__in=minor_disputes_for(person))
+    found = waiting.values_list("bulk_rule", "reason").annotate(Count("pk")).order_by("bulk_rule", "reason")
+    return [(str(BulkRule(rule).label), reason, count) for rule, reason, count in found]
 
 
 def last_vote_in(project: Project) -> int:
@@ -26,10 +47,16 @@ def last_vote_in(project: Project) -> int:
 
 
 @transaction.atomic
-def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> int:
-    """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left."""
+def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> Outcome:
+    """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left.
+
+    Where a ruling needs confirming this proposes it, and a second person's use of the same rule confirms it.
+    """
     project = adjudicator.project
-    hold_project_as(adjudicator, Role.ADJUDICATOR)
+    project.hold()
+    adjudicator.hold()
+    if not adjudicator.settles_disputes:
+        require_role(adjudicator, Role.ADJUDICATOR)
     if bulk_rule not in BulkRule.values:
         raise Refused(_("Choose the rule to settle them by."))
     check_reason(reason)
@@ -41,28 +68,48 @@ def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to
     if not case_ids:
         raise Conflict(_("No minor dispute is left for you to rule on."))
 
-    questions = project.rubric.questions
+    ruled = []
     for batch in batches(case_ids):
-        Ruling.objects.bulk_create(
-            Ruling(
-                project=project,
-                case_id=case_id,
-                adjudicator=adjudicator,
-                rubric_version=project.rubric_version,
-                answers={
-                    name: record.ruled.get(name)
-                    or pick(BulkRule(bulk_rule), criterion, record.answers_to(name))
-                    for name, criterion in questions.items()
-                },
-                bulk_rule=bulk_rule,
-                reason=reason,
-            )
-            for case_id, record in records_of(project.rubric_version, batch).items()
-        )
+        decisions = list(_decide(adjudicator, batch, BulkRule(bulk_rule), reason))
+        Proposal.objects.bulk_create(one for one in decisions if isinstance(one, Proposal))
+        rulings = Ruling.objects.bulk_create(one for one in decisions if isinstance(one, Ruling))
+        ruled += [ruling.case_id for ruling in rulings]
+        record_sightings(adjudicator, batch)
         Case.objects.filter(pk__in=batch).update(opened_at=timezone.now())
-    record_event(project, "disputes.ruled_in_bulk", actor=adjudicator, rule=bulk_rule, cases=len(case_ids))
-    settle(project, case_ids)
-    return len(case_ids)
+    outcome = Outcome(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
+    for action, count in zip(("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True):
+        if count:
+            record_event(project, action, actor=adjudicator, rule=bulk_rule, cases=count)
+    settle(project, ruled)
+    return outcome
+
+
+def _decide(
+    person: Participant, case_ids: Collection[int], bulk_rule: BulkRule, reason: str
+) -> Iterator[Decision]:
+    project, alone = person.project, works_alone(person)
+    same_rule = (
+        pending_proposals(project).filter(case__in=case_ids, bulk_rule=bulk_rule).exclude(author=person)
+    )
+    to_confirm = {proposal.case_id: proposal for proposal in same_rule}
+    for case_id, record in records_of(project.rubric_version, case_ids).items():
+        decision = {
+            "project": project,
+            "case_id": case_id,
+            "rubric_version": project.rubric_version,
+            "answers": {
+                name: record.ruled.get(name) or pick(bulk_rule, criterion, record.answers_to(name))
+                for name, criterion in project.rubric.questions.items()
+            },
+            "bulk_rule": bulk_rule,
+            "reason": reason,
+        }
+        if alone or (person.is_adjudicator and person.pk not in record.last_voted_under):
+            yield Ruling(adjudicator=person, **decision)
+        elif case_id in to_confirm:
+            yield Ruling(adjudicator=person, confirms=to_confirm[case_id], **decision)
+        else:
+            yield Proposal(author=person, **decision)
 
 
 def pick(bulk_rule: BulkRule, criterion: Criterion, answers: list[str]) -> str:

@@ -1,7 +1,7 @@
 """All that people have said of one case, for a reader who may see it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from operator import attrgetter
 
@@ -131,7 +131,10 @@ class Dossier:
 
     def _decisions(self) -> Iterator[Entry]:
         for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):
-            yield self._decision(proposal, proposal.author, _("proposed"))
+            rule = [proposal.get_bulk_rule_display()] * bool(proposal.bulk_rule)
+            entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
+            # The audit log says who proposed a rule, so this must not say which voter that is.
+            yield replace(entry, who=proposal.author.name) if rule else entry
         told = self._case.rulings.filter(self._told)
         rulings = list(told.select_related("adjudicator", "rubric_version").order_by("pk"))
         for ruling in rulings:
@@ -177,5 +180,5 @@ def _ruled(ruling: Ruling) -> str:
     if ruling.imported_id:
         return _("gave the label, imported")
     if ruling.bulk_rule:
-        return _("ruled in bulk")
+        return _("confirmed in bulk") if ruling.confirms_id else _("ruled in bulk")
     return _("confirmed") if ruling.confirms_id else _("ruled")

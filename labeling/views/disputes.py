@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
-from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk
+from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
 from labeling.discussion import open_to_voter
 from labeling.errors import Refused
 from labeling.models import BulkRule, Case, Participant, Role
@@ -58,6 +59,7 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
         context |= {
             "left_to_others": project.cases.filter(status=Case.Status.DISPUTED).exclude(pk__in=mine).count(),
             "minor": minor_disputes_for(me).count(),
+            "proposed_rules": rules_proposed_to(me),
             "bulk_rules": BulkRule.choices,
             "last_vote": last_vote_in(project),
         }
@@ -65,11 +67,13 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
 
 
 @require_POST
-@project_page(Role.ADJUDICATOR)
+@project_page(Role.ADJUDICATOR, Role.EXPERT)
 def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
+    if not me.settles_disputes:
+        raise PermissionDenied(_("This needs the %s role.") % Role.ADJUDICATOR.value)
     form = request.POST
     try:
-        count = rule_in_bulk(
+        ruled, proposed = rule_in_bulk(
             adjudicator=me,
             bulk_rule=form.get("rule", ""),
             reason=form.get("reason", ""),
@@ -78,7 +82,11 @@ def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        messages.success(request, _("Minor disputes ruled on: %d. Each ruling names the rule.") % count)
+        if ruled:
+            messages.success(request, _("Minor disputes ruled on: %d. Each ruling names the rule.") % ruled)
+        if proposed:
+            text = _("Proposals recorded: %d. A second person confirms them by choosing the same rule.")
+            messages.success(request, text % proposed)
     return redirect("labeling:disputes", me.project.slug)
 
 

@@ -3,7 +3,8 @@ import pytest
 from labeling.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.errors import Conflict, Refused
 from labeling.models import Ruling
-from tests.labeling.disputing import GRADED, PAIRWISE, graded, voted
+from tests.labeling.disputing import GRADED, PAIRWISE, decide, graded, voted
+from tests.labeling.test_consensus import team
 from tests.support import build
 from tests.support.clients import signed_in, words_of
 
@@ -26,7 +27,7 @@ def test_each_rule_picks_its_answer_and_is_on_the_record(db, bulk_rule, levels):
     )
     adjudicator = build.member(project, "adjudicator")
 
-    assert in_bulk(adjudicator, bulk_rule) == 3
+    assert in_bulk(adjudicator, bulk_rule) == (3, 0)
 
     assert labels(project) == [graded(level) for level in levels]
     rulings = Ruling.objects.values_list("adjudicator", "bulk_rule", "reason")
@@ -45,7 +46,7 @@ def test_it_leaves_whatever_could_change_accept_or_reject_and_ones_own_votes(db)
         rubric=GRADED,
     )
 
-    assert in_bulk(build.member(project, "cyd", "adjudicator")) == 1
+    assert in_bulk(build.member(project, "cyd", "adjudicator")) == (1, 0)
 
     assert labels(project) == [graded(3), *[None] * 5]
 
@@ -80,7 +81,7 @@ def test_a_dispute_that_arose_after_the_page_was_read_is_left(db):
     build.add_votes(project, [{"case": "c2", "annotator": "ben", **graded(5)}])
     adjudicator = build.member(project, "adjudicator")
 
-    assert in_bulk(adjudicator, up_to_vote=read_at) == 1
+    assert in_bulk(adjudicator, up_to_vote=read_at) == (1, 0)
     with pytest.raises(Conflict):
         in_bulk(adjudicator, up_to_vote=read_at)
 
@@ -115,3 +116,48 @@ def test_the_form_rules_once_however_often_it_is_sent(db, last_vote, ruled):
 
     assert Ruling.objects.count() == ruled
     assert "No minor dispute is left" in words_of(pages[1])
+
+
+def test_in_a_team_of_two_one_proposes_a_rule_and_the_other_confirms_it(db):
+    project = voted([graded(3), graded(4)], [graded(5), graded(4)], rubric=GRADED)
+    ann, ben = team(project)
+    form = {"rule": "kinder", "reason": "Close.", "last_vote": last_vote_in(project)}
+
+    sent = [
+        signed_in(ann).post("/projects/support/disputes/bulk/", form, follow=True) for _repeat in range(2)
+    ]
+
+    assert "Proposals recorded: 2" in sent[0].text
+    assert "No minor dispute is left" in sent[1].text
+    assert labels(project) == [None, None]
+    offer = words_of(signed_in(ben).get("/projects/support/disputes/"))
+    assert "“Take the more lenient answer” is proposed for 2 disputes" in offer
+
+    assert in_bulk(ben, "kinder") == (2, 0)
+
+    assert labels(project) == [graded(4), graded(5)]
+    assert list(Ruling.objects.values_list("adjudicator", "confirms__author")) == [(ben.pk, ann.pk)] * 2
+    assert "ann proposed the rule “kinder”; disputes: 2" in words_of(
+        signed_in(ann).get("/projects/support/log/")
+    )
+
+
+def test_another_rule_is_a_counter_proposal_and_a_proposal_for_one_case_is_left(db):
+    project = voted(*[[graded(3), graded(5)]] * 3, rubric=GRADED)
+    ann, ben = team(project)
+    decide(ann, graded(4))
+
+    assert [in_bulk(ann, "kinder"), in_bulk(ben, "stricter")] == [(0, 2), (0, 2)]
+    decide(ann, graded(3), "c2")
+    assert in_bulk(ann, "stricter") == (1, 0)
+
+    assert labels(project) == [None, graded(3), graded(3)]
+
+
+def test_under_consensus_an_adjudicator_needs_confirming_only_on_their_own_votes(db):
+    project = voted([graded(3), graded(4)], [graded(3), graded(4), graded(4)], rubric=GRADED)
+    team(project)
+
+    assert in_bulk(build.member(project, "cyd", "adjudicator")) == (1, 1)
+
+    assert labels(project) == [graded(3), None]
