@@ -69,7 +69,10 @@ def pending_proposal(project: Project, case: Case) -> Proposal | None:
 
 
 def ballot_for_ruling(project: Project, case: Case) -> Ballot:
-    """A pair keeps its sides for everyone who discusses it, and nobody can work out which is which."""
+    """A pair keeps its sides for everyone who discusses it, and they are drawn in secret.
+
+    The dispute's urgency can still hint at which is which, since the accept rule treats them differently.
+    """
     coin = salted_hmac("sides", str(case.pk)).digest()[0] % 2 == 1
     return Ballot(project.rubric, candidate_first=coin if project.rubric.is_pairwise else None)
 
