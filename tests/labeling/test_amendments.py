@@ -46,7 +46,7 @@ def test_an_amendment_is_a_new_revision_that_settles_the_case_afresh(db):
 
     assert voted.amend(YES, note="I misread it.") == amended
     history = voted.me.votes.order_by("pk").values_list("revision", "answers", "blind")
-    assert list(history) == [(1, NO, True), (2, YES, True)]
+    assert list(history) == [(1, NO, True), (2, YES, False)]
     assert voted.project.cases.values_list("label", "vote_count").get() == (YES, 2)
 
 

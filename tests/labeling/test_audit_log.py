@@ -7,6 +7,7 @@ from labeling.amendments import amend_vote
 from labeling.audit import ACTIONS, record_event
 from labeling.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.discussion import comment
+from labeling.doubts import doubt_label
 from labeling.invitations import invite, withdraw
 from labeling.members import set_roles
 from labeling.pilot import end_pilot, start_pilot
@@ -45,9 +46,11 @@ def do_everything(llm):
     decide(ann, graded(1), "c2")
     for excluded in (False, True, False):
         decide(owner, graded(4), "c2", excluded=excluded)
-    rule_in_bulk(adjudicator=owner, bulk_rule="kinder", reason="Close.", up_to_vote=last_vote_in(project))
+    for one in (ann, owner):
+        rule_in_bulk(adjudicator=one, bulk_rule="kinder", reason="Close.", up_to_vote=last_vote_in(project))
     split_cases(project=project, test=0.5, seed=1, actor=owner)
     lock_test_split(project=project, actor=owner)
+    doubt_label(case=project.cases.filter(split="test", status="settled").first(), actor=owner, reason="Hm.")
     save_connection(name="local", provider="openai", base_url=llm.url)
     stop_run(run=start_run(version=build.make_judge(project, "{name: live, connection: local, model: fake}")))
     build.add_verdicts(project, [{"case": "c1", "verdict": "accept"}])
