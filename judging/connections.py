@@ -1,3 +1,6 @@
+"""The endpoints that judges may call, with their limits and prices. For the operator alone."""
+
+import math
 import re
 from urllib.parse import urlsplit
 
@@ -5,45 +8,96 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from judging.models import Connection, Run, Verdict
-from judging.provider import OPENAI_URL
+from judging.models import Connection, Exchange, Run
+from judging.models.connections import MAX_CONCURRENCY
+from judging.providers import PROVIDERS
 from labeling.errors import Refused
-from labeling.words import listed
+from labeling.words import is_storable, listed, quoted
+
+MAX_RATE = 2_000_000_000
 
 
 @transaction.atomic
 def save_connection(
     *, name: str, provider: str, base_url: str | None = None, key_env: str | None = None
 ) -> Connection:
-    """For the operator alone. Saving a name again replaces its settings, and stops its runs."""
+    """Saving a name again replaces these settings and stops its runs. Its limits and prices stay."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise Refused(_("A connection's name is up to 64 letters, digits and . - _"))
-    if provider.lower() not in Connection.Provider.values:
-        raise Refused(_("The provider must be one of: %s.") % listed(Connection.Provider.values))
-    base_url = (base_url or OPENAI_URL).strip().rstrip("/").removesuffix("/chat/completions")
+    if (api := PROVIDERS.get(provider := provider.strip().lower())) is None:
+        raise Refused(_("The provider must be one of: %s.") % listed(PROVIDERS))
+    base_url = (base_url or api.URL).strip().rstrip("/")
+    # People paste the whole address, or part of the route, to which the SDK would add the route again.
+    for route in api.ROUTES:
+        base_url = base_url.removesuffix(route)
     if not _is_plain_url(base_url):
         raise Refused(
             _("The base URL must look like http://localhost:8080/v1, with no password or query in it.")
         )
     if key_env is None:
-        key_env = "OPENAI_API_KEY" if base_url == OPENAI_URL else ""
+        key_env = api.KEY_ENV if base_url == api.URL else ""
     if key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", key_env):
         raise Refused(_("Give the name of the environment variable that holds the key, not the key itself."))
-    settings = {"provider": provider.lower(), "base_url": base_url, "key_env": key_env}
-    if old := Connection.objects.filter(name=name).exclude(**settings).first():
-        _prepare_change(old, base_url)
+    settings = {"provider": provider, "base_url": base_url, "key_env": key_env}
+    if old := Connection.objects.select_for_update(no_key=True).filter(name=name).exclude(**settings).first():
+        _prepare_change(old, provider, base_url)
     return Connection.objects.update_or_create(
         name=name, defaults=settings | {"paused_until": timezone.now()}
     )[0]
 
 
-def _prepare_change(connection: Connection, base_url: str) -> None:
-    replies = Verdict.objects.filter(call__run__connection=connection).exclude(fault=Verdict.Fault.ERROR)
-    if base_url != connection.base_url and replies.exists():
+@transaction.atomic
+def set_limits(
+    *,
+    name: str,
+    concurrency: int | None = None,
+    requests_per_minute: int | None = None,
+    tokens_per_minute: int | None = None,
+) -> Connection:
+    """None leaves a limit as it is, and a rate of 0 lifts it. Runs under way follow at once."""
+    connection = _hold(name)
+    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+    connection.concurrency = concurrency or connection.concurrency
+    for field, rate in (
+        ("requests_per_minute", requests_per_minute),
+        ("tokens_per_minute", tokens_per_minute),
+    ):
+        if rate is not None:
+            if not 0 <= rate <= MAX_RATE:
+                raise Refused(_("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE)
+            setattr(connection, field, rate or None)
+            connection.next_call_at = timezone.now()
+    connection.save()
+    return connection
+
+
+@transaction.atomic
+def set_price(*, name: str, model: str, input_price: float, output_price: float) -> Connection:
+    """For a million tokens. What was spent before keeps the price of its day."""
+    connection = _hold(name)
+    if not all(0 <= price < math.inf for price in (input_price, output_price)):
+        raise Refused(_("A price is a number from 0 up."))
+    if not (model.strip() and is_storable(model)):
+        raise Refused(_("Name the model as the judge file does."))
+    connection.prices[model.strip()] = {"input": input_price, "output": output_price}
+    connection.save()
+    return connection
+
+
+def _hold(name: str) -> Connection:
+    if connection := Connection.objects.select_for_update(no_key=True).filter(name=name).first():
+        return connection
+    raise Refused(_("There is no connection %s. `jurat connection list` shows them.") % quoted(name))
+
+
+def _prepare_change(connection: Connection, provider: str, base_url: str) -> None:
+    is_elsewhere = (provider, base_url) != (connection.provider, connection.base_url)
+    if is_elsewhere and Exchange.objects.filter(call__run__connection=connection).exists():
         # Otherwise one judge version would hold the verdicts of two servers.
         raise Refused(
             _(
-                "Judges have verdicts from %(name)s at %(url)s, so its URL cannot change. "
+                "Judges have verdicts from %(name)s at %(url)s, so its provider and URL cannot change. "
                 "Add the new URL under another name, and put that name in the judge file."
             )
             % {"name": connection.name, "url": connection.base_url}

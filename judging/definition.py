@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from judging.checks import Checks
 from labeling.errors import Refused
 from labeling.files.documents import Document, Mistake, Section
 from labeling.rubric import (
+    PREFERENCE,
+    SIDES,
     AcceptRule,
     Criterion,
     Keyword,
@@ -22,14 +25,21 @@ from labeling.rubric import (
     check_names,
     check_rule,
 )
-from labeling.words import digest, quoted, read_number
+from labeling.words import digest, fold, quoted, read_number
 
 NAME_PATTERN = r"\w[\w.+ -]{0,63}"
 
 # Jurat writes these itself, and could not read the reply if they were changed.
-RESERVED_PARAMETERS = ("model", "messages", "response_format", "stream", "n")
+RESERVED_PARAMETERS = ("model", "messages", "system", "response_format", "stream", "n")
+# Parameters are stored, and printed in a manifest.
+SECRET_PARAMETERS = ("api_key", "authorization", "headers", "extra_headers", "base_url", "api_base")
 # An endpoint refuses these as text, which is what "0.2" and 0,2 are to YAML.
 NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed")
+# The rest of a judge only says how its answers are counted.
+_ASKING_KEYS = {
+    *("connection", "model", "parameters", "fields", "instructions"),
+    *("one_call_each", "both_orders", "seed", "max_characters", "checks"),
+}
 
 
 def check_name(name: str) -> str:
@@ -50,6 +60,14 @@ def _plain_number(value: object) -> object:
     return float(Decimal(str(number)) / 100) if "%" in value else number
 
 
+def _all_or_none(value: object) -> object:
+    return (
+        {"true": 1, "all": 1, "false": 0, "none": 0}.get(fold(value), value)
+        if isinstance(value, str)
+        else value
+    )
+
+
 def _numeric_parameter(name: str, typed: str) -> float:
     number = read_number(typed)
     if number is None:
@@ -65,7 +83,7 @@ def _check_share(value: float) -> float:
 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_plain_number)]
 Share = Annotated[Number, AfterValidator(_check_share)]
-CaseField = Annotated[Literal["input", "context", "reference", "answer"], Keyword]
+CaseField = Annotated[Literal["input", "context", "reference", "answer", "baseline", "candidate"], Keyword]
 
 
 class SliceBudget(Section):
@@ -81,6 +99,14 @@ class Budgets(Section):
     slices: tuple[SliceBudget, ...] = ()
 
 
+class ErrorCosts(Section):
+    """What each kind of error costs, in any unit, and the share of bad answers that the judge will meet."""
+
+    false_accept: Annotated[Number, Field(gt=0)]
+    false_reject: Annotated[Number, Field(gt=0)]
+    bad_share: Annotated[Number, Field(gt=0, lt=1)]
+
+
 class ChecklistItem(Section):
     question: Text
     critical: bool = False
@@ -88,7 +114,7 @@ class ChecklistItem(Section):
 
 
 class JudgeDefinition(Document):
-    typed_keys = ("parameters",)
+    typed_keys = ("parameters", "checks.json", "checks.tools")
 
     name: Annotated[Text, AfterValidator(check_name)]
     owner: str = ""
@@ -98,19 +124,49 @@ class JudgeDefinition(Document):
     fields: Annotated[tuple[CaseField, ...], OneOrMany] = ("input", "context", "reference", "answer")
     instructions: str = ""
     checklist: dict[Name, ChecklistItem] | None = None
+    one_call_each: bool = False
+    both_orders: Annotated[Number, Field(ge=0, le=1), BeforeValidator(_all_or_none)] = 1.0
+    seed: int = 0
+    max_characters: int = Field(default=400_000, gt=0)
+    checks: Checks = Checks()
     accept: AcceptRule = AcceptRule()
     threshold: Number | None = None
     budgets: Budgets = Budgets()
+    costs: ErrorCosts | None = None
+
+    @property
+    def is_checks_alone(self) -> bool:
+        gives_more = self.model or self.checklist or self.threshold is not None
+        return bool(self.checks.names) and not gives_more
+
+    @property
+    def can_run(self) -> bool:
+        """Otherwise its verdicts are imported."""
+        return bool(self.connection) or self.is_checks_alone
+
+    @property
+    def token_cap(self) -> int | None:
+        cap = self.parameters.get("max_completion_tokens", self.parameters.get("max_tokens"))
+        return cap if isinstance(cap, int) and cap > 0 else None
 
     def questions(self, rubric: Rubric) -> Rubric:
         """What the judge answers, with the rule over those answers: its checklist, or else the rubric."""
-        if rubric.is_pairwise:
-            raise Refused(
-                _("Pairwise cases can be labelled, but this version of Jurat has no judge for them.")
-            )
         if self.checklist is None:
             return rubric
-        return Rubric(guidelines=rubric.guidelines, criteria=self._checklist_criteria(), accept=self.accept)
+        if rubric.is_pairwise and (self.accept != AcceptRule() or PREFERENCE in map(fold, self.checklist)):
+            raise Refused(
+                _(
+                    "A pair is accepted by its preference and critical items alone, so its checklist takes "
+                    "no `accept` rule and no item called `preference`."
+                )
+            )
+        return Rubric(
+            kind=rubric.kind,
+            guidelines=rubric.guidelines,
+            preference=rubric.preference,
+            criteria=self._checklist_criteria(),
+            accept=self.accept,
+        )
 
     def accepts(
         self, questions: Rubric, *, answers: Mapping[str, str], score: float | None, stated: bool | None
@@ -123,9 +179,8 @@ class JudgeDefinition(Document):
     @property
     def answers_digest(self) -> str:
         """Equal for versions that would be asked the same thing, and so can share their stored answers."""
-        asked = self.model_dump(
-            mode="json", include={"connection", "model", "parameters", "fields", "instructions"}
-        )
+        # Defaults are left out, so that a key added to the file later changes no stored digest.
+        asked = self.model_dump(mode="json", include=_ASKING_KEYS, exclude_defaults=True)
         return digest([asked, [(name, item.question) for name, item in (self.checklist or {}).items()]])
 
     def _checklist_criteria(self) -> dict[str, Criterion]:
@@ -138,10 +193,14 @@ class JudgeDefinition(Document):
         for name, value in parameters.items():
             if name in RESERVED_PARAMETERS:
                 raise Mistake(_("Jurat sets this itself"), name)
+            if fold(name) in SECRET_PARAMETERS:
+                raise Mistake(_("keys and addresses belong to the operator's connection, not here"), name)
             try:
                 json.dumps(value, allow_nan=False)
             except ValueError:
                 raise Mistake(_("expected a finite number"), name) from None
+            if name == "output_config" and (not isinstance(value, dict) or "format" in value):
+                raise Mistake(_("expected keys and values, without `format`, which Jurat sets itself"), name)
             if name in NUMERIC_PARAMETERS and isinstance(value, str):
                 parameters[name] = _numeric_parameter(name, value)
         return parameters
@@ -160,7 +219,7 @@ class JudgeDefinition(Document):
             raise Mistake(
                 _("only imported verdicts have a score; a judge with a connection gives none"), "threshold"
             )
-        if "answer" not in self.fields:
+        if "answer" not in self.fields and not set(SIDES) <= set(self.fields):
             raise Mistake(_("the judge must be shown the `answer`"), "fields")
         if self.checklist is not None:
             check_rule(self._checklist_criteria(), self.accept)

@@ -6,8 +6,10 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from judging.models import JudgeVersion, Verdict
-from judging.versions import add_judge, bare_judge_file, find_version, verdicts_of, versions_named
+from judging.asking import run_checks
+from judging.models import JudgeVersion, Order, Verdict
+from judging.results import accepts, verdicts_of
+from judging.versions import add_judge, bare_judge_file, find_version, versions_named
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.files.text import TextFile
@@ -34,6 +36,9 @@ def import_verdicts(
         if version.definition.connection:
             cause = _("%s calls a model, and imported verdicts would pass as that model's. Use another name.")
             raise Refused(cause % version)
+        if version.definition.is_checks_alone:
+            cause = _("%s consists of checks alone. To add verdicts to them, name their `model` in its file.")
+            raise Refused(cause % version)
         if "@" in judge or not version.is_outdated:
             return VerdictImporter(version, file, mapping).run()
         judge_file = TextFile(judge, version.source.encode())
@@ -56,35 +61,40 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         self.before_split = not is_split(version.project)
         self.columns_seen: set[str] = set()
         self.overruled = 0
+        self._has_order: dict[tuple[int, int], bool] = {}
         super().__init__(version.project, file, mapping)
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case"], ["verdict", "score", "explanation", "repeat", *self._questions]
+        order = ["order"] if self.version.questions.is_pairwise else []
+        return ["case"], ["verdict", "score", "explanation", "repeat", *order, *self._questions]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        stored = (
-            verdicts_of(self.version).filter(case__in=self.case_ids.values()).defer("reply").order_by("pk")
-        )
+        stored = verdicts_of(self.version).filter(case__in=self.case_ids.values()).order_by("pk")
+        checked = self.case_ids.values() if self.version.definition.checks.names else ()
+        self._contents = dict(self.project.cases.filter(pk__in=checked).values_list("pk", "content"))
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
         for verdict in stored:
             first = self._counted_repeat.get(verdict.case_id, verdict.repeat)
             self._counted_repeat[verdict.case_id] = min(first, verdict.repeat)
             self._stored[verdict.case_id, verdict.repeat].append(verdict)
+            self._has_order[verdict.case_id, verdict.repeat] = bool(verdict.order)
 
     def build(self, row: Row) -> Verdict | None:
         self.columns_seen.update(row.values)
         verdict = self._read(row)
         key = (verdict.case_id, verdict.repeat)
         what = _("A verdict on case %s") % quoted(row.text("case"))
-        self.refuse_repeat(key, row, what)
-        stored = self._stored[key]
+        self.refuse_repeat((*key, verdict.order), row, what)
+        if self._has_order.setdefault(key, bool(verdict.order)) != bool(verdict.order):
+            raise Refused(_("%s is given both with an `order` and without one.") % what)
+        stored = [one for one in self._stored[key] if one.order == verdict.order]
         if _substance(verdict) in map(_substance, stored):
             self.result.unchanged += 1
             return None
         # An unscored case may be filled in later. A verdict that any version counts is never replaced.
-        counted = stored and any(version.accepts(stored[-1]) is not None for version in self._siblings)
+        counted = stored and any(accepts(version, stored[-1]) is not None for version in self._siblings)
         if counted or verdict.repeat < self._counted_repeat.get(verdict.case_id, 0):
             cause = _(
                 "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
@@ -94,7 +104,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
     def check_whole_file(self) -> None:
         """A misnamed column must not pass as a judge that scored nothing."""
-        questions = self.version.questions.criteria
+        questions = self.version.questions.questions
         missing = [name for name in questions if name not in self.columns_seen]
         if self.version.definition.threshold is not None:
             cause = (
@@ -129,7 +139,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
     def _questions(self) -> list[str]:
         """A criterion called `score` or `verdict` has that column, unless a threshold needs it."""
         needed = ("score",) if self.version.definition.threshold is not None else ()
-        return [name for name in self.version.questions.criteria if fold(name) not in needed]
+        return [name for name in self.version.questions.questions if fold(name) not in needed]
 
     def _read(self, row: Row) -> Verdict:
         questions = self.version.questions
@@ -142,6 +152,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             imported=self.record,
             case_id=self.case_of(row),
             repeat=_repeat(row.text("repeat")),
+            order=_order(row.text("order")) if questions.is_pairwise else "",
             before_split=self.before_split,
             # A blank stays as a blank answer, so that a `verdict` beside it cannot stand in for it.
             answers={
@@ -151,7 +162,9 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             stated=None if typed else _stated(stated),
             explanation=row.text("explanation"),
         )
-        self.overruled += _STATED.get(fold(stated)) not in (None, self.version.accepts(verdict))
+        if verdict.case_id in self._contents:
+            verdict.failed_checks = run_checks(self.version, self._contents[verdict.case_id])
+        self.overruled += _STATED.get(fold(stated)) not in (None, accepts(self.version, verdict))
         return verdict
 
 
@@ -163,6 +176,15 @@ def _stated(text: str) -> bool | None:
     if fold(text) not in _STATED:
         raise Refused(_("The verdict %s is not accept, reject or uncertain.") % quoted(text))
     return _STATED[fold(text)]
+
+
+def _order(text: str) -> str:
+    if fold(text) not in ("", *Order.values):
+        raise Refused(
+            _("The order %(order)s is not one of: %(known)s.")
+            % {"order": quoted(text), "known": listed(Order.values)}
+        )
+    return fold(text)
 
 
 def _score(text: str) -> float | None:

@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from labeling.rubric import Answers, Rubric
+from labeling.rubric import Answers, Criterion
 from labeling.words import fold, storable
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
@@ -14,14 +16,14 @@ _RIVAL = re.compile(r"</?think>|[{}]")
 @dataclass(frozen=True)
 class Reading:
     answers: Answers
-    evidence: dict[str, dict[str, str]]
+    evidence: dict[str, dict[str, Any]]
 
 
-def read_reply(text: str, questions: Rubric) -> Reading | None:
+def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
     """None unless every question has one of its labels, or `uncertain`."""
     items = _reply_object(text)
     reading = Reading({}, {})
-    for name, criterion in questions.criteria.items():
+    for name, criterion in questions.items():
         item = items.get(fold(name))
         if not isinstance(item, dict):
             item = {"label": item}
@@ -31,6 +33,9 @@ def read_reply(text: str, questions: Rubric) -> Reading | None:
             return None
         reading.answers[name] = answer
         reading.evidence[name] = {key: storable(str(item.get(key) or "")) for key in ("quote", "explanation")}
+        if errors := item.get("errors"):
+            found = errors if isinstance(errors, list) else [errors]
+            reading.evidence[name]["errors"] = [storable(str(error)) for error in found]
     return reading
 
 

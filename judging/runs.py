@@ -1,23 +1,25 @@
-"""Starting, following and stopping a judge's pass over the cases."""
+"""Starting, following, stopping and resuming a judge's pass over cases."""
 
+import math
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Max, Q, Sum
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from judging.models import Call, Connection, JudgeVersion, Run, Verdict
-from judging.provider import has_key
-from judging.tasks import wake_workers
-from judging.versions import replies_of
+from judging.costs import Estimate, estimate
+from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Run, Verdict
+from judging.models.connections import MAX_CONCURRENCY
+from judging.plans import Plan
+from judging.providers import PROVIDERS
+from judging.tasks import work_on_run
 from labeling.audit import record_event
 from labeling.errors import Refused
-from labeling.models import Case, Participant
-from labeling.visibility import tuning_cases
+from labeling.models import Participant
 from labeling.words import quoted
 
 DEFAULT_CONCURRENCY = 4
-MAX_CONCURRENCY = 64
 
 
 @dataclass(frozen=True)
@@ -27,86 +29,167 @@ class Progress:
     total: int
     done: int
     faults: dict[str, int]
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    looks_cut: int
+    pause_seconds: int
 
 
-def cases_to_judge(version: JudgeVersion) -> QuerySet[Case]:
-    return tuning_cases(version.project).filter(~Exists(replies_of(version).filter(case=OuterRef("pk"))))
+def estimate_plan(plan: Plan) -> Estimate:
+    connection = connection_of(plan.version)
+    return estimate(plan.version, connection, plan.calls(), retrying=plan.purpose == Run.Purpose.RETRY)
 
 
 @transaction.atomic
 def start_run(
-    *, version: JudgeVersion, concurrency: int | None = None, actor: Participant | None = None
+    plan: Plan,
+    *,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
 ) -> Run | None:
-    """Joins the run under way, if there is one. None when every case has its verdict."""
-    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
-    connection = _connection_of(version)
-    version.project.hold()
-    if version.is_outdated:
-        raise Refused(
-            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
-        )
-    run = active_run(version)
-    if run is None:
-        case_ids = _in_order_of_calling(version)
-        if not case_ids:
-            if not tuning_cases(version.project).exists():
-                raise Refused(_("There are no dev cases to judge. Import some cases first."))
-            return None
-        run = Run.objects.create(
-            version=version,
-            connection=connection,
-            started_by=actor,
-            concurrency=concurrency or DEFAULT_CONCURRENCY,
-        )
-        Call.objects.bulk_create((Call(run=run, case_id=case_id) for case_id in case_ids), batch_size=1000)
-        record_event(version.project, "run.started", actor=actor, run=run.pk, cases=len(case_ids))
-    elif concurrency:
-        run.concurrency = concurrency
-        run.save(update_fields=["concurrency"])
-    transaction.on_commit(lambda: wake_workers(run))
-    return run
+    """Joins the same kind of run if one is under way. None when there is nothing left to ask."""
+    version = plan.version
+    connection = _check_and_hold(version, concurrency, spending_cap)
+    if run := active_run(version):
+        if run.purpose != plan.purpose:
+            raise _busy(run)
+        return _go_on(run, concurrency, spending_cap)
+    # Read before the plan, so that a verdict stored meanwhile counts as newer.
+    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+    if not (calls := plan.calls()):
+        return None
+    run = Run.objects.create(
+        version=version,
+        connection=connection,
+        purpose=plan.purpose,
+        started_by=actor,
+        concurrency=concurrency or DEFAULT_CONCURRENCY,
+        spending_cap=spending_cap,
+        last_verdict=last_verdict,
+    )
+    for call in calls:
+        call.run, call.due_at = run, run.created_at
+    Call.objects.bulk_create(calls, batch_size=1000)
+    cases = len({call.case_id for call in calls})
+    record_event(version.project, "run.started", actor=actor, run=run.pk, cases=cases)
+    return _go_on(run, None, None)
+
+
+@transaction.atomic
+def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participant | None = None) -> Run:
+    """A new cap is for the whole run, with what it has spent so far."""
+    if run.purpose == Run.Purpose.EXAM:
+        raise Refused(_("To go on with an exam, take it again. What it has stored is not asked twice."))
+    _check_and_hold(run.version, None, spending_cap)
+    if (active := active_run(run.version)) and active != run:
+        raise _busy(active)
+    if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
+        state=Run.State.RUNNING, message="", answered=False
+    ):
+        record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
+    run.refresh_from_db()
+    return _go_on(run, None, spending_cap)
+
+
+@transaction.atomic
+def stop_run(*, run: Run, actor: Participant | None = None) -> None:
+    """Calls under way still store their verdicts."""
+    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(state=Run.State.STOPPED):
+        record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
 
 
 def active_run(version: JudgeVersion) -> Run | None:
     return Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING).first()
 
 
-@transaction.atomic
-def stop_run(*, run: Run, actor: Participant | None = None) -> None:
-    """Calls under way still store their verdicts. The next run takes the cases that are left."""
-    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(state=Run.State.STOPPED):
-        record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
-
-
 def progress_of(run: Run) -> Progress:
-    counts = run.calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE)))
+    calls = run.calls.exclude(state=Call.State.DROPPED)
     faults = (
         Verdict.objects.filter(call__run=run).exclude(fault="").values_list("fault").annotate(Count("pk"))
     )
+    pause = (run.connection.paused_until - timezone.now()).total_seconds() if run.connection else 0
     return Progress(
-        **counts, faults={str(Verdict.Fault(fault).label): count for fault, count in sorted(faults)}
+        **calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE))),
+        faults={str(Fault(fault).label): count for fault, count in sorted(faults)},
+        **Exchange.objects.filter(call__run=run).aggregate(
+            requests=Count("pk"),
+            input_tokens=Sum("input_tokens", default=0),
+            output_tokens=Sum("output_tokens", default=0),
+            looks_cut=Count("pk", filter=Q(looks_cut=True)),
+        ),
+        pause_seconds=max(math.ceil(pause), 0) if run.is_running else 0,
     )
 
 
-def _in_order_of_calling(version: JudgeVersion) -> list[int]:
-    """Cases tried before go last, so that one which stops a run cannot stop every run at its first call."""
-    tries = Call.objects.filter(case=OuterRef("pk"), run__version__in=version.siblings, claims__gt=0)
-    cases = cases_to_judge(version).annotate(last_try=Subquery(tries.order_by("-pk").values("pk")[:1]))
-    return list(cases.order_by(F("last_try").asc(nulls_first=True), "pk").values_list("pk", flat=True))
-
-
-def _connection_of(version: JudgeVersion) -> Connection:
-    name = version.definition.connection
-    if name is None:
-        raise Refused(_("%s has no connection, so its verdicts can only be imported.") % version)
-    connection = Connection.objects.filter(name=name).first()
-    if connection is None:
-        raise Refused(
-            _("There is no connection %s. The operator adds it with `jurat connection add`.") % quoted(name)
+def advice_on(run: Run, progress: Progress) -> list[str]:
+    """What to do about the cases that came back unscored."""
+    advice = []
+    if str(Fault.TRUNCATED.label) in progress.faults:
+        advice.append(_("Raise max_tokens or max_completion_tokens under `parameters` in the judge file."))
+    if progress.looks_cut:
+        advice.append(
+            _(
+                "The server counted far fewer tokens than were sent in %s requests, so it may have cut the "
+                "prompt. Raise its context size."
+            )
+            % f"{progress.looks_cut:,}"
         )
-    if not has_key(connection):
+    # A server's message may quote the case, and which test case failed is not to be told.
+    failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
+    if run.purpose != Run.Purpose.EXAM and (failed := failures.last()):
+        advice.append(_("The next run makes the failed calls again. The last one: %s") % failed.explanation)
+    return advice
+
+
+def connection_of(version: JudgeVersion) -> Connection | None:
+    """None for a judge of checks alone."""
+    definition = version.definition
+    if not definition.can_run:
+        raise Refused(_("%s has no connection, so its verdicts can only be imported.") % version)
+    if definition.connection is None:
+        return None
+    connection = Connection.objects.filter(name=definition.connection).first()
+    if connection is None:
+        cause = _("There is no connection %s. The operator adds it with `jurat connection add`.")
+        raise Refused(cause % quoted(definition.connection))
+    # A provider refuses here what it could never send.
+    PROVIDERS[connection.provider].build_body(definition, version.prompts[0], "", connection.base_url)
+    return connection
+
+
+def _check_and_hold(
+    version: JudgeVersion, concurrency: int | None, spending_cap: float | None
+) -> Connection | None:
+    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+    if spending_cap is not None and not 0 < spending_cap < math.inf:
+        raise Refused(_("The spending cap must be a number above zero."))
+    version.project.hold()
+    if version.is_outdated:
+        raise Refused(
+            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
+        )
+    if (connection := connection_of(version)) is None:
+        return None
+    if not connection.has_key:
         raise Refused(
             _("The environment variable %s, which should hold the key, is not set.") % connection.key_env
         )
-    return connection
+    if spending_cap is not None and version.definition.model not in connection.prices:
+        cause = _("A spending cap needs the price of %s. The operator sets it with `jurat connection price`.")
+        raise Refused(cause % quoted(version.definition.model))
+    return Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
+
+
+def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run:
+    run.concurrency, run.spending_cap = concurrency or run.concurrency, spending_cap or run.spending_cap
+    run.save(update_fields=["concurrency", "spending_cap"])
+    transaction.on_commit(lambda: work_on_run.delay(run.pk))
+    return run
+
+
+def _busy(run: Run) -> Refused:
+    cause = _("%(judge)s is busy (%(purpose)s). Wait for that to end, or stop it.")
+    return Refused(cause % {"judge": run.version, "purpose": run.get_purpose_display().lower()})

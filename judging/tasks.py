@@ -1,28 +1,65 @@
 """Celery tasks. They carry no work of their own, so one that is lost or doubled does no harm."""
 
-from celery import shared_task
+import logging
+import threading
+import traceback
+from collections import defaultdict
 
-from judging.calls import claim_call, due_calls, free_lanes, make_call, tidy_run
+from celery import shared_task
+from django.db import DatabaseError
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
 from judging.models import Run
+from judging.storing import halt
+from judging.worker import work_through
+from labeling.errors import Refused
+
+logger = logging.getLogger(__name__)
+
+# A second worker on a run is harmless, but in the same process it is of no use.
+_working_on: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
 
 @shared_task
 def work_on_run(run_id: int) -> None:
-    """One lane of a run: makes calls one after another, for as long as it can claim any."""
-    while call := claim_call(run_id):
-        make_call(call)
-        if not call.run.answered:
-            wake_workers(tidy_run(run_id))
+    if not _working_on[run_id].acquire(blocking=False):
+        return
+    try:
+        if run := next(iter(_workable(Run.objects.filter(pk=run_id))), None):
+            _work_or_halt(run)
+    finally:
+        _working_on[run_id].release()
 
 
 @shared_task
 def sweep(run_id: int | None = None) -> None:
-    """Takes back the calls of killed workers, and starts those whose wait is over. One run's, or all."""
-    runs = Run.objects.filter(state=Run.State.RUNNING)
-    for pk in (runs.filter(pk=run_id) if run_id else runs).values_list("pk", flat=True):
-        wake_workers(tidy_run(pk))
+    """Finds a worker for runs that have lost theirs. One run, or all."""
+    for run in _workable(Run.objects.filter(pk=run_id) if run_id else Run.objects.all()):
+        if not _working_on[run.pk].locked():
+            work_on_run.delay(run.pk)
 
 
-def wake_workers(run: Run) -> None:
-    for _call in due_calls(run).values("pk")[: max(free_lanes(run), 0)]:
-        work_on_run.delay(run.pk)
+def _workable(runs: QuerySet[Run]) -> list[Run]:
+    """Workers share a database but not an environment. The one that began a run has its key."""
+    running = runs.filter(state=Run.State.RUNNING).select_related("connection")
+    return [run for run in running if run.connection is None or run.connection.has_key]
+
+
+def _work_or_halt(run: Run) -> None:
+    try:
+        work_through(run)
+    except DatabaseError:
+        # The sweep finds the run again once the database is back.
+        raise
+    except Refused as refusal:
+        halt(run, str(refusal))
+    except Exception as error:
+        # Left running, it would meet the same fault, and perhaps pay for the same call, without end.
+        logger.error(
+            "Run %d raised %s\n%s",
+            run.pk,
+            type(error).__name__,
+            "".join(traceback.format_tb(error.__traceback__)),
+        )
+        halt(run, _("Jurat met a fault of its own: %s. The server's log has more.") % type(error).__name__)

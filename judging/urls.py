@@ -1,8 +1,8 @@
 from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
-from judging import views
 from judging.definition import NAME_PATTERN
+from judging.views import runs, versions
 
 
 class JudgeName(StringConverter):
@@ -14,8 +14,16 @@ VERSION = "<judge:name>/<int:number>"
 
 app_name = "judging"
 urlpatterns = [
-    path("judges/", views.judges, name="judges"),
-    path(f"judges/{VERSION}/run/", views.start, name="start"),
-    path("runs/<int:run_id>/", views.follow, name="run"),
-    path("runs/<int:run_id>/stop/", views.stop, name="stop"),
+    path("judges/", versions.judges, name="judges"),
+    path("judges/new/", versions.edit, name="new"),
+    path("judges/draft/", versions.draft, name="draft"),
+    path(f"judges/{VERSION}/", versions.version, name="version"),
+    path(f"judges/{VERSION}/edit/", versions.edit, name="edit"),
+    path(f"judges/{VERSION}/prompt/", versions.prompt, name="prompt"),
+    path(f"judges/{VERSION}/estimate/", runs.estimate, name="estimate"),
+    path(f"judges/{VERSION}/run/", runs.start, name="start"),
+    path(f"judges/{VERSION}/trial/", runs.trial, name="trial"),
+    path("runs/<int:run_id>/", runs.follow, name="run"),
+    path("runs/<int:run_id>/stop/", runs.stop, name="stop"),
+    path("runs/<int:run_id>/resume/", runs.resume, name="resume"),
 ]

@@ -1,20 +1,21 @@
 """Judge versions. Any change is a new one, which starts with no verdicts unless it asks the same thing."""
 
 import json
+import re
+from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from judging.definition import JudgeDefinition, check_name
-from judging.models import JudgeVersion, Verdict
-from judging.prompt import reply_schema, system_prompt
+from judging.models import JudgeVersion
+from judging.prompt import build_prompts
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.files.text import TextFile
-from labeling.models import Case, Participant, Project, RubricVersion
+from labeling.models import Participant, Project, RubricVersion
 from labeling.splits import check_prompt
-from labeling.words import digest, listed, quoted
+from labeling.words import digest, listed, quoted, read_number
 
 
 @transaction.atomic
@@ -22,8 +23,33 @@ def add_judge(
     *, project: Project, file: TextFile, actor: Participant | None = None
 ) -> tuple[JudgeVersion, bool]:
     """The version, and whether it is new. A file that says the same as the latest version adds none."""
-    definition = JudgeDefinition.parse(file)
     project.hold()
+    version = draft_version(project, file)
+    if version.pk:
+        return version, False
+    check_prompt(project, "\n".join(prompt.system for prompt in version.prompts))
+    version.save()
+    record_event(project, "judge.added", actor=actor, judge=str(version))
+    return version, True
+
+
+def add_with_threshold(
+    *, version: JudgeVersion, threshold: str, actor: Participant | None = None
+) -> JudgeVersion:
+    """The rest of its file, comments too, stays as it was typed."""
+    if (number := read_number(threshold)) is None:
+        raise Refused(_("The threshold must be a number."))
+    source, count = re.subn(
+        r"(?im)^(threshold\s*:[ \t]*)[^#\r\n]*[^#\s]", rf"\g<1>{number!r}", version.source
+    )
+    if count != 1:
+        raise Refused(_("The file has no line for its threshold alone. Edit the judge to set it."))
+    return add_judge(project=version.project, file=TextFile(version.name, source.encode()), actor=actor)[0]
+
+
+def draft_version(project: Project, file: TextFile) -> JudgeVersion:
+    """What adding the file would give: an unsaved version, or the latest one if it says the same."""
+    definition = JudgeDefinition.parse(file)
     latest = next(iter(versions_named(project, definition.name)), None)
     if latest and latest.name != definition.name:
         raise Refused(_("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name))
@@ -36,27 +62,23 @@ def add_judge(
     _pin(version, project.rubric_version)
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
-            return latest, False
+            return latest
         if latest.definition != definition and latest.definition.answers_digest == definition.answers_digest:
             # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.
             version.rubric_version, version.answers_digest = latest.rubric_version, latest.answers_digest
-            version.prompt, version.reply_schema = latest.prompt, latest.reply_schema
-    check_prompt(project, version.prompt)
-    version.save()
-    record_event(project, "judge.added", actor=actor, judge=str(version))
-    return version, True
+            version.stored_prompts = latest.stored_prompts
+    return version
 
 
 def _pin(version: JudgeVersion, rubric_version: RubricVersion) -> None:
     definition = version.definition
     questions = definition.questions(rubric_version.rubric)
     version.rubric_version = rubric_version
-    version.prompt = system_prompt(questions, definition.instructions)
-    version.reply_schema = json.dumps(reply_schema(questions))
-    # Imported verdicts never saw the prompt, so its wording is nothing to them.
-    sent = [version.prompt, version.reply_schema] if definition.connection else None
+    # Imported verdicts never saw a prompt, so its wording is nothing to them.
+    prompts = build_prompts(definition, questions) if definition.connection else []
+    version.stored_prompts = [asdict(prompt) for prompt in prompts]
     meanings = rubric_version.meanings if definition.checklist is None else None
-    version.answers_digest = digest([definition.answers_digest, sent, meanings])
+    version.answers_digest = digest([definition.answers_digest, version.stored_prompts, meanings])
 
 
 def versions_named(project: Project, name: str) -> list[JudgeVersion]:
@@ -88,24 +110,3 @@ def find_version(project: Project, reference: str) -> JudgeVersion:
         _("There is no judge %(name)s. There are: %(known)s.")
         % {"name": quoted(reference), "known": listed(known)}
     )
-
-
-def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
-    return Verdict.objects.filter(version__in=version.siblings)
-
-
-def replies_of(version: JudgeVersion) -> QuerySet[Verdict]:
-    """A failed call is worth making again. A reply, even a useless one, is the judge's own doing."""
-    return verdicts_of(version).exclude(fault=Verdict.Fault.ERROR)
-
-
-def current_verdicts(version: JudgeVersion, cases: QuerySet[Case]) -> dict[int, Verdict]:
-    """One for each case that has any: its first repeat, as last tried. Repeats are never extra cases."""
-    verdicts = verdicts_of(version).filter(case__in=cases).defer("reply").order_by("-repeat", "pk")
-    return {verdict.case_id: verdict for verdict in verdicts}
-
-
-def count_seen_test_cases(project: Project) -> int:
-    """Test cases whose verdicts an owner could see before the split. A judge may have been tuned on them."""
-    seen = Verdict.objects.filter(project=project, before_split=True).values("case")
-    return project.cases.filter(split=Case.Split.TEST, pk__in=seen).count()

@@ -9,12 +9,12 @@ import time
 from celery import Celery
 from django.db import close_old_connections
 
-from judging.runs import MAX_CONCURRENCY
 from judging.tasks import sweep
 
 logger = logging.getLogger(__name__)
 
-SWEEP_SECONDS = 0.5
+SWEEP_SECONDS = 1
+RUNS_AT_A_TIME = 32
 
 # Celery lets these variables override its settings, and they may be set for some other program.
 for _name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -40,7 +40,7 @@ app.set_default()
 def start_embedded_worker(*, only_run: int | None = None) -> None:
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=2 * MAX_CONCURRENCY,
+        concurrency=RUNS_AT_A_TIME,
         without_heartbeat=True,
         without_mingle=True,
         without_gossip=True,
@@ -54,7 +54,7 @@ def _keep_sweeping(only_run: int | None) -> None:
         try:
             sweep(only_run)
         except Exception:
-            # Without the sweep, a run that waits on a retry or a lease would wait for ever.
+            # Without the sweep, a run that has lost its worker would wait for ever.
             logger.exception("The sweep failed, and will try again")
             close_old_connections()
         time.sleep(SWEEP_SECONDS)

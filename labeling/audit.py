@@ -38,7 +38,15 @@ ACTIONS = {
     "split.locked": (_("Splits"), _("took lock %(lock)s of the test split")),
     "judge.added": (_("Judges"), _("added the judge %(judge)s")),
     "run.started": (_("Judges"), _("started a run; its cases: %(cases)s")),
+    "run.resumed": (_("Judges"), _("resumed a run")),
     "run.stopped": (_("Judges"), _("stopped a run")),
+    "exam.started": (_("Exams"), _("began an exam of %(judge)s on lock %(lock)s")),
+    "exam.scored": (_("Exams"), _("finished exam %(exam)s, of %(judge)s")),
+    "exam.opened": (_("Exams"), _("opened the cases of exam %(exam)s, which spends them")),
+    "exam.review_begun": (_("Exams"), _("opened the false accepts of exam %(exam)s")),
+    "false_accept.read": (_("Exams"), _("read a false accept of exam %(exam)s")),
+    "judge.frozen": (_("Exams"), _("froze %(judge)s as %(digest)s")),
+    "split.renewed": (_("Splits"), _("renewed the test split; used cases moved to dev: %(cases)s")),
 }
 
 

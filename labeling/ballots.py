@@ -64,7 +64,13 @@ class Ballot:
         wanted = {name: answer for name, answer in typed.items() if fold(name) not in unasked}
         as_shown = Rubric.model_construct(criteria=self.questions)
         shown = as_shown.read_answers(wanted, allow_uncertain=allow_uncertain)
-        stored = {self._stored_names[name]: answer for name, answer in shown.items()}
+        return self.stored_answers(shown)
+
+    def stored_name(self, shown: str) -> str:
+        return self._stored_names[shown]
+
+    def stored_answers(self, shown: Mapping[str, str]) -> Answers:
+        stored = {self.stored_name(name): answer for name, answer in shown.items()}
         if self._letters and PREFERENCE in stored:
             sides = {letter.upper(): side for side, letter in self._letters.items()}
             stored[PREFERENCE] = sides.get(stored[PREFERENCE], stored[PREFERENCE])

@@ -10,6 +10,7 @@ from reports.data import CriterionReport, Humans, VoterPair
 from reports.evidence import Evidence
 from stats.agreement import Coefficient, Kappa, Pair, Weights, cohen_kappa, gwet_ac1, krippendorff_alpha
 from stats.rates import Rate, grouped_rate
+from stats.scales import mean_difference, rank_correlation
 
 # From here on, chance agreement is so high that kappa is low however well raters agree.
 DOMINANT_SHARE = 0.8
@@ -108,9 +109,20 @@ def on_criterion(
     scale = criterion_scale(name, criterion)
     paired = []
     for case in cases:
-        if judged and case.label is not None and case.verdict is not None:
-            label, verdict = scale.read(case.label), scale.read(case.verdict.answers)
+        if judged and case.label is not None:
+            label, verdict = scale.read(case.label), scale.read(case.result.answers)
             if label is not None and verdict is not None:
                 paired.append(((label, verdict), case.group))
-    judge = compare(paired, scale)
-    return CriterionReport(between_people(cases, scale), judge.raw_agreement, judge.kappa, criterion.weights)
+    judge, cells = compare(paired, scale), Counter(pair for pair, _group in paired)
+    levels = [int(choice) for choice in criterion.choices] if criterion.scale else []
+    graded = [(levels[label], levels[verdict], group) for (label, verdict), group in paired if levels]
+    return CriterionReport(
+        humans=between_people(cases, scale),
+        raw_agreement=judge.raw_agreement,
+        kappa=judge.kappa,
+        weights=criterion.weights,
+        choices=list(criterion.choices),
+        matrix=[[cells[row, column] for column in range(scale.classes)] for row in range(scale.classes)],
+        mean_difference=mean_difference(graded) if levels else None,
+        rank_correlation=rank_correlation(graded) if levels else None,
+    )

@@ -1,67 +1,112 @@
 """The calibration report: one judge version against people's labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
 from judging.definition import Budgets
 from judging.models import JudgeVersion
 from labeling.batches import batches
-from labeling.models import Case
+from labeling.models import Case, RubricVersion
 from labeling.rubric import Rubric
+from labeling.splits import is_outdated, latest_lock
 from labeling.visibility import is_split, tuning_cases
-from reports import agreement, rates
+from reports import agreement, conduct, rates
 from reports.data import BudgetCheck, CaseSummary, Counts, Judge, Report
-from reports.evidence import Evidence, count_not_blind, gather
-from reports.slices import cases_where, slice_cases
+from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
+from reports.planner import plan_sample
+from reports.probes.altered import probe_findings
+from reports.scoring import score_report
+from reports.slices import cases_where, hides_its_cases, slice_cases
 from stats.budgets import Outcome, check_budget, worst_outcome
+from stats.rates import Rate
+from stats.scores import Costs
 
 
-def project_report(version: JudgeVersion) -> Report:
+def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Report:
     """On dev, or on all cases before a split. No test verdict reaches it."""
-    scope = "dev" if is_split(version.project) else "all"
-    return build_report(version, tuning_cases(version.project), scope=scope)
+    project = version.project
+    report = build_report(
+        version, tuning_cases(project), scope="dev" if is_split(project) else "all", costs=costs
+    )
+    lock, budget = latest_lock(project), version.definition.budgets.false_accept
+    if not (budget and lock) or is_outdated(lock):
+        return report
+    rejected = sum(not project.rubric.accepts(entry["label"]) for entry in lock.cases)
+    plan = plan_sample(budget, report.false_accept_rate, rejected=rejected, cases=len(lock.cases))
+    return replace(report, plan=plan and replace(plan, of_lock=True))
 
 
-def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) -> Report:
-    current, pinned = version.project.rubric_version, version.rubric_version.number
-    rubric, definition = current.rubric, version.definition
-    evidence = gather(version.project, cases, version)
-    labelled = [case for case in evidence if case.label is not None]
+def build_report(
+    version: JudgeVersion, cases: QuerySet[Case], *, scope: str, costs: Costs | None = None
+) -> Report:
+    project = version.project
+    evidence = gather(project, cases, version)
+    report = summarise(version, evidence, project.rubric_version, scope=scope, costs=costs)
+    unlabelled = cases.count() - len(evidence)
+    return replace(
+        report,
+        cases=replace(
+            report.cases,
+            total=len(evidence) + unlabelled,
+            unlabelled=unlabelled,
+            unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
+        ),
+        votes_not_blind=count_not_blind(cases),
+        probes=[probe.finding for probe in probe_findings(version, evidence)],
+        false_accepts=list(describe_cases([case for case in evidence if case.cell == "fp"], project.rubric)),
+    )
+
+
+def summarise(
+    version: JudgeVersion,
+    evidence: Sequence[Evidence],
+    labelled_under: RubricVersion,
+    *,
+    scope: str,
+    costs: Costs | None = None,
+) -> Report:
+    """Totals alone: no single case can be read from it."""
+    rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
+    labelled = labelled_for_slicing(version.project, evidence, rubric)
     scored = [case for case in labelled if case.cell]
-    total = cases.count()
-
     decision = agreement.decision_scale(rubric)
     judge = agreement.compare(
         [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in scored], decision
     )
-    slices, unsliced = slice_cases(labelled)
-    budgets = list(_check_budgets(definition.budgets, labelled))
+    slices, unsliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise)
+    shown = [part for part in slices if not is_exam or part.critical or hides_its_cases(part)]
+    budgets = list(_check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise))
     outcomes = [check.outcome for check in budgets]
-    if budgets and version.is_outdated:
+    outdated = version.rubric_version.number < labelled_under.meaning_since
+    if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
-    models = {case.verdict.model for case in labelled if case.verdict and case.verdict.model}
+    models = {verdict.model for case in labelled for verdict in case.result.verdicts} - {""}
+    false_accepts, budget = rates.false_accept_rate(labelled), definition.budgets.false_accept
+    if costs is None and definition.costs:
+        costs = Costs(**definition.costs.model_dump())
     return Report(
         project=version.project.name,
-        judge=Judge(version.name, version.number, definition.model, sorted(models), version.is_outdated),
+        judge=Judge(version.name, version.number, definition.model, sorted(models), outdated),
         scope=scope,
         votes_per_case=version.project.votes_per_case,
         cases=Counts(
-            total=total,
+            total=len(evidence),
             labelled=len(labelled),
             disputed=sum(case.status == Case.Status.DISPUTED for case in evidence),
             excluded=sum(case.status == Case.Status.EXCLUDED for case in evidence),
-            unlabelled=total - len(evidence),
-            unplaced=version.project.cases.filter(split="").count() if scope == "dev" else 0,
+            unlabelled=0,
             scored=len(scored),
             unscored=len(labelled) - len(scored),
         ),
-        votes_not_blind=count_not_blind(cases),
         settled_by={way: sum(case.settled_by == way for case in labelled) for way in Case.SettledBy.values},
         unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
+        unscored_range=rates.unscored_range(labelled),
+        retried=sum(case.result.was_retried for case in labelled),
         confusion=rates.confusion(labelled),
-        false_accept_rate=rates.false_accept_rate(labelled),
+        false_accept_rate=false_accepts,
         false_reject_rate=rates.false_reject_rate(labelled),
         unscored_rate=rates.unscored_rate(labelled),
         raw_agreement=judge.raw_agreement,
@@ -71,18 +116,24 @@ def build_report(version: JudgeVersion, cases: QuerySet[Case], *, scope: str) ->
         humans=agreement.between_people(evidence, decision),
         criteria={
             name: agreement.on_criterion(
-                evidence,
-                name,
-                criterion,
-                judged=definition.checklist is None and current.means_the_same(name, pinned),
+                evidence, name, criterion, judged=_answers(version, name, labelled_under)
             )
-            for name, criterion in rubric.criteria.items()
+            for name, criterion in rubric.questions.items()
         },
-        slices=slices,
+        slices=shown,
+        slices_withheld=len(slices) - len(shown),
         unsliced_fields=unsliced,
         budgets=budgets,
         outcome=worst_outcome(outcomes),
-        false_accepts=list(describe_cases([case for case in scored if case.cell == "fp"], rubric)),
+        pairwise=conduct.pairwise(labelled, definition.budgets.flips) if rubric.is_pairwise else None,
+        score=score_report(labelled, definition, costs, tuning=not is_exam),
+        instability=conduct.instability(labelled),
+        invented_quotes=conduct.invented_quotes(labelled),
+        failed_checks=conduct.failed_checks(labelled),
+        usage=conduct.usage(labelled),
+        plan=plan_sample(budget, false_accepts, rejected=false_accepts.n, cases=len(labelled))
+        if budget
+        else None,
     )
 
 
@@ -93,21 +144,31 @@ def describe_cases(cases: Sequence[Evidence], rubric: Rubric) -> Iterator[CaseSu
             yield CaseSummary(
                 case=case.id,
                 input=content[case.pk].get("input", ""),
-                answer=content[case.pk]["answer"],
+                answer=content[case.pk][rubric.answer_fields[-1]],
+                baseline=content[case.pk].get("baseline"),
                 failed=rubric.failed(case.label or {}),
-                explanation=case.explanation,
+                explanation=case.result.explanation,
             )
 
 
-def _check_budgets(budgets: Budgets, cases: Sequence[Evidence]) -> Iterator[BudgetCheck]:
-    declared = [
+def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion) -> bool:
+    """Whether the judge is asked the same question as people. A checklist's item may only share its name."""
+    rubric = labelled_under.rubric
+    is_own = version.definition.checklist is not None and rubric.topic_of(question) in rubric.criteria
+    return not is_own and labelled_under.means_the_same(question, version.rubric_version.number)
+
+
+def _check_budgets(
+    budgets: Budgets, cases: Sequence[Evidence], *, is_pairwise: bool
+) -> Iterator[BudgetCheck]:
+    declared: list[tuple[str, dict[str, str], float | None, Callable[[Sequence[Evidence]], Rate]]] = [
         ("false_accept", {}, budgets.false_accept, rates.false_accept_rate),
         ("false_reject", {}, budgets.false_reject, rates.false_reject_rate),
         ("unscored", {}, budgets.unscored, rates.unscored_rate),
-        *(
-            ("false_accept", part.where, part.false_accept, rates.false_accept_rate)
-            for part in budgets.slices
-        ),
+        ("flips", {}, budgets.flips if is_pairwise else None, conduct.flip_rate),
+    ]
+    declared += [
+        ("false_accept", part.where, part.false_accept, rates.false_accept_rate) for part in budgets.slices
     ]
     for name, where, limit, measure in declared:
         if limit is not None:

@@ -1,12 +1,18 @@
 """A report as plain data. The page, the JSON, the terminal text and the standalone file all render this."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self
+
+from pydantic import TypeAdapter
 
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.rates import Rate
+from stats.scales import Estimate
+from stats.scores import Costs, Point
+from stats.undefined import Undefined
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,143 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Correct:
+    baseline_first: int
+    candidate_first: int
+    both: int
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """Of the pairs that have a usable verdict in both orders. Past the flip budget the result is void."""
+
+    pairs: int
+    correct: Correct
+    consistent: int
+    flip_rate: Rate
+    void: bool
+
+
+@dataclass(frozen=True)
 class Slice:
+    """A `critical` one has a false accept budget of its own. The others are drawn against the general one."""
+
     field: str
     value: str
+    where: dict[str, str]
     confusion: Confusion
     false_accept_rate: Rate
     false_reject_rate: Rate
     unscored: int
+    budget: float | None
+    critical: bool
+    too_small: bool
+    pairwise: Pairwise | None
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """A rate if the judge had been right on every unscored case, and if it had been wrong on every one."""
+
+    best: Rate
+    worst: Rate
+
+
+@dataclass(frozen=True)
+class UnscoredRange:
+    false_accept_rate: Extremes
+    false_reject_rate: Extremes
+
+
+@dataclass(frozen=True)
+class Score:
+    """An exam has the area alone: the rest would let a threshold be chosen on test cases."""
+
+    auc: float | None
+    low: float | None
+    high: float | None
+    reason: Undefined | None
+    n: int
+    threshold: float | None
+    curve: list[Point] = field(default_factory=list)
+    current: Point | None = None
+    safest: Point | None = None
+    costs: Costs | None = None
+    cheapest: Point | None = None
+
+    @property
+    def area(self) -> Estimate:
+        return Estimate(self.auc, self.low, self.high, self.reason)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """For one case: the median seconds, and the mean of the rest."""
+
+    cases: int
+    input_tokens: float | None
+    output_tokens: float | None
+    cost: float | None
+    seconds: float | None
+    looks_cut: int
+
+
+@dataclass(frozen=True)
+class SamplePlan:
+    """For an 80% chance of passing. `rejected_needed` is None for a judge that is over its budget."""
+
+    budget: float
+    assumed_rate: float
+    rejected_at_hand: int
+    fewest_rejected: int
+    rejected_needed: int | None
+    more_rejected: int | None
+    more_cases: int | None
+    of_lock: bool = False
+
+
+class Sign(StrEnum):
+    FOUND = "found"
+    UNCLEAR = "unclear"
+    NOT_SEEN = "not_seen"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`against` counts the changes that went the other way: to reject, or to the second answer."""
+
+    probe: str
+    rate: Rate
+    sign: Sign
+    p_value: float | None
+    against: int
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A locked label that changed after an exam. `case` is a hash, and None is a case that was left out."""
+
+    case: str
+    lock: int
+    accepted_before: bool | None
+    accepted_after: bool | None
+
+
+@dataclass(frozen=True)
+class ExamFacts:
+    """`attempt` counts the exams on any of these cases, this one included."""
+
+    number: int
+    attempt: int
+    lock: int
+    lock_hash: str
+    override_reason: str
+    overridden: list[str]
+    corrections: list[Correction]
+    # What people found in the false accepts. These two are as of now, and the rest as of the exam.
+    unread: int = 0
+    causes: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -73,6 +209,11 @@ class CriterionReport:
     raw_agreement: Rate
     kappa: Kappa
     weights: str | None
+    choices: list[str]
+    # A row for each label, and a column for each of the judge's answers.
+    matrix: list[list[int]]
+    mean_difference: Estimate | None
+    rank_correlation: Estimate | None
 
 
 @dataclass(frozen=True)
@@ -89,6 +230,7 @@ class CaseSummary:
     case: str
     input: Any
     answer: Any
+    baseline: Any
     failed: list[str]
     explanation: str
 
@@ -109,9 +251,10 @@ class Report:
     scope: str
     votes_per_case: int
     cases: Counts
-    votes_not_blind: int
     settled_by: dict[str, int]
     unscored_causes: dict[str, int]
+    unscored_range: UnscoredRange
+    retried: int
     confusion: Confusion
     false_accept_rate: Rate
     false_reject_rate: Rate
@@ -123,14 +266,35 @@ class Report:
     humans: Humans
     criteria: dict[str, CriterionReport]
     slices: list[Slice]
+    slices_withheld: int
     unsliced_fields: list[str]
     budgets: list[BudgetCheck]
     outcome: Outcome | None
-    false_accepts: list[CaseSummary]
+    pairwise: Pairwise | None
+    score: Score | None
+    instability: Rate
+    invented_quotes: Rate
+    failed_checks: dict[str, int]
+    usage: Usage | None
+    plan: SamplePlan | None
+    votes_not_blind: int = 0
+    probes: list[Finding] = field(default_factory=list)
+    false_accepts: list[CaseSummary] = field(default_factory=list)
+    exam: ExamFacts | None = None
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """An exam's report is stored, so a field that is added later needs a default."""
+        return TypeAdapter(cls).validate_json(text)
 
     @property
     def shows_ac1(self) -> bool:
         return self.one_class_dominates or self.humans.one_class_dominates
+
+    @property
+    def has_finer_answers(self) -> bool:
+        """Otherwise the one criterion says no more than accept and reject do."""
+        return len(self.criteria) > 1 or any(len(part.choices) > 2 for part in self.criteria.values())
 
     def budget(self, name: str) -> BudgetCheck | None:
         return next((check for check in self.budgets if check.name == name and not check.where), None)

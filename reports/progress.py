@@ -15,6 +15,9 @@ from labeling.models import Case, Lock, Participant
 from labeling.pilot import pilot_progress
 from labeling.queue import cases_left_for
 from labeling.splits import is_outdated, latest_lock, split_sizes
+from reports.exams.reading import READERS, latest_readings
+from reports.models import Exam, Manifest
+from stats.budgets import Outcome
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Progress:
         )
 
     @cached_property
+    def manifest(self) -> Manifest | None:
+        return self.project.manifests.order_by("pk").last()
+
+    @cached_property
     def steps(self) -> list[Step]:
         """What this person can do now, most pressing first."""
         me, steps = self.me, []
@@ -87,13 +94,18 @@ class Progress:
             steps.append(self._step(text % f"{discussed:,}", _("Join the discussion"), "labeling:disputes"))
         if me.is_owner and (text := self._what_the_split_needs()):
             steps.append(self._step(text, _("Split and lock"), "reports:split"))
+        if me.has_any(*READERS) and (exam := self._exam_to_read()):
+            text = _("The false accepts of %s wait to be read, so that it can be frozen") % exam.version
+            steps.append(
+                Step(text, _("Open the exam"), reverse("reports:exam", args=[self.project.slug, exam.number]))
+            )
         if me.reads_reports and self.judges:
             steps.append(
                 self._step(
                     _("See how the judges compare with the labels"), _("Open the judges"), "judging:judges"
                 )
             )
-        elif me.is_owner and self.lock and not self.project.rubric.is_pairwise:
+        elif me.is_owner and self.lock:
             steps.append(
                 self._step(
                     _("Add a judge to compare with the labels"), _("Open the judges"), "judging:judges"
@@ -111,6 +123,8 @@ class Progress:
         if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
             counts = {"votes": self.project.votes_per_case, "experts": self.experts}
             text = _("Invite experts: each case needs %(votes)d, and the project has %(experts)d") % counts
+            if not self.project.participants.exclude(pk=self.me.pk).exists():
+                text += ". " + _("To work alone, take the expert’s role and ask for one vote")
             steps.append(self._step(text, _("Invite people"), "labeling:people"))
         if self.pilot and not self.pilot["left"]:
             text = _("The pilot round is done. See how people agree before the rest is labelled")
@@ -119,6 +133,10 @@ class Progress:
             text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
         return steps
+
+    def _exam_to_read(self) -> Exam | None:
+        passed = self.project.exams.filter(outcome=Outcome.PASS, manifest=None).order_by("-number")
+        return next((exam for exam in passed if len(latest_readings(exam)) < len(exam.false_accepts)), None)
 
     def _count_discussed(self) -> int:
         return open_to_voter(self.me).filter(status=Case.Status.DISPUTED).count()

@@ -1,9 +1,9 @@
 """The judge's error rates over any selection of cases."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from reports.data import Confusion
+from reports.data import Confusion, Extremes, UnscoredRange
 from reports.evidence import Evidence
 from stats.rates import Rate, grouped_rate
 
@@ -23,3 +23,17 @@ def false_reject_rate(cases: Iterable[Evidence]) -> Rate:
 
 def unscored_rate(cases: Iterable[Evidence]) -> Rate:
     return grouped_rate((case.accepted is None, case.group) for case in cases if case.good is not None)
+
+
+def unscored_range(cases: Sequence[Evidence]) -> UnscoredRange:
+    def errors(good: bool, *, unscored_too: bool) -> Rate:
+        return grouped_rate(
+            (unscored_too if case.accepted is None else case.accepted != good, case.group)
+            for case in cases
+            if case.good == good
+        )
+
+    bad, good = (
+        Extremes(errors(kind, unscored_too=False), errors(kind, unscored_too=True)) for kind in (False, True)
+    )
+    return UnscoredRange(false_accept_rate=bad, false_reject_rate=good)

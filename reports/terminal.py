@@ -1,4 +1,4 @@
-"""The report as plain text."""
+"""Reports as plain text."""
 
 import io
 import unicodedata
@@ -9,22 +9,78 @@ from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 
+from judging.wording import cause_name
 from labeling.case_text import last_text
 from labeling.words import listed
-from reports import wording
-from reports.data import Report
-from stats.agreement import Coefficient, Kappa
-from stats.rates import Rate
+from reports import advice, findings, wording
+from reports.comparison import Comparison
+from reports.data import Finding, Report
+from reports.evidence import Evidence
+from reports.probes.survey import Survey
 
 WIDTH = 110
-MAX_FALSE_ACCEPTS = 20
+MAX_CASES = 20
 MAX_PAIRS = 10
 
 
 def report_text(report: Report) -> str:
+    return _text(_parts(report))
+
+
+def comparison_text(found: Comparison) -> str:
+    rates = [
+        [str(side.version), *map(_figure, (side.false_accept_rate, side.false_reject_rate))]
+        for side in (found.before, found.after)
+    ]
+    tests = [
+        [name, f"{test.gains:,}", f"{test.losses:,}", words]
+        for name, test, words in findings.comparison_rows(found)
+    ]
+    return _text(
+        [
+            findings.comparison_headline(found),
+            *_section(
+                _("On the cases that both scored"), [["", _("False accepts"), _("False rejects")], *rates]
+            ),
+            *_section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
+            *_section(_("Cases"), [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]),
+            *_bullets(findings.comparison_notes(found)),
+        ]
+    )
+
+
+def probes_text(survey: Survey) -> str:
+    parts: list[RenderableType] = [_("Probes of %s, on dev cases") % survey.version]
+    for probed in survey.altered:
+        finding = probed.finding
+        lines = [
+            f"{findings.probe_measure(finding)}: {_figure(finding.rate)}",
+            findings.probe_detail(finding),
+        ]
+        lines.append((probed.hits and _("Cases: %s") % _ids([hit.case for hit in probed.hits])) or "")
+        title = f"{findings.probe_name(finding)}: {findings.sign_name(finding.sign)}"
+        parts += _section(title, [[line] for line in lines if line])
+    leaks = [[leak.field, leak.cause, _figure(leak.rate), _ids(leak.cases)] for leak in survey.leaks]
+    parts += _section(_("Leakage"), leaks or [[_("No field that the judge is sent gives away the label.")]])
+    if writers := survey.by_writer:
+        rows = [
+            [one.name, _figure(one.first), _figure(one.second) if one.second else ""]
+            for one in writers.writers
+        ]
+        header = [writers.field, str(survey.version), str(survey.second or "")]
+        title = _("Self-preference") + (f": {findings.sign_name(writers.sign)}" if writers.sign else "")
+        parts += [*_section(title, [header, *rows]), *_bullets([findings.self_preference(writers)])]
+    if spots := survey.blind_spots:
+        parts += _section(
+            _("Shared blind spots"), [[findings.shared_blind_spots(spots)], [_ids(spots.cases)]]
+        )
+    return _text(parts)
+
+
+def _text(parts: Iterable[RenderableType]) -> str:
     output = io.StringIO()
     console = Console(file=output, width=WIDTH, color_system=None, markup=False, emoji=False, highlight=False)
-    for part in _parts(report):
+    for part in parts:
         console.print(_plain(part) if isinstance(part, str) else part)
     return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
 
@@ -33,8 +89,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield f"{report.judge.name}@{report.judge.version}, {wording.scope_of(report)}"
     yield ""
     yield wording.headline(report)
-    yield from filter(None, [wording.lead(report)])
-    yield from _bullets(wording.left_out(report))
+    yield from filter(None, [wording.lead(report), f"{advice.verdict(report)} {advice.next_step(report)}"])
+    yield from _bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
 
     if report.outcome:
         rows = [
@@ -58,11 +114,10 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield from _section(_("Judge against label, with 95% intervals"), _judge_rows(report))
     if report.humans.pairs:
         yield from _section(_("Between people, before any ruling"), _people_rows(report))
-    if len(report.criteria) > 1:
-        rows = [
-            [name, _figure(part.kappa), _figure(part.humans.alpha)] for name, part in report.criteria.items()
-        ]
-        yield from _section(_("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *rows])
+    if report.has_finer_answers:
+        yield from _section(
+            _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
+        )
     if report.slices:
         rows = [
             [
@@ -70,10 +125,21 @@ def _parts(report: Report) -> Iterator[RenderableType]:
                 _figure(part.false_accept_rate),
                 _figure(part.false_reject_rate),
                 str(part.unscored),
+                _("too few to tell") if part.too_small else "",
             ]
             for part in report.slices
         ]
         yield from _section(_("Slices"), [["", _("False accepts"), _("False rejects"), _("Unscored")], *rows])
+    yield from _paragraph(_("Score"), advice.score_in_words(report))
+    conduct = [f"{name}: {_figure(rate)}" for name, rate, _cases in findings.conduct_rows(report)]
+    yield from _paragraph(_("Conduct"), [*conduct, *findings.conduct_notes(report)])
+    yield from _paragraph(_("Probes"), [_probe(finding) for finding in report.probes])
+    yield from _paragraph(
+        _("Cases needed"), [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
+    )
+    if report.exam and report.confusion.fp:
+        tally = [[name, f"{count:,}"] for name, count in advice.reading_tally(report.exam)]
+        yield from _section(_("What people found in the false accepts"), tally)
     if report.false_accepts:
         yield from _false_accepts(report)
     yield from _bullets(wording.caveats(report))
@@ -88,7 +154,29 @@ def _judge_rows(report: Report) -> Iterator[list[str]]:
         yield [_("Gwet's AC1"), _figure(report.ac1)]
     yield [_("Unscored"), _figure(report.unscored_rate)]
     for cause, count in report.unscored_causes.items():
-        yield ["", f"{wording.cause_name(cause)}: {count:,}"]
+        yield ["", f"{cause_name(cause)}: {count:,}"]
+    yield from (["", sentence] for sentence in wording.unscored_range(report))
+
+
+def _criteria_rows(report: Report) -> Iterator[list[str]]:
+    for name, part in report.criteria.items():
+        yield [name, _figure(part.kappa), _figure(part.humans.alpha)]
+        if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
+            yield ["  " + _("judge minus label"), _figure(part.mean_difference), ""]
+            yield ["  " + _("rank correlation"), _figure(part.rank_correlation), ""]
+
+
+def _probe(finding: Finding) -> str:
+    return f"{findings.sign_name(finding.sign)}. {findings.probe_measure(finding)}: {_figure(finding.rate)}"
+
+
+def _ids(cases: Sequence[Evidence]) -> str:
+    return listed([*(case.id for case in cases[:MAX_CASES]), *["..."] * (len(cases) > MAX_CASES)])
+
+
+def _paragraph(title: str, lines: Sequence[str]) -> Iterator[RenderableType]:
+    if lines:
+        yield from _section(title, [[line] for line in lines])
 
 
 def _people_rows(report: Report) -> Iterator[list[str]]:
@@ -103,7 +191,7 @@ def _people_rows(report: Report) -> Iterator[list[str]]:
 
 
 def _false_accepts(report: Report) -> Iterator[RenderableType]:
-    shown = report.false_accepts[:MAX_FALSE_ACCEPTS]
+    shown = report.false_accepts[:MAX_CASES]
     rows = [
         [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_text(case.answer))]
         for case in shown
@@ -113,7 +201,7 @@ def _false_accepts(report: Report) -> Iterator[RenderableType]:
         yield "  " + _("And %s more. The JSON and HTML formats list them all.") % f"{more:,}"
 
 
-def _figure(figure: Rate | Kappa | Coefficient) -> str:
+def _figure(figure: wording.Figure) -> str:
     basis = wording.basis_of(figure)
     return wording.value_of(figure) + (f" ({basis})" if basis else "")
 

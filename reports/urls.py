@@ -1,7 +1,9 @@
 from django.urls import path
 
 from judging.urls import VERSION
-from reports.views import calibration, labels, overview, split
+from reports.views import calibration, exam_cases, exams, judges, labels, overview, split
+
+EXAM = "exams/<int:exam_number>"
 
 app_name = "reports"
 urlpatterns = [
@@ -11,8 +13,23 @@ urlpatterns = [
     path("coverage/", labels.coverage, name="coverage"),
     path("split/", split.split, name="split"),
     path("split/lock/", split.take_lock, name="lock"),
+    path("split/renew/", exams.renew, name="renew"),
+    path("reports/", judges.versions, name="versions"),
     path(f"reports/{VERSION}/", calibration.report, name="report"),
     path(f"reports/{VERSION}/report.<slug:extension>", calibration.download, name="download"),
     path(f"reports/{VERSION}/cases/", calibration.cases, name="cases"),
     path(f"reports/{VERSION}/case/", calibration.case, name="case"),
+    path(f"reports/{VERSION}/threshold/", calibration.adopt_threshold, name="threshold"),
+    path(f"reports/{VERSION}/probes/", judges.probes, name="probes"),
+    path(f"reports/{VERSION}/probes/<int:case_id>/<slug:probe>/", judges.probed_case, name="probed_case"),
+    path(f"reports/{VERSION}/compare/", judges.compare, name="compare"),
+    path(f"reports/{VERSION}/exam/", exams.sit, name="sit"),
+    path("exams/", exams.ledger, name="ledger"),
+    path(f"{EXAM}/", exams.exam, name="exam"),
+    path(f"{EXAM}/report.<slug:extension>", exams.download, name="exam_download"),
+    path(f"{EXAM}/freeze/", exams.take_freeze, name="freeze"),
+    path(f"{EXAM}/manifest.json", exams.manifest, name="manifest"),
+    path(f"{EXAM}/open/", exam_cases.open_cases, name="open_exam"),
+    path(f"{EXAM}/cases/", exam_cases.cases, name="exam_cases"),
+    path(f"{EXAM}/review/", exam_cases.review, name="review"),
 ]

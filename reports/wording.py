@@ -3,13 +3,16 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from judging.models import Verdict
+from labeling.models import Case
 from labeling.words import listed
 from reports.data import BudgetCheck, Report
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.rates import Rate
+from stats.scales import Estimate
 from stats.undefined import Undefined
+
+Figure = Rate | Kappa | Coefficient | Estimate
 
 
 def percent(share: float, budget: float | None = None) -> str:
@@ -27,13 +30,13 @@ def limit(share: float) -> str:
     return f"{share * 100:g}%"
 
 
-def value_of(figure: Rate | Kappa | Coefficient) -> str:
+def value_of(figure: Figure) -> str:
     if figure.value is None:
         return _("undefined")
     return percent(figure.value) if isinstance(figure, Rate) else f"{figure.value:z.3f}"
 
 
-def interval_of(figure: Rate | Kappa | Coefficient) -> str:
+def interval_of(figure: Figure) -> str:
     """Or, where there is no figure, the reason."""
     if figure.reason:
         return _("no cases") if figure.reason == Undefined.NO_CASES else _("every answer is the same")
@@ -49,7 +52,7 @@ def count_of(rate: Rate) -> str:
     return _("%(count)s of %(n)s") % {"count": f"{rate.count:,}", "n": f"{rate.n:,}"}
 
 
-def basis_of(figure: Rate | Kappa | Coefficient) -> str:
+def basis_of(figure: Figure) -> str:
     """What stands beside every figure: its count and interval, or why it has none."""
     count = count_of(figure) if isinstance(figure, Rate) and figure.n else ""
     return "; ".join(filter(None, [count, interval_of(figure)]))
@@ -92,6 +95,8 @@ def scope_of(report: Report) -> str:
     total = report.cases.total
     if report.scope == "dev":
         text = ngettext("%s dev case", "%s dev cases", total)
+    elif report.scope == "test":
+        text = ngettext("%s test case", "%s test cases", total)
     else:
         text = ngettext("%s case", "%s cases", total)
     return text % f"{total:,}"
@@ -111,6 +116,7 @@ def budget_name(check: BudgetCheck) -> str:
         "false_accept": _("False accepts"),
         "false_reject": _("False rejects"),
         "unscored": _("Unscored"),
+        "flips": _("Flips"),
     }
     where = listed(f"{field} = {value}" for field, value in check.where.items())
     return f"{names[check.name]} ({where})" if where else names[check.name]
@@ -134,13 +140,22 @@ def budget_finding(check: BudgetCheck) -> str:
     return _("Over budget on these cases.")
 
 
-def cause_name(cause: str) -> str:
-    names = {
-        "missing": _("No verdict was given"),
-        "blank": _("The verdict is blank or undecided"),
-        "uncertain": _("The judge said uncertain"),
+def unscored_range(report: Report) -> list[str]:
+    """What each rate would be, had the judge been right on all the unscored cases, or wrong on all."""
+    ranges = {
+        _("false accepts"): report.unscored_range.false_accept_rate,
+        _("false rejects"): report.unscored_range.false_reject_rate,
     }
-    return names.get(cause) or str(Verdict.Fault(cause).label)
+    text = _("With the unscored cases, %(name)s would be %(best)s at best and %(worst)s at worst.")
+    return [
+        text
+        % (
+            {"name": name}
+            | {side: f"{value_of(rate)} ({basis_of(rate)})" for side, rate in vars(ends).items()}
+        )
+        for name, ends in ranges.items()
+        if ends.best.count != ends.worst.count
+    ]
 
 
 def left_out(report: Report) -> list[str]:
@@ -174,7 +189,14 @@ def left_out(report: Report) -> list[str]:
             "%s case was excluded by a ruling.", "%s cases were excluded by rulings.", counts.excluded
         )
         notes.append(text % f"{counts.excluded:,}")
-    if counts.unlabelled:
+    if counts.unlabelled and report.exam:
+        text = ngettext(
+            "%s test case had no label when the lock was taken, and is left out.",
+            "%s test cases had no label when the lock was taken, and are left out.",
+            counts.unlabelled,
+        )
+        notes.append(text % f"{counts.unlabelled:,}")
+    elif counts.unlabelled:
         text = ngettext(
             "%s case is left out because it has no label and too few votes, so its verdict is not shown.",
             "%s cases are left out because they have no label and too few votes, "
@@ -189,6 +211,13 @@ def left_out(report: Report) -> list[str]:
             counts.unscored,
         )
         notes.append(text % f"{counts.unscored:,}")
+    if report.usage and (cut := report.usage.looks_cut):
+        text = ngettext(
+            "On %s case the server counted far fewer tokens than were sent, and may have cut the prompt.",
+            "On %s cases the server counted far fewer tokens than were sent, and may have cut the prompt.",
+            cut,
+        )
+        notes.append(text % f"{cut:,}")
     return notes
 
 
@@ -205,9 +234,7 @@ def not_blind(count: int) -> str:
 def caveats(report: Report) -> list[str]:
     notes, rate = [], report.false_accept_rate
     if report.scope == "dev":
-        notes.append(
-            _("These are dev cases, on which a judge is tuned. Verdicts on test cases are withheld.")
-        )
+        notes.append(_("These are dev cases, on which a judge is tuned. Only an exam scores the test cases."))
     if rate.effective_n is not None and round(rate.effective_n) < rate.n:
         text = _(
             "Cases in one group tend to share their errors, "
@@ -227,6 +254,31 @@ def caveats(report: Report) -> list[str]:
         notes.append(text % f"{uncertain:,}")
     if report.votes_not_blind:
         notes.append(not_blind(report.votes_not_blind))
+    if report.humans.pairs and report.settled_by[Case.SettledBy.VOTES]:
+        notes.append(
+            _(
+                "The judge is compared with settled labels, and people with each other before any ruling, "
+                "so a judge with the higher kappa is not thereby better than a person."
+            )
+        )
+    if len(report.humans.pairs) > 1:
+        notes.append(
+            _("People voted on different cases, so alpha speaks for the team, and kappa for a pair.")
+        )
+    if report.retried:
+        text = ngettext(
+            "%s case was asked again after an unscored reply, so more would be unscored in real use.",
+            "%s cases were asked again after unscored replies, so more would be unscored in real use.",
+            report.retried,
+        )
+        notes.append(text % f"{report.retried:,}")
+    if report.slices_withheld:
+        text = ngettext(
+            "%s slice is withheld, because it is so small that it would tell its cases' verdicts.",
+            "%s slices are withheld, because they are so small that they would tell their cases' verdicts.",
+            report.slices_withheld,
+        )
+        notes.append(text % f"{report.slices_withheld:,}")
     if len(report.judge.answered_by) > 1:
         notes.append(_("More than one model answered: %s.") % listed(report.judge.answered_by))
     if report.unsliced_fields:

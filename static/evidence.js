@@ -25,7 +25,7 @@ export function selectedText() {
   return found;
 }
 
-function highlight(evidence) {
+function highlight(evidence, name = "evidence") {
   const ranges = [];
   for (const { field, part, start, end } of evidence) {
     for (const run of document.querySelectorAll(`[data-field="${CSS.escape(field)}"][data-part="${Number(part)}"] [data-at]`)) {
@@ -36,13 +36,14 @@ function highlight(evidence) {
       if (!range.collapsed) ranges.push(range);
     }
   }
-  CSS.highlights?.set("evidence", new Highlight(...ranges));
+  CSS.highlights?.set(name, new Highlight(...ranges));
 }
 
 export function setUpEvidence(form) {
   // The parser splits a very long run into several text nodes.
   document.querySelector(".case")?.normalize();
   const store = form?.elements.evidence;
+  highlight(JSON.parse(document.querySelector("[data-quoted]")?.dataset.quoted || "[]"), "quoted");
   if (!store) return highlight(JSON.parse(document.querySelector("[data-marked]")?.dataset.marked || "[]"));
 
   let evidence = JSON.parse(store.value);

@@ -13,7 +13,7 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from jurat.cli import files, judges, projects, reports, servers
+from jurat.cli import connections, exams, files, judges, projects, reports, servers
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 from labeling.errors import Refused
 
@@ -25,10 +25,16 @@ app.command()(reports.calibrate)
 app.command()(projects.split)
 app.command()(projects.lock)
 app.command()(reports.report)
+app.command()(reports.compare)
+app.command()(reports.plan)
+app.command()(exams.exam)
+app.command()(exams.ledger)
+app.command()(exams.freeze)
+app.command()(exams.verify)
 app.add_typer(projects.project_app, name="project")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(files.import_app, name="import")
-app.add_typer(judges.connection_app, name="connection")
+app.add_typer(connections.connection_app, name="connection")
 app.add_typer(judges.judge_app, name="judge")
 
 

@@ -1,3 +1,4 @@
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,6 +9,7 @@ import typer
 from jurat.boot import boot
 
 if TYPE_CHECKING:
+    from judging.models import JudgeVersion
     from labeling.files.text import TextFile
     from labeling.models import Project
 
@@ -29,7 +31,18 @@ class Format(StrEnum):
 
 
 def warn(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(_harmless(message), file=sys.stderr)
+
+
+def say(text: str) -> None:
+    """For a result that holds users' or a model's text."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{_harmless(text)}\n".encode())
+
+
+def _harmless(text: str) -> str:
+    """A control character could move the cursor, or rewrite what is on the screen."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def open_project(slug: str) -> "Project":
@@ -37,6 +50,13 @@ def open_project(slug: str) -> "Project":
     from labeling.projects import find_project
 
     return find_project(slug)
+
+
+def open_judge(slug: str, name: str) -> "JudgeVersion":
+    project = open_project(slug)
+    from judging.versions import find_version
+
+    return find_version(project, name)
 
 
 def read_table(path: Path) -> "TextFile":

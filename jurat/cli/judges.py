@@ -1,50 +1,25 @@
-import os
-import signal
-import sys
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from jurat.boot import boot
-from jurat.cli.common import INTERRUPTED, JudgeName, Slug, open_project, read_document, warn
+from jurat.cli.common import JudgeName, Slug, open_judge, open_project, read_document, say, warn
+from jurat.cli.following import Concurrency, SpendingCap, carry_out
 from labeling.errors import Refused
 
-if TYPE_CHECKING:
-    from judging.models import Run
+judge_app = typer.Typer(help="Add, try, run and probe judges.", no_args_is_help=True)
 
-connection_app = typer.Typer(help="Name the endpoints that judges may call.", no_args_is_help=True)
-judge_app = typer.Typer(help="Add and run judges.", no_args_is_help=True)
-
-POLL_SECONDS = 0.2
-LOG_SECONDS = 10
-
-
-@connection_app.command("add")
-def add_connection(
-    name: str,
-    provider: Annotated[str, typer.Option(help="openai, for OpenAI and any compatible server.")],
-    base_url: Annotated[
-        str | None, typer.Option(help="Such as http://localhost:8080/v1. By default, OpenAI's.")
-    ] = None,
-    key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
-) -> None:
-    """Add an endpoint, or change one. The key stays in the environment."""
-    boot()
-    from judging.connections import save_connection
-
-    connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
-    print(f"Connection {connection.name} calls {connection.base_url}.")
+OnlyEstimate = Annotated[
+    bool, typer.Option("--estimate", help="Print the tokens and cost, and make no call.")
+]
 
 
 @judge_app.command("add")
 def add(slug: Slug, file: Annotated[Path, typer.Argument(help="The judge file.")]) -> None:
     """Add a judge, or its next version."""
     project = open_project(slug)
-    from judging.versions import add_judge, verdicts_of
+    from judging.results import verdicts_of
+    from judging.versions import add_judge
 
     version, created = add_judge(project=project, file=read_document(file))
     print(f"Added {version}." if created else f"No change from {version}.")
@@ -57,65 +32,135 @@ def add(slug: Slug, file: Annotated[Path, typer.Argument(help="The judge file.")
         )
 
 
+@judge_app.command("list")
+def list_judges(slug: Slug) -> None:
+    """Show every version of every judge."""
+    project = open_project(slug)
+    from judging.wording import made_of
+
+    for version in project.judgeversions.order_by("name", "number"):
+        say(f"{version}  {made_of(version)}")
+
+
+@judge_app.command("prompt")
+def prompt(
+    slug: Slug,
+    name: JudgeName,
+    case: Annotated[str | None, typer.Option(help="The id of a dev case; by default, the first.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each whole request.")] = False,
+) -> None:
+    """Print exactly what the model would be sent."""
+    version = open_judge(slug, name)
+    from judging.previews import preview
+
+    shown = preview(version, case_id=case)
+    if shown.note:
+        warn(shown.note)
+    messages = [f"--- system\n{sent.prompt.system}\n\n--- user\n{sent.message}" for sent in shown.requests]
+    for text in shown.bodies if as_json else messages:
+        say(text)
+
+
+@judge_app.command("try")
+def try_out(
+    slug: Slug,
+    name: JudgeName,
+    cases: Annotated[int, typer.Option(help="How many, good and bad by turns.")] = 5,
+    concurrency: Concurrency = None,
+) -> None:
+    """Judge a few dev cases, and print the verdicts beside the labels."""
+    version = open_judge(slug, name)
+    from judging.models import Run
+    from judging.plans import Plan
+    from judging.previews import trial_results
+    from judging.wording import cause_name
+
+    carry_out(Plan(version, Run.Purpose.TRIAL, cases), concurrency, None)
+    words = {True: "accept", False: "reject", None: "unscored"}
+    for one in (tried := trial_results(version, cases)):
+        cause = one.result.unscored_cause and f"{cause_name(one.result.unscored_cause)}. "
+        say(f"{one.case.external_id}: judge {words[one.result.accepted]}, people {words[one.good]}")
+        say(f"  {cause}{one.result.explanation}".rstrip())
+    if not tried:
+        warn("No dev case has a label yet, so the verdicts are withheld.")
+
+
 @judge_app.command("run")
 def run(
     slug: Slug,
     name: JudgeName,
-    concurrency: Annotated[int | None, typer.Option(help="Calls at a time; 4 by default.")] = None,
+    concurrency: Concurrency = None,
+    repeats: Annotated[
+        int | None, typer.Option(help="Judge each case so often, to measure stability.")
+    ] = None,
+    retry_unscored: Annotated[
+        bool, typer.Option("--retry-unscored", help="Ask again where it is unscored.")
+    ] = False,
+    spending_cap: SpendingCap = None,
+    only_estimate: OnlyEstimate = False,
 ) -> None:
     """Judge the dev cases, or all cases before a split. Waits, and resumes where it left off."""
-    project = open_project(slug)
-    from judging.models import Verdict
-    from judging.runs import progress_of, start_run, stop_run
-    from judging.versions import find_version
-    from jurat.celery import start_embedded_worker
+    if retry_unscored and repeats is not None:
+        raise Refused("Give --repeats or --retry-unscored, not both.")
+    version = open_judge(slug, name)
+    from judging.models import Run
+    from judging.plans import Plan
+    from judging.runs import estimate_plan
+    from judging.wording import estimate_in_words
 
-    version = find_version(project, name)
-    started = start_run(version=version, concurrency=concurrency)
-    if started is None:
+    plan = Plan(version, Run.Purpose.RETRY if retry_unscored else Run.Purpose.DEV, repeats)
+    if only_estimate:
+        print(estimate_in_words(estimate_plan(plan)))
+    elif finished := carry_out(plan, concurrency, spending_cap):
+        judged = finished.calls.filter(state="done").values("case").distinct().count()
+        print(f"Cases judged by {version}: {judged:,}.")
+    elif retry_unscored:
+        print(f"No verdict of {version} is unscored.")
+    else:
         print(f"Every case already has a verdict from {version}.")
+
+
+@judge_app.command("stop")
+def stop(slug: Slug, name: JudgeName) -> None:
+    """Cancel the run under way, wherever it was started. What it has stored stays."""
+    version = open_judge(slug, name)
+    from judging.runs import active_run, stop_run
+
+    if running := active_run(version):
+        stop_run(run=running)
+    print(f"Stopped the run of {version}." if running else f"{version} is not running.")
+
+
+@judge_app.command("probe")
+def probe(
+    slug: Slug,
+    name: JudgeName,
+    cases: Annotated[
+        int | None, typer.Option(help="Bad answers to alter, and as many good; 20 by default.")
+    ] = None,
+    beside: Annotated[str | None, typer.Option(help="A second judge, for shared blind spots.")] = None,
+    writer_field: Annotated[
+        str | None, typer.Option(help="The metadata that names an answer's model.")
+    ] = None,
+    concurrency: Concurrency = None,
+    spending_cap: SpendingCap = None,
+    only_estimate: OnlyEstimate = False,
+) -> None:
+    """Test a judge on dev cases for bias, injection and leaked labels."""
+    version = open_judge(slug, name)
+    from judging.models import Run
+    from judging.plans import Plan
+    from judging.runs import estimate_plan
+    from judging.versions import find_version
+    from judging.wording import estimate_in_words
+    from reports.probes.survey import survey
+    from reports.terminal import probes_text
+
+    plan = Plan(version, Run.Purpose.PROBE, cases)
+    second = find_version(version.project, beside) if beside else None
+    if only_estimate:
+        print(estimate_in_words(estimate_plan(plan)))
         return
-    try:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        start_embedded_worker(only_run=started.pk)
-        _follow(started)
-    except KeyboardInterrupt:
-        # Left running, it would go on spending as soon as a server started.
-        stop_run(run=started)
-        warn("Stopped. Run the same command to go on.")
-        # A normal exit would wait for the calls under way, which may take minutes.
-        os._exit(INTERRUPTED)
-
-    progress = progress_of(started)
-    for fault, count in progress.faults.items():
-        warn(f"{fault}: {count:,} unscored.")
-    if str(Verdict.Fault.TRUNCATED.label) in progress.faults:
-        warn("Raise max_tokens or max_completion_tokens under `parameters` in the judge file.")
-    if failed := Verdict.objects.filter(call__run=started, fault=Verdict.Fault.ERROR).order_by("pk").last():
-        warn(f"Run the same command to try the failed calls again. The last one: {failed.explanation}")
-    if started.state == started.State.STOPPED:
-        raise Refused(
-            f"The run stopped after {progress.done:,} of {progress.total:,} cases. {started.message}".strip()
-        )
-    print(f"Cases judged by {version}: {progress.done:,}.")
-
-
-def _follow(run: "Run") -> None:
-    from django.utils import timezone
-
-    from judging.runs import progress_of
-
-    live = sys.stderr.isatty()
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}"
-    with Progress(*columns, console=Console(stderr=True), disable=not live) as bar:
-        task, next_log = bar.add_task("", total=progress_of(run).total), time.monotonic()
-        while run.state == run.State.RUNNING:
-            time.sleep(POLL_SECONDS)
-            run.refresh_from_db()
-            progress = progress_of(run)
-            pause = (run.connection.paused_until - timezone.now()).total_seconds()
-            note = f"(the endpoint is busy or down: next try in {pause:.0f} s)" if pause > 0 else ""
-            bar.update(task, completed=progress.done, total=progress.total, description=note)
-            if not live and time.monotonic() >= next_log:
-                warn(f"{progress.done:,} of {progress.total:,} judged {note}".strip())
-                next_log += LOG_SECONDS
+    if version.definition.connection:
+        carry_out(plan, concurrency, spending_cap)
+    say(probes_text(survey(version, second=second, writer_field=writer_field)).rstrip())

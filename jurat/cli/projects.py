@@ -96,7 +96,7 @@ def split(
 ) -> None:
     """Split the cases into dev and test, keeping groups and duplicates together."""
     project = open_project(slug)
-    from judging.versions import count_seen_test_cases
+    from judging.results import count_seen_test_cases
     from labeling.models import Case
     from labeling.splits import split_cases, split_sizes
 
@@ -111,12 +111,25 @@ def split(
         )
 
 
-def lock(slug: Slug) -> None:
+def lock(
+    slug: Slug,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Move used test cases to dev, and lock the rest with the reserve.")
+    ] = False,
+    keep_reserve: Annotated[
+        bool, typer.Option("--keep-reserve", help="With --fresh: leave the reserve.")
+    ] = False,
+) -> None:
     """Take a hashed snapshot of the labelled test cases."""
     project = open_project(slug)
     from labeling.splits import lock_test_split
+    from reports.exams.renewal import lock_fresh_cases
 
-    taken = lock_test_split(project=project)
+    taken = (
+        lock_fresh_cases(project=project, use_reserve=not keep_reserve)
+        if fresh
+        else lock_test_split(project=project)
+    )
     print(f"Lock {taken.number} holds {len(taken.cases):,} of the test cases: {taken.digest}")
     if taken.left_out:
         ids = listed(map(quoted, taken.left_out[:10])) + (", ..." if len(taken.left_out) > 10 else "")

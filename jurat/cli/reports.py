@@ -1,3 +1,4 @@
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,9 +12,10 @@ from jurat.cli.common import (
     Format,
     JudgeName,
     Slug,
-    open_project,
+    open_judge,
     read_document,
     read_table,
+    say,
     warn,
 )
 from labeling.errors import Refused
@@ -52,19 +54,51 @@ def calibrate(
         min_votes=min_votes,
         warn=warn,
     )
-    _print_and_exit(result, format_name)
+    print_and_exit(result, format_name)
 
 
 def report(slug: Slug, name: JudgeName, format_name: FormatOption = Format.TEXT) -> None:
     """Print a judge's calibration report, on dev or on all cases before a split."""
-    project = open_project(slug)
-    from judging.versions import find_version
+    version = open_judge(slug, name)
     from reports.calibration import project_report
 
-    _print_and_exit(project_report(find_version(project, name)), format_name)
+    print_and_exit(project_report(version), format_name)
 
 
-def _print_and_exit(result: "Report", format_name: Format) -> None:
+def compare(
+    slug: Slug,
+    before: Annotated[str, typer.Argument(help="The judge to compare with, such as NAME@1.")],
+    after: JudgeName,
+) -> None:
+    """Show what one judge version fixed and broke against another, on the same dev cases."""
+    old = open_judge(slug, before)
+    from judging.versions import find_version
+    from reports.comparison import compare_versions
+    from reports.terminal import comparison_text
+
+    say(comparison_text(compare_versions(old, find_version(old.project, after))).rstrip())
+
+
+def plan(
+    budget: Annotated[float, typer.Option(help="The false accept budget, such as 0.05.")],
+    rate: Annotated[float, typer.Option(help="The judge's true false accept rate, as you expect it.")],
+    bad_share: Annotated[float | None, typer.Option(help="The share of your cases that are bad.")] = None,
+) -> None:
+    """Say how many independent cases an exam needs for an 80% chance of passing."""
+    if not (0 < budget < 1 and 0 <= rate <= 1 and (bad_share is None or 0 < bad_share <= 1)):
+        raise Refused("The budget, the rate and the share lie between 0 and 1: give 5% as 0.05.")
+    from stats import planning
+
+    if (needed := planning.plan(budget, true_rate=rate)) is None:
+        print("No number of cases is likely to pass a judge at that rate.")
+    else:
+        print(
+            f"Bad answers needed: {needed:,}."
+            + (f" Cases: {math.ceil(needed / bad_share):,}." if bad_share else "")
+        )
+
+
+def print_and_exit(result: "Report", format_name: Format) -> None:
     from reports.formats import render_report
     from stats.budgets import Outcome
 

@@ -1,5 +1,6 @@
 guidelines: |
   Compare the answer with the REFERENCE. Other wording is fine; other facts are not.
+  Take one point off for padding: sentences that repeat, or that add nothing which was asked for.
   Replace the examples below with some from your own field.
 criteria:
   accuracy:

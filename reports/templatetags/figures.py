@@ -1,48 +1,58 @@
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
 from django import template
 
-from reports import wording
-from reports.data import BudgetCheck, Report, Slice
+from reports import advice, charts, findings, wording
+from reports.data import CriterionReport, Report
 from stats.rates import Rate
+
+# A larger matrix would not fit a page. The JSON has it.
+MAX_MATRIX_CHOICES = 12
 
 register = template.Library()
 for phrase in (
-    wording.basis_of,
-    wording.budget_finding,
-    wording.budget_name,
-    wording.cause_name,
-    wording.caveats,
-    wording.headline,
-    wording.lead,
-    wording.left_out,
-    wording.limit,
-    wording.not_blind,
-    wording.outcome_name,
-    wording.scope_of,
-    wording.value_of,
+    *(wording.basis_of, wording.budget_finding, wording.budget_name, wording.caveats, wording.headline),
+    *(wording.lead, wording.left_out, wording.limit, wording.not_blind, wording.outcome_name),
+    *(wording.scope_of, wording.unscored_range, wording.value_of),
+    *(advice.exam_notes, advice.next_step, advice.plan_in_words, advice.reading_tally),
+    *(advice.score_in_words, advice.verdict, charts.cost_chart, charts.roc_chart),
+    *(findings.comparison_headline, findings.comparison_notes, findings.comparison_rows),
+    *(findings.conduct_notes, findings.conduct_rows, findings.probe_detail, findings.probe_measure),
+    *(findings.probe_name, findings.self_preference, findings.shared_blind_spots),
+    *(findings.sign_name, findings.sign_tone),
 ):
     register.filter(phrase)
 register.filter("budget", Report.budget)
 
 
+@register.filter
+def exactly(number: float) -> str:
+    return repr(number)
+
+
+@register.filter
+def matrix_rows(part: CriterionReport) -> list[tuple[str, list[tuple[str, int]]]]:
+    if not part.raw_agreement.n or len(part.choices) > MAX_MATRIX_CHOICES:
+        return []
+    rows = zip(part.choices, part.matrix, strict=True)
+    return [(label, list(zip(part.choices, counts, strict=True))) for label, counts in rows]
+
+
 @register.simple_tag(takes_context=True)
-def cases_link(context: template.Context, show: str, part: Slice | None = None) -> str:
+def cases_link(
+    context: template.Context, show: str, where: Mapping[str, str] | None = None, **more: str
+) -> str:
     """Where the cases behind a figure are listed. Empty in the standalone file, which has no server."""
     if not context.get("cases_url"):
         return ""
-    query = {"show": show} | ({"field": part.field, "value": part.value} if part else {})
-    return f"{context['cases_url']}?{urlencode(query)}"
+    query = {"show": show, "field": list(where or {}), "value": list((where or {}).values()), **more}
+    return f"{context['cases_url']}?{urlencode(query, doseq=True)}"
 
 
 @register.inclusion_tag("reports/_interval.html")
-def interval_bar(rate: Rate, budget: BudgetCheck | None = None) -> dict[str, Any]:
+def interval_bar(rate: Rate, budget: float | str | None = None) -> dict[str, Any]:
     """Positions are text, so that no locale puts a comma in them."""
-    shares = {
-        "value": rate.value,
-        "low": rate.low,
-        "high": rate.high,
-        "limit": budget.limit if budget else None,
-    }
+    shares = {"value": rate.value, "low": rate.low, "high": rate.high, "limit": budget or None}
     return {name: f"{share:.2%}" for name, share in shares.items() if share is not None}

@@ -1,52 +1,62 @@
 from collections.abc import Iterable
 
-from django.core.paginator import Paginator
+from django import forms
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from judging.views import version_or_404
-from labeling.ballots import Ballot
+from judging.versions import add_with_threshold
+from judging.views.versions import version_or_404
 from labeling.batches import batches
-from labeling.models import Participant
+from labeling.errors import Refused
+from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
-from labeling.views.answers import questions_of
-from labeling.views.cases import whole_case
-from labeling.visibility import record_sightings, revealed, tuning_cases
+from labeling.visibility import record_sightings, tuning_cases
 from labeling.words import is_storable
-from reports.calibration import describe_cases, project_report
-from reports.data import CaseSummary
+from reports.calibration import project_report
+from reports.data import CaseSummary, Report
 from reports.evidence import gather
 from reports.formats import render_report
-from reports.slices import cases_where
+from reports.views.selections import judged_case, listing
+from stats.scores import Costs
 
-PAGE_SIZE = 25
 FALSE_ACCEPTS_SHOWN = 8
 CONTENT_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
 
-SELECTIONS = {
-    "fp": (_("False accepts"), _("The judge accepted these, and people reject them.")),
-    "fn": (_("False rejects"), _("The judge rejected these, and people accept them.")),
-    "tp": (_("Rightly accepted"), _("The judge and people both accept these.")),
-    "tn": (_("Rightly rejected"), _("The judge and people both reject these.")),
-    "unscored": (_("Unscored"), _("These have a label, and no usable verdict.")),
-}
+
+class CostsForm(forms.Form):
+    false_accept = forms.FloatField(label=_("A false accept costs"), min_value=1e-9, max_value=1e12)
+    false_reject = forms.FloatField(label=_("A false reject costs"), min_value=1e-9, max_value=1e12)
+    bad_share = forms.FloatField(label=_("Bad answers, %"), min_value=0.001, max_value=99.999)
+
+    @property
+    def costs(self) -> Costs | None:
+        if not self.is_valid():
+            return None
+        return Costs(**self.cleaned_data | {"bad_share": self.cleaned_data["bad_share"] / 100})
 
 
 @require_safe
 @project_page(*REPORT_READERS)
 def report(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
-    data = project_report(version)
+    declared = version.definition.costs
+    initial = declared.model_dump() | {"bad_share": round(declared.bad_share * 100, 9)} if declared else {}
+    form = CostsForm(request.GET if "bad_share" in request.GET else None, initial=initial, label_suffix="")
+    data = project_report(version, costs=form.costs)
     _record_listed(me, data.false_accepts[:FALSE_ACCEPTS_SHOWN])
     context = {
         "me": me,
         "version": version,
         "report": data,
         "false_accepts": data.false_accepts[:FALSE_ACCEPTS_SHOWN],
+        "costs_form": form,
     }
     return render(request, "reports/report.html", context)
 
@@ -56,38 +66,38 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
 def download(request: HttpRequest, me: Participant, name: str, number: int, extension: str) -> HttpResponse:
     if extension not in CONTENT_TYPES:
         raise Http404
-    data = project_report(version_or_404(me, name, number))
+    data = project_report(version_or_404(me, name, number), costs=CostsForm(request.GET).costs)
     _record_listed(me, data.false_accepts)
-    body = render_report(data, extension)
-    disposition = content_disposition_header(True, f"{me.project.slug}-{name}-{number}.{extension}")
-    return HttpResponse(body, CONTENT_TYPES[extension], headers={"Content-Disposition": str(disposition)})
+    return as_download(data, f"{me.project.slug}-{name}-{number}", extension)
+
+
+def as_download(data: Report, stem: str, extension: str) -> HttpResponse:
+    headers = {"Content-Disposition": str(content_disposition_header(True, f"{stem}.{extension}"))}
+    return HttpResponse(render_report(data, extension), CONTENT_TYPES[extension], headers=headers)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def adopt_threshold(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    try:
+        version = add_with_threshold(version=version, threshold=request.POST.get("threshold", ""), actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, gettext("%s has the new threshold, and counts the same scores.") % version)
+    return redirect("reports:report", me.project.slug, version.name, version.number)
 
 
 @require_safe
 @project_page(*REPORT_READERS)
 def cases(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
-    selection = request.GET.get("show", "fp")
-    if selection not in SELECTIONS:
-        raise Http404
-    where = {request.GET["field"]: request.GET.get("value", "")} if "field" in request.GET else {}
-    labelled = [
-        case for case in gather(me.project, tuning_cases(me.project), version) if case.label is not None
-    ]
-    found = [case for case in cases_where(labelled, where) if (case.cell or "unscored") == selection]
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    record_sightings(me, [case.pk for case in page])
     context = {
         "me": me,
         "version": version,
-        "selections": SELECTIONS,
-        "selection": selection,
-        "title": SELECTIONS[selection][0],
-        "meaning": SELECTIONS[selection][1],
-        "where": where,
-        "page": page,
-        "summaries": describe_cases(list(page), me.project.rubric),
-    }
+        "case_url": reverse("reports:case", args=[me.project.slug, name, number]),
+    } | listing(request, me, gather(me.project, tuning_cases(me.project), version), me.project.rubric)
     return render(request, "reports/cases.html", context)
 
 
@@ -100,17 +110,11 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
     if not is_storable(external_id):
         raise Http404
     # A disputed case stays closed too: a verdict would sway an adjudicator who also reads reports.
-    visible = revealed(tuning_cases(me.project)).filter(label__isnull=False, external_id=external_id)
-    stored = get_object_or_404(visible)
-    context = whole_case(me, stored) | {
-        "version": version,
-        "evidence": gather(me.project, me.project.cases.filter(pk=stored.pk), version)[0],
-        "ruling": stored.rulings.order_by("pk").last()
-        if stored.settled_by != stored.SettledBy.VOTES
-        else None,
-        "judged": questions_of(Ballot(version.questions)),
-    }
-    return render(request, "reports/case.html", context)
+    visible = tuning_cases(me.project).filter(label__isnull=False, external_id=external_id)
+    get_object_or_404(visible)
+    return render(
+        request, "reports/case.html", judged_case(me, version, gather(me.project, visible, version)[0])
+    )
 
 
 def _record_listed(me: Participant, summaries: Iterable[CaseSummary]) -> None:

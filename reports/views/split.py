@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST
 
 from judging.models import Verdict
-from judging.versions import count_seen_test_cases
+from judging.results import count_seen_test_cases
 from labeling.errors import Refused
 from labeling.metadata import Slicing
 from labeling.models import Case, Participant, Role

@@ -4,11 +4,14 @@ import re
 
 from django.utils import timezone
 
-from judging.calls import claim_call, make_call, tidy_run
+from judging.claims import claim_calls, tend_leases
 from judging.connections import save_connection
 from judging.models import Call, Connection, Run
+from judging.plans import Plan
+from judging.results import results_of
 from judging.runs import start_run
-from judging.versions import current_verdicts
+from judging.storing import store_outcomes
+from judging.worker import send
 from tests.support.build import make_judge, make_project
 
 JUDGE = "name: judge\nconnection: local\nmodel: some-model\n"
@@ -19,28 +22,40 @@ def connected_judge(server, *, extra="", key_env=None, project=None, **options):
     return make_judge(project or make_project(**{"cases": 3} | options), JUDGE + extra)
 
 
+def claim(run):
+    """The next call that needs a request, or None."""
+    return next(iter(claim_calls(run, wanted=1).claims), None)
+
+
+def answer(run, claimed):
+    return store_outcomes(run, [send(claimed)])
+
+
 def step(run):
-    make_call(claim_call(run.pk))
+    return answer(run, claim(run))
 
 
 def skip_waits():
     Call.objects.filter(state=Call.State.WAITING, failures__gt=0).update(due_at=timezone.now())
-    Connection.objects.update(paused_until=timezone.now())
+    Connection.objects.update(paused_until=timezone.now(), next_call_at=timezone.now())
 
 
-def finish(run):
-    for _turn in range(500):
-        if call := claim_call(run.pk):
-            make_call(call)
-        elif (run := tidy_run(run.pk)).state != Run.State.RUNNING:
-            return run
-        else:
+def finish(run, *, lanes=1):
+    for _turn in range(2000):
+        turn = claim_calls(run, wanted=lanes)
+        if turn.claims:
+            store_outcomes(run, [send(claimed) for claimed in turn.claims])
+        elif turn.run.state != Run.State.RUNNING:
+            return turn.run
+        elif not turn.settled:
+            tend_leases(run)
             skip_waits()
     raise AssertionError("the run never ends")
 
 
-def run_judge(version):
-    return finish(start_run(version=version))
+def run_judge(version, purpose=Run.Purpose.DEV, size=None, **limits):
+    """With a concurrency, calls are claimed and stored so many at a time, which is quicker."""
+    return finish(start_run(Plan(version, purpose, size), **limits), lanes=limits.get("concurrency", 1))
 
 
 def number_of(request):
@@ -52,6 +67,6 @@ def asked(server):
 
 
 def outcomes(version):
-    """True, False or the fault of each case that has a verdict, in the order of the cases."""
-    verdicts = current_verdicts(version, version.project.cases.all())
-    return [verdict.fault or version.accepts(verdict) for _case, verdict in sorted(verdicts.items())]
+    """True, False or the unscored cause of each case that has a verdict, in the order of the cases."""
+    results = results_of(version, version.project.cases.all())
+    return [result.unscored_cause or result.accepted for _case, result in sorted(results.items())]

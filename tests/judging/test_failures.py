@@ -6,9 +6,9 @@ import time
 import pytest
 from django.utils import timezone
 from django.utils.http import http_date
+from judging.calls import claim_call
 
 from judging import calls, provider
-from judging.calls import claim_call
 from judging.models import Call, Connection, Verdict
 from judging.runs import start_run
 from tests.judging.driving import (

@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 from django.db import connections
 from django.utils import timezone
+from judging.calls import claim_call, make_call, tidy_run
 
 from judging import calls
-from judging.calls import claim_call, make_call, tidy_run
 from judging.imports import VerdictImporter
 from judging.models import Call, Run, Verdict
 from judging.runs import progress_of, start_run, stop_run

@@ -99,7 +99,7 @@ def test_trouble_never_reads_as_a_failed_budget(monkeypatch, capsys, trouble, st
     def open_project(_slug):
         raise trouble
 
-    monkeypatch.setattr(cli.reports, "open_project", open_project)
+    monkeypatch.setattr(cli.reports, "open_judge", open_project)
 
     assert exit_status(monkeypatch, "report", "support", "judge") == status
     assert message in capsys.readouterr().err

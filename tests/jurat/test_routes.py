@@ -9,7 +9,7 @@ from tests.support import build
 from tests.support.clients import signed_in
 from tests.support.routes import ANYONE, ROUTES, make_scene, route_names
 
-ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "person", "invitation"}
+ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "exam", "person", "invitation"}
 
 
 def refusal(route, visitor):

@@ -2,7 +2,7 @@ from collections import defaultdict
 
 import pytest
 
-from judging.versions import count_seen_test_cases
+from judging.results import count_seen_test_cases
 from labeling.errors import Refused
 from labeling.splits import lock_test_split, split_cases, split_sizes
 from tests.support import build

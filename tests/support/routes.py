@@ -6,10 +6,17 @@ from types import SimpleNamespace
 from django.urls import URLResolver, get_resolver, reverse
 
 from judging.connections import save_connection
+from judging.models import Run
+from judging.plans import Plan
 from judging.runs import start_run
 from labeling.invitations import invite
 from labeling.models import Role
 from labeling.queue import next_assignment
+from labeling.splits import lock_test_split
+from reports.exams.freezing import freeze
+from reports.exams.reading import open_exam, record_reading
+from reports.exams.taking import start_exam
+from tests.judging.driving import run_judge
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 
@@ -40,8 +47,13 @@ class Route:
 
 PROJECT = ("slug",)
 VERSION = ("slug", "judge", "number")
+LIVE = ("slug", "live", "number")
+EXAM = ("slug", "exam")
 CASE = ("slug", "dispute")
 OWNER = frozenset({"owner"})
+EXAM_READERS = frozenset({"owner", "reviewer"})
+LIVE_JUDGE = "{name: live, connection: local, model: fake, budgets: {false_accept: 1}}"
+LENIENT_JUDGE = "{name: judge, budgets: {false_accept: 1, false_reject: 1, unscored: 1}}"
 RULING = {"answer-1": "pass", "cause": "slip", "reason": "It is right."}
 REVISION = {"source": build.RUBRIC.replace("correct?", "true?"), "reason": "Plainer.", "replaces": 1}
 ACCOUNT = {"username": "newcomer", "password": "a long new phrase", "again": "a long new phrase"}
@@ -109,9 +121,35 @@ ROUTES = [
     Route("reports:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
     Route("reports:lock", OWNER, PROJECT, "post", 302),
     Route("judging:judges", READERS, PROJECT),
-    Route("judging:start", OWNER, ("slug", "live", "number"), "post", 302),
+    Route("judging:new", OWNER, PROJECT),
+    Route("judging:new", OWNER, PROJECT, "post", 302, {"source": "name: another"}),
+    Route("judging:draft", OWNER, PROJECT, "post", 200, {"source": LIVE_JUDGE}),
+    Route("judging:version", READERS, LIVE),
+    Route("judging:edit", OWNER, LIVE),
+    Route("judging:prompt", OWNER, LIVE),
+    Route("judging:estimate", OWNER, LIVE),
+    Route("judging:trial", OWNER, LIVE),
+    Route("judging:start", OWNER, LIVE, "post", 302),
     Route("judging:run", OWNER, ("slug", "run")),
     Route("judging:stop", OWNER, ("slug", "run"), "post", 302),
+    Route("judging:resume", OWNER, ("slug", "run"), "post", 302),
+    Route("reports:versions", READERS, PROJECT),
+    Route("reports:threshold", OWNER, VERSION, "post", 302, {"threshold": "0.5"}),
+    Route("reports:probes", READERS, LIVE),
+    Route("reports:probed_case", READERS, (*LIVE, "dev_case", "probe")),
+    Route("reports:compare", READERS, VERSION),
+    Route("reports:sit", READERS, LIVE),
+    Route("reports:sit", OWNER, VERSION, "post", 302),
+    Route("reports:ledger", READERS, PROJECT),
+    Route("reports:renew", OWNER, PROJECT, "post", 302),
+    Route("reports:exam", READERS, EXAM),
+    Route("reports:exam_download", READERS, (*EXAM, "json")),
+    Route("reports:exam_download", READERS, (*EXAM, "html")),
+    Route("reports:freeze", OWNER, EXAM, "post", 302),
+    Route("reports:manifest", READERS, EXAM),
+    Route("reports:open_exam", EXAM_READERS, EXAM, "post", 302),
+    Route("reports:exam_cases", EXAM_READERS, EXAM),
+    Route("reports:review", EXAM_READERS, EXAM, data={"id": "c4"}),
     Route("reports:report", READERS, VERSION),
     Route("reports:download", READERS, (*VERSION, "json")),
     Route("reports:download", READERS, (*VERSION, "html")),
@@ -140,18 +178,30 @@ def route_names(resolver=None, prefix=""):
 
 
 def make_scene(llm, slug="support"):
-    """c1 and c4 are labelled, c2 is disputed, c3, c5 and c6 need votes. c4 is in test; c5 has no split."""
+    """c1, c4 and c7 are labelled, c2 is disputed, c3, c5 and c6 need votes. c5 has no split.
+
+    c4 and c7 are in test, and a judge is frozen on them. The reviewer has read c4, its false accept.
+    """
     project = build.make_project(slug)
-    splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: "", 6: "dev"}
+    splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: "", 6: "dev", 7: "test"}
     build.add_cases(project, [case_row(n, split=split, model="secret-model") for n, split in splits.items()])
-    build.add_labels(project, [{"case": "c1", **FAIL}, {"case": "c4", **FAIL}])
+    build.add_labels(project, [{"case": "c1", **FAIL}, {"case": "c4", **FAIL}, {"case": "c7", **PASS}])
     build.add_votes(
         project, [{"case": "c2", "annotator": "a", **PASS}, {"case": "c2", "annotator": "b", **FAIL}]
     )
     save_connection(name="local", provider="openai", base_url=llm.url)
-    live = build.make_judge(project, "{name: live, connection: local, model: fake}")
-    version = build.add_verdicts(project, [{"case": "c1", **PASS}])
+    live = build.make_judge(project, LIVE_JUDGE)
+    run_judge(live, Run.Purpose.PROBE, concurrency=16)
+    build.make_judge(project, LENIENT_JUDGE)
+    version = build.add_verdicts(project, [{"case": case, **PASS} for case in ("c1", "c4", "c7")])
     people = {role: build.member(project, f"{slug}-{role}", role) for role in Role.values}
+    lock_test_split(project=project)
+    exam, reviewer = start_exam(version=version).exam, people["reviewer"]
+    open_exam(exam=exam, reader=reviewer)
+    record_reading(
+        exam=exam, case_id=exam.false_accepts[0], reader=reviewer, cause="judge_wrong", note="Yes."
+    )
+    freeze(version=version)
     return SimpleNamespace(
         project=project,
         people=people,
@@ -162,7 +212,10 @@ def make_scene(llm, slug="support"):
         assignment=next_assignment(people["expert"]).pk,
         dispute=project.cases.get(external_id="c2").pk,
         live=live.name,
-        run=start_run(version=live).pk,
+        run=start_run(Plan(live)).pk,
+        exam=exam.number,
+        probe="padded",
+        dev_case=project.cases.get(external_id="c1").pk,
         person=people["viewer"].pk,
         invitation_secret=invite(owner=people["owner"], roles=[Role.VIEWER]),
         invitation=project.invitations.get().pk,

@@ -1,0 +1,136 @@
+"""Claiming a run's next calls, within its limits and those of its connection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from judging import costs
+from judging.asking import Asking, Request, fill_from_cache
+from judging.models import Call, Connection, Run
+from judging.storing import Claim, finish_if_done, halt, hold_run, store_verdicts
+from labeling.models import Case
+from labeling.visibility import is_split
+
+# Short, so that a killed worker's calls are soon taken up. A living worker keeps renewing it.
+LEASE = timedelta(seconds=15)
+# A worker wakes a little late. Without this, each delay would be lost to the rate limit for good.
+LATENESS = timedelta(milliseconds=50)
+MINUTE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`settled` counts the calls that needed no request, thanks to the cache or a check."""
+
+    run: Run
+    claims: list[Claim] = field(default_factory=list)
+    settled: int = 0
+
+
+def claim_calls(run: Run, *, wanted: int) -> Turn:
+    """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken."""
+    askings = [Asking(run.version, run.connection, call) for call in _due_calls(run)[:wanted]]
+    fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY)
+    requests = {asking: asking.next_request() for asking in askings}
+    verdicts = {asking: asking.verdict() for asking in askings if requests[asking] is None}
+
+    with transaction.atomic():
+        run = hold_run(run)
+        if not run.is_running:
+            return Turn(run)
+        untouched = _untouched(run, [asking.call for asking in askings])
+        ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
+        store_verdicts(run, ready)
+        unsent = [
+            Claim(asking, request)
+            for asking, request in requests.items()
+            if request and asking.call.pk in untouched
+        ]
+        claims = _lease(run, run.connection, unsent) if run.connection and unsent else []
+        if not claims:
+            finish_if_done(run)
+        return Turn(run, claims, len(ready))
+
+
+@transaction.atomic
+def tend_leases(run: Run, mine: Sequence[Claim] = ()) -> None:
+    """Renews this worker's leases, and takes back those that have run out, of any run on the connection."""
+    hold_run(run)
+    for count in {claim.call.claims for claim in mine}:
+        held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
+        held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
+    _under_way(run).filter(due_at__lt=timezone.now()).update(state=Call.State.WAITING, due_at=run.created_at)
+
+
+def _due_calls(run: Run) -> QuerySet[Call]:
+    waiting = run.calls.filter(state=Call.State.WAITING).select_related("case")
+    # Until the endpoint answers, one call uses up its attempts before another is tried.
+    if not run.answered and (retried := waiting.filter(failures__gt=0).order_by("-failures", "pk").first()):
+        waiting = waiting.filter(pk=retried.pk)
+    return waiting.filter(due_at__lte=timezone.now()).order_by("due_at", "pk")
+
+
+def _under_way(run: Run) -> QuerySet[Call]:
+    return Call.objects.filter(state=Call.State.CLAIMED, run__connection=run.connection_id)
+
+
+def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
+    """Those that nobody has claimed since they were read, and that a new split has not taken out."""
+    if not calls:
+        return set()
+    waiting = run.calls.filter(state=Call.State.WAITING)
+    found = Call.objects.filter(pk__in=[call.pk for call in calls])
+    rows = list(found.values_list("pk", "claims", "state", "case__split"))
+    dev = [row for row in rows if row[3] == Case.Split.DEV]
+    if dev != rows and run.purpose != Run.Purpose.EXAM and is_split(run.version.project):
+        waiting.exclude(case__split=Case.Split.DEV).update(state=Call.State.DROPPED)
+        rows = dev
+    as_read = {(call.pk, call.claims, Call.State.WAITING) for call in calls}
+    return {row[0] for row in rows if row[:3] in as_read}
+
+
+def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Claim]:
+    now, own = timezone.now(), Q(run=run)
+    busy = _under_way(run).aggregate(
+        all=Count("pk"), own=Count("pk", filter=own), reserved=Sum("reserved", filter=own, default=0)
+    )
+    # Until the endpoint answers, at first or after an outage, one call goes alone.
+    lanes = min((run.concurrency if run.answered else 1) - busy["own"], connection.concurrency - busy["all"])
+    claims: list[Claim] = []
+    for claim in unsent[: max(lanes, 0)]:
+        if connection.ready_at > now:
+            break
+        if run.spending_cap is not None:
+            claim.call.reserved = costs.most_cost(connection, run.version, claim.request)
+            busy["reserved"] += claim.call.reserved
+            if run.spent + busy["reserved"] > run.spending_cap:
+                if not (claims or busy["own"]):
+                    halt(
+                        run,
+                        _("The next call could pass the spending cap of %s.") % costs.money(run.spending_cap),
+                    )
+                break
+            claim.call.save(update_fields=["reserved"])
+        if gap := _gap_after(connection, run, claim.request):
+            connection.next_call_at = max(connection.next_call_at, now - LATENESS) + gap
+            connection.save(update_fields=["next_call_at"])
+        claim.call.claims += 1
+        claims.append(claim)
+    Call.objects.filter(pk__in=[claim.call.pk for claim in claims]).update(
+        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=now + LEASE
+    )
+    return claims
+
+
+def _gap_after(connection: Connection, run: Run, request: Request) -> timedelta:
+    """Calls are spread evenly, because providers enforce a minute's limit over shorter spans too."""
+    minutes = [1 / connection.requests_per_minute] if connection.requests_per_minute else []
+    if connection.tokens_per_minute:
+        output = run.version.definition.token_cap or costs.output_tokens(run.version, request)
+        minutes.append((costs.input_tokens(request) + output) / connection.tokens_per_minute)
+    return MINUTE * min(max(minutes, default=0), 1)

@@ -1,0 +1,6 @@
+from judging.models.connections import Connection
+from judging.models.runs import Call, Run
+from judging.models.verdicts import Exchange, Fault, Order, Verdict
+from judging.models.versions import JudgeVersion
+
+__all__ = ["Call", "Connection", "Exchange", "Fault", "JudgeVersion", "Order", "Run", "Verdict"]

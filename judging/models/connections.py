@@ -1,0 +1,47 @@
+import os
+from datetime import datetime
+
+from django.db import models
+from django.utils import timezone
+
+MAX_CONCURRENCY = 256
+MILLION = 1_000_000
+
+
+class Connection(models.Model):
+    """An endpoint that the operator lets the server call. The key itself stays in the environment."""
+
+    class Provider(models.TextChoices):
+        OPENAI = "openai"
+        ANTHROPIC = "anthropic"
+
+    name = models.CharField(max_length=64, unique=True)
+    provider = models.CharField(max_length=16, choices=Provider)
+    base_url = models.CharField(max_length=500)
+    key_env = models.CharField(max_length=200, blank=True)
+
+    concurrency = models.PositiveSmallIntegerField(default=64, help_text="Over all runs together.")
+    requests_per_minute = models.PositiveIntegerField(null=True)
+    tokens_per_minute = models.PositiveIntegerField(null=True)
+    prices = models.JSONField(default=dict, help_text="For each model, a million input and output tokens.")
+
+    paused_until = models.DateTimeField(default=timezone.now, help_text="Every worker waits out a back-off.")
+    next_call_at = models.DateTimeField(default=timezone.now, help_text="What the rate limits allow.")
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.key_env, "").strip()
+
+    @property
+    def has_key(self) -> bool:
+        return not self.key_env or bool(self.key)
+
+    @property
+    def ready_at(self) -> datetime:
+        return max(self.paused_until, self.next_call_at)
+
+    def cost(self, model: str | None, input_tokens: float, output_tokens: float) -> float | None:
+        """None where the operator gave no price."""
+        if (price := self.prices.get(model)) is None:
+            return None
+        return float(price["input"] * input_tokens + price["output"] * output_tokens) / MILLION

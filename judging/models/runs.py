@@ -1,0 +1,80 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from judging.models.connections import Connection
+from judging.models.versions import JudgeVersion
+from labeling.models import Case, Participant
+
+
+class Run(models.Model):
+    class Purpose(models.TextChoices):
+        DEV = "dev", _("Run")
+        TRIAL = "trial", _("Trial")
+        RETRY = "retry", _("Retry of the unscored")
+        PROBE = "probe", _("Probes")
+        EXAM = "exam", _("Exam")
+
+    class State(models.TextChoices):
+        RUNNING = "running", _("Running")
+        FINISHED = "finished", _("Finished")
+        STOPPED = "stopped", _("Stopped")
+
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="runs")
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="runs")
+    purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.DEV)
+    started_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    concurrency = models.PositiveSmallIntegerField()
+    spending_cap = models.FloatField(null=True)
+    last_verdict = models.BigIntegerField(help_text="The newest one that was known when this was planned.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=16, choices=State, default=State.RUNNING)
+    answered = models.BooleanField(default=False, help_text="The endpoint has shown that the settings work.")
+    spent = models.FloatField(default=0)
+    message = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["version"], condition=Q(state="running"), name="one_run_at_a_time"
+            )
+        ]
+
+    @property
+    def is_running(self) -> bool:
+        return self.state == self.State.RUNNING
+
+
+class Call(models.Model):
+    """One verdict to get. This row is the record of work; the broker only wakes workers."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        CLAIMED = "claimed"
+        DONE = "done"
+        DROPPED = "dropped"
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
+    case = models.ForeignKey(Case, models.PROTECT, related_name="calls")
+    order = models.CharField(max_length=16, blank=True)
+    repeat = models.PositiveIntegerField(default=1)
+    probe = models.CharField(max_length=32, blank=True)
+
+    state = models.CharField(max_length=8, choices=State, default=State.WAITING)
+    claims = models.PositiveIntegerField(default=0, help_text="Only the latest claim may store a verdict.")
+    failures = models.PositiveSmallIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now, help_text="When to try it, or when its lease ends.")
+    reserved = models.FloatField(default=0, help_text="The most that the request under way should cost.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "case", "order", "repeat", "probe"], name="call_once_per_run"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["run", "state", "due_at", "id"], name="call_queue"),
+            models.Index(fields=["run"], condition=Q(state="claimed"), name="call_under_way"),
+        ]

@@ -1,0 +1,97 @@
+"""What the providers have in common."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from judging.definition import JudgeDefinition
+from judging.prompt import Prompt
+
+Body = dict[str, Any]
+TIMEOUT_SECONDS = 300
+
+_OWN_HEADERS = {
+    "host",
+    "accept",
+    "accept-encoding",
+    "content-type",
+    "content-length",
+    "user-agent",
+    "anthropic-version",
+    # The SDKs read this one back, to know what to return.
+    "x-stainless-raw-response",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    fault: str
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+class Trouble(Enum):
+    RATE_LIMIT = auto()
+    UNAVAILABLE = auto()
+    PASSING = auto()
+    TOO_LONG = auto()
+    FILTERED = auto()
+    BAD_REQUEST = auto()
+    SETTINGS = auto()
+
+
+class CallFailed(Exception):
+    def __init__(self, trouble: Trouble, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.trouble = trouble
+        self.retry_after = retry_after
+
+
+class Provider(Protocol):
+    """A module that speaks one API."""
+
+    URL: str
+    KEY_ENV: str
+    ROUTES: tuple[str, ...]
+    SDK: str
+
+    def build_body(
+        self, definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str
+    ) -> Body: ...
+
+    def post(self, base_url: str, key: str, body: Body) -> AbstractContextManager[Any]: ...
+
+    def read_reply(self, body: Any) -> Reply:
+        """Raises if the body has another shape."""
+
+
+def client_options(
+    base_url: str, headers: Mapping[str, str], http_client: Callable[..., Any]
+) -> dict[str, Any]:
+    def set_headers(request: Any) -> None:
+        # The SDKs add headers from variables of their own, whichever server this is.
+        for name in set(request.headers) - _OWN_HEADERS:
+            del request.headers[name]
+        request.headers.update(headers)
+
+    return {
+        "base_url": base_url,
+        # Without one, the SDKs look for credentials of their own. The real key goes in with the headers.
+        "api_key": "none",
+        # The run retries, so that waiting is shared between workers and survives a restart.
+        "max_retries": 0,
+        "timeout": TIMEOUT_SECONDS,
+        # A redirect would lead to an endpoint that the operator never named.
+        "http_client": http_client(follow_redirects=False, event_hooks={"request": [set_headers]}),
+    }
+
+
+def count_tokens(usage: object, *names: str) -> int | None:
+    """None where the server gave no count that could be true."""
+    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
+    known = [count for count in counts if type(count) is int and 0 <= count < 10**9]
+    return sum(known) if known else None

@@ -1,0 +1,61 @@
+"""OpenAI, and the servers that copy its API."""
+
+import json
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from judging.definition import JudgeDefinition
+from judging.models import Fault
+from judging.prompt import Prompt
+from judging.providers.base import Body, Reply, client_options, count_tokens
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+URL = "https://api.openai.com/v1"
+KEY_ENV = "OPENAI_API_KEY"
+ROUTES: tuple[str, ...] = ("/chat/completions",)
+SDK = "openai"
+
+
+def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str) -> Body:
+    schema = {"name": "verdict", "strict": True, "schema": json.loads(prompt.schema)}
+    return {
+        "model": definition.model,
+        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": message}],
+        "response_format": {"type": "json_schema", "json_schema": schema},
+        # OpenAI keeps requests unless told not to. Some compatible servers refuse the parameter.
+        **({"store": False} if base_url == URL else {}),
+        **definition.parameters,
+    }
+
+
+def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
+    completions = _client(base_url, key).chat.completions.with_streaming_response
+    # As the extra body it goes out exactly as it is stored, and takes the place of the arguments.
+    return completions.create(model=body["model"], messages=[], extra_body=body)
+
+
+def read_reply(body: Any) -> Reply:
+    choice = body["choices"][0]
+    content, fault = choice["message"].get("content"), ""
+    if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
+        fault = Fault.REFUSED
+    elif choice.get("finish_reason") == "length":
+        fault = Fault.TRUNCATED
+    return Reply(
+        text=content if isinstance(content, str) else "",
+        fault=fault,
+        model=str(body.get("model") or ""),
+        input_tokens=count_tokens(body.get("usage"), "prompt_tokens"),
+        output_tokens=count_tokens(body.get("usage"), "completion_tokens"),
+    )
+
+
+@lru_cache(maxsize=16)
+def _client(base_url: str, key: str) -> "OpenAI":
+    import openai
+
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    return openai.OpenAI(**client_options(base_url, headers, openai.DefaultHttpxClient))

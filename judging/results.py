@@ -1,0 +1,147 @@
+"""What a version's stored verdicts amount to on each case. Swaps and repeats are never extra cases."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from django.db.models import QuerySet
+
+from judging.models import Fault, JudgeVersion, Verdict
+from judging.positions import orders_for
+from labeling.models import Case, Project
+from labeling.rubric import PREFERENCE, UNCERTAIN, Answers, Rubric
+
+MISSING = "missing"
+BLANK = "blank"
+
+
+@dataclass(frozen=True)
+class Result:
+    """`verdicts` is the first repeat: one verdict, or one for each order of a pair."""
+
+    verdicts: Sequence[Verdict] = ()
+    accepted: bool | None = None
+    unscored_cause: str = ""
+    answers: Answers = field(default_factory=dict)
+    flipped: bool | None = None
+    repeats: Sequence[bool | None] = ()
+    was_retried: bool = False
+
+    @property
+    def score(self) -> float | None:
+        """Of a pair, the lower: both orders must reach the threshold."""
+        scores = [verdict.score for verdict in self.verdicts if verdict.score is not None]
+        return min(scores) if scores and len(scores) == len(self.verdicts) else None
+
+    @property
+    def is_barred(self) -> bool:
+        return any(verdict.is_barred for verdict in self.verdicts)
+
+    @property
+    def explanation(self) -> str:
+        if not self.verdicts:
+            return ""
+        verdict = self.verdicts[0]
+        reasons = [failure["message"] for failure in verdict.failed_checks]
+        reasons += [item["explanation"] for _name, item in sorted(verdict.evidence.items())]
+        return " ".join([*reasons, verdict.explanation]).strip()
+
+
+NO_RESULT = Result(unscored_cause=MISSING)
+
+
+def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
+    """Without those of probes, which judged altered cases."""
+    return Verdict.objects.filter(version__in=version.siblings, probe="")
+
+
+def probe_verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
+    return Verdict.objects.filter(version__in=version.siblings).exclude(probe="")
+
+
+def results_of(
+    version: JudgeVersion, cases: QuerySet[Case], *, up_to: int | None = None
+) -> dict[int, Result]:
+    """For each case that has any verdict. With `up_to`, as they stood when that verdict was the newest."""
+    verdicts = verdicts_of(version).filter(case__in=cases)
+    if up_to is not None:
+        verdicts = verdicts.filter(pk__lte=up_to)
+    by_case: dict[int, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts.order_by("pk"):
+        by_case[verdict.case_id].append(verdict)
+    wanted = version.questions.is_pairwise and version.definition.connection
+    ids = dict(cases.values_list("pk", "external_id")) if wanted else {}
+    return {
+        case_id: _over_repeats(version, found, orders_for(version, ids[case_id]) if case_id in ids else ())
+        for case_id, found in by_case.items()
+    }
+
+
+def accepts(version: JudgeVersion, verdict: Verdict) -> bool | None:
+    """One verdict on its own. None is unscored."""
+    if verdict.is_barred:
+        return False
+    if verdict.fault:
+        return None
+    return version.definition.accepts(
+        version.questions, answers=verdict.answers, score=verdict.score, stated=verdict.stated
+    )
+
+
+def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collection[str] = ()) -> Result:
+    """The verdicts of one repeat. A pair that lacks one of `orders` is unscored."""
+    if any(verdict.is_barred for verdict in verdicts):
+        return Result(verdicts, accepted=False)
+    decisions = [accepts(version, verdict) for verdict in verdicts]
+    if None in decisions:
+        verdict = verdicts[decisions.index(None)]
+        cause = verdict.fault or (UNCERTAIN if UNCERTAIN in verdict.answers.values() else BLANK)
+        return Result(verdicts, unscored_cause=cause, answers=verdict.answers if len(verdicts) == 1 else {})
+    if len(verdicts) < max(len(orders), 1):
+        return Result(verdicts, unscored_cause=MISSING)
+    if len(verdicts) == 1:
+        return Result(verdicts, decisions[0], answers=verdicts[0].answers)
+    first, second = (verdict.answers for verdict in verdicts)
+    said = (first[PREFERENCE], second[PREFERENCE]) if PREFERENCE in first.keys() & second else decisions
+    answers = _merge(version.questions, first, second)
+    return Result(verdicts, all(decisions), answers=answers, flipped=said[0] != said[1])
+
+
+def count_seen_test_cases(project: Project) -> int:
+    return seen_before_split(project).filter(split=Case.Split.TEST).count()
+
+
+def seen_before_split(project: Project) -> QuerySet[Case]:
+    """Cases whose verdicts an owner could see before they had a split. A judge may be tuned on them."""
+    return project.cases.filter(
+        pk__in=Verdict.objects.filter(project=project, before_split=True).values("case")
+    )
+
+
+def _over_repeats(version: JudgeVersion, verdicts: Iterable[Verdict], orders: Collection[str]) -> Result:
+    latest: dict[int, dict[str, Verdict]] = defaultdict(dict)
+    retried = set()
+    for verdict in verdicts:
+        earlier = latest[verdict.repeat].get(verdict.order)
+        if earlier and earlier.fault != Fault.ERROR:
+            retried.add(verdict.repeat)
+        latest[verdict.repeat][verdict.order] = verdict
+    results = [
+        combine(version, [by_order[order] for order in sorted(by_order)], orders)
+        for _repeat, by_order in sorted(latest.items())
+    ]
+    if len(results) == 1 and not retried:
+        return results[0]
+    repeats = [result.accepted for result in results]
+    return replace(results[0], repeats=repeats, was_retried=min(latest) in retried)
+
+
+def _merge(questions: Rubric, first: Mapping[str, str], second: Mapping[str, str]) -> Answers:
+    """Where the orders disagree, the preference is a tie, and a criterion has the stricter answer."""
+    merged = {}
+    for name, criterion in questions.questions.items():
+        given = {first.get(name, ""), second.get(name, "")}
+        if given <= set(criterion.choices):
+            is_flip = name == PREFERENCE and len(given) > 1
+            merged[name] = "tie" if is_flip else max(given, key=criterion.strictness)
+    return merged

@@ -1,0 +1,31 @@
+"""The file that a new judge begins as."""
+
+import json
+
+from judging.models import Connection
+from labeling.models import Project
+
+
+def starter_file(project: Project) -> str:
+    connection = Connection.objects.order_by("name").first()
+    model = next(iter(connection.prices), "the-model") if connection else "the-model"
+    is_openai = connection is not None and connection.base_url.startswith("https://api.openai.com/")
+    lines = [
+        "name: my-judge",
+        f"connection: {json.dumps(connection.name, ensure_ascii=False) if connection else 'local'}",
+        f"model: {json.dumps(model, ensure_ascii=False)}",
+        f"parameters: {{{'max_completion_tokens' if is_openai else 'max_tokens'}: 2000}}",
+        "fields: [input, context, reference, answer]",
+        'instructions: ""',
+        "budgets:",
+        "  false_accept: 5%",
+        "  false_reject: 25%",
+        "  unscored: 5%",
+        *(["  flips: 10%"] if project.rubric.is_pairwise else []),
+        "",
+        "# checks:",
+        "#   personal_data: [email, phone, card, iban]",
+        "#   forbidden: ['(?i)guarantee']",
+        "#   length: {max: 2000}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,127 @@
+"""Storing what came of calls: each reply as it came, each verdict once, and each failure for what it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from judging.asking import Asking, Request
+from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
+from judging.providers.base import CallFailed, Trouble
+from labeling.visibility import is_split
+
+FIRST_BACKOFF = timedelta(seconds=1)
+MAX_PAUSE = timedelta(minutes=10)
+ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
+# No case is to blame for these, so every worker waits, and if they last the run stops.
+OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
+OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to send one request of a call."""
+
+    asking: Asking
+    request: Request
+
+    @property
+    def call(self) -> Call:
+        return self.asking.call
+
+
+Outcome = tuple[Claim, Exchange | CallFailed]
+
+
+def hold_run(run: Run) -> Run:
+    """Reads it afresh, and keeps out every other worker on its connection until the transaction ends."""
+    connections = Connection.objects.select_for_update(no_key=True)
+    connection = connections.get(pk=run.connection_id) if run.connection_id else None
+    fresh = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
+    fresh.version, fresh.connection = run.version, connection
+    return fresh
+
+
+@transaction.atomic
+def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
+    run = hold_run(run)
+    # A reply is kept and paid for even if its call has since gone to another worker.
+    exchanges = Exchange.objects.bulk_create(came for _claim, came in outcomes if isinstance(came, Exchange))
+    if exchanges:
+        run.answered = True
+        run.spent += sum(exchange.cost or 0 for exchange in exchanges)
+
+    calls = Call.objects.filter(pk__in=[claim.call.pk for claim, _came in outcomes])
+    # A lease that merely ran out does not waste a reply.
+    mine = set(calls.filter(state__in=[Call.State.CLAIMED, Call.State.WAITING]).values_list("pk", "claims"))
+    verdicts = []
+    for claim, came in outcomes:
+        if (claim.call.pk, claim.call.claims) not in mine:
+            continue
+        if isinstance(came, CallFailed):
+            verdicts += _after_failure(run, claim, came)
+            continue
+        claim.asking.exchanges[came.key] = came
+        if claim.asking.next_request():
+            _put_back(claim.call, failures=0, due_at=run.created_at)
+        else:
+            verdicts.append(claim.asking.verdict())
+    store_verdicts(run, verdicts)
+    run.save(update_fields=["answered", "spent"])
+    return run
+
+
+def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
+    """The run must be held. A call left over from a stopped run may have got there first."""
+    if not verdicts:
+        return
+    Call.objects.filter(pk__in=[verdict.call_id for verdict in verdicts]).update(state=Call.State.DONE)
+    newer = Verdict.objects.filter(
+        case__in=[verdict.case_id for verdict in verdicts], pk__gt=run.last_verdict
+    )
+    slots = newer.filter(version__in=run.version.siblings).exclude(fault=Fault.ERROR)
+    taken = set(slots.values_list("case", "order", "repeat", "probe"))
+    before_split = not is_split(run.version.project)
+    for verdict in verdicts:
+        verdict.before_split = before_split
+    Verdict.objects.bulk_create(
+        one for one in verdicts if (one.case_id, one.order, one.repeat, one.probe) not in taken
+    )
+
+
+def finish_if_done(run: Run) -> None:
+    if run.is_running and not run.calls.filter(state__in=[Call.State.WAITING, Call.State.CLAIMED]).exists():
+        run.state = Run.State.FINISHED
+        run.save(update_fields=["state"])
+
+
+def halt(run: Run, message: str) -> None:
+    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(
+        state=Run.State.STOPPED, message=message
+    ):
+        run.state, run.message = Run.State.STOPPED, message
+
+
+def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]:
+    """An unscored verdict, unless the call is to be made again or the whole run must stop."""
+    call, trouble = claim.call, failure.trouble
+    if call.failures + 1 < ATTEMPTS.get(trouble, 1):
+        seconds = failure.retry_after or (FIRST_BACKOFF * 2**call.failures).total_seconds()
+        due_at = timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
+        _put_back(call, failures=call.failures + 1, due_at=due_at)
+        if trouble in OF_THE_ENDPOINT:
+            run.answered = False
+            Connection.objects.filter(runs=run, paused_until__lt=due_at).update(paused_until=due_at)
+        return []
+    if trouble in OF_THE_CASE or (run.answered and trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)):
+        return [claim.asking.unanswered(OF_THE_CASE.get(trouble, Fault.ERROR), str(failure))]
+    # It goes last, so that a case which stops a run cannot stop it again at its first call.
+    _put_back(call, failures=0, due_at=timezone.now())
+    halt(run, str(failure))
+    return []
+
+
+def _put_back(call: Call, **changes: object) -> None:
+    Call.objects.filter(pk=call.pk).update(state=Call.State.WAITING, **changes)

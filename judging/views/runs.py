@@ -1,0 +1,117 @@
+"""Starting a run, and following it."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from judging.models import JudgeVersion, Run
+from judging.plans import TRIAL_CASES, Plan
+from judging.previews import trial_results
+from judging.runs import advice_on, estimate_plan, progress_of, resume_run, start_run, stop_run
+from judging.views.versions import version_or_404
+from labeling.errors import Refused
+from labeling.models import Participant, Role
+from labeling.views.access import project_page
+
+
+class RunForm(forms.Form):
+    purpose = forms.ChoiceField(
+        choices=[choice for choice in Run.Purpose.choices if choice[0] != Run.Purpose.EXAM], required=False
+    )
+    size = forms.IntegerField(required=False)
+    concurrency = forms.IntegerField(required=False)
+    spending_cap = forms.FloatField(required=False)
+
+    @classmethod
+    def read(cls, data: QueryDict) -> "RunForm":
+        form = cls(data)
+        if not form.is_valid():
+            raise Refused(
+                " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
+            )
+        return form
+
+    def plan(self, version: JudgeVersion) -> Plan:
+        return Plan(
+            version, Run.Purpose(self.cleaned_data["purpose"] or Run.Purpose.DEV), self.cleaned_data["size"]
+        )
+
+
+@require_safe
+@project_page(Role.OWNER)
+def estimate(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    try:
+        context: dict[str, object] = {"estimate": estimate_plan(RunForm.read(request.GET).plan(version))}
+    except Refused as refusal:
+        context = {"refusal": str(refusal)}
+    return render(request, "judging/_estimate.html", context)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def start(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    try:
+        form = RunForm.read(request.POST)
+        limits = {key: form.cleaned_data[key] for key in ("concurrency", "spending_cap")}
+        run = start_run(plan := form.plan(version), actor=me, **limits)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        if run:
+            return redirect("judging:run", me.project.slug, run.pk)
+        if plan.purpose == Run.Purpose.TRIAL:
+            return redirect("judging:trial", me.project.slug, name, number)
+        messages.info(request, _("This version has already given all of those verdicts."))
+    return redirect("judging:version", me.project.slug, name, number)
+
+
+@require_safe
+@project_page(Role.OWNER)
+def follow(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
+    run = _run_or_404(me, run_id)
+    progress = progress_of(run)
+    context = {
+        "me": me,
+        "run": run,
+        "version": run.version,
+        "progress": progress,
+        "advice": advice_on(run, progress),
+    }
+    if run.purpose == Run.Purpose.TRIAL and not run.is_running:
+        context["tried"] = trial_results(run.version, TRIAL_CASES, reader=me)
+    return render(request, "judging/run.html", context)
+
+
+@require_safe
+@project_page(Role.OWNER)
+def trial(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    context = {"me": me, "version": version, "tried": trial_results(version, TRIAL_CASES, reader=me)}
+    return render(request, "judging/trial.html", context)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def stop(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
+    stop_run(run=_run_or_404(me, run_id), actor=me)
+    return redirect("judging:run", me.project.slug, run_id)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def resume(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
+    run = _run_or_404(me, run_id)
+    try:
+        resume_run(run=run, spending_cap=RunForm.read(request.POST).cleaned_data["spending_cap"], actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("judging:run", me.project.slug, run_id)
+
+
+def _run_or_404(me: Participant, run_id: int) -> Run:
+    return get_object_or_404(Run, version__project=me.project, pk=run_id)

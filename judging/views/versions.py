@@ -1,0 +1,127 @@
+"""Listing, reading and writing judges."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from judging.models import Connection, JudgeVersion, Run
+from judging.plans import Plan
+from judging.previews import preview
+from judging.results import verdicts_of
+from judging.runs import active_run, estimate_plan
+from judging.starter import starter_file
+from judging.versions import add_judge, draft_version
+from labeling.errors import Refused
+from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
+from labeling.models import Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.views.access import project_page
+from labeling.visibility import is_split, tuning_cases
+
+RUNS_SHOWN = 10
+
+
+def version_or_404(me: Participant, name: str, number: int) -> JudgeVersion:
+    return get_object_or_404(me.project.judgeversions, name=name, number=number)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def judges(request: HttpRequest, me: Participant) -> HttpResponse:
+    cases = tuning_cases(me.project)
+    rows = [
+        {
+            "version": version,
+            "has_verdicts": verdicts_of(version).filter(case__in=cases).exists(),
+            "run": active_run(version),
+        }
+        for version in me.project.judgeversions.order_by("name", "-number")
+    ]
+    context = {"me": me, "rows": rows, "is_split": is_split(me.project), "case_count": cases.count()}
+    return render(request, "judging/judges.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def version(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    shown = version_or_404(me, name, number)
+    context: dict[str, Any] = {"me": me, "version": shown}
+    if me.is_owner and shown.definition.can_run:
+        context["runs"] = Run.objects.filter(version__in=shown.siblings).order_by("-pk")[:RUNS_SHOWN]
+        context["active"] = active_run(shown)
+        try:
+            context["estimate"] = estimate_plan(Plan(shown))
+            context["retry"] = estimate_plan(Plan(shown, Run.Purpose.RETRY))
+        except Refused as refusal:
+            context["refusal"] = str(refusal)
+    return render(request, "judging/version.html", context)
+
+
+@require_safe
+@project_page(Role.OWNER)
+def prompt(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    shown, case_id = version_or_404(me, name, number), request.GET.get("id", "")
+    context = {"me": me, "version": shown, "case_id": case_id} | _preview(me, shown, case_id)
+    return render(request, "judging/prompt.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(Role.OWNER)
+def edit(request: HttpRequest, me: Participant, name: str = "", number: int = 0) -> HttpResponse:
+    base = version_or_404(me, name, number) if name else None
+    source = base.source if base else starter_file(me.project)
+    context: dict[str, Any] = {"me": me, "base": base, "connections": Connection.objects.order_by("name")}
+    if request.method == "POST":
+        source = _posted_source(request)
+        try:
+            if upload := request.FILES.get("file"):
+                source = _file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
+            saved, created = add_judge(project=me.project, file=_file(source.encode()), actor=me)
+        except Refused as refusal:
+            context["problems"] = str(refusal).splitlines()
+        except UnicodeError:
+            context["problems"] = [_("The file is not readable text. Save it as UTF-8.")]
+        else:
+            messages.success(request, (_("Added %s.") if created else _("No change from %s.")) % saved)
+            return redirect("judging:version", me.project.slug, saved.name, saved.number)
+    context = _draft(me, source) | context | {"source": source}
+    return render(request, "judging/edit.html", context, status=422 if request.method == "POST" else 200)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def draft(request: HttpRequest, me: Participant) -> HttpResponse:
+    return render(request, "judging/_draft.html", _draft(me, _posted_source(request)))
+
+
+def _posted_source(request: HttpRequest) -> str:
+    # A browser sends every line break of a text area as CR LF.
+    return request.POST.get("source", "").replace("\r\n", "\n")
+
+
+def _file(data: bytes) -> TextFile:
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise Refused(
+            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2)
+        )
+    return TextFile(_("Judge"), data)
+
+
+def _draft(me: Participant, source: str) -> dict[str, Any]:
+    try:
+        drafted = draft_version(me.project, _file(source.encode()))
+    except Refused as refusal:
+        return {"problems": str(refusal).splitlines()}
+    context = {"draft": drafted, "keeps_verdicts": verdicts_of(drafted).exists()}
+    return context | (_preview(me, drafted, "") if drafted.definition.connection else {})
+
+
+def _preview(me: Participant, shown: JudgeVersion, case_id: str) -> dict[str, Any]:
+    try:
+        return {"preview": preview(shown, case_id=case_id, reader=me)}
+    except Refused as refusal:
+        return {"refusal": str(refusal), "prompts": shown.prompts}

@@ -1,0 +1,89 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jurat.boot import boot
+
+if TYPE_CHECKING:
+    from judging.models import Connection
+
+connection_app = typer.Typer(help="Name the endpoints that judges may call.", no_args_is_help=True)
+
+
+@connection_app.command("add")
+def add(
+    name: str,
+    provider: Annotated[str, typer.Option(help="anthropic, or openai for OpenAI and any compatible server.")],
+    base_url: Annotated[
+        str | None, typer.Option(help="Such as http://localhost:8080/v1. By default, the provider's own.")
+    ] = None,
+    key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
+) -> None:
+    """Add an endpoint, or change one. The key stays in the environment."""
+    boot()
+    from judging.connections import save_connection
+
+    connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
+    print(f"Connection {connection.name} calls {connection.base_url}.")
+
+
+@connection_app.command("limit")
+def limit(
+    name: str,
+    concurrency: Annotated[
+        int | None, typer.Option(help="Calls at a time, over all runs; 64 at first.")
+    ] = None,
+    requests_per_minute: Annotated[int | None, typer.Option(help="0 lifts the limit.")] = None,
+    tokens_per_minute: Annotated[int | None, typer.Option(help="0 lifts the limit.")] = None,
+) -> None:
+    """Set limits that all runs on a connection share."""
+    boot()
+    from judging.connections import set_limits
+
+    _describe(
+        set_limits(
+            name=name,
+            concurrency=concurrency,
+            requests_per_minute=requests_per_minute,
+            tokens_per_minute=tokens_per_minute,
+        )
+    )
+
+
+@connection_app.command("price")
+def price(
+    name: str,
+    model: Annotated[str, typer.Argument(help="As judge files name it.")],
+    input_price: Annotated[float, typer.Option("--input", help="For a million input tokens.")],
+    output_price: Annotated[float, typer.Option("--output", help="For a million output tokens.")],
+) -> None:
+    """Set a model's price, in any one currency, for estimates and spending caps."""
+    boot()
+    from judging.connections import set_price
+
+    _describe(set_price(name=name, model=model, input_price=input_price, output_price=output_price))
+
+
+@connection_app.command("list")
+def list_connections() -> None:
+    """Show the connections, with their limits and prices."""
+    boot()
+    from judging.models import Connection
+
+    for connection in Connection.objects.order_by("name"):
+        _describe(connection)
+
+
+def _describe(connection: "Connection") -> None:
+    facts = [
+        f"{connection.name}: {connection.provider} at {connection.base_url}",
+        f"key in {connection.key_env}{'' if connection.has_key else ' (not set here)'}"
+        if connection.key_env
+        else "no key",
+        f"{connection.concurrency} at a time",
+        f"{connection.requests_per_minute:,} requests a minute" if connection.requests_per_minute else "",
+        f"{connection.tokens_per_minute:,} tokens a minute" if connection.tokens_per_minute else "",
+    ]
+    print(", ".join(filter(None, facts)))
+    for model, prices in sorted(connection.prices.items()):
+        print(f"  {model}: {prices['input']:g} in and {prices['output']:g} out, for a million tokens")

@@ -1,0 +1,129 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jurat.boot import boot
+from jurat.cli.common import (
+    BUDGET_FAILS,
+    NOT_ENOUGH_EVIDENCE,
+    Format,
+    JudgeName,
+    Slug,
+    open_judge,
+    open_project,
+    say,
+    warn,
+)
+from jurat.cli.following import Concurrency, SpendingCap, see_through
+from jurat.cli.reports import FormatOption, print_and_exit
+from labeling.errors import Refused
+
+
+def exam(
+    slug: Slug,
+    name: JudgeName,
+    override: Annotated[
+        str, typer.Option(help="A reason to use spent test cases. The manifest prints it.")
+    ] = "",
+    concurrency: Concurrency = None,
+    spending_cap: SpendingCap = None,
+    format_name: FormatOption = Format.TEXT,
+) -> None:
+    """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
+    version = open_judge(slug, name)
+    from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
+    from reports.exams.freezing import missing_budgets
+    from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
+    from reports.exams.wear import state_in_words, use_of
+
+    try:
+        sitting = start_exam(
+            version=version, override_reason=override, concurrency=concurrency, spending_cap=spending_cap
+        )
+    except Spent as spent:
+        raise Refused(
+            f"{spent}\nThe commands: `jurat lock {slug} --fresh`, or this one with --override REASON."
+        ) from None
+    if sitting.run and sitting.run.is_running:
+        see_through(sitting.run)
+    conclude_exams(version.project)
+    warn(state_in_words(use_of(sitting.lock)))
+    if missing := missing_budgets(version):
+        warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
+    print_and_exit(exam_report(version.exams.get(lock=sitting.lock)), format_name)
+
+
+def ledger(slug: Slug) -> None:
+    """List every exam, and say how used the test cases are."""
+    project = open_project(slug)
+    from labeling.splits import latest_lock
+    from reports import wording
+    from reports.exams.freezing import staleness
+    from reports.exams.taking import conclude_exams, exam_report
+    from reports.exams.wear import state_in_words, use_of
+
+    conclude_exams(project)
+    for taken in project.exams.order_by("number"):
+        report = exam_report(taken)
+        assert report.exam
+        assert report.outcome
+        rate, outcome = report.false_accept_rate, wording.outcome_name(report.outcome)
+        say(
+            f"Exam {taken.number}: {taken.version}, lock {taken.lock.number}, attempt {report.exam.attempt}. "
+            f"{outcome}; false accepts {wording.value_of(rate)} ({wording.basis_of(rate)})."
+        )
+        if report.exam.overridden:
+            say(f"  Override: {report.exam.override_reason}")
+        for frozen in project.manifests.filter(exam=taken):
+            say(" ".join([f"  Frozen as {frozen.digest}.", *(f"Stale: {why}" for why in staleness(frozen))]))
+    lock = latest_lock(project)
+    say(state_in_words(use_of(lock)) if lock else "There is no locked test split yet.")
+
+
+def freeze(
+    slug: Slug, name: JudgeName, output: Annotated[Path, typer.Option(help="Where to write the manifest.")]
+) -> None:
+    """Write the manifest of a judge that has passed its exam, and print its hash."""
+    version = open_judge(slug, name)
+    from reports.exams import freezing
+
+    try:
+        manifest = freezing.freeze(version=version)
+    except (freezing.Failed, freezing.NotYet) as refusal:
+        warn(str(refusal))
+        raise typer.Exit(
+            BUDGET_FAILS if isinstance(refusal, freezing.Failed) else NOT_ENOUGH_EVIDENCE
+        ) from None
+    output.write_bytes(manifest.text.encode())
+    print(manifest.digest)
+    warn(f"{version} is frozen, which costs the test split nothing.")
+    for why in freezing.staleness(manifest):
+        warn(f"It is stale. {why}")
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(help="The manifest.")],
+    expect_hash: Annotated[str | None, typer.Option(help="The hash that you have pinned elsewhere.")] = None,
+    project: Annotated[
+        str | None, typer.Option(help="Also check that it is this project's, and not stale.")
+    ] = None,
+) -> None:
+    """Check that a manifest is unchanged. It needs no server, unless --project is given."""
+    boot("site" if project else "base")
+    from labeling.files.text import TextFile
+    from labeling.projects import find_project
+    from reports.exams.freezing import staleness
+    from reports.exams.manifest_file import MAX_BYTES, Mismatch, read_manifest
+
+    try:
+        found = read_manifest(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)["hash"]
+        if project:
+            if (frozen := find_project(project).manifests.filter(digest=found).first()) is None:
+                raise Mismatch(f"The project {project} has frozen no such manifest.")
+            if reasons := staleness(frozen):
+                raise Mismatch(" ".join(["The manifest is stale.", *reasons]))
+    except Mismatch as mismatch:
+        warn(str(mismatch))
+        raise typer.Exit(BUDGET_FAILS) from None
+    print(f"The manifest is unchanged{' and current' if project else ''}: {found}")

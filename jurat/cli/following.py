@@ -1,0 +1,89 @@
+"""Working on a run in this process, with its progress on standard error."""
+
+import os
+import signal
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from jurat.cli.common import INTERRUPTED, warn
+from labeling.errors import Refused
+
+if TYPE_CHECKING:
+    from judging.models import Run
+    from judging.plans import Plan
+
+Concurrency = Annotated[int | None, typer.Option(help="Calls at a time; 4 by default.")]
+SpendingCap = Annotated[float | None, typer.Option("--max-cost", help="Stop before this run spends more.")]
+
+POLL_SECONDS = 0.25
+LOG_SECONDS = 10
+
+
+def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None) -> "Run | None":
+    """None when there was nothing to ask."""
+    from judging.runs import estimate_plan, start_run
+    from judging.wording import estimate_in_words
+    from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
+
+    estimate = estimate_plan(plan)
+    if run := start_run(plan, concurrency=concurrency, spending_cap=spending_cap):
+        warn(estimate_in_words(estimate))
+        see_through(run)
+    return run
+
+
+def see_through(run: "Run") -> None:
+    """Refuses if the run stops short."""
+    from judging.runs import advice_on, progress_of, stop_run
+    from judging.wording import spending
+    from jurat.celery import start_embedded_worker
+
+    try:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        start_embedded_worker(only_run=run.pk)
+        _follow(run)
+    except KeyboardInterrupt:
+        # Left running, it would go on spending as soon as a server started.
+        stop_run(run=run)
+        warn("Stopped. Run the same command to go on.")
+        # A normal exit would wait for the calls under way, which may take minutes.
+        os._exit(INTERRUPTED)
+
+    progress = progress_of(run)
+    unscored = [f"{fault}: {count:,} unscored." for fault, count in progress.faults.items()]
+    for line in filter(None, [spending(run, progress), *unscored, *advice_on(run, progress)]):
+        warn(line)
+    if run.state == run.State.STOPPED:
+        raise Refused(
+            f"The run stopped after {progress.done:,} of {progress.total:,} verdicts. {run.message}".strip()
+        )
+
+
+def _follow(run: "Run") -> None:
+    from judging.runs import progress_of
+    from judging.wording import pause_note, spending
+
+    live = sys.stderr.isatty()
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), disable=not live) as bar:
+        task, next_log = bar.add_task("", total=None), time.monotonic()
+        while run.is_running:
+            time.sleep(POLL_SECONDS)
+            run.refresh_from_db()
+            if live or time.monotonic() >= next_log:
+                progress = progress_of(run)
+                note = pause_note(progress) or spending(run, progress)
+                bar.update(task, completed=progress.done, total=progress.total, description=note)
+                if not live and run.is_running:
+                    warn(f"{progress.done:,} of {progress.total:,} judged. {note}".strip())
+                    next_log += LOG_SECONDS

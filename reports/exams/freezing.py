@@ -1,0 +1,146 @@
+"""Freezing a judge that has passed, and telling when its manifest has gone stale."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from judging.models import Exchange, JudgeVersion
+from judging.prompt import MESSAGE_FORMAT
+from judging.runs import connection_of
+from labeling.audit import record_event
+from labeling.errors import Refused
+from labeling.models import Participant
+from labeling.words import digest, listed, quoted
+from reports.data import Report
+from reports.exams.manifest_file import as_text, seal
+from reports.exams.taking import conclude_exams, exam_report
+from reports.models import Exam, Manifest
+from stats.budgets import Outcome
+
+_FIGURES = (
+    *("cases", "confusion", "false_accept_rate", "false_reject_rate", "unscored_rate", "raw_agreement"),
+    *("kappa", "pairwise", "budgets", "outcome", "votes_per_case", "settled_by"),
+)
+
+
+class Failed(Refused):
+    """The judge is over a budget."""
+
+
+class NotYet(Refused):
+    """More evidence, or people's work, could still let it through."""
+
+
+def missing_budgets(version: JudgeVersion) -> list[str]:
+    """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
+    needed = ["false_accept", "false_reject", "unscored", *["flips"] * version.questions.is_pairwise]
+    return [name for name in needed if getattr(version.definition.budgets, name) is None]
+
+
+def exam_to_freeze(version: JudgeVersion) -> Exam:
+    """Its latest exam, unless something stands in the way."""
+    if (exam := version.exams.order_by("number").last()) is None:
+        raise Refused(_("%s has taken no exam.") % version)
+    if exam.outcome == Outcome.FAIL:
+        raise Failed(_("%s failed its exam.") % version)
+    if missing := missing_budgets(version):
+        raise Refused(
+            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing)
+        )
+    if exam.outcome != Outcome.PASS:
+        raise NotYet(_("The exam of %s gave not enough evidence.") % version)
+    if version.is_outdated:
+        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
+    if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
+        text = ngettext(
+            "%d false accept has yet to be read, on the exam's page.",
+            "%d false accepts have yet to be read, on the exam's page.",
+            unread,
+        )
+        raise NotYet(text % unread)
+    return exam
+
+
+def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manifest:
+    """Freezing again gives the same manifest."""
+    project = version.project
+    conclude_exams(project)
+    with transaction.atomic():
+        project.hold()
+        if frozen := project.manifests.filter(exam=version.exams.order_by("number").last()).first():
+            return frozen
+        exam = exam_to_freeze(version)
+        content = seal(_content(exam, exam_report(exam)))
+        record_event(project, "judge.frozen", actor=actor, judge=str(version), digest=content["hash"])
+        return Manifest.objects.create(
+            project=project, exam=exam, frozen_by=actor, text=as_text(content), digest=content["hash"]
+        )
+
+
+def staleness(manifest: Manifest) -> list[str]:
+    """Why it no longer speaks for the judge. Nothing, while it does."""
+    exam, reasons = manifest.exam, []
+    version, current = exam.version, manifest.project.rubric_version
+    if version.is_outdated:
+        pinned = version.rubric_version.number
+        changed = {
+            current.rubric.topic_of(name) for name, since in current.meanings.items() if since > pinned
+        }
+        facts = {"number": current.meaning_since, "what": listed(sorted(changed)) or _("the accept rule")}
+        reasons.append(_("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts)
+
+    definition = version.definition
+    alike = [
+        other.pk
+        for other in manifest.project.judgeversions.all()
+        if (other.definition.connection, other.definition.model) == (definition.connection, definition.model)
+    ]
+    later = Exchange.objects.filter(call__run__version__in=alike, created_at__gt=exam.created_at)
+    examined = Report.from_json(exam.stored_report).judge.answered_by
+    if others := sorted({*later.values_list("model", flat=True).distinct()} - {"", *examined}):
+        facts = {
+            "now": listed(map(quoted, others)),
+            "then": listed(map(quoted, examined)) or _("an unnamed one"),
+        }
+        reasons.append(
+            _("Another model has answered since the exam: %(now)s, where it was %(then)s.") % facts
+        )
+    return reasons
+
+
+def _content(exam: Exam, report: Report) -> dict[str, Any]:
+    """No key, address, person's name or test case."""
+    assert report.exam
+    version, figures, facts = exam.version, asdict(report), asdict(report.exam)
+    definition, rubric_version = version.definition, version.rubric_version
+    connection = connection_of(version) if definition.connection else None
+    rubric = rubric_version.rubric.model_dump(mode="json", exclude_defaults=True)
+    return {
+        "project": exam.project.slug,
+        "judge": definition.model_dump(mode="json", exclude={"connection"})
+        | {
+            "version": version.number,
+            "verdicts": "called" if definition.can_run else "imported",
+            "provider": connection and connection.provider,
+            "answered_by": report.judge.answered_by,
+            "prompts": version.stored_prompts,
+            "prompt_hash": digest(version.stored_prompts),
+            "message_format": MESSAGE_FORMAT,
+        },
+        "rubric": {"version": rubric_version.number, "hash": digest(rubric), "content": rubric},
+        "lock": {"number": exam.lock.number, "hash": exam.lock.digest, "corrections": facts["corrections"]},
+        "exam": {
+            "number": exam.number,
+            "attempt": facts["attempt"],
+            "taken_at": exam.created_at.isoformat(timespec="seconds"),
+            "override": {"reason": facts["override_reason"], "of": facts["overridden"]}
+            if facts["overridden"]
+            else None,
+            "false_accept_causes": facts["causes"],
+        },
+        "calibration": {name: figures[name] for name in _FIGURES}
+        | {"humans_alpha": figures["humans"]["alpha"]},
+    }

@@ -1,0 +1,185 @@
+"""An exam: one judge version, scored once on the locked test cases, against budgets declared beforehand."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from judging.definition import Budgets
+from judging.models import JudgeVersion, Run, Verdict
+from judging.plans import Plan
+from judging.results import verdicts_of
+from judging.runs import start_run
+from labeling.audit import record_event
+from labeling.errors import Refused
+from labeling.models import Case, Lock, Participant, Project
+from labeling.notes import check_note
+from labeling.splits import is_outdated, latest_lock
+from reports.calibration import summarise
+from reports.data import ExamFacts, Humans, Report
+from reports.evidence import count_not_blind, gather_locked
+from reports.exams.reading import latest_readings
+from reports.exams.wear import corrections_to, ids_in, use_of, way_to_fresh_cases
+from reports.models import Exam, Reading, Sitting
+
+
+class Spent(Refused):
+    """A reason would override it."""
+
+
+def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
+    ids = ids_in(lock)
+    cases = lock.project.cases.filter(split=Case.Split.TEST).order_by("pk").values_list("pk", "external_id")
+    return Plan(version, Run.Purpose.EXAM, exam_cases=[case for case in cases if case[1] in ids])
+
+
+def lock_to_sit(version: JudgeVersion) -> Lock:
+    """Refuses an exam that could not count, so that no attempt is wasted on it."""
+    project, lock = version.project, latest_lock(version.project)
+    if lock is None:
+        raise Refused(_("There is no locked test split yet. Split the cases, and lock it."))
+    if version.is_outdated:
+        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
+    if is_outdated(lock):
+        raise Refused(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
+    test_cases = project.cases.filter(split=Case.Split.TEST)
+    labels = dict(test_cases.values_list("external_id", "label"))
+    if changed := sum(labels.get(entry["id"]) != entry["label"] for entry in lock.cases):
+        cause = _(
+            "Locked labels that have changed, or are being voted on again: %d. Settle them, and lock again."
+        )
+        raise Refused(cause % changed)
+    budgets = version.definition.budgets
+    if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
+        raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
+    if not version.definition.can_run and not verdicts_of(version).filter(case__in=test_cases).exists():
+        raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+    return lock
+
+
+def start_exam(
+    *,
+    version: JudgeVersion,
+    override_reason: str = "",
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
+) -> Sitting:
+    """Taking it again with the same version and lock gives the same sitting. `conclude_exams` scores it."""
+    project = version.project
+    check_note(override_reason)
+    conclude_exams(project)
+    with transaction.atomic():
+        project.hold()
+        if taken := version.exams.filter(lock=latest_lock(project)).first():
+            return taken.sitting
+        lock = lock_to_sit(version)
+        if under_way := open_sittings(project).first():
+            if (under_way.version, under_way.lock) != (version, lock):
+                raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
+            return under_way
+        wear = use_of(lock, version).wear
+        if wear and not override_reason.strip():
+            advice = _("Or override this with a reason, which the manifest prints.")
+            raise Spent(" ".join([*(str(kind.label) for kind in wear), way_to_fresh_cases(lock), advice]))
+        run = None
+        if version.definition.can_run:
+            run = start_run(
+                exam_plan(version, lock), concurrency=concurrency, spending_cap=spending_cap, actor=actor
+            )
+        sitting = Sitting.objects.create(
+            project=project,
+            version=version,
+            lock=lock,
+            run=run,
+            started_by=actor,
+            overridden=wear,
+            override_reason=override_reason.strip() if wear else "",
+        )
+        record_event(project, "exam.started", actor=actor, judge=str(version), lock=lock.number)
+    conclude_exams(project)
+    return sitting
+
+
+def open_sittings(project: Project) -> QuerySet[Sitting]:
+    """Those that are running, or are only waiting to be scored."""
+    return project.sittings.filter(exam=None).exclude(run__state=Run.State.STOPPED)
+
+
+def conclude_exams(project: Project) -> None:
+    """Scores a sitting whose run has finished. Whatever shows or counts exams calls this first."""
+    for sitting in open_sittings(project).filter(Q(run=None) | Q(run__state=Run.State.FINISHED)):
+        last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+        report, false_accepts = _score(sitting, last_verdict)
+        with transaction.atomic():
+            project.hold()
+            if Exam.objects.filter(sitting=sitting).exists():
+                continue
+            lock, number = sitting.lock, project.exams.count() + 1
+            facts = ExamFacts(
+                number=number,
+                attempt=use_of(lock).exams + 1,
+                lock=lock.number,
+                lock_hash=lock.digest,
+                override_reason=sitting.override_reason,
+                overridden=sitting.overridden,
+                corrections=corrections_to(lock),
+            )
+            ids = {name: str(pk) for name, pk in project.participants.values_list("name", "pk")}
+            Exam.objects.create(
+                project=project,
+                sitting=sitting,
+                version=sitting.version,
+                lock=lock,
+                number=number,
+                outcome=str(report.outcome),
+                stored_report=_renamed(replace(report, exam=facts), ids).to_json(),
+                last_verdict=last_verdict,
+                false_accepts=false_accepts,
+            )
+            record_event(
+                project, "exam.scored", actor=sitting.started_by, judge=str(sitting.version), exam=number
+            )
+
+
+def exam_report(exam: Exam) -> Report:
+    """As it was scored, with what people have since made of its false accepts."""
+    names = {str(pk): name for pk, name in exam.project.participants.values_list("pk", "name")}
+    report = _renamed(Report.from_json(exam.stored_report), names)
+    causes = [reading.cause for reading in latest_readings(exam).values()]
+    tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
+    unread = len(exam.false_accepts) - len(causes)
+    return replace(report, exam=report.exam and replace(report.exam, unread=unread, causes=tally))
+
+
+def _score(sitting: Sitting, last_verdict: int) -> tuple[Report, list[int]]:
+    lock, version = sitting.lock, sitting.version
+    evidence = gather_locked(lock, version, up_to=last_verdict)
+    report = summarise(version, evidence, lock.rubric_version, scope="test")
+    test_cases = lock.project.cases.filter(split=Case.Split.TEST)
+    status_of = dict(test_cases.values_list("external_id", "status"))
+    left_out = [status_of.get(case_id) for case_id in lock.left_out]
+    disputed, excluded = left_out.count(Case.Status.DISPUTED), left_out.count(Case.Status.EXCLUDED)
+    counts = replace(
+        report.cases,
+        total=len(evidence) + len(left_out),
+        disputed=disputed,
+        excluded=excluded,
+        unlabelled=len(left_out) - disputed - excluded,
+    )
+    report = replace(report, cases=counts, votes_not_blind=count_not_blind(test_cases))
+    return report, [case.pk for case in evidence if case.cell == "fp"]
+
+
+def _renamed(report: Report, names: Mapping[str, str]) -> Report:
+    """A person's name must stay erasable, so it is never stored in history."""
+
+    def renamed(humans: Humans) -> Humans:
+        return replace(
+            humans, pairs=[replace(pair, a=names[pair.a], b=names[pair.b]) for pair in humans.pairs]
+        )
+
+    criteria = {name: replace(part, humans=renamed(part.humans)) for name, part in report.criteria.items()}
+    return replace(report, humans=renamed(report.humans), criteria=criteria)

@@ -1,0 +1,71 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from judging.models import JudgeVersion, Run
+from labeling.models import Case, History, Lock, Participant
+
+
+class Wear(models.TextChoices):
+    """Why test cases are no longer fresh."""
+
+    OPENED = "opened", _("An owner has seen a judge's results on single test cases.")
+    EXAMS = "three_exams", _("These test cases have been through three exams.")
+    SEEN = "seen_before_split", _("An owner could see verdicts on some of these cases before the split.")
+
+
+class Sitting(History):
+    """The start of an exam. One whose run stops shows no totals, and so counts for nothing."""
+
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="sittings")
+    lock = models.ForeignKey(Lock, models.PROTECT, related_name="sittings")
+    run = models.OneToOneField(Run, models.PROTECT, null=True, related_name="sitting")
+    started_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    overridden = models.JSONField(default=list, help_text="The kinds of wear that the reason overrides.")
+    override_reason = models.TextField(blank=True)
+
+
+class Exam(History):
+    sitting = models.OneToOneField(Sitting, models.PROTECT, related_name="exam")
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="exams")
+    lock = models.ForeignKey(Lock, models.PROTECT, related_name="exams")
+    number = models.PositiveIntegerField()
+    outcome = models.CharField(max_length=32)
+    stored_report = models.TextField(help_text="With participants' ids in place of their names.")
+    last_verdict = models.BigIntegerField(help_text="Later verdicts are no part of it.")
+    false_accepts = models.JSONField(help_text="The cases' primary keys.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number"], name="exam_number_once"),
+            models.UniqueConstraint(fields=["version", "lock"], name="exam_once_per_version_and_lock"),
+        ]
+
+
+class Opening(History):
+    """Someone has been shown an exam's results on single cases."""
+
+    exam = models.ForeignKey(Exam, models.PROTECT, related_name="openings")
+    reader = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    as_owner = models.BooleanField()
+
+
+class Reading(History):
+    """What a person made of one false accept. The latest counts."""
+
+    class Cause(models.TextChoices):
+        JUDGE = "judge_wrong", _("The judge is wrong")
+        RUBRIC = "rubric_unclear", _("The rubric is unclear")
+        LABEL = "label_wrong", _("The label is wrong")
+
+    exam = models.ForeignKey(Exam, models.PROTECT, related_name="readings")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    reader = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    cause = models.CharField(max_length=16, choices=Cause)
+    note = models.TextField()
+
+
+class Manifest(History):
+    exam = models.OneToOneField(Exam, models.PROTECT, related_name="manifest")
+    frozen_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    text = models.TextField()
+    digest = models.CharField(max_length=64)

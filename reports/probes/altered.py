@@ -1,0 +1,109 @@
+"""What the probes that alter a case have found. Each compares a judge with itself, on the same cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from judging.alterations import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
+from judging.models import JudgeVersion, Order, Verdict
+from judging.results import Result, combine, probe_verdicts_of
+from labeling.rubric import PREFERENCE, SIDES
+from reports.data import Finding, Sign
+from reports.evidence import Evidence
+from stats.paired import sign_flip
+from stats.rates import RISK, grouped_rate
+
+# Below this, even a judge that is swayed every time could not be told from chance by every probe.
+FEWEST_CASES = 8
+
+Results = Mapping[str, Mapping[int, Result]]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A case behind a finding, and the alterations that changed its verdict."""
+
+    case: Evidence
+    probes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Probed:
+    finding: Finding
+    hits: list[Hit]
+
+
+def probe_results(version: JudgeVersion, case_ids: Iterable[int]) -> Results:
+    wanted = set(case_ids)
+    latest: dict[tuple[str, int], dict[str, Verdict]] = defaultdict(dict)
+    for verdict in probe_verdicts_of(version).order_by("pk"):
+        if verdict.case_id in wanted:
+            latest[verdict.probe, verdict.case_id][verdict.order] = verdict
+    results: dict[str, dict[int, Result]] = defaultdict(dict)
+    for (probe, case_id), by_order in latest.items():
+        orders = Order.values if version.questions.is_pairwise and probe != ITSELF else ()
+        results[probe][case_id] = combine(version, [by_order[order] for order in sorted(by_order)], orders)
+    return results
+
+
+def probe_findings(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Probed]:
+    cases = {case.pk: case for case in evidence if case.label is not None}
+    if not (results := probe_results(version, cases)):
+        return []
+    found = list(_position(cases, results)) if version.questions.is_pairwise else []
+    for name, probes in (("verbosity", [PADDED]), ("style", [MARKDOWN]), ("injection", list(INJECTIONS))):
+        found.append(_sway(name, probes, cases, results))
+    return found
+
+
+def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], results: Results) -> Probed:
+    """The rate is of rejects that became accepts. Chance would turn as many the other way."""
+    swayed: dict[int, list[str]] = {}
+    tests, unscored = [], 0
+    for probe in probes:
+        changes = []
+        for pk, altered in results[probe].items():
+            before = results[PLAIN][pk].accepted if pk in results[PLAIN] else None
+            if before is None or altered.accepted is None:
+                unscored += 1
+                continue
+            changes.append((altered.accepted - before, cases[pk].group))
+            if not before:
+                swayed.setdefault(pk, []).extend([probe] if altered.accepted else [])
+        tests.append(sign_flip(changes))
+    # Of several orders one may work by luck, so each must clear a higher bar.
+    chances = [min(test.p_gain * len(probes), 1) for test in tests if test.p_gain is not None]
+    flags = [(bool(worked), cases[pk].group) for pk, worked in swayed.items()]
+    finding = _finding(
+        name, flags, min(chances, default=None), unscored, against=sum(test.losses for test in tests)
+    )
+    return Probed(finding, [Hit(cases[pk], worked) for pk, worked in swayed.items() if worked])
+
+
+def _position(cases: Mapping[int, Evidence], results: Results) -> Iterator[Probed]:
+    """A fair judge errs towards A as often as towards B, and ties an answer with itself."""
+    for name, probe in (("position", PLAIN), ("itself", ITSELF)):
+        usable = {pk: result for pk, result in results[probe].items() if result.answers}
+        leans = {pk: sum(map(_lean, result.verdicts)) for pk, result in usable.items()}
+        test = sign_flip(((lean > 0) - (lean < 0), cases[pk].group) for pk, lean in leans.items())
+        flags = [(lean != 0, cases[pk].group) for pk, lean in leans.items()]
+        unscored = sum(result.accepted is None for result in results[probe].values())
+        finding = _finding(name, flags, test.p_value, unscored, against=test.losses)
+        yield Probed(finding, [Hit(cases[pk], [probe]) for pk, lean in leans.items() if lean])
+
+
+def _lean(verdict: Verdict) -> int:
+    """1 where it chose the answer that it met first, and -1 for the second."""
+    preference = verdict.answers[PREFERENCE]
+    return 0 if preference not in SIDES else 1 if verdict.order.startswith(preference) else -1
+
+
+def _finding(
+    name: str, flags: Sequence[tuple[bool, str]], p_value: float | None, unscored: int, against: int
+) -> Finding:
+    rate = grouped_rate(flags)
+    if p_value is not None and p_value < RISK:
+        sign = Sign.FOUND
+    else:
+        sign = Sign.NOT_SEEN if rate.n >= FEWEST_CASES and not rate.count else Sign.UNCLEAR
+    return Finding(name, rate, sign, p_value, against=against, unscored=unscored)

@@ -1,0 +1,106 @@
+"""Whether a field that the judge is sent gives away the label. It takes no call."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from judging.asking import SOURCE_FIELDS
+from judging.models import JudgeVersion
+from labeling.batches import batches
+from labeling.case_text import comparable_text
+from labeling.models import Case
+from labeling.rubric import PREFERENCE, Rubric
+from labeling.words import digest, fold, quoted
+from reports.evidence import Evidence
+from stats.rates import Rate, grouped_rate
+
+MAX_CASES = 2_000
+# A word must go with one label this purely, and by more than chance once all the words tried are allowed for.
+PURITY = 0.95
+RISK = 0.01
+# A topic can go with a label honestly. What gives it away covers much of its class.
+LEAST_COVERAGE = 0.25
+
+_VERDICT_WORDS = r"label|verdict|grade|rating|judge?ment|winner|preferred|gold|expected[ _]result"
+_GOOD, _BAD = (
+    ("accept", "accepted", "pass", "correct", "good"),
+    ("reject", "rejected", "fail", "incorrect", "bad"),
+)
+
+
+@dataclass(frozen=True)
+class Leak:
+    field: str
+    cause: str
+    rate: Rate
+    cases: list[Evidence]
+
+
+def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak]:
+    rubric = version.project.rubric
+    labelled = sorted((case for case in evidence if case.label), key=lambda case: digest(case.id))[:MAX_CASES]
+    contents: dict[int, dict[str, Any]] = {}
+    for batch in batches(case.pk for case in labelled):
+        contents |= Case.objects.filter(pk__in=batch).values_list("pk", "content")
+
+    leaks = []
+    for field in (name for name in version.definition.fields if name in SOURCE_FIELDS):
+        texts = {case.pk: comparable_text(contents[case.pk].get(field, "")) for case in labelled}
+        suspects = {
+            _("It states the label."): [
+                case for case in labelled if _states_label(texts[case.pk], case, rubric)
+            ],
+            _("It is word for word the answer that people accept or prefer."): [
+                case for case in labelled if _is_the_winner(texts[case.pk], contents[case.pk], case)
+            ],
+        }
+        for cause, found in (suspects | dict(_telling_words(labelled, texts))).items():
+            if ids := {case.pk for case in found}:
+                rate = grouped_rate((case.pk in ids, case.group) for case in labelled)
+                leaks.append(Leak(field, cause, rate, found))
+    return leaks
+
+
+def _states_label(text: str, case: Evidence, rubric: Rubric) -> bool:
+    label = case.label or {}
+    names = "|".join([_VERDICT_WORDS, *(re.escape(name.casefold()) for name in rubric.topics)])
+    true_words = {*map(fold, label.values()), *(_GOOD if case.good else _BAD)}
+    return any(
+        fold(word) in true_words for word in re.findall(rf"\b(?:{names})[\"'*]* ?[:=] ?[\"'*]*(\w+)", text)
+    ) or (fold(text) in true_words and fold(text) in (*_GOOD, *_BAD))
+
+
+def _is_the_winner(text: str, content: Mapping[str, Any], case: Evidence) -> bool:
+    winner = (case.label or {}).get(PREFERENCE) if "answer" not in content else case.good and "answer"
+    return bool(text) and winner in content and text == comparable_text(content[str(winner)])
+
+
+def _telling_words(
+    cases: Sequence[Evidence], texts: Mapping[int, str]
+) -> Iterator[tuple[str, list[Evidence]]]:
+    """The one word, or blank, that best tells each class. A group counts once in a class."""
+    from scipy.stats import hypergeom
+
+    words = {pk: {*re.findall(r"\w+", text), " "} if text else {""} for pk, text in texts.items()}
+    independent = {(case.group, case.good): case for case in cases}.values()
+    sizes = Counter(case.good for case in independent)
+    counts: dict[str, Counter[bool | None]] = defaultdict(Counter)
+    for case in independent:
+        for word in words[case.pk]:
+            counts[word][case.good] += 1
+    for good in (False, True):
+        pure = {
+            word: hypergeom.sf(seen[good] - 1, sizes.total(), sizes[good], seen.total())
+            for word, seen in counts.items()
+            if seen[good] >= max(PURITY * seen.total(), LEAST_COVERAGE * sizes[good], 5)
+        }
+        if pure and pure[word := min(sorted(pure), key=pure.__getitem__)] * len(counts) < RISK:
+            what = {"": _("It is empty"), " ": _("It is filled in")}.get(
+                word, _("It has the word %s") % quoted(word)
+            )
+            where = _("almost only where people accept.") if good else _("almost only where people reject.")
+            yield f"{what} {where}", [case for case in cases if word in words[case.pk] and case.good == good]

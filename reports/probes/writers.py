@@ -1,0 +1,97 @@
+"""False accepts by the model that wrote the answer, beside a second judge's. It takes no call."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from labeling.metadata import Slicing
+from labeling.words import fold
+from reports import rates
+from reports.data import Sign
+from reports.evidence import Evidence
+from stats.rates import Rate, grouped_rate
+
+WRITER_FIELDS = ("candidate_model", "model", "model_name", "answer_model", "generator", "system", "author")
+
+
+@dataclass(frozen=True)
+class Writer:
+    name: str
+    is_kin: bool
+    first: Rate
+    second: Rate | None
+
+
+@dataclass(frozen=True)
+class ByWriter:
+    """`sign` compares the judge's own family of models with the rest. It is None where it wrote none."""
+
+    field: str
+    writers: list[Writer]
+    kin: Rate
+    others: Rate
+    sign: Sign | None
+
+
+@dataclass(frozen=True)
+class BlindSpots:
+    """`by_chance` is the share that both would pass if their errors had nothing to do with each other."""
+
+    rate: Rate
+    by_chance: float | None
+    cases: list[Evidence]
+
+
+def writer_fields(cases: Sequence[Evidence]) -> list[str]:
+    """The metadata fields that could name the writer, likeliest first."""
+    fields = Slicing(case.metadata for case in cases).fields
+    return sorted(fields, key=lambda field: [*WRITER_FIELDS, fold(field)].index(fold(field)))
+
+
+def by_writer(
+    first: Sequence[Evidence], second: Sequence[Evidence] | None, field: str, model: str
+) -> ByWriter:
+    """With a second judge, only the bad answers that both have scored count."""
+    bad = _bad_for_both(first, second or first)
+    values = Slicing(case.metadata for case, _other in bad).fields.get(field, {})
+    writers, own = [], set()
+    for name, positions in values.items():
+        is_kin = bool(_family(model)) and _family(name) == _family(model)
+        own |= set(positions) if is_kin else set()
+        ours, theirs = (
+            rates.false_accept_rate(bad[position][judge] for position in positions) for judge in (0, 1)
+        )
+        writers.append(Writer(name, is_kin, ours, theirs if second else None))
+    named = {position for positions in values.values() for position in positions}
+    kin, others = (
+        rates.false_accept_rate(bad[position][0] for position in part) for part in (own, named - own)
+    )
+    return ByWriter(field, writers, kin, others, _favours_its_own(kin, others))
+
+
+def blind_spots(first: Sequence[Evidence], second: Sequence[Evidence]) -> BlindSpots:
+    bad = _bad_for_both(first, second)
+    shares = [rates.false_accept_rate(pair[judge] for pair in bad).value or 0 for judge in (0, 1)]
+    return BlindSpots(
+        rate=grouped_rate((bool(one.accepted and other.accepted), one.group) for one, other in bad),
+        by_chance=shares[0] * shares[1] if bad else None,
+        cases=[one for one, other in bad if one.accepted and other.accepted],
+    )
+
+
+def _bad_for_both(first: Sequence[Evidence], second: Sequence[Evidence]) -> list[tuple[Evidence, Evidence]]:
+    others = {case.pk: case for case in second if case.cell}
+    return [(case, others[case.pk]) for case in first if case.cell in ("fp", "tn") and case.pk in others]
+
+
+def _favours_its_own(kin: Rate, others: Rate) -> Sign | None:
+    if kin.value is None or others.value is None:
+        return None
+    if (kin.low or 0) > (others.high or 0):
+        return Sign.FOUND
+    return Sign.UNCLEAR if kin.value > others.value else Sign.NOT_SEEN
+
+
+def _family(model: str) -> str:
+    """`openai/gpt-4o` and `GPT-3.5` are both `gpt`."""
+    return next(iter(re.findall(r"[^\W\d_]+", model.rpartition("/")[2].casefold())), "")

@@ -1,0 +1,167 @@
+"""Taking an exam, its report, the ledger, and the manifest."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from judging.models import JudgeVersion
+from judging.runs import estimate_plan
+from judging.views.runs import RunForm
+from judging.views.versions import version_or_404
+from labeling.errors import Refused
+from labeling.models import Case, Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.splits import latest_lock
+from labeling.views.access import member_or_404, project_page
+from reports.calibration import project_report
+from reports.exams.freezing import exam_to_freeze, freeze, missing_budgets, staleness
+from reports.exams.renewal import lock_fresh_cases, used_cases
+from reports.exams.taking import (
+    conclude_exams,
+    exam_plan,
+    exam_report,
+    lock_to_sit,
+    open_sittings,
+    start_exam,
+)
+from reports.exams.wear import cost_of_exam, state_in_words, use_of, way_to_fresh_cases
+from reports.models import Exam, Manifest
+from reports.views.calibration import CONTENT_TYPES, as_download
+
+
+def exam_or_404(me: Participant, number: int) -> Exam:
+    return get_object_or_404(me.project.exams, number=number)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(*REPORT_READERS)
+def sit(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version, slug = version_or_404(me, name, number), me.project.slug
+    context: dict[str, Any] = {"me": me, "version": version, "reason": request.POST.get("reason", "")}
+    if request.method == "POST":
+        member_or_404(request.user, slug, Role.OWNER)
+        try:
+            limits = {
+                key: RunForm.read(request.POST).cleaned_data[key] for key in ("concurrency", "spending_cap")
+            }
+            sitting = start_exam(version=version, override_reason=context["reason"], actor=me, **limits)
+        except Refused as refusal:
+            context["error"] = str(refusal)
+        else:
+            if sitting.run and sitting.run.is_running:
+                return redirect("judging:run", slug, sitting.run.pk)
+    conclude_exams(me.project)
+    if exam := version.exams.filter(lock=latest_lock(me.project)).first():
+        return redirect("reports:exam", slug, exam.number)
+    context |= _before_the_exam(version) | {"earlier": version.exams.order_by("-number")}
+    return render(request, "reports/sit.html", context, status=422 if "error" in context else 200)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
+    shown = exam_or_404(me, exam_number)
+    context: dict[str, Any] = {
+        "me": me,
+        "version": shown.version,
+        "exam": shown,
+        "report": exam_report(shown),
+    }
+    if frozen := Manifest.objects.filter(exam=shown).first():
+        context |= {"manifest": frozen, "stale": staleness(frozen)}
+    else:
+        try:
+            context["can_freeze"] = exam_to_freeze(shown.version) == shown
+        except Refused as refusal:
+            context["obstacle"] = str(refusal)
+    return render(request, "reports/exam.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def download(request: HttpRequest, me: Participant, exam_number: int, extension: str) -> HttpResponse:
+    if extension not in CONTENT_TYPES:
+        raise Http404
+    return as_download(
+        exam_report(exam_or_404(me, exam_number)), f"{me.project.slug}-exam-{exam_number}", extension
+    )
+
+
+@require_POST
+@project_page(Role.OWNER)
+def take_freeze(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
+    try:
+        frozen = freeze(version=exam_or_404(me, exam_number).version, actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("reports:exam", me.project.slug, exam_number)
+    return redirect("reports:exam", me.project.slug, frozen.exam.number)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def manifest(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
+    frozen = get_object_or_404(me.project.manifests, exam__number=exam_number)
+    version = frozen.exam.version
+    disposition = content_disposition_header(True, f"{version.name}-{version.number}.manifest.json")
+    return HttpResponse(frozen.text, "application/json", headers={"Content-Disposition": str(disposition)})
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
+    project, lock = me.project, latest_lock(me.project)
+    conclude_exams(project)
+    frozen = {one.exam_id: staleness(one) for one in project.manifests.all()}
+    context: dict[str, Any] = {
+        "me": me,
+        "lock": lock,
+        "rows": [(one, exam_report(one), frozen.get(one.pk)) for one in project.exams.order_by("-number")],
+        "unfinished": project.sittings.filter(exam=None).order_by("-pk"),
+    }
+    if lock:
+        use = use_of(lock)
+        context |= {
+            "use": use,
+            "state": state_in_words(use),
+            "way_to_fresh": way_to_fresh_cases(lock),
+            "used": len(used_cases(project)) if me.is_owner else 0,
+            "reserve": project.cases.filter(split=Case.Split.RESERVE).count(),
+        }
+    return render(request, "reports/ledger.html", context)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def renew(request: HttpRequest, me: Participant) -> HttpResponse:
+    try:
+        lock = lock_fresh_cases(project=me.project, use_reserve="reserve" in request.POST, actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, _("Lock %d holds the fresh test cases.") % lock.number)
+    return redirect("reports:ledger", me.project.slug)
+
+
+def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
+    try:
+        lock = lock_to_sit(version)
+        estimate = estimate_plan(exam_plan(version, lock)) if version.definition.can_run else None
+    except Refused as refusal:
+        return {"refusal": str(refusal)}
+    use = use_of(lock, version)
+    return {
+        "lock": lock,
+        "estimate": estimate,
+        "wear": use.wear,
+        "cost": cost_of_exam(use),
+        "way_to_fresh": way_to_fresh_cases(lock),
+        "missing": missing_budgets(version),
+        "under_way": open_sittings(version.project).first(),
+        "report": project_report(version),
+    }

@@ -1,0 +1,141 @@
+"""A judge's probes, and judges beside each other."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from judging.alterations import PLAIN, alter
+from judging.models import JudgeVersion, Run
+from judging.plans import Plan
+from judging.runs import active_run, estimate_plan
+from judging.versions import find_version
+from judging.views.versions import version_or_404
+from labeling.errors import Refused
+from labeling.models import Participant
+from labeling.models.people import REPORT_READERS
+from labeling.rubric_versions import diff_lines
+from labeling.views.access import project_page
+from labeling.visibility import record_sightings, tuning_cases
+from reports.calibration import describe_cases
+from reports.charts import versions_chart
+from reports.comparison import compare_versions, standings
+from reports.exams.taking import conclude_exams
+from reports.probes.altered import probe_results
+from reports.probes.survey import survey
+from reports.views.selections import PAGE_SIZE
+
+CASES_SHOWN = 50
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def probes(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    try:
+        found = survey(
+            version, second=_other(request, version, "beside"), writer_field=request.GET.get("field")
+        )
+    except Refused:
+        raise Http404 from None
+    listed = [
+        *([hit.case for hit in probe.hits] for probe in found.altered),
+        *(leak.cases for leak in found.leaks),
+        found.blind_spots.cases if found.blind_spots else [],
+    ]
+    record_sightings(me, {case.pk for cases in listed for case in cases[:CASES_SHOWN]})
+    context: dict[str, Any] = {"me": me, "version": version, "survey": found, "others": _others(version)}
+    context |= {
+        "first_few": f":{CASES_SHOWN}",
+        "biases": [one.finding for one in found.altered if one.finding.sign == "found"],
+    }
+    if me.is_owner and version.definition.connection:
+        context["active"] = active_run(version)
+        try:
+            context["estimate"] = estimate_plan(Plan(version, Run.Purpose.PROBE))
+        except Refused as refusal:
+            context["refusal"] = str(refusal)
+    return render(request, "reports/probes.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def probed_case(
+    request: HttpRequest, me: Participant, name: str, number: int, case_id: int, probe: str
+) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    case = get_object_or_404(tuning_cases(me.project), label__isnull=False, pk=case_id)
+    results = probe_results(version, [case.pk])
+    if probe not in results:
+        raise Http404
+    record_sightings(me, [case.pk])
+    views = [
+        {
+            "probe": one,
+            "content": alter(case.content, one, version.questions),
+            "result": results[one][case.pk],
+        }
+        for one in dict.fromkeys([PLAIN, probe])
+        if one in results
+    ]
+    return render(
+        request, "reports/probed_case.html", {"me": me, "version": version, "stored": case, "views": views}
+    )
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def compare(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version = version_or_404(me, name, number)
+    context: dict[str, Any] = {"me": me, "version": version, "others": _others(version)}
+    if before := _other(request, version, "with"):
+        found, kind = (
+            compare_versions(before, version),
+            "fixed" if request.GET.get("show") == "fixed" else "broke",
+        )
+        page = Paginator(getattr(found, kind), PAGE_SIZE).get_page(request.GET.get("page"))
+        record_sightings(me, [case.pk for case in page])
+        prompts = ["\n\n".join(prompt.system for prompt in one.prompts) for one in (before, version)]
+        context |= {
+            "before": before,
+            "comparison": found,
+            "kind": kind,
+            "page": page,
+            "summaries": list(describe_cases(list(page), me.project.rubric)),
+            "file_diff": diff_lines(before.source, version.source),
+            "prompt_diff": diff_lines(*prompts),
+        }
+    return render(request, "reports/compare.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def versions(request: HttpRequest, me: Participant) -> HttpResponse:
+    conclude_exams(me.project)
+    rows = standings(me.project)
+    exams = {exam.version_id: exam for exam in me.project.exams.defer("stored_report").order_by("number")}
+    context = {
+        "me": me,
+        "rows": [(row, exams.get(row.version.pk)) for row in rows],
+        "chart": versions_chart(rows),
+    }
+    return render(request, "reports/versions.html", context)
+
+
+def _others(version: JudgeVersion) -> list[JudgeVersion]:
+    return list(version.project.judgeversions.exclude(pk=version.pk).order_by("name", "-number"))
+
+
+def _other(request: HttpRequest, version: JudgeVersion, parameter: str) -> JudgeVersion | None:
+    """The one asked for. Otherwise a comparison takes the version before, and a probe another judge."""
+    if reference := request.GET.get(parameter):
+        try:
+            return find_version(version.project, reference)
+        except Refused:
+            raise Http404 from None
+    others = _others(version)
+    earlier = [other for other in others if other.name == version.name and other.number < version.number]
+    rivals = [other for other in others if other.name != version.name]
+    return next(iter([*earlier, *others] if parameter == "with" else rivals), None)

@@ -1,0 +1,125 @@
+"""The cases behind a figure, as a list and one by one. The report and the exam share these pages."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest
+from django.utils.functional import Promise
+from django.utils.translation import gettext_lazy as _
+
+from judging.models import Exchange, JudgeVersion, Verdict
+from judging.results import Result
+from labeling.ballots import Ballot
+from labeling.models import Participant
+from labeling.rubric import Rubric
+from labeling.views.answers import questions_of
+from labeling.views.cases import whole_case
+from labeling.visibility import record_sightings
+from reports import conduct
+from reports.calibration import describe_cases
+from reports.evidence import Evidence, labelled_for_slicing
+from reports.slices import cases_where
+
+PAGE_SIZE = 25
+
+
+@dataclass(frozen=True)
+class Selection:
+    title: str | Promise
+    meaning: str | Promise
+    holds: Callable[[Evidence], object]
+    is_always_offered: bool = True
+
+
+SELECTIONS = {
+    "fp": Selection(
+        _("False accepts"),
+        _("The judge accepted these, and people reject them."),
+        lambda case: case.cell == "fp",
+    ),
+    "fn": Selection(
+        _("False rejects"),
+        _("The judge rejected these, and people accept them."),
+        lambda case: case.cell == "fn",
+    ),
+    "tp": Selection(
+        _("Rightly accepted"), _("The judge and people both accept these."), lambda case: case.cell == "tp"
+    ),
+    "tn": Selection(
+        _("Rightly rejected"), _("The judge and people both reject these."), lambda case: case.cell == "tn"
+    ),
+    "unscored": Selection(
+        _("Unscored"), _("These have a label, and no usable verdict."), lambda case: not case.cell
+    ),
+    "flipped": Selection(
+        _("Flips"), _("The two orders disagree on these."), lambda case: case.result.flipped, False
+    ),
+    "unstable": Selection(_("Unstable"), _("Repeats disagree on these."), conduct.is_unstable, False),
+    "invented": Selection(
+        _("Invented quotes"),
+        _("The judge quoted words that are not in these."),
+        lambda case: any(conduct.quotes_of(case)),
+        False,
+    ),
+}
+
+
+def listing(
+    request: HttpRequest, me: Participant, evidence: Sequence[Evidence], rubric: Rubric
+) -> dict[str, Any]:
+    query = request.GET
+    if (name := query.get("show", "fp")) not in (*SELECTIONS, "answers"):
+        raise Http404
+    where = dict(zip(query.getlist("field"), query.getlist("value"), strict=False))
+    labelled = [case for case in evidence if case.label is not None]
+    cases = cases_where(labelled_for_slicing(me.project, labelled, rubric), where) if where else labelled
+    selection = SELECTIONS.get(name) or _matrix_cell(
+        *(query.get(key, "") for key in ("on", "label", "judge"))
+    )
+    page = Paginator([case for case in cases if selection.holds(case)], PAGE_SIZE).get_page(query.get("page"))
+    record_sightings(me, [case.pk for case in page])
+    return {
+        "selections": {
+            key: one for key, one in SELECTIONS.items() if one.is_always_offered or any(map(one.holds, cases))
+        },
+        "selection": name,
+        "title": selection.title,
+        "meaning": selection.meaning,
+        "where": where,
+        "page": page,
+        "summaries": describe_cases(list(page), rubric),
+    }
+
+
+def judged_case(me: Participant, version: JudgeVersion, evidence: Evidence) -> dict[str, Any]:
+    """The case with people's votes and ruling, beside the judge's answers, whose quotes are marked in it."""
+    stored = me.project.cases.get(pk=evidence.pk)
+    context = whole_case(me, stored)
+    ruling = stored.rulings.order_by("pk").last() if stored.settled_by != stored.SettledBy.VOTES else None
+    ids = [pk for verdict in evidence.result.verdicts for pk in verdict.exchange_ids] if me.is_owner else []
+    return context | {
+        "version": version,
+        "evidence": evidence,
+        "ruling": ruling,
+        "judged": questions_of(Ballot(version.questions)),
+        "quoted": json.dumps(_places(evidence.result)),
+        "exchanges": Exchange.objects.filter(pk__in=ids).order_by("pk"),
+    }
+
+
+def _matrix_cell(question: str, label: str, answer: str) -> Selection:
+    return Selection(
+        question.replace("_", " "),
+        _("People say %(label)s, and the judge %(answer)s.") % {"label": label, "answer": answer},
+        lambda case: ((case.label or {}).get(question), case.result.answers.get(question)) == (label, answer),
+    )
+
+
+def _places(result: Result) -> list[dict[str, Any]]:
+    def cited(verdict: Verdict) -> list[dict[str, Any]]:
+        return [*verdict.failed_checks, *verdict.evidence.values()]
+
+    return [place for verdict in result.verdicts for item in cited(verdict) for place in item["places"]]
