@@ -16,7 +16,7 @@ WAITING = ("c3", "c5", "c6")
 VERSION = ("slug", "judge", "number")
 STATES = ("open", "disputed", "accepted", "rejected", "excluded")
 EXTRA_ROUTES = [
-    *(Route("reports:case", set(), VERSION, data={"id": f"c{number}"}) for number in range(2, 7)),
+    *(Route("reports:case", set(), VERSION, data={"id": f"c{number}"}) for number in range(2, 9)),
     *(
         Route(name, set(), ("slug", case))
         for name in ("labeling:dispute", "labeling:case")
@@ -117,7 +117,9 @@ def verdicts_on(scene, case_ids, answers):
 @pytest.mark.parametrize("other_verdict", [FAIL, {"correct": "uncertain"}])
 def test_verdicts_on_test_open_and_disputed_cases_change_nothing_for_anyone(scene, other_verdict):
     person = build.member(scene.project, "all", *Role.values)
-    hidden = ["c2", "c4", *WAITING]
+    build.add_cases(scene.project, [build.case_row(8, split="test")])
+    build.add_labels(scene.project, [{"case": "c8", **FAIL}])
+    hidden = ["c2", "c8", *WAITING]
 
     passing = everything_received(person, scene, verdicts_on(scene, hidden, PASS))
     other = everything_received(person, scene, verdicts_on(scene, hidden, other_verdict))
@@ -137,6 +139,7 @@ def test_the_comparison_does_notice_a_verdict_that_is_shown(scene):
         "reports:download",
         "reports:cases",
         "reports:case",
+        "reports:versions",
     }
 
 
@@ -155,7 +158,7 @@ def test_the_labeling_screen_and_api_carry_only_the_fields_chosen(db, shown):
 
 def test_someone_who_could_be_handed_a_case_meets_its_id_and_metadata_on_no_page(scene):
     person = build.member(scene.project, "all", *Role.values)
-    build.add_cases(scene.project, [build.case_row(7, id="unseen-id", split="dev")])
+    build.add_cases(scene.project, [build.case_row(8, id="unseen-id", split="dev")])
     scene.dispute = scene.project.cases.get(external_id="unseen-id").pk
 
     replies = everything_received(person, scene, lambda: None)

@@ -96,10 +96,10 @@ def test_bad_usage_exits_2(monkeypatch, arguments):
     ],
 )
 def test_trouble_never_reads_as_a_failed_budget(monkeypatch, capsys, trouble, status, message):
-    def open_project(_slug):
+    def open_judge(*names):
         raise trouble
 
-    monkeypatch.setattr(cli.reports, "open_judge", open_project)
+    monkeypatch.setattr(cli.reports, "open_judge", open_judge)
 
     assert exit_status(monkeypatch, "report", "support", "judge") == status
     assert message in capsys.readouterr().err

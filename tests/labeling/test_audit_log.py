@@ -1,7 +1,8 @@
 import pytest
 
 from judging.connections import save_connection
-from judging.runs import start_run, stop_run
+from judging.plans import Plan
+from judging.runs import resume_run, start_run, stop_run
 from labeling.adjudication import dismiss_flag
 from labeling.amendments import amend_vote
 from labeling.audit import ACTIONS, record_event
@@ -10,20 +11,24 @@ from labeling.discussion import comment
 from labeling.doubts import doubt_label
 from labeling.invitations import invite, withdraw
 from labeling.members import set_roles
+from labeling.models import Event
 from labeling.pilot import end_pilot, start_pilot
 from labeling.queue import next_assignment, pass_on
 from labeling.rubric_versions import revise_rubric
 from labeling.splits import lock_test_split, split_cases
+from reports.exams.reading import open_exam
+from reports.exams.renewal import lock_fresh_cases
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
+from tests.support.routes import make_scene
 
 LOG = "/projects/support/log/"
 
 
 def rows(person, **asked):
-    return signed_in(person).get(LOG, asked).context["rows"][::-1]
+    return signed_in(person).get(f"/projects/{person.project.slug}/log/", asked).context["rows"][::-1]
 
 
 def do_everything(llm):
@@ -52,17 +57,28 @@ def do_everything(llm):
     lock_test_split(project=project, actor=owner)
     doubt_label(case=project.cases.filter(split="test", status="settled").first(), actor=owner, reason="Hm.")
     save_connection(name="local", provider="openai", base_url=llm.url)
-    stop_run(run=start_run(version=build.make_judge(project, "{name: live, connection: local, model: fake}")))
+    run = start_run(Plan(build.make_judge(project, "{name: live, connection: local, model: fake}")))
+    stop_run(run=run)
+    resume_run(run=run)
     build.add_verdicts(project, [{"case": "c1", "verdict": "accept"}])
     return afresh(owner)
+
+
+def examine(llm):
+    scene = make_scene(llm, "examined")
+    open_exam(exam=scene.project.exams.get(), reader=scene.people["owner"])
+    build.add_cases(scene.project, [build.case_row(8, split="reserve")])
+    build.add_labels(scene.project, [{"case": "c8", **build.FAIL}])
+    lock_fresh_cases(project=scene.project, use_reserve=True)
+    return scene.people["owner"]
 
 
 def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
     owner = do_everything(fake_llm)
 
-    said = [row["what"] for row in rows(owner)]
+    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm))]
 
-    assert set(owner.project.events.values_list("action", flat=True)) == set(ACTIONS)
+    assert set(Event.objects.values_list("action", flat=True)) == set(ACTIONS)
     assert not [words for words in said if any(mark in words for mark in ("None", "True", "[", "%("))]
     assert set(said) >= {
         "imported votes: 4 from rows.jsonl",

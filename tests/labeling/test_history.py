@@ -12,6 +12,7 @@ from labeling.triggers import drop_triggers, install_triggers
 from tests.labeling.disputing import configure, decide
 from tests.support import build
 from tests.support.build import FAIL, PASS
+from tests.support.routes import make_scene
 
 HISTORY = [model for model in apps.get_models() if issubclass(model, History)]
 
@@ -46,12 +47,17 @@ def assert_refused(statement):
 
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
-    assert {model.__name__ for model in HISTORY} == promised | {"Proposal", "Remark", "Sighting"}
+    promised |= {"Exam", "Reading", "Manifest"}
+    also = {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening"}
+    assert {model.__name__ for model in HISTORY} == promised | also
 
 
 @pytest.mark.parametrize("model", HISTORY)
-def test_raw_sql_cannot_change_or_remove_history(db, model):
-    full_project("support")
+def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
+    if model._meta.app_label == "labeling":
+        full_project("support")
+    else:
+        make_scene(fake_llm)
     table = model._meta.db_table
     before = list(model._base_manager.order_by("pk").values())
     assert before

@@ -24,14 +24,14 @@ def test_a_cases_file_may_call_its_id_what_the_other_files_do(db, column):
     report, warnings = calibrate(f"{column},input,answer\n2,b,Second.\n1,a,First.\n")
 
     assert [(case.case, case.answer) for case in report.false_accepts] == [("1", "First.")]
-    assert (report.slices, warnings) == ([], [])
+    assert ({part.field for part in report.slices}, warnings) == ({"answer length"}, [])
 
 
 def test_to_calibrate_a_split_column_is_one_more_slice(db):
     report, _warnings = calibrate("id,input,answer,split\n1,same,First.,holdout\n2,same,Second.,test\n")
 
     assert report.cases.scored == 2
-    assert [(part.field, part.value) for part in report.slices] == [("split", "holdout"), ("split", "test")]
+    assert [part.value for part in report.slices if part.field == "split"] == ["holdout", "test"]
 
 
 def test_one_persons_votes_get_a_hint_at_the_option_that_lets_them_count(db):

@@ -104,6 +104,7 @@ def test_every_link_of_the_report_leads_to_as_many_cases_as_it_counts(viewer):
         ("fn", False): 0,
         ("unscored", False): 1,
         ("fp", True): 1,
+        ("unscored", True): 1,
     }
 
 
