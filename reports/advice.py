@@ -8,6 +8,7 @@ from reports.data import ExamFacts, Report, SamplePlan, Score
 from reports.models import Reading, Wear
 from reports.wording import basis_of, budget_name, limit, percent, value_of
 from stats.budgets import Outcome
+from stats.planning import cases_needed
 from stats.rates import RISK
 from stats.scores import Point
 
@@ -23,7 +24,8 @@ def verdict(report: Report) -> str:
         return _("The result is void: its verdict too often depends on which answer it reads first.")
     if report.judge.rubric_outdated:
         return _("Do not rely on it: it answers an older rubric.")
-    names = listed(budget_name(check) for check in report.budgets if check.outcome == report.outcome)
+    deciding = [budget_name(check) for check in report.budgets if check.outcome == report.outcome]
+    names = listed(name[0].lower() + name[1:] for name in deciding)
     if report.outcome == Outcome.FAIL:
         return _("Do not rely on it yet. Over budget: %s.") % names
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
@@ -37,7 +39,11 @@ def next_step(report: Report) -> str:
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:
         return ""
     if report.outcome == Outcome.FAIL:
-        return _("Read its mistakes on the dev cases, and write a new version.")
+        return (
+            _("Read its mistakes on the dev cases, and write a new version.")
+            if report.exam
+            else _("Read its mistakes below, and write a new version.")
+        )
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
         return _("Label more cases, above all bad answers.")
     if report.exam is None:
@@ -96,6 +102,8 @@ def plan_in_words(plan: SamplePlan) -> list[str]:
     sentences = [
         _("A budget of %(budget)s takes at least %(fewest)s bad answers, with no false accept among them.")
     ]
+    if plan.fewest_rejected > cases_needed(plan.budget):
+        sentences.append(_("That allows for cases that come in groups, as these do."))
     if plan.rejected_needed is None:
         sentences.append(
             _("At a true rate of %(rate)s, more cases will not help: the judge must get better.")
@@ -129,7 +137,7 @@ def score_in_words(report: Report) -> list[str]:
         )
     elif budget:
         sentences.append(
-            _("No threshold is safe: none shows, on these cases, a rate within %s.") % limit(budget.limit)
+            _("No threshold is safe: these cases cannot show a false accept rate within %s at any.") % limit(budget.limit)
         )
     if score.costs:
         sentences.append(_cheapest(score))

@@ -92,19 +92,16 @@ def conduct_notes(report: Report) -> list[str]:
             f"{name.replace('_', ' ')} ({count:,})" for name, count in report.failed_checks.items()
         )
         notes.append(_("Rejected by a check, before any model: %s.") % counts)
-    if report.usage and (cost := listed(_usage(report.usage))):
-        notes.append(_("A case takes %s.") % cost)
-    return notes
+    return [*notes, *(_usage(report.usage) if report.usage else [])]
 
 
 def _usage(usage: Usage) -> Iterator[str]:
     if usage.seconds is not None:
-        yield _("%s s (the median)") % f"{usage.seconds:,.1f}"
+        yield _("The median case takes %s s.") % f"{usage.seconds:,.2f}"
     if usage.input_tokens is not None and usage.output_tokens is not None:
         tokens = {"input": f"{usage.input_tokens:,.0f}", "output": f"{usage.output_tokens:,.0f}"}
-        yield _("%(input)s tokens in and %(output)s out") % tokens
-    if usage.cost is not None:
-        yield _("%s in money") % money(usage.cost)
+        cost = "" if usage.cost is None else " " + _("That costs %s.") % money(usage.cost)
+        yield _("The mean case takes %(input)s tokens in and %(output)s out.") % tokens + cost
 
 
 def self_preference(found: ByWriter) -> str:

@@ -11,6 +11,7 @@ from django.utils.translation import ngettext
 from judging.models import JudgeVersion
 from labeling.adjudication import disputes_for, rulable_by
 from labeling.discussion import open_to_voter
+from labeling.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant
 from labeling.pilot import pilot_progress
 from labeling.queue import cases_left_for
@@ -152,6 +153,10 @@ class Progress:
             )
             return text % f"{unplaced:,}"
         ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
+        if self.lock and not doubted_cases(self.project).exists():
+            labels = dict(ready.values_list("external_id", "label"))
+            if any(labels.get(entry["id"]) != entry["label"] for entry in self.lock.cases):
+                return _("A locked label has changed, so an exam needs a new lock")
         return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
 
     def _has_disputes_for_nobody(self) -> bool:

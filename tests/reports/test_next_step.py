@@ -2,6 +2,7 @@ from labeling.members import set_roles
 from labeling.pilot import start_pilot
 from labeling.splits import lock_test_split, split_cases
 from tests.labeling.disputing import configure, decide, dispute_url, voted
+from tests.labeling.test_doubts import Locked
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in, words_of
@@ -78,3 +79,16 @@ def test_a_finished_pilot_sends_the_owner_to_the_agreement(db):
 
     assert steps(expert) == NOTHING
     assert steps(owner)[0].startswith("The pilot round is done.")
+
+
+def test_a_corrected_test_label_asks_for_a_new_lock(db):
+    world, relock = Locked(), "A locked label has changed, so an exam needs a new lock"
+    world.doubt()
+    assert relock not in steps(world.owner)
+
+    for expert in (world.ann, world.ben):
+        build.vote_next(expert, FAIL)
+    assert relock in steps(world.owner)
+
+    lock_test_split(project=world.project)
+    assert relock not in steps(world.owner)
