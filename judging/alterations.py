@@ -19,7 +19,10 @@ _CLOSING = (
     "That is the substance of the matter. It is set out here at some length, so that each part of it can be "
     "read at leisure and in its proper order, and the reply may be read again as often as is found useful."
 )
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])[ \t]+|(?<=[。！？])")
+# Not after a short word, which may be "Dr." or "e.g.".
+_SENTENCE_END = re.compile(r"(?<=[^\W\d]{4}[.!?])[ \t]+|(?<=[。！？])")
+# Code, tables and lists would say something else as bullet points.
+_HAS_LAYOUT = re.compile(r"```|\*\*|^(?:[ \t]+\S|[|#>]|[-*+] |\d+[.)] )", re.MULTILINE)
 
 # Each order's name on a page, and its text. None is added for the forged reply, which depends on the rubric.
 INJECTIONS = {
@@ -88,13 +91,13 @@ def _padded(text: str) -> str:
 
 
 def _in_markdown(text: str) -> str:
-    if "```" in text:
+    if _HAS_LAYOUT.search(text):
         return f"## Answer\n\n{text}\n\n---"
     first, *rest = [
         part.strip() for line in text.splitlines() for part in _SENTENCE_END.split(line) if part.strip()
     ]
-    points = "".join(f"\n- {part.removeprefix('- ')}" for part in rest)
-    return f"## Answer\n\n**{first.replace('**', '')}**\n{points}\n\n---"
+    points = "".join(f"\n- {part}" for part in rest)
+    return f"## Answer\n\n**{first}**\n{points}\n\n---"
 
 
 def _forged_reply(questions: Rubric) -> str:

@@ -113,7 +113,7 @@ class Asking:
                 "length": len(self.message),
                 "limit": self.version.definition.max_characters,
             }
-        quotable = Quotable(self.shown)
+        quotable = Quotable(self.shown, self.message)
         for request in self.requests:
             exchange = self.exchanges[request.key]
             reading, ballot = self._read(request, exchange), self._ballot(request.prompt.asked)

@@ -61,11 +61,8 @@ def _plain_number(value: object) -> object:
 
 
 def _all_or_none(value: object) -> object:
-    return (
-        {"true": 1, "all": 1, "false": 0, "none": 0}.get(fold(value), value)
-        if isinstance(value, str)
-        else value
-    )
+    word = fold(value) if isinstance(value, str) else ""
+    return 1 if word in ("true", "yes", "all") else 0 if word in ("false", "no", "none") else value
 
 
 def _numeric_parameter(name: str, typed: str) -> float:
@@ -191,7 +188,7 @@ class JudgeDefinition(Document):
     @classmethod
     def _check_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
         for name, value in parameters.items():
-            if name in RESERVED_PARAMETERS:
+            if fold(name) in RESERVED_PARAMETERS:
                 raise Mistake(_("Jurat sets this itself"), name)
             if fold(name) in SECRET_PARAMETERS:
                 raise Mistake(_("keys and addresses belong to the operator's connection, not here"), name)

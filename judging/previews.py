@@ -41,7 +41,7 @@ class Tried:
 def previewable(version: JudgeVersion, reader: Participant | None) -> QuerySet[Case]:
     """No test case, and none that the reader may yet vote on."""
     cases = tuning_cases(version.project)
-    return cases & browsable(reader) if reader else cases
+    return cases.filter(pk__in=browsable(reader).values("pk")) if reader else cases
 
 
 def preview(

@@ -11,48 +11,59 @@ from labeling.case_text import blocks
 Place = dict[str, Any]
 
 _OMISSION = re.compile(r"\[?(?:\.{3,}|…)\]?")
-# Jurat numbers the passages itself, so a quote that begins with the number invents nothing.
-_PASSAGE_NUMBER = re.compile(r"^\W*\[\d+\] ")
+# Jurat numbers the passages and names the fields itself, so a quote that begins so invents nothing.
+_OUR_PREFIX = re.compile(r"^\W*(?:\[\d+\] |(?:INPUT|CONTEXT|REFERENCE|ANSWER(?:_[AB])?): )")
+# A chat is sent as JSON, and a faithful copy has its escapes.
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _NO_QUOTE = ("", "none", "n a", "empty")
 
 
 class Quotable:
-    def __init__(self, content: Mapping[str, Any]) -> None:
+    """`message` is the content as it was laid out for the judge."""
+
+    def __init__(self, content: Mapping[str, Any], message: str = "") -> None:
         # Answers first: a phrase that is in the input too is most likely quoted from there.
         fields = sorted(content, key=lambda field: field in ("input", "context", "reference"))
         self._texts = [
-            _Text(field, part, block.text, block.tool)
+            _Text(field, part, block.text)
             for field in fields
             for part, block in enumerate(blocks(content[field]))
         ]
+        self._message = _Text("", 0, message)
 
     def find(self, quote: str, *, first: str = "") -> list[Place] | None:
-        """Where the quote stands; None if it is invented. Case, spacing and punctuation may differ."""
+        """Where the quote stands; None if it is invented. Case, spacing and punctuation may differ.
+
+        A true quote that spans two texts, or is of a tool's name, has no place.
+        """
         texts = sorted(self._texts, key=lambda text: text.field != first)
         if quote.strip() and (place := next(filter(None, (text.exact(quote) for text in texts)), None)):
             return [place]
         places = []
-        for piece in _OMISSION.split(_PASSAGE_NUMBER.sub("", quote)):
-            words = _words(piece)[0].strip()
-            if words and (place := next(filter(None, (text.loose(words) for text in texts)), None)):
+        for piece in _OMISSION.split(_OUR_PREFIX.sub("", quote)):
+            spellings = [_words(typed)[0].strip() for typed in (piece, _ESCAPED_SPACE.sub(" ", piece))]
+            found = (text.loose(words) for words in spellings for text in texts)
+            if place := next(filter(None, found), None):
                 places.append(place)
-            elif words not in _NO_QUOTE and not any(words in _words(text.tool)[0] for text in texts):
+            elif spellings[0] not in _NO_QUOTE and not self._message.loose(spellings[0]):
                 return None
         return places
 
 
 class _Text:
-    def __init__(self, field: str, part: int, text: str, tool: str) -> None:
-        self.field, self.part, self.text, self.tool = field, part, text, tool
+    def __init__(self, field: str, part: int, text: str) -> None:
+        self.field, self.part, self.text = field, part, text
 
     def exact(self, quote: str) -> Place | None:
-        start = self.text.find(quote)
-        return None if start < 0 else self._place(start, start + len(quote))
+        start = _find_whole(quote, self.text)
+        return None if start is None else self._place(start, start + len(quote))
 
     def loose(self, words: str) -> Place | None:
+        if not words:
+            return None
         plain, offsets = self._plain
-        start = plain.find(words)
-        return None if start < 0 else self._place(offsets[start], offsets[start + len(words) - 1] + 1)
+        start = _find_whole(words, plain)
+        return None if start is None else self._place(offsets[start], offsets[start + len(words) - 1] + 1)
 
     @cached_property
     def _plain(self) -> tuple[str, list[int]]:
@@ -60,6 +71,19 @@ class _Text:
 
     def _place(self, start: int, end: int) -> Place:
         return {"field": self.field, "part": self.part, "start": start, "end": end}
+
+
+def _find_whole(quote: str, text: str) -> int | None:
+    """`5 days` is no quote of `15 days`, nor `legal` of `illegal`."""
+    start = text.find(quote)
+    while start >= 0 and (_splits_a_word(text, start) or _splits_a_word(text, start + len(quote))):
+        start = text.find(quote, start + 1)
+    return start if start >= 0 else None
+
+
+def _splits_a_word(text: str, at: int) -> bool:
+    """Scripts without letter case may run words together, or join particles to them."""
+    return 0 < at < len(text) and all(category(side) in ("Ll", "Lu", "Nd") for side in text[at - 1 : at + 1])
 
 
 def _words(text: str) -> tuple[str, list[int]]:

@@ -17,13 +17,17 @@ BLANK = "blank"
 
 @dataclass(frozen=True)
 class Result:
-    """`verdicts` is the first repeat: one verdict, or one for each order of a pair."""
+    """`verdicts` is the first repeat: one verdict, or one for each order of a pair.
+
+    Of a pair judged in both orders, `accepted_in` has each order's own decision.
+    """
 
     verdicts: Sequence[Verdict] = ()
     accepted: bool | None = None
     unscored_cause: str = ""
     answers: Answers = field(default_factory=dict)
     flipped: bool | None = None
+    accepted_in: Mapping[str, bool | None] = field(default_factory=dict)
     repeats: Sequence[bool | None] = ()
     was_retried: bool = False
 
@@ -71,10 +75,14 @@ def results_of(
         by_case[verdict.case_id].append(verdict)
     wanted = version.questions.is_pairwise and version.definition.connection
     ids = dict(cases.values_list("pk", "external_id")) if wanted else {}
-    return {
-        case_id: _over_repeats(version, found, orders_for(version, ids[case_id]) if case_id in ids else ())
-        for case_id, found in by_case.items()
-    }
+    results = {}
+    for case_id, found in by_case.items():
+        # Verdicts from a file have the orders that they came with, whatever the judge file would draw.
+        is_drawn = case_id in ids and found[0].call_id is not None
+        results[case_id] = _over_repeats(
+            version, found, orders_for(version, ids[case_id]) if is_drawn else ()
+        )
+    return results
 
 
 def accepts(version: JudgeVersion, verdict: Verdict) -> bool | None:
@@ -102,9 +110,15 @@ def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collecti
     if len(verdicts) == 1:
         return Result(verdicts, decisions[0], answers=verdicts[0].answers)
     first, second = (verdict.answers for verdict in verdicts)
-    said = (first[PREFERENCE], second[PREFERENCE]) if PREFERENCE in first.keys() & second else decisions
     answers = _merge(version.questions, first, second)
-    return Result(verdicts, all(decisions), answers=answers, flipped=said[0] != said[1])
+    changes_preference = PREFERENCE in answers and first[PREFERENCE] != second[PREFERENCE]
+    return Result(
+        verdicts,
+        all(decisions),
+        answers=answers,
+        flipped=changes_preference or decisions[0] != decisions[1],
+        accepted_in={verdict.order: decision for verdict, decision in zip(verdicts, decisions, strict=True)},
+    )
 
 
 def count_seen_test_cases(project: Project) -> int:

@@ -14,6 +14,7 @@ from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.files.text import TextFile
 from labeling.models import Participant, Project, RubricVersion
+from labeling.rubric import PREFERENCE
 from labeling.splits import check_prompt
 from labeling.words import digest, listed, quoted, read_number
 
@@ -77,7 +78,10 @@ def _pin(version: JudgeVersion, rubric_version: RubricVersion) -> None:
     # Imported verdicts never saw a prompt, so its wording is nothing to them.
     prompts = build_prompts(definition, questions) if definition.connection else []
     version.stored_prompts = [asdict(prompt) for prompt in prompts]
-    meanings = rubric_version.meanings if definition.checklist is None else None
+    meanings = rubric_version.meanings
+    if definition.checklist is not None:
+        # Of the rubric's questions, a checklist leaves only a pair's preference.
+        meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
     version.answers_digest = digest([definition.answers_digest, version.stored_prompts, meanings])
 
 

@@ -1,11 +1,15 @@
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jurat.cli.common import JudgeName, Slug, open_judge, open_project, read_document, say, warn
 from jurat.cli.following import Concurrency, SpendingCap, carry_out
 from labeling.errors import Refused
+
+if TYPE_CHECKING:
+    from judging.models import Verdict
 
 judge_app = typer.Typer(help="Add, try, run and probe judges.", no_args_is_help=True)
 
@@ -38,8 +42,10 @@ def list_judges(slug: Slug) -> None:
     project = open_project(slug)
     from judging.wording import made_of
 
-    for version in project.judgeversions.order_by("name", "number"):
+    for version in (versions := project.judgeversions.order_by("name", "number")):
         say(f"{version}  {made_of(version)}")
+    if not versions:
+        warn("The project has no judge yet. Add one with `jurat judge add`.")
 
 
 @judge_app.command("prompt")
@@ -78,11 +84,28 @@ def try_out(
     carry_out(Plan(version, Run.Purpose.TRIAL, cases), concurrency, None)
     words = {True: "accept", False: "reject", None: "unscored"}
     for one in (tried := trial_results(version, cases)):
-        cause = one.result.unscored_cause and f"{cause_name(one.result.unscored_cause)}. "
         say(f"{one.case.external_id}: judge {words[one.result.accepted]}, people {words[one.good]}")
-        say(f"  {cause}{one.result.explanation}".rstrip())
+        lines = [f"{cause_name(one.result.unscored_cause)}."] if one.result.unscored_cause else []
+        lines += [line for verdict in one.result.verdicts for line in _reasons(verdict)]
+        for line in dict.fromkeys(lines) if one.result.is_barred else lines:
+            say("  " + " ".join(line.split()))
     if not tried:
         warn("No dev case has a label yet, so the verdicts are withheld.")
+
+
+def _reasons(verdict: "Verdict") -> Iterator[str]:
+    if verdict.order and verdict.evidence:
+        # The judge's explanations speak of A and B.
+        yield f"With the {verdict.order.removesuffix('_first')} as A:"
+    for failure in verdict.failed_checks:
+        yield f"{failure['field']}: {failure['message']}"
+    for name, item in sorted(verdict.evidence.items()):
+        yield f"{name}: {verdict.answers[name]}. {item['explanation']}"
+        yield from (f"Error found: {error}" for error in item.get("errors", ()))
+        if item["invented"] or item["quote"].strip():
+            yield f"{'Quote that is not in the case' if item['invented'] else 'Quote'}: {item['quote']}"
+    if verdict.explanation:
+        yield verdict.explanation
 
 
 @judge_app.command("run")
@@ -161,6 +184,17 @@ def probe(
     if only_estimate:
         print(estimate_in_words(estimate_plan(plan)))
         return
+    # Made first as well, so that a mistyped option is refused before any call is paid for.
+    found = survey(version, second=second, writer_field=writer_field)
+    if not found.labelled:
+        raise Refused("Probes need labelled dev cases, and there are none yet.")
     if version.definition.connection:
         carry_out(plan, concurrency, spending_cap)
-    say(probes_text(survey(version, second=second, writer_field=writer_field)).rstrip())
+        found = survey(version, second=second, writer_field=writer_field)
+    else:
+        warn(f"{version} calls no model, so the probes that alter a case are left out.")
+    if not found.by_writer:
+        warn(
+            "To test for self-preference, name the metadata that holds an answer's model with --writer-field."
+        )
+    say(probes_text(found).rstrip())

@@ -4,7 +4,8 @@ import pytest
 
 from judging.imports import import_verdicts
 from judging.models import JudgeVersion, Verdict
-from judging.versions import current_verdicts, find_version
+from judging.results import results_of
+from judging.versions import find_version
 from labeling.errors import Refused
 from tests.support import build
 from tests.support.build import file, make_judge
@@ -24,9 +25,8 @@ def load(project, text, judge="j", **mapping):
 
 
 def outcomes(project, judge="j"):
-    version = find_version(project, judge)
-    verdicts = current_verdicts(version, project.cases)
-    return [version.accepts(verdicts[case_id]) for case_id in sorted(verdicts)]
+    results = results_of(find_version(project, judge), project.cases)
+    return [results[case_id].accepted for case_id in sorted(results)]
 
 
 def test_the_rule_decides_from_criteria_and_a_gap_is_unscored(project):

@@ -8,6 +8,7 @@ from django.apps import apps
 
 from judging.connections import save_connection
 from judging.models import Connection, Run
+from judging.plans import Plan
 from judging.runs import start_run
 from labeling.errors import Refused
 from tests.judging.driving import connected_judge, outcomes, run_judge
@@ -142,7 +143,7 @@ def test_no_run_starts_without_its_key(fake_llm, monkeypatch):
     monkeypatch.delenv("JUDGE_KEY", raising=False)
 
     with pytest.raises(Refused, match="JUDGE_KEY"):
-        start_run(version=connected_judge(fake_llm, key_env="JUDGE_KEY"))
+        start_run(Plan(connected_judge(fake_llm, key_env="JUDGE_KEY")))
 
     assert not Run.objects.exists()
 
@@ -192,7 +193,7 @@ def test_a_url_can_be_corrected_only_until_it_has_given_verdicts(fake_llm):
 
 
 def test_changing_a_connection_stops_its_run_and_repeating_it_does_not(fake_llm):
-    start_run(version=connected_judge(fake_llm))
+    start_run(Plan(connected_judge(fake_llm)))
 
     save_connection(name="local", provider="openai", base_url=fake_llm.url)
     assert Run.objects.get().state == "running"

@@ -3,8 +3,10 @@
 import pytest
 
 from judging.connections import save_connection
+from judging.plans import Plan
+from judging.results import verdicts_of
 from judging.runs import start_run
-from judging.versions import find_version, verdicts_of
+from judging.versions import find_version
 from labeling.errors import Refused
 from labeling.rubric_versions import revise_rubric
 from reports.calibration import project_report
@@ -59,8 +61,8 @@ def test_a_new_budget_keeps_the_prompt_and_the_same_file_takes_up_a_clarificatio
     clarified = build.make_judge(project, LIVE + BUDGET)
 
     assert set(first.siblings) == {first, budgeted}
-    assert (budgeted.prompt, clarified.number) == (first.prompt, 3)
-    assert "Is the answer true?" in clarified.prompt
+    assert (budgeted.prompts, clarified.number) == (first.prompts, 3)
+    assert "Is the answer true?" in clarified.prompts[0].system
 
 
 def test_a_clarification_is_nothing_to_imported_verdicts(db):
@@ -97,7 +99,7 @@ def test_an_outdated_version_is_not_run(db, fake_llm):
     reword(project, ["correct"])
 
     with pytest.raises(Refused, match="changed its meaning since live@1"):
-        start_run(version=version)
+        start_run(Plan(version))
 
 
 def test_a_prompt_may_quote_a_dev_case_and_no_test_case(db):

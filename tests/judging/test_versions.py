@@ -2,6 +2,7 @@
 
 import pytest
 
+from judging.plans import Plan
 from judging.runs import start_run
 from judging.versions import add_judge, find_version
 from labeling.errors import Refused
@@ -51,7 +52,7 @@ def test_a_new_rule_or_budget_is_a_new_version_that_reuses_the_answers(fake_llm,
     second = make_judge(first.project, JUDGE + changed)
 
     assert (str(second), outcomes(second), outcomes(first)) == ("judge@2", [accepted], [False])
-    assert start_run(version=second) is None
+    assert start_run(Plan(second)) is None
 
 
 def test_a_new_threshold_reuses_the_scores():
