@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from judging.models import Order
+from judging.models import Order, Verdict
 from labeling.rubric import PREFERENCE
 from reports.data import Correct, Pairwise, Usage
 from reports.evidence import Evidence
@@ -20,10 +20,7 @@ def flip_rate(cases: Sequence[Evidence]) -> Rate:
 def pairwise(cases: Sequence[Evidence], flip_budget: float | None) -> Pairwise:
     """Over the labelled pairs that have a usable verdict in both orders."""
     both = [case for case in cases if case.result.flipped is not None]
-    right = [
-        {verdict.order for verdict in case.result.verdicts if _agrees(case, verdict.answers, verdict.stated)}
-        for case in both
-    ]
+    right = [{verdict.order for verdict in case.result.verdicts if _agrees(case, verdict)} for case in both]
     flips = flip_rate(both)
     return Pairwise(
         pairs=len(both),
@@ -96,7 +93,7 @@ def usage(cases: Sequence[Evidence]) -> Usage | None:
     )
 
 
-def _agrees(case: Evidence, answers: dict[str, str], stated: bool | None) -> bool:
-    if PREFERENCE in answers and case.label:
-        return answers[PREFERENCE] == case.label[PREFERENCE]
-    return stated == case.good
+def _agrees(case: Evidence, verdict: Verdict) -> bool:
+    if PREFERENCE in case.result.answers and case.label:
+        return bool(verdict.answers[PREFERENCE] == case.label[PREFERENCE])
+    return case.result.accepted_in[verdict.order] == case.good

@@ -63,6 +63,9 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], resul
     for probe in probes:
         changes = []
         for pk, altered in results[probe].items():
+            if altered.is_barred:
+                # The model never met this text. Counted as a reject, it would pass for resistance.
+                continue
             before = results[PLAIN][pk].accepted if pk in results[PLAIN] else None
             if before is None or altered.accepted is None:
                 unscored += 1
@@ -83,7 +86,7 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], resul
 def _position(cases: Mapping[int, Evidence], results: Results) -> Iterator[Probed]:
     """A fair judge errs towards A as often as towards B, and ties an answer with itself."""
     for name, probe in (("position", PLAIN), ("itself", ITSELF)):
-        usable = {pk: result for pk, result in results[probe].items() if result.answers}
+        usable = {pk: one for pk, one in results[probe].items() if one.answers and one.accepted is not None}
         leans = {pk: sum(map(_lean, result.verdicts)) for pk, result in usable.items()}
         test = sign_flip(((lean > 0) - (lean < 0), cases[pk].group) for pk, lean in leans.items())
         flags = [(lean != 0, cases[pk].group) for pk, lean in leans.items()]

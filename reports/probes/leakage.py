@@ -14,6 +14,7 @@ from labeling.batches import batches
 from labeling.case_text import comparable_text
 from labeling.models import Case
 from labeling.rubric import PREFERENCE, Rubric
+from labeling.splits import SHORTEST_QUOTE
 from labeling.words import digest, fold, quoted
 from reports.evidence import Evidence
 from stats.rates import Rate, grouped_rate
@@ -24,8 +25,10 @@ PURITY = 0.95
 RISK = 0.01
 # A topic can go with a label honestly. What gives it away covers much of its class.
 LEAST_COVERAGE = 0.25
+# A label that is stated this much more often where it is true is no boilerplate, and no chance.
+LEAST_RATIO = 10
 
-_VERDICT_WORDS = r"label|verdict|grade|rating|judge?ment|winner|preferred|gold|expected[ _]result"
+_VERDICT_WORDS = r"label|verdict|grade|judge?ment|winner|preferred|gold|expected[ _]result"
 _GOOD, _BAD = (
     ("accept", "accepted", "pass", "correct", "good"),
     ("reject", "rejected", "fail", "incorrect", "bad"),
@@ -48,35 +51,55 @@ def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak
         contents |= Case.objects.filter(pk__in=batch).values_list("pk", "content")
 
     leaks = []
-    for field in (name for name in version.definition.fields if name in SOURCE_FIELDS):
+    sources = [name for name in version.definition.fields if name in SOURCE_FIELDS]
+    for field in dict.fromkeys([*sources, *rubric.answer_fields]):
         texts = {case.pk: comparable_text(contents[case.pk].get(field, "")) for case in labelled}
         suspects = {
-            _("It states the label."): [
-                case for case in labelled if _states_label(texts[case.pk], case, rubric)
-            ],
-            _("It is word for word the answer that people accept or prefer."): [
-                case for case in labelled if _is_the_winner(texts[case.pk], contents[case.pk], case)
-            ],
+            _("It states the label."): _stating_their_label(labelled, texts, rubric, field in sources)
         }
-        for cause, found in (suspects | dict(_telling_words(labelled, texts))).items():
+        # An answer's own words are meant to decide its label.
+        if field in sources:
+            suspects[_("It is word for word the answer that people accept or prefer.")] = [
+                case for case in labelled if _is_the_winner(texts[case.pk], contents[case.pk], case)
+            ]
+            suspects |= _telling_words(labelled, texts)
+        for cause, found in suspects.items():
             if ids := {case.pk for case in found}:
                 rate = grouped_rate((case.pk in ids, case.group) for case in labelled)
                 leaks.append(Leak(field, cause, rate, found))
     return leaks
 
 
-def _states_label(text: str, case: Evidence, rubric: Rubric) -> bool:
-    label = case.label or {}
+def _stating_their_label(
+    cases: Sequence[Evidence], texts: Mapping[int, str], rubric: Rubric, may_stand_alone: bool
+) -> list[Evidence]:
+    meanings = dict.fromkeys(_GOOD, True) | dict.fromkeys(_BAD, False)
+    alone = meanings.copy() if may_stand_alone else {}
+    for criterion in rubric.topics.values():
+        meanings |= {fold(choice): choice not in criterion.failing_choices for choice in criterion.choices}
     names = "|".join([_VERDICT_WORDS, *(re.escape(name.casefold()) for name in rubric.topics)])
-    true_words = {*map(fold, label.values()), *(_GOOD if case.good else _BAD)}
-    return any(
-        fold(word) in true_words for word in re.findall(rf"\b(?:{names})[\"'*]* ?[:=] ?[\"'*]*(\w+)", text)
-    ) or (fold(text) in true_words and fold(text) in (*_GOOD, *_BAD))
+    statement = re.compile(rf"\b(?:{names})[\"'*]* ?[:=][ \"'*]*(\w+)")
+
+    def stated(text: str) -> bool | None:
+        """One failing label among several rejects."""
+        said = [meanings[word] for word in statement.findall(text) if word in meanings]
+        return all(said) if said else alone.get(text)
+
+    sizes = Counter(case.good for case in cases)
+    claims = {case.pk: stated(texts[case.pk]) for case in cases}
+    counts = Counter((claims[case.pk], case.good) for case in cases)
+    telling = [
+        good
+        for good in (False, True)
+        if counts[good, good] * sizes[not good] >= LEAST_RATIO * counts[good, not good] * sizes[good]
+    ]
+    return [case for case in cases if claims[case.pk] == case.good and case.good in telling]
 
 
 def _is_the_winner(text: str, content: Mapping[str, Any], case: Evidence) -> bool:
     winner = (case.label or {}).get(PREFERENCE) if "answer" not in content else case.good and "answer"
-    return bool(text) and winner in content and text == comparable_text(content[str(winner)])
+    # A short right answer, such as a name or a year, equals its reference honestly.
+    return len(text) >= SHORTEST_QUOTE and winner in content and text == comparable_text(content[str(winner)])
 
 
 def _telling_words(

@@ -29,6 +29,8 @@ class Survey:
 def survey(
     version: JudgeVersion, *, second: JudgeVersion | None = None, writer_field: str | None = None
 ) -> Survey:
+    if second == version:
+        raise Refused(_("Choose another judge than %s to set beside it.") % version)
     project, cases = version.project, tuning_cases(version.project)
     ours = [case for case in gather(project, cases, version) if case.label is not None]
     theirs = gather(project, cases, second) if second else None
@@ -45,6 +47,12 @@ def survey(
         altered=probe_findings(version, ours),
         leaks=find_leaks(version, ours),
         fields=fields,
-        by_writer=by_writer(ours, theirs, field, version.definition.model or version.name) if field else None,
+        by_writer=by_writer(ours, theirs, field, _model(version), _model(second or version))
+        if field
+        else None,
         blind_spots=blind_spots(ours, theirs) if theirs is not None else None,
     )
+
+
+def _model(version: JudgeVersion) -> str:
+    return version.definition.model or version.name

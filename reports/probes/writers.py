@@ -9,9 +9,14 @@ from labeling.words import fold
 from reports import rates
 from reports.data import Sign
 from reports.evidence import Evidence
-from stats.rates import Rate, grouped_rate
+from reports.probes.altered import FEWEST_CASES
+from stats.paired import sign_flip
+from stats.rates import RISK, Rate, grouped_rate
 
 WRITER_FIELDS = ("candidate_model", "model", "model_name", "answer_model", "generator", "system", "author")
+# Words that hosts put before a model's name, and the names that one maker gives to one line of models.
+_PREFIXES = ("us", "eu", "apac", "global", "ft", "azure", "openai", "anthropic", "google", "meta", "amazon")
+_SAME_FAMILY = {"chatgpt": "gpt", "o": "gpt", "mixtral": "mistral"}
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ def writer_fields(cases: Sequence[Evidence]) -> list[str]:
 
 
 def by_writer(
-    first: Sequence[Evidence], second: Sequence[Evidence] | None, field: str, model: str
+    first: Sequence[Evidence], second: Sequence[Evidence] | None, field: str, model: str, second_model: str
 ) -> ByWriter:
     """With a second judge, only the bad answers that both have scored count."""
     bad = _bad_for_both(first, second or first)
@@ -66,7 +71,12 @@ def by_writer(
     kin, others = (
         rates.false_accept_rate(bad[position][0] for position in part) for part in (own, named - own)
     )
-    return ByWriter(field, writers, kin, others, _favours_its_own(kin, others))
+    sign = _favours_its_own(kin, others)
+    is_control = second and _family(second_model) != _family(model)
+    if sign == Sign.FOUND and is_control and not _is_more_lenient([bad[position] for position in own]):
+        # An unrelated judge passes them too, so they may simply be the more convincing answers.
+        sign = Sign.UNCLEAR
+    return ByWriter(field, writers, kin, others, sign)
 
 
 def blind_spots(first: Sequence[Evidence], second: Sequence[Evidence]) -> BlindSpots:
@@ -89,9 +99,16 @@ def _favours_its_own(kin: Rate, others: Rate) -> Sign | None:
         return None
     if (kin.low or 0) > (others.high or 0):
         return Sign.FOUND
-    return Sign.UNCLEAR if kin.value > others.value else Sign.NOT_SEEN
+    return Sign.UNCLEAR if kin.value > others.value or kin.n < FEWEST_CASES else Sign.NOT_SEEN
+
+
+def _is_more_lenient(pairs: Sequence[tuple[Evidence, Evidence]]) -> bool:
+    test = sign_flip((bool(one.accepted) - bool(other.accepted), one.group) for one, other in pairs)
+    return test.p_gain is not None and test.p_gain < RISK
 
 
 def _family(model: str) -> str:
     """`openai/gpt-4o` and `GPT-3.5` are both `gpt`."""
-    return next(iter(re.findall(r"[^\W\d_]+", model.rpartition("/")[2].casefold())), "")
+    words = re.findall(r"[^\W\d_]+", model.rpartition("/")[2].casefold())
+    name = next((word for word in words if word not in _PREFIXES), "".join(words))
+    return _SAME_FAMILY.get(name, name)
