@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 from labeling.rubric import UNCERTAIN, Answers, Criterion, Rubric
@@ -74,13 +75,19 @@ def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
     """Disputed cases count too: leaving them out would make any team look unanimous."""
     by_pair: dict[tuple[str, str], list[tuple[Pair, str]]] = defaultdict(list)
     by_case, uncertain = [], 0
+
+    # Few sets of answers are possible, and each is read once.
+    @cache
+    def read(*items: tuple[str, str]) -> tuple[int | None, bool]:
+        return scale.read(dict(items)), scale.is_uncertain(dict(items))
+
     for case in cases:
-        decided = {
-            voter: number
-            for voter, answers in case.votes.items()
-            if (number := scale.read(answers)) is not None
-        }
-        uncertain += sum(scale.is_uncertain(answers) for answers in case.votes.values())
+        decided = {}
+        for voter, answers in case.votes.items():
+            number, is_uncertain = read(*answers.items())
+            uncertain += is_uncertain
+            if number is not None:
+                decided[voter] = number
         by_case.append(list(decided.values()))
         for a, b in combinations(sorted(decided), 2):
             by_pair[a, b].append(((decided[a], decided[b]), case.group))

@@ -1,11 +1,14 @@
 """What people and a judge said about each case, gathered from the database."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from judging.models import JudgeVersion
 from judging.results import NO_RESULT, Result, results_of
@@ -15,12 +18,19 @@ from labeling.rubric import Answers, Rubric
 from labeling.visibility import revealed
 
 Cell = Literal["tp", "fp", "tn", "fn"]
+# By what people and the judge say.
+_CELLS: dict[tuple[bool | None, bool | None], Cell] = {
+    (True, True): "tp",
+    (False, True): "fp",
+    (False, False): "tn",
+    (True, False): "fn",
+}
 
 ANSWER_LENGTH = "answer length"
 FAILING_CRITERION = "failing criterion"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Evidence:
     """One case whose votes are all in. Unless it is settled it has no label, no `good` and no cell."""
 
@@ -34,18 +44,14 @@ class Evidence:
     settled_by: str
     good: bool | None
     result: Result = NO_RESULT
+    cell: Cell | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cell", _CELLS.get((self.good, self.result.accepted)))
 
     @property
     def accepted(self) -> bool | None:
         return self.result.accepted
-
-    @property
-    def cell(self) -> Cell | None:
-        if self.good is None or self.accepted is None:
-            return None
-        if self.accepted:
-            return "tp" if self.good else "fp"
-        return "fn" if self.good else "tn"
 
     @property
     def unscored_cause(self) -> str | None:
@@ -54,20 +60,23 @@ class Evidence:
 
 def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None = None) -> list[Evidence]:
     """Of each person, the last blind answer to each question as the rubric now means it."""
-    evidence = _read(revealed(cases), project.rubric_version)
-    return with_results(evidence, results_of(version, revealed(cases))) if version else evidence
+    results = results_of(version, revealed(cases)) if version else {}
+    return _read(revealed(cases), project.rubric_version, results)
 
 
 def gather_locked(lock: Lock, version: JudgeVersion, *, up_to: int) -> list[Evidence]:
+    return with_results(locked_cases(lock), results_of(version, lock.project.cases, up_to=up_to))
+
+
+def locked_cases(lock: Lock) -> list[Evidence]:
     """With the lock's own labels, whatever has happened to them since."""
     labels = {entry["id"]: entry["label"] for entry in lock.cases}
     cases, rubric = lock.project.cases, lock.rubric_version.rubric
-    evidence = [
+    return [
         replace(case, status=Case.Status.SETTLED, label=labels[case.id], good=rubric.accepts(labels[case.id]))
-        for case in _read(cases, lock.rubric_version)
+        for case in _read(cases, lock.rubric_version, {})
         if case.id in labels
     ]
-    return with_results(evidence, results_of(version, cases, up_to=up_to))
 
 
 def with_results(evidence: Sequence[Evidence], results: Mapping[int, Result]) -> list[Evidence]:
@@ -108,31 +117,37 @@ def _band(length: int, cuts: Sequence[int]) -> str:
     return f"{low:,} characters or more" if high is None else f"{low:,} to {high:,} characters"
 
 
-def _read(cases: QuerySet[Case], rubric_version: RubricVersion) -> list[Evidence]:
+def _read(
+    cases: QuerySet[Case], rubric_version: RubricVersion, results: Mapping[int, Result]
+) -> list[Evidence]:
+    # Few sets of answers are possible, so they are fetched as text, and each is worked out once.
+    @cache
+    def label_of(text: str | None) -> tuple[Answers | None, bool | None]:
+        label = None if text is None else json.loads(text)
+        return label, None if label is None else rubric_version.rubric.accepts(label)
+
+    @cache
+    def valid_answers(text: str, number: int) -> Answers:
+        return rubric_version.still_valid(json.loads(text), number) if number <= rubric_version.number else {}
+
     # The cases are read first: one that closes meanwhile is then left out, not counted with no votes.
-    columns = ("pk", "external_id", "group_key", "metadata", "status", "label", "settled_by")
-    rows = list(cases.order_by("pk").values_list(*columns))
+    columns = ("pk", "external_id", "group_key", "metadata", "status", "settled_by")
+    rows = list(cases.order_by("pk").values_list(*columns, Cast("label", TextField())))
     votes: dict[int, dict[str, Answers]] = defaultdict(dict)
     # A flagged case may lack some of its votes, and go back for them.
     complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
     blind = Vote.objects.filter(case__in=complete, blind=True).order_by("pk")
-    for case_id, voter, answers, number in blind.values_list(
-        "case", "voter__name", "answers", "rubric_version__number"
-    ):
-        if number <= rubric_version.number and (valid := rubric_version.still_valid(answers, number)):
-            votes[case_id][voter] = votes[case_id].get(voter, {}) | valid
-    rubric = rubric_version.rubric
-    return [
-        Evidence(
-            pk=pk,
-            id=external_id,
-            group=group,
-            metadata=metadata,
-            votes=votes[pk],
-            status=status,
-            label=label,
-            settled_by=settled_by,
-            good=None if label is None else rubric.accepts(label),
+    for case_id, voter, text, number in blind.values_list(
+        "case", "voter__name", Cast("answers", TextField()), "rubric_version__number"
+    ).iterator():
+        if valid := valid_answers(text, number):
+            given = votes[case_id]
+            given[voter] = given[voter] | valid if voter in given else valid
+    evidence = []
+    for pk, external_id, group, metadata, status, settled_by, text in rows:
+        label, good = label_of(text)
+        result = results.get(pk, NO_RESULT)
+        evidence.append(
+            Evidence(pk, external_id, group, metadata, votes[pk], status, label, settled_by, good, result)
         )
-        for pk, external_id, group, metadata, status, label, settled_by in rows
-    ]
+    return evidence

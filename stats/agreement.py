@@ -9,8 +9,8 @@ import krippendorff
 import numpy as np
 from numpy.typing import NDArray
 
-from stats.influence import grouped_variance, numbered
-from stats.rates import Z_95, grouped_rate, wilson_interval
+from stats.influence import grouped_variance
+from stats.rates import Z_95, numbered, rate_of_cases, wilson_interval
 from stats.undefined import Undefined
 
 Weights = Literal["linear", "quadratic"]
@@ -67,7 +67,7 @@ def cohen_kappa(
 
     # The formula is too narrow when few cases disagree (or agree), and has no width at all for a rater
     # who always says the same. The interval of raw agreement then says how little is known.
-    same = grouped_rate(zip((first == second).tolist(), group_numbers.tolist(), strict=True))
+    same = rate_of_cases(first == second, group_numbers)
     share, effective_n = same.count / n, same.effective_n or n
     if margin < 1e-9 or min(same.count, n - same.count) * effective_n < FEW_CASES * n:
         low, high = wilson_interval(share, effective_n)

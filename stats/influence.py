@@ -1,15 +1,8 @@
 """Intervals from each case's pull on a figure: how far the figure moves for having that case."""
 
-from collections.abc import Hashable, Iterable
-
 import numpy as np
 
 from stats.rates import Counts, Floats, wilson_interval
-
-
-def numbered(groups: Iterable[Hashable]) -> Counts:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(group, len(numbers)) for group in groups], dtype=np.int64)
 
 
 def grouped_variance(pull: Floats, groups: Counts) -> float:

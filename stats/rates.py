@@ -1,7 +1,6 @@
 """Shares of cases, with intervals that allow for cases that come in groups."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import sqrt
@@ -40,12 +39,23 @@ class Rate:
 
 def grouped_rate(cases: Iterable[tuple[bool, Hashable]]) -> Rate:
     """The share of true flags among (flag, group) pairs."""
-    sizes: Counter[Hashable] = Counter()
-    hits: Counter[Hashable] = Counter()
+    flags, groups = [], []
     for flag, group in cases:
-        sizes[group] += 1
-        hits[group] += flag
-    return rate_of_groups(hits=np.array(list(hits.values())), sizes=np.array(list(sizes.values())))
+        flags.append(flag)
+        groups.append(group)
+    return rate_of_cases(np.array(flags, dtype=np.bool_), numbered(groups))
+
+
+def numbered(groups: Iterable[Hashable]) -> Counts:
+    """Each case's group as a number from 0, in the order that the groups first appear."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(group, len(numbers)) for group in groups], dtype=np.int64)
+
+
+def rate_of_cases(flags: NDArray[np.bool_], groups: Counts) -> Rate:
+    """The same, from each case's flag and its group as `numbered` gives it."""
+    sizes = np.bincount(groups)
+    return rate_of_groups(hits=np.bincount(groups[flags], minlength=len(sizes)), sizes=sizes)
 
 
 def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:

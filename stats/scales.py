@@ -6,8 +6,8 @@ from math import sqrt
 
 import numpy as np
 
-from stats.influence import bounded_interval, fewest_independent, grouped_variance, numbered, weight_below
-from stats.rates import Z_95, Counts, Floats
+from stats.influence import bounded_interval, fewest_independent, grouped_variance, weight_below
+from stats.rates import Z_95, Counts, Floats, numbered
 from stats.undefined import Undefined
 
 # The label's level, the judge's level, and the case's group.
@@ -68,5 +68,9 @@ def _rank_covariance(first: Floats, second: Floats) -> tuple[float, Floats]:
 
 
 def _columns(cases: Sequence[Graded]) -> tuple[Floats, Floats, Counts]:
-    labels, judged, groups = zip(*cases, strict=True)
-    return np.array(labels, dtype=np.float64), np.array(judged, dtype=np.float64), numbered(groups)
+    labels, judged = [case[0] for case in cases], [case[1] for case in cases]
+    return (
+        np.array(labels, dtype=np.float64),
+        np.array(judged, dtype=np.float64),
+        numbered(case[2] for case in cases),
+    )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stats.budgets import Outcome, check_budget
-from stats.influence import bounded_interval, fewest_independent, grouped_variance, numbered, weight_below
-from stats.rates import Floats, rate_of_groups
+from stats.influence import bounded_interval, fewest_independent, grouped_variance, weight_below
+from stats.rates import Floats, numbered, rate_of_cases
 from stats.undefined import Undefined
 
 # The score, whether people accept the answer, and its group.
@@ -96,11 +96,9 @@ def safest(cases: Sequence[Scored], budget: float) -> float | None:
         return None
     bad_scores = scores[~good]
     groups = numbered(group for _, accepted, group in cases if not accepted)
-    sizes = np.bincount(groups)
 
     def passes(threshold: float) -> bool:
-        hits = np.bincount(groups[bad_scores >= threshold], minlength=len(sizes))
-        return check_budget(rate_of_groups(hits=hits, sizes=sizes), budget) == Outcome.PASS
+        return check_budget(rate_of_cases(bad_scores >= threshold, groups), budget) == Outcome.PASS
 
     # The bound never rises with fewer errors, so every threshold above one that passes passes too.
     thresholds: list[float] = np.unique(scores[scores <= scores[good].max()]).tolist()

@@ -1,0 +1,136 @@
+"""How a report's time grows with its cases: `python -m benchmarks.reports`. It exits 1 past the target."""
+
+import argparse
+import cProfile
+import gc
+import json
+import os
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from jurat.boot import boot
+
+if TYPE_CHECKING:
+    from judging.models import JudgeVersion
+    from labeling.files.text import TextFile
+
+GROWTH = 10
+TARGET = 12
+RUBRIC = """
+criteria:
+  grounded: {question: "Is it grounded?", labels: [pass, fail], critical: true}
+  accuracy: {question: "How accurate is it?", scale: {1: Wrong, 2: Poor, 3: Fair, 4: Right}, accept_from: 3}
+"""
+JUDGE = """
+name: judge
+budgets:
+  false_accept: 0.1
+  false_reject: 0.25
+  unscored: 0.02
+  slices: [{where: {language: ru}, false_accept: 0.1}]
+"""
+LANGUAGES = ("en", "de", "ru", "ja", "es")
+VOTERS = ("a", "b", "c", "d", "e")
+
+
+def build_project(size: int) -> "JudgeVersion":
+    """Groups of four, two votes and a scored verdict on each case, and three metadata fields."""
+    from judging.imports import import_verdicts
+    from judging.versions import add_judge
+    from labeling.files.text import TextFile
+    from labeling.imports.cases import CaseImporter
+    from labeling.imports.judgements import LabelImporter, VoteImporter
+    from labeling.projects import create_project
+
+    draw = random.Random(size)
+
+    def answers() -> dict[str, str]:
+        return {"grounded": draw.choice(["pass"] * 5 + ["fail"]), "accuracy": draw.choice("1233344444")}
+
+    cases: list[dict[str, Any]] = []
+    votes, labels, verdicts = [], [], []
+    for number in range(size):
+        case, truth = {"case": f"c{number}"}, answers()
+        cases.append(
+            {
+                "id": f"c{number}",
+                "input": f"Question {number // 4}?",
+                "answer": f"Answer {number}. " + "Some words. " * draw.randrange(40),
+                "language": draw.choice(LANGUAGES),
+                "tenant": f"t{draw.randrange(12)}",
+                "ticket": f"T-{number}",
+            }
+        )
+        first, second = draw.sample(VOTERS, 2)
+        other = truth if draw.random() < 0.85 else answers()
+        votes += [case | {"annotator": first} | truth, case | {"annotator": second} | other]
+        if other != truth:
+            labels.append(case | truth)
+        if draw.random() < 0.99:
+            said = truth if draw.random() < 0.9 else answers()
+            verdicts.append(case | said | {"score": f"{draw.random():.6f}", "explanation": "It reads so."})
+
+    project = create_project(slug=f"cases-{size}", rubric=TextFile("rubric", RUBRIC.encode()))
+    version, _created = add_judge(project=project, file=TextFile("judge", JUDGE.encode()))
+    for importer, rows in ((CaseImporter, cases), (VoteImporter, votes), (LabelImporter, labels)):
+        importer(project, _table(rows)).run()
+    import_verdicts(project=project, file=_table(verdicts), judge=version.name)
+    return version
+
+
+def write_report(version: "JudgeVersion") -> None:
+    """From the database to the JSON, as `jurat report --format json` does."""
+    from reports.calibration import project_report
+
+    project_report(version).to_json()
+
+
+def seconds(clock: Callable[[], float], version: "JudgeVersion") -> float:
+    gc.collect()
+    start = clock()
+    write_report(version)
+    return clock() - start
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=10_000, help="in the smaller project")
+    parser.add_argument("--rounds", type=int, default=5, help="the fastest counts")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
+    parser.add_argument("--profile", action="store_true", help="profile the smaller project's report instead")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory(prefix="jurat-benchmark-") as home:
+        os.environ.update(JURAT_HOME=home, DATABASE_URL="", REDIS_URL="")
+        boot()
+        small = build_project(options.cases)
+        write_report(small)  # loads what is imported on first use
+        if options.profile:
+            with cProfile.Profile() as profile:
+                write_report(small)
+            profile.print_stats("cumulative")
+            return 0
+        large = build_project(options.cases * GROWTH)
+        clock = time.process_time if options.cpu else time.perf_counter
+        # By turns, so that a slow spell of the machine falls on both.
+        rounds = [(seconds(clock, small), seconds(clock, large)) for _round in range(options.rounds)]
+
+    quick, slow = (min(times) for times in zip(*rounds, strict=True))
+    print(f"{options.cases:>9,} cases: {quick:6.2f} s")
+    print(f"{options.cases * GROWTH:>9,} cases: {slow:6.2f} s")
+    print(f"{slow / quick:.1f} times as long; the target is at most {TARGET}.")
+    return int(slow / quick > TARGET)
+
+
+def _table(rows: Iterable[object]) -> "TextFile":
+    from labeling.files.text import TextFile
+
+    return TextFile("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
