@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from labeling.ballots import Ballot, Evidence
 from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
 from labeling.rubric import Answers
-from labeling.visibility import may_take_votes, record_sightings
+from labeling.visibility import may_read_doubt, may_take_votes, record_sightings
 
 
 @dataclass
@@ -127,7 +127,10 @@ class Dossier:
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
             timed = self._named if by_expert else self._is_named(remark.author)
-            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], remark.text, timed=timed)
+            text = remark.text
+            if remark.kind == Remark.Kind.DOUBT and not may_read_doubt(self._reader, remark):
+                text = _("The reason is withheld, because its author had read an exam's cases.")
+            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], text, timed=timed)
 
     def _decisions(self) -> Iterator[Entry]:
         for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):

@@ -160,7 +160,7 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
     project.hold()
     # Otherwise a doubt would be a way to drop an awkward case from an exam.
-    if doubted := doubted_cases(project).count():
+    if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
         raise Refused(cause % doubted)
     settled, left_out = [], []

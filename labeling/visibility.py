@@ -59,6 +59,20 @@ def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
         Sighting.objects.bulk_create(new, ignore_conflicts=True)
 
 
+def may_read_doubt(reader: Participant, doubt: Remark) -> bool:
+    """The reason of someone who had read an exam's cases may tell a test verdict.
+
+    Doubting must spend nothing, so while the case is in test, only readers of the same exams are shown it.
+    """
+    if doubt.case.split != Case.Split.TEST:
+        return True
+    openings = reader.project.events.filter(action__in=["exam.opened", "exam.review_begun"])
+    known = openings.filter(actor=doubt.author_id, created_at__lte=doubt.created_at)
+    return {event.detail["exam"] for event in known} <= {
+        event.detail["exam"] for event in openings.filter(actor=reader)
+    }
+
+
 def blind_view(case: Case, project: Project, ballot: Ballot) -> dict[str, Any]:
     """All that an expert or adjudicator learns of a case: no id, split, model or other metadata."""
     shown = {fold(name) for name in project.shown_fields}

@@ -19,7 +19,7 @@ from reports.evidence import Evidence, count_not_blind, gather, labelled_for_sli
 from reports.planner import plan_sample
 from reports.probes.altered import probe_findings
 from reports.scoring import score_report
-from reports.slices import cases_where, hides_its_cases, slice_cases
+from reports.slices import cases_where, slice_cases
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.rates import Rate
 from stats.scores import Costs
@@ -76,15 +76,17 @@ def summarise(
     judge = agreement.compare(
         [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in scored], decision
     )
-    slices, unsliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise)
-    shown = [part for part in slices if not is_exam or part.critical or hides_its_cases(part)]
+    sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     budgets = list(_check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise))
     outcomes = [check.outcome for check in budgets]
     outdated = version.rubric_version.number < labelled_under.meaning_since
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
-    models = {verdict.model for case in labelled for verdict in case.result.verdicts} - {""}
+    named = {verdict.model for case in labelled for verdict in case.result.verdicts}
+    # A verdict that took several requests lists the models that answered them.
+    models = {model for names in named for model in names.split(", ")} - {""}
     false_accepts, budget = rates.false_accept_rate(labelled), definition.budgets.false_accept
+    is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
         costs = Costs(**definition.costs.model_dump())
     return Report(
@@ -120,9 +122,9 @@ def summarise(
             )
             for name, criterion in rubric.questions.items()
         },
-        slices=shown,
-        slices_withheld=len(slices) - len(shown),
-        unsliced_fields=unsliced,
+        slices=sliced.slices,
+        slices_withheld=sliced.withheld,
+        unsliced_fields=sliced.unsliced,
         budgets=budgets,
         outcome=worst_outcome(outcomes),
         pairwise=conduct.pairwise(labelled, definition.budgets.flips) if rubric.is_pairwise else None,
@@ -132,7 +134,7 @@ def summarise(
         failed_checks=conduct.failed_checks(labelled),
         usage=conduct.usage(labelled),
         plan=plan_sample(budget, false_accepts, rejected=false_accepts.n, cases=len(labelled))
-        if budget
+        if budget and not is_proven
         else None,
     )
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from judging.definition import Budgets
+from judging.definition import Budgets, SliceBudget
 from labeling.metadata import Slicing, slice_key, slices_of
-from labeling.words import listed
+from labeling.words import fold, listed
 from reports import conduct, rates
 from reports.data import Slice
 from reports.evidence import ANSWER_LENGTH, Evidence
+from stats.disclosure import Disclosure
 
 # With fewer independent bad answers, even a clean slice could have a false accept rate of one in six.
 FEWEST_TO_TELL = 20
@@ -16,51 +18,100 @@ FEWEST_TO_TELL = 20
 FEWEST_TO_SHOW = 5
 
 
+@dataclass(frozen=True)
+class Sliced:
+    """`unsliced` names the fields that have too many values to slice by."""
+
+    slices: list[Slice]
+    withheld: int
+    unsliced: list[str]
+
+
+@dataclass(frozen=True)
+class _Part:
+    where: Mapping[str, str]
+    members: Sequence[Evidence]
+    own_budget: float | None = None
+
+    @property
+    def keys(self) -> list[int]:
+        return [case.pk for case in self.members]
+
+
 def slice_cases(
-    cases: Sequence[Evidence], budgets: Budgets, *, is_pairwise: bool
-) -> tuple[list[Slice], list[str]]:
-    """The slices of labelled cases, and the fields that have too many values to slice by."""
-
-    def make(
-        where: Mapping[str, str], members: Sequence[Evidence], budget: float | None, declared: bool
-    ) -> Slice:
-        rate = rates.false_accept_rate(members)
-        is_over = budget is not None and (rate.lower_bound or 0) > budget
-        return Slice(
-            field=listed(where),
-            value=listed(where.values()),
-            where=dict(where),
-            confusion=rates.confusion(members),
-            false_accept_rate=rate,
-            false_reject_rate=rates.false_reject_rate(members),
-            unscored=sum(case.accepted is None for case in members),
-            budget=budget,
-            critical=declared,
-            too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_over,
-            pairwise=conduct.pairwise(members, budgets.flips) if is_pairwise else None,
-        )
-
-    slices = [
-        make(part.where, cases_where(cases, part.where), part.false_accept, True) for part in budgets.slices
-    ]
+    cases: Sequence[Evidence], budgets: Budgets, *, is_pairwise: bool, is_exam: bool = False
+) -> Sliced:
+    """Of labelled cases. An exam withholds those that, alone or with others, would tell a few verdicts."""
+    parts = [_Part(part.where, cases_where(cases, part.where), part.false_accept) for part in budgets.slices]
     declared = [_keys(part.where) for part in budgets.slices]
     slicing = Slicing(case.metadata for case in cases)
     for field, values in slicing.fields.items():
         for value in sorted(values, key=_first_number) if field == ANSWER_LENGTH else values:
             if _keys({field: value}) not in declared:
-                members = [cases[position] for position in values[value]]
-                slices.append(make({field: value}, members, budgets.false_accept, False))
-    return slices, slicing.unsliced
+                parts.append(_Part({field: value}, [cases[position] for position in values[value]]))
+    shown = _discreet(cases, parts) if is_exam else parts
+    slices = [_measure(part, budgets, is_pairwise=is_pairwise) for part in shown]
+    return Sliced(slices, len(parts) - len(shown), slicing.unsliced)
 
 
-def hides_its_cases(part: Slice) -> bool:
-    counts = (part.false_accept_rate.n, part.false_reject_rate.n)
-    return any(counts) and not any(0 < count < FEWEST_TO_SHOW for count in counts)
+def unfit_for_exam(cases: Sequence[Evidence], budgets: Budgets) -> SliceBudget | None:
+    """A budget's figure is always shown, so the first that has no bad answer, or would single out a few."""
+    bad = _disclosure(cases, good=False)
+    for part in budgets.slices:
+        members = [case.pk for case in cases_where(cases, part.where) if not case.good]
+        if not (members and bad.allows(members)):
+            return part
+        bad.add(members)
+    return None
 
 
 def cases_where(cases: Iterable[Evidence], where: Mapping[str, str]) -> list[Evidence]:
-    wanted = _keys(where)
-    return [case for case in cases if wanted <= slices_of(case.metadata).keys()]
+    wanted, fields = _keys(where), {fold(field) for field in where}
+
+    def is_member(case: Evidence) -> bool:
+        named = {field: value for field, value in case.metadata.items() if fold(field) in fields}
+        return wanted <= slices_of(named).keys()
+
+    return list(filter(is_member, cases))
+
+
+def _discreet(cases: Sequence[Evidence], parts: Sequence[_Part]) -> list[_Part]:
+    """By the labels alone, so that what is withheld says nothing of the verdicts either."""
+    bad, good = _disclosure(cases, good=False), _disclosure(cases, good=True)
+    for part in parts:
+        if part.own_budget is not None:
+            bad.add(part.keys)
+    shown = []
+    for part in parts:
+        keys = part.keys
+        if bad.allows(keys) and good.allows(keys):
+            bad.add(keys)
+            good.add(keys)
+            shown.append(part)
+    return shown
+
+
+def _disclosure(cases: Sequence[Evidence], *, good: bool) -> Disclosure:
+    return Disclosure([case.pk for case in cases if case.good == good], fewest=FEWEST_TO_SHOW)
+
+
+def _measure(part: _Part, budgets: Budgets, *, is_pairwise: bool) -> Slice:
+    members, budget = part.members, part.own_budget or budgets.false_accept
+    rate, cells = rates.false_accept_rate(members), rates.confusion(members)
+    is_over = budget is not None and (rate.lower_bound or 0) > budget
+    return Slice(
+        field=listed(part.where),
+        value=listed(part.where.values()),
+        where=dict(part.where),
+        confusion=cells,
+        false_accept_rate=rate,
+        false_reject_rate=rates.false_reject_rate(members),
+        unscored=len(members) - (cells.tp + cells.fp + cells.tn + cells.fn),
+        budget=budget,
+        critical=part.own_budget is not None,
+        too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_over,
+        pairwise=conduct.pairwise(members, budgets.flips) if is_pairwise else None,
+    )
 
 
 def _keys(where: Mapping[str, str]) -> set[tuple[str, str]]:

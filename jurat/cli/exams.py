@@ -86,16 +86,22 @@ def freeze(
 ) -> None:
     """Write the manifest of a judge that has passed its exam, and print its hash."""
     version = open_judge(slug, name)
-    from reports.exams import freezing
+    from django.db import transaction
 
+    from reports.exams import freezing
+    from reports.exams.taking import conclude_exams
+
+    conclude_exams(version.project)
     try:
-        manifest = freezing.freeze(version=version)
+        # A file that cannot be written leaves nothing frozen.
+        with transaction.atomic():
+            manifest = freezing.freeze(version=version)
+            output.write_bytes(manifest.text.encode())
     except (freezing.Failed, freezing.NotYet) as refusal:
         warn(str(refusal))
         raise typer.Exit(
             BUDGET_FAILS if isinstance(refusal, freezing.Failed) else NOT_ENOUGH_EVIDENCE
         ) from None
-    output.write_bytes(manifest.text.encode())
     print(manifest.digest)
     warn(f"{version} is frozen, which costs the test split nothing.")
     for why in freezing.staleness(manifest):

@@ -1,5 +1,6 @@
 import math
 import sys
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,7 +95,7 @@ def plan(
     else:
         print(
             f"Bad answers needed: {needed:,}."
-            + (f" Cases: {math.ceil(needed / bad_share):,}." if bad_share else "")
+            + (f" Cases: {math.ceil(needed / Fraction(str(bad_share))):,}." if bad_share else "")
         )
 
 

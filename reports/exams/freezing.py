@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -17,12 +18,13 @@ from labeling.words import digest, listed, quoted
 from reports.data import Report
 from reports.exams.manifest_file import as_text, seal
 from reports.exams.taking import conclude_exams, exam_report
+from reports.exams.wear import corrections_since
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
 
 _FIGURES = (
     *("cases", "confusion", "false_accept_rate", "false_reject_rate", "unscored_rate", "raw_agreement"),
-    *("kappa", "pairwise", "budgets", "outcome", "votes_per_case", "settled_by"),
+    *("kappa", "pairwise", "score", "budgets", "outcome", "votes_per_case", "settled_by"),
 )
 
 
@@ -98,8 +100,11 @@ def staleness(manifest: Manifest) -> list[str]:
         for other in manifest.project.judgeversions.all()
         if (other.definition.connection, other.definition.model) == (definition.connection, definition.model)
     ]
-    later = Exchange.objects.filter(call__run__version__in=alike, created_at__gt=exam.created_at)
+    exchanges = Exchange.objects.filter(call__run__version__in=alike)
     examined = Report.from_json(exam.stored_report).judge.answered_by
+    # An exam may count stored answers, so the model can have changed before it was taken.
+    as_examined = exchanges.filter(created_at__lte=exam.created_at, model__in=examined or [""])
+    later = exchanges.filter(pk__gt=as_examined.aggregate(last=Max("pk", default=0))["last"])
     if others := sorted({*later.values_list("model", flat=True).distinct()} - {"", *examined}):
         facts = {
             "now": listed(map(quoted, others)),
@@ -108,6 +113,8 @@ def staleness(manifest: Manifest) -> list[str]:
         reasons.append(
             _("Another model has answered since the exam: %(now)s, where it was %(then)s.") % facts
         )
+    if failed := version.exams.filter(number__gt=exam.number, outcome=Outcome.FAIL).order_by("number").last():
+        reasons.append(_("The same version has since failed exam %d.") % failed.number)
     return reasons
 
 
@@ -131,7 +138,12 @@ def _content(exam: Exam, report: Report) -> dict[str, Any]:
             "message_format": MESSAGE_FORMAT,
         },
         "rubric": {"version": rubric_version.number, "hash": digest(rubric), "content": rubric},
-        "lock": {"number": exam.lock.number, "hash": exam.lock.digest, "corrections": facts["corrections"]},
+        "lock": {
+            "number": exam.lock.number,
+            "hash": exam.lock.digest,
+            "corrections": facts["corrections"],
+            "corrections_since": [asdict(one) for one in corrections_since(exam.lock)],
+        },
         "exam": {
             "number": exam.number,
             "attempt": facts["attempt"],

@@ -16,13 +16,16 @@ from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.models import Case, Lock, Participant, Project
 from labeling.notes import check_note
-from labeling.splits import is_outdated, latest_lock
+from labeling.splits import check_anchors, check_prompt, is_outdated, latest_lock
+from labeling.words import digest, listed
 from reports.calibration import summarise
 from reports.data import ExamFacts, Humans, Report
-from reports.evidence import count_not_blind, gather_locked
+from reports.evidence import count_not_blind, gather_locked, labelled_for_slicing, locked_cases
+from reports.exams.exposure import ids_in
 from reports.exams.reading import latest_readings
-from reports.exams.wear import corrections_to, ids_in, use_of, way_to_fresh_cases
+from reports.exams.wear import corrections_to, use_of, way_to_fresh_cases
 from reports.models import Exam, Reading, Sitting
+from reports.slices import FEWEST_TO_SHOW, unfit_for_exam
 
 
 class Spent(Refused):
@@ -30,9 +33,13 @@ class Spent(Refused):
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
+    """In an order that nobody knows, so that a run's progress cannot be tied to single cases."""
     ids = ids_in(lock)
-    cases = lock.project.cases.filter(split=Case.Split.TEST).order_by("pk").values_list("pk", "external_id")
-    return Plan(version, Run.Purpose.EXAM, exam_cases=[case for case in cases if case[1] in ids])
+    test_cases = lock.project.cases.filter(split=Case.Split.TEST).values_list("pk", "external_id")
+    cases = sorted(
+        (case for case in test_cases if case[1] in ids), key=lambda case: digest([version.salt, case])
+    )
+    return Plan(version, Run.Purpose.EXAM, exam_cases=cases)
 
 
 def lock_to_sit(version: JudgeVersion) -> Lock:
@@ -56,6 +63,12 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
         raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
     if not version.definition.can_run and not verdicts_of(version).filter(case__in=test_cases).exists():
         raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+    # The version may be older than the split, or than some of the test cases.
+    check_anchors(project, version.rubric_version.rubric)
+    check_prompt(
+        project, "\n".join([version.definition.instructions, *(one.system for one in version.prompts)])
+    )
+    _check_slices(budgets, lock)
     return lock
 
 
@@ -79,6 +92,10 @@ def start_exam(
         if under_way := open_sittings(project).first():
             if (under_way.version, under_way.lock) != (version, lock):
                 raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
+            if under_way.run and (concurrency, spending_cap) != (None, None):
+                # With no cases of its own, this only gives the limits to the run that is under way.
+                joining = Plan(version, Run.Purpose.EXAM, exam_cases=[])
+                start_run(joining, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
             return under_way
         wear = use_of(lock, version).wear
         if wear and not override_reason.strip():
@@ -152,6 +169,20 @@ def exam_report(exam: Exam) -> Report:
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
     unread = len(exam.false_accepts) - len(causes)
     return replace(report, exam=report.exam and replace(report.exam, unread=unread, causes=tally))
+
+
+def _check_slices(budgets: Budgets, lock: Lock) -> None:
+    if not budgets.slices:
+        return
+    cases = labelled_for_slicing(lock.project, locked_cases(lock), lock.rubric_version.rubric)
+    if part := unfit_for_exam(cases, budgets):
+        cause = _(
+            "The budget for %(slice)s cannot be examined. A slice needs %(fewest)d bad answers or more in "
+            "the lock, and must differ by as many from the whole and from the other budgets' slices, or its "
+            "total would tell single verdicts. Change that budget, or lock more cases."
+        )
+        where = listed(f"{field} = {value}" for field, value in part.where.items())
+        raise Refused(cause % {"slice": where, "fewest": FEWEST_TO_SHOW})
 
 
 def _score(sitting: Sitting, last_verdict: int) -> tuple[Report, list[int]]:

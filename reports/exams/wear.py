@@ -1,77 +1,82 @@
 """How much a lock's cases have been used. That follows the cases, so a new lock does not make them fresh."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from judging.models import JudgeVersion
-from judging.results import seen_before_split
-from labeling.models import Case, Lock
+from labeling.models import Case, Lock, Project, Role, RubricVersion
+from labeling.rubric import Answers
 from labeling.words import digest
 from reports.data import Correction
-from reports.models import Opening, Wear
+from reports.exams.exposure import Kin, ids_in, seen_ids, twinned_ids, used_cases
+from reports.models import Wear
 
 MAX_EXAMS = 3
 
 
 @dataclass(frozen=True)
 class Use:
-    """`exams` is the most that any one of the cases has been through."""
+    """`exams` is the most that any one of the cases has been through.
+
+    `is_exempt` marks opened cases that are still open to a version, as it was examined before that.
+    """
 
     exams: int
     wear: list[Wear]
-
-
-def ids_in(lock: Lock) -> set[str]:
-    return {entry["id"] for entry in lock.cases}
+    is_exempt: bool = False
 
 
 def use_of(lock: Lock, version: JudgeVersion | None = None) -> Use:
     """With a version, the wear in its way: what was seen after its own exam cannot have shaped it."""
-    ids, exams = ids_in(lock), Counter[str]()
+    project, kin, exams = lock.project, Kin(lock.project), Counter[str]()
+    cases, opened_locks = kin.of(ids_in(lock)), _opened_by_owners(project)
     opened = examined_before = False
-    # Whoever becomes an owner still knows what they read.
-    by_owners = Opening.objects.filter(Q(as_owner=True) | Q(reader__is_owner=True))
     for earlier in _examined(lock):
-        if shared := ids & ids_in(earlier):
+        if shared := cases & kin.of(ids_in(earlier)):
             exams.update(dict.fromkeys(shared, earlier.exams.count()))
-            opened |= by_owners.filter(exam__lock=earlier).exists()
+            opened |= earlier.pk in opened_locks
             own = earlier.exams.filter(version=version).values_list("sitting__overridden", flat=True)
             examined_before |= any(Wear.OPENED not in overridden for overridden in own)
     most = max(exams.values(), default=0)
     found = {
         Wear.OPENED: opened and not examined_before,
         Wear.EXAMS: most >= MAX_EXAMS,
-        Wear.SEEN: not ids.isdisjoint(seen_before_split(lock.project).values_list("external_id", flat=True)),
+        Wear.SEEN: any(kin.cluster.get(case_id) in cases for case_id in seen_ids(project)),
+        Wear.TWIN: any(kin.cluster.get(case_id) in cases for case_id in twinned_ids(project)),
     }
-    return Use(most, [wear for wear, applies in found.items() if applies])
+    return Use(most, [wear for wear, applies in found.items() if applies], opened and examined_before)
 
 
 def corrections_to(lock: Lock) -> list[Correction]:
     """Labels that have changed, or been left out, since an exam on an earlier lock."""
-    now, rubric_version = {entry["id"]: entry["label"] for entry in lock.cases}, lock.rubric_version
+    labels = {entry["id"]: entry["label"] for entry in lock.cases}
     found: dict[str, Correction] = {}
     for earlier in _examined(lock).filter(number__lt=lock.number):
-        is_same_rubric = earlier.rubric_version.number >= rubric_version.meaning_since
-        for entry in earlier.cases:
-            label = now.get(entry["id"])
-            if label == entry["label"] or (label is None and entry["id"] not in lock.left_out):
-                continue
-            before = earlier.rubric_version.rubric.accepts(entry["label"])
-            after = label and rubric_version.rubric.accepts(label)
-            if is_same_rubric or before != after:
-                found.setdefault(
-                    entry["id"], Correction(digest(entry["id"])[:12], earlier.number, before, after)
-                )
+        for correction in _changes(earlier, labels, set(lock.left_out), lock.rubric_version):
+            found.setdefault(correction.case, correction)
     return list(found.values())
+
+
+def corrections_since(lock: Lock) -> list[Correction]:
+    """Its own labels that have changed by now, or been withdrawn. An exam on it knows nothing of them."""
+    labels = dict(lock.project.cases.values_list("external_id", "label"))
+    return list(_changes(lock, labels, labels.keys(), lock.project.rubric_version))
 
 
 def cost_of_exam(use: Use) -> str:
     if use.wear:
         return _("These test cases are spent, so the manifest will print your reason for using them again.")
+    if use.is_exempt:
+        text = _(
+            "These test cases are spent for later versions, but this one was examined before they were "
+            "opened. This is exam %d on them."
+        )
+        return text % (use.exams + 1)
     if use.exams + 1 >= MAX_EXAMS:
         return _("This is the third exam on these test cases, and spends them.")
     text = _("This is exam %(attempt)d of the %(most)d that these test cases can take before they are spent.")
@@ -92,14 +97,46 @@ def state_in_words(use: Use) -> str:
 
 
 def way_to_fresh_cases(lock: Lock) -> str:
-    if reserve := lock.project.cases.filter(split=Case.Split.RESERVE).count():
+    held = lock.project.cases.filter(split=Case.Split.RESERVE).count()
+    used = list(used_cases(lock.project).values()).count(Case.Split.RESERVE) if held else 0
+    if reserve := held - used:
         text = ngettext(
             "The reserve has %s case, from which a fresh test split can be locked.",
             "The reserve has %s cases, from which a fresh test split can be locked.",
             reserve,
         )
         return text % f"{reserve:,}"
+    if held:
+        return _(
+            "The reserve is no fresher, so a fresh test split needs new cases: import, label and split them."
+        )
     return _("There is no reserve, so a fresh test split needs new cases: import, label and split them.")
+
+
+def _opened_by_owners(project: Project) -> set[int]:
+    """The locks. Whoever becomes an owner, even for a while, still knows what they read."""
+    changes = project.events.filter(action="roles.changed").order_by("pk").values_list("detail", "created_at")
+    made_owner = {detail["participant"]: when for detail, when in changes if Role.OWNER in detail["roles"]}
+    openings = project.openings.values_list("exam__lock", "reader", "as_owner", "created_at")
+    return {
+        lock
+        for lock, reader, as_owner, when in openings
+        if as_owner or (reader in made_owner and made_owner[reader] >= when)
+    }
+
+
+def _changes(
+    earlier: Lock, labels: Mapping[str, Answers | None], left_out: Collection[str], under: RubricVersion
+) -> Iterator[Correction]:
+    is_same_rubric = earlier.rubric_version.number >= under.meaning_since
+    old_rubric, new_rubric = earlier.rubric_version.rubric, under.rubric
+    for entry in earlier.cases:
+        label = labels.get(entry["id"])
+        if label is None and entry["id"] not in left_out:
+            continue
+        before, after = old_rubric.accepts(entry["label"]), new_rubric.accepts(label) if label else None
+        if before != after or (is_same_rubric and label != entry["label"]):
+            yield Correction(digest(entry["id"])[:12], earlier.number, before, after)
 
 
 def _examined(lock: Lock) -> QuerySet[Lock]:

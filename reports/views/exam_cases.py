@@ -16,6 +16,7 @@ from labeling.models import Participant
 from labeling.splits import latest_lock
 from labeling.views.access import View, project_page
 from reports.evidence import Evidence
+from reports.exams.exposure import ids_in
 from reports.exams.reading import (
     READERS,
     has_opened,
@@ -24,7 +25,7 @@ from reports.exams.reading import (
     opened_cases,
     record_reading,
 )
-from reports.exams.wear import ids_in, use_of, way_to_fresh_cases
+from reports.exams.wear import use_of, way_to_fresh_cases
 from reports.models import Exam, Reading
 from reports.views.exams import exam_or_404
 from reports.views.selections import judged_case, listing

@@ -19,8 +19,9 @@ from labeling.models.people import REPORT_READERS
 from labeling.splits import latest_lock
 from labeling.views.access import member_or_404, project_page
 from reports.calibration import project_report
+from reports.exams.exposure import used_cases
 from reports.exams.freezing import exam_to_freeze, freeze, missing_budgets, staleness
-from reports.exams.renewal import lock_fresh_cases, used_cases
+from reports.exams.renewal import lock_fresh_cases
 from reports.exams.taking import (
     conclude_exams,
     exam_plan,
