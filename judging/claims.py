@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from judging import costs
 from judging.asking import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Run
-from judging.storing import Claim, finish_if_done, halt, hold_run, store_verdicts
+from judging.storing import Claim, answered_meanwhile, finish_if_done, halt, hold_run, store_verdicts
 from labeling.models import Case
 from labeling.visibility import is_split
 
@@ -44,17 +44,20 @@ def claim_calls(run: Run, *, wanted: int) -> Turn:
         if not run.is_running:
             return Turn(run)
         untouched = _untouched(run, [asking.call for asking in askings])
+        needless = answered_meanwhile(run, [one.call for one in askings if one.call.pk in untouched])
+        Call.objects.filter(pk__in=needless).update(state=Call.State.DONE)
+        untouched -= needless
         ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
         store_verdicts(run, ready)
         unsent = [
-            Claim(asking, request)
+            Claim(asking, request, run.pauses)
             for asking, request in requests.items()
             if request and asking.call.pk in untouched
         ]
         claims = _lease(run, run.connection, unsent) if run.connection and unsent else []
         if not claims:
             finish_if_done(run)
-        return Turn(run, claims, len(ready))
+        return Turn(run, claims, len(ready) + len(needless))
 
 
 @transaction.atomic
@@ -99,22 +102,20 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
     busy = _under_way(run).aggregate(
         all=Count("pk"), own=Count("pk", filter=own), reserved=Sum("reserved", filter=own, default=0)
     )
-    # Until the endpoint answers, at first or after an outage, one call goes alone.
-    lanes = min((run.concurrency if run.answered else 1) - busy["own"], connection.concurrency - busy["all"])
+    lanes = min(run.lanes - busy["own"], connection.concurrency - busy["all"])
     claims: list[Claim] = []
     for claim in unsent[: max(lanes, 0)]:
         if connection.ready_at > now:
             break
-        if run.spending_cap is not None:
-            claim.call.reserved = costs.most_cost(connection, run.version, claim.request)
-            busy["reserved"] += claim.call.reserved
-            if run.spent + busy["reserved"] > run.spending_cap:
-                if not (claims or busy["own"]):
-                    halt(
-                        run,
-                        _("The next call could pass the spending cap of %s.") % costs.money(run.spending_cap),
-                    )
-                break
+        # Also without a cap, because one may be set while the call is under way.
+        claim.call.reserved = costs.most_cost(connection, run.version, claim.request)
+        busy["reserved"] += claim.call.reserved
+        if run.spending_cap is not None and run.spent + busy["reserved"] > run.spending_cap:
+            if not (claims or busy["own"]):
+                cause = _("The next call could pass the spending cap of %s.")
+                halt(run, cause % costs.money(run.spending_cap))
+            break
+        if claim.call.reserved:
             claim.call.save(update_fields=["reserved"])
         if gap := _gap_after(connection, run, claim.request):
             connection.next_call_at = max(connection.next_call_at, now - LATENESS) + gap

@@ -1,6 +1,7 @@
 """The endpoints that judges may call, with their limits and prices. For the operator alone."""
 
 import math
+import os
 import re
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from labeling.errors import Refused
 from labeling.words import is_storable, listed, quoted
 
 MAX_RATE = 2_000_000_000
+LONGEST_WORD = 20
 
 
 @transaction.atomic
@@ -36,7 +38,7 @@ def save_connection(
         )
     if key_env is None:
         key_env = api.KEY_ENV if base_url == api.URL else ""
-    if key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", key_env):
+    if key_env and not _is_variable_name(key_env):
         raise Refused(_("Give the name of the environment variable that holds the key, not the key itself."))
     settings = {"provider": provider, "base_url": base_url, "key_env": key_env}
     if old := Connection.objects.select_for_update(no_key=True).filter(name=name).exclude(**settings).first():
@@ -106,6 +108,14 @@ def _prepare_change(connection: Connection, provider: str, base_url: str) -> Non
     connection.runs.filter(state=Run.State.RUNNING).update(
         state=Run.State.STOPPED, message=_("The operator changed the connection.")
     )
+
+
+def _is_variable_name(name: str) -> bool:
+    """Many keys are valid names too. A name that is long is made of words, in one letter case."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
+        return False
+    is_words = (name.isupper() or name.islower()) and max(map(len, name.split("_"))) <= LONGEST_WORD
+    return is_words or len(name) <= LONGEST_WORD or name in os.environ
 
 
 def _is_plain_url(url: str) -> bool:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -52,9 +52,11 @@ def start_run(
     """Joins the same kind of run if one is under way. None when there is nothing left to ask."""
     version = plan.version
     connection = _check_and_hold(version, concurrency, spending_cap)
-    if run := active_run(version):
+    # Held, so that it cannot finish between being found and being given more calls.
+    if run := _active_runs(version).select_for_update(no_key=True).first():
         if run.purpose != plan.purpose:
             raise _busy(run)
+        _add_calls(run, plan.calls())
         return _go_on(run, concurrency, spending_cap)
     # Read before the plan, so that a verdict stored meanwhile counts as newer.
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
@@ -69,9 +71,7 @@ def start_run(
         spending_cap=spending_cap,
         last_verdict=last_verdict,
     )
-    for call in calls:
-        call.run, call.due_at = run, run.created_at
-    Call.objects.bulk_create(calls, batch_size=1000)
+    _add_calls(run, calls)
     cases = len({call.case_id for call in calls})
     record_event(version.project, "run.started", actor=actor, run=run.pk, cases=cases)
     return _go_on(run, None, None)
@@ -86,7 +86,7 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
     if (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
-        state=Run.State.RUNNING, message="", answered=False
+        state=Run.State.RUNNING, message="", answered=False, pauses=0, failing=0
     ):
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()
@@ -96,12 +96,14 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
 @transaction.atomic
 def stop_run(*, run: Run, actor: Participant | None = None) -> None:
     """Calls under way still store their verdicts."""
+    # The project before the run, as in starting and resuming: the other order could deadlock.
+    run.version.project.hold()
     if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(state=Run.State.STOPPED):
         record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
 
 
 def active_run(version: JudgeVersion) -> Run | None:
-    return Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING).first()
+    return _active_runs(version).first()
 
 
 def progress_of(run: Run) -> Progress:
@@ -157,6 +159,17 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     # A provider refuses here what it could never send.
     PROVIDERS[connection.provider].build_body(definition, version.prompts[0], "", connection.base_url)
     return connection
+
+
+def _active_runs(version: JudgeVersion) -> QuerySet[Run]:
+    return Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING)
+
+
+def _add_calls(run: Run, calls: list[Call]) -> None:
+    """Those that it has already are left as they are."""
+    for call in calls:
+        call.run, call.due_at = run, run.created_at
+    Call.objects.bulk_create(calls, batch_size=1000, ignore_conflicts=True)
 
 
 def _check_and_hold(

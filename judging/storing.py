@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -18,14 +18,17 @@ ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
 # No case is to blame for these, so every worker waits, and if they last the run stops.
 OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
 OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
+# When so many cases fail with no answer between them, it is the endpoint, whatever its status says.
+FAILING_TOGETHER = 10
 
 
 @dataclass(frozen=True)
 class Claim:
-    """The right to send one request of a call."""
+    """The right to send one request of a call. `pauses` is the run's count when it was claimed."""
 
     asking: Asking
     request: Request
+    pauses: int = 0
 
     @property
     def call(self) -> Call:
@@ -50,7 +53,7 @@ def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
     # A reply is kept and paid for even if its call has since gone to another worker.
     exchanges = Exchange.objects.bulk_create(came for _claim, came in outcomes if isinstance(came, Exchange))
     if exchanges:
-        run.answered = True
+        run.answered, run.pauses, run.failing = True, 0, 0
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)
 
     calls = Call.objects.filter(pk__in=[claim.call.pk for claim, _came in outcomes])
@@ -69,7 +72,7 @@ def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
         else:
             verdicts.append(claim.asking.verdict())
     store_verdicts(run, verdicts)
-    run.save(update_fields=["answered", "spent"])
+    run.save(update_fields=["answered", "pauses", "failing", "spent"])
     return run
 
 
@@ -78,17 +81,19 @@ def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
     if not verdicts:
         return
     Call.objects.filter(pk__in=[verdict.call_id for verdict in verdicts]).update(state=Call.State.DONE)
-    newer = Verdict.objects.filter(
-        case__in=[verdict.case_id for verdict in verdicts], pk__gt=run.last_verdict
-    )
-    slots = newer.filter(version__in=run.version.siblings).exclude(fault=Fault.ERROR)
-    taken = set(slots.values_list("case", "order", "repeat", "probe"))
+    taken = answered_meanwhile(run, [verdict.call for verdict in verdicts if verdict.call])
     before_split = not is_split(run.version.project)
     for verdict in verdicts:
         verdict.before_split = before_split
-    Verdict.objects.bulk_create(
-        one for one in verdicts if (one.case_id, one.order, one.repeat, one.probe) not in taken
-    )
+    Verdict.objects.bulk_create(verdict for verdict in verdicts if verdict.call_id not in taken)
+
+
+def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
+    """Those that another run, or an import, has given a verdict since this run was planned."""
+    newer = Verdict.objects.filter(case__in=[call.case_id for call in calls], pk__gt=run.last_verdict)
+    slots = newer.filter(version__in=run.version.siblings).exclude(fault=Fault.ERROR)
+    taken = set(slots.values_list("case", "order", "repeat", "probe"))
+    return {call.pk for call in calls if (call.case_id, call.order, call.repeat, call.probe) in taken}
 
 
 def finish_if_done(run: Run) -> None:
@@ -107,20 +112,34 @@ def halt(run: Run, message: str) -> None:
 def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]:
     """An unscored verdict, unless the call is to be made again or the whole run must stop."""
     call, trouble = claim.call, failure.trouble
-    if call.failures + 1 < ATTEMPTS.get(trouble, 1):
-        seconds = failure.retry_after or (FIRST_BACKOFF * 2**call.failures).total_seconds()
-        due_at = timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
-        _put_back(call, failures=call.failures + 1, due_at=due_at)
-        if trouble in OF_THE_ENDPOINT:
-            run.answered = False
-            Connection.objects.filter(runs=run, paused_until__lt=due_at).update(paused_until=due_at)
+    if trouble in OF_THE_CASE:
+        return [claim.asking.unanswered(OF_THE_CASE[trouble], str(failure))]
+    may_be_the_case = trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)
+    if may_be_the_case and not call.failures:
+        run.failing += 1
+    is_widespread = may_be_the_case and run.failing >= FAILING_TOGETHER
+
+    if trouble in OF_THE_ENDPOINT or is_widespread:
+        # Calls that fail side by side are one attempt, so the count is that of the claim.
+        if claim.pauses + 1 < ATTEMPTS[Trouble.UNAVAILABLE if is_widespread else trouble]:
+            run.pauses, until = max(run.pauses, claim.pauses + 1), _retry_at(failure, claim.pauses)
+            Connection.objects.filter(pk=run.connection_id, paused_until__lt=until).update(paused_until=until)
+            _put_back(call, due_at=until if is_widespread else run.created_at)
+            return []
+    elif call.failures + 1 < ATTEMPTS.get(trouble, 1):
+        _put_back(call, failures=call.failures + 1, due_at=_retry_at(failure, call.failures))
         return []
-    if trouble in OF_THE_CASE or (run.answered and trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)):
-        return [claim.asking.unanswered(OF_THE_CASE.get(trouble, Fault.ERROR), str(failure))]
+    elif may_be_the_case and run.answered:
+        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
     # It goes last, so that a case which stops a run cannot stop it again at its first call.
     _put_back(call, failures=0, due_at=timezone.now())
     halt(run, str(failure))
     return []
+
+
+def _retry_at(failure: CallFailed, earlier_attempts: int) -> datetime:
+    seconds = failure.retry_after or (FIRST_BACKOFF * 2**earlier_attempts).total_seconds()
+    return timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
 
 
 def _put_back(call: Call, **changes: object) -> None:

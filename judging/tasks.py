@@ -6,7 +6,7 @@ import traceback
 from collections import defaultdict
 
 from celery import shared_task
-from django.db import DatabaseError
+from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
@@ -49,7 +49,7 @@ def _workable(runs: QuerySet[Run]) -> list[Run]:
 def _work_or_halt(run: Run) -> None:
     try:
         work_through(run)
-    except DatabaseError:
+    except (OperationalError, InterfaceError):
         # The sweep finds the run again once the database is back.
         raise
     except Refused as refusal:

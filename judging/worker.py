@@ -13,7 +13,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from judging import costs
-from judging.asking import as_sent
 from judging.claims import claim_calls, tend_leases
 from judging.models import Connection, Exchange, Run
 from judging.providers import ask
@@ -68,7 +67,8 @@ def send(claim: Claim) -> Outcome:
 
 def _exchange(claim: Claim, connection: Connection) -> Exchange:
     version, request = claim.asking.version, claim.request
-    reply, raw, seconds = ask(connection, request.body)
+    trip = ask(connection, request.body)
+    reply = trip.reply
     # A server that counts no tokens must not get past a spending cap.
     read = costs.input_tokens(request) if reply.input_tokens is None else reply.input_tokens
     written = costs.tokens_in(reply.text) if reply.output_tokens is None else reply.output_tokens
@@ -76,15 +76,15 @@ def _exchange(claim: Claim, connection: Connection) -> Exchange:
         project_id=version.project_id,
         call=claim.call,
         key=request.key,
-        request=as_sent(request.body),
-        reply=raw,
+        request=trip.sent,
+        reply=trip.received,
         text=reply.text,
         fault=reply.fault,
         model=reply.model,
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
         cost=connection.cost(version.definition.model, read, written),
-        seconds=seconds,
+        seconds=trip.seconds,
         looks_cut=costs.looks_cut(request, reply.input_tokens),
     )
 
@@ -93,7 +93,7 @@ def _room(run: Run, under_way: int) -> int:
     """How many calls are worth preparing. `claim_calls` decides how many may start."""
     if (connection := run.connection) is None:
         return BATCH_SIZE
-    lanes = min(run.concurrency if run.answered else 1, connection.concurrency) - under_way
+    lanes = min(run.lanes, connection.concurrency) - under_way
     is_paced = connection.requests_per_minute or connection.tokens_per_minute
     return (
         0 if connection.ready_at > timezone.now() else max(min(lanes, PACED_SIZE) if is_paced else lanes, 0)

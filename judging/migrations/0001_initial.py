@@ -265,6 +265,14 @@ class Migration(migrations.Migration):
                         default=False, help_text="The endpoint has shown that the settings work."
                     ),
                 ),
+                (
+                    "pauses",
+                    models.PositiveSmallIntegerField(default=0, help_text="Back-offs since its last answer."),
+                ),
+                (
+                    "failing",
+                    models.PositiveIntegerField(default=0, help_text="Calls that began to fail since then."),
+                ),
                 ("spent", models.FloatField(default=0)),
                 ("message", models.TextField(blank=True)),
                 (

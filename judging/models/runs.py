@@ -32,6 +32,8 @@ class Run(models.Model):
 
     state = models.CharField(max_length=16, choices=State, default=State.RUNNING)
     answered = models.BooleanField(default=False, help_text="The endpoint has shown that the settings work.")
+    pauses = models.PositiveSmallIntegerField(default=0, help_text="Back-offs since its last answer.")
+    failing = models.PositiveIntegerField(default=0, help_text="Calls that began to fail since then.")
     spent = models.FloatField(default=0)
     message = models.TextField(blank=True)
 
@@ -45,6 +47,11 @@ class Run(models.Model):
     @property
     def is_running(self) -> bool:
         return self.state == self.State.RUNNING
+
+    @property
+    def lanes(self) -> int:
+        """Until the endpoint answers, at first or after a back-off, one call goes alone."""
+        return self.concurrency if self.answered and not self.pauses else 1
 
 
 class Call(models.Model):

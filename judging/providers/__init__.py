@@ -2,9 +2,10 @@
 
 import json
 import re
+import threading
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from django.utils.http import parse_http_date_safe
@@ -25,49 +26,84 @@ MAX_REPLY_CHARACTERS = 10_000_000
 # A shorter key is a stand-in such as `none`, and cutting it out of a reply could change a label.
 SHORTEST_SECRET = 12
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input|request)( is)? too (long|large)", re.IGNORECASE
+    r"context (length|size|window|limit)|context_length_exceeded|exceed_context_size"
+    r"|(prompt|input|request)( is)? too (long|large)|input token count",
+    re.IGNORECASE,
 )
+_FILTERED = re.compile(r"content[ _]filter")
 _CAP_TOO_HIGH = re.compile(r"max_\w*tokens\W* is too large")
 _NO_MONEY = re.compile(r"insufficient_quota|credit balance is too low")
+# Threads that all find no client would each load the SDK's modules and make one.
+_loading = threading.Lock()
 
 
-def ask(connection: Connection, body: Body) -> tuple[Reply, str, float]:
-    """The reply, the response as it came, and the seconds that it took."""
+@dataclass(frozen=True)
+class Trip:
+    """The bodies as they went over the wire, and what the response says."""
+
+    sent: str
+    received: str
+    seconds: float
+    reply: Reply
+
+
+def ask(connection: Connection, body: Body) -> Trip:
     provider, key = PROVIDERS[connection.provider], connection.key
-    # An SDK takes a second or two to load, which only a worker should pay.
-    sdk = import_module(provider.SDK)
     if not (key.isascii() and key.isprintable()):
         message = _("The key in %s holds a line break or another character that cannot be sent.")
         raise CallFailed(Trouble.SETTINGS, message % connection.key_env)
-
-    def without_key(text: str) -> str:
-        return storable(text.replace(key, "[key]") if key else text)
-
-    try:
+    with _loading:
+        # An SDK takes a second or two to load, which only a worker should pay.
+        sdk = import_module(provider.SDK)
         request = provider.post(connection.base_url, key, body)
-        started = time.monotonic()
+
+    started, response = time.monotonic(), None
+    try:
         with request as response:
             raw = _read_body(response.iter_text(), started + TIMEOUT_SECONDS)
-        seconds = time.monotonic() - started
+    except CallFailed:
+        raise
     except sdk.APIStatusError as error:
-        message = without_key(f"HTTP {error.status_code}: {_said(error.body) or error.response.text}")[:1000]
-        wait = _seconds_to_wait(error.response.headers.get("retry-after", ""))
-        raise CallFailed(_trouble(error.status_code, error.response.text), message, wait) from None
+        said = _without_key(str(_said(error.body) or error.response.text), key)[:1000]
+        trouble, wait = (
+            _trouble(error.status_code, error.response.text),
+            _seconds_to_wait(error.response.headers),
+        )
+        raise CallFailed(trouble, f"HTTP {error.status_code}: {said}".removesuffix(": "), wait) from None
     except sdk.APIConnectionError as error:
         message = _("No reply from %(url)s: %(cause)s") % {
             "url": connection.base_url,
-            "cause": error.__cause__ or error,
+            "cause": _without_key(str(error.__cause__ or error), key),
         }
-        raise CallFailed(Trouble.UNAVAILABLE, without_key(message)) from None
+        # A server that took the request, and broke off or stays silent, may be stuck on this one case.
+        was_taken = response is not None or type(error.__cause__).__name__ == "ReadTimeout"
+        raise CallFailed(Trouble.PASSING if was_taken else Trouble.UNAVAILABLE, message) from None
+    except Exception as error:
+        # While a body is read, OpenAI's SDK passes on whatever its HTTP library raises.
+        raise CallFailed(Trouble.PASSING, _("The reply broke off: %s") % type(error).__name__) from None
+    seconds = time.monotonic() - started
 
-    raw = without_key(raw) if len(key) >= SHORTEST_SECRET else storable(raw)
+    raw = _without_key(raw, key if len(key) >= SHORTEST_SECRET else "")
     try:
         reply = provider.read_reply(json.loads(raw))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        message = _("The reply is not one of this provider's: %s") % without_key(raw)[:300]
+        message = _("The reply is not one of this provider's: %s") % _without_key(raw, key)[:300]
         raise CallFailed(Trouble.PASSING, message) from None
     fault = reply.fault or (Fault.TRUNCATED if is_only_thinking(reply.text) else "")
-    return replace(reply, text=storable(reply.text), model=storable(reply.model), fault=fault), raw, seconds
+    reply = replace(reply, text=storable(reply.text), model=storable(reply.model), fault=fault)
+    return Trip(response.http_request.content.decode(), raw, seconds, reply)
+
+
+def _without_key(text: str, key: str) -> str:
+    """Also where a server has escaped its punctuation: for JSON, JSON inside JSON, HTML or a URL."""
+
+    def spellings(character: str) -> str:
+        code = ord(character)
+        escapes = rf"\\{{1,2}}u{code:04x}|%{code:02x}|&#x{code:02x};|&#{code};"
+        return rf"(?:\\{{0,3}}{re.escape(character)}|(?i:{escapes}))"
+
+    pattern = "".join(character if character.isalnum() else spellings(character) for character in key)
+    return storable(re.sub(pattern, "[key]", text) if key else text)
 
 
 def _said(body: object) -> object:
@@ -79,31 +115,26 @@ def _said(body: object) -> object:
 def _read_body(chunks: Iterator[str], deadline: float) -> str:
     """The SDK's timeout is for each read, so a server that keeps sending would never reach it."""
     parts, size = [], 0
-    try:
-        for chunk in chunks:
-            parts.append(chunk)
-            size += len(chunk)
-            if size > MAX_REPLY_CHARACTERS or time.monotonic() > deadline:
-                break
-        else:
-            return "".join(parts)
-    except Exception as error:
-        # The SDK passes on whatever its HTTP library raises here.
-        raise CallFailed(Trouble.PASSING, _("The reply broke off: %s") % type(error).__name__) from None
-    raise CallFailed(Trouble.PASSING, _("The reply did not end."))
+    for chunk in chunks:
+        parts.append(chunk)
+        size += len(chunk)
+        if size > MAX_REPLY_CHARACTERS or time.monotonic() > deadline:
+            raise CallFailed(Trouble.PASSING, _("The reply did not end."))
+    return "".join(parts)
 
 
-def _seconds_to_wait(retry_after: str) -> float | None:
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
-        return float(retry_after)
-    moment = parse_http_date_safe(retry_after)
+def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) / per_second
+    moment = parse_http_date_safe(headers.get("retry-after", ""))
     return None if moment is None else max(moment - time.time(), 0)
 
 
 def _trouble(status: int, body: str) -> Trouble:
     if status == 413 or (status in (400, 422, 429) and _TOO_LONG.search(body)):
         return Trouble.BAD_REQUEST if _CAP_TOO_HIGH.search(body) else Trouble.TOO_LONG
-    if status in (400, 422) and "content_filter" in body:
+    if status in (400, 422) and _FILTERED.search(body):
         return Trouble.FILTERED
     if status in (400, 429) and _NO_MONEY.search(body):
         return Trouble.SETTINGS

@@ -1,9 +1,10 @@
 """What the providers have in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
+from types import ModuleType
 from typing import Any, Protocol
 
 from judging.definition import JudgeDefinition
@@ -11,6 +12,7 @@ from judging.prompt import Prompt
 
 Body = dict[str, Any]
 TIMEOUT_SECONDS = 300
+CONNECT_SECONDS = 10
 
 _OWN_HEADERS = {
     "host",
@@ -63,15 +65,14 @@ class Provider(Protocol):
         self, definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str
     ) -> Body: ...
 
-    def post(self, base_url: str, key: str, body: Body) -> AbstractContextManager[Any]: ...
+    def post(self, base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
+        """Nothing is sent until it is entered."""
 
     def read_reply(self, body: Any) -> Reply:
         """Raises if the body has another shape."""
 
 
-def client_options(
-    base_url: str, headers: Mapping[str, str], http_client: Callable[..., Any]
-) -> dict[str, Any]:
+def client_options(sdk: ModuleType, base_url: str, headers: Mapping[str, str]) -> dict[str, Any]:
     def set_headers(request: Any) -> None:
         # The SDKs add headers from variables of their own, whichever server this is.
         for name in set(request.headers) - _OWN_HEADERS:
@@ -84,10 +85,15 @@ def client_options(
         "api_key": "none",
         # The run retries, so that waiting is shared between workers and survives a restart.
         "max_retries": 0,
-        "timeout": TIMEOUT_SECONDS,
+        "timeout": sdk.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
         # A redirect would lead to an endpoint that the operator never named.
-        "http_client": http_client(follow_redirects=False, event_hooks={"request": [set_headers]}),
+        "http_client": sdk.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [set_headers]}),
     }
+
+
+def text_of(parts: Any) -> str:
+    """Without the parts that are reasoning."""
+    return "".join(part["text"] for part in parts if part["type"] == "text")
 
 
 def count_tokens(usage: object, *names: str) -> int | None:

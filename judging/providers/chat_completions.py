@@ -5,10 +5,12 @@ from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from django.utils.translation import gettext as _
+
 from judging.definition import JudgeDefinition
 from judging.models import Fault
 from judging.prompt import Prompt
-from judging.providers.base import Body, Reply, client_options, count_tokens
+from judging.providers.base import Body, CallFailed, Reply, Trouble, client_options, count_tokens, text_of
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -33,7 +35,7 @@ def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_u
 
 def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
     completions = _client(base_url, key).chat.completions.with_streaming_response
-    # As the extra body it goes out exactly as it is stored, and takes the place of the arguments.
+    # As the extra body it goes out with nothing added or checked, and takes the place of the arguments.
     return completions.create(model=body["model"], messages=[], extra_body=body)
 
 
@@ -44,8 +46,11 @@ def read_reply(body: Any) -> Reply:
         fault = Fault.REFUSED
     elif choice.get("finish_reason") == "length":
         fault = Fault.TRUNCATED
+    elif choice.get("finish_reason") in ("error", "abort"):
+        # Not in OpenAI's API, but gateways and vLLM end a reply so, with whatever text they had.
+        raise CallFailed(Trouble.PASSING, _("The server gave up on its reply."))
     return Reply(
-        text=content if isinstance(content, str) else "",
+        text=content if isinstance(content, str) else text_of(content or []),
         fault=fault,
         model=str(body.get("model") or ""),
         input_tokens=count_tokens(body.get("usage"), "prompt_tokens"),
@@ -58,4 +63,4 @@ def _client(base_url: str, key: str) -> "OpenAI":
     import openai
 
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    return openai.OpenAI(**client_options(base_url, headers, openai.DefaultHttpxClient))
+    return openai.OpenAI(**client_options(openai, base_url, headers))

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from judging.definition import JudgeDefinition
 from judging.models import Fault
 from judging.prompt import Prompt
-from judging.providers.base import Body, Reply, client_options, count_tokens
+from judging.providers.base import Body, Reply, client_options, count_tokens, text_of
 from labeling.errors import Refused
 
 if TYPE_CHECKING:
@@ -41,13 +41,13 @@ def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_u
 
 def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
     messages = _client(base_url, key).messages.with_streaming_response
-    # As the extra body it goes out exactly as it is stored, and takes the place of the arguments.
+    # As the extra body it goes out with nothing added or checked, and takes the place of the arguments.
     return messages.create(model=body["model"], max_tokens=1, messages=[], extra_body=body)
 
 
 def read_reply(body: Any) -> Reply:
     return Reply(
-        text="".join(block["text"] for block in body["content"] if block["type"] == "text"),
+        text=text_of(body["content"]),
         fault=_FAULTS.get(body["stop_reason"], Fault.TRUNCATED),
         model=str(body.get("model") or ""),
         input_tokens=count_tokens(body.get("usage"), *_INPUT_TOKENS),
@@ -60,4 +60,4 @@ def _client(base_url: str, key: str) -> "Anthropic":
     import anthropic
 
     headers = {"X-Api-Key": key} if key else {}
-    return anthropic.Anthropic(**client_options(base_url, headers, anthropic.DefaultHttpxClient))
+    return anthropic.Anthropic(**client_options(anthropic, base_url, headers))

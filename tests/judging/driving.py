@@ -1,7 +1,11 @@
 """Runs judges in the test's own thread, against the fake endpoint, and skips their waits."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from django.db import connections
 from django.utils import timezone
 
 from judging.claims import claim_calls, tend_leases
@@ -15,11 +19,40 @@ from judging.worker import send
 from tests.support.build import make_judge, make_project
 
 JUDGE = "name: judge\nconnection: local\nmodel: some-model\n"
+either_sdk = pytest.mark.parametrize("provider", Connection.Provider.values)
 
 
 def connected_judge(server, *, extra="", key_env=None, project=None, **options):
     save_connection(name="local", provider="openai", base_url=server.url, key_env=key_env)
     return make_judge(project or make_project(**{"cases": 3} | options), JUDGE + extra)
+
+
+def judge_on(provider, server, *, parameters="max_tokens: 100", extra="", key_env=None, **options):
+    """Like `connected_judge`, through either SDK."""
+    save_connection(name="local", provider=provider, base_url=server.url, key_env=key_env)
+    project = make_project(**{"cases": 3} | options)
+    return make_judge(project, f"{JUDGE}parameters: {{{parameters}}}\n{extra}")
+
+
+def second_judge(version):
+    """On the same connection, with another model."""
+    text = "name: other\nconnection: local\nmodel: other-model\nparameters: {max_tokens: 100}\n"
+    return make_judge(version.project, text)
+
+
+def together(work, items):
+    """Each in a thread of its own, from the same moment. Needs `committed_db`."""
+    barrier = threading.Barrier(len(items))
+
+    def in_thread(item):
+        try:
+            barrier.wait()
+            return work(item)
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(in_thread, items))
 
 
 def claim(run):
@@ -36,7 +69,7 @@ def step(run):
 
 
 def skip_waits():
-    Call.objects.filter(state=Call.State.WAITING, failures__gt=0).update(due_at=timezone.now())
+    Call.objects.filter(state=Call.State.WAITING, due_at__gt=timezone.now()).update(due_at=timezone.now())
     Connection.objects.update(paused_until=timezone.now(), next_call_at=timezone.now())
 
 

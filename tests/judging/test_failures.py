@@ -1,29 +1,39 @@
 """An error is never a verdict, and no failure keeps a run going for ever."""
 
 import itertools
+import threading
 import time
 
 import pytest
+from django.db import DataError, OperationalError
 from django.utils import timezone
 from django.utils.http import http_date
-from judging.calls import claim_call
 
-from judging import calls, provider
-from judging.models import Call, Connection, Verdict
-from judging.runs import start_run
+from judging import asking, providers, worker
+from judging.claims import claim_calls
+from judging.models import Call, Connection, Run, Verdict
+from judging.plans import Plan
+from judging.providers.base import CallFailed
+from judging.results import accepts
+from judging.runs import advice_on, progress_of, resume_run, start_run
+from judging.storing import store_outcomes
+from judging.tasks import work_on_run
+from judging.worker import send
 from tests.judging.driving import (
-    JUDGE,
     asked,
+    claim,
     connected_judge,
+    either_sdk,
     finish,
+    judge_on,
     number_of,
     outcomes,
     run_judge,
+    second_judge,
     skip_waits,
     step,
 )
-from tests.support.build import make_judge
-from tests.support.fake_llm import FakeLLM, Response, error, verdict
+from tests.support.fake_llm import FakeLLM, Response, completion, error, verdict
 
 pytestmark = pytest.mark.django_db
 
@@ -38,12 +48,15 @@ def seconds_until(moment):
     return (moment - timezone.now()).total_seconds()
 
 
+@either_sdk
 @pytest.mark.parametrize(
     ("status", "message"),
     [
         (400, "Unsupported parameter: 'temperature'"),
         (400, "max_tokens is too large: 99999"),
         (400, "'max_tokens' is too large: 9999. The maximum context length is 4096"),
+        (400, "Unrecognized request argument supplied: context_length"),
+        (400, "Your credit balance is too low"),
         (401, "Incorrect API key"),
         (401, "The token is too long"),
         (403, "Forbidden"),
@@ -51,16 +64,17 @@ def seconds_until(moment):
         (429, "insufficient_quota"),
     ],
 )
-def test_wrong_settings_stop_the_run_at_its_first_call(fake_llm, status, message):
+def test_wrong_settings_stop_the_run_at_its_first_call(fake_llm, provider, status, message):
     fake_llm.respond = lambda request: error(status, message)
 
-    run = run_judge(connected_judge(fake_llm))
+    run = run_judge(judge_on(provider, fake_llm))
 
     assert (run.state, run.message) == ("stopped", f"HTTP {status}: {message}")
     assert asked(fake_llm) == [1]
     assert not Verdict.objects.exists()
 
 
+@either_sdk
 @pytest.mark.parametrize(
     ("failure", "attempts"),
     [
@@ -69,29 +83,54 @@ def test_wrong_settings_stop_the_run_at_its_first_call(fake_llm, status, message
         (Response({"choices": []}), 3),
         (Response("{", headers={"Content-Length": 99}), 3),
         (error(400, "Not this one"), 1),
-        (error(429, "Request too large for some-model"), 1),
+        (Response("{", 500, {"Content-Length": 99}), 3),
     ],
 )
-def test_a_case_that_fails_is_unscored_and_the_next_run_tries_only_it(fake_llm, failure, attempts):
+def test_a_case_that_fails_is_unscored_and_the_next_run_tries_only_it(fake_llm, provider, failure, attempts):
     fake_llm.respond = failing_on(2, failure)
-    version = connected_judge(fake_llm)
+    version = judge_on(provider, fake_llm)
 
     assert run_judge(version).state == "finished"
     assert sorted(asked(fake_llm)) == [1, *[2] * attempts, 3]
     assert outcomes(version) == [True, "error", True]
-    assert version.accepts(Verdict.objects.get(fault="error")) is None
+    assert accepts(version, Verdict.objects.get(fault="error")) is None
 
     fake_llm.respond, fake_llm.requests = lambda request: PASS, []
     run_judge(version)
     assert (asked(fake_llm), outcomes(version)) == ([2], [True] * 3)
 
 
-def test_an_overlong_first_case_does_not_stop_the_run(fake_llm):
-    fake_llm.respond = failing_on(1, error(400, "the request exceeds the available context size"))
-    version = connected_judge(fake_llm)
+@either_sdk
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (error(400, "the request exceeds the available context size, try increasing it"), "too_long"),
+        (error(400, "This model's maximum context length is 4096 tokens."), "too_long"),
+        (Response({"error": {"message": "No.", "code": "context_length_exceeded"}}, 400), "too_long"),
+        (error(400, "prompt is too long: 210000 tokens > 200000 maximum"), "too_long"),
+        (error(413, "Entity"), "too_long"),
+        (error(429, "Request too large for some-model"), "too_long"),
+        (Response({"error": {"message": "No.", "code": "content_filter"}}, 400), "refused"),
+        (error(400, "Output blocked by content filtering policy"), "refused"),
+    ],
+)
+def test_an_overlong_or_filtered_first_case_does_not_stop_the_run(fake_llm, provider, failure, cause):
+    fake_llm.respond = failing_on(1, failure)
+    version = judge_on(provider, fake_llm)
 
     assert run_judge(version).state == "finished"
-    assert outcomes(version) == ["error", True, True]
+    assert (asked(fake_llm), outcomes(version)) == ([1, 2, 3], [cause, True, True])
+
+
+@pytest.mark.parametrize("reason", ["error", "abort"])
+def test_a_reply_that_the_server_gave_up_on_is_a_failed_call(fake_llm, reason):
+    fake_llm.respond = failing_on(2, completion('{"correct": "pass"}', finish_reason=reason))
+    version = connected_judge(fake_llm)
+
+    run = run_judge(version)
+
+    assert outcomes(version) == [True, "error", True]
+    assert advice_on(run, progress_of(run))[0].startswith("The next run makes the failed calls again.")
 
 
 def test_a_case_that_stopped_one_run_comes_last_in_the_next(fake_llm):
@@ -102,9 +141,17 @@ def test_a_case_that_stopped_one_run_comes_last_in_the_next(fake_llm):
     assert asked(fake_llm) == [1, 2, 3, 1]
 
 
+def test_a_case_that_stopped_a_run_comes_last_when_it_is_resumed(fake_llm):
+    fake_llm.respond = failing_on(1, error(400, "Not this one"))
+
+    run = finish(resume_run(run=run_judge(connected_judge(fake_llm))))
+
+    assert (run.state, run.message, asked(fake_llm)) == ("finished", "", [1, 2, 3, 1])
+
+
 def test_each_retry_waits_twice_as_long(fake_llm):
     fake_llm.respond = lambda request: error(500, "Oops")
-    run = start_run(version=connected_judge(fake_llm, cases=1))
+    run = start_run(Plan(connected_judge(fake_llm, cases=1)))
 
     for seconds in (1, 2):
         before = timezone.now()
@@ -118,30 +165,37 @@ def test_each_retry_waits_twice_as_long(fake_llm):
     assert outcomes(run.version) == [True]
 
 
+@either_sdk
 @pytest.mark.parametrize(
     ("header", "seconds"),
-    [(lambda: 120, 120), (lambda: http_date(time.time() + 120), 120), (lambda: 9999, 600)],
+    [
+        (lambda: {"retry_after": 120}, 120),
+        (lambda: {"retry_after": http_date(time.time() + 120)}, 120),
+        (lambda: {"retry_after_ms": 120_000}, 120),
+        (lambda: {"retry_after": 9999}, 600),
+    ],
 )
-def test_retry_after_holds_back_every_run_on_the_connection(fake_llm, header, seconds):
-    version = connected_judge(fake_llm)
-    run = start_run(version=version)
-    other = start_run(version=make_judge(version.project, JUDGE.replace("judge", "other")))
+def test_retry_after_holds_back_every_run_on_the_connection(fake_llm, provider, header, seconds):
+    version = judge_on(provider, fake_llm)
+    run = start_run(Plan(version))
+    other = start_run(Plan(second_judge(version)))
     step(run)
-    fake_llm.respond = lambda request: error(429, "Slow down", retry_after=header())
+    fake_llm.respond = lambda request: error(429, "Slow down", **header())
 
     step(run)
 
     assert seconds - 30 < seconds_until(Connection.objects.get().paused_until) <= seconds
-    assert (claim_call(run.pk), claim_call(other.pk)) == (None, None)
+    assert (claim(run), claim(other)) == (None, None)
     fake_llm.respond = lambda request: PASS
     finish(run)
     assert (asked(fake_llm), outcomes(version)) == ([1, 2, 2, 3], [True] * 3)
 
 
-@pytest.mark.parametrize(("status", "attempts"), [(429, 10), (502, 4), (503, 4)])
-def test_a_lasting_outage_stops_the_run_and_blames_no_case(fake_llm, status, attempts):
-    version = connected_judge(fake_llm, cases=20)
-    run = start_run(version=version)
+@either_sdk
+@pytest.mark.parametrize(("status", "attempts"), [(429, 10), (502, 4), (503, 4), (529, 4)])
+def test_a_lasting_outage_stops_the_run_and_blames_no_case(fake_llm, provider, status, attempts):
+    version = judge_on(provider, fake_llm, cases=20)
+    run = start_run(Plan(version))
     step(run)
     fake_llm.respond = lambda request: error(status, "Not now")
 
@@ -149,37 +203,136 @@ def test_a_lasting_outage_stops_the_run_and_blames_no_case(fake_llm, status, att
     assert (asked(fake_llm), outcomes(version)) == ([1, *[2] * attempts], [True])
 
 
-def test_an_endpoint_that_dies_stops_the_run_and_keeps_its_verdicts():
+def test_an_endpoint_that_takes_a_few_calls_at_a_time_is_no_outage(fake_llm):
+    version = connected_judge(fake_llm, cases=16)
+    run = start_run(Plan(version), concurrency=16)
+
+    while (turn := claim_calls(run, wanted=16)).run.is_running:
+        fake_llm.respond = lambda request: error(429, "One at a time")
+        store_outcomes(run, [send(claimed) for claimed in turn.claims[1:]])
+        assert seconds_until(Connection.objects.get().paused_until) <= 1
+        fake_llm.respond = lambda request: PASS
+        run = store_outcomes(run, [send(claimed) for claimed in turn.claims[:1]])
+        skip_waits()
+
+    assert (turn.run.state, outcomes(version)) == ("finished", [True] * 16)
+
+
+def test_a_bad_case_beside_a_rate_limit_does_not_stop_the_run(fake_llm):
+    version = connected_judge(fake_llm)
+    run = step(start_run(Plan(version)))
+    fake_llm.respond = lambda request: error(429 if number_of(request) == 2 else 400, "No")
+
+    store_outcomes(run, [send(claimed) for claimed in claim_calls(run, wanted=2).claims])
+
+    fake_llm.respond = lambda request: PASS
+    assert (finish(run).state, outcomes(version)) == ("finished", [True, True, "error"])
+
+
+@pytest.mark.parametrize(("status", "blamed"), [(500, 0), (400, 9)])
+def test_when_every_case_starts_to_fail_the_run_stops(fake_llm, status, blamed):
+    version = connected_judge(fake_llm, cases=40)
+    run = step(start_run(Plan(version)))
+    fake_llm.respond = lambda request: error(status, "Broken")
+
+    run = finish(run)
+
+    assert (run.state, run.message, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 14)
+    assert outcomes(version) == [True, *["error"] * blamed]
+    fake_llm.respond = lambda request: PASS
+    assert (finish(resume_run(run=run)).state, Verdict.objects.count()) == ("finished", 40)
+
+
+def test_many_bad_cases_among_good_ones_do_not_stop_the_run(fake_llm):
+    fake_llm.respond = lambda request: PASS if number_of(request) % 2 else error(500, "Not this one")
+    version = connected_judge(fake_llm, cases=24)
+
+    assert run_judge(version, concurrency=4).state == "finished"
+    assert outcomes(version) == [True, "error"] * 12
+
+
+@either_sdk
+def test_a_case_on_which_the_server_stays_silent_does_not_stop_the_run(fake_llm, monkeypatch, provider):
+    version, released = judge_on(provider, fake_llm, cases=2), threading.Event()
+    run = step(start_run(Plan(version)))
+    client = providers.PROVIDERS[provider]._client(run.connection.base_url, "")
+    monkeypatch.setattr(client, "timeout", type(client.timeout)(60, read=0.05))
+    fake_llm.respond = lambda request: (released.wait(60), PASS)[1]
+
+    run = finish(run)
+
+    released.set()
+    assert (run.state, outcomes(version)) == ("finished", [True, "error"])
+
+
+def test_after_a_pause_one_call_goes_first_again(fake_llm):
+    run = step(start_run(Plan(connected_judge(fake_llm, cases=9))))
+    fake_llm.respond = lambda request: error(503, "Loading")
+    run = store_outcomes(run, [send(claimed) for claimed in claim_calls(run, wanted=4).claims])
+    skip_waits()
+
+    assert len(claim_calls(run, wanted=4).claims) == 1
+    assert claim(run) is None
+
+
+@either_sdk
+def test_an_endpoint_that_dies_stops_the_run_and_keeps_its_verdicts(provider):
     with FakeLLM() as server:
-        version = connected_judge(server, cases=20)
-        run = start_run(version=version)
+        version = judge_on(provider, server, cases=20)
+        run = start_run(Plan(version))
         step(run)
         step(run)
 
     run = finish(run)
 
     assert run.state == "stopped"
-    assert run.message.startswith(f"No reply from {server.url}")
+    assert run.message.startswith(f"No reply from {run.connection.base_url}")
     assert outcomes(version) == [True, True]
-    assert start_run(version=version).calls.count() == 18
+    assert start_run(Plan(version)).calls.count() == 18
 
 
 def test_a_reply_that_never_ends_is_given_up():
-    with pytest.raises(provider.CallFailed, match="did not end"):
-        provider._read_body(itertools.repeat(""), deadline=time.monotonic() + 0.01)
+    with pytest.raises(CallFailed, match="did not end"):
+        providers._read_body(itertools.repeat(""), deadline=time.monotonic() + 0.01)
 
 
 def test_an_oversized_reply_is_not_stored(fake_llm):
-    fake_llm.respond = failing_on(2, Response(" " * (provider.MAX_REPLY_CHARACTERS + 1)))
+    fake_llm.respond = failing_on(2, Response(" " * (providers.MAX_REPLY_CHARACTERS + 1)))
 
     run_judge(connected_judge(fake_llm))
 
     assert Verdict.objects.get(fault="error").explanation == "The reply did not end."
 
 
-def test_a_reply_that_cannot_be_recorded_is_not_paid_for_again(fake_llm, monkeypatch):
-    monkeypatch.setattr(calls, "read_reply", lambda text, questions: 1 / 0)
+def raising(exception):
+    def fail(*arguments, **keywords):
+        raise exception
 
-    run = run_judge(connected_judge(fake_llm))
+    return fail
 
-    assert (run.message, asked(fake_llm)) == ("The call raised ZeroDivisionError.", [1])
+
+@pytest.mark.parametrize("kind", [ZeroDivisionError, DataError])
+def test_a_reply_that_cannot_be_recorded_is_not_paid_for_again(fake_llm, monkeypatch, caplog, kind):
+    monkeypatch.setattr(asking, "read_reply", raising(kind(*["private"] * 2)))
+    run = start_run(Plan(connected_judge(fake_llm)))
+
+    work_on_run(run.pk)
+    work_on_run(run.pk)
+
+    run.refresh_from_db()
+    assert (run.state, asked(fake_llm)) == ("stopped", [1])
+    assert run.message.startswith(f"Jurat met a fault of its own: {kind.__name__}.")
+    assert "'private', 'private'" not in caplog.text
+
+
+def test_a_database_that_is_away_leaves_the_run_for_the_sweep(fake_llm, monkeypatch):
+    monkeypatch.setattr(worker, "claim_calls", raising(OperationalError()))
+    run = start_run(Plan(connected_judge(fake_llm)))
+
+    with pytest.raises(OperationalError):
+        work_on_run(run.pk)
+
+    assert Run.objects.get().state == "running"
+    monkeypatch.undo()
+    work_on_run(run.pk)
+    assert outcomes(run.version) == [True] * 3

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judging.models import Verdict
+from judging.models import Exchange
 from judging.replies import read_reply
 from labeling.rubric import Rubric
 from reports.calibration import project_report
-from tests.judging.driving import connected_judge, outcomes, run_judge
+from tests.judging.driving import either_sdk, judge_on, outcomes, run_judge
 from tests.support.build import RUBRIC, add_labels, file
-from tests.support.fake_llm import completion, verdict
+from tests.support.fake_llm import as_anthropic, completion, verdict
 
 
 def said(label, **more):
@@ -23,9 +23,9 @@ def fenced(text):
     return f"```json\n{text}\n```"
 
 
-def outcome_of(server, reply, **options):
+def outcome_of(provider, server, reply, **options):
     server.respond = lambda request: reply
-    version = connected_judge(server, cases=1, **options)
+    version = judge_on(provider, server, cases=1, **options)
     assert run_judge(version).state == "finished"
     assert len(server.requests) == 1
     return outcomes(version)[0]
@@ -53,9 +53,11 @@ REPLIES = {
     "thinking never ends": (completion(f"<think>{fenced(said('pass'))}"), "truncated"),
     "refusal": (completion(None, refusal="I cannot help."), "refused"),
     "content filter": (completion(said("pass"), finish_reason="content_filter"), "refused"),
-    "uncertain": (completion(said("uncertain")), None),
+    "uncertain": (completion(said("uncertain")), "uncertain"),
     "empty list": (completion("[]"), "invalid"),
     "empty object": (completion("{}"), "invalid"),
+    "empty list for the criterion": (completion('{"correct": []}'), "invalid"),
+    "list of labels": (completion(said(["pass", "fail"])), "invalid"),
     "bare word": (completion("pass"), "invalid"),
     "deep nesting": (completion("[" * 100_000), "invalid"),
     "unstorable text": (completion(said("pass", quote="a\x00\ud800"), model="m\x00"), True),
@@ -63,20 +65,23 @@ REPLIES = {
 
 
 @pytest.mark.parametrize("name", REPLIES)
-def test_only_a_plain_label_is_a_verdict(db, fake_llm, name):
+@either_sdk
+def test_only_a_plain_label_is_a_verdict(db, fake_llm, provider, name):
     reply, expected = REPLIES[name]
 
-    assert outcome_of(fake_llm, reply) == expected
-    assert json.loads(Verdict.objects.get().reply) == reply.body
+    assert outcome_of(provider, fake_llm, reply) == expected
+    sent = as_anthropic(reply) if provider == "anthropic" else reply
+    assert Exchange.objects.get().reply == json.dumps(sent.body)
 
 
 @pytest.mark.parametrize(
     ("label", "expected"), [("incorrect", False), (" Correct ", True), ("mostly correct", "invalid")]
 )
-def test_a_label_is_matched_whole(db, fake_llm, label, expected):
+@either_sdk
+def test_a_label_is_matched_whole(db, fake_llm, provider, label, expected):
     rubric = "criteria: {truth: {question: True?, labels: [correct, incorrect], failing: [incorrect]}}"
 
-    assert outcome_of(fake_llm, verdict(truth=label), rubric=rubric) == expected
+    assert outcome_of(provider, fake_llm, verdict(truth=label), rubric=rubric) == expected
 
 
 @pytest.mark.parametrize(
@@ -88,7 +93,8 @@ def test_a_label_is_matched_whole(db, fake_llm, label, expected):
     ],
 )
 @pytest.mark.parametrize("section", ["criteria", "checklist"])
-def test_the_rule_decides_and_needs_every_answer(db, fake_llm, section, answers, expected):
+@either_sdk
+def test_the_rule_decides_and_needs_every_answer(db, fake_llm, provider, section, answers, expected):
     questions = f"""
 {section}:
   safe: {{question: Safe?, critical: true}}
@@ -97,12 +103,13 @@ accept: {{max_failures: 1}}
 """
     options = {"rubric" if section == "criteria" else "extra": questions}
 
-    assert outcome_of(fake_llm, verdict(**answers), **options) == expected
+    assert outcome_of(provider, fake_llm, verdict(**answers), **options) == expected
 
 
-def test_garbage_on_every_bad_case_is_no_false_accept_rate(db, fake_llm):
+@either_sdk
+def test_garbage_on_every_bad_case_is_no_false_accept_rate(db, fake_llm, provider):
     fake_llm.respond = lambda request: completion("lorem ipsum")
-    version = connected_judge(fake_llm, cases=10, extra="budgets: {false_accept: 0.5}\n")
+    version = judge_on(provider, fake_llm, cases=10, extra="budgets: {false_accept: 0.5}\n")
     add_labels(version.project, [{"case": f"c{number}", "correct": "fail"} for number in range(1, 11)])
 
     run_judge(version)
@@ -117,6 +124,6 @@ def test_garbage_on_every_bad_case_is_no_false_accept_rate(db, fake_llm):
     wrap=st.sampled_from([str, fenced, lambda text: f"<think>Hmm.</think>{fenced(text)}"]),
 )
 def test_nothing_that_the_judge_quotes_changes_its_label(quote, wrap):
-    reading = read_reply(wrap(said("fail", quote="".join(quote))), Rubric.parse(file(RUBRIC)))
+    reading = read_reply(wrap(said("fail", quote="".join(quote))), Rubric.parse(file(RUBRIC)).criteria)
 
     assert reading.answers == {"correct": "fail"}

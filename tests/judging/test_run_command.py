@@ -85,7 +85,7 @@ def test_concurrency_is_reached_and_never_exceeded(ready, fake_llm):
 def test_a_wrong_key_costs_one_call_and_a_rate_limit_is_waited_out(ready, fake_llm):
     fake_llm.respond = lambda request: error(401, f"Incorrect key {KEY}")
     refused = ready.run(*RUN, status=2)
-    assert refused.stderr.endswith("The run stopped after 0 of 10 cases. HTTP 401: Incorrect key [key]\n")
+    assert refused.stderr.endswith("The run stopped after 0 of 10 verdicts. HTTP 401: Incorrect key [key]\n")
     assert asked(fake_llm) == [1]
 
     arrivals = []

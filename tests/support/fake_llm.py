@@ -1,7 +1,8 @@
-"""An OpenAI-compatible endpoint on loopback, whose replies a test scripts."""
+"""An endpoint on loopback, whose replies a test scripts. It speaks OpenAI's API, and Anthropic's."""
 
 import json
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,6 +13,8 @@ class Request:
     path: str
     headers: dict
     body: dict
+    raw: bytes = b""
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def material(self):
@@ -43,6 +46,36 @@ def error(status, message, **headers):
     return Response({"error": {"message": message}}, status, named)
 
 
+def with_usage(response, read, written):
+    return Response(response.body | {"usage": {"prompt_tokens": read, "completion_tokens": written}})
+
+
+def message(*blocks, stop_reason="end_turn", model="fake-model-1", **usage):
+    """Anthropic's reply. A block that is text stands for a text block."""
+    content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
+    body = {"type": "message", "role": "assistant", "model": model, "content": content}
+    return Response(body | {"stop_reason": stop_reason, "usage": usage})
+
+
+def as_anthropic(response):
+    """What Anthropic would say in place of a completion or an error, so that one script serves both."""
+    body = response.body if isinstance(response.body, dict) else {}
+    if body.keys() == {"error"}:
+        wrapped = {"type": "error", "error": {"type": "api_error"} | body["error"]}
+        return Response(wrapped, response.status, response.headers)
+    if body.get("object") != "chat.completion":
+        return response
+    [choice], usage = body["choices"], body.get("usage", {})
+    reasons = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
+    return message(
+        *filter(None, [choice["message"]["content"]]),
+        stop_reason="refusal" if choice["message"].get("refusal") else reasons[choice["finish_reason"]],
+        model=body["model"],
+        input_tokens=usage.get("prompt_tokens"),
+        output_tokens=usage.get("completion_tokens"),
+    )
+
+
 class FakeLLM(ThreadingHTTPServer):
     """Set `respond` to a function from Request to Response."""
 
@@ -65,10 +98,13 @@ class FakeLLM(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        sent_headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.path, sent_headers, json.loads(raw), raw)
         self.server.requests.append(request)
         response = self.server.respond(request)
+        if self.path.endswith("/messages"):
+            response = as_anthropic(response)
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         headers = {
             "Content-Type": "application/json",
