@@ -15,6 +15,8 @@ _OMISSION = re.compile(r"\[?(?:\.{3,}|…)\]?")
 _OUR_PREFIX = re.compile(r"^\W*(?:\[\d+\] |(?:INPUT|CONTEXT|REFERENCE|ANSWER(?:_[AB])?): )")
 # A chat is sent as JSON, and a faithful copy has its escapes.
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
+# A minus sign, or a mark between digits, is no mere punctuation: it changes the number.
+_NUMBER_MARK = re.compile(r"(?<=\d)[.,](?=\d)|(?<![\w)%-])[-−](?=\d)")
 _NO_QUOTE = ("", "none", "n a", "empty")
 
 
@@ -45,9 +47,14 @@ class Quotable:
             found = (text.loose(words) for words in spellings for text in texts)
             if place := next(filter(None, found), None):
                 places.append(place)
-            elif spellings[0] not in _NO_QUOTE and not self._message.loose(spellings[0]):
+            elif is_quote(piece) and not self._message.loose(spellings[0]):
                 return None
         return places
+
+
+def is_quote(typed: str) -> bool:
+    """A judge with nothing to quote may say so in words."""
+    return _words(typed)[0].strip() not in _NO_QUOTE
 
 
 class _Text:
@@ -83,16 +90,19 @@ def _find_whole(quote: str, text: str) -> int | None:
 
 def _splits_a_word(text: str, at: int) -> bool:
     """Scripts without letter case may run words together, or join particles to them."""
-    return 0 < at < len(text) and all(category(side) in ("Ll", "Lu", "Nd") for side in text[at - 1 : at + 1])
+    return 0 < at < len(text) and all(
+        category(text[side]) in ("Ll", "Lu", "Nd") or _NUMBER_MARK.match(text, side) for side in (at - 1, at)
+    )
 
 
 def _words(text: str) -> tuple[str, list[int]]:
     """Letters and digits, with one space for whatever parts them, and where each stood in the text."""
     plain: list[str] = []
     offsets = []
-    for offset, character in enumerate(text):
+    marks = {mark.start() for mark in _NUMBER_MARK.finditer(text)}
+    for offset, character in enumerate(text.replace("−", "-")):
         for piece in normalize("NFKD", character).casefold():
-            kept = piece if category(piece)[0] in "LMN" else " "
+            kept = piece if category(piece)[0] in "LMN" or offset in marks else " "
             if kept != " " or (plain and plain[-1] != " "):
                 plain.append(kept)
                 offsets.append(offset)

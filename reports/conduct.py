@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from judging.models import Order, Verdict
+from judging.quotes import is_quote
 from labeling.rubric import PREFERENCE
 from reports.data import Correct, Pairwise, Usage
 from reports.evidence import Evidence
@@ -50,7 +51,7 @@ def instability(cases: Sequence[Evidence]) -> Rate:
 def quotes_of(case: Evidence) -> list[bool]:
     """For each quote, whether it is invented."""
     items = [item for verdict in case.result.verdicts for item in verdict.evidence.values()]
-    return [item["invented"] for item in items if item["invented"] or item["places"]]
+    return [item["invented"] for item in items if item["places"] or is_quote(item["quote"])]
 
 
 def invented_quotes(cases: Sequence[Evidence]) -> Rate:
