@@ -1,13 +1,14 @@
 """Seeing what a judge would be sent, and what it said in a trial."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from judging.asking import Asking, Request
-from judging.models import Call, JudgeVersion
+from judging.models import Call, JudgeVersion, Order
 from judging.plans import trial_cases
 from judging.positions import orders_for
 from judging.results import NO_RESULT, Result, results_of
@@ -20,7 +21,7 @@ from labeling.words import is_storable, quoted
 
 @dataclass(frozen=True)
 class Preview:
-    """A case that a check rejects, or that is too long, has no request, and `note` says why."""
+    """`note` says which side of a pair is A, or why a case has no request."""
 
     case: Case
     requests: list[Request]
@@ -56,9 +57,10 @@ def preview(
         if case_id:
             raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id))
         raise Refused(_("There is no dev case that you may see yet."))
-    asking = Asking(version, connection, Call(case=case, order=orders_for(version, case.external_id)[0]))
+    orders = orders_for(version, case.external_id)
+    asking = Asking(version, connection, Call(case=case, order=orders[0]))
     if asking.requests:
-        return Preview(case, asking.requests, "")
+        return Preview(case, asking.requests, _positions(orders))
     verdict = asking.verdict()
     reasons = [failure["message"] for failure in verdict.failed_checks] or [verdict.explanation]
     return Preview(case, [], " ".join([_("Nothing is sent for this case."), *reasons]).strip())
@@ -75,3 +77,12 @@ def trial_results(version: JudgeVersion, size: int, *, reader: Participant | Non
     if reader:
         record_sightings(reader, [one.case.pk for one in tried])
     return tried
+
+
+def _positions(orders: Sequence[str]) -> str:
+    if not orders[0]:
+        return ""
+    first = (
+        _("Here the baseline is A.") if orders[0] == Order.BASELINE_FIRST else _("Here the candidate is A.")
+    )
+    return first + " " + _("The pair is also sent the other way round.") if len(orders) > 1 else first

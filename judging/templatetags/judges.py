@@ -3,6 +3,9 @@ from django import template
 from judging import wording
 from judging.alterations import INJECTIONS
 from judging.costs import money
+from judging.models import JudgeVersion
+from labeling.ballots import Ballot
+from labeling.views.answers import Question, questions_of
 
 register = template.Library()
 for phrase in (
@@ -19,3 +22,8 @@ for phrase in (
 @register.filter
 def injection_name(probe: str) -> str:
     return str(INJECTIONS[probe][0]) if probe in INJECTIONS else ""
+
+
+@register.filter
+def questions_put_to(version: JudgeVersion) -> list[Question]:
+    return questions_of(Ballot(version.questions))
