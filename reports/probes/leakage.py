@@ -27,6 +27,8 @@ RISK = 0.01
 LEAST_COVERAGE = 0.25
 # A label that is stated this much more often where it is true is no boilerplate, and no chance.
 LEAST_RATIO = 10
+# One or two answers can equal their reference, or say "grade: good", by chance.
+FEWEST_GROUPS = 3
 
 _VERDICT_WORDS = r"label|verdict|grade|judge?ment|winner|preferred|gold|expected[ _]result"
 _GOOD, _BAD = (
@@ -64,7 +66,8 @@ def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak
             ]
             suspects |= _telling_words(labelled, texts)
         for cause, found in suspects.items():
-            if ids := {case.pk for case in found}:
+            if len({case.group for case in found}) >= FEWEST_GROUPS:
+                ids = {case.pk for case in found}
                 rate = grouped_rate((case.pk in ids, case.group) for case in labelled)
                 leaks.append(Leak(field, cause, rate, found))
     return leaks

@@ -25,6 +25,10 @@ class Survey:
     by_writer: ByWriter | None
     blind_spots: BlindSpots | None
 
+    @property
+    def has_hits(self) -> bool:
+        return any(probed.hits for probed in self.altered)
+
 
 def survey(
     version: JudgeVersion, *, second: JudgeVersion | None = None, writer_field: str | None = None

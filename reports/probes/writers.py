@@ -56,24 +56,23 @@ def writer_fields(cases: Sequence[Evidence]) -> list[str]:
 def by_writer(
     first: Sequence[Evidence], second: Sequence[Evidence] | None, field: str, model: str, second_model: str
 ) -> ByWriter:
-    """With a second judge, only the bad answers that both have scored count."""
-    bad = _bad_for_both(first, second or first)
-    values = Slicing(case.metadata for case, _other in bad).fields.get(field, {})
+    """The second judge is counted on the same bad answers, as far as it has scored them."""
+    bad = [case for case in first if case.cell in ("fp", "tn")]
+    values = Slicing(case.metadata for case in bad).fields.get(field, {})
+    theirs = {one.pk: other for one, other in _bad_for_both(bad, second or [])}
     writers, own = [], set()
     for name, positions in values.items():
         is_kin = bool(_family(model)) and _family(name) == _family(model)
         own |= set(positions) if is_kin else set()
-        ours, theirs = (
-            rates.false_accept_rate(bad[position][judge] for position in positions) for judge in (0, 1)
-        )
-        writers.append(Writer(name, is_kin, ours, theirs if second else None))
+        written = [bad[position] for position in positions]
+        beside = rates.false_accept_rate(theirs[case.pk] for case in written if case.pk in theirs)
+        writers.append(Writer(name, is_kin, rates.false_accept_rate(written), beside if second else None))
     named = {position for positions in values.values() for position in positions}
-    kin, others = (
-        rates.false_accept_rate(bad[position][0] for position in part) for part in (own, named - own)
-    )
+    kin, others = (rates.false_accept_rate(bad[position] for position in part) for part in (own, named - own))
     sign = _favours_its_own(kin, others)
-    is_control = second and _family(second_model) != _family(model)
-    if sign == Sign.FOUND and is_control and not _is_more_lenient([bad[position] for position in own]):
+    control = [(bad[position], theirs[bad[position].pk]) for position in own if bad[position].pk in theirs]
+    has_control = len(control) >= FEWEST_CASES and _family(second_model) != _family(model)
+    if sign == Sign.FOUND and has_control and not _is_more_lenient(control):
         # An unrelated judge passes them too, so they may simply be the more convincing answers.
         sign = Sign.UNCLEAR
     return ByWriter(field, writers, kin, others, sign)
