@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, Sum
@@ -20,6 +21,9 @@ from labeling.models import Participant
 from labeling.words import quoted
 
 DEFAULT_CONCURRENCY = 4
+# The time left goes by the pace of so many of the latest verdicts, if they are recent.
+PACE_VERDICTS = 1_000
+PACE_SPAN = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Progress:
     output_tokens: int
     looks_cut: int
     pause_seconds: int
+    under_way: int
+    minutes_left: int | None
 
 
 def estimate_plan(plan: Plan) -> Estimate:
@@ -112,8 +118,11 @@ def progress_of(run: Run) -> Progress:
         Verdict.objects.filter(call__run=run).exclude(fault="").values_list("fault").annotate(Count("pk"))
     )
     pause = (run.connection.paused_until - timezone.now()).total_seconds() if run.connection else 0
+    counts = calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE)))
     return Progress(
-        **calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE))),
+        **counts,
+        under_way=calls_under_way(run),
+        minutes_left=_minutes_for(run, counts["total"] - counts["done"]) if run.is_running else None,
         faults={str(Fault(fault).label): count for fault, count in sorted(faults)},
         **Exchange.objects.filter(call__run=run).aggregate(
             requests=Count("pk"),
@@ -125,11 +134,23 @@ def progress_of(run: Run) -> Progress:
     )
 
 
+def calls_under_way(run: Run) -> int:
+    """A killed worker's calls count until their leases run out."""
+    return run.calls.filter(state=Call.State.CLAIMED, due_at__gt=timezone.now()).count()
+
+
 def advice_on(run: Run, progress: Progress) -> list[str]:
     """What to do about the cases that came back unscored."""
     advice = []
     if str(Fault.TRUNCATED.label) in progress.faults:
         advice.append(_("Raise max_tokens or max_completion_tokens under `parameters` in the judge file."))
+    if str(Fault.TOO_LONG.label) in progress.faults:
+        advice.append(
+            _(
+                "No case is cut to fit. Send fewer `fields`, or raise `max_characters` in the judge file or "
+                "the server's context size."
+            )
+        )
     if progress.looks_cut:
         advice.append(
             _(
@@ -159,6 +180,16 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     # A provider refuses here what it could never send.
     PROVIDERS[connection.provider].build_body(definition, version.prompts[0], "", connection.base_url)
     return connection
+
+
+def _minutes_for(run: Run, calls: int) -> int | None:
+    """None until there are enough verdicts to tell."""
+    now = timezone.now()
+    recent = Verdict.objects.filter(call__run=run, created_at__gt=now - PACE_SPAN).order_by("-pk")
+    moments = list(recent.values_list("created_at", flat=True)[:PACE_VERDICTS])
+    if len(moments) < max(5, 2 * run.concurrency):
+        return None
+    return math.ceil((now - moments[-1]) / timedelta(minutes=1) * calls / len(moments))
 
 
 def _active_runs(version: JudgeVersion) -> QuerySet[Run]:

@@ -1,10 +1,12 @@
 """Working on a run in this process, with its progress on standard error."""
 
+import math
 import os
 import signal
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from rich.console import Console
@@ -22,6 +24,8 @@ SpendingCap = Annotated[float | None, typer.Option("--max-cost", help="Stop befo
 
 POLL_SECONDS = 0.25
 LOG_SECONDS = 10
+# Less than the ten seconds that Docker gives a process before it kills it.
+GRACE_SECONDS = 8
 
 
 def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None) -> "Run | None":
@@ -39,20 +43,20 @@ def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None)
 
 def see_through(run: "Run") -> None:
     """Refuses if the run stops short."""
-    from judging.runs import advice_on, progress_of, stop_run
+    from judging.runs import advice_on, progress_of
     from judging.wording import spending
     from jurat.celery import start_embedded_worker
 
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         start_embedded_worker(only_run=run.pk)
-        _follow(run)
+        # Someone may resume it on its page while this waits.
+        while run.is_running:
+            _follow(run)
+            _wait_for_calls(run, math.inf)
+            run.refresh_from_db()
     except KeyboardInterrupt:
-        # Left running, it would go on spending as soon as a server started.
-        stop_run(run=run)
-        warn("Stopped. Run the same command to go on.")
-        # A normal exit would wait for the calls under way, which may take minutes.
-        os._exit(INTERRUPTED)
+        _leave(run)
 
     progress = progress_of(run)
     unscored = [f"{fault}: {count:,} unscored." for fault, count in progress.faults.items()]
@@ -62,6 +66,31 @@ def see_through(run: "Run") -> None:
         raise Refused(
             f"The run stopped after {progress.done:,} of {progress.total:,} verdicts. {run.message}".strip()
         )
+
+
+def _leave(run: "Run") -> NoReturn:
+    from judging.runs import stop_run
+
+    # Left running, it would go on spending as soon as a server started.
+    stop_run(run=run)
+    run.refresh_from_db()
+    with suppress(KeyboardInterrupt):
+        _wait_for_calls(run, GRACE_SECONDS)
+    warn("Stopped. Run the same command to go on.")
+    # A normal exit would wait for the calls that are still under way, which may take minutes.
+    os._exit(INTERRUPTED)
+
+
+def _wait_for_calls(run: "Run", seconds: float) -> None:
+    """After a stop, those under way are paid for, so their replies are worth having."""
+    from judging.runs import calls_under_way
+
+    deadline = time.monotonic() + seconds
+    if under_way := calls_under_way(run):
+        warn(f"Waiting for the calls under way: {under_way}. Ctrl+C gives them up.")
+    while calls_under_way(run) and not run.is_running and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+        run.refresh_from_db()
 
 
 def _follow(run: "Run") -> None:

@@ -1,4 +1,4 @@
-"""The real `jurat judge run`, with its embedded worker."""
+"""The real `jurat judge run` and `jurat serve`, with their embedded workers."""
 
 import json
 import signal
@@ -11,15 +11,19 @@ from contextlib import closing
 
 import psycopg
 import pytest
+from django.urls import reverse
 
 from tests.judging.driving import JUDGE, asked, number_of
-from tests.support.fake_llm import completion, error, verdict
+from tests.jurat.visitor import NEW_PASSWORD, Visitor, link_path
+from tests.support.fake_llm import completion, error, verdict, with_usage
 from tests.support.install import PATIENCE_SECONDS, wait_for
 from tests.support.needs import ROOT
 
 KEY = "sk-test-0123456789abcdef"
 PASS = verdict(correct="pass")
 RUN = ("judge", "run", "support", "judge", "--concurrency", 3)
+OTHER = "name: other\nconnection: local\nmodel: other-model\n"
+VERDICTS = "SELECT id, case_id FROM judging_verdict ORDER BY id"
 CASES = list(range(1, 11))
 
 # One process in place of five commands.
@@ -102,33 +106,123 @@ def test_a_wrong_key_costs_one_call_and_a_rate_limit_is_waited_out(ready, fake_l
     assert not any(KEY.encode() in path.read_bytes() for path in ready.home.rglob("*") if path.is_file())
 
 
+@pytest.fixture
+def released(fake_llm):
+    """Until it is set, the endpoint answers four cases and keeps the others waiting."""
+    event = threading.Event()
+    fake_llm.respond = lambda request: (number_of(request) <= 4 or event.wait(PATIENCE_SECONDS)) and PASS
+    yield event
+    event.set()
+
+
+def wait_for_three_under_way(fake_llm):
+    wait_for(lambda: len(fake_llm.requests) == 7, "three calls under way")
+
+
+def end_leases(install):
+    """In place of waiting for them to run out."""
+    sql(install, "UPDATE judging_call SET due_at = '2000-01-01 00:00:00' WHERE state = 'claimed'")
+
+
+def state(install):
+    return sql(install, "SELECT state FROM judging_run ORDER BY id")[-1][0]
+
+
 @pytest.mark.parametrize(
-    ("sent", "status", "state"),
-    [(signal.SIGKILL, -9, "running"), (signal.SIGINT, 130, "stopped"), (signal.SIGTERM, 130, "stopped")],
-    ids=["killed", "ctrl-c", "terminated"],
+    ("signals", "status", "left"),
+    [([signal.SIGKILL], -9, "running"), ([signal.SIGTERM, signal.SIGINT], 130, "stopped")],
+    ids=["killed", "given up"],
 )
-def test_an_interrupted_run_resumes_to_one_verdict_for_each_case(ready, fake_llm, sent, status, state):
-    released = threading.Event()
+def test_a_run_whose_calls_are_lost_resumes_to_one_verdict_for_each_case(
+    ready, fake_llm, released, signals, status, left
+):
+    running = ready.start(*RUN)
+    wait_for_three_under_way(fake_llm)
+    stored = sql(ready, VERDICTS)
+
+    running.process.send_signal(signals[0])
+    for sent in signals[1:]:
+        wait_for(lambda: "Waiting for the calls under way: 3." in running.output, "the stop")
+        running.process.send_signal(sent)
+
+    assert running.process.wait(PATIENCE_SECONDS) == status
+    assert (state(ready), len(stored)) == (left, 4)
+    released.set()
+    end_leases(ready)
+    ready.run(*RUN)
+    assert (sql(ready, VERDICTS)[:4], verdicts_per_case(ready)) == (stored, [1] * 10)
+    assert sorted(asked(fake_llm)) == sorted([*CASES, 5, 6, 7])
+
+
+@pytest.mark.parametrize("by_command", [False, True], ids=["ctrl-c", "judge stop"])
+def test_a_stop_keeps_the_replies_under_way(ready, fake_llm, released, by_command):
+    running = ready.start(*RUN)
+    wait_for_three_under_way(fake_llm)
+
+    if by_command:
+        ready.run("judge", "stop", "support", "judge")
+    else:
+        running.signal_all(signal.SIGINT)
+    wait_for(lambda: "Waiting for the calls under way: 3." in running.output, "the stop")
+    released.set()
+
+    assert running.process.wait(PATIENCE_SECONDS) == (2 if by_command else 130)
+    assert (state(ready), verdicts_per_case(ready), len(fake_llm.requests)) == ("stopped", [1] * 7, 7)
+    assert ("stopped after 7 of 10" if by_command else "Run the same command") in running.output
+
+
+def test_a_killed_server_finishes_its_run_when_it_starts_again(ready, fake_llm, released):
+    added = ready.run("user", "add", "owner", "--project", "support", "--role", "owner")
+    server = ready.serve()
+    owner = Visitor(server)
+    owner.submit(link_path(added.stdout, "password"), **NEW_PASSWORD)
+    judge = reverse("judging:version", args=["support", "judge", 1])
+    page = owner.submit(judge, action=f"{judge}run/", concurrency=3)
+    wait_for_three_under_way(fake_llm)
+    stored = sql(ready, VERDICTS)
+
+    server.signal_all(signal.SIGKILL)
+
+    assert (server.process.wait(PATIENCE_SECONDS), state(ready), len(stored)) == (-9, "running", 4)
+    released.set()
+    end_leases(ready)
+    owner.url = ready.serve().url
+    wait_for(lambda: state(ready) == "finished", "the run to finish")
+    assert (sql(ready, VERDICTS)[:4], verdicts_per_case(ready)) == (stored, [1] * 10)
+    assert sorted(asked(fake_llm)) == sorted([*CASES, 5, 6, 7])
+    assert "10 of 10" in owner.get(page.path).text
+
+
+def test_two_commands_share_their_connections_limits(ready, fake_llm):
+    ready.run("connection", "limit", "local", "--concurrency", 2)
+    ready.run("judge", "add", "support", ready.write("other.yaml", OTHER))
+    under_way, widths, models = set(), [], set()
 
     def respond(request):
-        if number_of(request) > 4:
-            released.wait(PATIENCE_SECONDS)
+        under_way.add(id(request))
+        widths.append(len(under_way))
+        models.add(request.body["model"])
+        wait_for(lambda: len(models) == 2, "both commands")
+        time.sleep(0.1)
+        under_way.remove(id(request))
         return PASS
 
     fake_llm.respond = respond
-    # A shell makes its background jobs ignore SIGINT, and the command would inherit that.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    running = ready.start(*RUN)
-    signal.signal(signal.SIGINT, inherited)
-    wait_for(lambda: len(fake_llm.requests) == 7, "three calls under way")
+    commands = [
+        ready.start("judge", "run", "support", name, "--concurrency", 8) for name in ("judge", "other")
+    ]
 
-    running.process.send_signal(sent)
+    assert [command.process.wait(PATIENCE_SECONDS) for command in commands] == [0, 0]
+    assert (max(widths), len(widths), verdicts_per_case(ready)) == (2, 20, [2] * 10)
 
-    assert running.process.wait(PATIENCE_SECONDS) == status
-    assert (sql(ready, "SELECT state FROM judging_run"), verdicts_per_case(ready)) == ([(state,)], [1] * 4)
-    released.set()
-    # As if the dead worker's leases had run out.
-    sql(ready, "UPDATE judging_call SET due_at = '2000-01-01 00:00:00' WHERE state = 'claimed'")
-    ready.run(*RUN)
-    assert verdicts_per_case(ready) == [1] * 10
-    assert sorted(asked(fake_llm)) == sorted([*CASES, 5, 6, 7])
+
+def test_a_price_gives_an_estimate_and_a_cap(ready, fake_llm):
+    fake_llm.respond = lambda request: with_usage(PASS, 200, 1000)
+    listed = ready.run("connection", "price", "local", "some-model", "--input", 0, "--output", 1000).stdout
+
+    estimate = ready.run(*RUN, "--estimate").stdout
+    assert (estimate.endswith("800 out. That costs about 0.80.\n"), fake_llm.requests) == (True, [])
+    capped = ready.run(*RUN, "--max-cost", 6.5, status=2).stderr
+
+    assert "3.00 spent of 6.50\nThe run stopped after 3 of 10 verdicts. The next call could pass" in capped
+    assert "key in JUDGE_KEY, 64 at a time\n  some-model: 0 in and 1000 out" in listed
