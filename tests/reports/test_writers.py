@@ -99,7 +99,7 @@ def test_blind_spots_are_the_bad_answers_that_both_scored_and_passed():
 def test_a_mistyped_field_and_the_same_judge_twice_are_refused():
     version = judge(project_of(), "gpt-4o", [])
 
-    with pytest.raises(Refused, match="no field 'writer' to slice by. They have: Model"):
+    with pytest.raises(Refused, match=r"no field 'writer' to slice by\. They have: Model"):
         survey(version, writer_field="writer")
     with pytest.raises(Refused, match="another judge"):
         survey(version, second=version)
