@@ -211,6 +211,12 @@ def locked_ids(project: Project) -> set[str]:
     return {entry["id"] for entry in lock.cases} if lock and not is_outdated(lock) else set()
 
 
+def count_changed_labels(lock: Lock) -> int:
+    """Its labels that have been changed or withdrawn since, or are being voted on again."""
+    labels = dict(lock.project.cases.filter(split=Case.Split.TEST).values_list("external_id", "label"))
+    return sum(labels.get(entry["id"]) != entry["label"] for entry in lock.cases)
+
+
 def is_outdated(lock: Lock) -> bool:
     """Its rubric has since changed its meaning. It stays on record, and the cases need a new one."""
     return lock.rubric_version.number < lock.project.rubric_version.meaning_since

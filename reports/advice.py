@@ -45,20 +45,31 @@ def next_step(report: Report) -> str:
             else _("Read its mistakes below, and write a new version.")
         )
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("Label more cases, above all bad answers.")
+        return _more_cases(report)
     if report.exam is None:
         return _("Take the exam.") if report.scope == "dev" else _("Confirm that in an exam, on fresh cases.")
-    if unread := report.exam.unread:
-        text = ngettext(
-            "Read its %d false accept, then freeze it.", "Read its %d false accepts, then freeze it.", unread
-        )
-        return text % unread
     needed = {"false_accept", "false_reject", "unscored", *["flips"] * bool(report.pairwise)}
     if any(report.budget(name) is None for name in needed):
         return _(
             "To be frozen, it needs budgets for false accepts, false rejects, unscored cases and any flips."
         )
+    if unread := report.exam.unread:
+        text = ngettext(
+            "Read its %d false accept, then freeze it.", "Read its %d false accepts, then freeze it.", unread
+        )
+        return text % unread
     return _("It is fit to be frozen.")
+
+
+def _more_cases(report: Report) -> str:
+    in_doubt = {check.name for check in report.budgets if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE}
+    if "false_accept" in in_doubt:
+        step = _("Label more cases, above all bad answers.")
+    elif "false_reject" in in_doubt:
+        step = _("Label more cases, above all good answers.")
+    else:
+        step = _("Label more cases.")
+    return f"{step} " + _("Then lock them, and take the exam again.") if report.exam else step
 
 
 def exam_notes(exam: ExamFacts) -> list[str]:
@@ -137,7 +148,8 @@ def score_in_words(report: Report) -> list[str]:
         )
     elif budget:
         sentences.append(
-            _("No threshold is safe: these cases cannot show a false accept rate within %s at any.") % limit(budget.limit)
+            _("No threshold is safe: these cases cannot show a false accept rate within %s at any.")
+            % limit(budget.limit)
         )
     if score.costs:
         sentences.append(_cheapest(score))

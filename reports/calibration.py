@@ -14,12 +14,12 @@ from labeling.rubric import Rubric
 from labeling.splits import is_outdated, latest_lock
 from labeling.visibility import is_split, tuning_cases
 from reports import agreement, conduct, rates
-from reports.data import BudgetCheck, CaseSummary, Counts, Judge, Report
+from reports.data import BudgetCheck, CaseSummary, Counts, CriterionReport, Judge, Report
 from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
 from reports.planner import plan_sample
 from reports.probes.altered import probe_findings
 from reports.scoring import score_report
-from reports.slices import cases_where, slice_cases
+from reports.slices import FEWEST_TO_SHOW, cases_where, slice_cases
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.rates import Rate
 from stats.scores import Costs
@@ -89,6 +89,12 @@ def summarise(
     is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
         costs = Costs(**definition.costs.model_dump())
+    criteria = {
+        name: agreement.on_criterion(
+            evidence, name, criterion, judged=_answers(version, name, labelled_under)
+        )
+        for name, criterion in rubric.questions.items()
+    }
     return Report(
         project=version.project.name,
         judge=Judge(version.name, version.number, definition.model, sorted(models), outdated),
@@ -116,12 +122,7 @@ def summarise(
         ac1=judge.ac1,
         one_class_dominates=agreement.one_class_dominates(case.good for case in scored),
         humans=agreement.between_people(evidence, decision),
-        criteria={
-            name: agreement.on_criterion(
-                evidence, name, criterion, judged=_answers(version, name, labelled_under)
-            )
-            for name, criterion in rubric.questions.items()
-        },
+        criteria={name: _discreet(part) if is_exam else part for name, part in criteria.items()},
         slices=sliced.slices,
         slices_withheld=sliced.withheld,
         unsliced_fields=sliced.unsliced,
@@ -151,6 +152,11 @@ def describe_cases(cases: Sequence[Evidence], rubric: Rubric) -> Iterator[CaseSu
                 failed=rubric.failed(case.label or {}),
                 explanation=case.result.explanation,
             )
+
+
+def _discreet(part: CriterionReport) -> CriterionReport:
+    """Labels are no secret, so the row of a rare one would tell what the judge said of its few cases."""
+    return replace(part, matrix=[]) if any(0 < sum(row) < FEWEST_TO_SHOW for row in part.matrix) else part
 
 
 def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion) -> bool:

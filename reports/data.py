@@ -210,7 +210,7 @@ class CriterionReport:
     kappa: Kappa
     weights: str | None
     choices: list[str]
-    # A row for each label, and a column for each of the judge's answers.
+    # A row for each label, and a column for each of the judge's answers. Empty if an exam withholds it.
     matrix: list[list[int]]
     mean_difference: Estimate | None
     rank_correlation: Estimate | None

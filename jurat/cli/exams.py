@@ -34,7 +34,7 @@ def exam(
     version = open_judge(slug, name)
     from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from reports.exams.freezing import missing_budgets
-    from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
+    from reports.exams.taking import Spent, TooFew, conclude_exams, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of
 
     try:
@@ -45,6 +45,9 @@ def exam(
         raise Refused(
             f"{spent}\nThe commands: `jurat lock {slug} --fresh`, or this one with --override REASON."
         ) from None
+    except TooFew as refusal:
+        warn(str(refusal))
+        raise typer.Exit(NOT_ENOUGH_EVIDENCE) from None
     if sitting.run and sitting.run.is_running:
         see_through(sitting.run)
     conclude_exams(version.project)
@@ -120,16 +123,17 @@ def verify(
     from labeling.files.text import TextFile
     from labeling.projects import find_project
     from reports.exams.freezing import staleness
-    from reports.exams.manifest_file import MAX_BYTES, Mismatch, read_manifest
+    from reports.exams.frozen_judge import FrozenJudge
+    from reports.exams.manifest_file import MAX_BYTES, Mismatch
 
     try:
-        found = read_manifest(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)["hash"]
+        judge = FrozenJudge.read(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)
         if project:
-            if (frozen := find_project(project).manifests.filter(digest=found).first()) is None:
+            if (frozen := find_project(project).manifests.filter(digest=judge.hash).first()) is None:
                 raise Mismatch(f"The project {project} has frozen no such manifest.")
             if reasons := staleness(frozen):
                 raise Mismatch(" ".join(["The manifest is stale.", *reasons]))
     except Mismatch as mismatch:
         warn(str(mismatch))
         raise typer.Exit(BUDGET_FAILS) from None
-    print(f"The manifest is unchanged{' and current' if project else ''}: {found}")
+    say(f"The manifest of {judge} is unchanged{' and current' if project else ''}: {judge.hash}")

@@ -16,7 +16,7 @@ from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.models import Case, Lock, Participant, Project
 from labeling.notes import check_note
-from labeling.splits import check_anchors, check_prompt, is_outdated, latest_lock
+from labeling.splits import check_anchors, check_prompt, count_changed_labels, is_outdated, latest_lock
 from labeling.words import digest, listed
 from reports.calibration import summarise
 from reports.data import ExamFacts, Humans, Report
@@ -30,6 +30,14 @@ from reports.slices import FEWEST_TO_SHOW, unfit_for_exam
 
 class Spent(Refused):
     """A reason would override it."""
+
+
+class TooFew(Refused):
+    """The lock lacks the cases for one of the budgets."""
+
+
+class NoLock(Refused):
+    """A new lock would let the exam be taken."""
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
@@ -46,18 +54,17 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
     """Refuses an exam that could not count, so that no attempt is wasted on it."""
     project, lock = version.project, latest_lock(version.project)
     if lock is None:
-        raise Refused(_("There is no locked test split yet. Split the cases, and lock it."))
+        raise NoLock(_("There is no locked test split yet. Split the cases, and lock it."))
     if version.is_outdated:
         raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
     if is_outdated(lock):
-        raise Refused(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
+        raise NoLock(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
     test_cases = project.cases.filter(split=Case.Split.TEST)
-    labels = dict(test_cases.values_list("external_id", "label"))
-    if changed := sum(labels.get(entry["id"]) != entry["label"] for entry in lock.cases):
+    if changed := count_changed_labels(lock):
         cause = _(
             "Locked labels that have changed, or are being voted on again: %d. Settle them, and lock again."
         )
-        raise Refused(cause % changed)
+        raise NoLock(cause % changed)
     budgets = version.definition.budgets
     if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
         raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
@@ -182,7 +189,7 @@ def _check_slices(budgets: Budgets, lock: Lock) -> None:
             "total would tell single verdicts. Change that budget, or lock more cases."
         )
         where = listed(f"{field} = {value}" for field, value in part.where.items())
-        raise Refused(cause % {"slice": where, "fewest": FEWEST_TO_SHOW})
+        raise TooFew(cause % {"slice": where, "fewest": FEWEST_TO_SHOW})
 
 
 def _score(sitting: Sitting, last_verdict: int) -> tuple[Report, list[int]]:

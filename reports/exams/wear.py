@@ -13,7 +13,7 @@ from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubric import Answers
 from labeling.words import digest
 from reports.data import Correction
-from reports.exams.exposure import Kin, ids_in, seen_ids, twinned_ids, used_cases
+from reports.exams.exposure import HELD_BACK, Kin, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import Wear
 
 MAX_EXAMS = 3
@@ -97,16 +97,27 @@ def state_in_words(use: Use) -> str:
 
 
 def way_to_fresh_cases(lock: Lock) -> str:
-    held = lock.project.cases.filter(split=Case.Split.RESERVE).count()
-    used = list(used_cases(lock.project).values()).count(Case.Split.RESERVE) if held else 0
-    if reserve := held - used:
+    used = used_cases(lock.project)
+    rows = list(lock.project.cases.filter(split__in=HELD_BACK).values_list("pk", "split", "status"))
+    unused = [(split, status) for pk, split, status in rows if pk not in used]
+    ways = []
+    if test := unused.count((Case.Split.TEST, Case.Status.SETTLED)):
+        text = ngettext(
+            "%s labelled test case is unused, and can be locked without the used ones.",
+            "%s labelled test cases are unused, and can be locked without the used ones.",
+            test,
+        )
+        ways.append(text % f"{test:,}")
+    if reserve := sum(split == Case.Split.RESERVE for split, _status in unused):
         text = ngettext(
             "The reserve has %s case, from which a fresh test split can be locked.",
             "The reserve has %s cases, from which a fresh test split can be locked.",
             reserve,
         )
-        return text % f"{reserve:,}"
-    if held:
+        ways.append(text % f"{reserve:,}")
+    if ways:
+        return " ".join(ways)
+    if Case.Split.RESERVE in used.values():
         return _(
             "The reserve is no fresher, so a fresh test split needs new cases: import, label and split them."
         )

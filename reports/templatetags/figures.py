@@ -34,7 +34,7 @@ def exactly(number: float) -> str:
 
 @register.filter
 def matrix_rows(part: CriterionReport) -> list[tuple[str, list[tuple[str, int]]]]:
-    if not part.raw_agreement.n or len(part.choices) > MAX_MATRIX_CHOICES:
+    if not (part.raw_agreement.n and part.matrix) or len(part.choices) > MAX_MATRIX_CHOICES:
         return []
     rows = zip(part.choices, part.matrix, strict=True)
     return [(label, list(zip(part.choices, counts, strict=True))) for label, counts in rows]

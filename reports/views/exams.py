@@ -23,6 +23,7 @@ from reports.exams.exposure import used_cases
 from reports.exams.freezing import exam_to_freeze, freeze, missing_budgets, staleness
 from reports.exams.renewal import lock_fresh_cases
 from reports.exams.taking import (
+    NoLock,
     conclude_exams,
     exam_plan,
     exam_report,
@@ -30,7 +31,7 @@ from reports.exams.taking import (
     open_sittings,
     start_exam,
 )
-from reports.exams.wear import cost_of_exam, state_in_words, use_of, way_to_fresh_cases
+from reports.exams.wear import corrections_since, cost_of_exam, state_in_words, use_of, way_to_fresh_cases
 from reports.models import Exam, Manifest
 from reports.views.calibration import CONTENT_TYPES, as_download
 
@@ -73,6 +74,9 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         "exam": shown,
         "report": exam_report(shown),
     }
+    if shown.lock == latest_lock(me.project):
+        context["state"] = state_in_words(use_of(shown.lock))
+    context["corrected_since"] = len(corrections_since(shown.lock))
     if frozen := Manifest.objects.filter(exam=shown).first():
         context |= {"manifest": frozen, "stale": staleness(frozen)}
     else:
@@ -154,7 +158,7 @@ def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
         lock = lock_to_sit(version)
         estimate = estimate_plan(exam_plan(version, lock)) if version.definition.can_run else None
     except Refused as refusal:
-        return {"refusal": str(refusal)}
+        return {"refusal": str(refusal), "needs_lock": isinstance(refusal, NoLock)}
     use = use_of(lock, version)
     return {
         "lock": lock,

@@ -13,7 +13,7 @@ from judging.results import count_seen_test_cases
 from labeling.errors import Refused
 from labeling.metadata import Slicing
 from labeling.models import Case, Participant, Role
-from labeling.splits import is_outdated, latest_lock, lock_test_split, split_cases
+from labeling.splits import count_changed_labels, is_outdated, latest_lock, lock_test_split, split_cases
 from labeling.views.access import project_page
 
 
@@ -59,6 +59,7 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
         "draws": project.splits.order_by("pk"),
         "lock": lock,
         "lock_is_outdated": lock and is_outdated(lock),
+        "changed_labels": lock and count_changed_labels(lock),
         "fields": list(Slicing(project.cases.filter(split="").values_list("metadata", flat=True)).fields),
         "seen_test_cases": count_seen_test_cases(project),
         "has_verdicts": Verdict.objects.filter(project=project, before_split=True).exists(),
