@@ -1,16 +1,20 @@
 """Small charts, as coordinates for an inline SVG. Numbers are text, so no locale puts a comma in them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from reports.comparison import Standing
 from reports.data import Score
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 464, 12, 252
+# Of a label, in the chart's own units. The width errs on the wide side.
+LETTER_WIDTH, LINE_HEIGHT = 7.2, 15
+LONGEST_LABEL = 26
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,76 @@ class Chart:
 
     def mark(self, label: str, x: float, y: float, **ranges: str) -> None:
         place = {"x": self.x(x), "y": self.y(y)}
-        if same := next((mark for mark in self.marks if mark | place == mark), None):
+        same = next((mark for mark in reversed(self.marks) if mark | place == mark), None)
+        if same and len(same["label"] + label) < LONGEST_LABEL:
             same["label"] += f", {label}"
         else:
-            is_at_right = float(place["x"]) > (LEFT + RIGHT) * 0.6
-            self.marks.append(
-                place | ranges | {"label": label, "at_right": is_at_right, "at_top": float(place["y"]) < 40}
-            )
+            self.marks.append(place | ranges | {"label": label})
+
+    def labels(self) -> list["Label"]:
+        """Each in the nearest free spot. In a crowd that has none left, a point goes without."""
+        points = [(float(mark["x"]), float(mark["y"])) for mark in self.marks]
+        taken = [Box(x - 5, y - 5, x + 5, y + 5) for x, y in points]
+        labels = []
+        for mark, (x, y) in zip(self.marks, points, strict=True):
+            spots = _spots(x, y, width=len(mark["label"]) * LETTER_WIDTH)
+            if box := next((spot for spot in spots if not any(map(spot.meets, taken))), None):
+                taken.append(box)
+                labels.append(Label(mark["label"], x, y, box))
+        return labels
+
+
+@dataclass(frozen=True)
+class Box:
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def meets(self, other: "Box") -> bool:
+        return (
+            self.left < other.right
+            and other.left < self.right
+            and self.top < other.bottom
+            and other.top < self.bottom
+        )
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    point_x: float
+    point_y: float
+    box: Box
+
+    @property
+    def anchor(self) -> str:
+        """The end that is nearer to its point, as the text's true width is not known here."""
+        return "start" if self.box.left > self.point_x else "end"
+
+    @property
+    def x(self) -> str:
+        return f"{self.box.left if self.anchor == 'start' else self.box.right:.1f}"
+
+    @property
+    def y(self) -> str:
+        return f"{self.box.bottom - 4:.1f}"
+
+    @property
+    def leader(self) -> str:
+        """A path to its point, if it had to stand off."""
+        middle = (self.box.top + self.box.bottom) / 2
+        is_far = abs(middle - self.point_y) > LINE_HEIGHT
+        return f"M{self.point_x:.1f} {self.point_y:.1f}L{self.x} {middle:.1f}" if is_far else ""
+
+
+def _spots(x: float, y: float, *, width: float) -> Iterator[Box]:
+    for lines in range((BOTTOM - TOP) // LINE_HEIGHT):
+        for top in (y - 2 - (lines + 1) * LINE_HEIGHT, y + 2 + lines * LINE_HEIGHT):
+            gap = 14 if lines else 7
+            for left in (x + gap, x - gap - width):
+                if LEFT <= left <= RIGHT - width and TOP <= top <= BOTTOM - LINE_HEIGHT:
+                    yield Box(left, top, left + width, top + LINE_HEIGHT)
 
 
 def roc_chart(score: Score) -> Chart:
@@ -93,14 +160,16 @@ def versions_chart(standings: Sequence[Standing]) -> Chart | None:
         Axis(_("False accepts"), 0, min(_round_up(max(row[1].high or 0 for row in rows)), 1), is_share=True),
         Axis(_("False rejects"), 0, min(_round_up(max(row[2].high or 0 for row in rows)), 1), is_share=True),
     )
-    for version, across, up in rows:
+    # The newest first, as those are the ones to keep their labels in a crowd.
+    for version, across, up in sorted(rows, key=lambda row: -row[0].pk):
         ranges = {
             "x_low": chart.x(across.low or 0),
             "x_high": chart.x(across.high or 0),
             "y_low": chart.y(up.low or 0),
             "y_high": chart.y(up.high or 0),
         }
-        chart.mark(str(version), across.value or 0, up.value or 0, **ranges)
+        name = Truncator(version.name).chars(LONGEST_LABEL - 4)
+        chart.mark(f"{name}@{version.number}", across.value or 0, up.value or 0, **ranges)
     return chart
 
 

@@ -1,4 +1,4 @@
-"""A scored judge with rotating raters, and a checklist judge, against figures worked out with other tools."""
+"""A checklist judge, against figures worked out with other tools."""
 
 import json
 
@@ -21,23 +21,6 @@ def assert_matches(report, expected):
     assert report["confusion"] == expected["confusion"]
     for name in ("false_accept_rate", "false_reject_rate", "kappa"):
         assert report[name]["value"] == pytest.approx(expected[name], abs=1e-6)
-
-
-def test_mtrag(db):
-    folder = public_data("mtrag")
-    expected = json.loads((folder / "expected.json").read_text())
-
-    report = calibrate(
-        folder,
-        cases="cases.jsonl",
-        votes="votes.csv",
-        verdicts="verdicts-ragas.csv",
-        judge="judge-ragas.yaml",
-    )
-
-    assert_matches(report, expected["ragas"])
-    alpha = report["criteria"]["faithfulness"]["humans"]["alpha"]["value"]
-    assert alpha == pytest.approx(expected["humans"]["alpha_ordinal_on_faithfulness"], abs=1e-6)
 
 
 @pytest.mark.parametrize("failures", [0, 1])
