@@ -26,8 +26,10 @@ _REPLY = (
     "Reply with one JSON object and nothing else. It has one key for each question above. Each value is an "
     'object with "quote" (the words of the material that decide the question, copied exactly, or empty), '
     '"explanation" (a sentence or two) and "label" (one of that question\'s labels). Answer each question on '
-    'its own. Use the label "uncertain" only when the material does not let you decide.'
+    "its own."
 )
+# Said beside the other labels. As the prompt's last words, it became a small model's answer to everything.
+_UNSURE = f"Only if the material does not let you decide: {UNCERTAIN}."
 _ERRORS = (
     'Where the labels are levels, begin the value with "errors": a list of the factual errors that you '
     "found, which may be empty. Choose the level after that."
@@ -80,9 +82,8 @@ def _answer(criterion: Criterion) -> dict[str, Any]:
     """The evidence comes before the label that it supports."""
     text = {"type": "string"}
     errors = {"errors": {"type": "array", "items": text}} if criterion.scale else {}
-    return _record(
-        errors | {"quote": text, "explanation": text, "label": text | {"enum": _labels(criterion)}}
-    )
+    label = text | {"enum": [*_labels(criterion), UNCERTAIN]}
+    return _record(errors | {"quote": text, "explanation": text, "label": label})
 
 
 def _record(properties: dict[str, Any]) -> dict[str, Any]:
@@ -96,14 +97,15 @@ def _record(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _labels(criterion: Criterion) -> list[str]:
-    return [*(choice.lower() for choice in criterion.choices), UNCERTAIN]
+    return [choice.lower() for choice in criterion.choices]
 
 
 def _question(keys: Sequence[str], criterion: Criterion, *, is_choice: bool) -> str:
     lines = ["## " + " and ".join(keys), criterion.question]
     if len(keys) > 1:
         lines.append("Answer this twice, each time as if there were no other answer: first of A, then of B.")
-    lines.append("Labels: " + ", ".join(_labels(criterion)))
+    labels = ", ".join(json.dumps(label, ensure_ascii=False) for label in _labels(criterion))
+    lines.append(f"Labels: {labels}. {_UNSURE}")
     if is_choice:
         lines += ["- a: ANSWER_A is better", "- b: ANSWER_B is better", "- tie: neither is better"]
     lines += [f"- {choice}: {text}" for choice in criterion.choices if (text := criterion.describe(choice))]
