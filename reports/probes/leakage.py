@@ -47,7 +47,8 @@ class Leak:
 
 def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak]:
     rubric = version.project.rubric
-    labelled = sorted((case for case in evidence if case.label), key=lambda case: digest(case.id))[:MAX_CASES]
+    drawn = sorted((case for case in evidence if case.label), key=lambda case: digest(case.id))[:MAX_CASES]
+    labelled = sorted(drawn, key=lambda case: case.pk)
     contents: dict[int, dict[str, Any]] = {}
     for batch in batches(case.pk for case in labelled):
         contents |= Case.objects.filter(pk__in=batch).values_list("pk", "content")
@@ -65,9 +66,11 @@ def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak
                 case for case in labelled if _is_the_winner(texts[case.pk], contents[case.pk], case)
             ]
             suspects |= _telling_words(labelled, texts)
+        explained: set[int] = set()
         for cause, found in suspects.items():
-            if len({case.group for case in found}) >= FEWEST_GROUPS:
-                ids = {case.pk for case in found}
+            ids = {case.pk for case in found}
+            if len({case.group for case in found}) >= FEWEST_GROUPS and not ids <= explained:
+                explained |= ids
                 rate = grouped_rate((case.pk in ids, case.group) for case in labelled)
                 leaks.append(Leak(field, cause, rate, found))
     return leaks

@@ -8,6 +8,7 @@ from judging.models import JudgeVersion
 from labeling.errors import Refused
 from labeling.visibility import tuning_cases
 from labeling.words import fold, listed, quoted
+from reports.data import Sign
 from reports.evidence import gather
 from reports.probes.altered import Probed, probe_findings
 from reports.probes.leakage import Leak, find_leaks
@@ -28,6 +29,10 @@ class Survey:
     @property
     def has_hits(self) -> bool:
         return any(probed.hits for probed in self.altered)
+
+    @property
+    def needs_more_cases(self) -> bool:
+        return any(probed.finding.sign == Sign.UNCLEAR for probed in self.altered)
 
 
 def survey(

@@ -58,6 +58,7 @@ def test_a_reference_that_gives_away_the_label_is_named(good, bad, warning, coun
     found = leaks(good, bad)
 
     assert found["reference", warning] == count
+    assert sum(found.values()) <= 40, "a case is warned of once"
     assert {field for field, _cause in found} == {"reference"}
 
 
