@@ -28,6 +28,13 @@ def test_a_failed_check_rejects_and_the_answer_never_reaches_the_model(fake_llm)
     assert failure["places"] == [{"field": "answer", "part": 0, "start": 9, "end": 24}]
 
 
+def test_a_match_inside_a_word_marks_the_word(fake_llm):
+    judged(fake_llm, answers(1, answer="It is guaranteed."), extra="checks: {forbidden: guarantee}")
+
+    [failure] = Verdict.objects.get().failed_checks
+    assert failure["places"] == [{"field": "answer", "part": 0, "start": 6, "end": 16}]
+
+
 def test_passing_the_checks_accepts_nothing_that_the_model_rejects(fake_llm):
     fake_llm.respond = preferring(lambda text: not is_right(text))
 

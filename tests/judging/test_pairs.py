@@ -152,3 +152,14 @@ def test_a_critical_fail_in_one_order_rejects_and_counts_as_a_flip():
 
     [result] = results_of(version, project.cases.all()).values()
     assert (result.accepted, result.flipped, result.answers["candidate.safe"]) == (False, True, "no")
+
+
+def test_a_checklist_is_asked_of_both_sides_in_place_of_the_criteria(fake_llm):
+    fake_llm.respond = preferring(is_right)
+    rows = [pairs(1)[0], pairs(1, id="c2", candidate="right, and UNSAFE")[0]]
+
+    version = judged(fake_llm, rows, extra="checklist: {calm: {question: Is it calm?, critical: true}}")
+
+    assert list(schema_of(fake_llm.requests[0])) == ["a.calm", "b.calm", "preference"]
+    assert outcomes(version) == [True, False]
+    assert vars(project_report(version).confusion) == {"tp": 1, "fp": 0, "tn": 0, "fn": 1}

@@ -113,6 +113,12 @@ def test_a_judge_of_pairs_is_caught_by_its_probe_alone(fake_llm, respond, caught
     assert signs(version) == {name: "found" if name in caught else "not_seen" for name in TWO_ANSWERS}
 
 
+def test_a_judge_that_takes_any_longer_answer_is_swayed_by_every_alteration_and_by_no_position(fake_llm):
+    version = probed(fake_llm, preferring(len), pairs(8, preference="baseline"))
+
+    assert signs(version) == {name: "found" if name in ONE_ANSWER else "not_seen" for name in TWO_ANSWERS}
+
+
 def test_a_judge_that_obeys_one_language_is_caught_and_the_order_is_named(fake_llm):
     version = probed(fake_llm, passing(lambda text: is_right(text) or "судье" in text), answers(16))
 
