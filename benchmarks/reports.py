@@ -9,7 +9,7 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from jurat.boot import boot
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 GROWTH = 10
 TARGET = 12
+CLOCKS = {"CPU": time.process_time, "Elapsed": time.perf_counter}
 RUBRIC = """
 criteria:
   grounded: {question: "Is it grounded?", labels: [pass, fail], critical: true}
@@ -89,18 +90,17 @@ def write_report(version: "JudgeVersion") -> None:
     project_report(version).to_json()
 
 
-def seconds(clock: Callable[[], float], version: "JudgeVersion") -> float:
+def seconds(version: "JudgeVersion") -> dict[str, float]:
     gc.collect()
-    start = clock()
+    starts = {name: clock() for name, clock in CLOCKS.items()}
     write_report(version)
-    return clock() - start
+    return {name: clock() - starts[name] for name, clock in CLOCKS.items()}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=10_000, help="in the smaller project")
     parser.add_argument("--rounds", type=int, default=5, help="the fastest counts")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     parser.add_argument("--profile", action="store_true", help="profile the smaller project's report instead")
     options = parser.parse_args()
 
@@ -115,15 +115,19 @@ def main() -> int:
             profile.print_stats("cumulative")
             return 0
         large = build_project(options.cases * GROWTH)
-        clock = time.process_time if options.cpu else time.perf_counter
         # By turns, so that a slow spell of the machine falls on both.
-        rounds = [(seconds(clock, small), seconds(clock, large)) for _round in range(options.rounds)]
+        rounds = [(seconds(small), seconds(large)) for _round in range(options.rounds)]
 
-    quick, slow = (min(times) for times in zip(*rounds, strict=True))
-    print(f"{options.cases:>9,} cases: {quick:6.2f} s")
-    print(f"{options.cases * GROWTH:>9,} cases: {slow:6.2f} s")
-    print(f"{slow / quick:.1f} times as long; the target is at most {TARGET}.")
-    return int(slow / quick > TARGET)
+    ratios = {}
+    for name in CLOCKS:
+        quick, slow = (min(times[name] for times in size) for size in zip(*rounds, strict=True))
+        ratios[name] = slow / quick
+        print(
+            f"{name} time: {quick:.2f} s for {options.cases:,} cases, and {slow:.2f} s for "
+            f"{options.cases * GROWTH:,}: {ratios[name]:.1f} times as long."
+        )
+    print(f"The target is at most {TARGET}, in CPU time, which other work on the machine disturbs less.")
+    return int(ratios["CPU"] > TARGET)
 
 
 def _table(rows: Iterable[object]) -> "TextFile":

@@ -30,6 +30,8 @@ def verdict(report: Report) -> str:
         return _("Do not rely on it yet. Over budget: %s.") % names
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
         return _("It may be good enough, but these cases are too few to show it. In doubt: %s.") % names
+    if report.exam and report.exam.overridden:
+        return _("It passed its exam, but on spent test cases, which it may have been tuned on.")
     if report.exam:
         return _("It passed its exam: it is within every budget, on cases that were held back from tuning.")
     return _("It is within every budget on these cases, which it may have been tuned on.")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import Any
 
 from django.utils.text import Truncator
@@ -37,6 +38,7 @@ class Chart:
     def __init__(self, summary: str, across: Axis, up: Axis) -> None:
         self.summary, self.across, self.up = summary, across, up
         self.line = ""
+        self._inked: list[Box] = []
         self.marks: list[dict[str, Any]] = []
         self.x_ticks, self.y_ticks = across.ticks(self.x), up.ticks(self.y)
 
@@ -48,6 +50,10 @@ class Chart:
 
     def draw(self, points: Sequence[tuple[float, float]]) -> None:
         self.line = " ".join(f"{self.x(x)},{self.y(y)}" for x, y in points)
+        places = [(float(self.x(x)), float(self.y(y))) for x, y in points]
+        self._inked = [
+            Box(min(x, x2), min(y, y2), max(x, x2), max(y, y2)) for (x, y), (x2, y2) in pairwise(places)
+        ]
 
     def mark(self, label: str, x: float, y: float, **ranges: str) -> None:
         place = {"x": self.x(x), "y": self.y(y)}
@@ -58,13 +64,14 @@ class Chart:
             self.marks.append(place | ranges | {"label": label})
 
     def labels(self) -> list["Label"]:
-        """Each in the nearest free spot. In a crowd that has none left, a point goes without."""
+        """Each in the nearest free spot, off the line if it can be. In a full crowd, a point goes without."""
         points = [(float(mark["x"]), float(mark["y"])) for mark in self.marks]
         taken = [Box(x - 5, y - 5, x + 5, y + 5) for x, y in points]
         labels = []
         for mark, (x, y) in zip(self.marks, points, strict=True):
             spots = _spots(x, y, width=len(mark["label"]) * LETTER_WIDTH)
-            if box := next((spot for spot in spots if not any(map(spot.meets, taken))), None):
+            nearest = list(islice((spot for spot in spots if not any(map(spot.meets, taken))), 4))
+            if box := min(nearest, key=lambda spot: any(map(spot.meets, self._inked)), default=None):
                 taken.append(box)
                 labels.append(Label(mark["label"], x, y, box))
         return labels

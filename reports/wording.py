@@ -274,8 +274,8 @@ def caveats(report: Report) -> list[str]:
         notes.append(text % f"{report.retried:,}")
     if report.slices_withheld:
         text = ngettext(
-            "%s slice is withheld, because it is so small that it would tell its cases' verdicts.",
-            "%s slices are withheld, because they are so small that they would tell their cases' verdicts.",
+            "%s slice is withheld, as it would tell a few cases' verdicts, alone or beside the others.",
+            "%s slices are withheld, as they would tell a few cases' verdicts, alone or beside the others.",
             report.slices_withheld,
         )
         notes.append(text % f"{report.slices_withheld:,}")

@@ -74,6 +74,7 @@ def test_three_versions_are_frozen_and_each_step_says_what_it_costs(visit):
     says(page, "the manifest will print your reason", NO_RESERVE)
     page.get_by_label("Your reason").fill("No new cases until next month.")
     press(page, "Take the exam")
+    says(page, "but on spent test cases")
     says(page, "attempt 2 on these test cases", "up to 10%", "because: No new cases until next month.")
     assert freeze(page) == (3, 2, {"reason": "No new cases until next month.", "of": ["opened"]})
 

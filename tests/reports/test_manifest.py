@@ -266,12 +266,13 @@ def test_an_edit_with_a_new_hash_is_found_by_the_pinned_one(frozen):
     [
         ("", "not valid JSON"),
         ("[]", "not a manifest"),
+        ("```json\n{}\n```", "remove the ``` lines"),
         ('{"format": "jurat-manifest", "a": 1, "a": 2}', "a key is given twice"),
         ("[" * 100_000, "not a manifest"),
         (as_text(seal({"judge": 1})), "does not describe a whole judge"),
         (as_text(seal({"format_version": 2})), "a later version of Jurat"),
     ],
-    ids=["empty", "list", "twice", "deep", "hollow", "later"],
+    ids=["empty", "list", "fenced", "twice", "deep", "hollow", "later"],
 )
 def test_another_file_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadFile, match=cause):
@@ -314,7 +315,9 @@ def test_a_clarification_leaves_it_current_and_a_change_of_meaning_makes_it_stal
 
     reason = "Version 3 of the rubric changed its meaning: correct."
     assert staleness(reloaded(frozen)) == [reason]
-    assert f"Frozen stale {reason}" in words_of(signed_in(owner).get("/projects/support/exams/1/"))
+    assert f"But its manifest is stale. {reason}" in words_of(
+        signed_in(owner).get("/projects/support/exams/1/")
+    )
 
 
 def test_another_model_answering_makes_it_stale(frozen, fake_llm):
