@@ -9,7 +9,7 @@ GET_UV := -m pip install --quiet --disable-pip-version-check --upgrade --target 
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-packaging check format wheel
+.PHONY: demo test test-packaging test-local-model check format wheel
 
 # `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
@@ -20,6 +20,10 @@ test: $(UV)
 
 test-packaging: $(UV)
 	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)
+
+# Needs llama-server on PATH, and JURAT_TEST_GGUF: see docs/local-judge.md.
+test-local-model: $(UV)
+	$(RUN) pytest -m local_model -raP tests/jurat/test_local_model.py $(ARGS)
 
 check: $(UV)
 	$(UV) lock --check

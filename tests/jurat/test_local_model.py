@@ -1,0 +1,85 @@
+"""A real model, served by llama.cpp, judges a few NQ301 cases (Kamalloo et al., ACL 2023) up to a report."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from tests.support.install import opener, wait_for
+from tests.support.needs import program, public_data, skip_or_fail
+
+pytestmark = pytest.mark.local_model
+
+MODEL = "SmolLM2-360M-Instruct"
+JUDGE = f"""
+name: smol
+connection: local
+model: {MODEL}
+parameters: {{temperature: 0, max_tokens: 300}}
+fields: [input, reference, answer]
+"""
+CASES = 6
+RUN_SECONDS = 600
+
+
+@pytest.fixture
+def llama_url(tmp_path):
+    weights = os.environ.get("JURAT_TEST_GGUF") or skip_or_fail(f"JURAT_TEST_GGUF names no file of {MODEL}")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = {
+        "model": weights,
+        "alias": MODEL,
+        "host": "127.0.0.1",
+        "port": port,
+        "ctx-size": 2048,
+        "parallel": 1,
+        "threads": 1,
+    }
+    command = [
+        program("llama-server"),
+        *(word for name, value in options.items() for word in (f"--{name}", str(value))),
+    ]
+    log = tmp_path / "llama.log"
+
+    def answering():
+        assert server.poll() is None, log.read_text()
+        try:
+            with opener.open(f"http://127.0.0.1:{port}/health", timeout=5):
+                return True
+        except OSError:
+            return False
+
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            wait_for(answering, "llama.cpp")
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_a_real_model_judges_real_cases_through_to_a_report(install, llama_url):
+    data = public_data("nq301")
+    install.run("project", "create", "nq", "--rubric", data / "rubric.yaml")
+    for kind, name in (("cases", "cases.jsonl"), ("votes", "votes.csv"), ("labels", "labels.csv")):
+        install.run("import", kind, "nq", data / name)
+    install.run("connection", "add", "local", "--provider", "openai", "--base-url", llama_url)
+    install.run("judge", "add", "nq", install.write("judge.yaml", JUDGE))
+
+    trial = install.start("judge", "try", "nq", "smol", "--cases", CASES, "--concurrency", 1)
+
+    assert trial.process.wait(RUN_SECONDS) == 0, trial.output
+    print(trial.output)
+    report = json.loads(install.run("report", "nq", "smol", "--format", "json").stdout)
+    # So small a model is often wrong, and may ramble or be unsure. But the schema holds it to a readable reply.
+    causes = report["unscored_causes"]
+    assert causes.keys() <= {"missing", "truncated", "uncertain"}
+    assert causes["missing"] == report["cases"]["labelled"] - CASES
+    assert sum(report["confusion"].values()) == report["cases"]["scored"] >= CASES / 2
+    usage = report["usage"]
+    assert (usage["cases"], usage["looks_cut"]) == (CASES, 0)
+    assert usage["input_tokens"] > 200
+    assert usage["output_tokens"] > 10
+    assert report["judge"]["answered_by"] == [MODEL]
