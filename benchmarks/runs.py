@@ -1,6 +1,6 @@
 """How close `jurat judge run` comes to what its endpoint allows.
 
-    .venv/bin/python -m benchmarks.runs [--cases 3840] [--provider anthropic]
+    .venv/bin/python -m benchmarks.runs [--cases 6400] [--provider anthropic]
 
 The endpoint is the tests' fake, on loopback, and takes one second a call. With TEST_DATABASE_URL the run is
 on PostgreSQL. Exits with 1 below the target.
@@ -26,11 +26,15 @@ JUDGE = "{name: judge, connection: fake, model: fake-model, parameters: {max_tok
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--cases", type=int, default=60 * CONCURRENCY)
+    parser.add_argument("--cases", type=int, default=100 * CONCURRENCY)
     parser.add_argument("--provider", choices=["openai", "anthropic"], default="openai")
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as folder, Install(Path(folder)) as install, FakeLLM() as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Install(Path(folder)) as install,
+        FakeLLM(keep_alive=True) as server,
+    ):
         server.respond = respond
         prepare(install, server, options.provider, options.cases)
         load, began = os.getloadavg()[0], time.monotonic()

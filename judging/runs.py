@@ -41,6 +41,10 @@ class Progress:
     under_way: int
     minutes_left: int | None
 
+    @property
+    def failed(self) -> int:
+        return sum(self.faults.values())
+
 
 def estimate_plan(plan: Plan) -> Estimate:
     connection = connection_of(plan.version)
@@ -143,11 +147,13 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
     """What to do about the cases that came back unscored."""
     advice = []
     if str(Fault.TRUNCATED.label) in progress.faults:
-        advice.append(_("Raise max_tokens or max_completion_tokens under `parameters` in the judge file."))
+        advice.append(
+            _("Raise max_tokens or max_completion_tokens in the judge file, so that replies can end.")
+        )
     if str(Fault.TOO_LONG.label) in progress.faults:
         advice.append(
             _(
-                "No case is cut to fit. Send fewer `fields`, or raise `max_characters` in the judge file or "
+                "No case is cut to fit. Send fewer fields, or raise max_characters in the judge file or "
                 "the server's context size."
             )
         )
@@ -162,7 +168,9 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
     # A server's message may quote the case, and which test case failed is not to be told.
     failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
     if run.purpose != Run.Purpose.EXAM and (failed := failures.last()):
-        advice.append(_("The next run makes the failed calls again. The last one: %s") % failed.explanation)
+        advice.append(
+            _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation
+        )
     return advice
 
 

@@ -80,6 +80,7 @@ def follow(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
         "run": run,
         "version": run.version,
         "progress": progress,
+        "at_a_time": run.connection and min(run.concurrency, run.connection.concurrency),
         "advice": advice_on(run, progress),
     }
     if run.purpose == Run.Purpose.TRIAL and not run.is_running:

@@ -81,8 +81,8 @@ class FakeLLM(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, *, keep_alive=False):
+        super().__init__(("127.0.0.1", 0), _KeepingAlive if keep_alive else _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         self.respond = lambda request: verdict(correct="pass")
@@ -120,3 +120,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+class _KeepingAlive(_Handler):
+    """As real endpoints do. Its connections outlast the server, which a test of an outage cannot have."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
