@@ -73,7 +73,7 @@ def test_a_real_model_judges_real_cases_through_to_a_report(install, llama_url):
     assert trial.process.wait(RUN_SECONDS) == 0, trial.output
     print(trial.output)
     report = json.loads(install.run("report", "nq", "smol", "--format", "json").stdout)
-    # So small a model is often wrong, and may ramble or be unsure. But the schema holds it to a readable reply.
+    # So small a model may be wrong, long-winded or unsure, but the schema keeps its reply readable.
     causes = report["unscored_causes"]
     assert causes.keys() <= {"missing", "truncated", "uncertain"}
     assert causes["missing"] == report["cases"]["labelled"] - CASES
