@@ -36,7 +36,7 @@ SECRET_PARAMETERS = ("api_key", "authorization", "headers", "extra_headers", "ba
 # An endpoint refuses these as text, which is what "0.2" and 0,2 are to YAML.
 NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed")
 # The rest of a judge only says how its answers are counted.
-_ASKING_KEYS = {
+ASKING_KEYS = {
     *("connection", "model", "parameters", "fields", "instructions"),
     *("one_call_each", "both_orders", "seed", "max_characters", "checks"),
 }
@@ -177,7 +177,7 @@ class JudgeDefinition(Document):
     def answers_digest(self) -> str:
         """Equal for versions that would be asked the same thing, and so can share their stored answers."""
         # Defaults are left out, so that a key added to the file later changes no stored digest.
-        asked = self.model_dump(mode="json", include=_ASKING_KEYS, exclude_defaults=True)
+        asked = self.model_dump(mode="json", include=ASKING_KEYS, exclude_defaults=True)
         return digest([asked, [(name, item.question) for name, item in (self.checklist or {}).items()]])
 
     def _checklist_criteria(self) -> dict[str, Criterion]:

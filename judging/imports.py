@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from judging.asking import run_checks
+from judging.checklist.trials import store_trial, trials_for
 from judging.models import JudgeVersion, Order, Verdict
+from judging.quotes import Quotable
 from judging.results import accepts, verdicts_of
 from judging.versions import add_judge, bare_judge_file, find_version, versions_named
 from labeling.errors import Refused
@@ -41,15 +44,26 @@ def import_verdicts(
             raise Refused(cause % version)
         if "@" in judge or not version.is_outdated:
             return VerdictImporter(version, file, mapping).run()
-        judge_file = TextFile(judge, version.source.encode())
+        source = TextFile(judge, version.source.encode())
     else:
-        judge_file = bare_judge_file(judge)
+        source = bare_judge_file(judge)
     # A version can never be removed, so the file is tried against one that is not stored yet.
-    draft = JudgeVersion(
-        project=project, rubric_version=project.rubric_version, source=judge_file.open().read()
-    )
+    draft = JudgeVersion(project=project, rubric_version=project.rubric_version, source=source.open().read())
     VerdictImporter(draft, file, mapping).check()
-    return VerdictImporter(add_judge(project=project, file=judge_file)[0], file, mapping).run()
+    return VerdictImporter(add_judge(project=project, file=source)[0], file, mapping).run()
+
+
+def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Imported]:
+    """For the gate: the answers that a file has for the draft's new and reworded items."""
+    if draft.definition.connection:
+        raise Refused(_("%s calls a model, which answers its new items itself.") % draft.name)
+    if not (trials := trials_for(draft)):
+        raise Refused(
+            _("No checklist item is new or reworded. Import other verdicts once the judge is added.")
+        )
+    for trial in trials:
+        VerdictImporter(trial, file, None).check()
+    return [VerdictImporter(store_trial(trial), file, None).run() for trial in trials]
 
 
 class VerdictImporter(CaseTableImporter[Verdict]):
@@ -66,12 +80,21 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         order = ["order"] if self.version.questions.is_pairwise else []
-        return ["case"], ["verdict", "score", "explanation", "repeat", *order, *self._questions]
+        return ["case"], [
+            "verdict",
+            "score",
+            "explanation",
+            "repeat",
+            *order,
+            *self._questions,
+            *self._evidence,
+        ]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
         stored = verdicts_of(self.version).filter(case__in=self.case_ids.values()).order_by("pk")
-        checked = self.case_ids.values() if self.version.definition.checks.names else ()
+        has_quotes = any(not self._evidence.keys().isdisjoint(row.values) for row in rows)
+        checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
         self._contents = dict(self.project.cases.filter(pk__in=checked).values_list("pk", "content"))
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
@@ -141,6 +164,25 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         needed = ("score",) if self.version.definition.threshold is not None else ()
         return [name for name in self.version.questions.questions if fold(name) not in needed]
 
+    @cached_property
+    def _evidence(self) -> dict[str, tuple[str, str]]:
+        """Each column of evidence, with its question and its key."""
+        columns = {
+            f"{name}.{key}": (name, key) for name in self._questions for key in ("quote", "explanation")
+        }
+        return {column: meaning for column, meaning in columns.items() if column not in self._questions}
+
+    def _read_evidence(self, row: Row, content: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        evidence: dict[str, dict[str, Any]] = {}
+        for column, (name, key) in self._evidence.items():
+            if name in row.values and row.text(column).strip():
+                evidence.setdefault(name, {"quote": "", "explanation": ""})[key] = row.text(column)
+        quotable = Quotable(content)
+        for name, item in evidence.items():
+            places = quotable.find(item["quote"], first=name.partition(".")[0])
+            item |= {"places": places or [], "invented": places is None}
+        return evidence
+
     def _read(self, row: Row) -> Verdict:
         questions = self.version.questions
         asked = {fold(name) for name in self._questions}
@@ -164,6 +206,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         )
         if verdict.case_id in self._contents:
             verdict.failed_checks = run_checks(self.version, self._contents[verdict.case_id])
+            verdict.evidence = self._read_evidence(row, self._contents[verdict.case_id])
         self.overruled += _STATED.get(fold(stated)) not in (None, accepts(self.version, verdict))
         return verdict
 

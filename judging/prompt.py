@@ -75,7 +75,7 @@ def _prompt(questions: Rubric, topics: Sequence[str], instructions: str) -> Prom
     }
     role = f"{_TWO_ANSWERS if questions.is_pairwise else _ONE_ANSWER} {_MATERIAL}"
     system = "\n\n".join([role, *(f"# {title}\n\n{text}" for title, text in sections.items() if text)])
-    return Prompt(asked, system, json.dumps(_record({name: _answer(shown[name]) for name in shown})))
+    return Prompt(asked, system, json.dumps(closed_record({name: _answer(shown[name]) for name in shown})))
 
 
 def _answer(criterion: Criterion) -> dict[str, Any]:
@@ -83,10 +83,10 @@ def _answer(criterion: Criterion) -> dict[str, Any]:
     text = {"type": "string"}
     errors = {"errors": {"type": "array", "items": text}} if criterion.scale else {}
     label = text | {"enum": [*_labels(criterion), UNCERTAIN]}
-    return _record(errors | {"quote": text, "explanation": text, "label": label})
+    return closed_record(errors | {"quote": text, "explanation": text, "label": label})
 
 
-def _record(properties: dict[str, Any]) -> dict[str, Any]:
+def closed_record(properties: dict[str, Any]) -> dict[str, Any]:
     """Fully required, closed and without references, which every server takes."""
     return {
         "type": "object",

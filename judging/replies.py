@@ -21,7 +21,7 @@ class Reading:
 
 def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
     """None unless every question has one of its labels, or `uncertain`."""
-    items = _reply_object(text)
+    items = reply_object(text)
     reading = Reading({}, {})
     for name, criterion in questions.items():
         item = items.get(fold(name))
@@ -47,7 +47,7 @@ def is_only_thinking(text: str) -> bool:
     )
 
 
-def _reply_object(text: str) -> dict[str, object]:
+def reply_object(text: str) -> dict[str, object]:
     # The whole text is tried first, because a quote inside it may hold a fence or a closing tag.
     for part in (text, text.partition("</think>")[2]):
         fenced = _FENCED.search(part)

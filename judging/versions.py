@@ -2,35 +2,47 @@
 
 import json
 import re
-from dataclasses import asdict
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from judging.checklist.deciding import Consent, Stopped, pass_gate
+from judging.checklist.gate import review_edit
+from judging.checklist.sources import with_checklist
 from judging.definition import JudgeDefinition, check_name
 from judging.models import JudgeVersion
-from judging.prompt import build_prompts
 from labeling.audit import record_event
-from labeling.errors import Refused
-from labeling.files.text import TextFile
-from labeling.models import Participant, Project, RubricVersion
-from labeling.rubric import PREFERENCE
+from labeling.errors import Conflict, Refused
+from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
+from labeling.models import Participant, Project
 from labeling.splits import check_prompt
-from labeling.words import digest, listed, quoted, read_number
+from labeling.words import listed, quoted, read_number
 
 
-@transaction.atomic
 def add_judge(
-    *, project: Project, file: TextFile, actor: Participant | None = None
+    *, project: Project, file: TextFile, actor: Participant | None = None, consent: Consent | None = None
 ) -> tuple[JudgeVersion, bool]:
     """The version, and whether it is new. A file that says the same as the latest version adds none."""
-    project.hold()
-    version = draft_version(project, file)
-    if version.pk:
-        return version, False
-    check_prompt(project, "\n".join(prompt.system for prompt in version.prompts))
-    version.save()
-    record_event(project, "judge.added", actor=actor, judge=str(version))
+    # The gate reads every dev verdict, which takes too long for a transaction.
+    draft, file = _draft_to_gate(project, file, consent or Consent())
+    gate = pass_gate(draft, consent or Consent())
+    with transaction.atomic():
+        project.hold()
+        version = draft_version(project, file)
+        if version.pk:
+            return version, False
+        latest = version.previous
+        if (
+            latest
+            and latest.definition.checklist
+            and latest.number != (draft.number if draft.pk else draft.number - 1)
+        ):
+            raise _overtaken(version)
+        check_prompt(project, "\n".join(prompt.system for prompt in version.prompts))
+        version.gate = gate
+        version.save()
+        action = "judge.overridden" if gate and gate["override"] else "judge.added"
+        record_event(project, action, actor=actor, judge=str(version))
     return version, True
 
 
@@ -48,7 +60,7 @@ def add_with_threshold(
     return add_judge(project=version.project, file=TextFile(version.name, source.encode()), actor=actor)[0]
 
 
-def draft_version(project: Project, file: TextFile) -> JudgeVersion:
+def draft_version(project: Project, file: TextFile, *, replaces: int | None = None) -> JudgeVersion:
     """What adding the file would give: an unsaved version, or the latest one if it says the same."""
     definition = JudgeDefinition.parse(file)
     latest = next(iter(versions_named(project, definition.name)), None)
@@ -60,7 +72,7 @@ def draft_version(project: Project, file: TextFile) -> JudgeVersion:
         number=latest.number + 1 if latest else 1,
         source=file.open().read(),
     )
-    _pin(version, project.rubric_version)
+    version.pin(project.rubric_version)
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
             return latest
@@ -68,27 +80,40 @@ def draft_version(project: Project, file: TextFile) -> JudgeVersion:
             # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.
             version.rubric_version, version.answers_digest = latest.rubric_version, latest.answers_digest
             version.stored_prompts = latest.stored_prompts
+    if replaces not in (None, version.number - 1):
+        raise _overtaken(version)
     return version
 
 
-def _pin(version: JudgeVersion, rubric_version: RubricVersion) -> None:
-    definition = version.definition
-    questions = definition.questions(rubric_version.rubric)
-    version.rubric_version = rubric_version
-    # Imported verdicts never saw a prompt, so its wording is nothing to them.
-    prompts = build_prompts(definition, questions) if definition.connection else []
-    version.stored_prompts = [asdict(prompt) for prompt in prompts]
-    meanings = rubric_version.meanings
-    if definition.checklist is not None:
-        # Of the rubric's questions, a checklist leaves only a pair's preference.
-        meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
-    version.answers_digest = digest([definition.answers_digest, version.stored_prompts, meanings])
+def _draft_to_gate(project: Project, file: TextFile, consent: Consent) -> tuple[JudgeVersion, TextFile]:
+    draft = draft_version(project, file, replaces=consent.replaces)
+    if consent.accepted_only and (review := review_edit(draft)) and review.stopped:
+        if review.needs_answers and draft.definition.connection:
+            raise Stopped(review)
+        source = with_checklist(draft.source, review.kept.items, review.kept.max_failures)
+        file = TextFile(file.name, source.encode())
+        draft = draft_version(project, file)
+    return draft, file
+
+
+def _overtaken(draft: JudgeVersion) -> Conflict:
+    return Conflict(_("%s was saved meanwhile. Make the change again, on that version.") % draft.previous)
 
 
 def versions_named(project: Project, name: str) -> list[JudgeVersion]:
     """Latest first, and letter case aside."""
     versions = project.judgeversions.order_by("-number")
     return [version for version in versions if version.name.casefold() == name.strip().casefold()]
+
+
+def judge_file(typed: str | bytes) -> TextFile:
+    """As it came in a form or a request."""
+    data = typed.encode(errors="surrogatepass") if isinstance(typed, str) else typed
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise Refused(
+            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2)
+        )
+    return TextFile(_("Judge"), data)
 
 
 def bare_judge_file(name: str) -> TextFile:

@@ -9,6 +9,7 @@ import time
 from celery import Celery
 from django.db import close_old_connections
 
+from judging.checklist.consulting import consult  # noqa: F401  A worker must know every task.
 from judging.tasks import sweep
 
 logger = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ from labeling.projects import create_project, rubric_template
 
 SLUG = "support"
 PAIRS = 6
-JUDGES = ("brief", "careful")
+JUDGES = ("brief", "careful", "checklist")
 # Some cases have no vote yet, and it takes two experts to finish those.
 ACCOUNTS = {role.value: role for role in Role} | {"expert-2": Role.EXPERT}
 

@@ -2,6 +2,8 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
+import judging.api
+import labeling.api
 from jurat import demo, views
 from labeling.views.projects import new_project
 from reports.views.overview import projects
@@ -19,6 +21,6 @@ urlpatterns = [
     path("projects/<slug:slug>/", include("reports.urls")),
     path("projects/<slug:slug>/", include("judging.urls")),
     path("projects/<slug:slug>/", include("labeling.urls")),
-    path("api/v1/", include("labeling.api")),
+    path("api/v1/", include(([*labeling.api.urlpatterns, *judging.api.urlpatterns], "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
 ]

@@ -109,7 +109,6 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return response
 
 
-app_name = "api"
 urlpatterns = [
     path("projects/<slug:slug>/next/", next_case, name="next"),
     path("assignments/<int:assignment_id>/vote/", vote, name="vote"),

@@ -37,6 +37,8 @@ ACTIONS = {
     "cases.split": (_("Splits"), _("drew a split; cases placed: %(cases)s")),
     "split.locked": (_("Splits"), _("took lock %(lock)s of the test split")),
     "judge.added": (_("Judges"), _("added the judge %(judge)s")),
+    "judge.overridden": (_("Judges"), _("overrode the checklist's gate, and added %(judge)s")),
+    "checklist.consulted": (_("Judges"), _("asked a model about the checklist of %(judge)s")),
     "run.started": (_("Judges"), _("started a run; its cases: %(cases)s")),
     "run.resumed": (_("Judges"), _("resumed a run")),
     "run.stopped": (_("Judges"), _("stopped a run")),

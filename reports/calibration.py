@@ -16,6 +16,7 @@ from labeling.visibility import is_split, tuning_cases
 from reports import agreement, conduct, rates
 from reports.data import BudgetCheck, CaseSummary, Counts, CriterionReport, Judge, Report
 from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
+from reports.lab import checklist_report
 from reports.planner import plan_sample
 from reports.probes.altered import probe_findings
 from reports.scoring import score_report
@@ -55,6 +56,7 @@ def build_report(
             unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
         ),
         votes_not_blind=count_not_blind(cases),
+        checklist=checklist_report(version, evidence),
         probes=[probe.finding for probe in probe_findings(version, evidence)],
         false_accepts=list(describe_cases([case for case in evidence if case.cell == "fp"], project.rubric)),
     )

@@ -9,8 +9,10 @@ from typing import Any
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from judging.models import JudgeVersion
 from reports.comparison import Standing
 from reports.data import Score
+from stats.checklists import TwoRates
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 464, 12, 252
 # Of a label, in the chart's own units. The width errs on the wide side.
@@ -178,6 +180,26 @@ def versions_chart(standings: Sequence[Standing]) -> Chart | None:
         name = Truncator(version.name).chars(LONGEST_LABEL - 4)
         chart.mark(f"{name}@{version.number}", across.value or 0, up.value or 0, **ranges)
     return chart
+
+
+def history_charts(history: Sequence[tuple[JudgeVersion, TwoRates]]) -> list[Chart]:
+    """One for each of the two rates, from version to version."""
+    known = [(one.number, rates) for one, rates in history if rates.good_passed.n and rates.bad_caught.n]
+    if len(known) < 2:
+        return []
+    first, last = known[0][0], known[-1][0]
+    charts = []
+    for title, name in ((_("Good answers passed"), "good_passed"), (_("Bad answers caught"), "bad_caught")):
+        chart = Chart(title, Axis(_("Version"), first, last), Axis(title, 0, 1, is_share=True))
+        chart.x_ticks = [(chart.x(one), str(one)) for one in range(first, last + 1, (last - first) // 10 + 1)]
+        points = [(number, getattr(rates, name)) for number, rates in known]
+        chart.draw([(number, rate.value) for number, rate in points])
+        for number, rate in points:
+            ends = {"x_low": chart.x(number), "y_low": chart.y(rate.low), "y_high": chart.y(rate.high)}
+            label = f"{rate.value:.0%}" if number in (first, last) else ""
+            chart.mark(label, number, rate.value, x_high=chart.x(number), **ends)
+        charts.append(chart)
+    return charts
 
 
 def _round_up(value: float) -> float:

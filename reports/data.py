@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
+from stats.checklists import ItemFigures, JointCatch
 from stats.rates import Rate
 from stats.scales import Estimate
 from stats.scores import Costs, Point
@@ -245,6 +246,19 @@ class Judge:
 
 
 @dataclass(frozen=True)
+class ChecklistReport:
+    """Of a judge's own checklist, or of the rubric's criteria. An exam has none: it would guide an edit."""
+
+    good_passed: Rate
+    bad_caught: Rate
+    unscored: int
+    can_tell: bool
+    predicted_pass_rate: float | None
+    items: dict[str, ItemFigures]
+    joint_catches: list[JointCatch]
+
+
+@dataclass(frozen=True)
 class Report:
     project: str
     judge: Judge
@@ -280,6 +294,7 @@ class Report:
     votes_not_blind: int = 0
     probes: list[Finding] = field(default_factory=list)
     false_accepts: list[CaseSummary] = field(default_factory=list)
+    checklist: ChecklistReport | None = None
     exam: ExamFacts | None = None
 
     @classmethod

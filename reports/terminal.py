@@ -1,13 +1,9 @@
 """Reports as plain text."""
 
-import io
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
-from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Table
+from rich.console import RenderableType
 
 from judging.wording import cause_name
 from labeling.case_text import last_text
@@ -16,35 +12,36 @@ from reports import advice, findings, wording
 from reports.comparison import Comparison
 from reports.data import Finding, Report
 from reports.evidence import Evidence
+from reports.lab_terminal import item_table
+from reports.plain_text import as_text, bullets, figure, section
 from reports.probes.survey import Survey
 
-WIDTH = 110
 MAX_CASES = 20
 MAX_PAIRS = 10
 
 
 def report_text(report: Report) -> str:
-    return _text(_parts(report))
+    return as_text(_parts(report))
 
 
 def comparison_text(found: Comparison) -> str:
     rates = [
-        [str(side.version), *map(_figure, (side.false_accept_rate, side.false_reject_rate))]
+        [str(side.version), *map(figure, (side.false_accept_rate, side.false_reject_rate))]
         for side in (found.before, found.after)
     ]
     tests = [
         [name, f"{test.gains:,}", f"{test.losses:,}", words]
         for name, test, words in findings.comparison_rows(found)
     ]
-    return _text(
+    return as_text(
         [
             findings.comparison_headline(found),
-            *_section(
+            *section(
                 _("On the cases that both scored"), [["", _("False accepts"), _("False rejects")], *rates]
             ),
-            *_section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
-            *_section(_("Cases"), [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]),
-            *_bullets(findings.comparison_notes(found)),
+            *section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
+            *section(_("Cases"), [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]),
+            *bullets(findings.comparison_notes(found)),
         ]
     )
 
@@ -54,35 +51,24 @@ def probes_text(survey: Survey) -> str:
     for probed in survey.altered:
         finding = probed.finding
         lines = [
-            f"{findings.probe_measure(finding)}: {_figure(finding.rate)}",
+            f"{findings.probe_measure(finding)}: {figure(finding.rate)}",
             findings.probe_detail(finding),
         ]
         lines.append((probed.hits and _("Cases: %s") % _ids([hit.case for hit in probed.hits])) or "")
         title = f"{findings.probe_name(finding)}: {findings.sign_name(finding.sign)}"
-        parts += _section(title, [[line] for line in lines if line])
-    leaks = [[leak.field, leak.cause, _figure(leak.rate), _ids(leak.cases)] for leak in survey.leaks]
-    parts += _section(_("Leakage"), leaks or [[_("No field that the judge is sent gives away the label.")]])
+        parts += section(title, [[line] for line in lines if line])
+    leaks = [[leak.field, leak.cause, figure(leak.rate), _ids(leak.cases)] for leak in survey.leaks]
+    parts += section(_("Leakage"), leaks or [[_("No field that the judge is sent gives away the label.")]])
     if writers := survey.by_writer:
         rows = [
-            [one.name, _figure(one.first), _figure(one.second) if one.second else ""]
-            for one in writers.writers
+            [one.name, figure(one.first), figure(one.second) if one.second else ""] for one in writers.writers
         ]
         header = [writers.field, str(survey.version), str(survey.second or "")]
         title = _("Self-preference") + (f": {findings.sign_name(writers.sign)}" if writers.sign else "")
-        parts += [*_section(title, [header, *rows]), *_bullets([findings.self_preference(writers)])]
+        parts += [*section(title, [header, *rows]), *bullets([findings.self_preference(writers)])]
     if spots := survey.blind_spots:
-        parts += _section(
-            _("Shared blind spots"), [[findings.shared_blind_spots(spots)], [_ids(spots.cases)]]
-        )
-    return _text(parts)
-
-
-def _text(parts: Iterable[RenderableType]) -> str:
-    output = io.StringIO()
-    console = Console(file=output, width=WIDTH, color_system=None, markup=False, emoji=False, highlight=False)
-    for part in parts:
-        console.print(_plain(part) if isinstance(part, str) else part)
-    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
+        parts += section(_("Shared blind spots"), [[findings.shared_blind_spots(spots)], [_ids(spots.cases)]])
+    return as_text(parts)
 
 
 def _parts(report: Report) -> Iterator[RenderableType]:
@@ -90,7 +76,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield ""
     yield wording.headline(report)
     yield from filter(None, [wording.lead(report), f"{advice.verdict(report)} {advice.next_step(report)}"])
-    yield from _bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
+    yield from bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
 
     if report.outcome:
         rows = [
@@ -102,7 +88,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
             ]
             for check in report.budgets
         ]
-        yield from _section(_("Budgets: %s") % wording.outcome_name(report.outcome), rows)
+        yield from section(_("Budgets: %s") % wording.outcome_name(report.outcome), rows)
 
     cells = report.confusion
     matrix = [
@@ -110,28 +96,30 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         [_("People accept"), f"{cells.tp:,}", f"{cells.fn:,}"],
         [_("People reject"), f"{cells.fp:,}", f"{cells.tn:,}"],
     ]
-    yield from _section(_("Confusion matrix"), matrix)
-    yield from _section(_("Judge against label, with 95% intervals"), _judge_rows(report))
+    yield from section(_("Confusion matrix"), matrix)
+    yield from section(_("Judge against label, with 95% intervals"), _judge_rows(report))
     if report.humans.pairs:
-        yield from _section(_("Between people, before any ruling"), _people_rows(report))
+        yield from section(_("Between people, before any ruling"), _people_rows(report))
     if report.has_finer_answers:
-        yield from _section(
+        yield from section(
             _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
         )
     if report.slices:
         rows = [
             [
                 f"{part.field} = {part.value}",
-                _figure(part.false_accept_rate),
-                _figure(part.false_reject_rate),
+                figure(part.false_accept_rate),
+                figure(part.false_reject_rate),
                 str(part.unscored),
                 _("too few to tell") if part.too_small else "",
             ]
             for part in report.slices
         ]
-        yield from _section(_("Slices"), [["", _("False accepts"), _("False rejects"), _("Unscored")], *rows])
+        yield from section(_("Slices"), [["", _("False accepts"), _("False rejects"), _("Unscored")], *rows])
+    if report.checklist:
+        yield from item_table(report.checklist)
     yield from _paragraph(_("Score"), advice.score_in_words(report))
-    conduct = [f"{name}: {_figure(rate)}" for name, rate, _cases in findings.conduct_rows(report)]
+    conduct = [f"{name}: {figure(rate)}" for name, rate, _cases in findings.conduct_rows(report)]
     yield from _paragraph(_("Conduct"), [*conduct, *findings.conduct_notes(report)])
     yield from _paragraph(_("Probes"), [_probe(finding) for finding in report.probes])
     yield from _paragraph(
@@ -139,20 +127,20 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     )
     if report.exam and report.confusion.fp:
         tally = [[name, f"{count:,}"] for name, count in advice.reading_tally(report.exam)]
-        yield from _section(_("What people found in the false accepts"), tally)
+        yield from section(_("What people found in the false accepts"), tally)
     if report.false_accepts:
         yield from _false_accepts(report)
-    yield from _bullets(wording.caveats(report))
+    yield from bullets(wording.caveats(report))
 
 
 def _judge_rows(report: Report) -> Iterator[list[str]]:
-    yield [_("False accept rate"), _figure(report.false_accept_rate)]
-    yield [_("False reject rate"), _figure(report.false_reject_rate)]
-    yield [_("Raw agreement"), _figure(report.raw_agreement)]
-    yield [_("Cohen's kappa"), _figure(report.kappa)]
+    yield [_("False accept rate"), figure(report.false_accept_rate)]
+    yield [_("False reject rate"), figure(report.false_reject_rate)]
+    yield [_("Raw agreement"), figure(report.raw_agreement)]
+    yield [_("Cohen's kappa"), figure(report.kappa)]
     if report.shows_ac1:
-        yield [_("Gwet's AC1"), _figure(report.ac1)]
-    yield [_("Unscored"), _figure(report.unscored_rate)]
+        yield [_("Gwet's AC1"), figure(report.ac1)]
+    yield [_("Unscored"), figure(report.unscored_rate)]
     for cause, count in report.unscored_causes.items():
         yield ["", f"{cause_name(cause)}: {count:,}"]
     yield from (["", sentence] for sentence in wording.unscored_range(report))
@@ -160,14 +148,14 @@ def _judge_rows(report: Report) -> Iterator[list[str]]:
 
 def _criteria_rows(report: Report) -> Iterator[list[str]]:
     for name, part in report.criteria.items():
-        yield [name, _figure(part.kappa), _figure(part.humans.alpha)]
+        yield [name, figure(part.kappa), figure(part.humans.alpha)]
         if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
-            yield ["  " + _("judge minus label"), _figure(part.mean_difference), ""]
-            yield ["  " + _("rank correlation"), _figure(part.rank_correlation), ""]
+            yield ["  " + _("judge minus label"), figure(part.mean_difference), ""]
+            yield ["  " + _("rank correlation"), figure(part.rank_correlation), ""]
 
 
 def _probe(finding: Finding) -> str:
-    return f"{findings.sign_name(finding.sign)}. {findings.probe_measure(finding)}: {_figure(finding.rate)}"
+    return f"{findings.sign_name(finding.sign)}. {findings.probe_measure(finding)}: {figure(finding.rate)}"
 
 
 def _ids(cases: Sequence[Evidence]) -> str:
@@ -176,16 +164,16 @@ def _ids(cases: Sequence[Evidence]) -> str:
 
 def _paragraph(title: str, lines: Sequence[str]) -> Iterator[RenderableType]:
     if lines:
-        yield from _section(title, [[line] for line in lines])
+        yield from section(title, [[line] for line in lines])
 
 
 def _people_rows(report: Report) -> Iterator[list[str]]:
-    yield [_("Raw agreement"), _figure(report.humans.raw_agreement)]
-    yield [_("Krippendorff's alpha"), _figure(report.humans.alpha)]
+    yield [_("Raw agreement"), figure(report.humans.raw_agreement)]
+    yield [_("Krippendorff's alpha"), figure(report.humans.alpha)]
     for pair in report.humans.pairs[:MAX_PAIRS]:
         names = {"a": pair.a, "b": pair.b, "n": f"{pair.n:,}"}
-        ac1 = f", AC1 {_figure(pair.ac1)}" if report.shows_ac1 else ""
-        yield [_("Kappa, %(a)s and %(b)s (n = %(n)s)") % names, _figure(pair.kappa) + ac1]
+        ac1 = f", AC1 {figure(pair.ac1)}" if report.shows_ac1 else ""
+        yield [_("Kappa, %(a)s and %(b)s (n = %(n)s)") % names, figure(pair.kappa) + ac1]
     if len(report.humans.pairs) > MAX_PAIRS:
         yield [_("The JSON and HTML formats list every pair."), ""]
 
@@ -196,36 +184,11 @@ def _false_accepts(report: Report) -> Iterator[RenderableType]:
         [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_text(case.answer))]
         for case in shown
     ]
-    yield from _section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])
+    yield from section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])
     if more := len(report.false_accepts) - len(shown):
         yield "  " + _("And %s more. The JSON and HTML formats list them all.") % f"{more:,}"
-
-
-def _figure(figure: wording.Figure) -> str:
-    basis = wording.basis_of(figure)
-    return wording.value_of(figure) + (f" ({basis})" if basis else "")
-
-
-def _section(title: str, rows: Iterable[Sequence[str]]) -> Iterator[RenderableType]:
-    table = Table.grid(padding=(0, 2))
-    for row in rows:
-        table.add_row(*map(_plain, row))
-    yield from ("", title, Padding.indent(table, 2))
-
-
-def _bullets(notes: Sequence[str]) -> Iterator[RenderableType]:
-    if notes:
-        table = Table.grid(padding=(0, 1))
-        for note in notes:
-            table.add_row("-", _plain(note))
-        yield from ("", table)
 
 
 def _excerpt(text: str, length: int = 36) -> str:
     text = " ".join(text[: length * 4].split())
     return text if len(text) <= length else text[: length - 3] + "..."
-
-
-def _plain(text: str) -> str:
-    """A control character in users' text could move the cursor, or rewrite what is on the screen."""
-    return "".join(" " if unicodedata.category(character) == "Cc" else character for character in text)

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from judging.urls import VERSION
-from reports.views import calibration, exam_cases, exams, judges, labels, overview, split
+from reports.views import calibration, exam_cases, exams, judges, lab, labels, overview, split
 
 EXAM = "exams/<int:exam_number>"
 
@@ -22,6 +22,10 @@ urlpatterns = [
     path(f"reports/{VERSION}/threshold/", calibration.adopt_threshold, name="threshold"),
     path(f"reports/{VERSION}/probes/", judges.probes, name="probes"),
     path(f"reports/{VERSION}/probes/<int:case_id>/<slug:probe>/", judges.probed_case, name="probed_case"),
+    path(f"reports/{VERSION}/lab/", lab.lab, name="lab"),
+    path(f"reports/{VERSION}/lab/change/", lab.change, name="lab_change"),
+    path(f"reports/{VERSION}/lab/ask/", lab.ask_model, name="lab_ask"),
+    path(f"reports/{VERSION}/lab/answers/", lab.answers, name="lab_answers"),
     path(f"reports/{VERSION}/compare/", judges.compare, name="compare"),
     path(f"reports/{VERSION}/exam/", exams.sit, name="sit"),
     path("exams/", exams.ledger, name="ledger"),

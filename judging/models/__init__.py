@@ -1,6 +1,17 @@
 from judging.models.connections import Connection
+from judging.models.consultations import Consultation
 from judging.models.runs import Call, Run
 from judging.models.verdicts import Exchange, Fault, Order, Verdict
 from judging.models.versions import JudgeVersion
 
-__all__ = ["Call", "Connection", "Exchange", "Fault", "JudgeVersion", "Order", "Run", "Verdict"]
+__all__ = [
+    "Call",
+    "Connection",
+    "Consultation",
+    "Exchange",
+    "Fault",
+    "JudgeVersion",
+    "Order",
+    "Run",
+    "Verdict",
+]

@@ -15,6 +15,7 @@ class Run(models.Model):
         RETRY = "retry", _("Retry of the unscored")
         PROBE = "probe", _("Probes")
         EXAM = "exam", _("Exam")
+        ITEM = "item", _("Trial of a checklist item")
 
     class State(models.TextChoices):
         RUNNING = "running", _("Running")

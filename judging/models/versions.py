@@ -1,17 +1,25 @@
 import secrets
+from dataclasses import asdict
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 from django.db import models
 
 from judging.definition import JudgeDefinition
-from judging.prompt import Prompt
+from judging.prompt import Prompt, build_prompts
 from labeling.files.text import TextFile
 from labeling.models import History, RubricVersion
-from labeling.rubric import Rubric
+from labeling.rubric import PREFERENCE, Rubric
+from labeling.words import digest
 
 
 def new_salt() -> str:
     return secrets.token_hex(16)
+
+
+class WithoutTrials(models.Manager["JudgeVersion"]):
+    def get_queryset(self) -> "models.QuerySet[JudgeVersion]":
+        return super().get_queryset().filter(is_trial=False)
 
 
 class JudgeVersion(History):
@@ -23,10 +31,21 @@ class JudgeVersion(History):
     stored_prompts = models.JSONField(help_text="One for each request that a case takes.")
     answers_digest = models.CharField(max_length=64, help_text="Versions that share it share their verdicts.")
     salt = models.CharField(max_length=32, default=new_salt, help_text="For the hash of a pair's positions.")
+    gate = models.JSONField(null=True, help_text="How the changes to its checklist fared, and any override.")
+    is_trial = models.BooleanField(
+        default=False, help_text="Of one item, proposed for the version so numbered."
+    )
+
+    objects: ClassVar[WithoutTrials] = WithoutTrials()
+    with_trials: ClassVar[models.Manager["JudgeVersion"]] = models.Manager()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["project", "name", "number"], name="judge_version_once")
+            models.UniqueConstraint(
+                fields=["project", "name", "number"],
+                condition=models.Q(is_trial=False),
+                name="judge_version_once",
+            )
         ]
 
     def __str__(self) -> str:
@@ -52,9 +71,32 @@ class JudgeVersion(History):
     @property
     def siblings(self) -> "models.QuerySet[JudgeVersion]":
         """This version, and those that differ from it only in how answers are counted."""
-        return JudgeVersion.objects.filter(
-            project=self.project_id, name=self.name, answers_digest=self.answers_digest
+        return JudgeVersion.with_trials.filter(
+            project=self.project_id,
+            name=self.name,
+            answers_digest=self.answers_digest,
+            is_trial=self.is_trial,
         )
+
+    @property
+    def previous(self) -> "JudgeVersion | None":
+        return JudgeVersion.objects.filter(
+            project=self.project_id, name=self.name, number=self.number - 1
+        ).first()
+
+    def pin(self, rubric_version: RubricVersion) -> None:
+        """Fixes what it asks, before it is saved."""
+        definition = self.definition
+        questions = definition.questions(rubric_version.rubric)
+        self.rubric_version = rubric_version
+        # Imported verdicts never saw a prompt, so its wording is nothing to them.
+        prompts = build_prompts(definition, questions) if definition.connection else []
+        self.stored_prompts = [asdict(prompt) for prompt in prompts]
+        meanings = rubric_version.meanings
+        if definition.checklist is not None:
+            # Of the rubric's questions, a checklist leaves only a pair's preference.
+            meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
+        self.answers_digest = digest([definition.answers_digest, self.stored_prompts, meanings])
 
 
 @lru_cache(maxsize=128)

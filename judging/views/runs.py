@@ -19,7 +19,10 @@ from labeling.views.access import project_page
 
 class RunForm(forms.Form):
     purpose = forms.ChoiceField(
-        choices=[choice for choice in Run.Purpose.choices if choice[0] != Run.Purpose.EXAM], required=False
+        choices=[
+            choice for choice in Run.Purpose.choices if choice[0] not in (Run.Purpose.EXAM, Run.Purpose.ITEM)
+        ],
+        required=False,
     )
     size = forms.IntegerField(required=False)
     concurrency = forms.IntegerField(required=False)

@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from judging.checklist.deciding import Stopped
 from judging.models import Connection, JudgeVersion, Run
 from judging.plans import Plan
 from judging.previews import preview
 from judging.results import verdicts_of
 from judging.runs import active_run, estimate_plan
 from judging.starter import starter_file
-from judging.versions import add_judge, draft_version
+from judging.versions import add_judge, draft_version, judge_file
+from judging.views.gate import gate_page, posted_source, saved
 from labeling.errors import Refused
-from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
+from labeling.files.text import MAX_DOCUMENT_BYTES
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
@@ -76,44 +77,32 @@ def edit(request: HttpRequest, me: Participant, name: str = "", number: int = 0)
     source = base.source if base else starter_file(me.project)
     context: dict[str, Any] = {"me": me, "base": base, "connections": Connection.objects.order_by("name")}
     if request.method == "POST":
-        source = _posted_source(request)
+        source = posted_source(request)
         try:
             if upload := request.FILES.get("file"):
-                source = _file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
-            saved, created = add_judge(project=me.project, file=_file(source.encode()), actor=me)
+                source = judge_file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
+            # From the gate, a draft comes back to be edited further.
+            if request.POST.get("step") != "edit":
+                return saved(request, *add_judge(project=me.project, file=judge_file(source), actor=me))
+        except Stopped:
+            return gate_page(request, me, source, replaces=None)
         except Refused as refusal:
             context["problems"] = str(refusal).splitlines()
         except UnicodeError:
             context["problems"] = [_("The file is not readable text. Save it as UTF-8.")]
-        else:
-            messages.success(request, (_("Added %s.") if created else _("No change from %s.")) % saved)
-            return redirect("judging:version", me.project.slug, saved.name, saved.number)
     context = _draft(me, source) | context | {"source": source}
-    return render(request, "judging/edit.html", context, status=422 if request.method == "POST" else 200)
+    return render(request, "judging/edit.html", context, status=422 if "problems" in context else 200)
 
 
 @require_POST
 @project_page(Role.OWNER)
 def draft(request: HttpRequest, me: Participant) -> HttpResponse:
-    return render(request, "judging/_draft.html", _draft(me, _posted_source(request)))
-
-
-def _posted_source(request: HttpRequest) -> str:
-    # A browser sends every line break of a text area as CR LF.
-    return request.POST.get("source", "").replace("\r\n", "\n")
-
-
-def _file(data: bytes) -> TextFile:
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise Refused(
-            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2)
-        )
-    return TextFile(_("Judge"), data)
+    return render(request, "judging/_draft.html", _draft(me, posted_source(request)))
 
 
 def _draft(me: Participant, source: str) -> dict[str, Any]:
     try:
-        drafted = draft_version(me.project, _file(source.encode()))
+        drafted = draft_version(me.project, judge_file(source))
     except Refused as refusal:
         return {"problems": str(refusal).splitlines()}
     context = {"draft": drafted, "keeps_verdicts": verdicts_of(drafted).exists()}

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.cli.common import JudgeName, Slug, open_judge, open_project, read_document, say, warn
+from jurat.cli import checklists
+from jurat.cli.common import JudgeName, Slug, open_judge, open_project, say, warn
 from jurat.cli.following import Concurrency, SpendingCap, carry_out
 from labeling.errors import Refused
 
@@ -18,22 +18,8 @@ OnlyEstimate = Annotated[
 ]
 
 
-@judge_app.command("add")
-def add(slug: Slug, file: Annotated[Path, typer.Argument(help="The judge file.")]) -> None:
-    """Add a judge, or its next version."""
-    project = open_project(slug)
-    from judging.results import verdicts_of
-    from judging.versions import add_judge
-
-    version, created = add_judge(project=project, file=read_document(file))
-    print(f"Added {version}." if created else f"No change from {version}.")
-    if created and version.number > 1:
-        kept = verdicts_of(version).count()
-        warn(
-            f"It reuses {kept:,} stored verdicts."
-            if kept
-            else "It has no verdicts yet: run it, or import them."
-        )
+for command in (checklists.add, checklists.show, checklists.lab, checklists.audit, checklists.propose):
+    judge_app.command()(command)
 
 
 @judge_app.command("list")

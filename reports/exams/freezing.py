@@ -8,6 +8,7 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from judging.checklist.deciding import overrides_up_to
 from judging.models import Exchange, JudgeVersion
 from judging.prompt import MESSAGE_FORMAT
 from judging.runs import connection_of
@@ -136,6 +137,7 @@ def _content(exam: Exam, report: Report) -> dict[str, Any]:
             "prompts": version.stored_prompts,
             "prompt_hash": digest(version.stored_prompts),
             "message_format": MESSAGE_FORMAT,
+            "gate_overrides": overrides_up_to(version),
         },
         "rubric": {"version": rubric_version.number, "hash": digest(rubric), "content": rubric},
         "lock": {

@@ -27,7 +27,8 @@ from tests.support import build
 from tests.support.build import case_row, member
 from tests.support.routes import ROUTES, make_scene, route_names
 
-NOT_HTML = {"health", "schema"}
+NOT_PAGES = {"health", "schema", "reports:manifest", "reports:lab_answers", "judging:estimate"}
+DOWNLOADS = {"reports:download", "reports:exam_download"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
 SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -80,11 +81,11 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
     audit.open(stranger, password_link(scene.people["viewer"].user))
 
     for route in ROUTES:
-        if route.method != "get" or route.status != 200 or route.name in NOT_HTML | audit.routes:
+        if route.method != "get" or route.status != 200 or route.name in NOT_PAGES | audit.routes:
             continue
         path = reverse(route.name, args=[getattr(scene, name) for name in route.arguments])
         page = next(pages[role] for role in ("owner", "adjudicator", "expert") if role in route.allowed)
-        if route.name != "reports:download":
+        if route.name not in DOWNLOADS:
             audit.open(stranger if "anonymous" in route.allowed else page, f"{path}?{urlencode(route.data)}")
         elif "html" in route.arguments:
             report = new_page("about:blank")
@@ -92,7 +93,7 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
             audit(report)
             audit.routes.add(route.name)
 
-    assert audit.routes == set(route_names()) - NOT_HTML - ONLY_POSTED_TO
+    assert audit.routes == set(route_names()) - NOT_PAGES - ONLY_POSTED_TO
     assert audit.violations == []
 
 

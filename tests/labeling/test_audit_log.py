@@ -1,8 +1,11 @@
 import pytest
 
+from judging.checklist.consulting import prepare_consultation
+from judging.checklist.deciding import Consent
 from judging.connections import save_connection
 from judging.plans import Plan
 from judging.runs import resume_run, start_run, stop_run
+from judging.versions import add_judge
 from labeling.adjudication import dismiss_flag
 from labeling.amendments import amend_vote
 from labeling.audit import ACTIONS, record_event
@@ -69,6 +72,9 @@ def examine(llm):
     open_exam(exam=scene.project.exams.get(), reader=scene.people["owner"])
     build.add_cases(scene.project, [build.case_row(8, split="reserve")])
     build.add_labels(scene.project, [{"case": "c8", **build.FAIL}])
+    shorter = build.file("{name: listed, checklist: {b: {question: B}}}")
+    version, _created = add_judge(project=scene.project, file=shorter, consent=Consent(override="Luck."))
+    prepare_consultation(version=version, kind="audit", connection="local", model="fake")
     lock_fresh_cases(project=scene.project, use_reserve=True)
     return scene.people["owner"]
 

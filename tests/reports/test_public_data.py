@@ -36,3 +36,6 @@ def test_llm_rubric(db, failures):
     )
 
     assert_matches(report, expected[f"max_failures={failures}"])
+    for name, figures in expected[f"max_failures={failures}"]["items"].items():
+        found = report["checklist"]["items"][name]
+        assert {key: found[key] for key in figures} == pytest.approx(figures, abs=1e-6)

@@ -48,11 +48,13 @@ class Route:
 PROJECT = ("slug",)
 VERSION = ("slug", "judge", "number")
 LIVE = ("slug", "live", "number")
+CHECKLIST = ("slug", "listed", "number")
 EXAM = ("slug", "exam")
 CASE = ("slug", "dispute")
 OWNER = frozenset({"owner"})
 EXAM_READERS = frozenset({"owner", "reviewer"})
 LIVE_JUDGE = "{name: live, connection: local, model: fake, budgets: {false_accept: 1}}"
+LISTED_JUDGE = "{name: listed, checklist: {a: {question: A}, b: {question: B}}}"
 LENIENT_JUDGE = "{name: judge, budgets: {false_accept: 1, false_reject: 1, unscored: 1}}"
 RULING = {"answer-1": "pass", "cause": "slip", "reason": "It is right."}
 REVISION = {"source": build.RUBRIC.replace("correct?", "true?"), "reason": "Plainer.", "replaces": 1}
@@ -133,6 +135,13 @@ ROUTES = [
     Route("judging:run", OWNER, ("slug", "run")),
     Route("judging:stop", OWNER, ("slug", "run"), "post", 302),
     Route("judging:resume", OWNER, ("slug", "run"), "post", 302),
+    Route("reports:lab", READERS, CHECKLIST),
+    Route("reports:lab", READERS, CHECKLIST, data={"on": "a", "max_failures": 0}),
+    Route("reports:lab_change", OWNER, CHECKLIST, "post", 200, {"action": "remove", "item": "a"}),
+    Route("reports:lab_ask", OWNER, LIVE, "post", 302, {"kind": "audit"}),
+    Route("reports:lab_answers", OWNER, CHECKLIST),
+    Route("judging:gate", OWNER, PROJECT, "post", 200, {"source": LISTED_JUDGE.replace("A", "New")}),
+    Route("api:judges", OWNER, PROJECT, "post", 201, {"file": "name: posted"}),
     Route("reports:versions", READERS, PROJECT),
     Route("reports:threshold", OWNER, VERSION, "post", 302, {"threshold": "0.5"}),
     Route("reports:probes", READERS, LIVE),
@@ -192,6 +201,8 @@ def make_scene(llm, slug="support"):
     save_connection(name="local", provider="openai", base_url=llm.url)
     live = build.make_judge(project, LIVE_JUDGE)
     run_judge(live, Run.Purpose.PROBE, concurrency=16)
+    listed = build.make_judge(project, LISTED_JUDGE)
+    build.add_verdicts(project, [{"case": case, "a": "no", "b": "yes"} for case in ("c1", "c4")], "listed")
     build.make_judge(project, LENIENT_JUDGE)
     version = build.add_verdicts(project, [{"case": case, **PASS} for case in ("c1", "c4", "c7")])
     people = {role: build.member(project, f"{slug}-{role}", role) for role in Role.values}
@@ -212,6 +223,7 @@ def make_scene(llm, slug="support"):
         assignment=next_assignment(people["expert"]).pk,
         dispute=project.cases.get(external_id="c2").pk,
         live=live.name,
+        listed=listed.name,
         run=start_run(Plan(live)).pk,
         exam=exam.number,
         probe="padded",

@@ -1,0 +1,89 @@
+"""Adding a judge over HTTP, through the same gate as the pages."""
+
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from judging.checklist.deciding import Consent, Stopped
+from judging.checklist.gate import Step
+from judging.checklist.trials import latest_runs, start_trials
+from judging.checklist.wording import advice_reason, reason
+from judging.versions import add_judge, judge_file
+from labeling.api import ErrorSerializer
+from labeling.models import Role
+from labeling.views.access import member_or_404
+from labeling.visibility import record_sightings
+
+
+class JudgeSerializer(serializers.Serializer[Any]):
+    file = serializers.CharField(trim_whitespace=False, help_text="The judge file's text")
+    confirm = serializers.BooleanField(default=False, help_text="Confirms a change of rule")
+    override = serializers.CharField(default=None, allow_null=True, help_text="Why the gate is overridden")
+    accepted_only = serializers.BooleanField(
+        default=False, help_text="Leaves out the changes that are refused"
+    )
+
+
+class VersionSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    version = serializers.IntegerField()
+    gate = serializers.DictField(allow_null=True, help_text="How each change of the checklist fared")
+
+
+class StoppedSerializer(ErrorSerializer):
+    steps = serializers.ListField(child=serializers.DictField())
+
+
+@extend_schema(
+    summary="Add a judge, or its next version",
+    description="202 means that new checklist items are being judged: send the same request again.",
+    request=JudgeSerializer,
+    responses={
+        201: VersionSerializer,
+        200: VersionSerializer,
+        202: StoppedSerializer,
+        400: ErrorSerializer,
+        409: StoppedSerializer,
+    },
+)
+@api_view(["POST"])
+def judges(request: Request, slug: str) -> Response:
+    me = member_or_404(request.user, slug, Role.OWNER)
+    form = JudgeSerializer(data=request.data)
+    form.is_valid(raise_exception=True)
+    sent = dict(form.validated_data)
+    try:
+        file = judge_file(sent.pop("file"))
+        version, created = add_judge(project=me.project, file=file, actor=me, consent=Consent(**sent))
+    except Stopped as stopped:
+        review, detail, is_waiting = stopped.review, [str(stopped)], False
+        if review.needs_answers and review.draft.definition.connection:
+            # Told once why the last run stopped, a script that polls would otherwise wait for ever.
+            detail += {run.message for run in latest_runs(review.draft) if run.message}
+            start_trials(review.draft, actor=me)
+            is_waiting = not detail[1:]
+        code = status.HTTP_202_ACCEPTED if is_waiting else status.HTTP_409_CONFLICT
+        record_sightings(me, review.shown_cases)
+        return Response({"detail": "\n".join(detail), "steps": [_step(step) for step in review.steps]}, code)
+    reply = {"name": version.name, "version": version.number, "gate": version.gate}
+    return Response(reply, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
+
+
+def _step(step: Step) -> dict[str, Any]:
+    return step.as_record() | {
+        "reason": reason(step),
+        "advice": step.figures and {"kind": step.figures.advice, "reason": advice_reason(step.figures)},
+        "changed": [
+            {"case": one.case.id, "good": one.case.good, "before": one.before, "after": one.after}
+            for one in step.moved
+        ],
+        "good_answers_failed": [case.id for case in step.fails_good],
+    }
+
+
+urlpatterns = [path("projects/<slug:slug>/judges/", judges, name="judges")]

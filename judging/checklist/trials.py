@@ -1,0 +1,87 @@
+"""Judging a new or reworded item on the labelled dev cases, that item alone.
+
+Its answers belong to a hidden version whose checklist is that one item, so runs, limits, the cache and
+imports all work for it as for any other.
+"""
+
+import json
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from judging.checklist.edits import Edit
+from judging.costs import Estimate
+from judging.definition import ASKING_KEYS
+from judging.models import JudgeVersion, Run
+from judging.plans import Plan
+from judging.runs import estimate_plan, start_run
+from labeling.errors import Refused
+from labeling.models import Participant
+from labeling.splits import check_prompt
+from labeling.visibility import tuning_cases
+
+
+def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:
+    """Not yet stored. It finds the verdicts of an equal one that is."""
+    definition = draft.definition
+    settings = definition.model_dump(mode="json", include={"name", *ASKING_KEYS}, exclude_defaults=True)
+    checklist = {item: {"question": draft.questions.criteria[item].question}}
+    trial = JudgeVersion(
+        project=draft.project,
+        name=draft.name,
+        number=draft.number - 1,
+        source=json.dumps(settings | {"checklist": checklist}, ensure_ascii=False),
+        is_trial=True,
+    )
+    trial.pin(draft.rubric_version)
+    return trial
+
+
+def trials_for(draft: JudgeVersion) -> list[JudgeVersion]:
+    """One for each item that is new or reworded since the latest version."""
+    if draft.pk or (latest := draft.previous) is None or latest.definition.checklist is None:
+        return []
+    changes = Edit(latest.definition, draft.definition).changes
+    return [trial_of(draft, change.item) for change in changes if change.needs_answers]
+
+
+@transaction.atomic
+def store_trial(trial: JudgeVersion) -> JudgeVersion:
+    trial.project.hold()
+    check_prompt(trial.project, "\n".join(prompt.system for prompt in trial.prompts))
+    if known := trial.siblings.first():
+        return known
+    trial.save()
+    return trial
+
+
+def plan_of(trial: JudgeVersion) -> Plan:
+    cases = tuning_cases(trial.project).filter(label__isnull=False).order_by("pk")
+    return Plan(trial, Run.Purpose.ITEM, exam_cases=list(cases.values_list("pk", "external_id")))
+
+
+def estimate_trials(draft: JudgeVersion) -> Estimate:
+    estimates = [estimate_plan(plan_of(trial)) for trial in trials_for(draft)]
+    costs = [one.cost for one in estimates if one.cost is not None]
+    return Estimate(
+        cases=max((one.cases for one in estimates), default=0),
+        cost=sum(costs) if costs else None,
+        **{
+            name: sum(getattr(one, name) for one in estimates)
+            for name in ("verdicts", "requests", "cached", "input_tokens", "output_tokens")
+        },
+    )
+
+
+def start_trials(draft: JudgeVersion, *, actor: Participant | None = None) -> list[Run]:
+    if not draft.definition.connection:
+        raise Refused(_("%s calls no model, so a new item's answers must come from a file.") % draft.name)
+    runs = (start_run(plan_of(store_trial(trial)), actor=actor) for trial in trials_for(draft))
+    return [run for run in runs if run]
+
+
+def latest_runs(draft: JudgeVersion) -> list[Run]:
+    runs = (
+        Run.objects.filter(version__in=trial.siblings).order_by("pk").last() for trial in trials_for(draft)
+    )
+    return [run for run in runs if run]

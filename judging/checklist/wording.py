@@ -1,0 +1,143 @@
+"""The gate and the advice in words, so that pages, commands and the API say the same."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from judging.checklist.edits import Checklist, Kind
+from judging.checklist.gate import Finding, Review, Step
+from labeling.words import listed
+from stats.checklists import FEWEST_CASES, FEWEST_OF_A_CLASS, Advice, ItemFigures
+
+
+def rule_in_words(max_failures: int, critical: list[str]) -> str:
+    if not max_failures:
+        words = _("every item must pass")
+    else:
+        words = ngettext("at most %d item may fail", "at most %d items may fail", max_failures) % max_failures
+    return words + ("; " + _("critical: %s") % listed(critical) if critical else "")
+
+
+def change_name(kind: str, item: str) -> str:
+    names = {
+        Kind.UNFREEZE: _("Unfreeze %s"),
+        Kind.REWORD: _("Reword %s"),
+        Kind.ADD: _("Add %s"),
+        Kind.REMOVE: _("Remove %s"),
+    }
+    return _("Change the rule") if kind == Kind.RULE else names[Kind(kind)] % item
+
+
+def finding_name(finding: str) -> str:
+    names = {
+        Finding.ACCEPTED: _("Accepted"),
+        Finding.UNCHECKED: _("Not checked"),
+        Finding.TO_CONFIRM: _("To confirm"),
+        Finding.UNJUDGED: _("Not judged yet"),
+    }
+    return names.get(Finding(finding), _("Refused"))
+
+
+def reason(step: Step) -> str:
+    lost, failed = len(step.lost_catches), len(step.fails_good)
+    match step.finding:
+        case Finding.UNCHECKED:
+            return _(
+                "This judge has no answers on labelled dev cases yet, so there is nothing to check it on."
+            )
+        case Finding.TO_CONFIRM:
+            return _("Now %(old)s. Then %(new)s.") % {"old": _rule(step.old), "new": _rule(step.new)}
+        case Finding.UNJUDGED:
+            return _("It must first be judged on the labelled dev cases.")
+        case Finding.FROZEN:
+            return _("An item that comes from people's labels or rulings is frozen.")
+        case Finding.UNIQUE_CATCH:
+            text = ngettext(
+                "Without it, %s bad answer would pass.", "Without it, %s bad answers would pass.", lost
+            )
+            return text % f"{lost:,}"
+        case Finding.LOSES_CATCH:
+            text = ngettext(
+                "It passes %s bad answer that the old wording caught.",
+                "It passes %s bad answers that the old wording caught.",
+                lost,
+            )
+            return text % f"{lost:,}"
+        case Finding.FAILS_GOOD if step.change.kind == Kind.REWORD:
+            return _("It is harder on good answers than the old wording.")
+        case Finding.FAILS_GOOD:
+            return ngettext("It fails %s good answer.", "It fails %s good answers.", failed) % f"{failed:,}"
+        case Finding.UNSCORED:
+            count = sum(one.after is None for one in step.moved)
+            text = ngettext("It leaves %s more case unscored.", "It leaves %s more cases unscored.", count)
+            return text % f"{count:,}"
+    return {
+        Kind.ADD: _("It fails no good answer."),
+        Kind.REMOVE: _("It has no unique catch."),
+        Kind.REWORD: _("It keeps every catch, and is no harder on good answers."),
+    }.get(step.change.kind, "")
+
+
+def headline(review: Review) -> str:
+    total = len(review.steps)
+    if review.is_refused:
+        refused = sum(step.finding != Finding.UNJUDGED for step in review.stopped)
+        if total == 1:
+            return _("The gate refuses this change.")
+        return _("The gate refuses %(count)d of these %(total)d changes.") % {
+            "count": refused,
+            "total": total,
+        }
+    if review.needs_answers:
+        return _("A new question must be judged before the gate can decide.")
+    if review.needs_confirming:
+        return _("A change of rule needs confirming.")
+    return ngettext("The gate accepts this change.", "The gate accepts these changes.", total)
+
+
+def advice_name(advice: Advice) -> str:
+    return {
+        Advice.CANNOT_TELL: _("Cannot tell yet"),
+        Advice.UNTESTED: _("Untested"),
+        Advice.KEEP: _("Worth having"),
+        Advice.HARMLESS: _("Does no harm"),
+        Advice.REMOVE: _("Remove it"),
+        Advice.COSTLY: _("Costs more than it gains"),
+        Advice.NOT_SHOWN: _("Not shown to beat chance"),
+    }[advice]
+
+
+def advice_tone(advice: Advice) -> str:
+    tones = {Advice.KEEP: "good", Advice.REMOVE: "bad", Advice.COSTLY: "unsure", Advice.NOT_SHOWN: "unsure"}
+    return tones.get(advice, "")
+
+
+def advice_reason(figures: ItemFigures) -> str:
+    p_value = figures.p_value
+    facts = {
+        "caught": f"{figures.unique_catches:,}",
+        "lost": f"{figures.unique_false_fails:,}",
+        "p": "" if p_value is None else " (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})",
+    }
+    texts = {
+        Advice.UNTESTED: _("It fails nothing here, which may only mean that no case tests it."),
+        Advice.KEEP: _("It beats chance%(p)s. It alone rejects %(caught)s bad and %(lost)s good."),
+        Advice.HARMLESS: _("It fails bad answers only."),
+        Advice.REMOVE: _("It fails good answers, and the others catch all that it does."),
+        Advice.COSTLY: _("It beats chance%(p)s, but it alone rejects %(lost)s good, for %(caught)s bad."),
+        Advice.NOT_SHOWN: _(
+            "Of what the others pass, it fails bad answers no more often than chance explains%(p)s. "
+            "Reword it, replace it, or override the gate."
+        ),
+    }
+    return texts[figures.advice] % facts if figures.advice in texts else cannot_tell()
+
+
+def cannot_tell() -> str:
+    text = _(
+        "Advice takes %(cases)d labelled and scored cases, with at least %(each)d good and %(each)d bad."
+    )
+    return text % {"cases": FEWEST_CASES, "each": FEWEST_OF_A_CLASS}
+
+
+def _rule(checklist: Checklist) -> str:
+    return rule_in_words(checklist.max_failures, checklist.critical)

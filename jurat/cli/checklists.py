@@ -1,0 +1,181 @@
+"""Adding a judge through the checklist's gate, and the lab."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jurat.cli.common import (
+    BUDGET_FAILS,
+    NOT_ENOUGH_EVIDENCE,
+    JudgeName,
+    Slug,
+    open_judge,
+    open_project,
+    read_document,
+    read_table,
+    say,
+    warn,
+)
+from jurat.cli.following import Concurrency, SpendingCap, carry_out
+from labeling.errors import Refused
+
+if TYPE_CHECKING:
+    from judging.checklist.gate import Review
+    from judging.models import JudgeVersion
+
+Items = list[str] | None
+OtherConnection = Annotated[str | None, typer.Option("--connection", help="By default, the judge's own.")]
+OtherModel = Annotated[str | None, typer.Option("--model", help="By default, the judge's own.")]
+
+
+class LabFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def add(
+    slug: Slug,
+    file: Annotated[Path, typer.Argument(help="The judge file.")],
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Confirm a change of the checklist's rule.")
+    ] = False,
+    accepted_only: Annotated[
+        bool, typer.Option("--accepted-only", help="Leave out the changes that the gate refuses.")
+    ] = False,
+    override: Annotated[str | None, typer.Option(help="Override the gate, for this reason.")] = None,
+    verdicts: Annotated[
+        Path | None, typer.Option(help="An imported judge's answers to its new items.")
+    ] = None,
+    concurrency: Concurrency = None,
+    spending_cap: SpendingCap = None,
+) -> None:
+    """Add a judge, or its next version. A changed checklist goes through the gate."""
+    if accepted_only and override is not None:
+        raise Refused("Give --accepted-only or --override, not both.")
+    project = open_project(slug)
+    from judging.checklist.deciding import Consent, Stopped
+    from judging.checklist.gate import review_edit
+    from judging.imports import import_item_verdicts
+    from judging.results import verdicts_of
+    from judging.versions import add_judge, draft_version
+    from reports.lab_terminal import review_text
+
+    document = read_document(file)
+    draft = draft_version(project, document)
+    if verdicts:
+        import_item_verdicts(draft=draft, file=read_table(verdicts))
+    elif override is None and draft.definition.connection:
+        _judge_new_items(draft, concurrency, spending_cap)
+    if review := review_edit(draft, overriding=override is not None):
+        say(review_text(review))
+    try:
+        consent = Consent(confirm=confirm, override=override, accepted_only=accepted_only)
+        version, created = add_judge(project=project, file=document, consent=consent)
+    except Stopped as stopped:
+        warn("Nothing was saved. " + _ways_on(stopped.review))
+        raise typer.Exit(BUDGET_FAILS if stopped.review.is_refused else NOT_ENOUGH_EVIDENCE) from None
+    print(f"Added {version}." if created else f"No change from {version}.")
+    if created and version.number > 1:
+        kept = verdicts_of(version).count()
+        warn(
+            f"It reuses {kept:,} stored verdicts."
+            if kept
+            else "It has no verdicts yet: run it, or import them."
+        )
+
+
+def _judge_new_items(draft: "JudgeVersion", concurrency: int | None, spending_cap: float | None) -> None:
+    """The cap is for all of them together."""
+    from judging.checklist.gate import review_edit
+    from judging.checklist.trials import plan_of, store_trial, trial_of
+
+    review = review_edit(draft)
+    for step in review.steps if review else ():
+        if step.lacks_answers:
+            warn(f"Judging {step.change.item} alone, on the labelled dev cases.")
+            run = carry_out(
+                plan_of(store_trial(trial_of(draft, step.change.item))), concurrency, spending_cap
+            )
+            if run and spending_cap:
+                spending_cap -= run.spent
+
+
+def _ways_on(review: "Review") -> str:
+    ways = {
+        "Give the new items' answers with --verdicts.": review.needs_answers
+        and not review.draft.definition.connection,
+        "Confirm the rule with --confirm.": review.needs_confirming,
+        "Keep the rest with --accepted-only.": 0 < len(review.stopped) < len(review.steps),
+        "To save it all the same, give a reason with --override.": review.stopped,
+    }
+    return " ".join(way for way, applies in ways.items() if applies)
+
+
+def show(slug: Slug, name: JudgeName) -> None:
+    """Print a version's judge file."""
+    say(open_judge(slug, name).source.rstrip("\r\n").replace("\r\n", "\n"))
+
+
+def lab(
+    slug: Slug,
+    name: JudgeName,
+    off: Annotated[Items, typer.Option(help="What if this item were switched off?")] = None,
+    critical: Annotated[Items, typer.Option(help="What if this item were critical?")] = None,
+    max_failures: Annotated[int | None, typer.Option(min=0, help="What if so many items could fail?")] = None,
+    format_name: Annotated[LabFormat, typer.Option("--format", case_sensitive=False)] = LabFormat.TEXT,
+) -> None:
+    """Show what each item of a checklist does on the labelled dev cases. It makes no call."""
+    version = open_judge(slug, name)
+    from judging.checklist.answers import find_item, has_items
+    from reports.lab import Lab
+    from reports.lab_terminal import lab_text
+
+    if not has_items(version):
+        raise Refused(f"{version} answers no items.")
+    found = Lab(version)
+    if not found.sheet.has_answers:
+        raise Refused(
+            f"{version} has answered no item on a labelled dev case. Run it, or import its verdicts."
+        )
+    found.try_rule(
+        on=found.saved.items - {find_item(version, typed) for typed in off or ()},
+        critical=found.saved.critical | {find_item(version, typed) for typed in critical or ()},
+        max_failures=found.saved.max_failures if max_failures is None else max_failures,
+    )
+    if format_name == LabFormat.TEXT:
+        say(lab_text(found).rstrip())
+    else:
+        changed = [{"case": one.case.id, "good": one.case.good, "accepted": one.after} for one in found.moved]
+        say(json.dumps(asdict(found.figures) | {"changed": changed, "carried": found.carried}, indent=2))
+
+
+def audit(slug: Slug, name: JudgeName, connection: OtherConnection = None, model: OtherModel = None) -> None:
+    """Ask a model whether the task really requires each item."""
+    _consult(slug, name, "audit", connection, model)
+
+
+def propose(
+    slug: Slug, name: JudgeName, connection: OtherConnection = None, model: OtherModel = None
+) -> None:
+    """Ask a model for edits, from the dev disagreements. They wait in the lab for an owner."""
+    _consult(slug, name, "proposals", connection, model)
+
+
+def _consult(slug: str, name: str, kind: str, connection: str | None, model: str | None) -> None:
+    version = open_judge(slug, name)
+    from judging.checklist.consulting import consult, prepare_consultation
+    from judging.models import Consultation
+    from reports.lab_terminal import consultation_text
+
+    asked = prepare_consultation(
+        version=version, kind=Consultation.Kind(kind), connection=connection, model=model
+    )
+    consult(asked.pk)
+    asked.refresh_from_db()
+    if asked.trouble:
+        raise Refused(asked.trouble)
+    say(consultation_text(asked).rstrip())

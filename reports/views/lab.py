@@ -1,0 +1,183 @@
+"""The checklist lab."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from judging.checklist.answers import has_items
+from judging.checklist.consulting import consult, latest_consultation, prepare_consultation
+from judging.checklist.sources import with_item, with_rule
+from judging.models import Connection, Consultation, JudgeVersion
+from judging.versions import versions_named
+from judging.views.gate import CASES_SHOWN, gate_page
+from judging.views.versions import version_or_404
+from labeling.errors import Refused
+from labeling.models import Case, Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.rubric import MAX_CRITERIA
+from labeling.views.access import project_page
+from labeling.visibility import record_sightings, tuning_cases
+from labeling.words import read_whole_number
+from reports.charts import history_charts
+from reports.lab import Lab
+from reports.lab_wording import movements
+
+MAP_CASES = 60
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def lab(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    """Htmx asks for one part: the figures under another rule, or one cell of the map."""
+    version = _version_with_items(me, name, number)
+    found = Lab(version)
+    if "max_failures" in request.GET:
+        found.try_rule(**_rule_asked(request.GET))
+    is_latest = versions_named(me.project, name)[0] == version
+    context: dict[str, Any] = {
+        "me": me,
+        "version": version,
+        "lab": found,
+        "is_latest": is_latest,
+        "may_edit": me.is_owner and is_latest and version.definition.checklist is not None,
+        "first_few": f":{CASES_SHOWN}",
+        "judged_as": found.sheet.judged_as or number,
+        "cell": _cell(me, found, request.GET.get("cell", "")),
+    }
+    record_sightings(
+        me, [one.case.pk for *_words, cases in movements(found.moved) for one in cases[:CASES_SHOWN]]
+    )
+    if (part := request.headers.get("HX-Target")) in ("figures", "cell"):
+        return render(request, f"reports/lab/_{part}.html", context)
+    context |= _map(me, found, request.GET.get("page")) | _consultations(me, version)
+    return render(request, "reports/lab/lab.html", context | {"charts": history_charts(found.history)})
+
+
+@require_POST
+@project_page(Role.OWNER)
+def change(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    """Saves nothing: it shows what the gate makes of the change."""
+    version, posted = _version_with_items(me, name, number), request.POST
+    try:
+        if version.definition.checklist is None:
+            raise Refused(
+                _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version
+            )
+        if "action" in posted:
+            source = with_item(
+                version.source,
+                action=posted["action"],
+                name=posted.get("item", ""),
+                question=posted.get("question", ""),
+                frozen="frozen" in posted,
+            )
+        else:
+            rule = _rule_asked(posted) | ({"max_failures": 0} if version.questions.is_pairwise else {})
+            source = with_rule(version.source, **rule)
+        return gate_page(request, me, source, replaces=number)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("reports:lab", me.project.slug, name, number)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def ask_model(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    version, posted = _version_with_items(me, name, number), request.POST
+    if posted.get("kind") not in Consultation.Kind.values:
+        raise Http404
+    url = reverse("reports:lab", args=[me.project.slug, name, number])
+    try:
+        asked = prepare_consultation(
+            version=version,
+            kind=Consultation.Kind(posted["kind"]),
+            connection=posted.get("connection"),
+            model=posted.get("model"),
+            actor=me,
+        )
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect(url)
+    transaction.on_commit(lambda: consult.delay(asked.pk))
+    return redirect(f"{url}#help")
+
+
+@require_safe
+@project_page(Role.OWNER)
+def answers(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
+    """What the page polls while a model thinks."""
+    version = _version_with_items(me, name, number)
+    may_edit = versions_named(me.project, name)[0] == version
+    context = {"me": me, "version": version, "may_edit": may_edit} | _consultations(me, version)
+    return render(request, "reports/lab/_answers.html", context)
+
+
+def _version_with_items(me: Participant, name: str, number: int) -> JudgeVersion:
+    if not has_items(version := version_or_404(me, name, number)):
+        raise Http404
+    return version
+
+
+def _rule_asked(data: QueryDict) -> dict[str, Any]:
+    allowed = min(max(read_whole_number(data.get("max_failures", "")) or 0, 0), MAX_CRITERIA)
+    return {"on": data.getlist("on"), "critical": data.getlist("critical"), "max_failures": allowed}
+
+
+def _map(me: Participant, found: Lab, page_number: str | None) -> dict[str, Any]:
+    """A page has so many bad answers, and as many good."""
+    classes = {good: found.in_map_order(good=good) for good in (False, True)}
+    page = Paginator(max(classes.values(), key=len), MAP_CASES).get_page(page_number)
+    blocks = []
+    for good, cases in classes.items():
+        shown = cases[(page.number - 1) * MAP_CASES : page.number * MAP_CASES]
+        record_sightings(me, [case.pk for case, _row in shown])
+        strips = [
+            (item, [(case, column[case.pk].failed if case.pk in column else None) for case, _row in shown])
+            for item, column in found.sheet.columns.items()
+        ]
+        verdicts = [found.saved.accepts(row) for _case, row in shown]
+        blocks.append({"good": good, "total": len(cases), "strips": strips, "verdicts": verdicts})
+    return {"page": page, "blocks": [block for block in blocks if block["verdicts"]]}
+
+
+def _cell(me: Participant, found: Lab, asked: str) -> dict[str, Any] | None:
+    if not asked:
+        return None
+    case_number, _colon, item = asked.partition(":")
+    case = next((case for case in found.sheet.cases if str(case.pk) == case_number), None)
+    if case is None or item not in found.sheet.columns:
+        raise Http404
+    record_sightings(me, [case.pk])
+    cell = found.sheet.columns[item].get(case.pk)
+    return {
+        "case": case,
+        "content": Case.objects.get(pk=case.pk).content,
+        "item": item,
+        "question": found.version.questions.topics[item].question,
+        "answered": cell,
+        "evidence": cell.verdict.evidence.get(cell.question) if cell else None,
+        "is_barred": found.sheet.rows[found.sheet.cases.index(case)].barred,
+    }
+
+
+def _consultations(me: Participant, version: JudgeVersion) -> dict[str, Any]:
+    if not me.is_owner:
+        return {}
+    audit, proposed = (latest_consultation(version, kind) for kind in Consultation.Kind)
+    proposals = (proposed and proposed.findings) or []
+    cited = tuning_cases(me.project).filter(pk__in=[one["case"] for one in proposals if one["case"]])
+    cases = {case.pk: case for case in cited.filter(label__isnull=False).defer("content")}
+    return {
+        "connections": Connection.objects.order_by("name"),
+        "audit": audit,
+        "proposed": proposed,
+        "proposals": [one | {"case": cases.get(one["case"])} for one in proposals],
+        "is_waiting": any(one and one.is_waiting for one in (audit, proposed)),
+    }

@@ -1,0 +1,189 @@
+"""The checklist lab, through its pages, its commands and the API."""
+
+import json
+
+import pytest
+
+from judging.imports import import_verdicts
+from judging.models import Run
+from labeling.files.text import TextFile
+from labeling.imports.cases import CaseImporter
+from labeling.imports.judgements import LabelImporter
+from reports.calibration import project_report
+from reports.lab import Lab
+from tests.judging.checklisting import Bench, checklist, read_the_marks
+from tests.judging.driving import finish
+from tests.support import build
+from tests.support.build import FAIL, PASS, case_row
+from tests.support.clients import api_client, signed_in, words_of
+from tests.support.fake_llm import error
+from tests.support.needs import public_data
+
+LAB = "/projects/support/reports/judge/1/lab/"
+GATE = "/projects/support/judges/gate/"
+API = "/api/v1/projects/support/judges/"
+CASES = {"good": ["", "", "fuss"], "bad": ["lie twin", "leak", "gap"]}
+FIRST = checklist("lie", "twin", "leak", "fuss")
+
+
+def test_the_lab_gives_the_expected_figures_on_real_verdicts_under_both_rules(db):
+    folder = public_data("llm-rubric")
+    expected = json.loads((folder / "expected.json").read_text())
+    project = build.make_project(rubric=(folder / "rubric.yaml").read_text())
+    CaseImporter(project, TextFile.read(folder / "cases.csv")).run()
+    LabelImporter(project, TextFile.read(folder / "labels.csv")).run()
+    version = build.make_judge(project, (folder / "judge-gpt-3.5.yaml").read_text())
+    import_verdicts(project=project, file=TextFile.read(folder / "verdicts-gpt-3.5.csv"), judge="gpt-3.5")
+
+    for failures, passed in ((1, 85), (0, 7)):
+        lab = Lab(version)
+        lab.try_rule(on=lab.saved.items, critical=[], max_failures=failures)
+        assert (lab.figures.good_passed.count, lab.figures.good_passed.n) == (passed, 150)
+        for name, figures in expected[f"max_failures={failures}"]["items"].items():
+            assert {key: getattr(lab.figures.items[name], key) for key in figures} == pytest.approx(
+                figures, abs=1e-6
+            )
+    q6 = lab.figures.items["q6"]
+    assert (round(q6.fails_bad.value, 2), round(q6.fails_good.value, 2)) == (0.70, 0.69)
+    assert (q6.advice, lab.figures.items["q5"].advice) == ("not_shown_to_beat_chance", "untested")
+    assert project_report(version).checklist == lab.figures
+
+
+def test_what_if_makes_no_call_and_shows_the_cases_that_change(db, fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    client, calls = signed_in(bench.owner), len(fake_llm.requests)
+    saved = words_of(client.get(LAB))
+
+    tried = client.get(LAB, {"on": ["lie", "twin"], "max_failures": 0}, headers={"HX-Target": "figures"})
+
+    assert "passes 66.7% of good answers, and catches 66.7% of bad" in saved
+    assert "not together: lie, twin. 1 bad answer would pass" in saved
+    assert "The lab cannot tell yet" in saved
+    assert "passes 100.0% of good answers, and catches 33.3% of bad" in words_of(tried)
+    assert "Bad answers that would pass: 1 c5 Good answers that would pass: 1 c3" in words_of(tried)
+    assert (len(fake_llm.requests), bench.latest.number) == (calls, 1)
+
+
+def test_a_cell_opens_the_quote_but_never_for_a_test_case_or_one_that_is_still_labelled(db):
+    bench = Bench(FIRST, **CASES)
+    build.add_cases(
+        bench.project, [case_row(n, split=split) for n, split in ((7, "dev"), (8, "test"), (9, "dev"))]
+    )
+    build.add_labels(bench.project, [{"case": "c7", **FAIL}, {"case": "c8", **FAIL}])
+    row = dict.fromkeys(FIRST["checklist"], "no") | {
+        "lie.quote": "answer 7",
+        "Lie.Explanation": "<b>Untrue</b>",
+    }
+    build.add_verdicts(bench.project, [row | {"case": f"c{n}", "twin.quote": "Not there"} for n in (7, 8, 9)])
+    client = signed_in(build.member(bench.project, "viewer"))
+
+    def cell(case, item):
+        pk = bench.project.cases.get(external_id=case).pk
+        return client.get(LAB, {"cell": f"{pk}:{item}"}, headers={"HX-Target": "cell"})
+
+    assert "answer 7 &lt;b&gt;Untrue&lt;/b&gt;" in words_of(cell("c7", "lie"))
+    assert "This quote is not in the case" in words_of(cell("c7", "twin"))
+    assert [cell(*asked).status_code for asked in (("c8", "lie"), ("c9", "lie"), ("c7", "other"))] == [
+        404
+    ] * 3
+    assert not {"c8", "c9"} & {part.split(",")[0] for part in client.get(LAB).text.split('title="')}
+
+
+def test_the_lab_takes_a_rubrics_criteria_and_agrees_with_the_report(db):
+    rubric = (
+        build.RUBRIC
+        + "    critical: true\n  tone: {question: T, scale: {1: a, 2: b, 3: c}, accept_from: 2}\n"
+    )
+    project = build.make_project(rubric=rubric, cases=4)
+    build.add_labels(
+        project, [{"case": f"c{n}", "tone": 3, **(PASS if n < 3 else FAIL)} for n in range(1, 5)]
+    )
+    said = [PASS | {"tone": 2}, PASS | {"tone": 1}, FAIL | {"tone": 1}, FAIL | {"tone": "uncertain"}]
+    version = build.add_verdicts(project, [{"case": f"c{n}", **one} for n, one in enumerate(said, start=1)])
+
+    lab, report = Lab(version), project_report(version)
+
+    assert [(item.figures.catch_credit, item.figures.false_fails) for item in lab.items] == [
+        (0.5, 0),
+        (0.5, 1),
+    ]
+    assert (lab.figures.unscored, lab.figures.bad_caught.count) == (
+        report.cases.unscored,
+        report.confusion.tn,
+    )
+    client = signed_in(build.member(project, "owner"))
+    assert "they change only with the rubric" in words_of(client.get(LAB, {"on": "tone", "max_failures": 0}))
+    assert "no checklist of its own" in words_of(client.post(LAB + "change/", {"on": "tone"}, follow=True))
+
+
+def test_the_editor_leads_to_the_gate_which_judges_a_new_item_before_it_saves(db, fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    client, posted = signed_in(bench.owner), {"source": bench.source(checklist(*FIRST["checklist"], "gap"))}
+
+    assert "6 requests" in words_of(client.post("/projects/support/judges/judge/1/edit/", posted))
+    assert client.post(GATE, posted | {"step": "save"}).status_code == 422
+    assert "Judging each new question alone" in words_of(client.post(GATE, posted | {"step": "judge"}))
+    finish(Run.objects.get(purpose="item"))
+    assert "Bad answers that would be caught: 1 c6" in words_of(client.post(GATE, posted))
+    page = client.post(GATE, posted | {"step": "save", "replaces": 1}, follow=True)
+
+    assert "catches 100.0% of bad" in words_of(page)
+    assert [(one.number, rates.bad_caught.count) for one, rates in page.context["lab"].history] == [
+        (1, 2),
+        (2, 3),
+    ]
+    assert len(page.context["charts"]) == 2
+    stale = client.post(LAB + "change/", {"action": "remove", "item": "fuss"}, follow=True)
+    assert "judge@2 was saved meanwhile" in words_of(stale)
+
+
+def test_the_api_goes_through_the_same_gate(db, fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    client = api_client(bench.owner)
+
+    def post(edit, **consent):
+        return client.post(API, {"file": bench.source(edit), **consent}, content_type="application/json")
+
+    refused = post(checklist("lie", "twin", "fuss"))
+    assert (refused.status_code, refused.json()["steps"][0]["changed"]) == (
+        409,
+        [{"case": "c5", "good": False, "before": False, "after": True}],
+    )
+    longer = checklist(*FIRST["checklist"], "gap", max_failures=1)
+    fake_llm.respond = lambda request: error(401, "Wrong key.")
+    assert post(longer).status_code == 202
+    finish(Run.objects.get(state="running"))
+    assert (stopped := post(longer)).status_code == 409
+    assert "Wrong key." in stopped.json()["detail"]
+    fake_llm.respond = read_the_marks
+    finish(Run.objects.get(state="running"))
+    assert [post(longer, confirm=flag).status_code for flag in (False, True, True)] == [409, 201, 200]
+    assert post(checklist("gap"), override="Starting over.").json()["gate"]["override"] == "Starting over."
+
+
+def test_the_commands(install, fake_llm):
+    def add(edit, *flags, status=0):
+        file = install.write("j.yaml", json.dumps({"name": "j", "connection": "local", "model": "m"} | edit))
+        return install.run("judge", "add", "p", file, *flags, status=status).stdout
+
+    fake_llm.respond = read_the_marks
+    install.run("project", "create", "p", "--rubric", install.write("r.yaml", build.RUBRIC))
+    install.run(
+        "import", "cases", "p", install.write("c.csv", "id,answer\n1,[]\n2,[fuss]\n3,[lie]\n4,[gap]\n")
+    )
+    install.run(
+        "import", "labels", "p", install.write("l.csv", "case,correct\n1,pass\n2,pass\n3,fail\n4,fail\n")
+    )
+    install.run("connection", "add", "local", "--provider", "openai", "--base-url", fake_llm.url)
+    add(checklist("lie"))
+    install.run("judge", "run", "p", "j")
+
+    refused = " ".join(add(longer := checklist("lie", "gap", "fuss"), status=1).split())
+    assert "Add gap: Accepted" in refused
+    assert "Add fuss: Refused. It fails 1 good answer." in refused
+    assert "Good answers that would fail 2" in refused
+    assert "Added j@2" in add(longer, "--accepted-only")
+    assert "To confirm" in add(checklist("lie", "gap", max_failures=1), status=3)
+    tried = json.loads(install.run("judge", "lab", "p", "j", "--off", "GAP", "--format", "json").stdout)
+    assert (tried["changed"], tried["carried"]) == ([{"case": "4", "good": False, "accepted": True}], 4)
+    assert len(fake_llm.requests) == 12
