@@ -90,11 +90,13 @@ def run_the_judge(page, fake_llm):
 
     fake_llm.respond = respond
     follow(page, "Judges")
-    press(page, "Run on 6 cases")
+    follow(page, "lenient")
+    expect(page.locator("#estimate")).to_contain_text("6 cases. 6 requests")
+    press(page, "Run")
     for released, done in ((0, 0), (2, 2), (4, 6)):
         for _reply in range(released):
             replies.release()
-        expect_heading(page, f"lenient@1 has judged {done} of 6 cases")
+        expect_heading(page, f"lenient@1 has given {done} of 6 verdicts")
         expect(page.get_by_role("progressbar")).to_have_attribute("value", str(done))
     assert sorted(number_in(request.material) for request in fake_llm.requests) == sorted(DEV)
 
