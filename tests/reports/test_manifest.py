@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from judging.connections import save_connection
+from judging.results import results_of
 from labeling.doubts import doubt_label
 from labeling.errors import BadFile, Refused
 from labeling.projects import create_project
@@ -68,9 +69,9 @@ accept: {max_failures: 1}
 
 
 def by_schema(request, model="fake-model-1"):
-    """Answers whatever is asked, with labels that depend on all that was sent."""
+    """Answers whatever is asked, with labels that are drawn from the case as it was sent."""
     schema = request.body["response_format"]["json_schema"]["schema"]
-    draw = hashlib.sha256(json.dumps(request.body["messages"]).encode()).digest()
+    draw = hashlib.sha256(request.material.encode()).digest()
     reply = {}
     for (name, asked), number in zip(schema["properties"].items(), draw, strict=False):
         labels = asked["properties"]["label"]["enum"][:-1]
@@ -83,6 +84,10 @@ def freeze_live(version):
     finish(start_exam(version=version).run, lanes=4)
     read_all(examined(version), build.member(version.project, "reviewer"))
     return freeze(version=version)
+
+
+def answers_of(version):
+    return [result.answers for _case, result in sorted(results_of(version, version.project.cases).items())]
 
 
 def read(text, **options):
@@ -196,8 +201,8 @@ def test_the_file_alone_gives_the_same_requests_and_verdicts(fake_llm, monkeypat
 
     assert (copy.definition, elsewhere.rubric) == (version.definition, project.rubric)
     assert bodies(fake_llm.requests) == bodies(in_the_exam)
-    assert outcomes(copy) == outcomes(version)
-    assert {*outcomes(copy)} == {True, False}
+    assert (outcomes(copy), answers_of(copy)) == (outcomes(version), answers_of(version))
+    assert len({json.dumps(given, sort_keys=True) for given in answers_of(copy)}) > 1
 
 
 def test_a_judge_with_imported_scores_keeps_its_threshold():
