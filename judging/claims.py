@@ -45,8 +45,9 @@ def claim_calls(run: Run, *, wanted: int) -> Turn:
             return Turn(run)
         untouched = _untouched(run, [asking.call for asking in askings])
         needless = answered_meanwhile(run, [one.call for one in askings if one.call.pk in untouched])
-        Call.objects.filter(pk__in=needless).update(state=Call.State.DONE)
-        untouched -= needless
+        if needless:
+            Call.objects.filter(pk__in=needless).update(state=Call.State.DONE)
+            untouched -= needless
         ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
         store_verdicts(run, ready)
         unsent = [

@@ -90,8 +90,11 @@ def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
 
 def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
     """Those that another run, or an import, has given a verdict since this run was planned."""
-    newer = Verdict.objects.filter(case__in=[call.case_id for call in calls], pk__gt=run.last_verdict)
-    slots = newer.filter(version__in=run.version.siblings).exclude(fault=Fault.ERROR)
+    newer = {"case__in": [call.case_id for call in calls], "pk__gt": run.last_verdict}
+    # Usually there is none. Calls wait while this is asked, and the full query is slow to build.
+    if not (calls and Verdict._base_manager.filter(**newer).exists()):
+        return set()
+    slots = Verdict.objects.filter(version__in=run.version.siblings, **newer).exclude(fault=Fault.ERROR)
     taken = set(slots.values_list("case", "order", "repeat", "probe"))
     return {call.pk for call in calls if (call.case_id, call.order, call.repeat, call.probe) in taken}
 
@@ -123,7 +126,7 @@ def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]
         # Calls that fail side by side are one attempt, so the count is that of the claim.
         if claim.pauses + 1 < ATTEMPTS[Trouble.UNAVAILABLE if is_widespread else trouble]:
             run.pauses, until = max(run.pauses, claim.pauses + 1), _retry_at(failure, claim.pauses)
-            Connection.objects.filter(pk=run.connection_id, paused_until__lt=until).update(paused_until=until)
+            Connection.objects.filter(runs=run, paused_until__lt=until).update(paused_until=until)
             _put_back(call, due_at=until if is_widespread else run.created_at)
             return []
     elif call.failures + 1 < ATTEMPTS.get(trouble, 1):
