@@ -1,6 +1,5 @@
 """From a case to the requests that it takes, and from their replies to its verdict."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -184,10 +183,6 @@ def fill_from_cache(askings: Sequence[Asking], *, retrying: bool) -> None:
                 not retrying or exchange.call_id == asking.call.pk or asking.is_decisive(request, exchange)
             ):
                 asking.exchanges[request.key] = exchange
-
-
-def as_sent(body: Body) -> str:
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":"))
 
 
 def _total(exchanges: Iterable[Exchange], name: str) -> Any:
