@@ -15,7 +15,7 @@ from labeling.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant
 from labeling.pilot import pilot_progress
 from labeling.queue import cases_left_for
-from labeling.splits import is_outdated, latest_lock, split_sizes
+from labeling.splits import count_changed_labels, is_outdated, latest_lock, split_sizes
 from reports.exams.reading import READERS, latest_readings
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
@@ -153,10 +153,8 @@ class Progress:
             )
             return text % f"{unplaced:,}"
         ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
-        if self.lock and not doubted_cases(self.project).exists():
-            labels = dict(ready.values_list("external_id", "label"))
-            if any(labels.get(entry["id"]) != entry["label"] for entry in self.lock.cases):
-                return _("A locked label has changed, so an exam needs a new lock")
+        if self.lock and not doubted_cases(self.project).exists() and count_changed_labels(self.lock):
+            return _("A locked label has changed, so an exam needs a new lock")
         return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
 
     def _has_disputes_for_nobody(self) -> bool:
