@@ -1,12 +1,11 @@
 """The calibration report: one judge version against people's labels."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from django.db.models import QuerySet
 
-from judging.definition import Budgets
 from judging.models import JudgeVersion
 from labeling.batches import batches
 from labeling.models import Case, RubricVersion
@@ -14,15 +13,15 @@ from labeling.rubric import Rubric
 from labeling.splits import is_outdated, latest_lock
 from labeling.visibility import is_split, tuning_cases
 from reports import agreement, conduct, rates
-from reports.data import BudgetCheck, CaseSummary, Counts, CriterionReport, Judge, Report
+from reports.budgets import check_budgets
+from reports.data import CaseSummary, Counts, CriterionReport, Judge, Report
 from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
 from reports.lab import checklist_report
 from reports.planner import plan_sample
 from reports.probes.altered import probe_findings
 from reports.scoring import score_report
-from reports.slices import FEWEST_TO_SHOW, cases_where, slice_cases
+from reports.slices import FEWEST_TO_SHOW, slice_cases
 from stats.budgets import Outcome, check_budget, worst_outcome
-from stats.rates import Rate
 from stats.scores import Costs
 
 
@@ -79,7 +78,7 @@ def summarise(
         [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in scored], decision
     )
     sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
-    budgets = list(_check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise))
+    budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     outcomes = [check.outcome for check in budgets]
     outdated = version.rubric_version.number < labelled_under.meaning_since
     if budgets and outdated:
@@ -166,21 +165,3 @@ def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion
     rubric = labelled_under.rubric
     is_own = version.definition.checklist is not None and rubric.topic_of(question) in rubric.criteria
     return not is_own and labelled_under.means_the_same(question, version.rubric_version.number)
-
-
-def _check_budgets(
-    budgets: Budgets, cases: Sequence[Evidence], *, is_pairwise: bool
-) -> Iterator[BudgetCheck]:
-    declared: list[tuple[str, dict[str, str], float | None, Callable[[Sequence[Evidence]], Rate]]] = [
-        ("false_accept", {}, budgets.false_accept, rates.false_accept_rate),
-        ("false_reject", {}, budgets.false_reject, rates.false_reject_rate),
-        ("unscored", {}, budgets.unscored, rates.unscored_rate),
-        ("flips", {}, budgets.flips if is_pairwise else None, conduct.flip_rate),
-    ]
-    declared += [
-        ("false_accept", part.where, part.false_accept, rates.false_accept_rate) for part in budgets.slices
-    ]
-    for name, where, limit, measure in declared:
-        if limit is not None:
-            rate = measure(cases_where(cases, where) if where else cases)
-            yield BudgetCheck(name, where, limit, rate, check_budget(rate, limit))

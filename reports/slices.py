@@ -54,15 +54,14 @@ def slice_cases(
     return Sliced(slices, len(parts) - len(shown), slicing.unsliced)
 
 
-def unfit_for_exam(cases: Sequence[Evidence], budgets: Budgets) -> SliceBudget | None:
-    """A budget's figure is always shown, so the first that has no bad answer, or would single out a few."""
+def budgets_to_withhold(cases: Sequence[Evidence], budgets: Budgets) -> list[SliceBudget]:
+    """Those whose figure in an exam, alone or beside the earlier ones', would single out a few cases."""
     bad = _disclosure(cases, good=False)
-    for part in budgets.slices:
-        members = [case.pk for case in cases_where(cases, part.where) if not case.good]
-        if not (members and bad.allows(members)):
-            return part
-        bad.add(members)
-    return None
+    return [
+        part
+        for part in budgets.slices
+        if not bad.add_if_allowed([case.pk for case in cases_where(cases, part.where)])
+    ]
 
 
 def cases_where(cases: Iterable[Evidence], where: Mapping[str, str]) -> list[Evidence]:
@@ -80,7 +79,7 @@ def _discreet(cases: Sequence[Evidence], parts: Sequence[_Part]) -> list[_Part]:
     bad, good = _disclosure(cases, good=False), _disclosure(cases, good=True)
     for part in parts:
         if part.own_budget is not None:
-            bad.add(part.keys)
+            bad.add_if_allowed(part.keys)
     shown = []
     for part in parts:
         keys = part.keys

@@ -32,14 +32,15 @@ def limit(share: float) -> str:
 
 def value_of(figure: Figure) -> str:
     if figure.value is None:
-        return _("undefined")
+        return _("withheld") if figure.reason == Undefined.WITHHELD else _("undefined")
     return percent(figure.value) if isinstance(figure, Rate) else f"{figure.value:z.3f}"
 
 
 def interval_of(figure: Figure) -> str:
     """Or, where there is no figure, the reason."""
     if figure.reason:
-        return _("no cases") if figure.reason == Undefined.NO_CASES else _("every answer is the same")
+        reasons = {Undefined.NO_CASES: _("no cases"), Undefined.ONE_CLASS: _("every answer is the same")}
+        return reasons.get(figure.reason, "")
     if isinstance(figure, Coefficient) or figure.low is None or figure.high is None:
         return ""
     low, high = (
@@ -124,6 +125,8 @@ def budget_name(check: BudgetCheck) -> str:
 
 def budget_finding(check: BudgetCheck) -> str:
     rate = check.rate
+    if rate.reason == Undefined.WITHHELD:
+        return _("Its figure would tell a few cases' verdicts, alone or beside the others.")
     if rate.upper_bound is None or rate.lower_bound is None:
         return (
             _("No rejected case with a verdict has this metadata.")

@@ -34,6 +34,11 @@ class Disclosure:
             self._basis.append(new)
             self._leverage += new**2
 
+    def add_if_allowed(self, members: Collection[int]) -> bool:
+        if is_allowed := self.allows(members):
+            self.add(members)
+        return is_allowed
+
     def _new_direction(self, members: Collection[int]) -> Floats | None:
         """None for a total that follows from those already shown."""
         rest = np.isin(self._cases, np.fromiter(members, dtype=np.int64)).astype(np.float64)

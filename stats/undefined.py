@@ -6,3 +6,4 @@ class Undefined(StrEnum):
 
     NO_CASES = "no_cases"
     ONE_CLASS = "one_class"
+    WITHHELD = "withheld"

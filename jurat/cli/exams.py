@@ -34,7 +34,7 @@ def exam(
     version = open_judge(slug, name)
     from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from reports.exams.freezing import missing_budgets
-    from reports.exams.taking import Spent, TooFew, conclude_exams, exam_report, start_exam
+    from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of
 
     try:
@@ -45,9 +45,6 @@ def exam(
         raise Refused(
             f"{spent}\nThe commands: `jurat lock {slug} --fresh`, or this one with --override REASON."
         ) from None
-    except TooFew as refusal:
-        warn(str(refusal))
-        raise typer.Exit(NOT_ENOUGH_EVIDENCE) from None
     if sitting.run and sitting.run.is_running:
         see_through(sitting.run)
     conclude_exams(version.project)

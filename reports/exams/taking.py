@@ -17,23 +17,18 @@ from labeling.errors import Refused
 from labeling.models import Case, Lock, Participant, Project
 from labeling.notes import check_note
 from labeling.splits import check_anchors, check_prompt, count_changed_labels, is_outdated, latest_lock
-from labeling.words import digest, listed
+from labeling.words import digest
 from reports.calibration import summarise
 from reports.data import ExamFacts, Humans, Report
-from reports.evidence import count_not_blind, gather_locked, labelled_for_slicing, locked_cases
+from reports.evidence import count_not_blind, gather_locked
 from reports.exams.exposure import ids_in
 from reports.exams.reading import latest_readings
 from reports.exams.wear import corrections_to, use_of, way_to_fresh_cases
 from reports.models import Exam, Reading, Sitting
-from reports.slices import FEWEST_TO_SHOW, unfit_for_exam
 
 
 class Spent(Refused):
     """A reason would override it."""
-
-
-class TooFew(Refused):
-    """The lock lacks the cases for one of the budgets."""
 
 
 class NoLock(Refused):
@@ -75,7 +70,6 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
     check_prompt(
         project, "\n".join([version.definition.instructions, *(one.system for one in version.prompts)])
     )
-    _check_slices(budgets, lock)
     return lock
 
 
@@ -176,20 +170,6 @@ def exam_report(exam: Exam) -> Report:
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
     unread = len(exam.false_accepts) - len(causes)
     return replace(report, exam=report.exam and replace(report.exam, unread=unread, causes=tally))
-
-
-def _check_slices(budgets: Budgets, lock: Lock) -> None:
-    if not budgets.slices:
-        return
-    cases = labelled_for_slicing(lock.project, locked_cases(lock), lock.rubric_version.rubric)
-    if part := unfit_for_exam(cases, budgets):
-        cause = _(
-            "The budget for %(slice)s cannot be examined. A slice needs %(fewest)d bad answers or more in "
-            "the lock, and must differ by as many from the whole and from the other budgets' slices, or its "
-            "total would tell single verdicts. Change that budget, or lock more cases."
-        )
-        where = listed(f"{field} = {value}" for field, value in part.where.items())
-        raise TooFew(cause % {"slice": where, "fewest": FEWEST_TO_SHOW})
 
 
 def _score(sitting: Sitting, last_verdict: int) -> tuple[Report, list[int]]:

@@ -12,7 +12,7 @@ from reports import advice
 from reports.exams.freezing import Failed, NotYet, freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.renewal import lock_fresh_cases
-from reports.exams.taking import Spent, TooFew, conclude_exams, exam_report, start_exam
+from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
 from reports.exams.wear import use_of, way_to_fresh_cases
 from reports.models import Wear
 from tests.judging.driving import connected_judge, finish, run_judge, step
@@ -261,17 +261,37 @@ def test_a_doubt_that_confirms_the_label_keeps_the_lock():
 
 
 def test_an_exam_that_could_not_count_is_refused_and_is_no_attempt():
-    project = locked_project(language=lambda number: "ru" if number < 3 else "en")
-    sliced = "budgets: {slices: [{where: {language: ru}, false_accept: 0.5}]}"
+    project = locked_project()
 
     with pytest.raises(Refused, match="declares none"):
         examined(new_version(project, budgets=""))
     with pytest.raises(Refused, match="no verdict on any test case"):
         examined(build.make_judge(project, f"name: other\n{BUDGETS}"))
-    with pytest.raises(TooFew, match="language = ru cannot be examined"):
-        examined(new_version(project, budgets=sliced))
 
     assert not project.sittings.exists()
+
+
+@pytest.mark.parametrize(
+    ("language", "wrong", "outcome", "reason"),
+    [
+        ("en", [], "pass", "withheld"),
+        ("en", range(3, 11), "fail", "withheld"),
+        ("ru", [], "not_enough_evidence", "withheld"),
+        ("ru", [1, 2], "not_enough_evidence", "withheld"),
+        ("de", [], "not_enough_evidence", "no_cases"),
+    ],
+)
+def test_a_slice_whose_figure_would_single_out_two_cases_is_examined_without_it(
+    language, wrong, outcome, reason
+):
+    project = locked_project(language=lambda number: "ru" if number < 3 else "en")
+    budgets = f"budgets: {{slices: [{{where: {{language: {language}}}, false_accept: 0.3}}]}}"
+
+    report = exam_report(examined(new_version(project, *(f"test-bad{n}" for n in wrong), budgets=budgets)))
+
+    [check] = report.budgets
+    assert (report.outcome, check.rate.reason, check.rate.count, check.rate.n) == (outcome, reason, 0, 0)
+    assert not any(part.field == "language" and part.false_accept_rate.n for part in report.slices)
 
 
 def test_a_stopped_exam_shows_no_totals_and_goes_on_without_asking_twice(fake_llm):
