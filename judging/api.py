@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.urls import path
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
 from rest_framework.decorators import api_view
@@ -62,11 +63,12 @@ def judges(request: Request, slug: str) -> Response:
         version, created = add_judge(project=me.project, file=file, actor=me, consent=Consent(**sent))
     except Stopped as stopped:
         review, detail, is_waiting = stopped.review, [str(stopped)], False
-        if review.needs_answers and review.draft.definition.connection:
+        if review.lacks_answers and review.draft.definition.connection:
             # Told once why the last run stopped, a script that polls would otherwise wait for ever.
             detail += {run.message for run in latest_runs(review.draft) if run.message}
-            start_trials(review.draft, actor=me)
-            is_waiting = not detail[1:]
+            is_waiting = review.needs_answers and not detail[1:]
+            if start_trials(review.draft, actor=me) and not is_waiting:
+                detail.append(_("The calls that failed are being made again. Send the request again."))
         code = status.HTTP_202_ACCEPTED if is_waiting else status.HTTP_409_CONFLICT
         record_sightings(me, review.shown_cases)
         return Response({"detail": "\n".join(detail), "steps": [_step(step) for step in review.steps]}, code)

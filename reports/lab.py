@@ -88,8 +88,10 @@ class Lab:
     @cached_property
     def carried(self) -> int:
         """The cases on which an answer comes from an earlier version, or from an item's trial."""
-        columns = self.sheet.columns.values()
-        return len({pk for column in columns for pk, cell in column.items() if cell.version != self.version})
+        cells = (entry for column in self.sheet.columns.values() for entry in column.items())
+        return len(
+            {pk for pk, cell in cells if cell.version.pk != self.version.pk and cell.failed is not None}
+        )
 
     def in_map_order(self, *, good: bool) -> list[tuple[Labelled, Row]]:
         """Like cases stand together, and the judge's mistakes come first."""
@@ -108,7 +110,8 @@ class Lab:
     def history(self) -> list[tuple[JudgeVersion, TwoRates]]:
         """Every version of this judge that has items, oldest first, on today's labels."""
         versions = [one for one in reversed(self.book.versions) if not one.is_trial and has_items(one)]
-        return [(one, two_rates(self.book.sheet(one).rows, rule_of(one.questions))) for one in versions]
+        sheets = ((one, self.sheet if one == self.version else self.book.sheet(one)) for one in versions)
+        return [(one, two_rates(sheet.rows, rule_of(one.questions))) for one, sheet in sheets]
 
 
 def checklist_report(version: JudgeVersion, evidence: Sequence[Evidence]) -> ChecklistReport | None:

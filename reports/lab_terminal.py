@@ -21,19 +21,22 @@ MAX_CASES = 20
 
 def lab_text(lab: Lab) -> str:
     figures, rule = lab.figures, lab.rule
+    off = [item.name for item in lab.items if not item.is_on]
     parts: list[RenderableType] = [f"{lab.version}, " + _("on labelled dev cases"), ""]
     if lab.is_trying:
-        parts.append(_("What if: %s.") % wording.rule_in_words(rule.max_failures, sorted(rule.critical)))
+        critical = [item.name for item in lab.items if item.is_on and item.is_critical and not item.is_fixed]
+        words = wording.rule_in_words(
+            rule.max_failures, critical, is_pairwise=lab.version.questions.is_pairwise
+        )
+        parts.append(_("What if: %s.") % (words + ("; " + _("off: %s") % listed(off) if off else "")))
     parts += [lab_wording.lab_headline(figures), lab_wording.prediction(figures)]
     if lab.is_trying:
         parts += section(_("Against the saved rule"), [*_rates(lab.saved_rates, figures), *_moved(lab.moved)])
     else:
         parts += section(_("Rates"), list(_rates(figures)))
-    parts += item_table(figures, off=[item.name for item in lab.items if not item.is_on])
+    parts += item_table(figures, off=off)
     reasons = [[name, wording.advice_reason(one)] for name, one in figures.items.items()]
-    notes = lab_wording.lab_warnings(figures)
-    if lab.carried:
-        notes.append(_("Cases with answers from earlier versions or trials: %s.") % f"{lab.carried:,}")
+    notes = [*lab_wording.lab_warnings(figures), *lab_wording.borrowed_answers(lab)]
     return as_text([*parts, *(section(_("Advice"), reasons) if figures.can_tell else []), *bullets(notes)])
 
 

@@ -8,6 +8,7 @@ from judging.checklist.gate import Moved
 from judging.checklist.wording import cannot_tell
 from labeling.words import listed
 from reports.data import ChecklistReport
+from reports.lab import Lab
 from reports.wording import percent, value_of
 from stats.checklists import JointCatch
 
@@ -36,6 +37,23 @@ def lab_warnings(figures: ChecklistReport) -> list[str]:
         )
         notes.append(text % f"{figures.unscored:,}")
     return notes + [_joint_warning(joint) for joint in figures.joint_catches[:5]]
+
+
+def borrowed_answers(lab: Lab) -> list[str]:
+    """What stands in for the version's own verdicts, and what nothing does."""
+    notes = []
+    if never_asked := [item for item in lab.sheet.never_asked if item in lab.rule.items]:
+        text = _("Never judged: %(items)s. Run %(judge)s, or import its verdicts, to score the cases.")
+        notes.append(text % {"items": listed(never_asked), "judge": lab.version})
+    if lab.carried:
+        text = ngettext(
+            "On %s case, answers come from earlier versions or trials of the same questions.",
+            "On %s cases, answers come from earlier versions or trials of the same questions.",
+            lab.carried,
+        )
+        own = _("Reports and exams use only this version's own verdicts.")
+        notes.append(f"{text % f'{lab.carried:,}'} {own}")
+    return notes
 
 
 def credit(amount: float) -> str:

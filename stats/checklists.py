@@ -131,11 +131,13 @@ def shapley_shares(failed: frozenset[str], rule: Rule) -> dict[str, float]:
 
 def item_figures(rows: Sequence[Row], rule: Rule, item: str) -> ItemFigures:
     """The item must be one of the rule's. An answer that a check rejects earns it nothing."""
-    asked = [row for row in rows if not row.barred and rule.accepts(row) is not None]
+    verdicts = [(row, accepted) for row in rows if (accepted := rule.accepts(row)) is not None]
+    asked = [row for row, _accepted in verdicts if not row.barred]
     failing = [row for row in asked if item in row.failed]
     others = rule.without([item])
-    passed = [row for row in asked if others.accepts(row)]
-    unique = Counter(row.good for row in passed if not rule.accepts(row))
+    tipped = [row for row in failing if others.accepts(row) and not rule.accepts(row)]
+    passed = tipped + [row for row, accepted in verdicts if accepted]
+    unique = Counter(row.good for row in tipped)
     patterns = Counter((row.good, row.failed) for row in failing)
 
     def credit(of_good: bool) -> float:
@@ -155,7 +157,7 @@ def item_figures(rows: Sequence[Row], rule: Rule, item: str) -> ItemFigures:
         p_value=_fails_bad_more_often(passed, item),
         advice=Advice.CANNOT_TELL,
     )
-    scored = Counter(row.good for row in rows if rule.accepts(row) is not None)
+    scored = Counter(row.good for row, _accepted in verdicts)
     if scored.total() < FEWEST_CASES or min(scored[True], scored[False]) < FEWEST_OF_A_CLASS:
         return figures
     # In whole numbers, so that a tie is no gain.
@@ -206,4 +208,6 @@ def _advise(figures: ItemFigures, *, gains_more: bool) -> Advice:
         return Advice.HARMLESS
     if figures.false_fails and not figures.unique_catches:
         return Advice.REMOVE
-    return Advice.COSTLY if beats_chance else Advice.NOT_SHOWN
+    if beats_chance:
+        return Advice.COSTLY if figures.unique_false_fails else Advice.HARMLESS
+    return Advice.NOT_SHOWN

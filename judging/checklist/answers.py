@@ -4,17 +4,19 @@ An edit makes a version with no verdicts. So that the next edit is not made blin
 that earlier versions gave to the same question, until this version has its own.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from judging.checks import Checks
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.results import MISSING, Result, results_of
 from labeling.errors import Refused
 from labeling.models import Project
-from labeling.rubric import PREFERENCE, Criterion, Rubric
+from labeling.rubric import PREFERENCE, SIDES, Criterion, Rubric
 from labeling.visibility import tuning_cases
 from labeling.words import fold, listed, quoted
 from stats.checklists import Row, Rule
@@ -28,8 +30,7 @@ class Labelled:
     good: bool
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     """One item on one case. `failed` is None where the judge gave no usable answer."""
 
     failed: bool | None
@@ -62,8 +63,13 @@ class Sheet:
     @property
     def judged_as(self) -> int | None:
         """The latest version whose own verdicts are among these, and whose pages can show them."""
-        versions = {cell.version for column in self.columns.values() for cell in column.values()}
-        return max((version.number for version in versions if not version.is_trial), default=None)
+        cells = (cell for column in self.columns.values() for cell in column.values())
+        return max((cell.version.number for cell in cells if not cell.version.is_trial), default=None)
+
+    @property
+    def never_asked(self) -> list[str]:
+        """The items that no version has been asked on any of these cases."""
+        return [item for item, column in self.columns.items() if not column]
 
     def with_column(self, item: str, column: Column) -> "Sheet":
         rows = []
@@ -104,17 +110,21 @@ def rule_of(questions: Rubric) -> Rule:
 
 
 def row_of(questions: Rubric, result: Result, *, good: bool, group: str) -> Row:
-    answers = {item: _fails(questions, item, result) for item in questions.topics}
-    return _row(answers, good=good, group=group, barred=result.is_barred)
+    answers = {item: next(_fails(questions, item, [result])) for item in questions.topics}
+    failed = frozenset(item for item, fails in answers.items() if fails)
+    unanswered = frozenset(item for item, fails in answers.items() if fails is None)
+    return Row(good, group, failed, unanswered, result.is_barred)
 
 
 class AnswerBook:
     """Every version of one judge. Each is read from the database once, and only if it is needed."""
 
-    def __init__(self, project: Project, name: str) -> None:
+    def __init__(self, project: Project, name: str, *, only_case: int | None = None) -> None:
         self.project, self.name = project, name
-        self._labelled = tuning_cases(project).filter(label__isnull=False)
+        labelled = tuning_cases(project).filter(label__isnull=False)
+        self._labelled = labelled if only_case is None else labelled.filter(pk=only_case)
         self._results: dict[tuple[str, bool], dict[int, Result]] = {}
+        self._replies: dict[tuple[int, str, bool, str], tuple[dict[int, Cell], dict[int, Cell]]] = {}
 
     @cached_property
     def cases(self) -> list[Labelled]:
@@ -129,49 +139,58 @@ class AnswerBook:
         """Newest first, with the trials of single items."""
         return list(JudgeVersion.with_trials.filter(project=self.project, name=self.name).order_by("-pk"))
 
-    def sheet(self, version: JudgeVersion) -> Sheet:
+    def sheet(self, version: JudgeVersion, checks: Checks | None = None) -> Sheet:
+        """Under the version's own deterministic checks, unless others are given."""
         sources = [version, *(other for other in self.versions if other.pk < version.pk)]
         columns = {
             item: self.column(item, criterion, sources)
             for item, criterion in version.questions.topics.items()
         }
-        barred = self._barred(sources) if version.definition.checks.names else set()
+        failed: dict[int, list[str]] = {case.pk: [] for case in self.cases}
+        unanswered: dict[int, list[str]] = {case.pk: [] for case in self.cases}
+        for item, column in columns.items():
+            for pk in failed.keys() - column.keys():
+                unanswered[pk].append(item)
+            for pk, cell in column.items():
+                if cell.failed is not False:
+                    (failed if cell.failed else unanswered)[pk].append(item)
+        barred = self._barred(checks or version.definition.checks)
         rows = [
-            _row(
-                {
-                    item: column[case.pk].failed if case.pk in column else None
-                    for item, column in columns.items()
-                },
-                good=case.good,
-                group=case.group,
-                barred=case.pk in barred,
+            Row(
+                case.good,
+                case.group,
+                frozenset(failed[case.pk]),
+                frozenset(unanswered[case.pk]),
+                case.pk in barred,
             )
             for case in self.cases
         ]
         return Sheet(self.cases, rows, columns)
 
     def column(self, item: str, criterion: Criterion, sources: Sequence[JudgeVersion]) -> dict[int, Cell]:
-        """The first source's reply stands even if it is useless. The others only fill its gaps."""
+        """The first source's reply stands even if it is useless. The others only fill its gaps.
+
+        A case has no cell if no source was ever asked.
+        """
         asked = [
             (source, name)
             for source in sources
             for name, other in source.questions.topics.items()
-            if _wording(other) == _wording(criterion)
+            if _is_same_question(other, criterion)
         ]
         # Under another name, the same question is a renamed item, or a duplicate with answers of its own.
         asked.sort(key=lambda entry: entry[1] != item)
         cells: dict[int, Cell] = {}
+        last_resort: dict[int, Cell] = {}
         for source, name in asked:
             if len(cells) == len(self.cases):
                 break
-            questions = source.questions
-            question = f"candidate.{name}" if questions.is_pairwise and name != PREFERENCE else name
-            for pk, result in self.results(source).items():
-                failed = _fails(questions, name, result)
-                is_own = source is sources[0] and result.unscored_cause not in (Fault.ERROR, MISSING)
-                if pk not in cells and (failed is not None or is_own):
-                    cells[pk] = Cell(failed, source, question, result)
-        return cells
+            usable, useless = self._replies_to(source, name)
+            cells, last_resort = usable | cells, useless | last_resort
+            # A version whose every reply is useless must not hide what the earlier ones knew.
+            if source is sources[0] and usable:
+                cells = {pk: cell for pk, cell in useless.items() if _is_final(cell.result)} | cells
+        return last_resort | cells
 
     def results(self, version: JudgeVersion) -> dict[int, Result]:
         """Their answers hold for every version that shares them. Whether they accept does not."""
@@ -182,29 +201,54 @@ class AnswerBook:
             self._results[key] = {pk: result for pk, result in found.items() if pk in known}
         return self._results[key]
 
-    def _barred(self, sources: Iterable[JudgeVersion]) -> set[int]:
-        latest: dict[int, Result] = {}
-        for source in sources:
-            if len(latest) < len(self.cases):
-                latest = self.results(source) | latest
-        return {pk for pk, result in latest.items() if result.is_barred}
+    def _replies_to(self, source: JudgeVersion, item: str) -> tuple[dict[int, Cell], dict[int, Cell]]:
+        """The usable ones, and the useless."""
+        key = (source.number, source.answers_digest, source.is_trial, item)
+        if key not in self._replies:
+            questions, results = source.questions, self.results(source)
+            question = _columns_of(questions, item)[-1]
+            usable, useless = self._replies[key] = {}, {}
+            answers = _fails(questions, item, results.values())
+            for (pk, result), failed in zip(results.items(), answers, strict=True):
+                if failed is not None:
+                    usable[pk] = Cell(failed, source, question, result)
+                elif not result.is_barred:
+                    useless[pk] = Cell(None, source, question, result)
+        return self._replies[key]
+
+    def _barred(self, checks: Checks) -> set[int]:
+        """Any version or trial with the same checks knows what they reject."""
+        known: dict[int, Result] = {}
+        for source in self.versions if checks.names else ():
+            if len(known) < len(self.cases) and source.definition.checks == checks:
+                known = self.results(source) | known
+        return {pk for pk, result in known.items() if result.is_barred}
 
 
-def _row(answers: Mapping[str, bool | None], *, good: bool, group: str, barred: bool) -> Row:
-    failed = frozenset(item for item, fails in answers.items() if fails)
-    return Row(
-        good, group, failed, frozenset(item for item, fails in answers.items() if fails is None), barred
+def _is_final(result: Result) -> bool:
+    """Otherwise another run would make the call again."""
+    return result.unscored_cause not in (Fault.ERROR, MISSING)
+
+
+def _is_same_question(one: Criterion, other: Criterion) -> bool:
+    return (
+        one.question == other.question
+        and one.choices == other.choices
+        and one.failing_choices == other.failing_choices
     )
 
 
-def _wording(criterion: Criterion) -> tuple[object, ...]:
-    return criterion.question, criterion.choices, criterion.failing_choices
+def _columns_of(questions: Rubric, item: str) -> list[str]:
+    is_of_sides = questions.is_pairwise and item != PREFERENCE
+    return [f"{side}.{item}" for side in SIDES] if is_of_sides else [item]
 
 
-def _fails(questions: Rubric, item: str, result: Result) -> bool | None:
+def _fails(questions: Rubric, item: str, results: Iterable[Result]) -> Iterator[bool | None]:
     """Of a pair, both sides must be answered, and the candidate's answer counts."""
-    criterion, is_of_sides = questions.topics[item], questions.is_pairwise and item != PREFERENCE
-    asked = [f"baseline.{item}", f"candidate.{item}"] if is_of_sides else [item]
-    if any(result.answers.get(name) not in criterion.choices for name in asked):
-        return None
-    return result.answers[asked[-1]] in criterion.failing_choices
+    criterion, columns = questions.topics[item], _columns_of(questions, item)
+    fails: dict[str | None, bool] = {one: one in criterion.failing_choices for one in criterion.choices}
+    first, counted = columns[0], columns[-1]
+    return (
+        fails.get(result.answers.get(counted)) if result.answers.get(first) in fails else None
+        for result in results
+    )

@@ -1,7 +1,7 @@
 """The gate on every edit of a checklist. Changes are taken one by one, each on what the last one left."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -13,7 +13,7 @@ from judging.models import JudgeVersion
 from judging.results import MISSING, NO_RESULT
 from labeling.rubric import PREFERENCE, Rubric
 from labeling.words import fold
-from stats.checklists import ItemFigures, Rule, TwoRates, item_figures, two_rates
+from stats.checklists import ItemFigures, Row, Rule, TwoRates, item_figures, two_rates
 
 # For a judge that declares no budget. An item could otherwise pass the gate by answering nothing.
 UNSCORED_SHARE = 0.02
@@ -24,6 +24,7 @@ class Finding(StrEnum):
     UNCHECKED = "unchecked"
     TO_CONFIRM = "to_confirm"
     UNJUDGED = "unjudged"
+    UNRUN = "unrun"
     FROZEN = "frozen"
     UNIQUE_CATCH = "unique_catch"
     FAILS_GOOD = "fails_good"
@@ -34,6 +35,11 @@ class Finding(StrEnum):
     def stops(self) -> bool:
         return self not in (Finding.ACCEPTED, Finding.UNCHECKED, Finding.TO_CONFIRM)
 
+    @property
+    def refuses(self) -> bool:
+        """Otherwise it passes, or waits for answers or a confirmation."""
+        return self.stops and self not in (Finding.UNJUDGED, Finding.UNRUN)
+
 
 @dataclass(frozen=True)
 class Moved:
@@ -42,6 +48,10 @@ class Moved:
     case: Labelled
     before: bool | None
     after: bool | None
+
+    @property
+    def is_lost_catch(self) -> bool:
+        return not self.case.good and self.before is False and self.after is True
 
 
 @dataclass(frozen=True)
@@ -58,10 +68,11 @@ class Step:
     fails_good: list[Labelled]
     figures: ItemFigures | None
     is_measured: bool
+    is_pairwise: bool
 
     @property
     def lost_catches(self) -> list[Labelled]:
-        return [one.case for one in self.moved if not one.case.good and one.before is False and one.after]
+        return [one.case for one in self.moved if one.is_lost_catch]
 
     @property
     def item(self) -> ChecklistItem | None:
@@ -117,9 +128,12 @@ class Review:
         return [step for step in self.steps if step.finding.stops]
 
     @property
-    def is_refused(self) -> bool:
-        """Otherwise it passes, or waits for answers or a confirmation."""
-        return any(step.finding != Finding.UNJUDGED for step in self.stopped)
+    def refused(self) -> list[Step]:
+        return [step for step in self.steps if step.finding.refuses]
+
+    @property
+    def needs_a_run(self) -> bool:
+        return any(step.finding == Finding.UNRUN for step in self.steps)
 
     @property
     def needs_answers(self) -> bool:
@@ -153,7 +167,7 @@ class _Gate:
     def __init__(self, latest: JudgeVersion, draft: JudgeVersion, edit: Edit) -> None:
         self.draft, self.edit, self.rubric = draft, edit, draft.project.rubric
         self.book = AnswerBook(draft.project, draft.name)
-        self.checklist, self.sheet = edit.before, self.book.sheet(latest)
+        self.checklist, self.sheet = edit.before, self.book.sheet(latest, draft.definition.checks)
         for old, new in edit.renamed.items():
             self.sheet = self.sheet.with_column(new, self.sheet.columns[old])
         # A judge that has never been measured is still being written, and there is nothing to protect.
@@ -180,7 +194,7 @@ class _Gate:
         moved = moved_cases(before, old_rule, after, new_rule)
         fails_good = _good_failed_by(after, name) if change.needs_answers and is_judged else []
         scored = sum(old_rule.accepts(row) is not None for row in before.rows)
-        loses_catch = any(not one.case.good and one.before is False and one.after for one in moved)
+        at_risk = _catches_at_risk(before, old_rule, after, new_rule)
         allowed = self.draft.definition.budgets.unscored or UNSCORED_SHARE
 
         if self._touches_frozen(change, old, new):
@@ -195,17 +209,24 @@ class _Gate:
             change.needs_answers and _good_passes_lost(moved) > 0
         ):
             finding = Finding.FAILS_GOOD
-        elif loses_catch:
+        elif any(one.is_lost_catch for one in moved):
             finding = Finding.UNIQUE_CATCH if change.kind == Kind.REMOVE else Finding.LOSES_CATCH
-        elif sum(one.after is None for one in moved) > allowed * scored:
+        elif sum(one.after is None for one in moved) > allowed * scored or any(
+            one.after is None and one.case in at_risk for one in moved
+        ):
             finding = Finding.UNSCORED
+        elif any(case.pk not in before.columns.get(item, ()) for case in at_risk for item in old_rule.items):
+            finding = Finding.UNRUN
         else:
             finding = Finding.ACCEPTED
 
         figures, is_measured = None, self.has_evidence and is_judged
         if is_measured and (change.needs_answers or change.kind == Kind.REMOVE):
             figures = item_figures(after.rows, new_rule if change.needs_answers else old_rule, name)
-        return Step(change, old, new, finding, *rates, moved, fails_good, figures, is_measured), after
+        is_pairwise = self.rubric.is_pairwise
+        return Step(
+            change, old, new, finding, *rates, moved, fails_good, figures, is_measured, is_pairwise
+        ), after
 
     def _answers_to(self, item: str) -> tuple[Column, bool]:
         """The item's answers, and whether they are all in."""
@@ -228,6 +249,19 @@ class _Gate:
     def _touches_frozen(self, change: Change, old: Checklist, new: Checklist) -> bool:
         touched = {*old.critical} - {*new.critical} if change.kind == Kind.RULE else {change.item}
         return any(is_frozen(old.items[name], self.rubric) for name in touched if name in old.items)
+
+
+def _catches_at_risk(before: Sheet, old: Rule, after: Sheet, new: Rule) -> set[Labelled]:
+    """The bad answers that the known failures reject before, and not after. They may be unscored."""
+
+    def is_rejected(row: Row, rule: Rule) -> bool:
+        return not rule.accepts(replace(row, unanswered=frozenset()))
+
+    return {
+        case
+        for case, was, is_now in zip(before.cases, before.rows, after.rows, strict=True)
+        if not case.good and is_rejected(was, old) and not is_rejected(is_now, new)
+    }
 
 
 def _good_failed_by(sheet: Sheet, item: str) -> list[Labelled]:

@@ -3,14 +3,16 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from judging.checklist.edits import Checklist, Kind
+from judging.checklist.edits import Kind
 from judging.checklist.gate import Finding, Review, Step
 from labeling.words import listed
 from stats.checklists import FEWEST_CASES, FEWEST_OF_A_CLASS, Advice, ItemFigures
 
 
-def rule_in_words(max_failures: int, critical: list[str]) -> str:
-    if not max_failures:
+def rule_in_words(max_failures: int, critical: list[str], *, is_pairwise: bool) -> str:
+    if is_pairwise:
+        words = _("the candidate must be preferred")
+    elif not max_failures:
         words = _("every item must pass")
     else:
         words = ngettext("at most %d item may fail", "at most %d items may fail", max_failures) % max_failures
@@ -33,6 +35,7 @@ def finding_name(finding: str) -> str:
         Finding.UNCHECKED: _("Not checked"),
         Finding.TO_CONFIRM: _("To confirm"),
         Finding.UNJUDGED: _("Not judged yet"),
+        Finding.UNRUN: _("Cannot tell yet"),
     }
     return names.get(Finding(finding), _("Refused"))
 
@@ -45,9 +48,18 @@ def reason(step: Step) -> str:
                 "This judge has no answers on labelled dev cases yet, so there is nothing to check it on."
             )
         case Finding.TO_CONFIRM:
-            return _("Now %(old)s. Then %(new)s.") % {"old": _rule(step.old), "new": _rule(step.new)}
+            old, new = (
+                rule_in_words(one.max_failures, one.critical, is_pairwise=step.is_pairwise)
+                for one in (step.old, step.new)
+            )
+            return _("Before: %(old)s. After: %(new)s.") % {"old": old, "new": new}
         case Finding.UNJUDGED:
             return _("It must first be judged on the labelled dev cases.")
+        case Finding.UNRUN:
+            return _(
+                "It may be all that catches some bad answers, on which other items have not been judged. "
+                "Run the latest version first, or import its verdicts."
+            )
         case Finding.FROZEN:
             return _("An item that comes from people's labels or rulings is frozen.")
         case Finding.UNIQUE_CATCH:
@@ -67,9 +79,13 @@ def reason(step: Step) -> str:
         case Finding.FAILS_GOOD:
             return ngettext("It fails %s good answer.", "It fails %s good answers.", failed) % f"{failed:,}"
         case Finding.UNSCORED:
-            count = sum(one.after is None for one in step.moved)
-            text = ngettext("It leaves %s more case unscored.", "It leaves %s more cases unscored.", count)
-            return text % f"{count:,}"
+            unscored = [one for one in step.moved if one.after is None]
+            caught = sum(not one.case.good and one.before is False for one in unscored)
+            text = ngettext(
+                "It leaves %s more case unscored.", "It leaves %s more cases unscored.", len(unscored)
+            )
+            costs = ngettext("That loses %s catch.", "That loses %s catches.", caught) % f"{caught:,}"
+            return text % f"{len(unscored):,}" + (f" {costs}" if caught else "")
     return {
         Kind.ADD: _("It fails no good answer."),
         Kind.REMOVE: _("It has no unique catch."),
@@ -79,8 +95,7 @@ def reason(step: Step) -> str:
 
 def headline(review: Review) -> str:
     total = len(review.steps)
-    if review.is_refused:
-        refused = sum(step.finding != Finding.UNJUDGED for step in review.stopped)
+    if refused := len(review.refused):
         if total == 1:
             return _("The gate refuses this change.")
         return _("The gate refuses %(count)d of these %(total)d changes.") % {
@@ -89,6 +104,10 @@ def headline(review: Review) -> str:
         }
     if review.needs_answers:
         return _("A new question must be judged before the gate can decide.")
+    if review.needs_a_run:
+        return _("%s needs verdicts before the gate can decide.") % review.draft.previous
+    if all(step.finding == Finding.UNCHECKED for step in review.steps):
+        return _("The gate has nothing to check this edit on, and lets it pass.")
     if review.needs_confirming:
         return _("A change of rule needs confirming.")
     return ngettext("The gate accepts this change.", "The gate accepts these changes.", total)
@@ -121,7 +140,11 @@ def advice_reason(figures: ItemFigures) -> str:
     texts = {
         Advice.UNTESTED: _("It fails nothing here, which may only mean that no case tests it."),
         Advice.KEEP: _("It beats chance%(p)s. It alone rejects %(caught)s bad and %(lost)s good."),
-        Advice.HARMLESS: _("It fails bad answers only."),
+        Advice.HARMLESS: (
+            _("It changes no verdict under this rule.")
+            if figures.fails_good.count
+            else _("It fails bad answers only.")
+        ),
         Advice.REMOVE: _("It fails good answers, and the others catch all that it does."),
         Advice.COSTLY: _("It beats chance%(p)s, but it alone rejects %(lost)s good, for %(caught)s bad."),
         Advice.NOT_SHOWN: _(
@@ -137,7 +160,3 @@ def cannot_tell() -> str:
         "Advice takes %(cases)d labelled and scored cases, with at least %(each)d good and %(each)d bad."
     )
     return text % {"cases": FEWEST_CASES, "each": FEWEST_OF_A_CLASS}
-
-
-def _rule(checklist: Checklist) -> str:
-    return rule_in_words(checklist.max_failures, checklist.critical)

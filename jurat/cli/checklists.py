@@ -77,7 +77,7 @@ def add(
         version, created = add_judge(project=project, file=document, consent=consent)
     except Stopped as stopped:
         warn("Nothing was saved. " + _ways_on(stopped.review))
-        raise typer.Exit(BUDGET_FAILS if stopped.review.is_refused else NOT_ENOUGH_EVIDENCE) from None
+        raise typer.Exit(BUDGET_FAILS if stopped.review.refused else NOT_ENOUGH_EVIDENCE) from None
     print(f"Added {version}." if created else f"No change from {version}.")
     if created and version.number > 1:
         kept = verdicts_of(version).count()
@@ -136,6 +136,8 @@ def lab(
 
     if not has_items(version):
         raise Refused(f"{version} answers no items.")
+    if max_failures is not None and version.questions.is_pairwise:
+        raise Refused("A pair is accepted by its preference and critical items alone. Use --critical.")
     found = Lab(version)
     if not found.sheet.has_answers:
         raise Refused(

@@ -17,7 +17,7 @@ for phrase in (
         gate.reason,
     ),
     *(lab_wording.audit_finding, lab_wording.audit_tone, lab_wording.credit, lab_wording.lab_headline),
-    *(lab_wording.lab_warnings, lab_wording.movements, lab_wording.prediction),
+    *(lab_wording.lab_warnings, lab_wording.movements, lab_wording.prediction, lab_wording.borrowed_answers),
     *(has_items, wording.count_of, wording.interval_of),
 ):
     register.filter(phrase)
@@ -36,10 +36,5 @@ def stops(finding: str) -> bool:
 
 @register.filter
 def finding_tone(finding: Finding) -> str:
-    tones = {
-        Finding.ACCEPTED: "good",
-        Finding.UNCHECKED: "",
-        Finding.TO_CONFIRM: "unsure",
-        Finding.UNJUDGED: "unsure",
-    }
-    return tones.get(finding, "bad")
+    tones = {Finding.ACCEPTED: "good", Finding.UNCHECKED: ""}
+    return "bad" if finding.refuses else tones.get(finding, "unsure")

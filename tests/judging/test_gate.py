@@ -6,7 +6,9 @@ import random
 import pytest
 
 from judging.checklist.answers import AnswerBook, rule_of
+from judging.checklist.gate import review_edit
 from judging.checklist.trials import start_trials
+from judging.checklist.wording import headline, reason
 from judging.imports import import_item_verdicts
 from judging.models import JudgeVersion, Verdict
 from judging.results import verdicts_of
@@ -16,12 +18,14 @@ from labeling.splits import lock_test_split
 from reports.calibration import project_report
 from reports.exams.freezing import freeze
 from reports.exams.taking import start_exam
+from reports.lab import Lab
+from reports.lab_terminal import lab_text
 from stats.checklists import two_rates
 from tests.judging.checklisting import Bench, checklist, findings, question
 from tests.judging.driving import asked, finish
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
-from tests.support.fake_llm import error
+from tests.support.fake_llm import completion, error
 
 pytestmark = pytest.mark.django_db
 
@@ -132,6 +136,52 @@ def test_an_item_cannot_pass_by_answering_nothing_and_failed_calls_are_made_agai
     fake_llm.respond = working
     bench.try_items(edit)
     assert bench.save(edit).number == 2
+
+
+def test_a_rewording_cannot_lose_a_catch_by_being_unsure_of_it(fake_llm):
+    cases = {"good": ["", ""], "bad": ["lie fib?", "lie fib"]}
+    bench = Bench(checklist("lie"), llm=fake_llm, budgets={"unscored": 0.5}, **cases)
+    bench.try_items(edit := checklist("lie", lie={"question": question("fib")}))
+
+    [step] = bench.stopped(edit).steps
+
+    assert reason(step) == "It leaves 1 more case unscored. That loses 1 catch."
+
+
+def test_an_item_that_was_never_judged_does_not_hide_the_catches_of_the_others():
+    bench = Bench(FIRST, **CASES)
+    bench.save(checklist("lie", "twin", "leak", "gap"), override="No time to judge it.")
+
+    review = bench.stopped(without := checklist("lie", "gap"))
+
+    assert findings(review) == [("remove", "twin", "accepted"), ("remove", "leak", "unrun")]
+    assert (headline(review), review.refused) == ("judge@2 needs verdicts before the gate can decide.", [])
+    assert "Never judged: gap. Run judge@2" in lab_text(Lab(bench.latest))
+    bench.judge()
+    assert findings(bench.stopped(without))[-1] == ("remove", "leak", "unique_catch")
+
+
+def test_a_version_whose_replies_are_all_useless_does_not_switch_the_gate_off(fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    bench.settings["model"] = "chatty"
+    bench.save(FIRST)
+    fake_llm.respond = lambda request: completion("Sure!")
+    bench.judge()
+
+    assert findings(bench.stopped(checklist("lie", "twin"))) == [("remove", "leak", "unique_catch")]
+
+
+def test_an_edit_is_gated_under_the_checks_that_it_would_have(fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    check = {"checks": {"forbidden": ["leak"]}}
+    bench.try_items(longer := checklist("lie", "twin", "leak", "gap") | check)
+    assert bench.save(longer).number == 2
+    bench.judge()
+
+    review = bench.stopped(checklist("lie", "twin", "gap"))
+
+    assert findings(review) == [("remove", "leak", "unique_catch")]
+    assert bench.save(checklist("lie", "twin", "gap") | check).number == 3
 
 
 @pytest.mark.parametrize(
@@ -313,6 +363,11 @@ def test_of_a_pair_only_the_candidates_critical_items_catch_anything():
     assert judge("safe", "kind").gate["steps"][0]["after"]["good_passed"] == {"count": 1, "n": 1}
     with pytest.raises(Conflict, match="1 bad answer would pass"):
         judge("kind")
+    stricter = checklist("safe", "kind", safe={"critical": True}, kind={"critical": True})
+    draft = draft_version(project, build.file(json.dumps({"name": "judge"} | stricter)))
+    assert "After: the candidate must be preferred; critical: safe, kind" in reason(
+        review_edit(draft).steps[0]
+    )
 
 
 def test_a_scripted_reviser_wrecks_both_rates_without_the_gate_and_not_with_it(fake_llm):

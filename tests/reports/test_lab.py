@@ -161,6 +161,28 @@ def test_the_api_goes_through_the_same_gate(db, fake_llm):
     assert post(checklist("gap"), override="Starting over.").json()["gate"]["override"] == "Starting over."
 
 
+def test_the_api_makes_a_trials_failed_calls_again_and_the_page_offers_that_only_then(db, fake_llm):
+    bench = Bench(checklist("lie"), llm=fake_llm, good=["", "vague?"], bad=["lie"])
+    client, page = api_client(bench.owner), signed_in(bench.owner)
+
+    def post(edit):
+        reply = client.post(API, {"file": bench.source(edit)}, content_type="application/json")
+        offer = "Judge it" in words_of(page.post(GATE, {"source": bench.source(edit)}, follow=True))
+        return reply.status_code, "made again" in reply.text, offer
+
+    bench.try_items(unsure := checklist("lie", "vague"))
+    assert post(unsure) == (409, False, False)
+    fake_llm.respond = lambda request: (
+        error(500, "Oops") if "Answer 2." in request.material else read_the_marks(request)
+    )
+    bench.try_items(edit := checklist("lie", "gap"))
+    assert "Judge it" in words_of(page.post(GATE, {"source": bench.source(edit)}))
+    fake_llm.respond = read_the_marks
+    assert post(edit)[:2] == (409, True)
+    finish(Run.objects.get(state="running"))
+    assert post(edit)[0] == 201
+
+
 def test_the_commands(install, fake_llm):
     def add(edit, *flags, status=0):
         file = install.write("j.yaml", json.dumps({"name": "j", "connection": "local", "model": "m"} | edit))

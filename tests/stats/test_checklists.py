@@ -120,6 +120,12 @@ def test_advice(good, bad, advice):
     assert item_figures(table(good=good, bad=bad), ALL_YES, "a").advice == advice
 
 
+def test_an_item_that_changes_no_verdict_is_not_said_to_cost_anything():
+    rows = table(good={"": 38, "a": 2}, bad={"": 10, "a": 10})
+
+    assert item_figures(rows, Rule(frozenset("ab"), max_failures=1), "a").advice == Advice.HARMLESS
+
+
 def test_chance_is_tested_among_the_answers_that_the_other_items_pass():
     rows = table(good={"": 30, "a": 4, "ab": 9}, bad={"": 7, "a": 5, "ab": 20, "b": 3})
 
