@@ -1,5 +1,6 @@
 """The checklist lab."""
 
+import re
 from typing import Any
 
 from django.contrib import messages
@@ -11,7 +12,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from judging.checklist.answers import has_items
+from judging.checklist.answers import AnswerBook, has_items
 from judging.checklist.consulting import consult, latest_consultation, prepare_consultation
 from judging.checklist.sources import with_item, with_rule
 from judging.models import Connection, Consultation, JudgeVersion
@@ -37,25 +38,28 @@ MAP_CASES = 60
 def lab(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     """Htmx asks for one part: the figures under another rule, or one cell of the map."""
     version = _version_with_items(me, name, number)
+    part, asked_cell = request.headers.get("HX-Target"), request.GET.get("cell", "")
+    cell = _cell(me, version, asked_cell) if asked_cell else None
+    if part == "cell":
+        return render(request, "reports/lab/_cell.html", {"me": me, "version": version, "cell": cell})
     found = Lab(version)
     if "max_failures" in request.GET:
         found.try_rule(**_rule_asked(request.GET))
-    is_latest = versions_named(me.project, name)[0] == version
     context: dict[str, Any] = {
         "me": me,
         "version": version,
         "lab": found,
-        "is_latest": is_latest,
-        "may_edit": me.is_owner and is_latest and version.definition.checklist is not None,
+        "is_latest": _is_latest(version),
+        "may_edit": _may_edit(me, version),
         "first_few": f":{CASES_SHOWN}",
         "judged_as": found.sheet.judged_as or number,
-        "cell": _cell(me, found, request.GET.get("cell", "")),
+        "cell": cell,
     }
     record_sightings(
         me, [one.case.pk for *_words, cases in movements(found.moved) for one in cases[:CASES_SHOWN]]
     )
-    if (part := request.headers.get("HX-Target")) in ("figures", "cell"):
-        return render(request, f"reports/lab/_{part}.html", context)
+    if part == "figures":
+        return render(request, "reports/lab/_figures.html", context)
     context |= _map(me, found, request.GET.get("page")) | _consultations(me, version)
     return render(request, "reports/lab/lab.html", context | {"charts": history_charts(found.history)})
 
@@ -114,8 +118,7 @@ def ask_model(request: HttpRequest, me: Participant, name: str, number: int) -> 
 def answers(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     """What the page polls while a model thinks."""
     version = _version_with_items(me, name, number)
-    may_edit = versions_named(me.project, name)[0] == version
-    context = {"me": me, "version": version, "may_edit": may_edit} | _consultations(me, version)
+    context = {"me": me, "version": version, "may_edit": _may_edit(me, version)} | _consultations(me, version)
     return render(request, "reports/lab/_answers.html", context)
 
 
@@ -123,6 +126,14 @@ def _version_with_items(me: Participant, name: str, number: int) -> JudgeVersion
     if not has_items(version := version_or_404(me, name, number)):
         raise Http404
     return version
+
+
+def _is_latest(version: JudgeVersion) -> bool:
+    return versions_named(version.project, version.name)[0] == version
+
+
+def _may_edit(me: Participant, version: JudgeVersion) -> bool:
+    return me.is_owner and version.definition.checklist is not None and _is_latest(version)
 
 
 def _rule_asked(data: QueryDict) -> dict[str, Any]:
@@ -147,23 +158,26 @@ def _map(me: Participant, found: Lab, page_number: str | None) -> dict[str, Any]
     return {"page": page, "blocks": [block for block in blocks if block["verdicts"]]}
 
 
-def _cell(me: Participant, found: Lab, asked: str) -> dict[str, Any] | None:
-    if not asked:
-        return None
+def _cell(me: Participant, version: JudgeVersion, asked: str) -> dict[str, Any]:
+    """It reads one case alone, since the arrow keys ask for a cell at every press."""
     case_number, _colon, item = asked.partition(":")
-    case = next((case for case in found.sheet.cases if str(case.pk) == case_number), None)
-    if case is None or item not in found.sheet.columns:
+    if not re.fullmatch(r"[0-9]{1,18}", case_number):
         raise Http404
+    sheet = AnswerBook(me.project, version.name, only_case=int(case_number)).sheet(version)
+    if not sheet.cases or item not in sheet.columns:
+        raise Http404
+    [case], [row] = sheet.cases, sheet.rows
     record_sightings(me, [case.pk])
-    cell = found.sheet.columns[item].get(case.pk)
+    cell = sheet.columns[item].get(case.pk)
     return {
         "case": case,
         "content": Case.objects.get(pk=case.pk).content,
         "item": item,
-        "question": found.version.questions.topics[item].question,
+        "question": version.questions.topics[item].question,
         "answered": cell,
         "evidence": cell.verdict.evidence.get(cell.question) if cell else None,
-        "is_barred": found.sheet.rows[found.sheet.cases.index(case)].barred,
+        "is_barred": row.barred,
+        "judged_as": sheet.judged_as or version.number,
     }
 
 

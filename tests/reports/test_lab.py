@@ -89,6 +89,20 @@ def test_a_cell_opens_the_quote_but_never_for_a_test_case_or_one_that_is_still_l
     assert not {"c8", "c9"} & {part.split(",")[0] for part in client.get(LAB).text.split('title="')}
 
 
+def test_a_cell_says_why_it_has_no_answer(db):
+    bench = Bench(FIRST, **CASES)
+    build.add_cases(bench.project, [case_row(n, split="dev") for n in (7, 8)])
+    build.add_labels(bench.project, [{"case": "c7", **FAIL}, {"case": "c8", **FAIL}])
+    build.add_verdicts(bench.project, [{"case": "c7", "verdict": "reject"}])
+    build.add_verdicts(bench.project, [{"case": "c8"} | dict.fromkeys(FIRST["checklist"], "uncertain")])
+    client = signed_in(bench.owner)
+    stated, unsure = (bench.project.cases.get(external_id=case).pk for case in ("c7", "c8"))
+
+    assert "no answer for each item" in words_of(client.get(LAB, {"cell": f"{stated}:lie"}))
+    assert "The judge said uncertain" in words_of(client.get(LAB, {"cell": f"{unsure}:lie"}))
+    assert {client.get(LAB, {"cell": asked}).status_code for asked in ("lie", "9" * 30 + ":lie")} == {404}
+
+
 def test_the_lab_takes_a_rubrics_criteria_and_agrees_with_the_report(db):
     rubric = (
         build.RUBRIC
