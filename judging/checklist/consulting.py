@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from celery import shared_task
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -95,10 +96,29 @@ def consult(consultation_id: int) -> None:
 
 
 def latest_consultation(version: JudgeVersion, kind: Consultation.Kind) -> Consultation | None:
-    found = version.consultations.filter(kind=kind).defer("request", "reply").order_by("pk").last()
-    if found and found.is_waiting and found.created_at + PATIENCE < timezone.now():
+    """Accepting one edit makes a new version, which inherits the findings on the items that it left alone."""
+    of_judge = Consultation.objects.filter(
+        version__project=version.project, version__name=version.name, kind=kind
+    )
+    inherited = Q(version__number__lt=version.number, findings__isnull=False)
+    asked = of_judge.filter(Q(version=version) | inherited).defer("request", "reply")
+    if (found := asked.order_by("version__number", "pk").last()) is None:
+        return None
+    if found.version != version:
+        found.findings = [one for one in found.findings or () if _still_holds(found, one["item"], version)]
+        return found if found.findings else None
+    if found.is_waiting and found.created_at + PATIENCE < timezone.now():
         found.trouble = _("No reply came. The server may have been restarted.")
     return found
+
+
+def _still_holds(consultation: Consultation, item: str, version: JudgeVersion) -> bool:
+    """The task is the same, and the item is worded as it was, or is still to be added."""
+    then, now = (
+        (audits.task_description(one), getattr(one.questions.criteria.get(item), "question", None))
+        for one in (consultation.version, version)
+    )
+    return then == now
 
 
 def _asker(definition: JudgeDefinition, connection: Connection, model: str) -> JudgeDefinition:

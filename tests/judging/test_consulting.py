@@ -82,6 +82,22 @@ def test_proposals_come_from_dev_disagreements_alone_and_save_nothing(bench):
     assert bench.latest.number == 1
 
 
+def test_accepting_one_proposal_leaves_the_others_and_the_audit_on_the_next_version(bench):
+    said = {"quote": "", "explanation": "Nowhere.", "label": "not_required"}
+    answered(bench, "audit", dict.fromkeys(("lie", "fuss", "nit"), said))
+    edits = [edit("remove", "fuss"), edit("remove", "nit"), edit("add", "gap", "Is it free of gap?")]
+    answered(bench, "proposals", {"edits": edits})
+
+    second = bench.save(checklist("lie", "nit"))
+
+    def items(version, kind):
+        return [one["item"] for one in latest_consultation(version, kind).findings]
+
+    assert (items(second, "proposals"), items(second, "audit")) == (["nit", "gap"], ["lie", "nit"])
+    assert items(second.previous, "proposals") == ["fuss", "nit", "gap"]
+    assert latest_consultation(bench.save(checklist("lie", "gap"), override="Yes."), "proposals") is None
+
+
 @pytest.mark.parametrize("kind", Consultation.Kind.values)
 @pytest.mark.parametrize(
     ("reply", "trouble"),
