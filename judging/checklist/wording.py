@@ -56,10 +56,7 @@ def reason(step: Step) -> str:
         case Finding.UNJUDGED:
             return _("It must first be judged on the labelled dev cases.")
         case Finding.UNRUN:
-            return _(
-                "It may be all that catches some bad answers, on which other items have not been judged. "
-                "Run the latest version first, or import its verdicts."
-            )
+            return _("It may be all that catches some bad answers, on which other items are not judged yet.")
         case Finding.FROZEN:
             return _("An item that comes from people's labels or rulings is frozen.")
         case Finding.UNIQUE_CATCH:
@@ -105,12 +102,20 @@ def headline(review: Review) -> str:
     if review.needs_answers:
         return _("A new question must be judged before the gate can decide.")
     if review.needs_a_run:
-        return _("%s needs verdicts before the gate can decide.") % review.draft.previous
+        return _how_to_run(review)
     if all(step.finding == Finding.UNCHECKED for step in review.steps):
         return _("The gate has nothing to check this edit on, and lets it pass.")
     if review.needs_confirming:
         return _("A change of rule needs confirming.")
     return ngettext("The gate accepts this change.", "The gate accepts these changes.", total)
+
+
+def _how_to_run(review: Review) -> str:
+    """What a check rejects is put to no item, so running the version that has the check would not help."""
+    latest = review.draft.previous
+    if latest and latest.definition.checks != review.draft.definition.checks:
+        return _("Change the checks alone first, and run that version, so that the gate can decide.")
+    return _("Run %s, or import its verdicts, so that the gate can decide.") % latest
 
 
 def advice_name(advice: Advice) -> str:

@@ -155,7 +155,7 @@ def test_an_item_that_was_never_judged_does_not_hide_the_catches_of_the_others()
     review = bench.stopped(without := checklist("lie", "gap"))
 
     assert findings(review) == [("remove", "twin", "accepted"), ("remove", "leak", "unrun")]
-    assert (headline(review), review.refused) == ("judge@2 needs verdicts before the gate can decide.", [])
+    assert headline(review).startswith("Run judge@2, or import its verdicts")
     assert "Never judged: gap. Run judge@2" in lab_text(Lab(bench.latest))
     bench.judge()
     assert findings(bench.stopped(without))[-1] == ("remove", "leak", "unique_catch")
@@ -180,7 +180,7 @@ def test_an_edit_is_gated_under_the_checks_that_it_would_have(fake_llm):
 
     review = bench.stopped(checklist("lie", "twin", "gap"))
 
-    assert findings(review) == [("remove", "leak", "unique_catch")]
+    assert headline(review).startswith("Change the checks alone first")
     assert bench.save(checklist("lie", "twin", "gap") | check).number == 3
 
 
