@@ -1,9 +1,16 @@
 """How many cases it takes to show that a rate is within its budget."""
 
 from bisect import bisect_left
-from math import ceil
+from math import ceil, sqrt
 
-from stats.rates import clopper_pearson_upper
+from stats.rates import (
+    Counts,
+    Rate,
+    cautious_weight,
+    clopper_pearson_upper,
+    spread_can_tell,
+    typical_group_size,
+)
 
 MAX_CASES = 10_000_000
 
@@ -36,3 +43,37 @@ def plan(budget: float, *, true_rate: float, design_effect: float = 1.0, power: 
         return None
     cases = ceil(round(independent * design_effect, 6))
     return cases if cases <= MAX_CASES else None
+
+
+def error_sharing(measured: Rate, sizes: Counts) -> float:
+    """How far groups of these sizes shared their errors, from 0 to 1. It is 1 until they show otherwise."""
+    if not (measured.effective_n and 0 < measured.count < measured.n and spread_can_tell(sizes)):
+        return 1
+    size, weight = typical_group_size(sizes), cautious_weight(sizes)
+    independent = measured.count * (1 - measured.count / measured.n)
+    spread = measured.n / measured.effective_n * (independent + weight) - weight * size
+    return min(1, max(0, (spread / independent - 1) / (size - 1)))
+
+
+def plan_in_groups(budget: float, *, true_rate: float, sizes: Counts, sharing: float) -> int | None:
+    """As `plan`, for groups like these.
+
+    The design effect is the one that a sample of the planned size will show. That of a larger sample would
+    be too kind, as it has more errors to outweigh the prior with.
+    """
+    if (independent := plan(budget, true_rate=true_rate)) is None:
+        return None
+    effect = size = typical_group_size(sizes)
+    variance = independent * true_rate * (1 - true_rate)
+    if variance and spread_can_tell(sizes):
+        # The root of d = (d·variance·shared + weight·size) / (d·variance + weight).
+        weight, shared = cautious_weight(sizes), 1 + sharing * (size - 1)
+        half = (shared * variance - weight) / 2
+        effect = (half + sqrt(half**2 + variance * weight * size)) / variance
+    cases = plan(budget, true_rate=true_rate, design_effect=effect)
+    return cases and max(cases, fewest_in_groups(budget, sizes))
+
+
+def fewest_in_groups(budget: float, sizes: Counts) -> int:
+    """With no error, nothing shows that a group's cases are independent."""
+    return ceil(round(cases_needed(budget) * typical_group_size(sizes), 6))

@@ -65,10 +65,8 @@ def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
         return Rate(value=None, low=None, high=None, count=0, n=0, reason=Undefined.NO_CASES)
 
     share = count / n
-    typical_size = int(sizes @ sizes) / n
-    if typical_size == 1 or typical_size > 2 * n / len(sizes):
-        # Single cases share nothing. Where a few large groups hold most cases, their spread is too
-        # poorly known to trust.
+    typical_size = typical_group_size(sizes)
+    if not spread_can_tell(sizes):
         effective_n = n / typical_size
         upper_bound = clopper_pearson_upper(share, effective_n)
     else:
@@ -88,6 +86,24 @@ def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
         lower_bound=1 - clopper_pearson_upper(1 - share, effective_n),
         upper_bound=max(upper_bound, no_error_bound),
     )
+
+
+def typical_group_size(sizes: Counts) -> float:
+    """The mean, over cases, of their group's size."""
+    return int(sizes @ sizes) / int(sizes.sum())
+
+
+def spread_can_tell(sizes: Counts) -> bool:
+    """Single cases share nothing. Where a few large groups hold most cases, their spread is poorly known."""
+    return 1 < typical_group_size(sizes) <= 2 * int(sizes.sum()) / len(sizes)
+
+
+def cautious_weight(sizes: Counts) -> int:
+    """A sample that missed every bad group can still hold many scattered errors.
+
+    The larger the groups, the more of those it takes to show independence. The 2 was tuned by simulation.
+    """
+    return PRIOR_WEIGHT + 2 * max(0, int(sizes.max()) - PRIOR_WEIGHT)
 
 
 def wilson_interval(share: float, n: float) -> tuple[float, float]:
@@ -111,12 +127,9 @@ def clopper_pearson_upper(share: float, n: float, risk: float = RISK) -> float:
 def _effective_n(share: Floats, spread: Floats, sizes: Counts, typical_size: float) -> Floats:
     n = int(sizes.sum())
     independent = n * share * (1 - share)
-    # A sample that missed every bad group can still hold many scattered errors. The larger the groups,
-    # the more of those it takes to show independence. The 2 was tuned by simulation.
-    excess = max(0, int(sizes.max()) - PRIOR_WEIGHT)
     usual, cautious = (
         (spread + weight * typical_size) / (independent + weight)
-        for weight in (PRIOR_WEIGHT, PRIOR_WEIGHT + 2 * excess)
+        for weight in (PRIOR_WEIGHT, cautious_weight(sizes))
     )
     effective_n: Floats = n / np.maximum(1.0, np.maximum(usual, cautious))
     return effective_n

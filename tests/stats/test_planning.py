@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from stats.budgets import check_budget
-from stats.planning import plan
+from stats.planning import error_sharing, fewest_in_groups, plan, plan_in_groups
+from stats.rates import rate_of_groups
 from tests.stats.test_rates import singles
 
 
@@ -35,3 +37,19 @@ def test_groups_multiply_the_cases():
 )
 def test_a_budget_out_of_reach_has_no_plan(budget, true_rate, design_effect):
     assert plan(budget, true_rate=true_rate, design_effect=design_effect) is None
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_plan_from_a_large_sample_in_groups_gives_about_its_chance_of_passing(shared):
+    random = np.random.default_rng(1)
+
+    def sample(groups):
+        hits = 10 * random.binomial(1, 0.02, groups) if shared else random.binomial(10, 0.02, groups)
+        return rate_of_groups(hits=hits, sizes=np.full(groups, 10))
+
+    sizes = np.full(5000, 10)
+    cases = plan_in_groups(0.05, true_rate=0.02, sizes=sizes, sharing=error_sharing(sample(5000), sizes))
+
+    passed = np.mean([check_budget(sample(-(-cases // 10)), 0.05) == "pass" for _exam in range(300)])
+    assert fewest_in_groups(0.05, sizes) == 590 <= cases <= 2340
+    assert passed >= 0.75
