@@ -1,10 +1,12 @@
 """What a report means for the person who reads it, and what they should do next."""
 
+from collections.abc import Iterable
+
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from labeling.words import listed
-from reports.data import ExamFacts, Report, SamplePlan, Score
+from reports.data import BudgetCheck, ExamFacts, Report, SamplePlan, Score
 from reports.models import Reading, Wear
 from reports.wording import basis_of, budget_name, limit, percent, value_of
 from stats.budgets import Outcome
@@ -20,12 +22,13 @@ def verdict(report: Report) -> str:
         return _("Run it, or import its verdicts. If they are unscored, the causes are below.")
     if report.outcome is None:
         return _("It has no budgets, so it can neither pass nor fail. Declare them in the judge file.")
+    if report.last_exam and report.has_failed_exam:
+        return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
     if report.pairwise and report.pairwise.void:
         return _("The result is void: its verdict too often depends on which answer it reads first.")
     if report.judge.rubric_outdated:
         return _("Do not rely on it: it answers an older rubric.")
-    deciding = [budget_name(check) for check in report.budgets if check.outcome == report.outcome]
-    names = listed(name[0].lower() + name[1:] for name in deciding)
+    names = _names(check for check in report.budgets if check.outcome == report.outcome)
     if report.outcome == Outcome.FAIL:
         return _("Do not rely on it yet. Over budget: %s.") % names
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
@@ -40,21 +43,29 @@ def verdict(report: Report) -> str:
 def next_step(report: Report) -> str:
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:
         return ""
-    if report.outcome == Outcome.FAIL:
+    if report.last_exam and report.last_exam.outcome == Outcome.PASS:
+        return _("It passed exam %d, on the test cases.") % report.last_exam.number
+    if report.outcome == Outcome.FAIL or report.has_failed_exam:
         return (
             _("Read its mistakes on the dev cases, and write a new version.")
             if report.exam
             else _("Read its mistakes below, and write a new version.")
         )
-    if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
+    if report.pairwise and report.budget("flips") and not report.pairwise.pairs:
+        return _("Judge each pair in both orders, so that its flips can be counted.")
+    if report.last_exam:
+        text = _("Exam %d gave not enough evidence. Label and lock more test cases, and take it again.")
+        return text % report.last_exam.number
+    if report.out_of_reach:
+        return out_of_reach(report)
+    if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not _lock_may_settle_it(report):
         return _more_cases(report)
+    if missing := report.missing_budgets:
+        return _("To be frozen, it also needs these budgets, in a new version: %s.") % listed(missing)
+    if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
+        return _("The locked test split is large enough to tell, so take the exam.")
     if report.exam is None:
         return _("Take the exam.") if report.scope == "dev" else _("Confirm that in an exam, on fresh cases.")
-    needed = {"false_accept", "false_reject", "unscored", *["flips"] * bool(report.pairwise)}
-    if any(report.budget(name) is None for name in needed):
-        return _(
-            "To be frozen, it needs budgets for false accepts, false rejects, unscored cases and any flips."
-        )
     if unread := report.exam.unread:
         text = ngettext(
             "Read its %d false accept, then freeze it.", "Read its %d false accepts, then freeze it.", unread
@@ -63,8 +74,29 @@ def next_step(report: Report) -> str:
     return _("It is fit to be frozen.")
 
 
+def out_of_reach(report: Report) -> str:
+    text = _("Lock more test cases before an exam. Even with no error, the lock has too few to show: %s.")
+    return text % _names(report.out_of_reach)
+
+
+def _names(checks: Iterable[BudgetCheck]) -> str:
+    return listed(name[0].lower() + name[1:] for name in map(budget_name, checks))
+
+
+def _in_doubt(report: Report) -> list[BudgetCheck]:
+    return [check for check in report.budgets if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE]
+
+
+def _lock_may_settle_it(report: Report) -> bool:
+    """The plan covers false accepts. Any other budget in doubt must have been measured, with no error."""
+    if not (report.plan and report.plan.of_lock and report.plan.more_rejected == 0):
+        return False
+    others = [check.rate for check in _in_doubt(report) if check != report.budget("false_accept")]
+    return all(rate.value == 0 for rate in others)
+
+
 def _more_cases(report: Report) -> str:
-    in_doubt = {check.name for check in report.budgets if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE}
+    in_doubt = {check.name for check in _in_doubt(report)}
     if "false_accept" in in_doubt:
         step = _("Label more cases, above all bad answers.")
     elif "false_reject" in in_doubt:
@@ -148,6 +180,9 @@ def score_in_words(report: Report) -> list[str]:
         sentences.append(
             _("The lowest threshold that is safely within the budget of %(budget)s is %(point)s.") % facts
         )
+        if (other := report.budget("false_reject")) and score.safest.false_reject > other.limit:
+            text = _("That is over the false reject budget of %s, so no threshold meets both.")
+            sentences.append(text % limit(other.limit))
     elif budget:
         sentences.append(
             _("No threshold is safe: these cases cannot show a false accept rate within %s at any.")

@@ -8,16 +8,16 @@ from django.db.models import QuerySet
 
 from judging.models import JudgeVersion
 from labeling.batches import batches
-from labeling.models import Case, RubricVersion
+from labeling.models import Case, Lock, RubricVersion
 from labeling.rubric import Rubric
 from labeling.splits import is_outdated, latest_lock
 from labeling.visibility import is_split, tuning_cases
 from reports import agreement, conduct, rates
 from reports.budgets import check_budgets
-from reports.data import CaseSummary, Counts, CriterionReport, Judge, Report
+from reports.data import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
 from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
 from reports.lab import checklist_report
-from reports.planner import plan_sample
+from reports.planner import faultless_on, out_of_reach, plan_sample
 from reports.probes.altered import probe_findings
 from reports.scoring import score_report
 from reports.slices import FEWEST_TO_SHOW, slice_cases
@@ -28,23 +28,34 @@ from stats.scores import Costs
 def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Report:
     """On dev, or on all cases before a split. No test verdict reaches it."""
     project = version.project
-    report = build_report(
-        version, tuning_cases(project), scope="dev" if is_split(project) else "all", costs=costs
-    )
-    lock, budget = latest_lock(project), version.definition.budgets.false_accept
-    if not (budget and lock) or is_outdated(lock):
-        return report
-    rejected = sum(not project.rubric.accepts(entry["label"]) for entry in lock.cases)
-    plan = plan_sample(budget, report.false_accept_rate, rejected=rejected, cases=len(lock.cases))
-    return replace(report, plan=plan and replace(plan, of_lock=True))
+    lock = latest_lock(project)
+    if lock and is_outdated(lock):
+        lock = None
+    scope = "dev" if is_split(project) else "all"
+    report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
+    exam = version.exams.order_by("number").last()
+    # A later lock may hold the evidence that an exam lacked.
+    if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock):
+        return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome)))
+    return report
 
 
 def build_report(
-    version: JudgeVersion, cases: QuerySet[Case], *, scope: str, costs: Costs | None = None
+    version: JudgeVersion,
+    cases: QuerySet[Case],
+    *,
+    scope: str,
+    costs: Costs | None = None,
+    lock: Lock | None = None,
 ) -> Report:
-    project = version.project
+    """With a lock, it plans for an exam on that."""
+    project, budgets = version.project, version.definition.budgets
     evidence = gather(project, cases, version)
     report = summarise(version, evidence, project.rubric_version, scope=scope, costs=costs)
+    if lock and report.budgets:
+        locked = faultless_on(lock)
+        plan = plan_sample(budgets.false_accept, evidence, locked) if budgets.false_accept else None
+        report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
     unlabelled = cases.count() - len(evidence)
     return replace(
         report,
@@ -135,9 +146,7 @@ def summarise(
         invented_quotes=conduct.invented_quotes(labelled),
         failed_checks=conduct.failed_checks(labelled),
         usage=conduct.usage(labelled),
-        plan=plan_sample(budget, false_accepts, rejected=false_accepts.n, cases=len(labelled))
-        if budget and not is_proven
-        else None,
+        plan=plan_sample(budget, labelled) if budget and not is_proven else None,
     )
 
 

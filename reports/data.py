@@ -182,6 +182,12 @@ class ExamFacts:
 
 
 @dataclass(frozen=True)
+class LastExam:
+    number: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
 class VoterPair:
     a: str
     b: str
@@ -296,6 +302,9 @@ class Report:
     false_accepts: list[CaseSummary] = field(default_factory=list)
     checklist: ChecklistReport | None = None
     exam: ExamFacts | None = None
+    # On dev: the version's exam, and the budgets as they would stand on the lock if it made no error.
+    last_exam: LastExam | None = None
+    out_of_reach: list[BudgetCheck] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -310,6 +319,16 @@ class Report:
     def has_finer_answers(self) -> bool:
         """Otherwise the one criterion says no more than accept and reject do."""
         return len(self.criteria) > 1 or any(len(part.choices) > 2 for part in self.criteria.values())
+
+    @property
+    def missing_budgets(self) -> list[str]:
+        """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
+        needed = ["false_accept", "false_reject", "unscored", *["flips"] * bool(self.pairwise)]
+        return [name for name in needed if self.budget(name) is None]
+
+    @property
+    def has_failed_exam(self) -> bool:
+        return self.last_exam is not None and self.last_exam.outcome == Outcome.FAIL
 
     def budget(self, name: str) -> BudgetCheck | None:
         return next((check for check in self.budgets if check.name == name and not check.where), None)

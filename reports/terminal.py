@@ -1,6 +1,7 @@
 """Reports as plain text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
@@ -105,17 +106,10 @@ def _parts(report: Report) -> Iterator[RenderableType]:
             _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
         )
     if report.slices:
-        rows = [
-            [
-                f"{part.field} = {part.value}",
-                figure(part.false_accept_rate),
-                figure(part.false_reject_rate),
-                str(part.unscored),
-                _("too few to tell") if part.too_small else "",
-            ]
-            for part in report.slices
-        ]
-        yield from section(_("Slices"), [["", _("False accepts"), _("False rejects"), _("Unscored")], *rows])
+        header = ["", _("False accepts"), _("False rejects"), _("Unscored")]
+        yield from section(_("Slices"), [header, *_slice_rows(report)])
+        if any(part.too_small for part in report.slices):
+            yield "  " + _("* too few to tell")
     if report.checklist:
         yield from item_table(report.checklist)
     yield from _paragraph(_("Score"), advice.score_in_words(report))
@@ -146,9 +140,21 @@ def _judge_rows(report: Report) -> Iterator[list[str]]:
     yield from (["", sentence] for sentence in wording.unscored_range(report))
 
 
+def _slice_rows(report: Report) -> Iterator[list[str]]:
+    for field, parts in groupby(report.slices, key=lambda part: part.field):
+        yield [field]
+        for part in parts:
+            name = f"  {part.value}{' *' * part.too_small}"
+            yield [name, figure(part.false_accept_rate), figure(part.false_reject_rate), f"{part.unscored:,}"]
+
+
 def _criteria_rows(report: Report) -> Iterator[list[str]]:
     for name, part in report.criteria.items():
-        yield [name, figure(part.kappa), figure(part.humans.alpha)]
+        yield [
+            name,
+            figure(part.kappa) if part.raw_agreement.n else _("gave no answer"),
+            figure(part.humans.alpha),
+        ]
         if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
             yield ["  " + _("judge minus label"), figure(part.mean_difference), ""]
             yield ["  " + _("rank correlation"), figure(part.rank_correlation), ""]

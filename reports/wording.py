@@ -8,6 +8,7 @@ from labeling.words import listed
 from reports.data import BudgetCheck, Report
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
+from stats.planning import cases_needed
 from stats.rates import Rate
 from stats.scales import Estimate
 from stats.undefined import Undefined
@@ -137,7 +138,11 @@ def budget_finding(check: BudgetCheck) -> str:
     if check.outcome == Outcome.PASS:
         return _("At most %s, with 95%% confidence.") % upper
     if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("Within budget on these cases, but it could be as high as %s.") % upper
+        finding = _("Within budget on these cases, but it could be as high as %s.") % upper
+        if rate.count:
+            return finding
+        counts = {"needed": f"{cases_needed(check.limit):,}", "have": f"{int(rate.effective_n or 0):,}"}
+        return f"{finding} " + _("It takes %(needed)s independent cases, and has %(have)s.") % counts
     if rate.lower_bound > check.limit:
         return _("Over budget: at least %s, with 95%% confidence.") % lower
     return _("Over budget on these cases.")

@@ -33,7 +33,7 @@ def exam(
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
     from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
-    from reports.exams.freezing import missing_budgets
+    from reports.exams.freezing import staleness, superseded
     from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of
 
@@ -49,9 +49,15 @@ def exam(
         see_through(sitting.run)
     conclude_exams(version.project)
     warn(state_in_words(use_of(sitting.lock)))
-    if missing := missing_budgets(version):
+    taken = version.exams.get(lock=sitting.lock)
+    report = exam_report(taken)
+    if missing := report.missing_budgets:
         warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
-    print_and_exit(exam_report(version.exams.get(lock=sitting.lock)), format_name)
+    if frozen := version.project.manifests.filter(exam=taken).first():
+        warn(" ".join([f"It is frozen as {frozen.digest}.", *(f"Stale: {why}" for why in staleness(frozen))]))
+    elif why := superseded(taken):
+        warn(f"This version cannot be frozen. {why}")
+    print_and_exit(report, format_name)
 
 
 def ledger(slug: Slug) -> None:
@@ -87,6 +93,7 @@ def freeze(
     """Write the manifest of a judge that has passed its exam, and print its hash."""
     version = open_judge(slug, name)
     from django.db import transaction
+    from django.urls import reverse
 
     from reports.exams import freezing
     from reports.exams.taking import conclude_exams
@@ -99,6 +106,10 @@ def freeze(
             output.write_bytes(manifest.text.encode())
     except (freezing.Failed, freezing.NotYet) as refusal:
         warn(str(refusal))
+        if isinstance(refusal, freezing.Unread):
+            page = reverse("reports:exam", args=[slug, version.exams.latest("number").number])
+            warn(f"That is {page} under `jurat serve`, for an owner or a reviewer.")
+            warn(f"To get a sign-in link: `jurat user add NAME --project {slug} --role reviewer`.")
         raise typer.Exit(
             BUDGET_FAILS if isinstance(refusal, freezing.Failed) else NOT_ENOUGH_EVIDENCE
         ) from None

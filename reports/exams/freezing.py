@@ -37,19 +37,17 @@ class NotYet(Refused):
     """More evidence, or people's work, could still let it through."""
 
 
-def missing_budgets(version: JudgeVersion) -> list[str]:
-    """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
-    needed = ["false_accept", "false_reject", "unscored", *["flips"] * version.questions.is_pairwise]
-    return [name for name in needed if getattr(version.definition.budgets, name) is None]
+class Unread(NotYet):
+    """False accepts wait for a person."""
 
 
 def exam_to_freeze(version: JudgeVersion) -> Exam:
     """Its latest exam, unless something stands in the way."""
     if (exam := version.exams.order_by("number").last()) is None:
-        raise Refused(_("%s has taken no exam.") % version)
+        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version)
     if exam.outcome == Outcome.FAIL:
         raise Failed(_("%s failed its exam.") % version)
-    if missing := missing_budgets(version):
+    if missing := Report.from_json(exam.stored_report).missing_budgets:
         raise Refused(
             _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing)
         )
@@ -63,8 +61,18 @@ def exam_to_freeze(version: JudgeVersion) -> Exam:
             "%d false accepts have yet to be read, on the exam's page.",
             unread,
         )
-        raise NotYet(text % unread)
+        raise Unread(text % unread)
     return exam
+
+
+def superseded(exam: Exam) -> str:
+    """Why a pass no longer lets its version be frozen, which the exam's own report cannot know."""
+    if exam.outcome != Outcome.PASS:
+        return ""
+    if exam.version.is_outdated:
+        return _("The rubric has changed its meaning since this exam.")
+    latest = exam.version.exams.latest("number")
+    return "" if latest.outcome == Outcome.PASS else _("It did not pass its later exam %d.") % latest.number
 
 
 def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manifest:

@@ -16,7 +16,7 @@ for phrase in (
     *(wording.basis_of, wording.budget_finding, wording.budget_name, wording.caveats, wording.headline),
     *(wording.lead, wording.left_out, wording.limit, wording.not_blind, wording.outcome_name),
     *(wording.scope_of, wording.unscored_range, wording.value_of),
-    *(advice.exam_notes, advice.next_step, advice.plan_in_words, advice.reading_tally),
+    *(advice.exam_notes, advice.next_step, advice.out_of_reach, advice.plan_in_words, advice.reading_tally),
     *(advice.score_in_words, advice.verdict, charts.cost_chart, charts.roc_chart),
     *(findings.comparison_headline, findings.comparison_notes, findings.comparison_rows),
     *(findings.conduct_notes, findings.conduct_rows, findings.probe_detail, findings.probe_measure),

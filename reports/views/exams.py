@@ -20,7 +20,7 @@ from labeling.splits import latest_lock
 from labeling.views.access import member_or_404, project_page
 from reports.calibration import project_report
 from reports.exams.exposure import used_cases
-from reports.exams.freezing import exam_to_freeze, freeze, missing_budgets, staleness
+from reports.exams.freezing import exam_to_freeze, freeze, staleness, superseded
 from reports.exams.renewal import lock_fresh_cases
 from reports.exams.taking import (
     NoLock,
@@ -84,6 +84,7 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
             context["can_freeze"] = exam_to_freeze(shown.version) == shown
         except Refused as refusal:
             context["obstacle"] = str(refusal)
+        context["superseded"] = superseded(shown)
     return render(request, "reports/exam.html", context)
 
 
@@ -166,7 +167,6 @@ def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
         "wear": use.wear,
         "cost": cost_of_exam(use),
         "way_to_fresh": way_to_fresh_cases(lock),
-        "missing": missing_budgets(version),
         "under_way": open_sittings(version.project).first(),
         "report": project_report(version),
     }

@@ -61,7 +61,8 @@ def test_garbage_on_every_bad_case_is_undefined_and_never_a_rate_of_zero(db):
         (
             ["ff"] * 58,
             "not_enough_evidence",
-            "Within budget on these cases, but it could be as high as 5.03%.",
+            "Within budget on these cases, but it could be as high as 5.03%. "
+            "It takes 59 independent cases, and has 58.",
         ),
         (["ff"] * 9 + ["fp"], "fail", "Over budget on these cases."),
         (["ff", "fp"] * 5, "fail", "Over budget: at least 22.2%, with 95% confidence."),

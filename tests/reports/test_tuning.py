@@ -154,3 +154,19 @@ def test_no_number_of_cases_helps_a_judge_that_is_over_budget():
     plan = project_report(new_version(dev_project(10, 1), "dev-bad1", budgets=FIVE_PERCENT)).plan
 
     assert "more cases will not help" in advice.plan_in_words(plan)[1]
+
+
+def test_the_planner_counts_the_groups_of_the_lock_even_when_dev_has_none():
+    project = locked_project(bad=60, good=0, group=lambda number: f"g{number % 6}")
+
+    plan = project_report(new_version(project, budgets=FIVE_PERCENT)).plan
+
+    assert (plan.rejected_at_hand, plan.fewest_rejected) == (60, 590)
+
+
+def test_it_says_when_the_safe_threshold_rejects_too_many_good_answers(version):
+    source = "name: judge\nthreshold: 0.1\nbudgets: {false_accept: 0.05, false_reject: 0.2}"
+
+    report = project_report(build.make_judge(version.project, source))
+
+    assert advice.score_in_words(report)[2].endswith("of 20%, so no threshold meets both.")
