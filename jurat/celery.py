@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from functools import cache
 
 from celery import Celery
 from django.db import close_old_connections
@@ -16,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
 RUNS_AT_A_TIME = 32
+
+_swept: dict[str, int | None] = {}
 
 # Celery lets these variables override its settings, and they may be set for some other program.
 for _name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -39,6 +42,13 @@ app.set_default()
 
 
 def start_embedded_worker(*, only_run: int | None = None) -> None:
+    """A process has one. A command that goes on to another run points its sweep there."""
+    _swept["run_id"] = only_run
+    _start_threads()
+
+
+@cache
+def _start_threads() -> None:
     worker = app.WorkController(
         pool_cls="threads",
         concurrency=RUNS_AT_A_TIME,
@@ -47,13 +57,13 @@ def start_embedded_worker(*, only_run: int | None = None) -> None:
         without_gossip=True,
     )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    threading.Thread(target=_keep_sweeping, args=[only_run], name="sweep", daemon=True).start()
+    threading.Thread(target=_keep_sweeping, name="sweep", daemon=True).start()
 
 
-def _keep_sweeping(only_run: int | None) -> None:
+def _keep_sweeping() -> None:
     while True:
         try:
-            sweep(only_run)
+            sweep(**_swept)
         except Exception:
             # Without the sweep, a run that has lost its worker would wait for ever.
             logger.exception("The sweep failed, and will try again")
