@@ -21,6 +21,7 @@ from labeling.rubric import UNCERTAIN
 from labeling.words import digest
 
 SOURCE_FIELDS = ("input", "context", "reference")
+CONTROL_ANSWER = "This is a test of the connection."
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Asking:
     @property
     def is_barred(self) -> bool:
         """The model could not overrule the check, so it is not paid to try, nor sent what the check found."""
-        return Verdict(failed_checks=self.failed_checks).is_barred
+        return bool(self.failed_checks) and Verdict(failed_checks=self.failed_checks).is_barred
 
     @property
     def is_too_long(self) -> bool:
@@ -75,16 +76,12 @@ class Asking:
     def requests(self) -> list[Request]:
         if self.connection is None or self.is_barred or self.is_too_long:
             return []
-        provider, url, call = self.connection.provider, self.connection.base_url, self.call
-        requests = []
-        for prompt in self.version.prompts:
-            body = PROVIDERS[provider].build_body(self.version.definition, prompt, self.message, url)
-            # The order counts even where both answers, and so both requests, are the same.
-            key = digest(
-                [self.version.project_id, provider, url, body, prompt.schema, call.order, call.repeat]
-            )
-            requests.append(Request(prompt, self.message, body, key))
-        return requests
+        return [self._request(prompt, self.message) for prompt in self.version.prompts]
+
+    def control_for(self, request: Request) -> Request:
+        """The same request with nothing of the case in it."""
+        answers = dict.fromkeys(self.version.questions.answer_fields, CONTROL_ANSWER)
+        return self._request(request.prompt, case_message(self._ballot().shown_content(answers)))
 
     def next_request(self) -> Request | None:
         """None once there is a verdict to give. After one useless reply, the rest would be wasted."""
@@ -148,6 +145,14 @@ class Asking:
             looks_cut=any(exchange.looks_cut for exchange in used),
             **{name: _total(used, name) for name in ("input_tokens", "output_tokens", "cost", "seconds")},
         )
+
+    def _request(self, prompt: Prompt, message: str) -> Request:
+        assert self.connection
+        provider, url, call = self.connection.provider, self.connection.base_url, self.call
+        body = PROVIDERS[provider].build_body(self.version.definition, prompt, message, url)
+        # The order counts even where both answers, and so both requests, are the same.
+        key = digest([self.version.project_id, provider, url, body, prompt.schema, call.order, call.repeat])
+        return Request(prompt, message, body, key)
 
     def _ballot(self, asked: Sequence[str] | None = None) -> Ballot:
         order = self.call.order

@@ -51,7 +51,7 @@ def claim_calls(run: Run, *, wanted: int) -> Turn:
         ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
         store_verdicts(run, ready)
         unsent = [
-            Claim(asking, request, run.pauses)
+            Claim(asking, request, run.pauses, run.answered)
             for asking, request in requests.items()
             if request and asking.call.pk in untouched
         ]

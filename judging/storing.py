@@ -15,7 +15,7 @@ from labeling.visibility import is_split
 FIRST_BACKOFF = timedelta(seconds=1)
 MAX_PAUSE = timedelta(minutes=10)
 ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
-# No case is to blame for these, so every worker waits, and if they last the run stops.
+# A case is seldom to blame for these, so every worker waits, and if they last the run stops.
 OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
 OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
 # When so many cases fail with no answer between them, it is the endpoint, whatever its status says.
@@ -24,15 +24,32 @@ FAILING_TOGETHER = 10
 
 @dataclass(frozen=True)
 class Claim:
-    """The right to send one request of a call. `pauses` is the run's count when it was claimed."""
+    """The right to send one request of a call. `pauses` and `answered` are the run's when it was claimed."""
 
     asking: Asking
     request: Request
     pauses: int = 0
+    answered: bool = True
 
     @property
     def call(self) -> Call:
         return self.asking.call
+
+    def needs_control(self, trouble: Trouble) -> bool:
+        """Whether this failure would stop the run, though the case alone may be to blame."""
+        if trouble in (Trouble.RATE_LIMIT, Trouble.SETTINGS, *OF_THE_CASE):
+            return False
+        if trouble == Trouble.PASSING and not self.answered and self.call.failures + 1 >= ATTEMPTS[trouble]:
+            return True
+        return self.pauses + 1 >= ATTEMPTS[Trouble.UNAVAILABLE]
+
+
+class CaseFails(CallFailed):
+    """The endpoint has answered the same request without the case."""
+
+    def __init__(self, failure: CallFailed, control: Exchange) -> None:
+        super().__init__(failure.trouble, str(failure))
+        self.control = control
 
 
 Outcome = tuple[Claim, Exchange | CallFailed]
@@ -51,7 +68,8 @@ def hold_run(run: Run) -> Run:
 def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
     run = hold_run(run)
     # A reply is kept and paid for even if its call has since gone to another worker.
-    exchanges = Exchange.objects.bulk_create(came for _claim, came in outcomes if isinstance(came, Exchange))
+    replies = (came.control if isinstance(came, CaseFails) else came for _claim, came in outcomes)
+    exchanges = Exchange.objects.bulk_create(reply for reply in replies if isinstance(reply, Exchange))
     if exchanges:
         run.answered, run.pauses, run.failing = True, 0, 0
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)
@@ -117,6 +135,8 @@ def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]
     call, trouble = claim.call, failure.trouble
     if trouble in OF_THE_CASE:
         return [claim.asking.unanswered(OF_THE_CASE[trouble], str(failure))]
+    if isinstance(failure, CaseFails):
+        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
     may_be_the_case = trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)
     if may_be_the_case and not call.failures:
         run.failing += 1

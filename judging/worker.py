@@ -13,11 +13,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from judging import costs
+from judging.asking import Request
 from judging.claims import claim_calls, tend_leases
-from judging.models import Connection, Exchange, Run
+from judging.models import Exchange, Run
 from judging.providers import ask
 from judging.providers.base import CallFailed, Trouble
-from judging.storing import Claim, Outcome, store_outcomes
+from judging.storing import CaseFails, Claim, Outcome, store_outcomes
 
 logger = logging.getLogger(__name__)
 
@@ -55,8 +56,7 @@ def work_through(run: Run) -> None:
 def send(claim: Claim) -> Outcome:
     """Makes the request, outside any transaction and without the database."""
     try:
-        assert claim.asking.connection
-        return claim, _exchange(claim, claim.asking.connection)
+        return claim, _exchange_or_blame(claim)
     except CallFailed as failure:
         return claim, failure
     except Exception as error:
@@ -65,8 +65,23 @@ def send(claim: Claim) -> Outcome:
         return claim, CallFailed(Trouble.BAD_REQUEST, _("The call raised %s.") % type(error).__name__)
 
 
-def _exchange(claim: Claim, connection: Connection) -> Exchange:
-    version, request = claim.asking.version, claim.request
+def _exchange_or_blame(claim: Claim) -> Exchange:
+    """A case that a gateway always fails on looks like an outage. Only another request tells them apart."""
+    try:
+        return _exchange(claim, claim.request)
+    except CallFailed as failure:
+        if not claim.needs_control(failure.trouble):
+            raise
+        try:
+            control = _exchange(claim, claim.asking.control_for(claim.request))
+        except CallFailed:
+            raise failure from None
+        raise CaseFails(failure, control) from None
+
+
+def _exchange(claim: Claim, request: Request) -> Exchange:
+    version, connection = claim.asking.version, claim.asking.connection
+    assert connection
     trip = ask(connection, request.body)
     reply = trip.reply
     # A server that counts no tokens must not get past a spending cap.

@@ -8,6 +8,7 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from judging.asking import CONTROL_ANSWER
 from judging.claims import claim_calls, tend_leases
 from judging.connections import save_connection
 from judging.models import Call, Connection, Run
@@ -19,6 +20,7 @@ from judging.worker import send
 from tests.support.build import make_judge, make_project
 
 JUDGE = "name: judge\nconnection: local\nmodel: some-model\n"
+CONTROL = 0
 either_sdk = pytest.mark.parametrize("provider", Connection.Provider.values)
 
 
@@ -92,6 +94,8 @@ def run_judge(version, purpose=Run.Purpose.DEV, size=None, **limits):
 
 
 def number_of(request):
+    if CONTROL_ANSWER in request.material:
+        return CONTROL
     return int(re.search(r"Answer (\d+)\.", request.material)[1])
 
 

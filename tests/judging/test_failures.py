@@ -11,6 +11,7 @@ from django.utils.http import http_date
 
 from judging import asking, providers, worker
 from judging.claims import claim_calls
+from judging.connections import set_price
 from judging.models import Call, Connection, Run, Verdict
 from judging.plans import Plan
 from judging.providers.base import CallFailed
@@ -20,6 +21,7 @@ from judging.storing import store_outcomes
 from judging.tasks import work_on_run
 from judging.worker import send
 from tests.judging.driving import (
+    CONTROL,
     asked,
     claim,
     connected_judge,
@@ -33,7 +35,7 @@ from tests.judging.driving import (
     skip_waits,
     step,
 )
-from tests.support.fake_llm import FakeLLM, Response, completion, error, verdict
+from tests.support.fake_llm import FakeLLM, Response, completion, error, verdict, with_usage
 
 pytestmark = pytest.mark.django_db
 
@@ -200,7 +202,44 @@ def test_a_lasting_outage_stops_the_run_and_blames_no_case(fake_llm, provider, s
     fake_llm.respond = lambda request: error(status, "Not now")
 
     assert finish(run).message == f"HTTP {status}: Not now"
-    assert (asked(fake_llm), outcomes(version)) == ([1, *[2] * attempts], [True])
+    assert (asked(fake_llm), outcomes(version)) == (
+        [1, *[2] * attempts, *[CONTROL] * (status != 429)],
+        [True],
+    )
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "bad"),
+    [("openai", 500, {1}), ("anthropic", 503, {1}), ("openai", 502, {4}), ("anthropic", 502, {2, 3})],
+)
+def test_cases_that_a_gateway_always_fails_on_let_every_run_finish(fake_llm, provider, status, bad):
+    fake_llm.respond = lambda request: error(status, "Upstream") if number_of(request) in bad else PASS
+    version = judge_on(provider, fake_llm, cases=4)
+
+    assert [run_judge(version, concurrency=2).state for _run in range(2)] == ["finished"] * 2
+    assert outcomes(version) == ["error" if number in bad else True for number in (1, 2, 3, 4)]
+
+
+def test_the_request_that_tells_a_bad_case_from_an_outage_is_paid_for_and_gives_no_verdict(fake_llm):
+    fake_llm.respond = lambda request: (
+        with_usage(PASS, 7, 3) if number_of(request) == CONTROL else error(502, "Upstream")
+    )
+    version = connected_judge(fake_llm, cases=1)
+    set_price(name="local", model="some-model", input_price=1e6, output_price=1e6)
+
+    run = run_judge(version)
+
+    assert (asked(fake_llm), run.spent, progress_of(run).requests) == ([1, 1, 1, 1, CONTROL], 10, 1)
+    assert "Question" not in fake_llm.requests[-1].material
+    assert list(Verdict.objects.values_list("fault", "answers", "exchange_ids")) == [("error", {}, [])]
+
+
+@pytest.mark.parametrize("status", [500, 503])
+def test_an_endpoint_that_is_down_from_the_start_blames_no_case(fake_llm, status):
+    fake_llm.respond = lambda request: error(status, "Down")
+    version = connected_judge(fake_llm, cases=1)
+
+    assert (run_judge(version).state, outcomes(version)) == ("stopped", [])
 
 
 def test_an_endpoint_that_takes_a_few_calls_at_a_time_is_no_outage(fake_llm):
@@ -237,7 +276,7 @@ def test_when_every_case_starts_to_fail_the_run_stops(fake_llm, status, blamed):
 
     run = finish(run)
 
-    assert (run.state, run.message, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 14)
+    assert (run.state, run.message, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 15)
     assert outcomes(version) == [True, *["error"] * blamed]
     fake_llm.respond = lambda request: PASS
     assert (finish(resume_run(run=run)).state, Verdict.objects.count()) == ("finished", 40)
