@@ -23,6 +23,9 @@ def test_fixing_the_demos_checklist(visit):
     expect_heading(page, "This checklist passes 66.7% of good answers, and catches 95.8% of bad ones.")
     expect(page.get_by_role("row", name="short")).to_contain_text("Remove it")
 
+    page.set_viewport_size({"width": 768, "height": 1024})
+    assert page.get_by_role("form", name="What if").evaluate("form => form.scrollWidth <= form.clientWidth")
+
     page.get_by_title("s72, apologises: fails").click()
     expect(page.locator("#cell q")).to_have_text("I can't change the address")
     page.keyboard.press("ArrowDown")
