@@ -1,4 +1,7 @@
-"""Writing a changed checklist into a judge file, whose comments and other keys stay as they were typed."""
+"""Writing a changed checklist into a judge file, whose other keys stay as they were typed.
+
+So do its comments, but for those that directly follow a removed item.
+"""
 
 import io
 from collections.abc import Collection, Mapping

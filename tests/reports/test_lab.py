@@ -1,11 +1,16 @@
 """The checklist lab, through its pages, its commands and the API."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from judging.imports import import_verdicts
 from judging.models import Run
+from jurat.cli import app
 from labeling.files.text import TextFile
 from labeling.imports.cases import CaseImporter
 from labeling.imports.judgements import LabelImporter
@@ -197,29 +202,71 @@ def test_the_api_makes_a_trials_failed_calls_again_and_the_page_offers_that_only
     assert post(edit)[0] == 201
 
 
-def test_the_commands(install, fake_llm):
-    def add(edit, *flags, status=0):
-        file = install.write("j.yaml", json.dumps({"name": "j", "connection": "local", "model": "m"} | edit))
-        return install.run("judge", "add", "p", file, *flags, status=status).stdout
+SET_UP = """
+import sys, types
+from jurat.boot import boot
+boot()
+import jurat.celery  # Keeps tasks in memory.
+from tests.judging.checklisting import Bench, checklist
+llm = types.SimpleNamespace(url=sys.argv[1])
+Bench(checklist("lie"), llm=llm, good=["", "fuss"], bad=["lie", "gap"], slug="p")
+"""
 
+
+def test_the_command_judges_each_new_item_itself(install, fake_llm):
     fake_llm.respond = read_the_marks
-    install.run("project", "create", "p", "--rubric", install.write("r.yaml", build.RUBRIC))
-    install.run(
-        "import", "cases", "p", install.write("c.csv", "id,answer\n1,[]\n2,[fuss]\n3,[lie]\n4,[gap]\n")
+    # In one process, since each command takes seconds to start.
+    subprocess.run(
+        [sys.executable, "-c", SET_UP, fake_llm.url],
+        env=install.env,
+        cwd=Path(__file__).parents[2],
+        check=True,
     )
-    install.run(
-        "import", "labels", "p", install.write("l.csv", "case,correct\n1,pass\n2,pass\n3,fail\n4,fail\n")
-    )
-    install.run("connection", "add", "local", "--provider", "openai", "--base-url", fake_llm.url)
-    add(checklist("lie"))
-    install.run("judge", "run", "p", "j")
+    judge = {"name": "judge", "connection": "local", "model": "fake"} | checklist("lie", "gap", "fuss")
 
-    refused = " ".join(add(longer := checklist("lie", "gap", "fuss"), status=1).split())
+    done = install.run("judge", "add", "p", install.write("j.yaml", json.dumps(judge)), status=1)
+
+    refused = " ".join(done.stdout.split())
     assert "Add gap: Accepted" in refused
     assert "Add fuss: Refused. It fails 1 good answer." in refused
-    assert "Good answers that would fail 2" in refused
-    assert "Added j@2" in add(longer, "--accepted-only")
-    assert "To confirm" in add(checklist("lie", "gap", max_failures=1), status=3)
-    tried = json.loads(install.run("judge", "lab", "p", "j", "--off", "GAP", "--format", "json").stdout)
-    assert (tried["changed"], tried["carried"]) == ([{"case": "4", "good": False, "accepted": True}], 4)
+    assert "Good answers that would fail c2" in refused
     assert len(fake_llm.requests) == 12
+
+
+@pytest.fixture
+def command(db, monkeypatch):
+    """In this process, whose database is up already."""
+    monkeypatch.setattr("jurat.cli.common.boot", lambda: None)
+
+    def run(*arguments, status=0):
+        done = CliRunner().invoke(app, ["judge", *map(str, arguments)], catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.stdout
+
+    return run
+
+
+def test_the_commands_keep_accepted_changes_confirm_a_rule_and_ask_what_if(command, fake_llm, tmp_path):
+    bench = Bench(checklist("lie"), llm=fake_llm, good=["", "fuss"], bad=["lie", "gap"])
+    bench.try_items(longer := checklist("lie", "gap", "fuss"))
+
+    def add(edit, *flags, status=0):
+        (tmp_path / "j.yaml").write_text(bench.source(edit))
+        return command("add", "support", tmp_path / "j.yaml", *flags, status=status)
+
+    assert "Added judge@2" in add(longer, "--accepted-only")
+    assert "To confirm" in add(checklist("lie", "gap", max_failures=1), status=3)
+    tried = json.loads(command("lab", "support", "judge", "--off", "GAP", "--format", "json"))
+    assert (tried["changed"], tried["carried"]) == ([{"case": "c4", "good": False, "accepted": True}], 4)
+    assert "What if: every item must pass; off: gap." in command("lab", "support", "judge", "--off", "gap")
+    assert len(fake_llm.requests) == 12
+
+
+def test_the_same_table_of_answers_can_be_given_again_with_a_confirmation(command, tmp_path):
+    bench = Bench(checklist("lie"), good=[""], bad=["lie", "gap"])
+    (tmp_path / "j.yaml").write_text(bench.source(checklist("lie", "gap", lie={"critical": True})))
+    (tmp_path / "v.csv").write_text("Case;Gap\nc1;Yes\nc2;yes\nc3;NO\n")
+    arguments = ("add", "support", tmp_path / "j.yaml", "--verdicts", tmp_path / "v.csv")
+
+    assert "Add gap: Accepted" in command(*arguments, status=3)
+    assert "Added judge@2" in command(*arguments, "--confirm")
