@@ -12,6 +12,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from judging.checks import Checks
+from judging.definition import ChecklistItem
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.results import MISSING, Result, results_of
 from labeling.errors import Refused
@@ -90,6 +91,14 @@ def has_items(version: JudgeVersion) -> bool:
     return (
         definition.threshold is None and not definition.is_checks_alone and bool(version.questions.criteria)
     )
+
+
+def own_checklist(version: JudgeVersion) -> Mapping[str, ChecklistItem]:
+    if (checklist := version.definition.checklist) is None:
+        raise Refused(
+            _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version
+        )
+    return checklist
 
 
 def find_item(version: JudgeVersion, typed: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from judging.asking import SOURCE_FIELDS
-from judging.checklist.answers import AnswerBook, Labelled, rule_of
+from judging.checklist.answers import AnswerBook, Labelled, own_checklist, rule_of
 from judging.checklist.audits import task_description
 from judging.checklist.edits import Kind
 from judging.models import Consultation, JudgeVersion
@@ -38,10 +38,7 @@ _SYSTEM = (
 
 
 def question(version: JudgeVersion) -> tuple[Prompt, str, list[int]]:
-    if (checklist := version.definition.checklist) is None:
-        raise Refused(
-            _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version
-        )
+    checklist = own_checklist(version)
     sheet, rule = AnswerBook(version.project, version.name).sheet(version), rule_of(version.questions)
     # What a check rejects is sent to no model.
     wrong = [

@@ -9,10 +9,9 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from judging.checklist.answers import AnswerBook, has_items
+from judging.checklist.answers import AnswerBook, has_items, own_checklist
 from judging.checklist.consulting import consult, latest_consultation, prepare_consultation
 from judging.checklist.sources import with_item, with_rule
 from judging.models import Connection, Consultation, JudgeVersion
@@ -70,10 +69,7 @@ def change(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     """Saves nothing: it shows what the gate makes of the change."""
     version, posted = _version_with_items(me, name, number), request.POST
     try:
-        if version.definition.checklist is None:
-            raise Refused(
-                _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version
-            )
+        own_checklist(version)
         if "action" in posted:
             source = with_item(
                 version.source,
