@@ -13,6 +13,7 @@ from stats.budgets import Outcome
 from stats.planning import cases_needed
 from stats.rates import RISK
 from stats.scores import Point
+from stats.undefined import Undefined
 
 
 def verdict(report: Report) -> str:
@@ -31,6 +32,8 @@ def verdict(report: Report) -> str:
     names = _names(check for check in report.budgets if check.outcome == report.outcome)
     if report.outcome == Outcome.FAIL:
         return _("Do not rely on it yet. Over budget: %s.") % names
+    if report.last_exam and report.last_exam.outcome == Outcome.PASS:
+        return _("It is over no budget on these dev cases.")
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
         return _("It may be good enough, but these cases are too few to show it. In doubt: %s.") % names
     if report.exam and report.exam.overridden:
@@ -53,6 +56,11 @@ def next_step(report: Report) -> str:
         )
     if report.pairwise and report.budget("flips") and not report.pairwise.pairs:
         return _("Judge each pair in both orders, so that its flips can be counted.")
+    if empty := [
+        check for check in report.budgets if check.where and check.rate.reason == Undefined.NO_CASES
+    ]:
+        text = _("No bad answer here counts towards: %s. Check the spelling, or label such cases.")
+        return text % _names(empty)
     if report.last_exam:
         text = _("Exam %d gave not enough evidence. Label and lock more test cases, and take it again.")
         return text % report.last_exam.number
@@ -190,6 +198,8 @@ def score_in_words(report: Report) -> list[str]:
         )
     if score.costs:
         sentences.append(_cheapest(score))
+        if budget and score.cheapest and score.cheapest.false_accept > budget.limit:
+            sentences.append(_("That is over the false accept budget of %s.") % limit(budget.limit))
     return sentences
 
 

@@ -97,7 +97,7 @@ def _disclosure(cases: Sequence[Evidence], *, good: bool) -> Disclosure:
 def _measure(part: _Part, budgets: Budgets, *, is_pairwise: bool) -> Slice:
     members, budget = part.members, part.own_budget or budgets.false_accept
     rate, cells = rates.false_accept_rate(members), rates.confusion(members)
-    is_over = budget is not None and (rate.lower_bound or 0) > budget
+    is_clear = budget is not None and not (rate.lower_bound or 0) <= budget < (rate.upper_bound or 1)
     return Slice(
         field=listed(part.where),
         value=listed(part.where.values()),
@@ -108,7 +108,7 @@ def _measure(part: _Part, budgets: Budgets, *, is_pairwise: bool) -> Slice:
         unscored=len(members) - (cells.tp + cells.fp + cells.tn + cells.fn),
         budget=budget,
         critical=part.own_budget is not None,
-        too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_over,
+        too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_clear,
         pairwise=conduct.pairwise(members, budgets.flips) if is_pairwise else None,
     )
 

@@ -141,8 +141,8 @@ def _judge_rows(report: Report) -> Iterator[list[str]]:
 
 
 def _slice_rows(report: Report) -> Iterator[list[str]]:
-    for field, parts in groupby(report.slices, key=lambda part: part.field):
-        yield [field]
+    for (field, critical), parts in groupby(report.slices, key=lambda part: (part.field, part.critical)):
+        yield [_("%s, with a budget") % field if critical else field]
         for part in parts:
             name = f"  {part.value}{' *' * part.too_small}"
             yield [name, figure(part.false_accept_rate), figure(part.false_reject_rate), f"{part.unscored:,}"]

@@ -141,8 +141,14 @@ def budget_finding(check: BudgetCheck) -> str:
         finding = _("Within budget on these cases, but it could be as high as %s.") % upper
         if rate.count:
             return finding
-        counts = {"needed": f"{cases_needed(check.limit):,}", "have": f"{int(rate.effective_n or 0):,}"}
-        return f"{finding} " + _("It takes %(needed)s independent cases, and has %(have)s.") % counts
+        independent = int(round(rate.effective_n or 0, 6))
+        text = (
+            _("It takes %(needed)s independent cases, and has %(n)s.")
+            if independent == rate.n
+            else _("It takes %(needed)s independent cases, and these %(n)s, in groups, count as %(have)s.")
+        )
+        counts = {"needed": cases_needed(check.limit), "n": rate.n, "have": independent}
+        return f"{finding} " + text % {name: f"{count:,}" for name, count in counts.items()}
     if rate.lower_bound > check.limit:
         return _("Over budget: at least %s, with 95%% confidence.") % lower
     return _("Over budget on these cases.")
@@ -243,6 +249,10 @@ def caveats(report: Report) -> list[str]:
     notes, rate = [], report.false_accept_rate
     if report.scope == "dev":
         notes.append(_("These are dev cases, on which a judge is tuned. Only an exam scores the test cases."))
+    if report.pairwise:
+        notes.append(
+            _("A good answer here is a candidate that people prefer, and that fails no critical criterion.")
+        )
     if rate.effective_n is not None and round(rate.effective_n) < rate.n:
         text = _(
             "Cases in one group tend to share their errors, "

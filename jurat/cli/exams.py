@@ -108,7 +108,7 @@ def freeze(
         warn(str(refusal))
         if isinstance(refusal, freezing.Unread):
             page = reverse("reports:exam", args=[slug, version.exams.latest("number").number])
-            warn(f"That is {page} under `jurat serve`, for an owner or a reviewer.")
+            warn(f"An owner or a reviewer does that at {page}, under `jurat serve`.")
             warn(f"To get a sign-in link: `jurat user add NAME --project {slug} --role reviewer`.")
         raise typer.Exit(
             BUDGET_FAILS if isinstance(refusal, freezing.Failed) else NOT_ENOUGH_EVIDENCE

@@ -57,9 +57,7 @@ def exam_to_freeze(version: JudgeVersion) -> Exam:
         raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
     if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
         text = ngettext(
-            "%d false accept has yet to be read, on the exam's page.",
-            "%d false accepts have yet to be read, on the exam's page.",
-            unread,
+            "%d false accept has yet to be read.", "%d false accepts have yet to be read.", unread
         )
         raise Unread(text % unread)
     return exam

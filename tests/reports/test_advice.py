@@ -73,3 +73,13 @@ def test_a_pass_is_not_called_fit_to_freeze_after_a_later_fail():
 
     assert "But it cannot be frozen. It did not pass its later exam 2." in page
     assert "fit to be frozen" not in page
+
+
+def test_a_slice_that_matches_nothing_is_pointed_out_and_one_that_passes_is_not_too_small():
+    project = build.make_project()
+    add_labelled(project, "dev", bad=10, good=0, language=lambda number: "ru")
+    budget = "budgets: {slices: [{where: {language: %s}, false_accept: 0.3}]}"
+
+    assert "(language = rus). Check the spelling" in told(new_version(project, budgets=budget % "rus"))
+    report = project_report(new_version(project, budgets=budget % "ru"))
+    assert (report.outcome, report.slices[0].too_small) == ("pass", False)

@@ -66,6 +66,7 @@ def test_the_cheapest_threshold_follows_the_costs_and_the_share_of_bad_answers(
     page = words_of(signed_in(build.member(version.project, "viewer")).get(REPORT, costs))
 
     assert f"{bad_share}% of answers are bad, the cheapest threshold is {threshold}," in page
+    assert ("That is over the false accept budget of 5%." in page) == (threshold == "0.5")
 
 
 @pytest.mark.parametrize("typed", ["0", "-1", "nan", "dear", ""])
