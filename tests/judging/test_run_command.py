@@ -15,8 +15,8 @@ from django.urls import reverse
 
 from tests.judging.driving import JUDGE, asked, number_of
 from tests.jurat.visitor import NEW_PASSWORD, Visitor, link_path
-from tests.support.fake_llm import completion, error, verdict, with_usage
-from tests.support.install import PATIENCE_SECONDS, wait_for
+from tests.support.fake_llm import FakeLLM, completion, error, verdict, with_usage
+from tests.support.install import PATIENCE_SECONDS, Install, wait_for
 from tests.support.needs import ROOT
 
 KEY = "sk-test-0123456789abcdef"
@@ -35,15 +35,25 @@ from judging.connections import save_connection
 from tests.support.build import add_labels, make_judge, make_project
 project = make_project(cases=10)
 add_labels(project, [{"case": f"c{number}", "correct": "fail"} for number in range(1, 11)])
-save_connection(name="local", provider="openai", base_url=sys.argv[1], key_env="JUDGE_KEY")
-make_judge(project, sys.argv[2])
+save_connection(name="local", provider="openai", key_env="JUDGE_KEY", base_url=sys.argv[1])
+for text in sys.argv[2:]:
+    make_judge(project, text)
 """
 
 
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    with Install(tmp_path_factory.mktemp("prepared")) as install, FakeLLM() as server:
+        command = [sys.executable, "-c", SET_UP, server.url, JUDGE, OTHER]
+        subprocess.run(command, env=install.env, cwd=ROOT, check=True)
+        yield install
+
+
 @pytest.fixture
-def ready(install, fake_llm):
+def ready(prepared, install, fake_llm):
     install.env["JUDGE_KEY"] = KEY
-    subprocess.run([sys.executable, "-c", SET_UP, fake_llm.url, JUDGE], env=install.env, cwd=ROOT, check=True)
+    install.copy_from(prepared)
+    sql(install, f"UPDATE judging_connection SET base_url = '{fake_llm.url}'")
     return install
 
 
@@ -195,7 +205,6 @@ def test_a_killed_server_finishes_its_run_when_it_starts_again(ready, fake_llm, 
 
 def test_two_commands_share_their_connections_limits(ready, fake_llm):
     ready.run("connection", "limit", "local", "--concurrency", 2)
-    ready.run("judge", "add", "support", ready.write("other.yaml", OTHER))
     under_way, widths, models = set(), [], set()
 
     def respond(request):

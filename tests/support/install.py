@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -89,6 +90,13 @@ class Install:
             started.stop()
         if POSTGRES_URL:
             self._on_postgres(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def copy_from(self, other):
+        """Its data, which is quicker than migrating an empty database. No process may have it open."""
+        shutil.copytree(other.home, self.home)
+        if POSTGRES_URL:
+            self._on_postgres(f"DROP DATABASE {self._database}")
+            self._on_postgres(f"CREATE DATABASE {self._database} TEMPLATE {other._database}")
 
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
