@@ -1,5 +1,7 @@
 """Working on a run in this process, with its progress on standard error."""
 
+import atexit
+import gc
 import math
 import os
 import signal
@@ -47,6 +49,8 @@ def see_through(run: "Run") -> None:
     from judging.wording import spending
     from jurat.celery import start_embedded_worker
 
+    # Collecting an SDK's thousands of classes would hold up the exit by half a second.
+    atexit.register(gc.freeze)
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         start_embedded_worker(only_run=run.pk)
