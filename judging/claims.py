@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from judging import costs
 from judging.asking import Asking, Request, fill_from_cache
-from judging.models import Call, Connection, Run
+from judging.models import Call, Connection, Exchange, Run
 from judging.storing import Claim, answered_meanwhile, finish_if_done, halt, hold_run, store_verdicts
 from labeling.models import Case
 from labeling.visibility import is_split
@@ -38,6 +38,7 @@ def claim_calls(run: Run, *, wanted: int) -> Turn:
     fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY)
     requests = {asking: asking.next_request() for asking in askings}
     verdicts = {asking: asking.verdict() for asking in askings if requests[asking] is None}
+    has_worked = run.answered or Exchange.objects.filter(call__run__version__in=run.version.siblings).exists()
 
     with transaction.atomic():
         run = hold_run(run)
@@ -51,7 +52,7 @@ def claim_calls(run: Run, *, wanted: int) -> Turn:
         ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
         store_verdicts(run, ready)
         unsent = [
-            Claim(asking, request, run.pauses, run.answered)
+            Claim(asking, request, run.pauses, run.answered, has_worked)
             for asking, request in requests.items()
             if request and asking.call.pk in untouched
         ]

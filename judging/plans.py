@@ -47,7 +47,9 @@ class Plan:
             return _unanswered(calls, probe_verdicts_of(version))
         if self.purpose == Run.Purpose.TRIAL:
             chosen = trial_cases(version, self._size(TRIAL_CASES, MAX_TRIAL_CASES))
-            return _unanswered(_plain_calls(version, _ids(chosen)), verdicts_of(version))
+            return _tried_last(
+                version, _unanswered(_plain_calls(version, _ids(chosen)), verdicts_of(version))
+            )
         calls = _plain_calls(version, _ids(cases), repeats=self._size(1, MAX_REPEATS))
         return _tried_last(version, _unanswered(calls, verdicts_of(version)))
 

@@ -24,12 +24,16 @@ FAILING_TOGETHER = 10
 
 @dataclass(frozen=True)
 class Claim:
-    """The right to send one request of a call. `pauses` and `answered` are the run's when it was claimed."""
+    """The right to send one request of a call. `pauses` and `answered` are the run's when it was claimed.
+
+    `has_worked` says that the judge has had a reply, in this run or an earlier one.
+    """
 
     asking: Asking
     request: Request
     pauses: int = 0
     answered: bool = True
+    has_worked: bool = True
 
     @property
     def call(self) -> Call:
@@ -39,6 +43,8 @@ class Claim:
         """Whether this failure would stop the run, though the case alone may be to blame."""
         if trouble in (Trouble.RATE_LIMIT, Trouble.SETTINGS, *OF_THE_CASE):
             return False
+        if trouble == Trouble.FORBIDDEN or (trouble == Trouble.BAD_REQUEST and not self.answered):
+            return self.has_worked
         if trouble == Trouble.PASSING and not self.answered and self.call.failures + 1 >= ATTEMPTS[trouble]:
             return True
         return self.pauses + 1 >= ATTEMPTS[Trouble.UNAVAILABLE]

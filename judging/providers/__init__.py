@@ -25,9 +25,10 @@ PROVIDERS: dict[str, Provider] = {
 MAX_REPLY_CHARACTERS = 10_000_000
 # A shorter key is a stand-in such as `none`, and cutting it out of a reply could change a label.
 SHORTEST_SECRET = 12
-_TOO_LONG = re.compile(
-    r"context (length|size|window|limit)|context_length_exceeded|exceed_context_size"
-    r"|(prompt|input|request)( is)? too (long|large)|input token count",
+_TOO_LARGE = re.compile(r"(prompt|input|request)( is)? too (long|large)", re.IGNORECASE)
+# A rate limit's message may speak of tokens in the same words.
+_PAST_CONTEXT = re.compile(
+    r"context (length|size|window|limit)|context_length_exceeded|exceed_context_size|input token count",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content[ _]filter")
@@ -132,7 +133,9 @@ def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
 
 
 def _trouble(status: int, body: str) -> Trouble:
-    if status == 413 or (status in (400, 422, 429) and _TOO_LONG.search(body)):
+    if status == 413 or (status == 429 and _TOO_LARGE.search(body)):
+        return Trouble.TOO_LONG
+    if status in (400, 422) and (_TOO_LARGE.search(body) or _PAST_CONTEXT.search(body)):
         return Trouble.BAD_REQUEST if _CAP_TOO_HIGH.search(body) else Trouble.TOO_LONG
     if status in (400, 422) and _FILTERED.search(body):
         return Trouble.FILTERED
@@ -140,6 +143,8 @@ def _trouble(status: int, body: str) -> Trouble:
         return Trouble.SETTINGS
     if status == 429:
         return Trouble.RATE_LIMIT
+    if status == 403:
+        return Trouble.FORBIDDEN
     if status in (502, 503, 529):
         return Trouble.UNAVAILABLE
     if status >= 500 or status in (408, 409):

@@ -43,6 +43,7 @@ class Trouble(Enum):
     TOO_LONG = auto()
     FILTERED = auto()
     BAD_REQUEST = auto()
+    FORBIDDEN = auto()
     SETTINGS = auto()
 
 

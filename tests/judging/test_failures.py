@@ -135,11 +135,12 @@ def test_a_reply_that_the_server_gave_up_on_is_a_failed_call(fake_llm, reason):
     assert advice_on(run, progress_of(run))[0].startswith("The next run makes the failed calls again.")
 
 
-def test_a_case_that_stopped_one_run_comes_last_in_the_next(fake_llm):
+@pytest.mark.parametrize("purpose", [Run.Purpose.DEV, Run.Purpose.TRIAL])
+def test_a_case_that_stopped_one_run_comes_last_in_the_next(fake_llm, purpose):
     fake_llm.respond = failing_on(1, error(400, "Not this one"))
     version = connected_judge(fake_llm)
 
-    assert [run_judge(version).state for _run in range(2)] == ["stopped", "finished"]
+    assert [run_judge(version, purpose).state for _run in range(2)] == ["stopped", "finished"]
     assert asked(fake_llm) == [1, 2, 3, 1]
 
 
@@ -210,7 +211,14 @@ def test_a_lasting_outage_stops_the_run_and_blames_no_case(fake_llm, provider, s
 
 @pytest.mark.parametrize(
     ("provider", "status", "bad"),
-    [("openai", 500, {1}), ("anthropic", 503, {1}), ("openai", 502, {4}), ("anthropic", 502, {2, 3})],
+    [
+        ("openai", 500, {1}),
+        ("anthropic", 503, {1}),
+        ("openai", 502, {4}),
+        ("anthropic", 502, {2, 3}),
+        ("openai", 403, {2}),
+        ("anthropic", 400, {2}),
+    ],
 )
 def test_cases_that_a_gateway_always_fails_on_let_every_run_finish(fake_llm, provider, status, bad):
     fake_llm.respond = lambda request: error(status, "Upstream") if number_of(request) in bad else PASS
@@ -218,6 +226,32 @@ def test_cases_that_a_gateway_always_fails_on_let_every_run_finish(fake_llm, pro
 
     assert [run_judge(version, concurrency=2).state for _run in range(2)] == ["finished"] * 2
     assert outcomes(version) == ["error" if number in bad else True for number in (1, 2, 3, 4)]
+
+
+def test_a_case_that_always_fails_does_not_keep_the_others_from_a_retry(fake_llm):
+    replies = {2: error(400, "Not this one"), 3: completion("Garbage")}
+    fake_llm.respond = lambda request: replies.get(number_of(request), PASS)
+    version = connected_judge(fake_llm)
+    run_judge(version)
+    del replies[3]
+
+    assert run_judge(version, Run.Purpose.RETRY).state == "finished"
+    assert outcomes(version) == [True, "error", True]
+
+
+def test_access_that_is_withdrawn_during_a_run_stops_it(fake_llm):
+    run = step(start_run(Plan(connected_judge(fake_llm))))
+    fake_llm.respond = lambda request: error(403, "No more")
+
+    assert (finish(run).message, outcomes(run.version)) == ("HTTP 403: No more", [True])
+
+
+def test_a_rate_limit_that_speaks_of_tokens_is_waited_out(fake_llm):
+    replies = [error(429, "Quota exceeded: input token count limit per model per minute")]
+    fake_llm.respond = lambda request: replies.pop() if replies else PASS
+    version = connected_judge(fake_llm, cases=1)
+
+    assert (run_judge(version).state, outcomes(version)) == ("finished", [True])
 
 
 def test_the_request_that_tells_a_bad_case_from_an_outage_is_paid_for_and_gives_no_verdict(fake_llm):
