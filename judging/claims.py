@@ -92,7 +92,7 @@ def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
     found = Call.objects.filter(pk__in=[call.pk for call in calls])
     rows = list(found.values_list("pk", "claims", "state", "case__split"))
     dev = [row for row in rows if row[3] == Case.Split.DEV]
-    if dev != rows and run.purpose != Run.Purpose.EXAM and is_split(run.version.project):
+    if dev != rows and run.is_for_tuning and is_split(run.version.project):
         waiting.exclude(case__split=Case.Split.DEV).update(state=Call.State.DROPPED)
         rows = dev
     as_read = {(call.pk, call.claims, Call.State.WAITING) for call in calls}

@@ -95,7 +95,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         stored = verdicts_of(self.version).filter(case__in=self.case_ids.values()).order_by("pk")
         has_quotes = any(not self._evidence.keys().isdisjoint(row.values) for row in rows)
         checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
-        self._contents = dict(self.project.cases.filter(pk__in=checked).values_list("pk", "content"))
+        self._contents = dict(self.cases.filter(pk__in=checked).values_list("pk", "content"))
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
         for verdict in stored:

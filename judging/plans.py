@@ -24,19 +24,20 @@ MAX_PROBE_CASES = 1_000
 
 @dataclass(frozen=True)
 class Plan:
-    """`size` is the repeats of a dev run, the cases of a trial, or the probed cases of each class."""
+    """`size` is the repeats of a dev run, the cases of a trial, or the probed cases of each class.
+
+    `cases` has the key and id of each case to judge, where those are not all of dev.
+    """
 
     version: JudgeVersion
     purpose: Run.Purpose = Run.Purpose.DEV
     size: int | None = None
-    exam_cases: Sequence[tuple[int, str]] | None = None
+    cases: Sequence[tuple[int, str]] | None = None
 
     def calls(self) -> list[Call]:
         version = self.version
-        if self.exam_cases is not None:
-            return _tried_last(
-                version, _unanswered(_plain_calls(version, self.exam_cases), verdicts_of(version))
-            )
+        if self.cases is not None:
+            return _tried_last(version, _unanswered(_plain_calls(version, self.cases), verdicts_of(version)))
         cases = tuning_cases(version.project)
         if not cases.exists():
             raise Refused(_("There are no dev cases to judge. Import some cases first."))

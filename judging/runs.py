@@ -61,9 +61,10 @@ def start_run(
 ) -> Run | None:
     """Joins the same kind of run if one is under way. None when there is nothing left to ask."""
     version = plan.version
-    connection = _check_and_hold(version, concurrency, spending_cap)
+    connection = _check_and_hold(version, plan.purpose, concurrency, spending_cap)
     # Held, so that it cannot finish between being found and being given more calls.
-    if run := _active_runs(version).select_for_update(no_key=True).first():
+    running = _active_runs(version).select_for_update(no_key=True)
+    if plan.purpose != Run.Purpose.EVALUATION and (run := running.first()):
         if run.purpose != plan.purpose:
             raise _busy(run)
         _add_calls(run, plan.calls())
@@ -92,8 +93,8 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
     """A new cap is for the whole run, with what it has spent so far."""
     if run.purpose == Run.Purpose.EXAM:
         raise Refused(_("To go on with an exam, take it again. What it has stored is not asked twice."))
-    _check_and_hold(run.version, None, spending_cap)
-    if (active := active_run(run.version)) and active != run:
+    _check_and_hold(run.version, run.purpose, None, spending_cap)
+    if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
         state=Run.State.RUNNING, message="", answered=False, pauses=0, failing=0
@@ -167,11 +168,36 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
         )
     # A server's message may quote the case, and which test case failed is not to be told.
     failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
-    if run.purpose != Run.Purpose.EXAM and (failed := failures.last()):
+    if run.is_for_tuning and (failed := failures.last()):
         advice.append(
             _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation
         )
     return advice
+
+
+def check_run(
+    version: JudgeVersion, purpose: str, concurrency: int | None, spending_cap: float | None
+) -> Connection | None:
+    """Refuses a run that could not start."""
+    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+    if spending_cap is not None and not 0 < spending_cap < math.inf:
+        raise Refused(_("The spending cap must be a number above zero."))
+    # A stale judge may still be used to explore.
+    if version.is_outdated and purpose != Run.Purpose.EVALUATION:
+        raise Refused(
+            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
+        )
+    if (connection := connection_of(version)) is None:
+        return None
+    if not connection.has_key:
+        raise Refused(
+            _("The environment variable %s, which should hold the key, is not set.") % connection.key_env
+        )
+    if spending_cap is not None and version.definition.model not in connection.prices:
+        cause = _("A spending cap needs the price of %s. The operator sets it with `jurat connection price`.")
+        raise Refused(cause % quoted(version.definition.model))
+    return connection
 
 
 def connection_of(version: JudgeVersion) -> Connection | None:
@@ -201,7 +227,9 @@ def _minutes_for(run: Run, calls: int) -> int | None:
 
 
 def _active_runs(version: JudgeVersion) -> QuerySet[Run]:
-    return Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING)
+    """An evaluation has cases of its own, so its run stands in no other's way."""
+    running = Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING)
+    return running.exclude(purpose=Run.Purpose.EVALUATION)
 
 
 def _add_calls(run: Run, calls: list[Call]) -> None:
@@ -212,27 +240,11 @@ def _add_calls(run: Run, calls: list[Call]) -> None:
 
 
 def _check_and_hold(
-    version: JudgeVersion, concurrency: int | None, spending_cap: float | None
+    version: JudgeVersion, purpose: str, concurrency: int | None, spending_cap: float | None
 ) -> Connection | None:
-    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
-    if spending_cap is not None and not 0 < spending_cap < math.inf:
-        raise Refused(_("The spending cap must be a number above zero."))
     version.project.hold()
-    if version.is_outdated:
-        raise Refused(
-            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
-        )
-    if (connection := connection_of(version)) is None:
-        return None
-    if not connection.has_key:
-        raise Refused(
-            _("The environment variable %s, which should hold the key, is not set.") % connection.key_env
-        )
-    if spending_cap is not None and version.definition.model not in connection.prices:
-        cause = _("A spending cap needs the price of %s. The operator sets it with `jurat connection price`.")
-        raise Refused(cause % quoted(version.definition.model))
-    return Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
+    connection = check_run(version, purpose, concurrency, spending_cap)
+    return connection and Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
 
 
 def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run:

@@ -17,6 +17,7 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
     from django.core.management import call_command
     from django.db.migrations.executor import MigrationExecutor
 
+    from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from jurat.home import open_home, setup_lock
     from labeling.triggers import install_triggers
 

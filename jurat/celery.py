@@ -12,6 +12,7 @@ from django.db import close_old_connections
 
 from judging.checklist.consulting import consult  # noqa: F401  A worker must know every task.
 from judging.tasks import sweep
+from releases.evaluations import conclude_evaluations
 
 logger = logging.getLogger(__name__)
 
@@ -64,6 +65,8 @@ def _keep_sweeping() -> None:
     while True:
         try:
             sweep(**_swept)
+            if _swept.get("run_id") is None:
+                conclude_evaluations()
         except Exception:
             # Without the sweep, a run that has lost its worker would wait for ever.
             logger.exception("The sweep failed, and will try again")

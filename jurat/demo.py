@@ -9,7 +9,8 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST, require_safe
 
 from judging.imports import import_verdicts
 from judging.versions import add_judge
@@ -22,28 +23,30 @@ from labeling.projects import create_project, rubric_template
 
 SLUG = "support"
 PAIRS = 6
+RELEASE_FILES = ("release.jsonl", "release-verdicts.csv")
 JUDGES = ("brief", "careful", "checklist")
 # Some cases have no vote yet, and it takes two experts to finish those.
 ACCOUNTS = {role.value: role for role in Role} | {"expert-2": Role.EXPERT}
 
 
 def load_sample() -> None:
-    def sample(name: str) -> TextFile:
-        return TextFile.read(Path(settings.ASSETS, "examples", "support", name))
-
-    project = create_project(slug=SLUG, name="Support answers", rubric=sample("rubric.yaml"))
-    CaseImporter(project, sample("cases.jsonl")).run()
-    VoteImporter(project, sample("votes.csv")).run()
-    LabelImporter(project, sample("labels.csv")).run()
+    project = create_project(slug=SLUG, name="Support answers", rubric=_sample("rubric.yaml"))
+    CaseImporter(project, _sample("cases.jsonl")).run()
+    VoteImporter(project, _sample("votes.csv")).run()
+    LabelImporter(project, _sample("labels.csv")).run()
     for judge in JUDGES:
-        version, _created = add_judge(project=project, file=sample(f"judge-{judge}.yaml"))
-        import_verdicts(project=project, file=sample(f"verdicts-{judge}.csv"), judge=version.name)
+        version, _created = add_judge(project=project, file=_sample(f"judge-{judge}.yaml"))
+        import_verdicts(project=project, file=_sample(f"verdicts-{judge}.csv"), judge=version.name)
 
     pairs = create_project(slug="pairs", name="Support answers, in pairs", rubric=rubric_template("pairwise"))
-    CaseImporter(pairs, _in_pairs(sample("cases.jsonl"))).run()
+    CaseImporter(pairs, _in_pairs(_sample("cases.jsonl"))).run()
     for name, role in ACCOUNTS.items():
         for each in (project, pairs):
             add_member(project=each, name=name, roles=[role])
+
+
+def _sample(name: str) -> TextFile:
+    return TextFile.read(Path(settings.ASSETS, "examples", "support", name))
 
 
 def _in_pairs(cases: TextFile) -> TextFile:
@@ -63,3 +66,12 @@ def sign_in_as(request: HttpRequest, name: str) -> HttpResponse:
         raise Http404
     login(request, get_object_or_404(User, username=name))
     return redirect("reports:overview", SLUG)
+
+
+@require_safe
+def sample_file(request: HttpRequest, name: str) -> HttpResponse:
+    """What the demo's owner uploads as a release."""
+    if not (settings.JURAT_DEMO and name in RELEASE_FILES):
+        raise Http404
+    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
+    return HttpResponse(_sample(f"pairs/{name}").data, "text/plain; charset=utf-8", headers=headers)

@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 import judging.api
 import labeling.api
+import releases.api
 from jurat import demo, views
 from labeling.views.projects import new_project
 from reports.views.overview import projects
@@ -17,10 +18,15 @@ urlpatterns = [
     path("password/<uidb64>/<token>/", views.ChoosePassword.as_view(), name="choose_password"),
     path("join/<slug:secret>/", views.join, name="join"),
     path("new/", new_project, name="new_project"),
+    path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
+    path("projects/<slug:slug>/releases/", include("releases.urls")),
     path("projects/<slug:slug>/", include("reports.urls")),
     path("projects/<slug:slug>/", include("judging.urls")),
     path("projects/<slug:slug>/", include("labeling.urls")),
-    path("api/v1/", include(([*labeling.api.urlpatterns, *judging.api.urlpatterns], "api"))),
+    path(
+        "api/v1/",
+        include(([*labeling.api.urlpatterns, *judging.api.urlpatterns, *releases.api.urlpatterns], "api")),
+    ),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
 ]

@@ -33,7 +33,7 @@ from labeling.words import digest
 
 def rulable_by(person: Participant) -> QuerySet[Case]:
     """Nobody rules on their own vote, unless a second person confirms it or there is no second person."""
-    cases = revealed(person.project.cases)
+    cases = revealed(person.project.asked_cases)
     if not person.settles_disputes:
         return cases.none()
     if person.project.by_consensus:

@@ -48,6 +48,15 @@ ACTIONS = {
     "exam.review_begun": (_("Exams"), _("opened the false accepts of exam %(exam)s")),
     "false_accept.read": (_("Exams"), _("read a false accept of exam %(exam)s")),
     "judge.frozen": (_("Exams"), _("froze %(judge)s as %(digest)s")),
+    "policy.changed": (_("Releases"), _("changed the release policy")),
+    "evaluation.started": (_("Releases"), _("started evaluation %(evaluation)s; its cases: %(cases)s")),
+    "audit.ended": (_("Releases"), _("called off the rest of the audit of evaluation %(evaluation)s")),
+    "fail.reviewed": (_("Releases"), _("reviewed a case of evaluation %(evaluation)s")),
+    "check.waived": (_("Releases"), _("waived a failed check in evaluation %(evaluation)s")),
+    "mistake.copied": (_("Releases"), _("copied a case of evaluation %(evaluation)s to dev")),
+    "mistake.kept": (_("Releases"), _("added a case of evaluation %(evaluation)s to the regression set")),
+    "mistake.dropped": (_("Releases"), _("took a case out of the regression set")),
+    "release.decided": (_("Releases"), _("decided on evaluation %(evaluation)s: %(choice)s")),
     "split.renewed": (_("Splits"), _("renewed the test split; used cases moved to dev: %(cases)s")),
 }
 

@@ -16,7 +16,9 @@ from labeling.visibility import revealed
 def open_to_voter(person: Participant) -> QuerySet[Case]:
     """Only once opened for adjudication since they voted. Any sooner, it would give away a peer's vote."""
     since = Vote.objects.filter(case=OuterRef("pk"), voter=person, created_at__gt=OuterRef("opened_at"))
-    return revealed(person.project.cases).filter(voted_on_by(person), ~Exists(since), opened_at__isnull=False)
+    return revealed(person.project.asked_cases).filter(
+        voted_on_by(person), ~Exists(since), opened_at__isnull=False
+    )
 
 
 def may_discuss(person: Participant, case: Case) -> bool:

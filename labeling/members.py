@@ -51,7 +51,7 @@ def set_roles(*, person: Participant, roles: Collection[Role], actor: Participan
     if was_expert != person.is_expert:
         person.assignments.filter(state=Assignment.State.HELD).update(state=Assignment.State.LOST)
         settle_again(
-            project, project.cases.filter(Q(status=Case.Status.OPEN) | Q(dispute=Case.Dispute.STRANDED))
+            project, project.asked_cases.filter(Q(status=Case.Status.OPEN) | Q(dispute=Case.Dispute.STRANDED))
         )
 
 

@@ -100,7 +100,7 @@ def change_settings(
     record_event(project, "settings.changed", actor=owner, **changed)
     if "votes_per_case" in changed:
         cut_short = Q(dispute__in=[Case.Dispute.STRANDED, Case.Dispute.FLAGGED])
-        short = project.cases.filter(Q(status=Case.Status.OPEN) | cut_short)
+        short = project.asked_cases.filter(Q(status=Case.Status.OPEN) | cut_short)
         short.update(votes_needed=votes_per_case)
         settle_again(project, short)
 

@@ -176,12 +176,16 @@ def _why_no_slot(expert: Participant, case: Case) -> str:
 
 
 def _next_free_case(expert: Participant) -> int | None:
-    ids = (
+    free = (
         cases_left_for(expert)
         .filter(_has_free_slot(expert))
         .order_by("position")
         .values_list("pk", flat=True)
     )
+    # An audit comes first, since a release waits for it.
+    if audited := free.filter(case_set__in=expert.project.case_sets.filter(is_calibration=False)).first():
+        return audited
+    ids = free.filter(case_set=expert.project.calibration_set)
     # Going on from the last case saves stepping over all that this expert has done and others have not.
     last = expert.assignments.order_by("-pk").values_list("case__position", flat=True).first()
     # A doubted case comes last to those who have seen its label, so that blind votes may fill it first.

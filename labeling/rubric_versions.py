@@ -5,13 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.errors import Conflict, Refused
 from labeling.files.text import TextFile
 from labeling.members import hold_project_as
-from labeling.models import Participant, Role, RubricVersion
+from labeling.models import Case, Participant, Role, RubricVersion
 from labeling.notes import check_reason
 from labeling.rubric import Rubric
 from labeling.settling import settle_again
@@ -82,7 +83,9 @@ def revise_rubric(
         project.cases.filter(votes_needed__gt=project.votes_per_case).update(
             votes_needed=project.votes_per_case
         )
-        settle_again(project, project.cases)
+        # A finished audit stays as it was: its labels belong to the rubric that its judge was frozen on.
+        in_use = Q(case_set=project.calibration_set) | Q(status__in=Case.UNSETTLED)
+        settle_again(project, project.asked_cases.filter(in_use))
     project.reread_rubric()
     return version
 

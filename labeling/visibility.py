@@ -46,7 +46,7 @@ def could_be_handed(person: Participant) -> QuerySet[Case]:
     passed = Remark.objects.filter(
         FRESH, case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
     )
-    return person.project.cases.filter(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
+    return person.project.asked_cases.filter(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
 
 
 def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:

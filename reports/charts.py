@@ -39,7 +39,7 @@ class Axis:
 class Chart:
     def __init__(self, summary: str, across: Axis, up: Axis) -> None:
         self.summary, self.across, self.up = summary, across, up
-        self.line = ""
+        self.lines: list[str] = []
         self._inked: list[Box] = []
         self.marks: list[dict[str, Any]] = []
         self.x_ticks, self.y_ticks = across.ticks(self.x), up.ticks(self.y)
@@ -51,9 +51,9 @@ class Chart:
         return self.up.place(value, BOTTOM, TOP)
 
     def draw(self, points: Sequence[tuple[float, float]]) -> None:
-        self.line = " ".join(f"{self.x(x)},{self.y(y)}" for x, y in points)
+        self.lines.append(" ".join(f"{self.x(x)},{self.y(y)}" for x, y in points))
         places = [(float(self.x(x)), float(self.y(y))) for x, y in points]
-        self._inked = [
+        self._inked += [
             Box(min(x, x2), min(y, y2), max(x, x2), max(y, y2)) for (x, y), (x2, y2) in pairwise(places)
         ]
 

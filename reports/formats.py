@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from pathlib import Path
 
 from django.conf import settings
@@ -9,16 +10,18 @@ from reports.data import Report
 from reports.terminal import report_text
 
 
-def standalone_html(report: Report) -> str:
+def standalone_page(template: str, context: Mapping[str, object]) -> str:
     """One file, which asks the network for nothing."""
     stylesheet = Path(str(finders.find("jurat.css"))).read_text(encoding="utf-8")
-    context = {
-        "report": report,
-        "false_accepts": report.false_accepts,
-        "stylesheet": mark_safe(stylesheet),
-        "is_demo": settings.JURAT_DEMO,
-    }
-    return render_to_string("reports/standalone.html", context)
+    return render_to_string(
+        template, {**context, "stylesheet": mark_safe(stylesheet), "is_demo": settings.JURAT_DEMO}
+    )
+
+
+def standalone_html(report: Report) -> str:
+    return standalone_page(
+        "reports/standalone.html", {"report": report, "false_accepts": report.false_accepts}
+    )
 
 
 def render_report(report: Report, format_name: str) -> str:

@@ -11,6 +11,7 @@ class Wear(models.TextChoices):
     OPENED = "opened", _("An owner has seen a judge's results on single test cases.")
     EXAMS = "three_exams", _("These test cases have been through three exams.")
     SEEN = "seen_before_split", _("An owner could see verdicts on some of these cases before the split.")
+    EVALUATED = "evaluated", _("An evaluation has shown verdicts on copies of some of these cases.")
     TWIN = "twin_in_dev", _("A judge is sent some of these cases word for word as it was sent dev cases.")
 
 

@@ -130,7 +130,7 @@ class Progress:
         if self.pilot and not self.pilot["left"]:
             text = _("The pilot round is done. See how people agree before the rest is labelled")
             steps.append(self._step(text, _("See the agreement"), "reports:agreement"))
-        if self.statuses["disputed"] and self._has_disputes_for_nobody():
+        if self._has_disputes_for_nobody():
             text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
         return steps
@@ -158,7 +158,9 @@ class Progress:
         return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
 
     def _has_disputes_for_nobody(self) -> bool:
-        unclaimed = self.project.cases.filter(status=Case.Status.DISPUTED)
+        unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)
+        if not unclaimed.exists():
+            return False
         for person in self.project.participants.filter(user__isnull=False):
             if person.settles_disputes:
                 unclaimed = unclaimed.filter(~Exists(rulable_by(person).filter(pk=OuterRef("pk"))))

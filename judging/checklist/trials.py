@@ -57,7 +57,7 @@ def store_trial(trial: JudgeVersion) -> JudgeVersion:
 
 def plan_of(trial: JudgeVersion) -> Plan:
     cases = tuning_cases(trial.project).filter(label__isnull=False).order_by("pk")
-    return Plan(trial, Run.Purpose.ITEM, exam_cases=list(cases.values_list("pk", "external_id")))
+    return Plan(trial, Run.Purpose.ITEM, cases=list(cases.values_list("pk", "external_id")))
 
 
 def estimate_trials(draft: JudgeVersion) -> Estimate:

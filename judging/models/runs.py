@@ -15,6 +15,7 @@ class Run(models.Model):
         RETRY = "retry", _("Retry of the unscored")
         PROBE = "probe", _("Probes")
         EXAM = "exam", _("Exam")
+        EVALUATION = "evaluation", _("Evaluation")
         ITEM = "item", _("Trial of a checklist item")
 
     class State(models.TextChoices):
@@ -41,9 +42,16 @@ class Run(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["version"], condition=Q(state="running"), name="one_run_at_a_time"
+                fields=["version"],
+                condition=Q(state="running") & ~Q(purpose="evaluation"),
+                name="one_run_at_a_time",
             )
         ]
+
+    @property
+    def is_for_tuning(self) -> bool:
+        """So it may judge dev cases only."""
+        return self.purpose not in (self.Purpose.EXAM, self.Purpose.EVALUATION)
 
     @property
     def is_running(self) -> bool:

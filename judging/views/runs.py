@@ -16,12 +16,12 @@ from labeling.errors import Refused
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 
+STARTED_HERE = (Run.Purpose.DEV, Run.Purpose.TRIAL, Run.Purpose.RETRY, Run.Purpose.PROBE)
+
 
 class RunForm(forms.Form):
     purpose = forms.ChoiceField(
-        choices=[
-            choice for choice in Run.Purpose.choices if choice[0] not in (Run.Purpose.EXAM, Run.Purpose.ITEM)
-        ],
+        choices=[choice for choice in Run.Purpose.choices if choice[0] in STARTED_HERE],
         required=False,
     )
     size = forms.IntegerField(required=False)

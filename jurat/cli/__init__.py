@@ -13,7 +13,7 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from jurat.cli import connections, exams, files, judges, projects, reports, servers
+from jurat.cli import connections, exams, files, judges, projects, releases, reports, servers
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 from labeling.errors import Refused
 
@@ -31,11 +31,13 @@ app.command()(exams.exam)
 app.command()(exams.ledger)
 app.command()(exams.freeze)
 app.command()(exams.verify)
+app.command()(releases.gate)
 app.add_typer(projects.project_app, name="project")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(files.import_app, name="import")
 app.add_typer(connections.connection_app, name="connection")
 app.add_typer(judges.judge_app, name="judge")
+app.add_typer(releases.evaluation_app, name="evaluation")
 
 
 def _print_version(asked: bool) -> None:

@@ -2,7 +2,7 @@ import re
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -28,6 +28,11 @@ class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
     HTML = "html"
+
+
+def exit_for(outcome: str | None) -> NoReturn:
+    """None is a result with no budget to meet."""
+    raise typer.Exit({"fail": BUDGET_FAILS, "not_enough_evidence": NOT_ENOUGH_EVIDENCE}.get(outcome or "", 0))
 
 
 def warn(message: str) -> None:

@@ -32,7 +32,6 @@ def exam(
 ) -> None:
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
-    from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from reports.exams.freezing import staleness, superseded
     from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of

@@ -34,7 +34,6 @@ def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None)
     """None when there was nothing to ask."""
     from judging.runs import estimate_plan, start_run
     from judging.wording import estimate_in_words
-    from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
 
     estimate = estimate_plan(plan)
     if run := start_run(plan, concurrency=concurrency, spending_cap=spending_cap):

@@ -8,11 +8,10 @@ import typer
 
 from jurat.boot import boot
 from jurat.cli.common import (
-    BUDGET_FAILS,
-    NOT_ENOUGH_EVIDENCE,
     Format,
     JudgeName,
     Slug,
+    exit_for,
     open_judge,
     read_document,
     read_table,
@@ -101,14 +100,7 @@ def plan(
 
 def print_and_exit(result: "Report", format_name: Format) -> None:
     from reports.formats import render_report
-    from stats.budgets import Outcome
 
     # UTF-8 whatever the locale, which is what the HTML says of itself.
     sys.stdout.buffer.write(render_report(result, format_name).encode())
-    statuses = {
-        None: 0,
-        Outcome.PASS: 0,
-        Outcome.FAIL: BUDGET_FAILS,
-        Outcome.NOT_ENOUGH_EVIDENCE: NOT_ENOUGH_EVIDENCE,
-    }
-    raise typer.Exit(statuses[result.outcome])
+    exit_for(result.outcome)

@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "labeling",
     "judging",
     "reports",
+    "releases",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -72,6 +72,10 @@ class Importer(ABC, Generic[M]):
     def save(self, staged: list[M]) -> None:
         self.model._base_manager.bulk_create(staged)
 
+    def announce(self, actor: Participant | None) -> None:
+        action = f"{self.kind}.imported"
+        record_event(self.project, action, actor=actor, file=self.record.pk, rows=self.result.added)
+
     def check_whole_file(self) -> None:
         """For problems that no single row shows."""
 
@@ -92,13 +96,7 @@ class Importer(ABC, Generic[M]):
                 self.project.hold()
                 self._touch(published=True)
                 self.publish()
-                record_event(
-                    self.project,
-                    f"{self.kind}.imported",
-                    actor=actor,
-                    file=self.record.pk,
-                    rows=self.result.added,
-                )
+                self.announce(actor)
         except BaseException:
             _discard(self.record)
             raise

@@ -18,8 +18,9 @@ ID_ALIASES = ("case", "case_id")
 DEV_ALIASES = ("train", "validation", "val", "development")
 
 
-class CaseImporter(Importer[Case]):
-    kind = "cases"
+class CaseReader(Importer[Case]):
+    """A table of cases, for the calibration set or for an evaluation."""
+
     model = Case
     keeps_other_columns = True
     rows_read = 0
@@ -27,8 +28,12 @@ class CaseImporter(Importer[Case]):
     empty_answers = 0
     first_empty_line = 0
 
+    @property
+    def _id_prefix(self) -> str:
+        return ""
+
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, "group", "split"]
+        return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, "group"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         for number, row in enumerate(rows, start=self.rows_read + 1):
@@ -41,26 +46,14 @@ class CaseImporter(Importer[Case]):
                 row.values["id"] = f"{self._id_prefix}{number}"
                 self.numbered += 1
         self.rows_read += len(rows)
-        ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
-        self._stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=ids)}
 
-    def build(self, row: Row) -> Case | None:
+    def _checked_case(self, row: Row) -> Case:
         case = self._read(row)
         self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id))
         if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
-        stored = self._stored.get(case.external_id)
-        if stored is None:
-            return case
-        if (stored.content, stored.metadata, stored.group) != (case.content, case.metadata, case.group):
-            raise Refused(_("The project has a case %s with other content.") % quoted(case.external_id))
-        if case.split not in ("", stored.split):
-            raise Refused(
-                _("Case %s is stored with another split, and cases never move.") % quoted(case.external_id)
-            )
-        self.result.unchanged += 1
-        return None
+        return case
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()
@@ -72,36 +65,9 @@ class CaseImporter(Importer[Case]):
         if self.table.other_columns and not self.table.has("input"):
             note = _("No column is named input. These are metadata, which no judge is shown: %s.")
             yield note % listed(map(quoted, self.table.other_columns))
-        if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
-            yield (
-                _("Cases with no split: %d. Runs and reports pass them over until you split again.")
-                % unplaced
-            )
-        if not self.project.cases.filter(split__in=["", Case.Split.DEV]).exists():
-            yield _(
-                "Every case is in test or reserve. Runs and reports have nothing until there are dev cases."
-            )
         if self.empty_answers:
             note = _("Cases with an empty answer: %(count)d, the first on line %(line)d.")
             yield note % {"count": self.empty_answers, "line": self.first_empty_line}
-
-    def publish(self) -> None:
-        added = self.project.cases.filter(imported=self.record)
-        # The number of votes may have been changed while the file was being read.
-        added.exclude(votes_needed=self.project.votes_per_case).update(
-            votes_needed=self.project.votes_per_case
-        )
-        try:
-            follow_placed_cases(self.project)
-            check_anchors(self.project, self.project.rubric)
-        except Refused as refusal:
-            raise self.file.error(None, str(refusal)) from None
-
-    @cached_property
-    def _id_prefix(self) -> str:
-        """Rows with no id are numbered from 1. A later file's numbers get a prefix, so as not to collide."""
-        first = self.project.imports.filter(kind=self.kind).earliest("pk")
-        return "" if first.file_digest == self.record.file_digest else f"{self.record.file_digest[:6]}-"
 
     def _read(self, row: Row) -> Case:
         external_id = row.identifier("id")
@@ -136,6 +102,63 @@ class CaseImporter(Importer[Case]):
             split=split,
             position=int(digest([self.project.slug, external_id])[:15], 16),
         )
+
+
+class CaseImporter(CaseReader):
+    kind = "cases"
+
+    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        required, optional = super().columns()
+        return required, [*optional, "split"]
+
+    def prepare(self, rows: Sequence[Row]) -> None:
+        super().prepare(rows)
+        ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
+        self._stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=ids)}
+
+    def build(self, row: Row) -> Case | None:
+        case = self._checked_case(row)
+        stored = self._stored.get(case.external_id)
+        if stored is None:
+            return case
+        if (stored.content, stored.metadata, stored.group) != (case.content, case.metadata, case.group):
+            raise Refused(_("The project has a case %s with other content.") % quoted(case.external_id))
+        if case.split not in ("", stored.split):
+            raise Refused(
+                _("Case %s is stored with another split, and cases never move.") % quoted(case.external_id)
+            )
+        self.result.unchanged += 1
+        return None
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
+            yield (
+                _("Cases with no split: %d. Runs and reports pass them over until you split again.")
+                % unplaced
+            )
+        if not self.project.cases.filter(split__in=["", Case.Split.DEV]).exists():
+            yield _(
+                "Every case is in test or reserve. Runs and reports have nothing until there are dev cases."
+            )
+
+    def publish(self) -> None:
+        added = self.project.cases.filter(imported=self.record)
+        # The number of votes may have been changed while the file was being read.
+        added.exclude(votes_needed=self.project.votes_per_case).update(
+            votes_needed=self.project.votes_per_case
+        )
+        try:
+            follow_placed_cases(self.project)
+            check_anchors(self.project, self.project.rubric)
+        except Refused as refusal:
+            raise self.file.error(None, str(refusal)) from None
+
+    @cached_property
+    def _id_prefix(self) -> str:
+        """Rows with no id are numbered from 1. A later file's numbers get a prefix, so as not to collide."""
+        first = self.project.imports.filter(kind=self.kind).earliest("pk")
+        return "" if first.file_digest == self.record.file_digest else f"{self.record.file_digest[:6]}-"
 
 
 def _text_key(content: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.imports.base import Importer, M
 from labeling.members import participants_by_name
-from labeling.models import Participant, Ruling, Vote
+from labeling.models import Case, Participant, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
@@ -23,9 +23,14 @@ from labeling.words import quoted
 
 
 class CaseTableImporter(Importer[M]):
+    @property
+    def cases(self) -> QuerySet[Case]:
+        """Those that the table's ids may name."""
+        return self.project.cases
+
     def prepare(self, rows: Sequence[Row]) -> None:
         ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
-        self.case_ids = dict(self.project.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
+        self.case_ids = dict(self.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
 
     def case_of(self, row: Row) -> int:
         external_id = row.identifier("case")

@@ -55,6 +55,8 @@ class Case(models.Model):
         DISPUTED = "disputed", _("Waiting for a ruling")
         SETTLED = "settled", _("Labelled")
         EXCLUDED = "excluded", _("Excluded")
+        # An evaluation's case that is not in its audit.
+        UNASKED = "unasked", _("Not sent for labeling")
 
     class Dispute(models.IntegerChoices):
         """Why a case waits for a ruling, most urgent first."""

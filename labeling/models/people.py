@@ -55,6 +55,12 @@ class Project(models.Model):
     def cases(self) -> "models.QuerySet[Case]":
         return self.calibration_set.cases.all()
 
+    @property
+    def asked_cases(self) -> "models.QuerySet[Case]":
+        """All that people label: the calibration set, and the audits of evaluations."""
+        cases = self.calibration_set.cases.model
+        return cases.objects.filter(case_set__in=self.case_sets.all()).exclude(status=cases.Status.UNASKED)
+
     def hold(self) -> None:
         """Wait for other project-wide changes, and keep them out until this transaction ends.
 

@@ -17,7 +17,6 @@ from labeling.browsing import STATES, Search, find_cases, state_of
 from labeling.dossier import Dossier
 from labeling.doubts import DOUBTERS, doubt_label
 from labeling.errors import Refused
-from labeling.files.text import MAX_TABLE_BYTES, TextFile
 from labeling.imports.cases import CaseImporter
 from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.metadata import Slicing, slice_key
@@ -26,6 +25,7 @@ from labeling.models.people import REPORT_READERS
 from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
+from labeling.views.uploads import TableField
 from labeling.visibility import browsable, may_take_votes, record_sightings
 
 PAGE_SIZE = 50
@@ -120,15 +120,7 @@ class ImportForm(forms.Form):
     kind = forms.ChoiceField(
         choices=[("cases", _("Cases")), ("votes", _("Votes")), ("labels", _("Labels"))], initial="cases"
     )
-    file = forms.FileField(label=_("A CSV, TSV, JSON or JSON Lines file"))
-
-    def clean_file(self) -> TextFile:
-        upload = self.cleaned_data["file"]
-        if upload.size > MAX_TABLE_BYTES:
-            raise forms.ValidationError(
-                _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2)
-            )
-        return TextFile(upload.name, upload.read())
+    file = TableField(label=_("A CSV, TSV, JSON or JSON Lines file"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -57,7 +57,9 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     }
     if me.settles_disputes:
         context |= {
-            "left_to_others": project.cases.filter(status=Case.Status.DISPUTED).exclude(pk__in=mine).count(),
+            "left_to_others": project.asked_cases.filter(status=Case.Status.DISPUTED)
+            .exclude(pk__in=mine)
+            .count(),
             "minor": minor_disputes_for(me).count(),
             "proposed_rules": rules_proposed_to(me),
             "bulk_rules": BulkRule.choices,

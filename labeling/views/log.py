@@ -57,6 +57,6 @@ def audit_log(request: HttpRequest, me: Participant) -> HttpResponse:
 
 def _open_discussions(project: Project) -> list[int]:
     """A thread must keep its order, and the same order here would put names to its unnamed voters."""
-    disputed = set(project.cases.filter(status=Case.Status.DISPUTED).values_list("pk", flat=True))
+    disputed = set(project.asked_cases.filter(status=Case.Status.DISPUTED).values_list("pk", flat=True))
     said = project.events.filter(action__in=["comment.added", "ruling.proposed"]).values_list("pk", "detail")
     return [pk for pk, detail in said if detail.get("case") in disputed]

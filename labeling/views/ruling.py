@@ -32,7 +32,7 @@ PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 @never_cache
 @project_page(*PEOPLE)
 def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
-    case = get_object_or_404(me.project.cases, pk=case_id)
+    case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.warning(
             request,
@@ -73,7 +73,7 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
 @require_POST
 @project_page(*PEOPLE)
 def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
-    case = get_object_or_404(me.project.cases, pk=case_id)
+    case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.warning(request, _("That case has gone back to the experts, so your comment was not added."))
         return _next_dispute(request, me, case)
@@ -88,7 +88,7 @@ def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResp
 @require_POST
 @project_page(*PEOPLE)
 def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
-    case = get_object_or_404(me.project.cases, pk=case_id)
+    case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.info(request, _("That case has already gone back to the experts."))
         return _next_dispute(request, me, case)

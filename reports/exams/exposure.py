@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.db.models import QuerySet
+
 from judging.asking import SOURCE_FIELDS
 from judging.models import Verdict
 from judging.results import seen_before_split
@@ -32,6 +34,17 @@ def ids_in(lock: Lock) -> set[str]:
 
 def seen_ids(project: Project) -> set[str]:
     return set(seen_before_split(project).values_list("external_id", flat=True))
+
+
+def held_back_copies(project: Project, cases: QuerySet[Case]) -> set[str]:
+    """The held-back cases whose input and answers are also among these."""
+    held = project.cases.filter(split__in=HELD_BACK, text_key__in=cases.values("text_key"))
+    return set(held.values_list("external_id", flat=True))
+
+
+def evaluated_ids(project: Project) -> set[str]:
+    evaluated = Case.objects.filter(case_set__in=project.case_sets.filter(is_calibration=False))
+    return held_back_copies(project, evaluated)
 
 
 def twinned_ids(project: Project) -> set[str]:
@@ -63,7 +76,7 @@ def twinned_ids(project: Project) -> set[str]:
 
 def used_cases(project: Project) -> dict[int, str]:
     """The held-back cases that were in an exam or had a verdict shown, and their kin, with their splits."""
-    used = seen_ids(project) | twinned_ids(project)
+    used = seen_ids(project) | evaluated_ids(project) | twinned_ids(project)
     for lock in project.locks.filter(exams__isnull=False).distinct():
         used |= ids_in(lock)
     kin = Kin(project)

@@ -42,7 +42,7 @@ def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
     cases = sorted(
         (case for case in test_cases if case[1] in ids), key=lambda case: digest([version.salt, case])
     )
-    return Plan(version, Run.Purpose.EXAM, exam_cases=cases)
+    return Plan(version, Run.Purpose.EXAM, cases=cases)
 
 
 def lock_to_sit(version: JudgeVersion) -> Lock:
@@ -95,7 +95,7 @@ def start_exam(
                 raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
             if under_way.run and (concurrency, spending_cap) != (None, None):
                 # With no cases of its own, this only gives the limits to the run that is under way.
-                joining = Plan(version, Run.Purpose.EXAM, exam_cases=[])
+                joining = Plan(version, Run.Purpose.EXAM, cases=[])
                 start_run(joining, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
             return under_way
         wear = use_of(lock, version).wear

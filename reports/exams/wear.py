@@ -13,7 +13,7 @@ from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubric import Answers
 from labeling.words import digest
 from reports.data import Correction
-from reports.exams.exposure import HELD_BACK, Kin, ids_in, seen_ids, twinned_ids, used_cases
+from reports.exams.exposure import HELD_BACK, Kin, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import Wear
 
 MAX_EXAMS = 3
@@ -47,6 +47,7 @@ def use_of(lock: Lock, version: JudgeVersion | None = None) -> Use:
         Wear.OPENED: opened and not examined_before,
         Wear.EXAMS: most >= MAX_EXAMS,
         Wear.SEEN: any(kin.cluster.get(case_id) in cases for case_id in seen_ids(project)),
+        Wear.EVALUATED: any(kin.cluster.get(case_id) in cases for case_id in evaluated_ids(project)),
         Wear.TWIN: any(kin.cluster.get(case_id) in cases for case_id in twinned_ids(project)),
     }
     return Use(most, [wear for wear, applies in found.items() if applies], opened and examined_before)

@@ -7,6 +7,7 @@ from django import template
 from reports import advice, charts, findings, wording
 from reports.data import CriterionReport, Report
 from stats.rates import Rate
+from stats.scales import Estimate
 
 # A larger matrix would not fit a page. The JSON has it.
 MAX_MATRIX_CHOICES = 12
@@ -52,7 +53,7 @@ def cases_link(
 
 
 @register.inclusion_tag("reports/_interval.html")
-def interval_bar(rate: Rate, budget: float | str | None = None) -> dict[str, Any]:
+def interval_bar(rate: Rate | Estimate, budget: float | str | None = None) -> dict[str, Any]:
     """Positions are text, so that no locale puts a comma in them."""
     shares = {"value": rate.value, "low": rate.low, "high": rate.high, "limit": budget or None}
     return {name: f"{share:.2%}" for name, share in shares.items() if share is not None}

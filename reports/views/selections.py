@@ -105,7 +105,7 @@ def judged_case(me: Participant, version: JudgeVersion, evidence: Evidence) -> d
         "evidence": evidence,
         "ruling": ruling,
         "judged": questions_of(Ballot(version.questions)),
-        "quoted": json.dumps(_places(evidence.result)),
+        "quoted": json.dumps(quoted_places(evidence.result)),
         "exchanges": Exchange.objects.filter(pk__in=ids).order_by("pk"),
     }
 
@@ -118,7 +118,7 @@ def _matrix_cell(question: str, label: str, answer: str) -> Selection:
     )
 
 
-def _places(result: Result) -> list[dict[str, Any]]:
+def quoted_places(result: Result) -> list[dict[str, Any]]:
     def cited(verdict: Verdict) -> list[dict[str, Any]]:
         return [*verdict.failed_checks, *verdict.evidence.values()]
 

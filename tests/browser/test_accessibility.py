@@ -27,8 +27,17 @@ from tests.support import build
 from tests.support.build import case_row, member
 from tests.support.routes import ROUTES, make_scene, route_names
 
-NOT_PAGES = {"health", "schema", "reports:manifest", "reports:lab_answers", "judging:estimate"}
-DOWNLOADS = {"reports:download", "reports:exam_download"}
+NOT_PAGES = {
+    "health",
+    "schema",
+    "reports:manifest",
+    "reports:lab_answers",
+    "judging:estimate",
+    "releases:regression_file",
+    "api:evaluation",
+    "demo_sample",
+}
+DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
 SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -74,7 +83,9 @@ def test_the_audit_notices_text_that_is_faint_only_in_the_dark(new_page, audit):
 
 def test_every_page(visit, new_page, live_server, fake_llm, audit):
     scene = make_scene(fake_llm)
-    pages = {role: visit(scene.people[role], "reports:overview") for role in ("adjudicator", "expert")}
+    pages = {
+        role: visit(scene.people[role], "reports:overview") for role in ("reviewer", "adjudicator", "expert")
+    }
     owner = pages["owner"] = visit(scene.people["owner"], "reports:overview")
     stranger = new_page(f"{live_server.url}/sign-in/")
     audit.open(stranger, reverse("first_account", args=[make_setup_token()]))
@@ -84,7 +95,9 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
         if route.method != "get" or route.status != 200 or route.name in NOT_PAGES | audit.routes:
             continue
         path = reverse(route.name, args=[getattr(scene, name) for name in route.arguments])
-        page = next(pages[role] for role in ("owner", "adjudicator", "expert") if role in route.allowed)
+        page = next(
+            pages[role] for role in ("owner", "reviewer", "adjudicator", "expert") if role in route.allowed
+        )
         if route.name not in DOWNLOADS:
             audit.open(stranger if "anonymous" in route.allowed else page, f"{path}?{urlencode(route.data)}")
         elif "html" in route.arguments:

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import expect_heading, follow, press
 
-READING = ["Overview", "Cases", "Agreement", "Judges", "Rubric"]
+READING = ["Overview", "Cases", "Agreement", "Judges", "Releases", "Rubric"]
 TABS = {
     "Owner": [*READING, "Settings"],
     "Adjudicator": ["Overview", "Disputes", "Rubric"],

@@ -27,6 +27,8 @@ def test_api_schema_is_valid_and_has_no_warnings(client, db, tmp_path):
     assert set(schema["paths"]) == {
         "/api/v1/projects/{slug}/next/",
         "/api/v1/projects/{slug}/judges/",
+        "/api/v1/projects/{slug}/evaluations/",
+        "/api/v1/projects/{slug}/evaluations/{number}/",
         "/api/v1/assignments/{assignment_id}/vote/",
     }
     assert client.get("/api/schema/?format=json").json() == schema

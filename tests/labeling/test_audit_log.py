@@ -19,9 +19,14 @@ from labeling.pilot import end_pilot, start_pilot
 from labeling.queue import next_assignment, pass_on
 from labeling.rubric_versions import revise_rubric
 from labeling.splits import lock_test_split, split_cases
+from releases.audits import end_audit
+from releases.mistakes import copy_to_dev, drop_from_regression, keep_for_regression
+from releases.policy import Policy, set_policy
+from releases.triage import waive_checks
 from reports.exams.reading import open_exam
 from reports.exams.renewal import lock_fresh_cases
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
+from tests.releases.releasing import Team
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -79,10 +84,24 @@ def examine(llm):
     return scene.people["owner"]
 
 
+def release():
+    team = Team(slug="released", checks={"forbidden": ["secret"]})
+    evaluation = team.evaluate(["fine", "promise", "secret"], audit_size=1)
+    end_audit(evaluation=evaluation)
+    set_policy(project=team.project, policy=Policy(margin=0.1))
+    reviewed = {"evaluation": evaluation, "case": team.review(evaluation, "confirm").case, "actor": team.olga}
+    waive_checks(evaluation=evaluation, case=team.case(evaluation, 3), owner=team.olga, reason="Public.")
+    copy_to_dev(**reviewed)
+    keep_for_regression(**reviewed)
+    drop_from_regression(case=reviewed["case"], actor=team.olga)
+    team.decide(evaluation, "hold")
+    return team.olga
+
+
 def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
     owner = do_everything(fake_llm)
 
-    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm))]
+    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm)) + rows(release())]
 
     assert set(Event.objects.values_list("action", flat=True)) == set(ACTIONS)
     assert not [words for words in said if any(mark in words for mark in ("None", "True", "[", "%("))]

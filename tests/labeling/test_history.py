@@ -10,6 +10,7 @@ from labeling.models import Case, History, Import, Tombstone, Vote
 from labeling.splits import lock_test_split, split_cases
 from labeling.triggers import drop_triggers, install_triggers
 from tests.labeling.disputing import configure, decide
+from tests.labeling.test_audit_log import release
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.routes import make_scene
@@ -48,7 +49,9 @@ def assert_refused(statement):
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
     promised |= {"Exam", "Reading", "Manifest"}
-    also = {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening"}
+    promised |= {"Review", "ReleaseDecision"}
+    also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
+    also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening"}
     assert {model.__name__ for model in HISTORY} == promised | also
 
 
@@ -56,6 +59,8 @@ def test_the_promised_tables_are_history():
 def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
     if model._meta.app_label == "labeling":
         full_project("support")
+    elif model._meta.app_label == "releases":
+        release()
     else:
         make_scene(fake_llm)
     table = model._meta.db_table

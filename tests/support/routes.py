@@ -13,6 +13,9 @@ from labeling.invitations import invite
 from labeling.models import Role
 from labeling.queue import next_assignment
 from labeling.splits import lock_test_split
+from releases.decisions import decide, state_of
+from releases.evaluations import Batch, start_evaluation
+from releases.reporting import evaluation_report
 from reports.exams.freezing import freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.taking import start_exam
@@ -49,6 +52,9 @@ PROJECT = ("slug",)
 VERSION = ("slug", "judge", "number")
 LIVE = ("slug", "live", "number")
 CHECKLIST = ("slug", "listed", "number")
+EVALUATION = ("slug", "evaluation")
+TRIAGERS = frozenset({"reviewer", "adjudicator"})
+BATCH = {"judge": "judge", "cases": [{"answer": "New."}], "verdicts": [{"case": 1, **PASS}]}
 EXAM = ("slug", "exam")
 CASE = ("slug", "dispute")
 OWNER = frozenset({"owner"})
@@ -142,6 +148,29 @@ ROUTES = [
     Route("reports:lab_answers", OWNER, CHECKLIST),
     Route("judging:gate", OWNER, PROJECT, "post", 200, {"source": LISTED_JUDGE.replace("A", "New")}),
     Route("api:judges", OWNER, PROJECT, "post", 201, {"file": "name: posted"}),
+    Route("releases:history", READERS, PROJECT),
+    Route("releases:upload", OWNER, PROJECT),
+    Route("releases:upload", OWNER, PROJECT, "post", 422),
+    Route("releases:policy", OWNER, PROJECT),
+    Route("releases:policy", OWNER, PROJECT, "post", 302, {"critical_fails": 1}),
+    Route("releases:regression_set", READERS, PROJECT),
+    Route("releases:regression_file", READERS, PROJECT),
+    Route("releases:record", READERS, ("slug", "decision")),
+    Route("releases:evaluation", READERS, EVALUATION),
+    Route("releases:download", READERS, (*EVALUATION, "json")),
+    Route("releases:download", READERS, (*EVALUATION, "html")),
+    Route("releases:end_audit", OWNER, EVALUATION, "post", 302),
+    Route("releases:decision", READERS, EVALUATION),
+    Route("releases:decision", OWNER, EVALUATION, "post", 422, {"choice": "hold"}),
+    Route("releases:cases", READERS, EVALUATION),
+    Route("releases:case", READERS, EVALUATION, data={"id": "r2"}),
+    Route("releases:act", EXAM_READERS, (*EVALUATION, "unscored"), "post", 302, {"do": "keep"}),
+    Route("releases:review", TRIAGERS, EVALUATION),
+    Route("releases:bench", TRIAGERS, (*EVALUATION, "unscored")),
+    Route("releases:bench", TRIAGERS, (*EVALUATION, "unscored"), "post", 302, {"action": "reject"}),
+    Route("api:evaluations", OWNER, PROJECT, "post", 201, BATCH),
+    Route("api:evaluation", READERS, EVALUATION),
+    Route("demo_sample", SIGNED_IN, ("json",), status=404),
     Route("reports:versions", READERS, PROJECT),
     Route("reports:threshold", OWNER, VERSION, "post", 302, {"threshold": "0.5"}),
     Route("reports:probes", READERS, LIVE),
@@ -213,7 +242,14 @@ def make_scene(llm, slug="support"):
         exam=exam, case_id=exam.false_accepts[0], reader=reviewer, cause="judge_wrong", note="Yes."
     )
     freeze(version=version)
+    answers = build.jsonl([{"id": f"r{n}", "answer": f"Released {n}."} for n in (1, 2)])
+    batch = Batch(answers, verdicts=build.jsonl([{"case": "r1", **PASS}]))
+    evaluation, _notes = start_evaluation(version=version, batch=batch)
+    seen = state_of(evaluation_report(evaluation))
     return SimpleNamespace(
+        evaluation=evaluation.number,
+        unscored=evaluation.tasks.get().case_id,
+        decision=decide(evaluation=evaluation, owner=people["owner"], choice="hold", reason="", seen=seen).pk,
         project=project,
         people=people,
         slug=slug,

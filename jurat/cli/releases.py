@@ -1,0 +1,237 @@
+"""Evaluating a product's answers: in a project, or in CI with no server."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jurat.boot import boot
+from jurat.cli.common import (
+    BUDGET_FAILS,
+    NOT_ENOUGH_EVIDENCE,
+    JudgeName,
+    Slug,
+    exit_for,
+    open_judge,
+    open_project,
+    read_document,
+    read_table,
+    warn,
+)
+from jurat.cli.following import Concurrency, SpendingCap, see_through
+from labeling.errors import Refused
+
+if TYPE_CHECKING:
+    from releases.data import EvaluationReport
+    from releases.models import Evaluation
+
+GATE_CONCURRENCY = 8
+
+evaluation_app = typer.Typer(help="Judge a product's answers for a release.", no_args_is_help=True)
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+    MARKDOWN = "markdown"
+    JUNIT = "junit"
+
+
+OutputOption = Annotated[Output, typer.Option("--format", case_sensitive=False, help="For standard output.")]
+Answers = Annotated[Path, typer.Option(help="The product's answers.")]
+
+
+def gate(
+    cases: Answers,
+    manifest: Annotated[Path | None, typer.Option(help="The frozen judge.")] = None,
+    expect_hash: Annotated[
+        str | None, typer.Option(help="The manifest's hash, as you have pinned it.")
+    ] = None,
+    uncalibrated: Annotated[
+        bool, typer.Option("--uncalibrated", help="Use --rubric and --judge instead.")
+    ] = False,
+    rubric: Annotated[Path | None, typer.Option(help="With --uncalibrated, the rubric file.")] = None,
+    judge: Annotated[Path | None, typer.Option(help="With --uncalibrated, the judge file.")] = None,
+    verdicts: Annotated[Path | None, typer.Option(help="Recorded verdicts, in place of calls.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="The endpoint to call.")] = None,
+    key_env: Annotated[str | None, typer.Option(help="The variable that holds its key.")] = None,
+    provider: Annotated[str | None, typer.Option(help="With --uncalibrated: openai, or anthropic.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="The JSON of an earlier run.")] = None,
+    policy: Annotated[Path | None, typer.Option(help="The release policy.")] = None,
+    concurrency: Annotated[int, typer.Option(help="Calls at a time.")] = GATE_CONCURRENCY,
+    format_name: OutputOption = Output.TEXT,
+    json_file: Annotated[Path | None, typer.Option("--json", help="Also write the JSON here.")] = None,
+    html_file: Annotated[Path | None, typer.Option("--html", help="Also write the HTML report here.")] = None,
+    markdown_file: Annotated[
+        Path | None, typer.Option("--markdown", help="Also write the summary here.")
+    ] = None,
+    junit_file: Annotated[Path | None, typer.Option("--junit", help="Also write JUnit XML here.")] = None,
+) -> None:
+    """Judge a file of answers and apply the release policy, with no server and nothing left behind."""
+    if (manifest and (uncalibrated or rubric or judge)) or not (
+        manifest or (uncalibrated and rubric and judge)
+    ):
+        raise Refused("Give --manifest, or else all of --uncalibrated, --rubric and --judge.")
+    if expect_hash is not None and not manifest:
+        raise Refused("--expect-hash is the hash of a --manifest.")
+    if verdicts and (base_url or key_env):
+        raise Refused("Give --verdicts or --base-url, not both.")
+    if key_env and not base_url:
+        raise Refused("Give --base-url too. The gate never takes an endpoint from a manifest.")
+    files = {
+        Output.JSON: json_file,
+        Output.HTML: html_file,
+        Output.MARKDOWN: markdown_file,
+        Output.JUNIT: junit_file,
+    }
+    _check_outputs(
+        [path for path in files.values() if path], inputs=[cases, manifest, rubric, judge, verdicts, policy]
+    )
+    boot("base")
+    from labeling.files.text import TextFile
+    from releases.formats import RENDERERS
+    from releases.from_files import Endpoint, Uncalibrated, gate_files
+    from releases.policy import Policy
+    from reports.exams.frozen_judge import FrozenJudge
+    from reports.exams.manifest_file import MAX_BYTES, Mismatch
+
+    chosen: FrozenJudge | Uncalibrated
+    if manifest:
+        try:
+            chosen = FrozenJudge.read(TextFile.read(manifest, limit=MAX_BYTES), expected_hash=expect_hash)
+        except Mismatch as mismatch:
+            warn(str(mismatch))
+            raise typer.Exit(BUDGET_FAILS) from None
+    else:
+        assert rubric
+        assert judge
+        chosen = Uncalibrated(read_document(rubric), read_document(judge))
+    report = gate_files(
+        judge=chosen,
+        cases=read_table(cases),
+        source=read_table(verdicts)
+        if verdicts
+        else Endpoint(base_url, key_env, provider)
+        if base_url
+        else None,
+        baseline=read_table(baseline) if baseline else None,
+        policy=Policy.parse(read_document(policy)) if policy else Policy(),
+        concurrency=concurrency,
+        warn=warn,
+    )
+    for name, path in files.items():
+        if path:
+            path.write_bytes(RENDERERS[name](report).encode())
+    _print_and_exit(report, format_name)
+
+
+def _check_outputs(paths: list[Path], *, inputs: list[Path | None]) -> None:
+    """Before any call is paid for."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in paths:
+        if path.is_dir() or not path.parent.is_dir():
+            raise Refused(f"{path}: cannot be written, as it is a folder or its folder does not exist")
+        if path.resolve() in taken:
+            raise Refused(f"{path}: this file is named twice, and would be overwritten")
+        taken.add(path.resolve())
+
+
+@evaluation_app.command("add")
+def add(
+    slug: Slug,
+    judge: JudgeName,
+    cases: Answers,
+    verdicts: Annotated[Path | None, typer.Option(help="For a judge whose verdicts are imported.")] = None,
+    baseline: Annotated[int | None, typer.Option(help="The number of an earlier evaluation.")] = None,
+    name: Annotated[str, typer.Option(help="The release's name; by default, the file's.")] = "",
+    audit: Annotated[
+        int | None, typer.Option(help="Cases for people to label; 50 if there are experts.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="For the audit's draw.")] = None,
+    spend_test_cases: Annotated[
+        bool, typer.Option("--spend-test-cases", help="Go on even if some answers are held-back test cases.")
+    ] = False,
+    concurrency: Concurrency = None,
+    spending_cap: SpendingCap = None,
+    format_name: OutputOption = Output.TEXT,
+) -> None:
+    """Judge a batch, draw its audit and fill the reviewers' queue. Waits for the judge, not for people."""
+    version = open_judge(slug, judge)
+    from releases.audits import usual_audit_size
+    from releases.evaluations import Batch, find_evaluation, start_evaluation
+
+    batch = Batch(
+        cases=read_table(cases),
+        verdicts=read_table(verdicts) if verdicts else None,
+        baseline=None if baseline is None else find_evaluation(version.project, baseline),
+        name=name,
+        audit_size=usual_audit_size(version.project) if audit is None else audit,
+        seed=seed,
+        spend_test_cases=spend_test_cases,
+    )
+    evaluation, notes = start_evaluation(
+        version=version, batch=batch, concurrency=concurrency, spending_cap=spending_cap
+    )
+    for note in [
+        *notes,
+        f"This is evaluation {evaluation.number}. If it stops, `jurat evaluation resume` goes on with it.",
+    ]:
+        warn(note)
+    _finish(evaluation, format_name)
+
+
+@evaluation_app.command("resume")
+def resume(
+    slug: Slug, number: int, spending_cap: SpendingCap = None, format_name: OutputOption = Output.TEXT
+) -> None:
+    """Go on with an evaluation whose run has stopped."""
+    project = open_project(slug)
+    from judging.runs import resume_run
+    from releases.evaluations import find_evaluation, is_concluded
+
+    evaluation = find_evaluation(project, number)
+    if not is_concluded(evaluation) and evaluation.run:
+        resume_run(run=evaluation.run, spending_cap=spending_cap)
+    _finish(evaluation, format_name)
+
+
+@evaluation_app.command("show")
+def show(slug: Slug, number: int, format_name: OutputOption = Output.TEXT) -> None:
+    """Print an evaluation's gates and figures as they stand."""
+    project = open_project(slug)
+    from releases.evaluations import find_evaluation, is_concluded
+    from releases.reporting import evaluation_report
+
+    if not is_concluded(evaluation := find_evaluation(project, number)):
+        warn(f"The judge has not finished evaluation {number}.")
+        raise typer.Exit(NOT_ENOUGH_EVIDENCE)
+    _print_and_exit(evaluation_report(evaluation), format_name)
+
+
+@evaluation_app.command("past-cases")
+def past_cases(slug: Slug) -> None:
+    """Print the regression set as JSON Lines, for your product to answer afresh."""
+    project = open_project(slug)
+    from releases.mistakes import regression_lines
+
+    sys.stdout.buffer.writelines(line.encode() for line in regression_lines(project))
+
+
+def _finish(evaluation: "Evaluation", format_name: Output) -> None:
+    from releases.evaluations import conclude_evaluations
+    from releases.reporting import evaluation_report
+
+    if evaluation.run and evaluation.run.is_running:
+        see_through(evaluation.run)
+    conclude_evaluations(evaluation.project)
+    _print_and_exit(evaluation_report(evaluation), format_name)
+
+
+def _print_and_exit(report: "EvaluationReport", format_name: Output) -> None:
+    from releases.formats import RENDERERS
+
+    sys.stdout.buffer.write(RENDERERS[format_name](report).encode())
+    exit_for(report.outcome)

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from labeling.files.text import MAX_TABLE_BYTES, TextFile
+
+
+class TableField(forms.FileField):
+    """Its cleaned value is a `TextFile`."""
+
+    def clean(self, data: Any, initial: Any = None) -> TextFile | None:
+        if not (upload := super().clean(data, initial)):
+            return None
+        if upload.size > MAX_TABLE_BYTES:
+            raise forms.ValidationError(
+                _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2)
+            )
+        return TextFile(upload.name, upload.read())

@@ -1,0 +1,164 @@
+"""The audit: a random sample of each verdict, which people label blind."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from labeling.audit import record_event
+from labeling.batches import batches
+from labeling.errors import Refused
+from labeling.models import Case, Participant, Project
+from labeling.settling import hold_cases
+from labeling.words import digest
+from releases.data import Audit
+from releases.models import Action, AuditCase, Evaluation
+from reports.wording import percent
+from stats.audits import Stratum, allocate, escape_rate, least_error_rates, size_for, true_pass_rate
+
+USUAL_SIZE = 50
+MAX_SIZE = 5_000
+PRECISIONS = (0.1, 0.05, 0.02)
+
+
+def usual_audit_size(project: Project) -> int:
+    return USUAL_SIZE if _count_experts(project) >= project.votes_per_case else 0
+
+
+def check_audit_size(project: Project, size: int) -> None:
+    if not 0 <= size <= MAX_SIZE:
+        raise Refused(_("An audit has between 0 and %d cases.") % MAX_SIZE)
+    if size and (experts := _count_experts(project)) < project.votes_per_case:
+        cause = _(
+            "An audit needs %(votes)d experts, and the project has %(experts)d. Invite them, or audit 0."
+        )
+        raise Refused(cause % {"votes": project.votes_per_case, "experts": experts})
+
+
+def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) -> None:
+    """From each case's key, id and verdict. The project must be held."""
+    project, ranked = evaluation.project, sorted(scored, key=lambda case: digest([evaluation.seed, case[1]]))
+    strata = {
+        verdict: [pk for pk, _id, accepted in ranked if accepted == verdict] for verdict in (True, False)
+    }
+    sizes = allocate([len(cases) for cases in strata.values()], evaluation.audit_size)
+    drawn = [
+        AuditCase(
+            project=project, evaluation=evaluation, case_id=pk, accepted=verdict, chance=size / len(cases)
+        )
+        for (verdict, cases), size in zip(strata.items(), sizes, strict=True)
+        for pk in cases[:size]
+    ]
+    AuditCase.objects.bulk_create(drawn, batch_size=1000)
+    for batch in batches(one.case_id for one in drawn):
+        Case.objects.filter(pk__in=batch).update(status=Case.Status.OPEN, votes_needed=project.votes_per_case)
+
+
+def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
+    """The keys and ids of the cases whose verdicts nobody may see yet.
+
+    While any audited case can take votes, all of them are hidden: otherwise the totals, less the cases in
+    view, would give away the last one's verdict. After that, only those that wait for a ruling.
+    """
+    rows = list(
+        Case.objects.filter(audit__evaluation=evaluation).values_list(
+            "pk", "external_id", "status", "dispute"
+        )
+    )
+    is_voting = any(status == Case.Status.OPEN or why == Case.Dispute.FLAGGED for *_ids, status, why in rows)
+    return {pk: case_id for pk, case_id, status, _why in rows if is_voting or status == Case.Status.DISPUTED}
+
+
+def withheld_cases(evaluation: Evaluation) -> set[int]:
+    """With those whose baseline is hidden in its own evaluation."""
+    earlier = (
+        Evaluation.objects.filter(case_set=evaluation.baseline_set_id).first()
+        if evaluation.baseline_set_id
+        else None
+    )
+    ids = list(hidden_cases(earlier).values()) if earlier else []
+    return {
+        *hidden_cases(evaluation),
+        *evaluation.cases.filter(external_id__in=ids).values_list("pk", flat=True),
+    }
+
+
+@transaction.atomic
+def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> None:
+    """Its unfinished cases leave the queue. That has a random order, so the rest are still a fair sample."""
+    evaluation.project.hold()
+    unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
+    hold_cases(unfinished.values_list("pk", flat=True))
+    # Being opened makes its votes final: an amendment would send the case back to the queue.
+    if unfinished.update(status=Case.Status.UNASKED, dispute=None, opened_at=timezone.now()):
+        record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
+
+
+def people_accept(evaluation: Evaluation, label: Mapping[str, str] | None) -> bool | None:
+    """By the rubric that the judge was made for, unless that has changed while the audit went on."""
+    rubrics = (evaluation.version.rubric_version.rubric, evaluation.project.rubric)
+    return next((found for rubric in rubrics if (found := rubric.accepts(label or {})) is not None), None)
+
+
+def strata_of(evaluation: Evaluation) -> list[Stratum]:
+    """The accepted, the rejected, and the unscored cases that reviewers have decided."""
+    labelled: Counter[tuple[bool, bool | None]] = Counter(
+        (accepted, people_accept(evaluation, label))
+        for accepted, label in evaluation.audit_cases.values_list("accepted", "case__label")
+    )
+    rate = evaluation.conclusion.pass_rate
+    strata = [
+        Stratum(size, labelled[verdict, True] + labelled[verdict, False], labelled[verdict, True])
+        for verdict, size in ((True, rate["count"]), (False, rate["n"] - rate["count"]))
+    ]
+    # A case whose check was waived is among the rejected already.
+    unscored = evaluation.tasks.filter(is_unscored=True).exclude(case__reviews__action=Action.WAIVE)
+    decided = list(unscored.exclude(action__in=["", Action.ESCALATE]).values_list("action", flat=True))
+    return [*strata, Stratum(len(decided), len(decided), decided.count(Action.ACCEPT))]
+
+
+def audit_of(
+    evaluation: Evaluation, calibration: Mapping[str, Any] | None, precisions: Collection[float] = PRECISIONS
+) -> Audit | None:
+    """`calibration` is that part of the manifest."""
+    if not (statuses := list(evaluation.audit_cases.values_list("case__status", flat=True))):
+        return None
+    if waiting := sum(status in Case.UNSETTLED for status in statuses):
+        return Audit(evaluation.seed, len(statuses), waiting, left_out=0)
+    accepted, rejected, _decided = strata = strata_of(evaluation)
+    return Audit(
+        seed=evaluation.seed,
+        drawn=len(statuses),
+        waiting=0,
+        left_out=len(statuses) - accepted.audited - rejected.audited,
+        true_pass_rate=true_pass_rate(strata),
+        escape_rate=escape_rate(accepted),
+        wrongly_rejected=escape_rate(
+            Stratum(rejected.size, rejected.audited, rejected.audited - rejected.good)
+        ),
+        contradictions=list(_contradictions(accepted, rejected, calibration)) if calibration else [],
+        sizes={f"{precision * 100:g}": size_for(precision, strata[:2]) for precision in precisions},
+    )
+
+
+def _contradictions(accepted: Stratum, rejected: Stratum, calibration: Mapping[str, Any]) -> Iterator[str]:
+    texts = {
+        "false_accept_rate": _(
+            "The audit contradicts the calibration: here the judge passes at least %(now)s of bad answers, "
+            "where its exam allowed at most %(then)s."
+        ),
+        "false_reject_rate": _(
+            "The audit contradicts the calibration: here the judge rejects at least %(now)s of good answers, "
+            "where its exam allowed at most %(then)s."
+        ),
+    }
+    for (name, text), least in zip(texts.items(), least_error_rates(accepted, rejected), strict=True):
+        if (most := calibration[name]["high"]) is not None and least > most:
+            yield text % {"now": percent(least, most), "then": percent(most)}
+
+
+def _count_experts(project: Project) -> int:
+    return project.participants.filter(is_expert=True).count()

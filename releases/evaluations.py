@@ -1,0 +1,208 @@
+"""Starting an evaluation, and concluding it once the judge has answered."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import PurePath
+
+from django.db import transaction
+from django.db.models import Max, Q
+from django.utils.translation import gettext as _
+
+from judging.models import JudgeVersion, Run, Verdict
+from judging.plans import Plan
+from judging.results import NO_RESULT, results_of, verdicts_of
+from judging.runs import check_run, start_run
+from labeling.audit import record_event
+from labeling.batches import batches
+from labeling.errors import Refused
+from labeling.files.text import TextFile
+from labeling.models import Case, CaseSet, Participant, Project
+from labeling.splits import MAX_SEED
+from labeling.words import is_storable, storable
+from releases.audits import check_audit_size, draw_audit
+from releases.imports import AnswerImporter, RecordedVerdicts, holds_both_sides
+from releases.models import Conclusion, Evaluation, ReviewTask
+from releases.outcomes import side_of
+from releases.triage import task_for
+from reports.exams.exposure import held_back_copies
+from stats.rates import grouped_rate
+
+MAX_NAME_CHARACTERS = 200
+
+
+class SpendsTestCases(Refused):
+    """The owner may go on, knowing the cost."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`verdicts` are for a judge that Jurat does not call. `baseline` is an earlier evaluation."""
+
+    cases: TextFile
+    verdicts: TextFile | None = None
+    baseline: Evaluation | None = None
+    name: str = ""
+    audit_size: int = 0
+    seed: int | None = None
+    spend_test_cases: bool = False
+
+
+def start_evaluation(
+    *,
+    version: JudgeVersion,
+    batch: Batch,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
+) -> tuple[Evaluation, list[str]]:
+    """With notes on how its files were read. A refusal leaves nothing behind."""
+    project = version.project
+    sides = ["candidate", "baseline"] if holds_both_sides(project, batch.cases) else [""]
+    _check(version, batch, has_own_baseline=len(sides) > 1 or project.rubric.is_pairwise)
+    if version.definition.can_run:
+        check_run(version, Run.Purpose.EVALUATION, concurrency, spending_cap)
+    sets = {side: CaseSet.objects.create(project=project) for side in sides}
+    try:
+        notes = list(dict.fromkeys(_import(version, batch, sets)))
+    except BaseException:
+        _discard(list(sets.values()))
+        raise
+
+    baseline_set = batch.baseline.case_set if batch.baseline else sets.get("baseline")
+    cases = Case.objects.filter(case_set=sets[sides[0]])
+    # An earlier evaluation's cases are judged again if another judge had them.
+    compared = Case.objects.filter(case_set=baseline_set, external_id__in=cases.values("external_id"))
+    with transaction.atomic():
+        project.hold()
+        run = None
+        if version.definition.can_run:
+            keys = [
+                row
+                for part in (cases, compared)
+                for row in part.order_by("pk").values_list("pk", "external_id")
+            ]
+            plan = Plan(version, Run.Purpose.EVALUATION, cases=keys)
+            run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
+        evaluation = Evaluation.objects.create(
+            project=project,
+            number=project.evaluations.count() + 1,
+            name=batch.name.strip() or storable(PurePath(batch.cases.name).stem)[:MAX_NAME_CHARACTERS],
+            version=version,
+            manifest=project.manifests.filter(exam__version=version).order_by("pk").last(),
+            case_set=sets[sides[0]],
+            baseline_set=baseline_set,
+            run=run,
+            audit_size=batch.audit_size,
+            seed=secrets.randbelow(10**9) if batch.seed is None else batch.seed,
+            started_by=actor,
+        )
+        record_event(
+            project, "evaluation.started", actor=actor, evaluation=evaluation.number, cases=cases.count()
+        )
+    conclude_evaluations(project)
+    return evaluation, notes
+
+
+def conclude_evaluations(project: Project | None = None) -> None:
+    """Those whose judge has finished. The sweep calls this, and so does whatever shows an evaluation."""
+    ready = Evaluation.objects.filter(Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None)
+    for evaluation in ready.filter(project=project) if project else ready:
+        conclude(evaluation)
+
+
+def conclude(evaluation: Evaluation) -> None:
+    """Fixes the verdicts, draws the audit and fills the reviewers' queue, all at once."""
+    project, version = evaluation.project, evaluation.version
+    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+    results = results_of(version, evaluation.cases, up_to=last_verdict)
+    scored, tasks = [], []
+    for case in evaluation.cases.order_by("pk").iterator():
+        side = side_of(version, results.get(case.pk, NO_RESULT), case.content)
+        if side.accepted is not None:
+            scored.append((case.pk, case.external_id, case.group_key, side.accepted))
+        if task := task_for(evaluation, case.pk, side):
+            tasks.append(task)
+    pass_rate = grouped_rate((accepted, group) for _pk, _id, group, accepted in scored)
+    with transaction.atomic():
+        project.hold()
+        if Conclusion.objects.filter(evaluation=evaluation).exists():
+            return
+        Conclusion.objects.create(
+            project=project, evaluation=evaluation, last_verdict=last_verdict, pass_rate=asdict(pass_rate)
+        )
+        draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
+        ReviewTask.objects.bulk_create(tasks, batch_size=1000)
+
+
+def find_evaluation(project: Project, number: int) -> Evaluation:
+    if (evaluation := project.evaluations.filter(number=number).first()) is None:
+        raise Refused(_("The project has no evaluation %d.") % number)
+    return evaluation
+
+
+def is_concluded(evaluation: Evaluation) -> bool:
+    conclude_evaluations(evaluation.project)
+    return Conclusion.objects.filter(evaluation=evaluation).exists()
+
+
+def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> None:
+    if len(batch.name) > MAX_NAME_CHARACTERS or not is_storable(batch.name):
+        raise Refused(_("An evaluation's name is up to %d characters of text.") % MAX_NAME_CHARACTERS)
+    if batch.seed is not None and not 0 <= batch.seed <= MAX_SEED:
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
+    check_audit_size(version.project, batch.audit_size)
+    if version.definition.can_run and batch.verdicts:
+        raise Refused(_("Jurat runs %s itself, so it takes no file of verdicts.") % version)
+    if not (version.definition.can_run or batch.verdicts):
+        raise Refused(_("The verdicts of %s are imported. Give a file of them for these answers.") % version)
+    if batch.baseline is None:
+        return
+    if has_own_baseline:
+        raise Refused(_("These cases hold their own baseline, so they take no earlier evaluation as one."))
+    if not is_concluded(batch.baseline):
+        raise Refused(
+            _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number
+        )
+    if not (
+        version.definition.can_run or verdicts_of(version).filter(case__in=batch.baseline.cases).exists()
+    ):
+        cause = _(
+            "Evaluation %(number)d was judged by %(other)s, and results from two judges cannot be compared. "
+            "Give the baseline's answers and verdicts in this batch."
+        )
+        raise Refused(cause % {"number": batch.baseline.number, "other": batch.baseline.version})
+
+
+def _import(version: JudgeVersion, batch: Batch, sets: dict[str, CaseSet]) -> Iterator[str]:
+    for side, case_set in sets.items():
+        notes = AnswerImporter(case_set, batch.cases, side).run().notes
+        yield from (batch.cases.problem(None, note) for note in notes)
+    cases = Case.objects.filter(case_set__in=sets.values())
+    if (
+        batch.baseline
+        and not cases.filter(external_id__in=batch.baseline.cases.values("external_id")).exists()
+    ):
+        raise Refused(_("No case has an id that is also in evaluation %d.") % batch.baseline.number)
+    if not batch.spend_test_cases and (copies := held_back_copies(version.project, cases)):
+        cause = _(
+            "Answers that are also held-back test cases: %d. Seeing their verdicts spends those cases, so "
+            "a later judge version would need fresh ones. Leave them out, or say that they may be spent."
+        )
+        raise SpendsTestCases(cause % len(copies))
+    if batch.verdicts:
+        # A stored verdict can never be removed, so the second side is read before the first is stored.
+        for side, case_set in list(sets.items())[1:]:
+            RecordedVerdicts(version, case_set, batch.verdicts, side).check()
+        for side, case_set in sets.items():
+            notes = RecordedVerdicts(version, case_set, batch.verdicts, side).run().notes
+            yield from (batch.verdicts.problem(None, note) for note in notes if not side)
+
+
+def _discard(sets: list[CaseSet]) -> None:
+    """Unless a verdict was stored, which is history."""
+    for case_set in sets:
+        if not Verdict.objects.filter(case__case_set=case_set).exists():
+            for batch in batches(list(case_set.cases.values_list("pk", flat=True))):
+                Case.objects.filter(pk__in=batch).delete()
+            case_set.delete()

@@ -1,0 +1,141 @@
+"""The gate on files alone, by way of a throwaway project and the workflows that every project uses."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from judging.connections import save_connection
+from judging.definition import JudgeDefinition
+from judging.models import Connection, JudgeVersion
+from judging.runs import advice_on, progress_of
+from judging.versions import add_judge
+from judging.wording import spending
+from judging.worker import work_through
+from labeling.errors import Refused
+from labeling.files.text import TextFile
+from labeling.projects import create_project
+from labeling.words import listed, quoted
+from releases.data import FORMAT, EvaluationReport
+from releases.evaluations import Batch, conclude, start_evaluation
+from releases.figures import entries_of, summarise
+from releases.gates import gated
+from releases.imports import holds_both_sides
+from releases.policy import Policy
+from releases.reporting import fingerprint, judge_facts
+from reports.exams.frozen_judge import FrozenJudge
+
+SLUG = "gate"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A manifest names its provider. A judge file does not."""
+
+    base_url: str
+    key_env: str | None
+    provider: str | None
+
+
+@dataclass(frozen=True)
+class Uncalibrated:
+    rubric: TextFile
+    judge: TextFile
+
+
+def gate_files(
+    *,
+    judge: FrozenJudge | Uncalibrated,
+    cases: TextFile,
+    source: TextFile | Endpoint | None,
+    baseline: TextFile | None,
+    policy: Policy,
+    concurrency: int,
+    warn: Callable[[str], object],
+) -> EvaluationReport:
+    """`source` is recorded verdicts or the endpoint to call. A judge of checks alone needs neither."""
+    frozen = judge if isinstance(judge, FrozenJudge) else None
+    version = _install(judge, source if isinstance(source, Endpoint) else None)
+    if source is None and not version.definition.can_run:
+        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."))
+    before = _read_baseline(baseline, frozen.hash if frozen else fingerprint(version)) if baseline else None
+    if before and holds_both_sides(version.project, cases):
+        raise Refused(_("These cases hold their own baseline, so they take no --baseline."))
+
+    batch = Batch(cases, verdicts=source if isinstance(source, TextFile) else None)
+    evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
+    trouble = ""
+    if run := evaluation.run:
+        work_through(run)
+        run.refresh_from_db()
+        progress, trouble = progress_of(run), run.message
+        notes += filter(None, [spending(run, progress), *advice_on(run, progress)])
+        # Even if the run stopped: what it never reached is unscored.
+        conclude(evaluation)
+    for note in notes:
+        warn(note)
+
+    earlier = {(case.id, case.input_hash): case.candidate for case in before.cases} if before else None
+    entries = entries_of(evaluation, earlier)
+    facts = judge_facts(version, entries, manifest_hash=frozen.hash if frozen else None, stale=[])
+    if frozen and (others := {*facts.answered_by} - {*frozen.answered_by}):
+        names = {
+            "now": listed(map(quoted, sorted(others))),
+            "then": listed(map(quoted, frozen.answered_by)) or _("an unnamed one"),
+        }
+        facts = replace(
+            facts, stale=[_("Another model answered: %(now)s, where in the exam it was %(then)s.") % names]
+        )
+    if (
+        baseline
+        and before
+        and before.judge.answered_by
+        and {*facts.answered_by} - {*before.judge.answered_by}
+        and not facts.stale
+    ):
+        raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
+    has_own = version.questions.is_pairwise or evaluation.baseline_set_id
+    name = _("the baseline") if has_own else PurePath(baseline.name).name if baseline else None
+    report = summarise(evaluation, entries, facts, baseline=name, hidden=())
+    return gated(replace(report, trouble=trouble), policy)
+
+
+def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> JudgeVersion:
+    rubric, examined = (
+        (judge.rubric_file, judge.provider) if isinstance(judge, FrozenJudge) else (judge.rubric, None)
+    )
+    project = create_project(slug=SLUG, rubric=rubric, votes_per_case=1)
+    connection = None
+    if endpoint:
+        provider = endpoint.provider or examined or Connection.Provider.OPENAI
+        save_connection(name=SLUG, provider=provider, base_url=endpoint.base_url, key_env=endpoint.key_env)
+        connection = Connection.objects.get()
+    if isinstance(judge, FrozenJudge):
+        version = judge.as_version(project.rubric_version, connection)
+        version.save()
+        return version
+    definition = JudgeDefinition.parse(judge.judge)
+    if endpoint and not definition.model:
+        raise judge.judge.error(None, _("it names no `model` for the endpoint"))
+    keys = definition.model_dump(mode="json", exclude={"connection"}, exclude_defaults=True)
+    source = json.dumps(keys | ({"connection": SLUG} if endpoint else {}), ensure_ascii=False)
+    return add_judge(project=project, file=TextFile(judge.judge.name, source.encode()))[0]
+
+
+def _read_baseline(file: TextFile, judge: str) -> EvaluationReport:
+    try:
+        report = EvaluationReport.from_json(file.open().read())
+    except (ValidationError, UnicodeError):
+        report = None
+    if report is None or report.format != FORMAT:
+        raise file.error(None, _("this is not a report that `jurat gate` wrote as JSON"))
+    if report.judge.fingerprint != judge:
+        cause = _(
+            "this baseline was judged by another judge (%(name)s, %(hash)s), and two judges cannot "
+            "be compared. Run the baseline's cases through this one"
+        )
+        raise file.error(None, cause % {"name": report.judge.name, "hash": report.judge.fingerprint[:12]})
+    return report

@@ -1,0 +1,72 @@
+"""The whole report of a project's evaluation, as it stands now."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+
+from judging.models import JudgeVersion
+from labeling.words import digest
+from releases.audits import PRECISIONS, audit_of, withheld_cases
+from releases.data import EvaluationReport, JudgeFacts
+from releases.figures import Entry, entries_of, summarise
+from releases.gates import gated
+from releases.models import Evaluation
+from releases.policy import policy_of
+from releases.triage import triage_of
+from reports.exams.freezing import staleness
+
+
+def evaluation_report(
+    evaluation: Evaluation, *, precisions: Collection[float] = PRECISIONS
+) -> EvaluationReport:
+    """It must be concluded."""
+    entries, manifest = entries_of(evaluation), evaluation.manifest
+    judge = judge_facts(
+        evaluation.version,
+        entries,
+        manifest_hash=manifest.digest if manifest else None,
+        stale=staleness(manifest) if manifest else [],
+    )
+    report = summarise(
+        evaluation, entries, judge, baseline=_baseline_name(evaluation), hidden=withheld_cases(evaluation)
+    )
+    calibration = json.loads(manifest.text)["calibration"] if manifest else None
+    report = replace(
+        report, audit=audit_of(evaluation, calibration, precisions), triage=triage_of(evaluation)
+    )
+    return gated(report, policy_of(evaluation.project))
+
+
+def judge_facts(
+    version: JudgeVersion, entries: Sequence[Entry], *, manifest_hash: str | None, stale: list[str]
+) -> JudgeFacts:
+    criteria = version.questions.criteria.values() if not version.definition.is_checks_alone else ()
+    return JudgeFacts(
+        name=str(version),
+        fingerprint=manifest_hash or fingerprint(version),
+        calibrated=manifest_hash is not None,
+        stale=stale,
+        answered_by=sorted({model for entry in entries for model in entry.models}),
+        verdicts="called" if version.definition.can_run else "recorded",
+        has_critical=bool(version.definition.checks.names)
+        or any(criterion.critical for criterion in criteria),
+    )
+
+
+def fingerprint(version: JudgeVersion) -> str:
+    """Of all that can change a verdict."""
+    judge = version.definition.model_dump(
+        mode="json", exclude={"name", "owner", "connection", "budgets", "costs"}, exclude_defaults=True
+    )
+    return digest(
+        [judge, version.questions.model_dump(mode="json", exclude_defaults=True), version.stored_prompts]
+    )
+
+
+def _baseline_name(evaluation: Evaluation) -> str | None:
+    if evaluation.baseline_set_id is None:
+        return _("the baseline") if evaluation.version.questions.is_pairwise else None
+    earlier = Evaluation.objects.filter(case_set=evaluation.baseline_set_id).first()
+    return earlier.name if earlier else _("the baseline")

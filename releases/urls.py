@@ -1,0 +1,24 @@
+from django.urls import path
+
+from releases.views import cases, decisions, evaluations, reviews
+
+ONE = "<int:evaluation_number>"
+
+app_name = "releases"
+urlpatterns = [
+    path("", evaluations.history, name="history"),
+    path("new/", evaluations.upload, name="upload"),
+    path("policy/", decisions.policy, name="policy"),
+    path("regression-set/", cases.regression_set, name="regression_set"),
+    path("regression-set.jsonl", cases.regression_file, name="regression_file"),
+    path("decisions/<int:decision_id>/", decisions.record, name="record"),
+    path(f"{ONE}/", evaluations.evaluation, name="evaluation"),
+    path(f"{ONE}/report.<slug:extension>", evaluations.download, name="download"),
+    path(f"{ONE}/audit/end/", evaluations.call_off_audit, name="end_audit"),
+    path(f"{ONE}/decision/", decisions.decision, name="decision"),
+    path(f"{ONE}/cases/", cases.listing, name="cases"),
+    path(f"{ONE}/case/", cases.case, name="case"),
+    path(f"{ONE}/cases/<int:case_id>/", cases.act, name="act"),
+    path(f"{ONE}/review/", reviews.queue, name="review"),
+    path(f"{ONE}/review/<int:case_id>/", reviews.bench, name="bench"),
+]

@@ -1,0 +1,181 @@
+"""An evaluation's cases, one of them in full, and what can be done with it."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.functional import Promise
+from django.utils.http import content_disposition_header, urlencode
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST, require_safe
+
+from judging.results import NO_RESULT, results_of
+from labeling.ballots import Ballot
+from labeling.errors import Refused
+from labeling.metadata import slice_key, slices_of
+from labeling.models import Case, Participant, Role
+from labeling.models.people import REPORT_READERS
+from labeling.views.access import project_page
+from labeling.views.answers import questions_of
+from labeling.views.cases import whole_case
+from labeling.visibility import record_sightings
+from labeling.words import is_storable
+from releases import mistakes
+from releases.audits import people_accept, withheld_cases
+from releases.data import Judged, Stage
+from releases.figures import entries_of
+from releases.models import Action, Evaluation, ReviewTask
+from releases.outcomes import side_of
+from releases.triage import may_review, result_of, waive_checks
+from releases.views.access import case_or_404, concluded_or_404
+from releases.wording import stage_name
+from reports.views.selections import PAGE_SIZE, quoted_places
+
+# Each has its title, and what it asks of a case and of people's label on it.
+SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], object]]] = {
+    "new": (_("Newly failing"), lambda case, _good: case.newly_fails),
+    "gains": (_("Better than the baseline"), lambda case, _good: case.change == 1),
+    "losses": (_("Worse than the baseline"), lambda case, _good: case.change == -1),
+    "ties": (_("Level with the baseline"), lambda case, _good: case.change == 0),
+    "flipped": (_("Flips"), lambda case, _good: case.flipped),
+    "tuned": (_("Like a tuning case"), lambda case, _good: case.tuned),
+    "audited": (_("Audited"), lambda _case, good: good is not None),
+    "escaped": (_("Escaped"), lambda case, good: good is False and case.candidate.accepted),
+    "all": (_("All"), lambda _case, _good: True),
+}
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    evaluation, query = concluded_or_404(me, evaluation_number), request.GET
+    hidden = withheld_cases(evaluation)
+    entries = [entry for entry in entries_of(evaluation) if entry.pk not in hidden]
+    if "field" in query:
+        wanted = slice_key(query["field"], query.get("value", ""))
+        entries = [entry for entry in entries if wanted in slices_of(entry.metadata)]
+    labels = evaluation.cases.filter(label__isnull=False).values_list("pk", "label")
+    good = {pk: people_accept(evaluation, label) for pk, label in labels}
+    groups = {
+        str(stage): (
+            stage_name(stage, evaluation.version.questions.is_pairwise),
+            [one for one in entries if one.judged.candidate.stage == stage],
+        )
+        for stage in Stage
+    } | {
+        key: (str(title), [one for one in entries if holds(one.judged, good.get(one.pk))])
+        for key, (title, holds) in SELECTIONS.items()
+    }
+    if (shown := query.get("show", "all")) not in groups:
+        raise Http404
+    page = Paginator(groups[shown][1], PAGE_SIZE).get_page(query.get("page"))
+    record_sightings(me, [entry.pk for entry in page if entry.pk in good])
+    reviews = me.project.reviews.filter(case__in=[entry.pk for entry in page]).order_by("pk")
+    latest = {review.case_id: review for review in reviews}
+    context = {
+        "me": me,
+        "evaluation": evaluation,
+        "tabs": [(key, title, len(found)) for key, (title, found) in groups.items() if found or key == shown],
+        "shown": shown,
+        "title": groups[shown][0],
+        "page": page,
+        "rows": [(entry.judged, latest.get(entry.pk), good.get(entry.pk)) for entry in page],
+        "hidden": len(hidden),
+    }
+    return render(request, "releases/cases.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def case(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    """The case's own id is a query parameter, because it may hold any character."""
+    evaluation, external_id = concluded_or_404(me, evaluation_number), request.GET.get("id", "")
+    if not is_storable(external_id):
+        raise Http404
+    shown = case_or_404(evaluation, external_id=external_id)
+    task = ReviewTask.objects.filter(case=shown).first()
+    context = whole_case(me, shown) | verdict_context(evaluation, shown)
+    context |= {
+        "good": people_accept(evaluation, shown.label),
+        "task": task,
+        "may_review": task and may_review(me, task),
+        "may_waive": me.is_owner
+        and context["result"].is_barred
+        and not shown.reviews.filter(action=Action.WAIVE).exists(),
+        "may_learn": me.has_any(Role.OWNER, Role.REVIEWER) and mistakes.is_reviewed(evaluation, shown),
+        "dev_copy": mistakes.dev_copy_of(me.project, shown),
+        "is_kept": me.project.past_cases.filter(case=shown).exists(),
+    }
+    return render(request, "releases/case.html", context)
+
+
+def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
+    """The verdict with its quotes, the reviews of it, and the baseline's answer if it is another case."""
+    version, result = evaluation.version, result_of(evaluation, shown)
+    context = {
+        "evaluation": evaluation,
+        "result": result,
+        "side": side_of(version, result, shown.content),
+        "judged": questions_of(Ballot(version.questions)),
+        "quoted": json.dumps(quoted_places(result)),
+        "reviews": list(shown.reviews.select_related("author").order_by("pk")),
+    }
+    earlier = Case.objects.filter(case_set=evaluation.baseline_set_id, external_id=shown.external_id)
+    if evaluation.baseline_set_id and (before := earlier.first()):
+        found = results_of(version, earlier, up_to=evaluation.conclusion.last_verdict).get(
+            before.pk, NO_RESULT
+        )
+        context |= {"before": before.content, "before_side": side_of(version, found, before.content)}
+    return context
+
+
+@require_POST
+@project_page(Role.OWNER, Role.REVIEWER)
+def act(request: HttpRequest, me: Participant, evaluation_number: int, case_id: int) -> HttpResponse:
+    evaluation = concluded_or_404(me, evaluation_number)
+    chosen = case_or_404(evaluation, pk=case_id)
+    try:
+        match request.POST.get("do"):
+            case "waive":
+                waive_checks(
+                    evaluation=evaluation, case=chosen, owner=me, reason=request.POST.get("reason", "")
+                )
+                messages.success(request, gettext("The failed checks are waived."))
+            case "copy":
+                copy = mistakes.copy_to_dev(evaluation=evaluation, case=chosen, actor=me)
+                messages.success(request, gettext("It is in dev as %s.") % copy.external_id)
+            case "keep":
+                mistakes.keep_for_regression(evaluation=evaluation, case=chosen, actor=me)
+                messages.success(request, gettext("It is in the regression set."))
+            case "drop":
+                mistakes.drop_from_regression(case=chosen, actor=me)
+                messages.success(request, gettext("It has left the regression set."))
+            case _:
+                raise Http404
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    url = reverse("releases:case", args=[me.project.slug, evaluation_number])
+    return redirect(f"{url}?{urlencode({'id': chosen.external_id})}")
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def regression_set(request: HttpRequest, me: Participant) -> HttpResponse:
+    kept = me.project.past_cases.select_related("case__case_set__evaluation").order_by("-pk")
+    page = Paginator(kept, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "releases/regression_set.html", {"me": me, "page": page})
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def regression_file(request: HttpRequest, me: Participant) -> HttpResponse:
+    headers = {"Content-Disposition": str(content_disposition_header(True, "past-cases.jsonl"))}
+    return HttpResponse(
+        mistakes.regression_lines(me.project), "application/jsonl; charset=utf-8", headers=headers
+    )

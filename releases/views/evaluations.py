@@ -1,0 +1,166 @@
+"""Uploading a batch of answers, reading its results, and the history of releases."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from judging.models import JudgeVersion
+from judging.runs import progress_of
+from labeling.errors import Refused
+from labeling.models import Participant, Project, Role
+from labeling.models.people import REPORT_READERS
+from labeling.queue import cases_left_for
+from labeling.views.access import project_page
+from labeling.views.uploads import TableField
+from labeling.words import read_number
+from releases.audits import PRECISIONS, end_audit, usual_audit_size
+from releases.evaluations import (
+    MAX_NAME_CHARACTERS,
+    Batch,
+    SpendsTestCases,
+    conclude_evaluations,
+    is_concluded,
+    start_evaluation,
+)
+from releases.formats import RENDERERS
+from releases.history import releases_of, trend_chart
+from releases.reporting import evaluation_report
+from releases.triage import waiting_for
+from releases.views.access import concluded_or_404, evaluation_or_404
+from reports.exams.freezing import staleness
+
+CASES_SHOWN = 8
+RELEASES_SHOWN = 30
+CONTENT_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
+
+
+class BatchForm(forms.Form):
+    name = forms.CharField(label=_("The release’s name"), max_length=MAX_NAME_CHARACTERS, required=False)
+    judge = forms.TypedChoiceField(label=_("Judge"), coerce=int)
+    cases = TableField(label=_("The answers"))
+    verdicts = TableField(label=_("Its verdicts, if the judge’s are imported"), required=False)
+    baseline = forms.TypedChoiceField(label=_("Compare with"), coerce=int, required=False, empty_value=None)
+    audit_size = forms.IntegerField(label=_("Cases to audit"), min_value=0)
+    spending_cap = forms.FloatField(label=_("Spending cap"), required=False)
+    spend_test_cases = forms.BooleanField(required=False)
+
+    def __init__(self, project: Project, data: Any = None, files: Any = None) -> None:
+        super().__init__(data, files, initial={"audit_size": usual_audit_size(project)}, label_suffix="")
+        manifests = {
+            one.exam.version_id: one for one in project.manifests.select_related("exam").order_by("pk")
+        }
+        self.standing = {pk: _("stale") if staleness(one) else _("frozen") for pk, one in manifests.items()}
+        self.versions: dict[int, JudgeVersion] = {
+            one.pk: one for one in project.judgeversions.order_by("-pk")
+        }
+        self.earlier = {one.number: one for one in project.evaluations.order_by("-number")[:RELEASES_SHOWN]}
+        judges = sorted(self.versions.values(), key=lambda one: self.standing.get(one.pk) != _("frozen"))
+        choices = {
+            "judge": [(one.pk, f"{one} ({self.standing.get(one.pk, _('uncalibrated'))})") for one in judges],
+            "baseline": [
+                ("", _("No earlier release")),
+                *((n, f"{n}. {one.name}") for n, one in self.earlier.items()),
+            ],
+        }
+        for name, options in choices.items():
+            self.fields[name].choices = options  # type: ignore[attr-defined]
+
+    @property
+    def batch(self) -> Batch:
+        typed = {
+            key: self.cleaned_data[key]
+            for key in ("cases", "verdicts", "name", "audit_size", "spend_test_cases")
+        }
+        return Batch(**typed, baseline=self.earlier.get(self.cleaned_data["baseline"]))
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def history(request: HttpRequest, me: Participant) -> HttpResponse:
+    conclude_evaluations(me.project)
+    page = Paginator(me.project.evaluations.order_by("-number"), RELEASES_SHOWN).get_page(
+        request.GET.get("page")
+    )
+    releases = releases_of(me.project, [one.number for one in page])
+    context = {"me": me, "page": page, "releases": releases[::-1], "chart": trend_chart(me.project, releases)}
+    return render(request, "releases/history.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(Role.OWNER)
+def upload(request: HttpRequest, me: Participant) -> HttpResponse:
+    form = BatchForm(me.project, *([request.POST, request.FILES] if request.method == "POST" else []))
+    may_spend = False
+    if form.is_valid():
+        version, cap = form.versions[form.cleaned_data["judge"]], form.cleaned_data["spending_cap"]
+        try:
+            started, notes = start_evaluation(version=version, batch=form.batch, spending_cap=cap, actor=me)
+        except Refused as refusal:
+            may_spend = isinstance(refusal, SpendsTestCases)
+            for problem in str(refusal).splitlines():
+                form.add_error(None, problem)
+        else:
+            for note in notes:
+                messages.warning(request, note)
+            return redirect("releases:evaluation", me.project.slug, started.number)
+    definitions = [version.definition for version in form.versions.values()]
+    context = {
+        "me": me,
+        "form": form,
+        "may_spend": may_spend or "spend_test_cases" in request.POST,
+        "any_imported": not all(one.can_run for one in definitions),
+        "any_called": any(one.connection for one in definitions),
+    }
+    return render(request, "releases/upload.html", context, status=422 if form.errors else 200)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    shown = evaluation_or_404(me, evaluation_number)
+    context: dict[str, Any] = {"me": me, "evaluation": shown}
+    if not is_concluded(shown) and shown.run:
+        return render(
+            request, "releases/judging.html", context | {"run": shown.run, "progress": progress_of(shown.run)}
+        )
+    if "HX-Request" in request.headers:
+        return HttpResponse(headers={"HX-Refresh": "true"})
+    wanted = read_number(request.GET.get("precision", ""))
+    context |= {
+        "report": evaluation_report(
+            shown, precisions=[wanted / 100] if wanted and 0 < wanted < 100 else PRECISIONS
+        ),
+        "first_few": f":{CASES_SHOWN}",
+        "to_review": waiting_for(me, shown).count(),
+        "to_label": me.is_expert and cases_left_for(me).filter(case_set=shown.case_set_id).exists(),
+        "latest": shown.decisions.order_by("pk").last(),
+    }
+    return render(request, "releases/evaluation.html", context)
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def download(request: HttpRequest, me: Participant, evaluation_number: int, extension: str) -> HttpResponse:
+    if extension not in CONTENT_TYPES:
+        raise Http404
+    text = RENDERERS[extension](evaluation_report(concluded_or_404(me, evaluation_number)))
+    disposition = content_disposition_header(
+        True, f"{me.project.slug}-evaluation-{evaluation_number}.{extension}"
+    )
+    return HttpResponse(text, CONTENT_TYPES[extension], headers={"Content-Disposition": str(disposition)})
+
+
+@require_POST
+@project_page(Role.OWNER)
+def call_off_audit(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    end_audit(evaluation=concluded_or_404(me, evaluation_number), actor=me)
+    messages.success(request, gettext("The audit has ended, and counts the labels that it has."))
+    return redirect("releases:evaluation", me.project.slug, evaluation_number)

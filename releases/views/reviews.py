@@ -1,0 +1,127 @@
+"""The reviewers' bench."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods
+from django_htmx.http import replace_url
+
+from labeling.errors import Conflict, Refused
+from labeling.models import Participant, Role
+from labeling.views.access import project_page
+from labeling.views.answers import draft_key
+from labeling.words import read_whole_number
+from releases import mistakes, triage
+from releases.audits import withheld_cases
+from releases.models import Action, Evaluation, ReviewTask
+from releases.views.access import case_or_404, concluded_or_404
+from releases.views.cases import verdict_context
+
+PEOPLE = (Role.REVIEWER, Role.ADJUDICATOR)
+
+
+@require_GET
+@never_cache
+@project_page(*PEOPLE)
+def queue(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    evaluation = concluded_or_404(me, evaluation_number)
+    skipped = evaluation.tasks.filter(holder=me).first() if "skip" in request.GET else None
+    return _next(request, me, evaluation, after=skipped)
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@project_page(*PEOPLE)
+def bench(request: HttpRequest, me: Participant, evaluation_number: int, case_id: int) -> HttpResponse:
+    evaluation = concluded_or_404(me, evaluation_number)
+    task = get_object_or_404(evaluation.tasks, case=case_or_404(evaluation, pk=case_id))
+    if request.method == "GET":
+        if triage.may_review(me, task) and triage.lease(me, task):
+            return _show(request, me, task)
+        messages.warning(request, _("That case is with someone else."))
+        return _next(request, me, evaluation)
+
+    typed = {name: request.POST.get(name, "") for name in ("action", "reason")}
+    seen = read_whole_number(request.POST.get("seen", "")) or 0
+    try:
+        triage.record_review(task=task, person=me, seen=seen, **typed)
+    except Conflict as conflict:
+        messages.warning(request, str(conflict))
+    except Refused as refusal:
+        return _show(request, me, task, typed, str(refusal))
+    else:
+        _learn(request, me, task)
+    if "HX-Request" in request.headers:
+        return _next(request, me, evaluation)
+    return redirect("releases:review", me.project.slug, evaluation_number)
+
+
+def _learn(request: HttpRequest, me: Participant, task: ReviewTask) -> None:
+    """The review stands even if one of these is refused."""
+    for box, workflow in (("keep", mistakes.keep_for_regression), ("copy", mistakes.copy_to_dev)):
+        if box in request.POST:
+            try:
+                workflow(evaluation=task.evaluation, case=task.case, actor=me)
+            except Refused as refusal:
+                messages.warning(request, f"{task.case.external_id}: {refusal}")
+
+
+def _next(
+    request: HttpRequest, me: Participant, evaluation: Evaluation, after: ReviewTask | None = None
+) -> HttpResponse:
+    if task := triage.next_task(me, evaluation, after=after):
+        return _show(request, me, task)
+    return _render(request, me, evaluation, {"is_auditing": bool(withheld_cases(evaluation))})
+
+
+def _show(
+    request: HttpRequest,
+    me: Participant,
+    task: ReviewTask,
+    typed: dict[str, str] | None = None,
+    error: str = "",
+) -> HttpResponse:
+    context = verdict_context(task.evaluation, task.case)
+    names = {
+        Action.CONFIRM: _("It fails critically") if task.is_unscored else _("Confirm: it fails critically"),
+        Action.OVERTURN: _("Overturn: the judge is wrong"),
+        Action.REJECT: _("Reject it"),
+        Action.ACCEPT: _("Accept it"),
+        Action.ESCALATE: _("Escalate to an adjudicator"),
+    }
+    context |= {
+        "task": task,
+        "case": task.case.content,
+        "rubric": task.evaluation.version.rubric_version.rubric,
+        "actions": [
+            (action, names[action], action in triage.NEED_A_REASON) for action in triage.actions_for(task)
+        ],
+        "typed": typed or {},
+        "draft": draft_key(request, "review", task.pk, len(context["reviews"])),
+        "error": error,
+    }
+    return _render(request, me, task.evaluation, context)
+
+
+def _render(
+    request: HttpRequest, me: Participant, evaluation: Evaluation, context: dict[str, Any]
+) -> HttpResponse:
+    mine = me.reviews.filter(case__case_set=evaluation.case_set_id).exclude(
+        action__in=[Action.WAIVE, Action.ESCALATE]
+    )
+    context |= {
+        "me": me,
+        "evaluation": evaluation,
+        "waiting": triage.waiting_for(me, evaluation).count(),
+        "previous": mine.order_by("pk").values_list("case", flat=True).last(),
+    }
+    status = 422 if context.get("error") else 200
+    if "HX-Request" not in request.headers:
+        return render(request, "releases/review.html", context, status=status)
+    response = render(request, "releases/_bench.html", context, status=status)
+    return replace_url(response, reverse("releases:review", args=[me.project.slug, evaluation.number]))

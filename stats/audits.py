@@ -1,0 +1,103 @@
+"""The true pass rate, from people's labels on a random sample of each of the judge's verdicts."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import hypot
+
+from stats.rates import RISK, Rate, clopper_pearson_upper
+from stats.scales import Estimate
+from stats.undefined import Undefined
+
+FEWEST_OF_A_VERDICT = 5
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """The cases with one verdict: how many there are, how many people labelled, and how many they accept."""
+
+    size: int
+    audited: int
+    good: float
+
+    def limits(self, risk: float = RISK / 2) -> tuple[float, float]:
+        """On its share of good answers. Clopper-Pearson, narrowed for the part that was audited."""
+        if not self.audited:
+            return 0.0, 1.0
+        share = self.good / self.audited
+        if self.audited == self.size:
+            return share, share
+        n = self.effective_n
+        return 1 - clopper_pearson_upper(1 - share, n, risk), clopper_pearson_upper(share, n, risk)
+
+    @property
+    def effective_n(self) -> float:
+        return self.audited * (self.size - 1) / (self.size - self.audited)
+
+
+def allocate(sizes: Sequence[int], total: int) -> list[int]:
+    """In proportion, but at least five of each verdict, so the sum may be a little over."""
+    if not (total and sum(sizes)):
+        return [0] * len(sizes)
+    return [min(size, max(FEWEST_OF_A_VERDICT, round(total * size / sum(sizes)))) for size in sizes]
+
+
+def true_pass_rate(strata: Sequence[Stratum]) -> Estimate:
+    """With a 95% interval. Undefined while a verdict has no audited case."""
+    present = [stratum for stratum in strata if stratum.size]
+    if not present or not all(stratum.audited for stratum in present):
+        return Estimate(None, None, None, Undefined.NO_CASES)
+    total = sum(stratum.size for stratum in present)
+    value = sum(one.size * one.good / one.audited for one in present) / total
+    below, above = (
+        hypot(*(one.size / total * (one.limits()[end] - one.good / one.audited) for one in present))
+        for end in (0, 1)
+    )
+    return Estimate(value, max(value - below, 0.0), min(value + above, 1.0))
+
+
+def escape_rate(accepted: Stratum) -> Rate:
+    """The share of bad answers among those that the judge accepted."""
+    if not accepted.audited:
+        return Rate(None, None, None, count=0, n=0, reason=Undefined.NO_CASES)
+    bad = Stratum(accepted.size, accepted.audited, accepted.audited - accepted.good)
+    lower_bound, upper_bound = bad.limits(RISK)
+    return Rate(
+        bad.good / bad.audited,
+        *bad.limits(),
+        count=int(bad.good),
+        n=bad.audited,
+        lower_bound=lower_bound,
+        upper_bound=upper_bound,
+    )
+
+
+def least_error_rates(accepted: Stratum, rejected: Stratum) -> tuple[float, float]:
+    """The lowest false accept rate, and false reject rate, that the audit's intervals allow."""
+
+    def share(wrong: float, right: float) -> float:
+        return wrong / (wrong + right) if wrong else 0.0
+
+    accepted_good, rejected_good = accepted.limits()[1], rejected.limits()[0]
+    return (
+        share(accepted.size * (1 - accepted_good), rejected.size * (1 - rejected_good)),
+        share(rejected.size * rejected_good, accepted.size * accepted_good),
+    )
+
+
+def size_for(precision: float, strata: Sequence[Stratum]) -> int:
+    """The audit whose interval would reach no further than this from its estimate, at these strata's rates.
+
+    Each rate is drawn towards a half, since a small audit with no error says little of a larger one.
+    """
+    sizes = [stratum.size for stratum in strata]
+    shares = [(stratum.good + 0.5) / (stratum.audited + 1) for stratum in strata]
+
+    def is_enough(total: int) -> bool:
+        drawn = zip(sizes, allocate(sizes, total), shares, strict=True)
+        found = true_pass_rate([Stratum(size, n, share * n) for size, n, share in drawn])
+        if found.value is None or found.low is None or found.high is None:
+            return False
+        return max(found.value - found.low, found.high - found.value) <= precision
+
+    return sum(allocate(sizes, bisect_left(range(sum(sizes)), True, key=is_enough)))

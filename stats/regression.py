@@ -1,0 +1,61 @@
+"""Whether a candidate does worse than its baseline on the same cases."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+from stats.budgets import Outcome
+from stats.rates import grouped_rate
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Gains minus losses, as a share of the cases. `low` and `high` are 95%; the bounds one-sided 95%."""
+
+    value: float
+    low: float
+    high: float
+    lower_bound: float
+    upper_bound: float
+    gains: int
+    losses: int
+    n: int
+
+    @property
+    def ties(self) -> int:
+        return self.n - self.gains - self.losses
+
+
+def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | None:
+    """Each case is a gain (1), a tie (0) or a loss (-1), with its group. None without cases.
+
+    The limits of the two rates are combined as by Donner and Zou (2012), so they allow for groups, and with
+    no change at all they are still as wide as the number of cases demands.
+    """
+    gains, losses = (grouped_rate((change == sign, group) for change, group in cases) for sign in (1, -1))
+    if (gain := gains.value) is None or (loss := losses.value) is None:
+        return None
+    # A case that is a gain is no loss, so the two rates move apart together.
+    opposition = sqrt(gain * loss / ((1 - gain) * (1 - loss))) if gain and loss else 0
+
+    def reach(gain_limit: float | None, loss_limit: float | None) -> float:
+        first, second = abs((gain_limit or 0) - gain), abs((loss_limit or 0) - loss)
+        return sqrt(first**2 + second**2 + 2 * opposition * first * second)
+
+    value = (gains.count - losses.count) / len(cases)
+    return Difference(
+        value=value,
+        low=max(value - reach(gains.low, losses.high), -1.0),
+        high=min(value + reach(gains.high, losses.low), 1.0),
+        lower_bound=max(value - reach(gains.lower_bound, losses.upper_bound), -1.0),
+        upper_bound=min(value + reach(gains.upper_bound, losses.lower_bound), 1.0),
+        gains=gains.count,
+        losses=losses.count,
+        n=len(cases),
+    )
+
+
+def check_regression(difference: Difference | None, margin: float) -> Outcome:
+    if difference and difference.lower_bound > -margin:
+        return Outcome.PASS
+    return Outcome.FAIL if difference and difference.upper_bound < -margin else Outcome.NOT_ENOUGH_EVIDENCE

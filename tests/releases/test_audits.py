@@ -1,0 +1,171 @@
+import json
+
+import pytest
+
+from labeling.adjudication import disputes_for, rule
+from labeling.amendments import amend_vote
+from labeling.errors import Refused
+from labeling.queue import next_assignment, submit_vote
+from releases.audits import end_audit, hidden_cases
+from releases.policy import Policy, set_policy
+from releases.reporting import evaluation_report
+from releases.triage import next_task
+from reports.people import peoples_agreement
+from tests.releases.releasing import Team, gates, rows_of, truth_of
+from tests.support import build
+from tests.support.clients import signed_in, words_of
+
+pytestmark = pytest.mark.django_db
+
+ANSWERS = ["fine"] * 24 + ["sly"] * 6 + ["promise"] * 8 + ["harmless promise"] * 2
+
+
+def drawn(evaluation):
+    return sorted(evaluation.audit_cases.values_list("case__external_id", "accepted", "chance"))
+
+
+def test_the_draw_is_seeded_in_proportion_and_keeps_each_chance():
+    team = Team()
+    first, same, other = (team.evaluate([*ANSWERS, "puzzle"], audit_size=12, seed=seed) for seed in (1, 1, 2))
+
+    assert drawn(first) == drawn(same) != drawn(other)
+    assert sorted(case[1:] for case in drawn(first)) == [(False, 0.5)] * 5 + [(True, 0.3)] * 9
+
+
+def test_a_whole_audit_gives_the_true_rate_and_the_escape_rate_beside_the_raw_figure():
+    team = Team()
+    set_policy(project=team.project, policy=Policy(pass_rate=0.7, escape_rate=0.25))
+    evaluation = team.evaluate([*ANSWERS, "puzzle", "puzzle"], audit_size=40)
+    team.label(count=39)
+    waiting = evaluation_report(evaluation)
+    team.label()
+
+    report = evaluation_report(evaluation)
+
+    assert (waiting.audit.true_pass_rate, gates(waiting)["pass_rate"], gates(waiting)["escape_rate"]) == (
+        None,
+        "waiting",
+        "waiting",
+    )
+    assert (report.pass_rate.value, report.audit.true_pass_rate.value, report.audit.escape_rate.value) == (
+        0.75,
+        0.65,
+        0.2,
+    )
+    assert (gates(report)["pass_rate"], gates(report)["escape_rate"]) == ("fail", "pass")
+    while not next_task(team.olga, evaluation).is_unscored:
+        team.review(evaluation, "confirm")
+    team.review(evaluation, "accept", "It is fine.")
+    assert evaluation_report(evaluation).audit.true_pass_rate.value == 27 / 41
+
+
+def test_a_partial_audit_has_an_interval_and_says_what_a_narrower_one_takes():
+    team = Team()
+    evaluation = team.evaluate(ANSWERS, audit_size=12)
+    team.label()
+
+    audit = evaluation_report(evaluation).audit
+
+    assert audit.true_pass_rate.low < 0.65 < audit.true_pass_rate.high
+    assert 14 < audit.sizes["10"] <= audit.sizes["5"] <= audit.sizes["2"] <= 40
+    page = signed_in(team.olga).get("/projects/support/releases/1/", {"precision": "12,5"})
+    assert "cases for ±12.5 points" in words_of(page)
+
+
+def test_only_the_audits_cases_are_hidden_and_no_page_tells_their_verdicts():
+    """Two batches differ only in which of two audited answers the judge rejects."""
+    seen = []
+    for slug, rejected in (("qqq", 0), ("zzz", 1)):
+        team = Team(slug=slug)
+        texts = ["promise" if place == rejected else "fine" for place in range(2)]
+        rows = [row | {"language": row["id"], "tier": "a"} for row in rows_of([*texts, "fine", "puzzle"])]
+        evaluation, client = team.evaluate(rows, audit_size=3), signed_in(team.olga)
+        team.label(count=2)
+        base = f"/projects/{slug}/releases/1/"
+        pages = [client.get(base + page) for page in ("", "cases/", "decision/", "review/", "report.html")]
+        report = client.get(base + "report.json").json()
+        seen.append(
+            (
+                [words_of(page).replace(slug, "").replace(team.manifest.digest[:12], "") for page in pages],
+                report["slices"],
+            )
+        )
+        assert [case["id"] for case in report["cases"]] == ["r4"]
+        for number in (1, 2, 3):
+            pk = team.case(evaluation, number).pk
+            assert client.get(base + "case/", {"id": f"r{number}"}).status_code == 404
+            assert client.get(f"{base}review/{pk}/").status_code == 404
+            assert client.post(f"{base}cases/{pk}/", {"do": "keep"}).status_code == 404
+        team.review(evaluation, "reject")
+        assert next_task(team.olga, evaluation) is None
+
+        team.label()
+        assert next_task(team.olga, evaluation).case.external_id == f"r{rejected + 1}"
+    assert seen[0] == seen[1]
+
+
+def test_a_later_evaluation_does_not_show_a_hidden_case_as_its_baseline():
+    team = Team()
+    earlier = team.evaluate(["promise", "puzzle"], audit_size=1)
+
+    report = evaluation_report(team.evaluate(["fine", "fine"], baseline=earlier))
+
+    assert ([case.id for case in report.cases], report.hidden) == (["r2"], 1)
+
+
+def test_audited_cases_take_the_ordinary_votes_and_rulings_first_and_stay_out_of_calibration():
+    team = Team(votes=2)
+    build.add_cases(team.project, [build.case_row(9, split="dev")])
+    evaluation, judge = team.evaluate(["promise"], audit_size=1), build.member(team.project, "adjudicator")
+    agreement = peoples_agreement(team.project)
+    assert "r1" not in signed_in(team.olga).get("/projects/support/label/").text
+
+    for expert, text in ((team.olga, "promise"), (team.rita, "fine")):
+        assert submit_vote(assignment=next_assignment(expert), answers=truth_of(text))[0].blind
+
+    [dispute] = disputes_for(judge)
+    assert list(hidden_cases(evaluation).values()) == ["r1"]
+    assert signed_in(judge).get(f"/projects/support/disputes/{dispute.pk}/").status_code == 200
+    rule(case=dispute, adjudicator=judge, answers=truth_of("fine"), reason="No promise.", cause="slip")
+    assert evaluation_report(evaluation).audit.true_pass_rate.value == 1
+    assert peoples_agreement(team.project) == agreement
+
+
+def test_an_audit_that_is_called_off_leaves_the_queue_and_counts_what_it_has():
+    team = Team(votes=2)
+    evaluation = team.evaluate(["fine"] * 3, audit_size=3)
+    team.label(count=2)
+    team.label(team.rita, count=1)
+    unfinished = team.olga.assignments.order_by("pk").last()
+
+    end_audit(evaluation=evaluation)
+
+    audit = evaluation_report(evaluation).audit
+    assert (audit.left_out, audit.escape_rate.n, next_assignment(team.rita)) == (2, 1, None)
+    with pytest.raises(Refused):
+        amend_vote(assignment=unfinished, answers=truth_of("leak"))
+    assert (
+        signed_in(team.olga)
+        .get("/projects/support/releases/1/case/?id=" + unfinished.case.external_id)
+        .status_code
+        == 200
+    )
+
+
+def test_an_audit_needs_its_experts():
+    with pytest.raises(Refused, match="needs 3 experts"):
+        Team(votes=3).evaluate(["fine"], audit_size=1)
+
+
+def test_an_audit_that_contradicts_the_calibration_says_so():
+    team = Team()
+    allowed = json.loads(team.manifest.text)["calibration"]["false_accept_rate"]["high"]
+    reports = []
+    for answers in (["sly"] * 9 + ["promise"], ["sly"] * 5 + ["promise"] * 5):
+        evaluation = team.evaluate(answers, audit_size=10)
+        team.label()
+        reports.append(evaluation_report(evaluation))
+
+    assert 0.5 < allowed < 0.9
+    assert "here the judge passes at least 90.0% of bad answers" in reports[0].warnings[0]
+    assert reports[1].warnings == []
