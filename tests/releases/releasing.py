@@ -78,7 +78,7 @@ class Team:
             save_connection(name="local", provider="openai", base_url=llm.url)
             llm.respond = read_the_answer
             settings |= {"connection": "local", "model": "fake"}
-        self.settings = {"name": "judge", "budgets": BUDGETS} | settings
+        self.settings = {"name": "judge", "model": "elsewhere", "budgets": BUDGETS} | settings
         self.version = build.make_judge(self.project, json.dumps(self.settings))
         if not llm:
             build.add_verdicts(self.project, verdicts_for(rows))
