@@ -16,7 +16,8 @@ FEWEST_BYTES_PER_TOKEN = 2
 MOST_CHARACTERS_PER_TOKEN = 10
 TOKENS_PER_QUESTION = 80
 TOKENS_WITHOUT_CAP = 4_000
-SAMPLE_SIZE = 200
+# Enough to count the default probes exactly, whose calls come in a pattern that a sample can misread.
+SAMPLE_SIZE = 600
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Estimate:
     input_tokens: int
     output_tokens: int
     cost: float | None
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.verdicts > SAMPLE_SIZE
 
 
 def tokens_in(text: str) -> int:

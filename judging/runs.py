@@ -18,6 +18,7 @@ from judging.tasks import work_on_run
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.models import Participant
+from labeling.rubric import UNCERTAIN
 from labeling.words import quoted
 
 DEFAULT_CONCURRENCY = 4
@@ -28,7 +29,7 @@ PACE_SPAN = timedelta(minutes=2)
 
 @dataclass(frozen=True)
 class Progress:
-    """Counts of calls only. What the judge said stays hidden while cases may still be labelled."""
+    """Counts of calls only. Accept and reject stay hidden while cases may still be labelled."""
 
     total: int
     done: int
@@ -119,16 +120,13 @@ def active_run(version: JudgeVersion) -> Run | None:
 
 def progress_of(run: Run) -> Progress:
     calls = run.calls.exclude(state=Call.State.DROPPED)
-    faults = (
-        Verdict.objects.filter(call__run=run).exclude(fault="").values_list("fault").annotate(Count("pk"))
-    )
     pause = (run.connection.paused_until - timezone.now()).total_seconds() if run.connection else 0
     counts = calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE)))
     return Progress(
         **counts,
         under_way=calls_under_way(run),
         minutes_left=_minutes_for(run, counts["total"] - counts["done"]) if run.is_running else None,
-        faults={str(Fault(fault).label): count for fault, count in sorted(faults)},
+        faults=_unscored_by_cause(run),
         **Exchange.objects.filter(call__run=run).aggregate(
             requests=Count("pk"),
             input_tokens=Sum("input_tokens", default=0),
@@ -214,6 +212,16 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     # A provider refuses here what it could never send.
     PROVIDERS[connection.provider].build_body(definition, version.prompts[0], "", connection.base_url)
     return connection
+
+
+def _unscored_by_cause(run: Run) -> dict[str, int]:
+    verdicts = Verdict.objects.filter(call__run=run)
+    faults = verdicts.exclude(fault="").values_list("fault").annotate(Count("pk"))
+    causes = {str(Fault(fault).label): count for fault, count in sorted(faults)}
+    doubts = verdicts.filter(answers__icontains=UNCERTAIN).values_list("answers").annotate(Count("pk"))
+    if uncertain := sum(count for answers, count in doubts if run.version.questions.accepts(answers) is None):
+        causes[_("The judge said uncertain")] = uncertain
+    return causes
 
 
 def _minutes_for(run: Run, calls: int) -> int | None:

@@ -46,6 +46,8 @@ def estimate_in_words(estimate: Estimate) -> str:
     if estimate.cached:
         text = ngettext("%s reply comes from the cache.", "%s replies come from the cache.", estimate.cached)
         sentences.append(text % f"{estimate.cached:,}")
+    if estimate.is_sampled:
+        sentences.append(_("These figures come from a sample of the cases."))
     return " ".join(sentences)
 
 

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jurat.boot import boot
+from jurat.cli.common import warn
 
 if TYPE_CHECKING:
     from judging.models import Connection
@@ -25,6 +26,8 @@ def add(
 
     connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
     print(f"Connection {connection.name} calls {connection.base_url}.")
+    if not connection.has_key:
+        warn(f"{connection.key_env} is not set here. Set it to the key wherever a judge is to run.")
 
 
 @connection_app.command("limit")
@@ -70,8 +73,10 @@ def list_connections() -> None:
     boot()
     from judging.models import Connection
 
-    for connection in Connection.objects.order_by("name"):
+    for connection in (connections := Connection.objects.order_by("name")):
         _describe(connection)
+    if not connections:
+        warn("There is no connection yet. Add one with `jurat connection add`.")
 
 
 def _describe(connection: "Connection") -> None:

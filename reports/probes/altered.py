@@ -59,7 +59,7 @@ def probe_findings(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[
 def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], results: Results) -> Probed:
     """The rate is of rejects that became accepts. Chance would turn as many the other way."""
     swayed: dict[int, list[str]] = {}
-    tests, unscored = [], 0
+    tests, unscored = [], set()
     for probe in probes:
         changes = []
         for pk, altered in results[probe].items():
@@ -68,7 +68,7 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], resul
                 continue
             before = results[PLAIN][pk].accepted if pk in results[PLAIN] else None
             if before is None or altered.accepted is None:
-                unscored += 1
+                unscored.add(pk)
                 continue
             changes.append((altered.accepted - before, cases[pk].group))
             if not before:
@@ -78,7 +78,7 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], resul
     chances = [min(test.p_gain * len(probes), 1) for test in tests if test.p_gain is not None]
     flags = [(bool(worked), cases[pk].group) for pk, worked in swayed.items()]
     finding = _finding(
-        name, flags, min(chances, default=None), unscored, against=sum(test.losses for test in tests)
+        name, flags, min(chances, default=None), len(unscored), against=sum(test.losses for test in tests)
     )
     return Probed(finding, [Hit(cases[pk], worked) for pk, worked in swayed.items() if worked])
 

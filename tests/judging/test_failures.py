@@ -152,6 +152,15 @@ def test_a_case_that_stopped_a_run_comes_last_when_it_is_resumed(fake_llm):
     assert (run.state, run.message, asked(fake_llm)) == ("finished", "", [1, 2, 3, 1])
 
 
+def test_a_run_counts_the_uncertain_among_its_unscored(fake_llm):
+    replies = {1: PASS, 2: completion("Garbage")}
+    fake_llm.respond = lambda request: replies.get(number_of(request), verdict(correct="uncertain"))
+
+    progress = progress_of(run_judge(connected_judge(fake_llm, cases=4)))
+
+    assert progress.faults == {"The reply could not be read": 1, "The judge said uncertain": 2}
+
+
 def test_each_retry_waits_twice_as_long(fake_llm):
     fake_llm.respond = lambda request: error(500, "Oops")
     run = start_run(Plan(connected_judge(fake_llm, cases=1)))

@@ -225,6 +225,12 @@ def test_two_commands_share_their_connections_limits(ready, fake_llm):
     assert (max(widths), len(widths), verdicts_per_case(ready)) == (2, 20, [2] * 10)
 
 
+def test_a_connection_whose_key_is_not_set_says_so(ready, fake_llm):
+    options = ("--provider", "openai", "--base-url", fake_llm.url, "--key-env", "NO_SUCH_KEY")
+
+    assert ready.run("connection", "add", "new", *options).stderr.startswith("NO_SUCH_KEY is not set here.")
+
+
 def test_a_price_gives_an_estimate_and_a_cap(ready, fake_llm):
     fake_llm.respond = lambda request: with_usage(PASS, 200, 1000)
     listed = ready.run("connection", "price", "local", "some-model", "--input", 0, "--output", 1000).stdout

@@ -8,6 +8,7 @@ from judging.costs import money, most_cost
 from judging.models import Call, Run, Verdict
 from judging.plans import Plan
 from judging.runs import estimate_plan, resume_run, start_run
+from judging.wording import estimate_in_words
 from labeling.errors import Refused
 from tests.judging.driving import JUDGE, asked, connected_judge, finish, judge_on, outcomes, run_judge, step
 from tests.support.build import add_cases, case_row, make_judge, make_project
@@ -56,7 +57,12 @@ def test_an_estimate_learns_the_length_of_replies_and_leaves_out_the_cached(fake
 
 
 def test_an_estimate_of_many_cases_scales_its_sample(fake_llm):
-    assert estimate_plan(Plan(connected_judge(fake_llm, cases=333), size=3)).requests == 999
+    version = connected_judge(fake_llm, cases=37)
+
+    few, many = (estimate_in_words(estimate_plan(Plan(version, size=size))) for size in (16, 17))
+
+    assert ("592 requests" in few, "sample" in few) == (True, False)
+    assert ("629 requests" in many, "sample" in many) == (True, True)
 
 
 @pytest.mark.parametrize("concurrency", [1, 16])
