@@ -127,7 +127,7 @@ class EvaluationSlice:
 
 @dataclass(frozen=True)
 class Lengths:
-    """In characters. `longer_wins` is of the cases with a winner, where the two lengths differ."""
+    """In characters. `longer_wins` is of the cases with a winner, two lengths and no critical fail."""
 
     mean: float
     baseline_mean: float
@@ -205,6 +205,7 @@ class EvaluationReport:
     policy: dict[str, Any] = field(default_factory=dict)
     gates: list[Gate] = field(default_factory=list)
     outcome: Outcome = Outcome.NOT_ENOUGH_EVIDENCE
+    banner: str = ""
     warnings: list[str] = field(default_factory=list)
     cases: list[Judged] = field(default_factory=list)
 

@@ -158,16 +158,18 @@ def _mean_scores(entries: Sequence[Entry]) -> Iterator[MeanScore]:
 
 def _lengths(compared: Sequence[Entry]) -> Lengths:
     rows = [
-        (case.candidate.length, case.baseline.length, case.change, entry.group)
+        (case.candidate, case.baseline, case.change, entry.group)
         for entry in compared
         if (case := entry.judged).baseline and case.change is not None
     ]
+    # Long answers that fail critically would mask a judge that prefers length wherever it is free to.
     decided = [
-        ((now > before) == (change > 0), group)
+        ((now.length > before.length) == (change > 0), group)
         for now, before, change, group in rows
-        if change and now != before
+        if change and now.length != before.length and not (now.is_critical or before.is_critical)
     ]
-    return Lengths(fmean(row[0] for row in rows), fmean(row[1] for row in rows), grouped_rate(decided))
+    means = (fmean(row[0].length for row in rows), fmean(row[1].length for row in rows))
+    return Lengths(*means, grouped_rate(decided))
 
 
 def _slices(entries: Sequence[Entry]) -> Iterator[EvaluationSlice]:

@@ -11,7 +11,7 @@ from judging.wording import cause_name
 from releases import wording
 from releases.data import EvaluationReport, Judged, Stage
 from reports.formats import standalone_page
-from reports.plain_text import as_text, bullets, figure, section
+from reports.plain_text import as_text, bullets, figure, printable, section
 from reports.wording import percent
 from stats.budgets import Outcome
 
@@ -28,7 +28,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
         [wording.gate_name(gate), wording.gate_status(gate, report), gate.finding] for gate in report.gates
     ]
     parts: list[RenderableType] = [
-        *filter(None, [f"{report.name}, {report.judge.name}", wording.banner(report)]),
+        *filter(None, [f"{report.name}, {report.judge.name}", report.banner]),
         "",
         *filter(None, [wording.verdict(report), f"{wording.headline(report)} {wording.lead(report)}"]),
         *section(_("Gates"), gates),
@@ -51,8 +51,8 @@ def as_markdown(report: EvaluationReport) -> str:
     """It holds no answer's text, only the judge's quotes."""
     marks = {Outcome.PASS: "✅", Outcome.FAIL: "❌", Outcome.NOT_ENOUGH_EVIDENCE: "⚠️"}
     lines = [f"## {marks[report.outcome]} {wording.verdict(report)}", ""]
-    if banner := wording.banner(report):
-        lines += [f"> **{_escaped(banner)}**", ""]
+    if report.banner:
+        lines += [f"> **{_escaped(report.banner)}**", ""]
     lines += [_escaped(f"{wording.headline(report)} {wording.lead(report)}"), ""]
     lines += [f"| {_('Gate')} | {_('Result')} | |", "|---|---|---|"]
     for gate in report.gates:
@@ -113,7 +113,7 @@ def as_junit(report: EvaluationReport) -> str:
             elif text:
                 ElementTree.SubElement(element, "system-out").text = text
     ElementTree.SubElement(root[0], "system-out").text = "\n".join(
-        filter(None, [wording.banner(report), *report.warnings])
+        filter(None, [report.banner, *report.warnings])
     )
     ElementTree.indent(root)
     return (
@@ -139,7 +139,7 @@ RENDERERS: dict[str, Callable[[EvaluationReport], str]] = {
 def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
     yield (
         _("Cases"),
-        ", ".join(f"{name.lower()} {count:,}" for _stage, name, count in wording.stage_rows(report)),
+        " ".join(f"{name}: {count:,}." for _stage, name, count in wording.stage_rows(report) if count),
     )
     yield wording.rate_name(report), figure(report.pass_rate)
     if report.baseline_pass_rate:
@@ -148,7 +148,8 @@ def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
         yield _("Against the baseline"), f"{wording.points(found.value)} ({wording.difference_basis(found)})"
     for score in report.scores:
         change = wording.score_change(score)
-        yield _("Mean %s") % score.name, f"{score.mean:.2f}" + (f", {change}" if change else "")
+        before = f"{score.baseline_mean:.2f} → " if change else ""
+        yield _("Mean %s") % score.name, f"{before}{score.mean:.2f}" + (f"; {change}" if change else "")
     if report.flip_rate and report.flip_rate.n:
         yield _("Flips"), figure(report.flip_rate)
     if note := wording.length_note(report):
@@ -185,13 +186,13 @@ def _more(cases: list[Judged]) -> str:
 
 def _escaped(text: str) -> str:
     """Nor does it become a link, a mention or an emoji: a word joiner parts what a host would look for."""
-    plain = re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", " ".join(text.split()))
+    plain = re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", " ".join(printable(text).split()))
     return re.sub(r"[@#]|:(?=\S)|www(?=\.)", "\\g<0>\u2060", plain)
 
 
 def _code(text: str) -> str:
     """In a code span nothing is markup."""
-    plain = " ".join(text.split())
+    plain = " ".join(printable(text).split())
     plain = plain if len(plain) <= MAX_REASON_CHARACTERS else plain[: MAX_REASON_CHARACTERS - 1] + "…"
     fence = "`" * (max(map(len, re.findall("`+", plain)), default=0) + 1)
     return f"{fence} {plain} {fence}" if "`" in plain else f"`{plain}`"

@@ -36,7 +36,7 @@ def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
             ]
     outcome = worst_outcome(gate.outcome for gate in gates if not gate.excused)
     report = replace(report, policy=policy.model_dump(), gates=gates, outcome=outcome or WAITING)
-    return replace(report, warnings=wording.warnings(report))
+    return replace(report, banner=wording.banner(report), warnings=wording.warnings(report))
 
 
 def _manifest(report: EvaluationReport) -> Gate:

@@ -18,6 +18,8 @@ def points(share: float) -> str:
 def share_interval(found: Estimate) -> str:
     if found.low is None or found.high is None:
         return _("no cases")
+    if found.low == found.high:
+        return _("every case was audited")
     return _("%(low)s to %(high)s") % {"low": percent(found.low), "high": percent(found.high)}
 
 
@@ -46,9 +48,9 @@ def verdict(report: EvaluationReport) -> str:
         for outcome in Outcome
     }
     if report.outcome == Outcome.FAIL:
-        return _("Blocked by: %s.") % named[Outcome.FAIL]
+        return _("Gates that fail: %s.") % named[Outcome.FAIL]
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        text = _("Waiting for: %s.") if report.triage else _("Not enough evidence: %s.")
+        text = _("Gates still waiting: %s.") if report.triage else _("Not enough evidence: %s.")
         return text % named[Outcome.NOT_ENOUGH_EVIDENCE]
     return (
         _("Passes, with a warning.")
@@ -159,7 +161,11 @@ def length_note(report: EvaluationReport) -> str:
     note = _("The candidate's answers average %(mean)s characters, and the baseline's %(baseline)s.") % means
     if rate := lengths.longer_wins if lengths.longer_wins.n else None:
         facts = {"value": value_of(rate), "basis": basis_of(rate)}
-        note += " " + _("Where one answer wins, it is the longer one in %(value)s (%(basis)s).") % facts
+        note += (
+            " "
+            + _("Where one wins and neither fails critically, it is the longer in %(value)s (%(basis)s).")
+            % facts
+        )
     return note
 
 
@@ -187,7 +193,7 @@ def warnings(report: EvaluationReport) -> list[str]:
     if any(gate.name == "flips" and gate.outcome == Outcome.FAIL for gate in report.gates):
         notes.append(_("The judge flips more often than its budget allows, so the comparison is void."))
     if report.lengths and report.lengths.favours_longer:
-        text = _("The longer answer wins %s decided cases. Read some: the judge may be rewarding length.")
+        text = _("The longer answer wins %s comparisons. Read some: the judge may be rewarding length.")
         notes.append(text % count_of(report.lengths.longer_wins))
     if report.tuned:
         text = ngettext(

@@ -20,10 +20,10 @@ def demo(port: Port = 8000) -> None:
         os.environ["JURAT_HOME"] = home
         boot("demo")
         from jurat import server
-        from jurat.demo import load_sample
+        from jurat.samples import load_samples
 
         address, port = server.reserve_address("127.0.0.1", port)
-        load_sample()
+        load_samples()
         server.serve(
             address, port, greeting=f"The Jurat demo is at http://{address}:{port}/ (Ctrl+C stops it)"
         )

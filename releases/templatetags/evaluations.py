@@ -12,21 +12,20 @@ from reports.progress import Progress, Step
 
 register = template.Library()
 for phrase in (
-    *(
-        wording.audit_progress,
-        wording.audit_sizes,
-        wording.banner,
-        wording.deduction_reason,
-        wording.deduction_title,
-    ),
-    *(wording.difference_basis, wording.gate_name, wording.gate_status, wording.length_note, wording.points),
-    *(
-        wording.rate_name,
-        wording.score_change,
-        wording.share_interval,
-        wording.stage_name,
-        wording.stage_rows,
-    ),
+    wording.audit_progress,
+    wording.audit_sizes,
+    wording.deduction_reason,
+    wording.deduction_title,
+    wording.difference_basis,
+    wording.gate_name,
+    wording.gate_status,
+    wording.length_note,
+    wording.points,
+    wording.rate_name,
+    wording.score_change,
+    wording.share_interval,
+    wording.stage_name,
+    wording.stage_rows,
 ):
     register.filter(phrase)
 for phrase in (wording.headline, wording.lead, wording.verdict):

@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import resolve, reverse
 
-from jurat.demo import load_sample
+from jurat.samples import load_answers
 from jurat.views import password_link
 from labeling.accounts import make_setup_token
 from labeling.models import Participant
@@ -111,7 +111,7 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
 
 
 def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_server, settings, audit):
-    load_sample()
+    load_answers()
     page = visit(
         Participant.objects.get(project__slug="support", name="owner"),
         "labeling:people",

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from judging.checklist.consulting import consult
 from judging.models import Consultation, Run
-from jurat.demo import load_sample
+from jurat.samples import load_answers
 from labeling.models import Participant
 from tests.browser.steps import expect_heading, follow, press
 from tests.browser.test_accessibility import Audit
@@ -14,7 +14,7 @@ from tests.support.fake_llm import completion
 
 
 def test_fixing_the_demos_checklist(visit):
-    load_sample()
+    load_answers()
     audit = Audit()
     page = visit(
         Participant.objects.get(project__slug="support", name="owner"), "reports:report", "checklist", 1

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from jurat.demo import load_sample
+from jurat.samples import load_answers
 from labeling.models import Participant
 from tests.browser.projects import CHAT, MARKDOWN, PAIRWISE, PASSAGES, disputed, expert_with, first_dispute
 from tests.browser.steps import answer_shown, keys, send
@@ -24,7 +24,7 @@ def scrolling(page, side):
 
 def test_short_case_of_the_demo_needs_no_scrolling_on_a_laptop_and_loads_under_150_kb(visit, settings):
     settings.JURAT_DEMO = True
-    load_sample()
+    load_answers()
     page = visit(Participant.objects.get(project__slug="support", name="expert"), "labeling:label")
 
     case, rubric = (page.locator(part).bounding_box() for part in (".case", ".side"))

@@ -86,7 +86,7 @@ def test_one_file_may_hold_the_baseline_and_the_candidate(fake_llm):
     for evaluation in (called, imported):
         report = evaluation_report(evaluation)
         assert [case.change for case in report.cases] == [-1, 1]
-        assert (report.lengths.longer_wins.count, report.lengths.longer_wins.n) == (0, 2)
+        assert (report.lengths.longer_wins.count, report.lengths.longer_wins.n) == (0, 1)
         assert [case.metadata for case in evaluation.cases] == [{}, {}]
 
 
