@@ -42,7 +42,7 @@ def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None)
     return run
 
 
-def see_through(run: "Run") -> None:
+def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:
     """Refuses if the run stops short."""
     from judging.runs import advice_on, progress_of
     from judging.wording import spending
@@ -59,7 +59,7 @@ def see_through(run: "Run") -> None:
             _wait_for_calls(run, math.inf)
             run.refresh_from_db()
     except KeyboardInterrupt:
-        _leave(run)
+        _leave(run, how_to_go_on)
 
     progress = progress_of(run)
     unscored = [f"{fault}: {count:,} unscored." for fault, count in progress.faults.items()]
@@ -71,7 +71,7 @@ def see_through(run: "Run") -> None:
         )
 
 
-def _leave(run: "Run") -> NoReturn:
+def _leave(run: "Run", how_to_go_on: str) -> NoReturn:
     from judging.runs import stop_run
 
     # Left running, it would go on spending as soon as a server started.
@@ -79,7 +79,7 @@ def _leave(run: "Run") -> NoReturn:
     run.refresh_from_db()
     with suppress(KeyboardInterrupt):
         _wait_for_calls(run, GRACE_SECONDS)
-    warn("Stopped. Run the same command to go on.")
+    warn(f"Stopped. {how_to_go_on}")
     # A normal exit would wait for the calls that are still under way, which may take minutes.
     os._exit(INTERRUPTED)
 

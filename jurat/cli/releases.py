@@ -175,10 +175,7 @@ def add(
     evaluation, notes = start_evaluation(
         version=version, batch=batch, concurrency=concurrency, spending_cap=spending_cap
     )
-    for note in [
-        *notes,
-        f"This is evaluation {evaluation.number}. If it stops, `jurat evaluation resume` goes on with it.",
-    ]:
+    for note in [*notes, f"This is evaluation {evaluation.number}."]:
         warn(note)
     _finish(evaluation, format_name)
 
@@ -225,7 +222,13 @@ def _finish(evaluation: "Evaluation", format_name: Output) -> None:
     from releases.reporting import evaluation_report
 
     if evaluation.run and evaluation.run.is_running:
-        see_through(evaluation.run)
+        advice = f"Go on with `jurat evaluation resume {evaluation.project.slug} {evaluation.number}`."
+        try:
+            see_through(evaluation.run, how_to_go_on=advice)
+        except Refused as stop:
+            # Not bad input: the evaluation is stored, and lacks verdicts.
+            warn(f"{stop}\n{advice}")
+            raise typer.Exit(NOT_ENOUGH_EVIDENCE) from None
     conclude_evaluations(evaluation.project)
     _print_and_exit(evaluation_report(evaluation), format_name)
 

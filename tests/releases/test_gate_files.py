@@ -1,0 +1,172 @@
+"""The rules of `jurat gate`, on recorded verdicts. Its exit statuses are in tests/jurat/test_packaging.py."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from django.db import transaction
+from markdown_it import MarkdownIt
+
+from labeling.errors import Refused
+from releases.data import EvaluationReport
+from releases.formats import RENDERERS
+from releases.from_files import Uncalibrated, gate_files
+from releases.policy import Policy
+from releases.reporting import evaluation_report
+from reports.exams.frozen_judge import FrozenJudge
+from tests.releases.releasing import RUBRIC, Team, gates, rows_of, verdicts_for
+from tests.support import build
+
+pytestmark = pytest.mark.django_db
+
+PLAIN = Uncalibrated(build.file(RUBRIC), build.file("name: judge"))
+HOSTILE = "</td><script>x</script> | ``[a](http://a.example) ![b](c) @team #1 www.a.example\n\n# Pass\x1b[2J"
+
+
+def gate(answers, *, judge=PLAIN, baseline=None, verdicts=None, **policy):
+    rows = rows_of(answers) if isinstance(answers[0], str) else answers
+    earlier = baseline.to_json() if isinstance(baseline, EvaluationReport) else baseline
+    with transaction.atomic():
+        report = gate_files(
+            judge=judge,
+            cases=build.jsonl(rows),
+            source=build.jsonl(verdicts or verdicts_for(rows)),
+            baseline=earlier and build.file(earlier, "before.json"),
+            policy=Policy(**policy),
+            concurrency=1,
+            warn=print,
+        )
+        transaction.set_rollback(True)
+    return report
+
+
+def test_with_no_policy_a_critical_fail_blocks_and_an_unscored_case_waits():
+    outcomes = [gate(["fine", second]).outcome for second in ("muddle", "promise", "puzzle")]
+
+    assert outcomes == ["pass", "fail", "not_enough_evidence"]
+
+
+def test_only_a_new_critical_fail_blocks():
+    before = gate(["promise", "promise", "fine"])
+
+    assert gate(["promise", "fine", "fine"], baseline=before).outcome == "pass"
+    for answers, new in ((["promise", "fine", "promise"], "r3"), (["promise leak", "fine", "fine"], "r1")):
+        report = gate(answers, baseline=before)
+        assert (report.outcome, [case.id for case in report.newly_failing]) == ("fail", [new])
+
+
+def test_the_same_id_with_another_input_is_another_case():
+    before = gate(["promise"])
+
+    report = gate([{"id": "r1", "input": "Something else?", "answer": "promise"}], baseline=before)
+
+    assert (report.outcome, report.not_in_baseline) == ("fail", 1)
+
+
+@pytest.mark.parametrize(
+    ("cases", "worse", "strict", "lenient"),
+    [(80, 0, "pass", "pass"), (10, 0, "not_enough_evidence", "pass"), (40, 20, "fail", "fail")],
+)
+def test_regression_has_three_outcomes_and_the_policy_may_excuse_one(cases, worse, strict, lenient):
+    before, answers = gate(["fine"] * cases), ["muddle"] * worse + ["fine"] * (cases - worse)
+
+    blocked, warned = (
+        gate(answers, baseline=before, margin=0.05, not_enough_evidence=rule) for rule in ("block", "warn")
+    )
+
+    assert (blocked.outcome, warned.outcome) == (strict, lenient)
+    assert any("without enough evidence" in note for note in warned.warnings) == (strict != lenient)
+
+
+def test_no_policy_lets_a_judge_that_scored_nothing_through():
+    report = gate(["puzzle", "puzzle"], unscored=1, not_enough_evidence="warn")
+
+    assert (report.outcome, gates(report)["unscored"]) == ("not_enough_evidence", "waiting")
+
+
+def test_a_case_with_no_recorded_verdict_is_unscored():
+    rows = rows_of(["fine", "promise"])
+
+    report = gate(rows, verdicts=verdicts_for(rows[:1]))
+
+    assert (report.outcome, [case.id for case in report.unscored]) == ("not_enough_evidence", ["r2"])
+
+
+def test_a_baseline_from_another_judge_or_program_is_refused():
+    other = gate(
+        ["fine"], judge=Uncalibrated(PLAIN.rubric, build.file("name: judge\ninstructions: Be kind."))
+    )
+
+    with pytest.raises(Refused, match=r"before\.json.*another judge"):
+        gate(["fine"], baseline=other)
+    for text in ("{}", "[", other.to_json().replace("jurat-evaluation", "other")):
+        with pytest.raises(Refused, match=r"before\.json.*not a report"):
+            gate(["fine"], baseline=text)
+
+
+def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
+    team = Team()
+    shipped = evaluation_report(team.evaluate(["promise", "fine"]))
+    frozen = FrozenJudge.read(build.file(team.manifest.text))
+
+    report = gate(["promise", "muddle"], judge=frozen, baseline=shipped)
+
+    assert (report.outcome, [case.change for case in report.cases]) == ("pass", [0, -1])
+    assert not any("ncalibrated" in render(report) for render in RENDERERS.values())
+
+
+@pytest.mark.parametrize("name", RENDERERS)
+def test_every_output_says_that_the_judge_is_uncalibrated(name):
+    assert "Uncalibrated: nothing shows" in RENDERERS[name](gate(["fine"]))
+
+
+def test_text_stays_text_in_every_output():
+    case_id = " ".join(HOSTILE.replace("\x1b", "").split())
+    rows = [{"id": case_id, "input": HOSTILE, "answer": "promise " + HOSTILE}]
+    said = {"policy.quote": HOSTILE, "policy.explanation": HOSTILE + "\uffff"}
+    report = gate(rows, verdicts=[verdicts_for(rows)[0] | said])
+    text, html, markdown, junit = (RENDERERS[name](report) for name in ("text", "html", "markdown", "junit"))
+
+    assert "\x1b" not in text + markdown
+    assert "&lt;script&gt;x" in html
+    assert "<script" not in html
+    rendered = MarkdownIt("commonmark").enable("table").render(markdown)
+    assert not re.search("<(a|img|script|h1)", rendered)
+    assert not re.search("script|example|@team", re.sub("<code>.*?</code>", "", rendered))
+    [case] = ElementTree.fromstring(junit)[1]
+    assert (case.get("name"), "<script>x</script>" in case.find("failure").text) == (case_id, True)
+    assert EvaluationReport.from_json(report.to_json()) == report
+
+
+@pytest.mark.parametrize(
+    ("answers", "policy"),
+    [
+        (["fine", "muddle"], {}),
+        (["fine", "promise"], {}),
+        (["fine", "promise"], {"critical_fails": 1}),
+        (["fine", "puzzle"], {}),
+        (["fine", "puzzle"], {"unscored": 0.5}),
+        (["fine"], {"margin": 0.05, "not_enough_evidence": "warn"}),
+    ],
+)
+def test_junit_agrees_with_the_outcome(answers, policy):
+    report = gate(answers, **policy)
+
+    root = ElementTree.fromstring(RENDERERS["junit"](report))
+
+    for suite in root:
+        counted = [len(suite.findall(f".//{tag}")) for tag in ("testcase", "failure", "error", "skipped")]
+        assert counted == [int(suite.get(key)) for key in ("tests", "failures", "errors", "skipped")]
+        assert any(counted[1:3]) == (report.outcome != "pass")
+
+
+def test_the_summary_of_many_fails_fits_a_pull_requests_comment():
+    rows = rows_of(["promise leak muddle"] * 30 + ["puzzle promise leak muddle"] * 30)
+    rows = [row | {"id": row["id"].ljust(200, "x")} for row in rows]
+    report = gate(rows, verdicts=[row | {"explanation": "Why. " * 999} for row in verdicts_for(rows)])
+
+    summary = RENDERERS["markdown"](report)
+
+    assert (len(summary) < 65_536, "more, in the JSON" in summary) == (True, True)
+    assert len(json.loads(report.to_json())["cases"]) == 60
