@@ -16,50 +16,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="CaseSet",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("is_calibration", models.BooleanField(default=False)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Import",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("kind", models.CharField(max_length=16)),
-                ("file_name", models.TextField()),
-                ("file_digest", models.CharField(max_length=64)),
-                ("published", models.BooleanField(default=False)),
-                ("abandoned", models.BooleanField(default=False)),
-                ("touched_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Tombstone",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("project_id", models.BigIntegerField(unique=True)),
-                ("slug", models.CharField(max_length=64)),
-                ("reason", models.TextField()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-            ],
-        ),
-        migrations.CreateModel(
             name="User",
             fields=[
                 (
@@ -136,9 +92,187 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Lower("username"), name="username_once_in_any_case"
+                    )
+                ],
+            },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField(max_length=64, unique=True)),
+                ("name", models.CharField(max_length=200)),
+                ("votes_per_case", models.PositiveSmallIntegerField(default=2)),
+                (
+                    "shown_fields",
+                    models.JSONField(default=list, help_text="Metadata that experts and adjudicators see."),
+                ),
+                (
+                    "by_consensus",
+                    models.BooleanField(
+                        default=False, help_text="Voters may settle their own disputes together."
+                    ),
+                ),
+                (
+                    "piloting",
+                    models.BooleanField(default=False, help_text="Only the pilot's cases are handed out."),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(("votes_per_case__gte", 1)), name="project_asks_for_a_vote"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Participant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="participants",
+                        to="labeling.project",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="participations",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("is_expert", models.BooleanField(default=False)),
+                ("is_adjudicator", models.BooleanField(default=False)),
+                ("is_owner", models.BooleanField(default=False)),
+                ("is_reviewer", models.BooleanField(default=False)),
+                ("is_viewer", models.BooleanField(default=False)),
+                (
+                    "was_expert",
+                    models.BooleanField(default=False, help_text="Stays set once the role is taken away."),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "user"), name="participant_once_per_user"),
+                    models.UniqueConstraint(fields=("project", "name"), name="participant_once_per_name"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="invitations",
+                        to="labeling.project",
+                    ),
+                ),
+                ("secret_digest", models.CharField(max_length=64, unique=True)),
+                ("roles", models.JSONField()),
+                (
+                    "invited_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.participant",
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Import",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="imports",
+                        to="labeling.project",
+                    ),
+                ),
+                ("kind", models.CharField(max_length=16)),
+                ("file_name", models.TextField()),
+                ("file_digest", models.CharField(max_length=64)),
+                ("published", models.BooleanField(default=False)),
+                ("abandoned", models.BooleanField(default=False)),
+                ("touched_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("published", False)), fields=["id"], name="import_hidden"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="CaseSet",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="case_sets",
+                        to="labeling.project",
+                    ),
+                ),
+                ("is_calibration", models.BooleanField(default=False)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("is_calibration", True)),
+                        fields=("project",),
+                        name="one_calibration_set",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Case",
@@ -147,6 +281,21 @@ class Migration(migrations.Migration):
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "case_set",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="cases",
+                        to="labeling.caseset",
+                    ),
+                ),
+                (
+                    "imported",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="labeling.import"
                     ),
                 ),
                 ("external_id", models.CharField(max_length=200)),
@@ -178,6 +327,7 @@ class Migration(migrations.Migration):
                     "opened_at",
                     models.DateTimeField(help_text="When it was last opened for adjudication.", null=True),
                 ),
+                ("doubted_at", models.DateTimeField(help_text="When its label was last doubted.", null=True)),
                 (
                     "status",
                     models.CharField(
@@ -186,6 +336,7 @@ class Migration(migrations.Migration):
                             ("disputed", "Waiting for a ruling"),
                             ("settled", "Labelled"),
                             ("excluded", "Excluded"),
+                            ("unasked", "Not sent for labeling"),
                         ],
                         default="open",
                         max_length=16,
@@ -234,61 +385,33 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                (
-                    "case_set",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="cases",
-                        to="labeling.caseset",
-                    ),
-                ),
-                (
-                    "imported",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="labeling.import"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Project",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("slug", models.SlugField(max_length=64, unique=True)),
-                ("name", models.CharField(max_length=200)),
-                ("votes_per_case", models.PositiveSmallIntegerField(default=2)),
-                (
-                    "shown_fields",
-                    models.JSONField(default=list, help_text="Metadata that experts and adjudicators see."),
-                ),
-                (
-                    "by_consensus",
-                    models.BooleanField(
-                        default=False, help_text="Voters may settle their own disputes together."
-                    ),
-                ),
-                (
-                    "piloting",
-                    models.BooleanField(default=False, help_text="Only the pilot's cases are handed out."),
-                ),
-                ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={
+                "indexes": [
+                    models.Index(fields=["case_set", "status", "position"], name="case_queue"),
+                    models.Index(
+                        condition=models.Q(("in_pilot", True)),
+                        fields=["case_set", "position"],
+                        name="case_pilot",
+                    ),
+                    models.Index(fields=["case_set", "group_key"], name="case_group"),
+                    models.Index(fields=["case_set", "split"], name="case_split"),
+                ],
                 "constraints": [
+                    models.UniqueConstraint(fields=("case_set", "external_id"), name="case_id_once"),
                     models.CheckConstraint(
-                        condition=models.Q(("votes_per_case__gte", 1)), name="project_asks_for_a_vote"
-                    )
+                        condition=models.Q(
+                            models.Q(("label__isnull", False), ("status", "settled")),
+                            models.Q(models.Q(("status", "settled"), _negated=True), ("label__isnull", True)),
+                            _connector="OR",
+                        ),
+                        name="case_has_label_when_settled",
+                    ),
                 ],
             },
         ),
         migrations.CreateModel(
-            name="Participant",
+            name="Tombstone",
             fields=[
                 (
                     "id",
@@ -296,71 +419,11 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=200)),
-                ("is_expert", models.BooleanField(default=False)),
-                ("is_adjudicator", models.BooleanField(default=False)),
-                ("is_owner", models.BooleanField(default=False)),
-                ("is_reviewer", models.BooleanField(default=False)),
-                ("is_viewer", models.BooleanField(default=False)),
-                (
-                    "was_expert",
-                    models.BooleanField(default=False, help_text="Stays set once the role is taken away."),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="participations",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="participants",
-                        to="labeling.project",
-                    ),
-                ),
+                ("project_id", models.BigIntegerField(unique=True)),
+                ("slug", models.CharField(max_length=64)),
+                ("reason", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
-        ),
-        migrations.CreateModel(
-            name="Invitation",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("secret_digest", models.CharField(max_length=64, unique=True)),
-                ("roles", models.JSONField()),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "invited_by",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="labeling.participant",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="invitations",
-                        to="labeling.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="import",
-            name="project",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="imports", to="labeling.project"
-            ),
         ),
         migrations.CreateModel(
             name="Event",
@@ -371,9 +434,15 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("action", models.CharField(max_length=64)),
-                ("detail", models.JSONField(default=dict)),
                 (
                     "actor",
                     models.ForeignKey(
@@ -383,77 +452,9 @@ class Migration(migrations.Migration):
                         to="labeling.participant",
                     ),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
+                ("action", models.CharField(max_length=64)),
+                ("detail", models.JSONField(default=dict)),
             ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.AddField(
-            model_name="caseset",
-            name="project",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="case_sets", to="labeling.project"
-            ),
-        ),
-        migrations.CreateModel(
-            name="Remark",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("skip", "Skipped"),
-                            ("flag", "Flagged as broken"),
-                            ("dismissal", "Flag dismissed"),
-                            ("comment", "Comment"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("text", models.TextField()),
-                (
-                    "author",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="remarks",
-                        to="labeling.participant",
-                    ),
-                ),
-                (
-                    "case",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="remarks",
-                        to="labeling.case",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
             name="RubricVersion",
@@ -462,6 +463,14 @@ class Migration(migrations.Migration):
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -478,15 +487,12 @@ class Migration(migrations.Migration):
                     "meaning_since",
                     models.PositiveIntegerField(help_text="The last version to change what is accepted."),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "number"), name="rubric_version_once")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Proposal",
@@ -497,7 +503,31 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.case",
+                    ),
+                ),
+                (
+                    "rubric_version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.rubricversion",
+                    ),
+                ),
                 ("answers", models.JSONField()),
                 ("excluded", models.BooleanField(default=False)),
                 (
@@ -513,6 +543,18 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                (
+                    "bulk_rule",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("stricter", "Take the stricter answer"),
+                            ("kinder", "Take the more lenient answer"),
+                            ("commoner", "Take the commoner answer, and in a tie the stricter"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 ("reason", models.TextField(blank=True)),
                 (
                     "author",
@@ -522,12 +564,15 @@ class Migration(migrations.Migration):
                         to="labeling.participant",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Ruling",
+            fields=[
                 (
-                    "case",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.case",
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
                 (
@@ -538,6 +583,15 @@ class Migration(migrations.Migration):
                         to="labeling.project",
                     ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.case",
+                    ),
+                ),
                 (
                     "rubric_version",
                     models.ForeignKey(
@@ -546,10 +600,105 @@ class Migration(migrations.Migration):
                         to="labeling.rubricversion",
                     ),
                 ),
+                ("answers", models.JSONField()),
+                ("excluded", models.BooleanField(default=False)),
+                (
+                    "cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("slip", "A slip"),
+                            ("unclear_rubric", "Unclear rubric"),
+                            ("ambiguous_case", "Ambiguous case"),
+                            ("broken_case", "Broken case"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "bulk_rule",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("stricter", "Take the stricter answer"),
+                            ("kinder", "Take the more lenient answer"),
+                            ("commoner", "Take the commoner answer, and in a tie the stricter"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                (
+                    "adjudicator",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rulings",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "confirms",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="ruling",
+                        to="labeling.proposal",
+                    ),
+                ),
+                (
+                    "imported",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.import",
+                    ),
+                ),
             ],
             options={
-                "abstract": False,
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("imported__isnull", False),
+                            models.Q(
+                                ("adjudicator__isnull", False),
+                                models.Q(("reason", ""), _negated=True),
+                                models.Q(("bulk_rule", ""), ("cause", ""), _negated=True),
+                            ),
+                            _connector="OR",
+                        ),
+                        name="ruling_is_explained",
+                    )
+                ],
             },
+        ),
+        migrations.CreateModel(
+            name="Split",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seed", models.BigIntegerField()),
+                ("test_share", models.FloatField()),
+                ("reserve_share", models.FloatField()),
+                (
+                    "balanced_by",
+                    models.JSONField(default=list, help_text="Metadata fields, beside the label."),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Lock",
@@ -560,14 +709,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("number", models.PositiveIntegerField()),
-                (
-                    "cases",
-                    models.JSONField(help_text="Each case's id, group, label and a hash of its content."),
-                ),
-                ("left_out", models.JSONField(help_text="The ids of test cases that were not settled.")),
-                ("digest", models.CharField(max_length=64)),
                 (
                     "project",
                     models.ForeignKey(
@@ -576,6 +717,8 @@ class Migration(migrations.Migration):
                         to="labeling.project",
                     ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("number", models.PositiveIntegerField()),
                 (
                     "rubric_version",
                     models.ForeignKey(
@@ -584,7 +727,18 @@ class Migration(migrations.Migration):
                         to="labeling.rubricversion",
                     ),
                 ),
+                (
+                    "cases",
+                    models.JSONField(help_text="Each case's id, group, label and a hash of its content."),
+                ),
+                ("left_out", models.JSONField(help_text="The ids of test cases that were not settled.")),
+                ("digest", models.CharField(max_length=64)),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "number"), name="lock_number_once")
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Assignment",
@@ -595,25 +749,6 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("questions", models.JSONField()),
-                (
-                    "candidate_first",
-                    models.BooleanField(help_text="In a pair, whether the candidate is A.", null=True),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("held", "Held"),
-                            ("voted", "Voted"),
-                            ("lost", "Lost"),
-                            ("passed", "Passed"),
-                        ],
-                        default="held",
-                        max_length=8,
-                    ),
-                ),
-                ("expires_at", models.DateTimeField()),
                 (
                     "case",
                     models.ForeignKey(
@@ -638,10 +773,36 @@ class Migration(migrations.Migration):
                         to="labeling.rubricversion",
                     ),
                 ),
+                ("questions", models.JSONField()),
+                (
+                    "candidate_first",
+                    models.BooleanField(help_text="In a pair, whether the candidate is A.", null=True),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("voted", "Voted"),
+                            ("lost", "Lost"),
+                            ("passed", "Passed"),
+                        ],
+                        default="held",
+                        max_length=8,
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("state", "held")), fields=("expert",), name="one_lease_per_expert"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
-            name="Ruling",
+            name="Vote",
             fields=[
                 (
                     "id",
@@ -649,59 +810,44 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("answers", models.JSONField()),
-                ("excluded", models.BooleanField(default=False)),
                 (
-                    "cause",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("slip", "A slip"),
-                            ("unclear_rubric", "Unclear rubric"),
-                            ("ambiguous_case", "Ambiguous case"),
-                            ("broken_case", "Broken case"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                ("reason", models.TextField(blank=True)),
-                (
-                    "bulk_rule",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("stricter", "Take the stricter answer"),
-                            ("kinder", "Take the more lenient answer"),
-                            ("commoner", "Take the commoner answer, and in a tie the stricter"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "adjudicator",
+                    "project",
                     models.ForeignKey(
-                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="rulings",
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="votes", to="labeling.case"
+                    ),
+                ),
+                (
+                    "voter",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="votes",
                         to="labeling.participant",
                     ),
                 ),
                 (
-                    "case",
+                    "rubric_version",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.case",
+                        related_name="+",
+                        to="labeling.rubricversion",
                     ),
                 ),
                 (
-                    "confirms",
-                    models.OneToOneField(
+                    "assignment",
+                    models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="ruling",
-                        to="labeling.proposal",
+                        related_name="votes",
+                        to="labeling.assignment",
                     ),
                 ),
                 (
@@ -713,6 +859,39 @@ class Migration(migrations.Migration):
                         to="labeling.import",
                     ),
                 ),
+                ("revision", models.PositiveIntegerField(default=1)),
+                (
+                    "blind",
+                    models.BooleanField(default=True, help_text="Its author had not seen others' answers."),
+                ),
+                ("answers", models.JSONField()),
+                ("evidence", models.JSONField(default=list)),
+                ("note", models.TextField(blank=True)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["case", "voter"], name="vote_by_case_and_voter")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("assignment", "revision"), name="vote_revision_once"),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("assignment__isnull", False), ("imported__isnull", True)),
+                            models.Q(("assignment__isnull", True), ("imported__isnull", False)),
+                            _connector="OR",
+                        ),
+                        name="vote_is_cast_or_imported",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Remark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
                 (
                     "project",
                     models.ForeignKey(
@@ -721,14 +900,37 @@ class Migration(migrations.Migration):
                         to="labeling.project",
                     ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
-                    "rubric_version",
+                    "case",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="labeling.rubricversion",
+                        related_name="remarks",
+                        to="labeling.case",
                     ),
                 ),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="remarks",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("skip", "Skipped"),
+                            ("flag", "Flagged as broken"),
+                            ("dismissal", "Flag dismissed"),
+                            ("comment", "Comment"),
+                            ("doubt", "Label doubted"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("text", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -738,6 +940,14 @@ class Migration(migrations.Migration):
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -758,221 +968,11 @@ class Migration(migrations.Migration):
                         to="labeling.participant",
                     ),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Split",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("seed", models.BigIntegerField()),
-                ("test_share", models.FloatField()),
-                ("reserve_share", models.FloatField()),
-                (
-                    "balanced_by",
-                    models.JSONField(default=list, help_text="Metadata fields, beside the label."),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
             ],
             options={
-                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(fields=("case", "participant"), name="sighting_once")
+                ],
             },
-        ),
-        migrations.CreateModel(
-            name="Vote",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("revision", models.PositiveIntegerField(default=1)),
-                (
-                    "blind",
-                    models.BooleanField(default=True, help_text="Its author had not seen others' answers."),
-                ),
-                ("answers", models.JSONField()),
-                ("evidence", models.JSONField(default=list)),
-                ("note", models.TextField(blank=True)),
-                (
-                    "assignment",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="votes",
-                        to="labeling.assignment",
-                    ),
-                ),
-                (
-                    "case",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="votes", to="labeling.case"
-                    ),
-                ),
-                (
-                    "imported",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="labeling.import",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="%(class)ss",
-                        to="labeling.project",
-                    ),
-                ),
-                (
-                    "rubric_version",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="labeling.rubricversion",
-                    ),
-                ),
-                (
-                    "voter",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="votes",
-                        to="labeling.participant",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddConstraint(
-            model_name="user",
-            constraint=models.UniqueConstraint(
-                django.db.models.functions.text.Lower("username"), name="username_once_in_any_case"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(fields=["case_set", "status", "position"], name="case_queue"),
-        ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(
-                condition=models.Q(("in_pilot", True)), fields=["case_set", "position"], name="case_pilot"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(fields=["case_set", "group_key"], name="case_group"),
-        ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(fields=["case_set", "split"], name="case_split"),
-        ),
-        migrations.AddConstraint(
-            model_name="case",
-            constraint=models.UniqueConstraint(fields=("case_set", "external_id"), name="case_id_once"),
-        ),
-        migrations.AddConstraint(
-            model_name="case",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("label__isnull", False), ("status", "settled")),
-                    models.Q(models.Q(("status", "settled"), _negated=True), ("label__isnull", True)),
-                    _connector="OR",
-                ),
-                name="case_has_label_when_settled",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="participant",
-            constraint=models.UniqueConstraint(fields=("project", "user"), name="participant_once_per_user"),
-        ),
-        migrations.AddConstraint(
-            model_name="participant",
-            constraint=models.UniqueConstraint(fields=("project", "name"), name="participant_once_per_name"),
-        ),
-        migrations.AddIndex(
-            model_name="import",
-            index=models.Index(condition=models.Q(("published", False)), fields=["id"], name="import_hidden"),
-        ),
-        migrations.AddConstraint(
-            model_name="caseset",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("is_calibration", True)), fields=("project",), name="one_calibration_set"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="rubricversion",
-            constraint=models.UniqueConstraint(fields=("project", "number"), name="rubric_version_once"),
-        ),
-        migrations.AddConstraint(
-            model_name="lock",
-            constraint=models.UniqueConstraint(fields=("project", "number"), name="lock_number_once"),
-        ),
-        migrations.AddConstraint(
-            model_name="assignment",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("state", "held")), fields=("expert",), name="one_lease_per_expert"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="ruling",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    ("imported__isnull", False),
-                    models.Q(
-                        ("adjudicator__isnull", False),
-                        models.Q(("reason", ""), _negated=True),
-                        models.Q(("bulk_rule", ""), ("cause", ""), _negated=True),
-                    ),
-                    _connector="OR",
-                ),
-                name="ruling_is_explained",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="sighting",
-            constraint=models.UniqueConstraint(fields=("case", "participant"), name="sighting_once"),
-        ),
-        migrations.AddIndex(
-            model_name="vote",
-            index=models.Index(fields=["case", "voter"], name="vote_by_case_and_voter"),
-        ),
-        migrations.AddConstraint(
-            model_name="vote",
-            constraint=models.UniqueConstraint(fields=("assignment", "revision"), name="vote_revision_once"),
-        ),
-        migrations.AddConstraint(
-            model_name="vote",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("assignment__isnull", False), ("imported__isnull", True)),
-                    models.Q(("assignment__isnull", True), ("imported__isnull", False)),
-                    _connector="OR",
-                ),
-                name="vote_is_cast_or_imported",
-            ),
         ),
     ]
