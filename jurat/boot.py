@@ -1,10 +1,10 @@
 """Bringing Django and the database up, for a command that is about to use them."""
 
 import os
-from contextlib import nullcontext
 from typing import Literal
 
 import django
+from django import conf
 from django.db import DatabaseError, connection
 
 from labeling.errors import Refused
@@ -14,6 +14,7 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = f"jurat.settings.{settings}"
     django.setup()
     # Imported here, so that `--help` and a mistyped option do not wait for them.
+    from django.apps import apps
     from django.core.management import call_command
     from django.db.migrations.executor import MigrationExecutor
 
@@ -21,7 +22,13 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
     from jurat.home import open_home, setup_lock
     from labeling.triggers import install_triggers
 
-    with nullcontext() if settings == "base" else setup_lock(open_home()):
+    if settings != "site":
+        # A database that ends with the command is made straight from the models, which is far quicker.
+        conf.settings.MIGRATION_MODULES = dict.fromkeys(apps.app_configs)
+        call_command("migrate", run_syncdb=True, verbosity=0, interactive=False)
+        return
+
+    with setup_lock(open_home()):
         try:
             executor = MigrationExecutor(connection)
         except DatabaseError as error:

@@ -3,6 +3,8 @@
 Models cannot be imported before `boot` has chosen the settings, so each command imports its workflow inside.
 """
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -56,6 +58,9 @@ def _options(
 
 
 def main() -> None:
+    # A fifth of a short command's time went on searching freshly imported modules for garbage.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         status = _run()
         sys.stdout.flush()
