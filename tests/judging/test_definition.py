@@ -91,7 +91,11 @@ def test_answers_are_shared_only_by_judges_that_are_asked_the_same(old, new, sam
         ("budget: {}", 2, "budget: unknown key; did you mean budgets?"),
         ("connection: local", 2, "connection: a judge with a connection also needs a `model`"),
         ("fields: [input]", 2, "fields: the judge must be shown the `answer`"),
-        ("fields:\n- answer\n- label", 4, "fields.1: must be 'input', 'context', 'reference' or 'answer'"),
+        (
+            "fields:\n- answer\n- label",
+            4,
+            "fields.1: must be 'input', 'context', 'reference', 'answer', 'baseline' or 'candidate'",
+        ),
         ("parameters:\n  stream: true", 3, "parameters.stream: Jurat sets this itself"),
         ("parameters:\n  top_p: .nan", 3, "parameters.top_p: expected a finite number"),
         (

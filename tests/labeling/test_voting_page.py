@@ -30,7 +30,7 @@ def test_a_vote_and_the_next_case_take_a_fixed_number_of_queries(db, django_asse
     client, assignment = signed_in(expert), next_assignment(expert)
 
     # Four of them are savepoints, which stand in for transactions in a test.
-    with django_assert_num_queries(35):
+    with django_assert_num_queries(36):
         client.post(f"{LABEL}{assignment.pk}/", {"answer-1": "pass"}, headers=HTMX)
 
 

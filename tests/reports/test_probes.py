@@ -154,7 +154,8 @@ def test_a_useless_reply_to_an_order_is_not_resistance(fake_llm, label):
     )
 
     injection = findings(version)["injection"]
-    assert (injection.rate.value, injection.unscored, injection.sign) == (None, 16, "unclear")
+    # Like the rate, it counts cases: the two bad answers, each of which was tried with eight orders.
+    assert (injection.rate.value, injection.unscored, injection.sign) == (None, 2, "unclear")
 
 
 def test_an_altered_answer_that_a_check_stops_is_not_resistance(fake_llm):
