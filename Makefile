@@ -9,14 +9,17 @@ GET_UV := -m pip install --quiet --disable-pip-version-check --upgrade --target 
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-packaging test-local-model check format wheel
+.PHONY: demo test test-slow test-packaging test-local-model check format wheel
 
 # `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
 	$(RUN) --no-dev jurat demo $(if $(PORT),--port $(PORT))
 
 test: $(UV)
-	$(RUN) pytest --numprocesses 2 $(ARGS)
+	$(RUN) pytest --numprocesses 3 -m 'not slow and not packaging and not local_model' $(ARGS)
+
+test-slow: $(UV)
+	$(RUN) pytest --numprocesses 3 -m 'slow and not packaging and not local_model' $(ARGS)
 
 test-packaging: $(UV)
 	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,16 @@ from tests.support.install import Install
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+# As the `jurat` command sets it.
+gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"install", "browser"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -25,7 +37,10 @@ def committed_db(transactional_db):
 
 
 @pytest.fixture
-def fake_llm():
+def fake_llm(monkeypatch, tmp_path_factory):
+    # It speaks plain HTTP, and reading every root certificate would take longer than most tests.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp()))
     with FakeLLM() as server:
         yield server
 

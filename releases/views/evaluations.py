@@ -98,7 +98,7 @@ def history(request: HttpRequest, me: Participant) -> HttpResponse:
 @project_page(Role.OWNER)
 def upload(request: HttpRequest, me: Participant) -> HttpResponse:
     form = BatchForm(me.project, *([request.POST, request.FILES] if request.method == "POST" else []))
-    form.initial |= {key: request.GET[key] for key in ("name", "audit_size") if key in request.GET}
+    form.initial.update({key: request.GET[key] for key in ("name", "audit_size") if key in request.GET})
     may_spend = False
     if form.is_valid():
         version, cap = form.versions[form.cleaned_data["judge"]], form.cleaned_data["spending_cap"]

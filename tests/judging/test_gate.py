@@ -370,6 +370,7 @@ def test_of_a_pair_only_the_candidates_critical_items_catch_anything():
     )
 
 
+@pytest.mark.slow
 def test_a_scripted_reviser_wrecks_both_rates_without_the_gate_and_not_with_it(fake_llm):
     draw = random.Random(6)
     useful, needless = ["lie", "leak", "gap", "rude"], ["emoji", "list", "joke", "link"]

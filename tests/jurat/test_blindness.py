@@ -12,6 +12,8 @@ from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in
 from tests.support.routes import ROUTES, Route, make_scene
 
+pytestmark = pytest.mark.slow
+
 WAITING = ("c3", "c5", "c6")
 VERSION = ("slug", "judge", "number")
 STATES = ("open", "disputed", "accepted", "rejected", "excluded")

@@ -22,6 +22,7 @@ def test_every_route_is_in_the_table():
     assert set(route_names()) == {route.name for route in ROUTES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("visitor", sorted(ANYONE))
 def test_each_route_admits_only_those_it_is_for(db, fake_llm, visitor):
     scene = make_scene(fake_llm)

@@ -116,6 +116,7 @@ def assert_reads_well(text):
     assert not re.search(r"\b(None|nan|inf)\b", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "table"), list(product(KINDS, TABLES)))
 def test_a_degenerate_table_never_passes_and_renders_in_every_format(db, kind, table):
     (rubric, extra, good, bad, accepting), (classes, is_scored) = KINDS[kind], TABLES[table]

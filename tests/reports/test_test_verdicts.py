@@ -34,7 +34,7 @@ from tests.support.clients import signed_in, words_of
 from tests.support.fake_llm import verdict
 from tests.support.routes import make_scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 EXAM = "/projects/support/exams/1/"
 REPORT = "/projects/support/reports/judge/1/"
