@@ -88,7 +88,8 @@ def gate(
         Output.JUNIT: junit_file,
     }
     _check_outputs(
-        [path for path in files.values() if path], inputs=[cases, manifest, rubric, judge, verdicts, policy]
+        [path for path in files.values() if path],
+        inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy],
     )
     boot("base")
     from labeling.files.text import TextFile

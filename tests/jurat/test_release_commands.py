@@ -55,6 +55,7 @@ def test_the_example_workflows_step_runs_as_written(db, install, fake_llm):
         ("--manifest m --verdicts v --base-url u", "not both"),
         ("--manifest m --key-env KEY", "never takes an endpoint"),
         ("--manifest m --json m", "would be overwritten"),
+        ("--manifest m --baseline b --json b", "would be overwritten"),
         ("--manifest m --html no/such/folder", "cannot be written"),
     ],
 )
