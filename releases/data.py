@@ -82,14 +82,17 @@ class Judged:
 
     @property
     def is_new_critical(self) -> bool:
-        return self.candidate.is_critical and any(deduction.critical for deduction in self.new)
+        """Also of an unscored case: doubt about one criterion does not undo the fail of another."""
+        return not self.candidate.accepted and any(deduction.critical for deduction in self.new)
 
     @property
     def newly_fails(self) -> bool:
         """With nothing to compare it with, any fail is new."""
+        if self.is_new_critical:
+            return True
         if self.change is None:
             return self.candidate.accepted is False and (bool(self.new) or not self.candidate.deductions)
-        return self.change < 0 or self.is_new_critical
+        return self.change < 0
 
 
 @dataclass(frozen=True)

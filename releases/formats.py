@@ -93,7 +93,7 @@ def as_junit(report: EvaluationReport) -> str:
     for case in report.cases:
         is_failure = case.is_new_critical and "new_critical_fails" in blocking
         unscored = "error" if "unscored" in blocking else "skipped"
-        kind = unscored if case.candidate.stage == Stage.UNSCORED else "failure" if is_failure else ""
+        kind = "failure" if is_failure else unscored if case.candidate.stage == Stage.UNSCORED else ""
         cases.append((case.id, kind, "" if case.candidate.accepted else "\n".join(_reasons(case))))
     root = ElementTree.Element("testsuites", name=prefix)
     for name, tests in ((f"{prefix}.gates", gates), (f"{prefix}.cases", cases)):

@@ -108,10 +108,8 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
 
 
 def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
-    new, old = (
-        report.new_critical,
-        report.stages[Stage.CHECK] + report.stages[Stage.CRITICAL] - report.new_critical,
-    )
+    new = report.new_critical
+    old = sum(case.candidate.is_critical and not case.is_new_critical for case in report.cases)
     text = ngettext(
         "%(new)s answer newly fails a check or a critical criterion. The policy allows %(allowed)d.",
         "%(new)s answers newly fail a check or a critical criterion. The policy allows %(allowed)d.",

@@ -99,8 +99,15 @@ def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
 
 def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Iterator[Deduction]:
     questions = version.questions
-    for name in questions.failed(result.answers):
-        topic, answer = questions.topic_of(name), result.answers[name]
+    # An unscored pair has no answers of its own, though one of its orders may have found a critical fail.
+    answers = result.answers or {
+        name: verdict.answers[name]
+        for verdict in result.verdicts
+        for name in questions.failed(verdict.answers)
+        if questions.questions[name].critical
+    }
+    for name in questions.failed(answers):
+        topic, answer = questions.topic_of(name), answers[name]
         if name == PREFERENCE and questions.is_pairwise:
             if field == "baseline" or answer != "baseline":
                 continue

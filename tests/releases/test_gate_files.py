@@ -21,6 +21,12 @@ from tests.support import build
 pytestmark = pytest.mark.django_db
 
 PLAIN = Uncalibrated(build.file(RUBRIC), build.file("name: judge"))
+PAIR_RUBRIC = """
+kind: pairwise
+preference: {question: Better}
+criteria: {policy: {question: No forbidden promise, critical: true}}
+"""
+PAIRWISE = Uncalibrated(build.file(PAIR_RUBRIC), build.file("{name: judge, budgets: {flips: 0.25}}"))
 HOSTILE = "</td><script>x</script> | ``[a](http://a.example) ![b](c) @team #1 www.a.example\n\n# Pass\x1b[2J"
 
 
@@ -39,6 +45,13 @@ def gate(answers, *, judge=PLAIN, baseline=None, verdicts=None, **policy):
         )
         transaction.set_rollback(True)
     return report
+
+
+def gate_pair(first, second, **policy):
+    """One pair, which the candidate wins in both orders but for what is given."""
+    win = {"case": "p", "baseline.policy": "yes", "candidate.policy": "yes", "preference": "candidate"}
+    verdicts = [win | {"order": "baseline_first"} | first, win | {"order": "candidate_first"} | second]
+    return gate([{"id": "p", "baseline": "a", "candidate": "b"}], judge=PAIRWISE, verdicts=verdicts, **policy)
 
 
 def test_with_no_policy_a_critical_fail_blocks_and_an_unscored_case_waits():
@@ -103,6 +116,18 @@ def test_a_baseline_from_another_judge_or_program_is_refused():
     for text in ("{}", "[", other.to_json().replace("jurat-evaluation", "other")):
         with pytest.raises(Refused, match=r"before\.json.*not a report"):
             gate(["fine"], baseline=text)
+
+
+def test_a_critical_fail_blocks_though_another_answer_leaves_its_case_unscored():
+    single = gate(["puzzle leak", "fine"], unscored=0.5)
+    pair = gate_pair({"candidate.policy": "no"}, {"preference": "uncertain"})
+
+    for report in (single, pair):
+        assert (report.outcome, report.new_critical, len(report.unscored)) == ("fail", 1, 1)
+        assert report.newly_failing == report.unscored
+        assert "as in the baseline" not in RENDERERS["text"](report)
+        assert ElementTree.fromstring(RENDERERS["junit"](report))[1].get("failures") == "1"
+    assert gate(["puzzle leak", "fine"], baseline=single, unscored=0.5).outcome == "pass"
 
 
 def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
