@@ -126,12 +126,17 @@ def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> Ju
 
 
 def _read_baseline(file: TextFile, judge: str) -> EvaluationReport:
+    refusal = _("this is not a report that `jurat gate` wrote as JSON")
     try:
         report = EvaluationReport.from_json(file.open().read())
-    except (ValidationError, UnicodeError):
+    except ValidationError as error:
+        first = error.errors()[0]
+        detail = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+        raise file.error(None, f"{refusal} ({detail})") from None
+    except UnicodeError:
         report = None
     if report is None or report.format != FORMAT:
-        raise file.error(None, _("this is not a report that `jurat gate` wrote as JSON"))
+        raise file.error(None, refusal)
     if report.judge.fingerprint != judge:
         cause = _(
             "this baseline was judged by another judge (%(name)s, %(hash)s), and two judges cannot "

@@ -130,6 +130,17 @@ def test_a_critical_fail_blocks_though_another_answer_leaves_its_case_unscored()
     assert gate(["puzzle leak", "fine"], baseline=single, unscored=0.5).outcome == "pass"
 
 
+def test_a_damaged_baseline_is_refused_with_the_place():
+    text = gate(["fine"]).to_json()
+
+    for damaged, place in (
+        (text.replace('"name"', '<<<<<<< "name"', 1), "line 3"),
+        (text.replace('"input_hash"', '"hash"'), r"cases\.0\.input_hash"),
+    ):
+        with pytest.raises(Refused, match=place):
+            gate(["fine"], baseline=damaged)
+
+
 def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
     team = Team()
     shipped = evaluation_report(team.evaluate(["promise", "fine"]))
