@@ -202,6 +202,8 @@ class EvaluationReport:
     flip_budget: float | None
     lengths: Lengths | None
     slices: list[EvaluationSlice]
+    only_in_baseline: int = 0
+    unscored_in_baseline: int = 0
     trouble: str = ""
     audit: Audit | None = None
     triage: Triage | None = None

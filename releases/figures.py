@@ -1,7 +1,7 @@
 """An evaluation's figures, from what the judge made of each case."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -73,8 +73,13 @@ def summarise(
     *,
     baseline: str | None,
     hidden: Collection[int],
+    earlier_ids: Iterable[str] = (),
 ) -> EvaluationReport:
-    """Without the audit, the review and the gates."""
+    """Without the audit, the review and the gates. `earlier_ids` are of a baseline not in the database."""
+    if evaluation.baseline_set_id:
+        earlier_ids = Case.objects.filter(case_set=evaluation.baseline_set_id).values_list(
+            "external_id", flat=True
+        )
     is_pairwise = evaluation.version.questions.is_pairwise
     cases, shown = [entry.judged for entry in entries], [entry for entry in entries if entry.pk not in hidden]
     stages = Counter(case.candidate.stage for case in cases)
@@ -95,6 +100,10 @@ def summarise(
         tuned=sum(case.tuned for case in cases),
         hidden=len(entries) - len(shown),
         not_in_baseline=sum(not entry.is_matched for entry in entries),
+        only_in_baseline=len({*earlier_ids} - {case.id for case in cases}),
+        unscored_in_baseline=sum(
+            case.change is None and case.candidate.accepted is not None for case in cases if case.baseline
+        ),
         pass_rate=_pass_rate(entries),
         baseline_pass_rate=_baseline_pass_rate(compared) if compared and not is_pairwise else None,
         difference=_difference(entries),

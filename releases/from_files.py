@@ -67,6 +67,10 @@ def gate_files(
 
     batch = Batch(cases, verdicts=source if isinstance(source, TextFile) else None)
     evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
+    if baseline and before:
+        scored = {case.id for case in before.cases if case.candidate.accepted is not None}
+        if scored.isdisjoint(evaluation.cases.values_list("external_id", flat=True)):
+            raise baseline.error(None, _("none of its scored cases has an `id` that is among these answers"))
     trouble = ""
     if run := evaluation.run:
         work_through(run)
@@ -99,7 +103,8 @@ def gate_files(
         raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
     has_own = version.questions.is_pairwise or evaluation.baseline_set_id
     name = _("the baseline") if has_own else PurePath(baseline.name).name if baseline else None
-    report = summarise(evaluation, entries, facts, baseline=name, hidden=())
+    earlier_ids = [case.id for case in before.cases] if before else []
+    report = summarise(evaluation, entries, facts, baseline=name, hidden=(), earlier_ids=earlier_ids)
     return gated(replace(report, trouble=trouble), policy)
 
 

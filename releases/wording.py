@@ -205,6 +205,12 @@ def warnings(report: EvaluationReport) -> list[str]:
     if report.not_in_baseline:
         text = _("Cases that the baseline lacks, or has with another input, and that are not compared: %s.")
         notes.append(text % f"{report.not_in_baseline:,}")
+    if report.only_in_baseline:
+        text = _("Cases of the baseline that are missing from these answers: %s.")
+        notes.append(text % f"{report.only_in_baseline:,}")
+    if report.unscored_in_baseline:
+        text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
+        notes.append(text % f"{report.unscored_in_baseline:,}")
     if not report.judge.has_critical:
         notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
     if not report.triage and report.policy["escape_rate"] is not None:

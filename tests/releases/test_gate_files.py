@@ -141,6 +141,25 @@ def test_a_damaged_baseline_is_refused_with_the_place():
             gate(["fine"], baseline=damaged)
 
 
+def test_cases_that_drop_out_of_the_comparison_are_counted_in_a_warning():
+    team, before, now = Team(), ["fine", "puzzle", "fine", "fine"], ["fine", "muddle"]
+
+    in_files = gate(now, baseline=gate(before))
+    in_a_project = evaluation_report(team.evaluate(now, baseline=team.evaluate(before)))
+
+    for report in (in_files, in_a_project):
+        assert report.warnings == [
+            "Cases of the baseline that are missing from these answers: 2.",
+            "Cases that are unscored in the baseline, and so are not compared: 1.",
+        ]
+
+
+@pytest.mark.parametrize("before", [["puzzle"], [{"id": "other", "answer": "fine"}]])
+def test_a_baseline_with_nothing_to_compare_is_refused_and_not_excused(before):
+    with pytest.raises(Refused, match=r"before\.json: none of its scored cases"):
+        gate(["muddle"], baseline=gate(before), margin=0.05, not_enough_evidence="warn")
+
+
 def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
     team = Team()
     shipped = evaluation_report(team.evaluate(["promise", "fine"]))
