@@ -204,6 +204,7 @@ class EvaluationReport:
     slices: list[EvaluationSlice]
     only_in_baseline: int = 0
     unscored_in_baseline: int = 0
+    unexplained: int = 0
     trouble: str = ""
     audit: Audit | None = None
     triage: Triage | None = None

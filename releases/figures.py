@@ -41,6 +41,7 @@ class Entry:
     metadata: dict[str, Any]
     models: set[str]
     is_matched: bool
+    has_answers: bool
     judged: Judged
 
 
@@ -61,7 +62,15 @@ def entries_of(evaluation: Evaluation, earlier: Earlier | None = None) -> list[E
         judged = judge_case(version, case, result, earlier=before, tuned=not tuned.isdisjoint(keys))
         models = {model for verdict in result.verdicts for model in verdict.model.split(", ") if model}
         entries.append(
-            Entry(case.pk, case.group_key, case.metadata, models, earlier is None or bool(before), judged)
+            Entry(
+                case.pk,
+                case.group_key,
+                case.metadata,
+                models,
+                earlier is None or bool(before),
+                bool(result.answers),
+                judged,
+            )
         )
     return entries
 
@@ -104,6 +113,7 @@ def summarise(
         unscored_in_baseline=sum(
             case.change is None and case.candidate.accepted is not None for case in cases if case.baseline
         ),
+        unexplained=_count_unexplained(evaluation.version, entries),
         pass_rate=_pass_rate(entries),
         baseline_pass_rate=_baseline_pass_rate(compared) if compared and not is_pairwise else None,
         difference=_difference(entries),
@@ -129,6 +139,15 @@ def _sides(version: JudgeVersion, case_set: int, last_verdict: int) -> Earlier:
         _key(case): side_of(version, results.get(case.pk, NO_RESULT), case.content)
         for case in cases.iterator()
     }
+
+
+def _count_unexplained(version: JudgeVersion, entries: Sequence[Entry]) -> int:
+    """A bare verdict or score does not say whether a critical criterion was what failed."""
+    if version.definition.is_checks_alone or not any(
+        one.critical for one in version.questions.criteria.values()
+    ):
+        return 0
+    return sum(entry.judged.candidate.stage == Stage.REJECTED and not entry.has_answers for entry in entries)
 
 
 def _pass_rate(entries: Sequence[Entry]) -> Rate:

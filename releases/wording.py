@@ -211,6 +211,9 @@ def warnings(report: EvaluationReport) -> list[str]:
     if report.unscored_in_baseline:
         text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
         notes.append(text % f"{report.unscored_in_baseline:,}")
+    if report.unexplained:
+        text = _("Rejections that name no criterion, so that a critical fail among them cannot block: %s.")
+        notes.append(text % f"{report.unexplained:,}")
     if not report.judge.has_critical:
         notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
     if not report.triage and report.policy["escape_rate"] is not None:

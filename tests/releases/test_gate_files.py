@@ -160,6 +160,15 @@ def test_a_baseline_with_nothing_to_compare_is_refused_and_not_excused(before):
         gate(["muddle"], baseline=gate(before), margin=0.05, not_enough_evidence="warn")
 
 
+def test_a_bare_reject_is_said_to_hide_any_critical_fail():
+    verdicts = [{"case": "r1", "verdict": "reject"}, {"case": "r2", "verdict": "accept"}]
+
+    [note] = gate(["promise", "fine"], verdicts=verdicts).warnings
+
+    assert note.endswith("a critical fail among them cannot block: 1.")
+    assert gate(["muddle", "fine"]).warnings == []
+
+
 def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
     team = Team()
     shipped = evaluation_report(team.evaluate(["promise", "fine"]))
