@@ -230,5 +230,11 @@ class EvaluationReport:
     def unscored(self) -> list[Judged]:
         return [case for case in self.cases if case.candidate.stage == Stage.UNSCORED]
 
+    @property
+    def flip_limit(self) -> float | None:
+        """The policy's, or else the judge's own budget."""
+        chosen: float | None = self.policy.get("flips")
+        return self.flip_budget if chosen is None else chosen
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"

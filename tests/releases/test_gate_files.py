@@ -169,6 +169,13 @@ def test_a_bare_reject_is_said_to_hide_any_critical_fail():
     assert gate(["muddle", "fine"]).warnings == []
 
 
+@pytest.mark.parametrize(("policy", "shown"), [({}, "25.0%"), ({"flips": 0.1}, "10.0%")])
+def test_the_figures_show_flips_beside_their_budget(policy, shown):
+    page = RENDERERS["html"](gate_pair({}, {}, **policy))
+
+    assert re.search(f"Flips between the two orders<[^>]*>The budget is {shown}", page)
+
+
 def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
     team = Team()
     shipped = evaluation_report(team.evaluate(["promise", "fine"]))
