@@ -141,7 +141,23 @@ def audit_of(
         ),
         contradictions=list(_contradictions(accepted, rejected, calibration)) if calibration else [],
         sizes={f"{precision * 100:g}": size_for(precision, strata[:2]) for precision in precisions},
+        critical_fails=_critical_fails(evaluation),
     )
+
+
+def _critical_fails(evaluation: Evaluation) -> list[str]:
+    confirmed = evaluation.tasks.filter(action=Action.CONFIRM).values("case")
+    labels = evaluation.audit_cases.exclude(case__in=confirmed).order_by("case")
+    rubrics = (evaluation.version.rubric_version.rubric, evaluation.project.rubric)
+    return [
+        case_id
+        for case_id, label in labels.values_list("case__external_id", "case__label")
+        if any(
+            rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
+            for rubric in rubrics
+            for name in rubric.failed(label or {})
+        )
+    ]
 
 
 def _contradictions(accepted: Stratum, rejected: Stratum, calibration: Mapping[str, Any]) -> Iterator[str]:

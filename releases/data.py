@@ -143,7 +143,10 @@ class Lengths:
 
 @dataclass(frozen=True)
 class Audit:
-    """`left_out` were excluded or called off. There is no figure while any case is `waiting`."""
+    """`left_out` were excluded or called off. There is no figure while any case is `waiting`.
+
+    `critical_fails` are the ids of those that people label so, and that no reviewer has confirmed.
+    """
 
     seed: int
     drawn: int
@@ -154,6 +157,7 @@ class Audit:
     wrongly_rejected: Rate | None = None
     contradictions: list[str] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)
+    critical_fails: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

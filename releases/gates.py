@@ -17,6 +17,7 @@ from stats.regression import check_regression
 PASS, FAIL, WAITING = Outcome.PASS, Outcome.FAIL, Outcome.NOT_ENOUGH_EVIDENCE
 # More cases could settle these. A dead endpoint is not among them.
 EXCUSABLE = ("pass_rate", "no_regression", "flips")
+IDS_SHOWN = 5
 
 
 def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
@@ -64,13 +65,7 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
         " ".join([text if failed else _("No answer fails a check."), *waived]),
     )
 
-    allowed, confirmed = policy.critical_fails, triage.confirmed
-    facts = {"confirmed": f"{confirmed:,}", "overturned": f"{triage.overturned:,}", "allowed": allowed}
-    finding = (
-        _("Confirmed: %(confirmed)s; overturned: %(overturned)s. The policy allows %(allowed)d.") % facts
-    )
-    outcome = FAIL if confirmed > allowed else WAITING if confirmed + triage.waiting > allowed else PASS
-    yield Gate("critical_fails", outcome, finding)
+    yield _confirmed_critical_fails(report, triage, policy.critical_fails)
 
     facts = {"done": f"{triage.done:,}", "total": f"{triage.done + triage.waiting:,}"}
     finding = (
@@ -105,6 +100,26 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
             yield _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
         else:
             yield Gate("pass_rate", WAITING, lack)
+
+
+def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed: int) -> Gate:
+    """Also those that the judge missed and the audit's experts found."""
+    audit = report.audit
+    found = audit.critical_fails if audit else []
+    facts = {"confirmed": f"{triage.confirmed:,}", "overturned": f"{triage.overturned:,}"}
+    sentences = [_("Confirmed: %(confirmed)s; overturned: %(overturned)s.") % facts]
+    if found:
+        ids = ", ".join(found[:IDS_SHOWN]) + "…" * (len(found) > IDS_SHOWN)
+        sentences.append(
+            _("The audit found %(count)s more: %(ids)s.") % {"count": f"{len(found):,}", "ids": ids}
+        )
+    sentences.append(_("The policy allows %d.") % allowed)
+    known, unlabelled = triage.confirmed + len(found), 0
+    if audit and audit.waiting and report.judge.has_critical:
+        unlabelled = audit.drawn
+        sentences.append(wording.audit_progress(audit))
+    outcome = FAIL if known > allowed else WAITING if known + triage.waiting + unlabelled > allowed else PASS
+    return Gate("critical_fails", outcome, " ".join(sentences))
 
 
 def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:

@@ -216,6 +216,8 @@ def warnings(report: EvaluationReport) -> list[str]:
         notes.append(text % f"{report.unexplained:,}")
     if not report.judge.has_critical:
         notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
+    if not report.triage and report.judge.verdicts == "recorded":
+        notes.append(_("These verdicts were recorded, and Jurat cannot tell that they came from this judge."))
     if not report.triage and report.policy["escape_rate"] is not None:
         notes.append(_("The policy's escape rate takes an audit by people, so it is not checked here."))
     return notes

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
@@ -134,12 +135,16 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
         )
     if "HX-Request" in request.headers:
         return HttpResponse(headers={"HX-Refresh": "true"})
+    reviews = me.project.reviews.filter(case__case_set=shown.case_set_id).order_by("pk")
     wanted = read_number(request.GET.get("precision", ""))
     context |= {
         "report": evaluation_report(
             shown, precisions=[wanted / 100] if wanted and 0 < wanted < 100 else PRECISIONS
         ),
         "first_few": f":{CASES_SHOWN}",
+        "reviews": {
+            review.case_name: review for review in reviews.annotate(case_name=F("case__external_id"))
+        },
         "to_review": waiting_for(me, shown).count(),
         "to_label": me.is_expert and cases_left_for(me).filter(case_set=shown.case_set_id).exists(),
         "latest": shown.decisions.order_by("pk").last(),

@@ -91,7 +91,9 @@ def test_from_the_upload_through_triage_and_audit_to_hold(install, new_page):
     assert sorted(before_audit + triage(page)) == sorted([*CAUGHT, WRONGLY_FAILED, UNSCORED])
 
     follow(page, "See the gates")
-    expect(page.get_by_text("Confirmed: 6; overturned: 1. The policy allows 0.")).to_be_visible()
+    escaped = sorted(audited & MISSED)
+    found = f" The audit found {len(escaped)} more: {', '.join(escaped)}." if escaped else ""
+    expect(page.get_by_text(f"Confirmed: 6; overturned: 1.{found} The policy allows 0.")).to_be_visible()
     assert (gates(page)["Confirmed critical fails"], gates(page)["Review complete"]) == ("Fail", "Pass")
     press(page, "Hold")
     expect(page.get_by_text("Confirmed: 6; overturned: 1.")).to_be_visible()

@@ -59,6 +59,31 @@ def test_a_whole_audit_gives_the_true_rate_and_the_escape_rate_beside_the_raw_fi
     assert evaluation_report(evaluation).audit.true_pass_rate.value == 27 / 41
 
 
+@pytest.mark.parametrize(("allowed", "outcome"), [(0, "fail"), (1, "fail"), (2, "pass")])
+def test_a_critical_fail_that_only_the_audit_finds_counts_and_a_confirmed_one_counts_once(allowed, outcome):
+    team = Team()
+    set_policy(project=team.project, policy=Policy(critical_fails=allowed))
+    evaluation = team.evaluate(["fine", "sly", "promise", "muddle"], audit_size=4)
+    team.label()
+    team.review(evaluation, "confirm")
+
+    report = evaluation_report(evaluation)
+
+    assert (report.audit.critical_fails, gates(report)["critical_fails"]) == (["r2"], outcome)
+    assert "The audit found 1 more: r2." in report.gates[2].finding
+
+
+def test_a_release_waits_for_an_audit_that_could_still_find_a_critical_fail():
+    team = Team()
+    evaluation = team.evaluate(["fine", "fine too"], audit_size=2)
+    team.label(count=1)
+    assert gates(evaluation_report(evaluation))["critical_fails"] == "waiting"
+
+    team.label()
+
+    assert evaluation_report(evaluation).outcome == "pass"
+
+
 def test_a_partial_audit_has_an_interval_and_says_what_a_narrower_one_takes():
     team = Team()
     evaluation = team.evaluate(ANSWERS, audit_size=12)

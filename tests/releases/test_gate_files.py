@@ -20,6 +20,8 @@ from tests.support import build
 
 pytestmark = pytest.mark.django_db
 
+RECORDED = "These verdicts were recorded, and Jurat cannot tell that they came from this judge."
+
 PLAIN = Uncalibrated(build.file(RUBRIC), build.file("name: judge"))
 PAIR_RUBRIC = """
 kind: pairwise
@@ -147,11 +149,11 @@ def test_cases_that_drop_out_of_the_comparison_are_counted_in_a_warning():
     in_files = gate(now, baseline=gate(before))
     in_a_project = evaluation_report(team.evaluate(now, baseline=team.evaluate(before)))
 
-    for report in (in_files, in_a_project):
-        assert report.warnings == [
-            "Cases of the baseline that are missing from these answers: 2.",
-            "Cases that are unscored in the baseline, and so are not compared: 1.",
-        ]
+    expected = [
+        "Cases of the baseline that are missing from these answers: 2.",
+        "Cases that are unscored in the baseline, and so are not compared: 1.",
+    ]
+    assert (in_files.warnings, in_a_project.warnings) == ([*expected, RECORDED], expected)
 
 
 @pytest.mark.parametrize("before", [["puzzle"], [{"id": "other", "answer": "fine"}]])
@@ -163,10 +165,10 @@ def test_a_baseline_with_nothing_to_compare_is_refused_and_not_excused(before):
 def test_a_bare_reject_is_said_to_hide_any_critical_fail():
     verdicts = [{"case": "r1", "verdict": "reject"}, {"case": "r2", "verdict": "accept"}]
 
-    [note] = gate(["promise", "fine"], verdicts=verdicts).warnings
+    note, _recorded = gate(["promise", "fine"], verdicts=verdicts).warnings
 
     assert note.endswith("a critical fail among them cannot block: 1.")
-    assert gate(["muddle", "fine"]).warnings == []
+    assert gate(["muddle", "fine"]).warnings == [RECORDED]
 
 
 @pytest.mark.parametrize(("policy", "shown"), [({}, "25.0%"), ({"flips": 0.1}, "10.0%")])

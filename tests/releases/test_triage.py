@@ -19,6 +19,16 @@ def name_of(task):
     return task and task.case.external_id
 
 
+def test_the_evaluations_page_marks_a_fail_with_its_review(db):
+    team = Team()
+    review = team.review(team.evaluate(["promise", "muddle"]), "overturn", "It is allowed.")
+
+    page = words_of(signed_in(team.olga).get("/projects/support/releases/1/"))
+
+    assert f"r1 Critical fail {review.get_action_display()} Input" in page
+    assert "r2 Rejected Input" in page
+
+
 def test_critical_fails_and_unscored_cases_come_worst_first_and_the_verdicts_stay(db):
     team = Team()
     evaluation = team.evaluate(["puzzle", "promise", "muddle", "promise leak", "promise muddle", "fine"])
