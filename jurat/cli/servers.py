@@ -1,22 +1,22 @@
 import os
+import shutil
 import signal
 import tempfile
 from ipaddress import ip_address
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from jurat.boot import boot
-from jurat.cli.common import warn
+from jurat.cli.common import INTERRUPTED, warn
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 
 
 def demo(port: Port = 8000) -> None:
     """Open a sample project. It needs no key or network, and nothing in it is kept."""
-    # Stopped while it loads, before the server takes over the signals, it must still remove its home.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="jurat-demo-") as home:
+        _remove_if_stopped(home)
         os.environ["JURAT_HOME"] = home
         boot("demo")
         from jurat import server
@@ -27,6 +27,19 @@ def demo(port: Port = 8000) -> None:
         server.serve(
             address, port, greeting=f"The Jurat demo is at http://{address}:{port}/ (Ctrl+C stops it)"
         )
+
+
+def _remove_if_stopped(home: str) -> None:
+    """For the time that the demo loads. After that the server takes over the signals."""
+
+    # It raises nothing: during an import, a KeyboardInterrupt may be lost or change the exit status.
+    def leave(*_frame: object) -> NoReturn:
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(INTERRUPTED)
+
+    for stop in signal.Signals:
+        if stop.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, leave)
 
 
 def serve(

@@ -45,7 +45,9 @@ def test_demo_leaves_the_install_alone_and_removes_its_own_home(install, stop):
     assert sorted(install.folder.rglob("*")) == sorted([server.log, install.temporary])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl+C"])
+@pytest.mark.parametrize(
+    "stop", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP], ids=["SIGTERM", "Ctrl+C", "terminal closed"]
+)
 def test_demo_stopped_while_it_loads_removes_its_home(install, stop):
     loading = install.start("demo", "--port", 0)
     wait_for(lambda: list(install.temporary.glob("jurat-demo-*/jurat.sqlite3")), "the demo's home")
