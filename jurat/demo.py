@@ -35,4 +35,4 @@ def sample_file(request: HttpRequest, name: str) -> HttpResponse:
     if not (settings.JURAT_DEMO and name in RELEASE_FILES):
         raise Http404
     headers = {"Content-Disposition": str(content_disposition_header(True, name))}
-    return HttpResponse(sample(f"pairs/{name}").data, "text/plain; charset=utf-8", headers=headers)
+    return HttpResponse(sample(f"pairs/{name}").binary(), "text/plain; charset=utf-8", headers=headers)

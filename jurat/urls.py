@@ -1,10 +1,6 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView
 
-import judging.api
-import labeling.api
-import releases.api
 from jurat import demo, views
 from labeling.views.projects import new_project
 from reports.views.overview import projects
@@ -20,13 +16,11 @@ urlpatterns = [
     path("new/", new_project, name="new_project"),
     path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
+    path("", include("jurat.lifetime_urls")),
+    path("projects/<slug:slug>/export/", include("releases.exports.urls")),
     path("projects/<slug:slug>/releases/", include("releases.urls")),
     path("projects/<slug:slug>/", include("reports.urls")),
     path("projects/<slug:slug>/", include("judging.urls")),
     path("projects/<slug:slug>/", include("labeling.urls")),
-    path(
-        "api/v1/",
-        include(([*labeling.api.urlpatterns, *judging.api.urlpatterns, *releases.api.urlpatterns], "api")),
-    ),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("", include("jurat.api_urls")),
 ]

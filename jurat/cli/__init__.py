@@ -15,7 +15,7 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from jurat.cli import connections, exams, files, judges, projects, releases, reports, servers
+from jurat.cli import connections, exams, exports, files, judges, projects, releases, reports, servers
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 from labeling.errors import Refused
 
@@ -37,6 +37,8 @@ app.command()(releases.gate)
 app.add_typer(projects.project_app, name="project")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(files.import_app, name="import")
+app.add_typer(exports.export_app)
+app.add_typer(servers.server_app)
 app.add_typer(connections.connection_app, name="connection")
 app.add_typer(judges.judge_app, name="judge")
 app.add_typer(releases.evaluation_app, name="evaluation")

@@ -10,6 +10,8 @@ import typer
 from jurat.boot import boot
 from jurat.cli.common import INTERRUPTED, warn
 
+server_app = typer.Typer()
+
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
 
 

@@ -1,9 +1,10 @@
 """Settings that touch nothing: the database is in memory. `jurat calibrate` runs on them as they are."""
 
 import secrets
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from jurat.settings.api import *  # noqa: F403
 
 _package = Path(__file__).resolve().parent.parent
 # A wheel carries these folders inside the package. In a checkout they stand beside it.
@@ -25,6 +26,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "knox",
     "labeling",
     "judging",
@@ -76,18 +78,6 @@ CSRF_COOKIE_NAME = "jurat_csrf"
 
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
-
-REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["knox.auth.TokenAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    # An error may quote a key of the request that UTF-8 cannot hold.
-    "UNICODE_JSON": False,
-    "EXCEPTION_HANDLER": "labeling.api.handle_exception",
-}
-SPECTACULAR_SETTINGS = {"TITLE": "Jurat", "VERSION": version("jurat"), "SERVE_INCLUDE_SCHEMA": False}
 
 LOGGING = {
     "version": 1,

@@ -106,7 +106,7 @@ class Table:
             raise BadFile([*self.problems, _("Reading stopped after %d problems.") % MAX_PROBLEMS])
 
     def _records(self) -> Iterator[tuple[int, Record | Refused]]:
-        if self.file.data.startswith(WORKBOOK_SIGNATURES):
+        if self.file.start(4).startswith(WORKBOOK_SIGNATURES):
             raise self.file.error(None, _("this is a workbook or an archive; save the sheet as CSV UTF-8"))
         start = next(filter(None, map(str.strip, self.file.open())), "")
         if not start:

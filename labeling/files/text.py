@@ -1,10 +1,11 @@
-"""A user's file, as a name and its bytes."""
+"""A user's file, as a name and its bytes. One on disk is read from there, and so costs no memory."""
 
+import hashlib
 import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import chardet
 from django.utils.translation import gettext as _
@@ -13,6 +14,7 @@ from labeling.errors import BadFile
 
 MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
+ENCODING_SAMPLE_BYTES = 8 * 1024**2
 
 # What editors and spreadsheets save. A longer list makes wrong guesses likelier.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251")
@@ -21,7 +23,7 @@ ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp
 @dataclass(frozen=True)
 class TextFile:
     name: str
-    data: bytes
+    source: bytes | Path
 
     @classmethod
     def read(cls, path: Path, *, limit: int = MAX_TABLE_BYTES) -> Self:
@@ -29,28 +31,47 @@ class TextFile:
             if path.stat().st_size > limit:
                 cause = _("the file is larger than the limit of %(size)s MB") % {"size": limit // 1024**2}
                 raise BadFile([f"{path}: {cause}"])
-            return cls(str(path), path.read_bytes())
+            with path.open("rb") as stream:
+                # A pipe can be read only once.
+                return cls(str(path), path if stream.seekable() else stream.read())
         except OSError as error:
             raise BadFile([f"{path}: {error.strerror}"]) from error
 
     @cached_property
     def encoding(self) -> str:
-        found = chardet.detect(self.data, include_encodings=ENCODINGS, max_bytes=len(self.data) + 1)
-        return found["encoding"] or "utf-8"
+        sample = self.start(ENCODING_SAMPLE_BYTES)
+        found = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=len(sample) + 1)
+        return (found["encoding"] or "ascii").replace("ascii", "utf-8")
+
+    @cached_property
+    def digest(self) -> str:
+        with self.binary() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    @property
+    def size(self) -> int:
+        return len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
 
     @property
     def encoding_note(self) -> str | None:
         """A code page is a guess, which the user should hear of."""
-        if self.encoding.lower().startswith(("utf", "ascii")):
+        if self.encoding.lower().startswith("utf"):
             return None
         return (
             _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
             % self.encoding
         )
 
+    def binary(self) -> BinaryIO:
+        return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+
+    def start(self, size: int) -> bytes:
+        with self.binary() as stream:
+            return stream.read(size)
+
     def open(self) -> io.TextIOWrapper:
         # Bytes that do not decode become lone surrogates, which are refused with their line.
-        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="surrogateescape", newline="")
+        return io.TextIOWrapper(self.binary(), self.encoding, errors="surrogateescape", newline="")
 
     def refuse_code_fence(self, start: str) -> None:
         """Text copied from a chat comes with one, and a parser's complaint would not name it."""

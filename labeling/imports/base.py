@@ -1,6 +1,5 @@
 """All or nothing, without a long transaction: rows are staged in batches, then published in one step."""
 
-import hashlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,7 +45,7 @@ class Importer(ABC, Generic[M]):
             project=project,
             kind=self.kind,
             file_name=storable(PurePath(file.name).name),
-            file_digest=hashlib.sha256(file.data).hexdigest(),
+            file_digest=file.digest,
         )
         self.result = Imported()
         required, optional = self.columns()

@@ -1,6 +1,6 @@
 from labeling.models.cases import FRESH, Case, CaseSet, Import, Published
 from labeling.models.history import Event, History, RubricVersion, Tombstone
-from labeling.models.people import Invitation, Participant, Project, Role, User
+from labeling.models.people import Invitation, Participant, Project, Role, TokenName, User
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
 from labeling.models.splits import Lock, Split
 from labeling.models.votes import Assignment, Remark, Sighting, Vote
@@ -28,6 +28,7 @@ __all__ = [
     "Ruling",
     "Sighting",
     "Split",
+    "TokenName",
     "Tombstone",
     "User",
     "Vote",

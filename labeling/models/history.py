@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from labeling.files.text import TextFile
-from labeling.models.people import Participant, Project
+from labeling.models.people import Participant, Project, User
 from labeling.rubric import Answers, Rubric
 
 
@@ -24,6 +24,7 @@ class Tombstone(models.Model):
     project_id = models.BigIntegerField(unique=True)
     slug = models.CharField(max_length=64)
     reason = models.TextField()
+    deleted_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
 

@@ -23,6 +23,13 @@ class User(AbstractUser):
         constraints = [models.UniqueConstraint(Lower("username"), name="username_once_in_any_case")]
 
 
+class TokenName(models.Model):
+    """What its holder calls an API token, so that they can tell which one to revoke."""
+
+    token = models.OneToOneField("knox.AuthToken", models.CASCADE, related_name="named")
+    name = models.CharField(max_length=100)
+
+
 class Project(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
     name = models.CharField(max_length=200)

@@ -34,7 +34,7 @@ def as_text(manifest: Mapping[str, Any]) -> str:
 
 def read_manifest(file: TextFile, *, expected_hash: str | None = None) -> dict[str, Any]:
     """Its layout may differ, as another line ending or indent does. Nothing else may."""
-    file.refuse_code_fence(file.data[:3].decode("latin-1"))
+    file.refuse_code_fence(file.start(3).decode("latin-1"))
     try:
         manifest = json.load(file.open(), object_pairs_hook=_each_key_once)
         is_manifest = isinstance(manifest, dict) and manifest.get("format") == FORMAT

@@ -34,8 +34,8 @@ NOT_PAGES = {
     "reports:lab_answers",
     "judging:estimate",
     "releases:regression_file",
-    "api:evaluation",
     "demo_sample",
+    *(route.name for route in ROUTES if not route.is_page or route.name.startswith("api:")),
 }
 DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}

@@ -10,7 +10,8 @@ from labeling.queue import next_assignment
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in
-from tests.support.routes import ROUTES, Route, make_scene
+from tests.support.route import Route
+from tests.support.routes import ROUTES, make_scene
 
 pytestmark = pytest.mark.slow
 

@@ -83,7 +83,7 @@ def gate(db, installed, fake_llm):
     fake_llm.requests.clear()
 
     def run(answers, *options, status, url=fake_llm.url):
-        (cases := installed.folder / "answers.jsonl").write_bytes(build.jsonl(rows_of(answers)).data)
+        (cases := installed.folder / "answers.jsonl").write_bytes(build.jsonl(rows_of(answers)).source)
         named = ["--manifest", manifest, "--cases", cases, "--base-url", url, "--format", "json"]
         done = installed.run("gate", *named, *options, status=status)
         assert (installed.home.exists(), list(installed.temporary.iterdir())) == (False, [])

@@ -33,7 +33,7 @@ def test_the_example_workflows_step_runs_as_written(db, install, fake_llm):
     env = install.env | given | {"PATH": path, "GITHUB_STEP_SUMMARY": "summary.md"}
 
     def run_step(answers):
-        (install.folder / "answers.jsonl").write_bytes(build.jsonl(rows_of(answers)).data)
+        (install.folder / "answers.jsonl").write_bytes(build.jsonl(rows_of(answers)).source)
         command = ["bash", "-e", "-c", step["run"]]
         status = subprocess.run(command, env=env, cwd=install.folder, timeout=PATIENCE_SECONDS).returncode
         return status, (install.folder / "summary.md").read_text().partition("\n")[0]

@@ -7,7 +7,8 @@ from django.test import Client
 from labeling.models import Event, Role
 from tests.support import build
 from tests.support.clients import signed_in
-from tests.support.routes import ANYONE, ROUTES, make_scene, route_names
+from tests.support.route import ANYONE
+from tests.support.routes import ROUTES, make_scene, route_names
 
 ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "exam", "person", "invitation"}
 

@@ -1,9 +1,8 @@
 """Every route, who may use it, and a project in which each has something to show."""
 
-from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import URLResolver, get_resolver
 
 from judging.connections import save_connection
 from judging.models import Run
@@ -20,44 +19,19 @@ from reports.exams.freezing import freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.taking import start_exam
 from tests.judging.driving import run_judge
-from tests.support import build
+from tests.support import api_routes, build, export_routes, lifetime_routes, site_routes
 from tests.support.build import FAIL, PASS, case_row
+from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
 
-ROLES = frozenset(Role.values)
-READERS = frozenset({"owner", "reviewer", "viewer"})
-SIGNED_IN = ROLES | {"outsider"}
-ANYONE = SIGNED_IN | {"anonymous"}
+AREAS = (api_routes, export_routes, lifetime_routes, site_routes)
 
-
-@dataclass(frozen=True)
-class Route:
-    """`arguments` name attributes of the scene. `status` is what those allowed get."""
-
-    name: str
-    allowed: frozenset | set
-    arguments: tuple = ()
-    method: str = "get"
-    status: int = 200
-    data: dict = field(default_factory=dict)
-    # Roles for which the address is not forbidden but simply not there: it names someone else's thing.
-    absent_for: frozenset | set = frozenset()
-
-    def request(self, client, scene):
-        url = reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
-        as_json = {"content_type": "application/json"} if self.name.startswith("api:") else {}
-        return getattr(client, self.method)(url, self.data, **as_json)
-
-
-PROJECT = ("slug",)
 VERSION = ("slug", "judge", "number")
 LIVE = ("slug", "live", "number")
 CHECKLIST = ("slug", "listed", "number")
 EVALUATION = ("slug", "evaluation")
 TRIAGERS = frozenset({"reviewer", "adjudicator"})
-BATCH = {"judge": "judge", "seed": 1, "cases": [{"answer": "New."}], "verdicts": [{"case": 1, **PASS}]}
 EXAM = ("slug", "exam")
 CASE = ("slug", "dispute")
-OWNER = frozenset({"owner"})
 EXAM_READERS = frozenset({"owner", "reviewer"})
 LIVE_JUDGE = "{name: live, connection: local, model: fake, budgets: {false_accept: 1}}"
 LISTED_JUDGE = "{name: listed, checklist: {a: {question: A}, b: {question: B}}}"
@@ -67,12 +41,7 @@ REVISION = {"source": build.RUBRIC.replace("correct?", "true?"), "reason": "Plai
 ACCOUNT = {"username": "newcomer", "password": "a long new phrase", "again": "a long new phrase"}
 
 ROUTES = [
-    Route("health", ANYONE),
-    Route("schema", ANYONE),
-    Route("sign_in", ANYONE),
-    Route("sign_out", SIGNED_IN, method="post", status=302),
-    Route("first_account", ANYONE, ("wrong_token",), status=404),
-    Route("choose_password", ANYONE, ("wrong_token", "wrong_token")),
+    *(route for area in AREAS for route in area.ROUTES),
     Route("demo_sign_in", ANYONE, ("owner_name",), "post", 404),
     Route("join", ANYONE, ("wrong_token",), status=404),
     Route("join", ANYONE, ("invitation_secret",)),
@@ -99,8 +68,6 @@ ROUTES = [
     Route("labeling:pass", {"expert"}, ("slug", "assignment"), "post", 302, {"reason": "Not my field."}),
     Route("labeling:amend", {"expert"}, ("slug", "answered")),
     Route("labeling:amend", {"expert"}, ("slug", "answered"), "post", 302, {"answer-1": "fail"}),
-    Route("api:next", {"expert"}, PROJECT, "post"),
-    Route("api:vote", {"expert"}, ("assignment",), "post", 201, {"answers": PASS}, absent_for=ROLES),
     Route("labeling:disputes", {"adjudicator", "expert"}, PROJECT),
     Route(
         "labeling:bulk", {"adjudicator"}, PROJECT, "post", 302, {"rule": "stricter", "reason": "To be safe."}
@@ -147,7 +114,6 @@ ROUTES = [
     Route("reports:lab_ask", OWNER, LIVE, "post", 302, {"kind": "audit"}),
     Route("reports:lab_answers", OWNER, CHECKLIST),
     Route("judging:gate", OWNER, PROJECT, "post", 200, {"source": LISTED_JUDGE.replace("A", "New")}),
-    Route("api:judges", OWNER, PROJECT, "post", 201, {"file": "name: posted"}),
     Route("releases:history", READERS, PROJECT),
     Route("releases:upload", OWNER, PROJECT),
     Route("releases:upload", OWNER, PROJECT, "post", 422),
@@ -168,8 +134,6 @@ ROUTES = [
     Route("releases:review", TRIAGERS, EVALUATION),
     Route("releases:bench", TRIAGERS, (*EVALUATION, "unscored")),
     Route("releases:bench", TRIAGERS, (*EVALUATION, "unscored"), "post", 302, {"action": "reject"}),
-    Route("api:evaluations", OWNER, PROJECT, "post", 201, BATCH),
-    Route("api:evaluation", READERS, EVALUATION),
     Route("demo_sample", SIGNED_IN, ("json",), status=404),
     Route("reports:versions", READERS, PROJECT),
     Route("reports:threshold", OWNER, VERSION, "post", 302, {"threshold": "0.5"}),
@@ -246,7 +210,7 @@ def make_scene(llm, slug="support"):
     batch = Batch(answers, verdicts=build.jsonl([{"case": "r1", **PASS}]))
     evaluation, _notes = start_evaluation(version=version, batch=batch)
     seen = state_of(evaluation_report(evaluation))
-    return SimpleNamespace(
+    scene = SimpleNamespace(
         evaluation=evaluation.number,
         unscored=evaluation.tasks.get().case_id,
         decision=decide(evaluation=evaluation, owner=people["owner"], choice="hold", reason="", seen=seen).pk,
@@ -273,3 +237,7 @@ def make_scene(llm, slug="support"):
         html="html",
         test_case=project.cases.get(external_id="c4").pk,
     )
+    for area in AREAS:
+        if hasattr(area, "add_to_scene"):
+            area.add_to_scene(scene)
+    return scene

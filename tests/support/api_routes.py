@@ -1,0 +1,14 @@
+from tests.support.build import PASS
+from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, Route
+
+EVALUATION = ("slug", "evaluation")
+BATCH = {"judge": "judge", "seed": 1, "cases": [{"answer": "New."}], "verdicts": [{"case": 1, **PASS}]}
+
+ROUTES = [
+    Route("schema", ANYONE),
+    Route("api:next", {"expert"}, PROJECT, "post"),
+    Route("api:vote", {"expert"}, ("assignment",), "post", 201, {"answers": PASS}, absent_for=ROLES),
+    Route("api:judges", OWNER, PROJECT, "post", 201, {"file": "name: posted"}),
+    Route("api:evaluations", OWNER, PROJECT, "post", 201, BATCH),
+    Route("api:evaluation", READERS, EVALUATION),
+]

@@ -1,0 +1,37 @@
+"""A row of the table of routes."""
+
+from dataclasses import dataclass, field
+
+from django.urls import reverse
+
+from labeling.models import Role
+
+ROLES = frozenset(Role.values)
+READERS = frozenset({"owner", "reviewer", "viewer"})
+SIGNED_IN = ROLES | {"outsider"}
+ANYONE = SIGNED_IN | {"anonymous"}
+
+
+@dataclass(frozen=True)
+class Route:
+    """`arguments` name attributes of the scene. `status` is what those allowed get."""
+
+    name: str
+    allowed: frozenset | set
+    arguments: tuple = ()
+    method: str = "get"
+    status: int = 200
+    data: dict = field(default_factory=dict)
+    # Roles for which the address is not forbidden but simply not there: it names someone else's thing.
+    absent_for: frozenset | set = frozenset()
+    # Otherwise it gives a file or data, which a browser does not show.
+    is_page: bool = True
+
+    def request(self, client, scene):
+        url = reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
+        as_json = {"content_type": "application/json"} if self.name.startswith("api:") else {}
+        return getattr(client, self.method)(url, self.data, **as_json)
+
+
+PROJECT = ("slug",)
+OWNER = frozenset({"owner"})
