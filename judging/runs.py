@@ -16,6 +16,7 @@ from judging.plans import Plan
 from judging.providers import PROVIDERS
 from judging.tasks import work_on_run
 from labeling.audit import record_event
+from labeling.background import wake
 from labeling.errors import Refused
 from labeling.models import Participant
 from labeling.rubric import UNCERTAIN
@@ -258,7 +259,7 @@ def _check_and_hold(
 def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run:
     run.concurrency, run.spending_cap = concurrency or run.concurrency, spending_cap or run.spending_cap
     run.save(update_fields=["concurrency", "spending_cap"])
-    transaction.on_commit(lambda: work_on_run.delay(run.pk))
+    wake(work_on_run, run.pk)
     return run
 
 

@@ -10,9 +10,11 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from judging.checklist.consulting import consult, unsent_consultations
 from judging.models import Run
 from judging.storing import halt
 from judging.worker import work_through
+from labeling.background import swept, wake
 from labeling.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -37,7 +39,16 @@ def sweep(run_id: int | None = None) -> None:
     """Finds a worker for runs that have lost theirs. One run, or all."""
     for run in _workable(Run.objects.filter(pk=run_id) if run_id else Run.objects.all()):
         if not _working_on[run.pk].locked():
-            work_on_run.delay(run.pk)
+            wake(work_on_run, run.pk)
+
+
+swept(sweep)
+
+
+@swept
+def sweep_consultations() -> None:
+    for consultation in unsent_consultations():
+        wake(consult, consultation.pk)
 
 
 def _workable(runs: QuerySet[Run]) -> list[Run]:

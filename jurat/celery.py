@@ -1,23 +1,19 @@
 """The Celery app, and the worker that runs inside the web process or a command."""
 
-import logging
 import os
+import pkgutil
 import sys
 import threading
 import time
 from functools import cache
+from importlib import import_module
 
 from celery import Celery
-from django.db import close_old_connections
+from django.apps import apps
 
-from judging.checklist.consulting import consult  # noqa: F401  A worker must know every task.
-from judging.tasks import sweep
-from releases.evaluations import conclude_evaluations
-
-logger = logging.getLogger(__name__)
+from labeling.background import SWEEPS, TASKS_AT_A_TIME, leaving, sweep_once
 
 SWEEP_SECONDS = 1
-RUNS_AT_A_TIME = 32
 
 _swept: dict[str, int | None] = {}
 
@@ -50,9 +46,10 @@ def start_embedded_worker(*, only_run: int | None = None) -> None:
 
 @cache
 def _start_threads() -> None:
+    import_tasks()
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=RUNS_AT_A_TIME,
+        concurrency=TASKS_AT_A_TIME,
         without_heartbeat=True,
         without_mingle=True,
         without_gossip=True,
@@ -61,14 +58,20 @@ def _start_threads() -> None:
     threading.Thread(target=_keep_sweeping, name="sweep", daemon=True).start()
 
 
+def import_tasks() -> None:
+    """A worker must know every task and every sweep."""
+    for config in apps.get_app_configs():
+        for module in pkgutil.iter_modules([config.path]):
+            if module.name.endswith("tasks"):
+                import_module(f"{config.name}.{module.name}")
+
+
 def _keep_sweeping() -> None:
-    while True:
-        try:
-            sweep(**_swept)
-            if _swept.get("run_id") is None:
-                conclude_evaluations()
-        except Exception:
-            # Without the sweep, a run that has lost its worker would wait for ever.
-            logger.exception("The sweep failed, and will try again")
-            close_old_connections()
+    from judging.tasks import sweep
+
+    def sweep_own_run() -> None:
+        sweep(run_id=_swept["run_id"])
+
+    while not leaving.is_set():
+        sweep_once(SWEEPS if _swept["run_id"] is None else [sweep_own_run])
         time.sleep(SWEEP_SECONDS)

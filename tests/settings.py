@@ -1,6 +1,8 @@
 """Tests run on SQLite, or on the PostgreSQL that TEST_DATABASE_URL names. They never read DATABASE_URL."""
 
+import atexit
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -12,5 +14,8 @@ _file = str(Path(tempfile.gettempdir(), f"jurat-test-{os.getpid()}.sqlite3"))
 _url = os.environ.get("TEST_DATABASE_URL", "")
 DATABASES = {"default": database_settings(_url, sqlite_file=_file)}
 DATABASES["default"]["TEST"] = {"NAME": f"jurat_test_{os.getpid()}" if _url else _file}
+
+MEDIA_ROOT = Path(tempfile.gettempdir(), f"jurat-test-{os.getpid()}-uploads")
+atexit.register(shutil.rmtree, MEDIA_ROOT, ignore_errors=True)
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

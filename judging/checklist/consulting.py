@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 # One reply covers the whole checklist, so a judge's own cap would often cut it off.
 TOKEN_CAP = 4_000
 PATIENCE = timedelta(seconds=TIMEOUT_SECONDS + 60)
+# A command makes its own call, and a sweep must not take that from it.
+HEAD_START = timedelta(seconds=3)
 MAX_MODEL_CHARACTERS = 200
 
 _KINDS = {
@@ -76,9 +78,12 @@ def prepare_consultation(
 def consult(consultation_id: int) -> None:
     """Makes the call once, however often the task is delivered."""
     waiting = Consultation.objects.filter(pk=consultation_id)
+    consultation = waiting.first()
+    # Another worker may have the key.
+    if not (consultation and consultation.connection.has_key):
+        return
     if not waiting.filter(sent_at__isnull=True).update(sent_at=timezone.now()):
         return
-    consultation = waiting.get()
     try:
         trip = ask(consultation.connection, consultation.body)
         read = _KINDS[Consultation.Kind(consultation.kind)][1]
@@ -93,6 +98,13 @@ def consult(consultation_id: int) -> None:
         logger.error("Consultation %d raised %s", consultation_id, type(error).__name__)
         consultation.trouble = _("The call raised %s.") % type(error).__name__
     consultation.save(update_fields=["reply", "findings", "trouble"])
+
+
+def unsent_consultations() -> list[Consultation]:
+    """Those whose task was lost, that somebody still waits for, and that this process has the key for."""
+    now = timezone.now()
+    unsent = Consultation.objects.filter(sent_at=None, created_at__range=(now - PATIENCE, now - HEAD_START))
+    return [one for one in unsent.select_related("connection").defer("request") if one.connection.has_key]
 
 
 def latest_consultation(version: JudgeVersion, kind: Consultation.Kind) -> Consultation | None:

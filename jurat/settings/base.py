@@ -66,6 +66,10 @@ STATICFILES_DIRS = [ASSETS / "static"]
 # Served from where they are installed, so there is nothing to collect.
 WHITENOISE_USE_FINDERS = True
 
+# Uploads wait in MEDIA_ROOT for a worker. No route serves them.
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+
 AUTH_USER_MODEL = "labeling.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -5,6 +5,7 @@ from jurat.settings.base import *  # noqa: F403
 from jurat.settings.databases import database_settings
 
 JURAT_DEMO = True
+MEDIA_ROOT = open_home() / "uploads"
 DATABASES = {"default": database_settings("", sqlite_file=sqlite_file(open_home()))}
 
 # Cookies ignore the port, and the demo must not sign anyone out of a real server on this machine.

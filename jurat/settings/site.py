@@ -11,6 +11,7 @@ _home = open_home()
 _hosts = os.environ.get("JURAT_ALLOWED_HOSTS", "").replace(",", " ").lower().split()
 _url = os.environ.get("DATABASE_URL", "").strip()
 
+MEDIA_ROOT = _home / "uploads"
 SECRET_KEY = secret_key(_home)
 ALLOWED_HOSTS = base.ALLOWED_HOSTS + _hosts
 # Behind a proxy that adds HTTPS, forms come from https:// though the request that arrives is plain.

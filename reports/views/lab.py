@@ -5,7 +5,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -18,6 +17,7 @@ from judging.models import Connection, Consultation, JudgeVersion
 from judging.versions import versions_named
 from judging.views.gate import CASES_SHOWN, gate_page
 from judging.views.versions import version_or_404
+from labeling.background import wake
 from labeling.errors import Refused
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
@@ -105,7 +105,7 @@ def ask_model(request: HttpRequest, me: Participant, name: str, number: int) -> 
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect(url)
-    transaction.on_commit(lambda: consult.delay(asked.pk))
+    wake(consult, asked.pk)
     return redirect(f"{url}#help")
 
 
