@@ -1,14 +1,19 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView
 
-import judging.api
-import labeling.api
-import releases.api
+from judging.api import judges
+from labeling.api import assignments
+from labeling.api.errors import unknown_route
+from releases.api import evaluations
+
+RESOURCES = (
+    assignments,
+    judges,
+    evaluations,
+)
 
 urlpatterns = [
-    path(
-        "api/v1/",
-        include(([*labeling.api.urlpatterns, *judging.api.urlpatterns, *releases.api.urlpatterns], "api")),
-    ),
+    path("api/v1/", include(([one for resource in RESOURCES for one in resource.urlpatterns], "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    re_path(r"^api/", unknown_route, name="api_unknown"),
 ]

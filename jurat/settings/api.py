@@ -1,14 +1,14 @@
 from importlib.metadata import version
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["knox.auth.TokenAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     # An error may quote a key of the request that UTF-8 cannot hold.
     "UNICODE_JSON": False,
-    "EXCEPTION_HANDLER": "labeling.api.handle_exception",
+    "EXCEPTION_HANDLER": "labeling.api.errors.handle_exception",
 }
 SPECTACULAR_SETTINGS = {"TITLE": "Jurat", "VERSION": version("jurat"), "SERVE_INCLUDE_SCHEMA": False}
 KNOX_TOKEN_MODEL = "knox.AuthToken"

@@ -26,7 +26,6 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
-    "drf_spectacular_sidecar",
     "knox",
     "labeling",
     "judging",

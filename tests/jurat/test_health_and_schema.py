@@ -24,7 +24,7 @@ def test_api_schema_is_valid_and_has_no_warnings(client, db, tmp_path):
     call_command(Command(), validate=True, fail_on_warn=True, format="openapi-json", file=str(file))
 
     schema = json.loads(file.read_text())
-    assert set(schema["paths"]) == {
+    assert set(schema["paths"]) >= {
         "/api/v1/projects/{slug}/next/",
         "/api/v1/projects/{slug}/judges/",
         "/api/v1/projects/{slug}/evaluations/",

@@ -65,7 +65,7 @@ def test_an_expert_cannot_answer_a_peers_assignment(db, fake_llm):
         if {"assignment", "answered"} & set(route.arguments)
     ]
 
-    assert statuses == [404] * 5
+    assert statuses == [404] * 7
 
 
 def test_every_form_needs_its_csrf_token(db, fake_llm):

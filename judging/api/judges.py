@@ -2,22 +2,17 @@
 
 from typing import Any
 
-from django.urls import path
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, status
-from rest_framework.decorators import api_view
-from rest_framework.request import Request
-from rest_framework.response import Response
+from rest_framework import serializers
 
 from judging.checklist.deciding import Consent, Stopped
 from judging.checklist.gate import Step
 from judging.checklist.trials import latest_runs, start_trials
 from judging.checklist.wording import advice_reason, reason
 from judging.versions import add_judge, judge_file
-from labeling.api import ErrorSerializer
+from labeling.api.base import PROJECT, Call, operation, route
+from labeling.api.errors import ErrorSerializer, error_body
 from labeling.models import Role
-from labeling.views.access import member_or_404
 from labeling.visibility import record_sightings
 
 
@@ -32,32 +27,26 @@ class JudgeSerializer(serializers.Serializer[Any]):
 
 class VersionSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
-    version = serializers.IntegerField()
+    version = serializers.IntegerField(source="number")
     gate = serializers.DictField(allow_null=True, help_text="How each change of the checklist fared")
 
 
 class StoppedSerializer(ErrorSerializer):
-    steps = serializers.ListField(child=serializers.DictField())
+    steps = serializers.ListField(child=serializers.DictField(), required=False)
 
 
-@extend_schema(
-    summary="Add a judge, or its next version",
-    description="202 means that new checklist items are being judged: send the same request again.",
-    request=JudgeSerializer,
-    responses={
-        201: VersionSerializer,
-        200: VersionSerializer,
-        202: StoppedSerializer,
-        400: ErrorSerializer,
-        409: StoppedSerializer,
-    },
+@operation(
+    "Add a judge, or its next version",
+    roles=[Role.OWNER],
+    body=JudgeSerializer,
+    reply={201: VersionSerializer, 200: VersionSerializer, 202: StoppedSerializer, 409: StoppedSerializer},
+    lenient=True,
 )
-@api_view(["POST"])
-def judges(request: Request, slug: str) -> Response:
-    me = member_or_404(request.user, slug, Role.OWNER)
-    form = JudgeSerializer(data=request.data)
-    form.is_valid(raise_exception=True)
-    sent = dict(form.validated_data)
+def add_version(call: Call) -> tuple[object, int]:
+    """200 means that the latest version says the same. 202 means that new checklist items are being
+    judged: send the same request again.
+    """
+    me, sent = call.me, call.sent
     try:
         file = judge_file(sent.pop("file"))
         version, created = add_judge(project=me.project, file=file, actor=me, consent=Consent(**sent))
@@ -69,11 +58,10 @@ def judges(request: Request, slug: str) -> Response:
             is_waiting = review.needs_answers and not detail[1:]
             if start_trials(review.draft, actor=me) and not is_waiting:
                 detail.append(_("The calls that failed are being made again. Send the request again."))
-        code = status.HTTP_202_ACCEPTED if is_waiting else status.HTTP_409_CONFLICT
         record_sightings(me, review.shown_cases)
-        return Response({"detail": "\n".join(detail), "steps": [_step(step) for step in review.steps]}, code)
-    reply = {"name": version.name, "version": version.number, "gate": version.gate}
-    return Response(reply, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
+        body = error_body("waiting" if is_waiting else "conflict", "\n".join(detail))
+        return body | {"steps": [_step(step) for step in review.steps]}, 202 if is_waiting else 409
+    return version, 201 if created else 200
 
 
 def _step(step: Step) -> dict[str, Any]:
@@ -88,4 +76,4 @@ def _step(step: Step) -> dict[str, Any]:
     }
 
 
-urlpatterns = [path("projects/<slug:slug>/judges/", judges, name="judges")]
+urlpatterns = [route(f"{PROJECT}/judges/", "judges", post=add_version)]

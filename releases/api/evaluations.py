@@ -4,20 +4,15 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, status
-from rest_framework.decorators import api_view
-from rest_framework.request import Request
-from rest_framework.response import Response
+from rest_framework import serializers
 
 from judging.runs import progress_of
 from judging.versions import find_version
-from labeling.api import ErrorSerializer
+from labeling.api.base import PROJECT, Call, operation, route
+from labeling.api.bodies import MAX_BULK_BYTES
 from labeling.files.text import TextFile
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
-from labeling.views.access import member_or_404
 from releases.audits import usual_audit_size
 from releases.evaluations import Batch, find_evaluation, is_concluded, start_evaluation
 from releases.models import Evaluation
@@ -52,17 +47,16 @@ class EvaluationSerializer(serializers.Serializer[Any]):
     notes = serializers.ListField(child=serializers.CharField(), required=False)
 
 
-@extend_schema(
-    summary="Evaluate a batch of answers",
-    request=BatchSerializer,
-    responses={201: EvaluationSerializer, 400: ErrorSerializer},
+@operation(
+    "Evaluate a batch of answers",
+    roles=[Role.OWNER],
+    body=BatchSerializer,
+    reply={201: EvaluationSerializer},
+    limit=MAX_BULK_BYTES,
+    lenient=True,
 )
-@api_view(["POST"])
-def evaluations(request: Request, slug: str) -> Response:
-    me = member_or_404(request.user, slug, Role.OWNER)
-    form = BatchSerializer(data=request.data)
-    form.is_valid(raise_exception=True)
-    sent, project = form.validated_data, me.project
+def evaluate(call: Call) -> dict[str, Any]:
+    me, sent, project = call.me, call.sent, call.project
     batch = Batch(
         cases=_as_file("cases", sent["cases"]),
         verdicts=_as_file("verdicts", sent["verdicts"]) if sent["verdicts"] else None,
@@ -74,13 +68,12 @@ def evaluations(request: Request, slug: str) -> Response:
     started, notes = start_evaluation(
         version=version, batch=batch, spending_cap=sent["spending_cap"], actor=me
     )
-    return Response(_described(started) | {"notes": notes}, status.HTTP_201_CREATED)
+    return _described(started) | {"notes": notes}
 
 
-@extend_schema(summary="Read an evaluation", responses=EvaluationSerializer)
-@api_view(["GET"])
-def evaluation(request: Request, slug: str, number: int) -> Response:
-    return Response(_described(evaluation_or_404(member_or_404(request.user, slug, *REPORT_READERS), number)))
+@operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer, lenient=True)
+def read_evaluation(call: Call, number: int) -> dict[str, Any]:
+    return _described(evaluation_or_404(call.me, number))
 
 
 def _as_file(name: str, rows: list[dict[str, Any]]) -> TextFile:
@@ -102,6 +95,6 @@ def _described(shown: Evaluation) -> dict[str, Any]:
 
 
 urlpatterns = [
-    path("projects/<slug:slug>/evaluations/", evaluations, name="evaluations"),
-    path("projects/<slug:slug>/evaluations/<int:number>/", evaluation, name="evaluation"),
+    route(f"{PROJECT}/evaluations/", "evaluations", post=evaluate),
+    route(f"{PROJECT}/evaluations/<int:number>/", "evaluation", get=read_evaluation),
 ]

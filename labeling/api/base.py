@@ -1,0 +1,187 @@
+"""What every endpoint shares: the token, the roles, checked input, and its entry in the schema.
+
+    @operation("List the locks", roles=[Role.OWNER], query=Paging, reply=paged(LockSerializer))
+    def list_locks(call: Call) -> Page[Lock]:
+        return call.page(call.project.locks.order_by("number"))
+
+    urlpatterns = [route(f"{PROJECT}/locks/", "locks", get=list_locks)]
+
+A function gives what its `reply` serializer shows, or that and a status, or a whole response such as a file.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponseBase
+from django.urls import URLPattern, path
+from django.utils.translation import gettext as _
+from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
+from drf_spectacular.utils import extend_schema
+from knox.auth import TokenAuthentication
+from rest_framework import serializers
+from rest_framework.exceptions import AuthenticationFailed, ValidationError
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from labeling.api import bodies
+from labeling.api.errors import ErrorSerializer
+from labeling.api.paging import Page, page_of
+from labeling.models import Participant, Project, Role, User
+from labeling.views.access import member_or_404, signed_in
+from labeling.words import listed
+
+T = TypeVar("T")
+Shape = type[serializers.Serializer[Any]]
+
+PROJECT = "projects/<slug:slug>"
+MAX_INTEGER = 2**63 - 1
+
+
+@dataclass
+class Call:
+    request: Request
+    user: User
+    query: dict[str, Any] = field(default_factory=dict)
+    sent: dict[str, Any] = field(default_factory=dict)
+    # Set for every operation that names roles.
+    me: Participant = field(init=False)
+
+    @property
+    def project(self) -> Project:
+        return self.me.project
+
+    def page(self, rows: "QuerySet[Any, T] | Sequence[T]") -> Page[T]:
+        return page_of(rows, self.request, self.query["page"], self.query["page_size"])
+
+
+@dataclass(frozen=True)
+class Operation:
+    run: Callable[..., Any]
+    summary: str
+    roles: Sequence[Role]
+    query: Shape | None
+    body: Shape | Mapping[str, Any] | None
+    replies: Mapping[Any, Any]
+    limit: int
+    lenient: bool
+
+    def respond(self, request: Request, **place: Any) -> HttpResponseBase:
+        call = Call(request, signed_in(request.user))
+        if self.roles:
+            call.me = member_or_404(call.user, place.pop("slug"), *self.roles)
+        if any(isinstance(value, int) and value > MAX_INTEGER for value in place.values()):
+            raise Http404
+        call.query = self._read_query(request)
+        bodies.check_size(request, self.limit)
+        if isinstance(self.body, type):
+            call.sent = checked(self.body, bodies.json_of(request), lenient=self.lenient)
+        elif self.body is None and not self.lenient:
+            checked(serializers.Serializer, bodies.json_of(request))
+
+        result = self.run(call, **place)
+        if isinstance(result, HttpResponseBase):
+            return result
+        shown, status = result if isinstance(result, tuple) else (result, next(iter(self.replies)))
+        shape = self.replies[status]
+        return Response(shape(shown).data if isinstance(shape, type) else shown, status)
+
+    def _read_query(self, request: Request) -> dict[str, Any]:
+        shape = self.query or serializers.Serializer
+        lists = {name for name, kind in shape().fields.items() if isinstance(kind, serializers.ListField)}
+        asked = {}
+        for name, values in () if self.lenient else request.query_params.lists():
+            if len(values) > 1 and name not in lists:
+                raise ValidationError({name: [_("Give this once.")]})
+            asked[name] = values if name in lists else values[0]
+        return checked(shape, asked)
+
+
+def operation(
+    summary: str,
+    *,
+    roles: Sequence[Role] = (),
+    query: Shape | None = None,
+    body: Shape | Mapping[str, Any] | None = None,
+    reply: Shape | Mapping[Any, Any],
+    limit: int = bodies.MAX_BODY_BYTES,
+    lenient: bool = False,
+) -> Callable[[Callable[..., Any]], Operation]:
+    """The function's docstring is its description in the schema.
+
+    With `roles`, the address has a project's slug. A `body` given by media type is left for the function to
+    read. `reply` may be by status, the usual one first. A `lenient` operation passes over unknown names,
+    because it did when it was released.
+    """
+    replies = reply if isinstance(reply, Mapping) else {200: reply}
+    return lambda run: Operation(run, summary, roles, query, body, replies, limit, lenient)
+
+
+def checked(shape: Shape, data: Any, *, lenient: bool = False) -> dict[str, Any]:
+    """A misspelt name is an error: ignored, it would change the result in silence."""
+    form = shape(data=data)
+    if not lenient and isinstance(data, Mapping) and (unknown := [n for n in data if n not in form.fields]):
+        cause = _("This name is unknown. The names here are: %s.") % (listed(form.fields) or _("none"))
+        raise ValidationError({name: [cause] for name in unknown})
+    form.is_valid(raise_exception=True)
+    return dict(form.validated_data)
+
+
+class Token(TokenAuthentication):  # type: ignore[misc]
+    def authenticate_credentials(self, token: bytes) -> Any:
+        # Knox would crash on bytes that are not text.
+        if not token.isalnum():
+            raise AuthenticationFailed(_("Invalid token."))
+        return super().authenticate_credentials(token)
+
+
+class TokenScheme(KnoxTokenScheme):  # type: ignore[no-untyped-call]
+    target_class = "labeling.api.base.Token"
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        """This also leaves the name `format` free for an endpoint's own use."""
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    authentication_classes = [Token]
+    content_negotiation_class = AlwaysJson
+    # JSON is read in `bodies`.
+    parser_classes = [MultiPartParser]
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+
+
+def route(pattern: str, name: str, **operations: Operation) -> URLPattern:
+    """`operations` are by method."""
+    methods = {method: _method(one) for method, one in operations.items()}
+    view: type[Endpoint] = type(name, (Endpoint,), methods)
+    return path(pattern, view.as_view(), name=name)
+
+
+def _method(one: Operation) -> Any:
+    def method(view: APIView, request: Request, **place: Any) -> HttpResponseBase:
+        response = one.respond(request, **place)
+        response["Cache-Control"] = "no-store"
+        return response
+
+    return extend_schema(
+        operation_id=one.run.__name__,
+        summary=one.summary,
+        description=" ".join((one.run.__doc__ or "").split()),
+        tags=[_tag_of(one.run)],
+        parameters=[one.query] if one.query else [],
+        request={bodies.JSON: one.body} if isinstance(one.body, type) else one.body,
+        responses={**one.replies, "4XX": ErrorSerializer},
+        extensions={"x-roles": [role.value for role in one.roles]},
+    )(method)
+
+
+def _tag_of(function: Callable[..., Any]) -> str:
+    """The resource that its file is named for."""
+    return next(part for part in reversed(function.__module__.split(".")) if part != "api")
