@@ -35,6 +35,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -59,6 +60,15 @@ TEMPLATES = [
         },
     }
 ]
+
+# Nothing inline runs, and nothing is fetched from or sent to another site.
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **dict.fromkeys(["default-src", "base-uri", "frame-ancestors"], ("'none'",)),
+        **dict.fromkeys(["script-src", "style-src", "connect-src", "form-action"], ("'self'",)),
+        "img-src": ("'self'", "data:"),
+    }
+}
 
 STATIC_URL = "static/"
 STATICFILES_DIRS = [ASSETS / "static"]

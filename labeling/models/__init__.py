@@ -2,12 +2,14 @@ from labeling.models.cases import FRESH, Case, CaseSet, Import, Published
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.people import Invitation, Participant, Project, Role, TokenName, User
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
+from labeling.models.server import Attempt, Identity, Worker
 from labeling.models.splits import Lock, Split
 from labeling.models.votes import Assignment, Remark, Sighting, Vote
 
 __all__ = [
     "FRESH",
     "Assignment",
+    "Attempt",
     "BulkRule",
     "Case",
     "CaseSet",
@@ -15,6 +17,7 @@ __all__ = [
     "Decision",
     "Event",
     "History",
+    "Identity",
     "Import",
     "Invitation",
     "Lock",
@@ -32,4 +35,5 @@ __all__ = [
     "Tombstone",
     "User",
     "Vote",
+    "Worker",
 ]

@@ -40,7 +40,7 @@ def next_screen(page):
     """Waits for the workbench to be replaced, and fails if that took a page load."""
     page.evaluate("window.earlierBench = document.getElementById('workbench'); null")
     yield
-    page.wait_for_function("!window.earlierBench?.isConnected")
+    page.wait_for_function("() => !window.earlierBench?.isConnected")
     assert page.evaluate("'earlierBench' in window"), "the page was loaded again"
 
 

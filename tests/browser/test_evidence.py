@@ -41,7 +41,7 @@ def test_evidence_from_passages_and_across_emphasis_reaches_the_adjudicator(visi
     page = visit(expert, "labeling:label")
 
     drag_over(page, ".answer .rendered", "Parcels")
-    page.wait_for_function("CSS.highlights.get('echo')?.size")
+    page.wait_for_function("() => CSS.highlights.get('echo')?.size")
     assert highlighted(page, "echo") == ["parcels"]
     keys(page, "e")
     press(page, "Remove this evidence")

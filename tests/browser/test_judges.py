@@ -20,5 +20,5 @@ def test_a_trial_leads_to_the_case_with_its_quote_marked(visit, fake_llm):
     page.get_by_role("link", name="c1").click()
 
     expect(page.get_by_role("heading", level=1)).to_contain_text("the judge rejected")
-    page.wait_for_function("CSS.highlights.get('quoted')?.size")
+    page.wait_for_function("() => CSS.highlights.get('quoted')?.size")
     assert "".join(highlighted(page, "quoted")) == "Parcels are never late"

@@ -35,6 +35,8 @@ def test_each_route_admits_only_those_it_is_for(db, fake_llm, visitor):
             client = Client() if visitor == "anonymous" else signed_in(scene.people[visitor])
             response = route.request(client, scene)
 
+            assert "default-src 'none'" in response["Content-Security-Policy"], route
+            assert "unsafe" not in response["Content-Security-Policy"], route
             if visitor in route.allowed:
                 assert response.status_code == route.status, route
                 assert route.name == "sign_out" or "/sign-in/" not in response.get("Location", ""), route
