@@ -1,0 +1,187 @@
+"""Label Studio's JSON export: tasks, with their annotations and predictions."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from django.utils.translation import gettext as _
+
+from labeling.errors import Refused
+from labeling.files.entries import Entry, Said
+from labeling.files.tools.reader import Reader
+from labeling.files.tools.shapes import Record, a_list, add_metadata, an_object, cell, objects, text, truth
+from labeling.words import fold, quoted
+
+_ID_KEYS = {"id", "case", "case_id"}
+_SIDE_ENDINGS = (("1", "2"), ("_a", "_b"), ("_left", "_right"))
+_SIDES = {"left": "baseline", "right": "candidate"}
+# An answer about a span or a box has one of these, and is no answer about the case.
+_REGION_KEYS = {"start", "x", "points"}
+
+
+class LabelStudio(Reader):
+    name = "Label Studio"
+
+    @staticmethod
+    def knows(first: Record) -> bool:
+        has_lists = any(isinstance(first.get(key), list) for key in ("annotations", "predictions"))
+        return has_lists and isinstance(first.get("data"), dict) and "answer" not in first
+
+    def entry(self, row: Record) -> Entry:
+        try:
+            entry = Entry(self._case(row))
+            sides = _SIDES if self._name_sides(entry.case) else {}
+            annotations = objects(row.get("annotations"), "annotations")
+            self._add_votes(entry, annotations, sides)
+            self._add_verdicts(entry, a_list(row.get("predictions"), "predictions"), annotations, sides)
+            self.count(_("Drafts, which are no votes: %d."), len(a_list(row.get("drafts"), "drafts")))
+        except Refused as refusal:
+            words = {"id": quoted(row.get("id", "")), "cause": refusal}
+            raise Refused(_("Task %(id)s: %(cause)s") % words) from None
+        return entry
+
+    def _case(self, task: Record) -> Record:
+        case = {key: cell(value) for key, value in an_object(task.get("data"), "data").items()}
+        if not case:
+            raise Refused(_("%s is empty.") % "data")
+        if _ID_KEYS.isdisjoint(map(fold, case)) and (number := text(task.get("id"), "id")):
+            case["id"] = number
+        add_metadata(case, an_object(task.get("meta"), "meta"), "meta")
+        return case
+
+    def _name_sides(self, case: Record) -> bool:
+        """The file does not say which text stood on the left. Names such as answer1 and answer2 do."""
+        names = {fold(key): key for key in case}
+        if {"answer", "response", "baseline", "candidate"} & names.keys():
+            return False
+        pairs = [
+            (key, names[other])
+            for name, key in names.items()
+            for left, right in _SIDE_ENDINGS
+            if name.endswith(left) and (other := name.removesuffix(left) + right) in names
+            if re.search("answer|response|output|completion|text", name) and "context" not in name
+        ]
+        if len(pairs) != 1:
+            return False
+        left, right = pairs[0]
+        case["baseline"], case["candidate"] = case.pop(left), case.pop(right)
+        note = _("%(left)s is taken as the baseline, shown on the left, and %(right)s as the candidate.")
+        self.note(note % {"left": quoted(left), "right": quoted(right)})
+        return True
+
+    def _add_votes(self, entry: Entry, annotations: list[Record], sides: dict[str, str]) -> None:
+        votes: dict[str, Said] = {}
+        for place, annotation in _oldest_first(annotations, "annotations"):
+            if truth(annotation.get("was_cancelled"), f"{place}.was_cancelled"):
+                self.count(_("Skips, which are no votes: %d."))
+                continue
+            said = self._said(_author(annotation, place), annotation, place, sides)
+            if not said.answers:
+                self.count(_("Annotations with no answer, passed over: %d."))
+            elif truth(annotation.get("ground_truth"), f"{place}.ground_truth"):
+                if entry.label and entry.label.answers != said.answers:
+                    raise Refused(_("Two annotations are marked as ground truth, and they differ."))
+                self.count(_("Annotations marked as ground truth, read as labels and not as votes: %d."))
+                entry.label = said
+            else:
+                if said.by in votes:
+                    self.count(_("Annotations passed over for a later one by the same person: %d."))
+                if annotation.get("parent_prediction"):
+                    self.count(_("Votes that started from a prediction, and so may lean towards it: %d."))
+                votes[said.by] = said
+        entry.votes = list(votes.values())
+
+    def _add_verdicts(
+        self, entry: Entry, predictions: list[object], annotations: list[Record], sides: dict[str, str]
+    ) -> None:
+        # The usual export gives only their ids, and a copy of any that an annotation started from.
+        ids = [one for one in predictions if isinstance(one, int)]
+        whole = objects([one for one in predictions if not isinstance(one, int)], "predictions")
+        for annotation in annotations:
+            copy = annotation.get("prediction")
+            if isinstance(copy, dict) and copy.get("id") in ids:
+                ids.remove(copy["id"])
+                whole.append(copy)
+        note = _("Predictions that this export has only the id of: %d. Export a snapshot to bring them in.")
+        self.count(note, len(ids))
+
+        verdicts: dict[str, Said] = {}
+        for place, prediction in _oldest_first(whole, "predictions"):
+            model = text(prediction.get("model_version"), f"{place}.model_version").strip() or self.name
+            if model in verdicts:
+                self.count(_("Predictions passed over for a later one by the same model: %d."))
+            # Its `score` is how sure the model was, whichever way it answered, so it is no judge's score.
+            said = verdicts[model] = self._said(model, prediction, place, sides)
+            if not (said.answers or said.note):
+                said.note = _("The prediction has no answer.")
+        entry.verdicts = list(verdicts.values())
+
+    def _said(self, by: str, source: Record, place: str, sides: dict[str, str]) -> Said:
+        said, notes = Said(by), []
+        for index, result in enumerate(objects(source.get("result"), f"{place}.result")):
+            at = f"{place}.result[{index}]"
+            kind, question = text(result.get("type"), f"{at}.type"), text(result.get("from_name"), at)
+            value = an_object(result.get("value"), f"{at}.value")
+            if (
+                kind not in ("choices", "rating", "number", "pairwise", "textarea")
+                or _REGION_KEYS & value.keys()
+            ):
+                self.count(
+                    _("Spans, boxes and other results that are no answer on the case, passed over: %d.")
+                )
+                continue
+            if kind == "textarea":
+                notes += _texts(value.get("text"), f"{at}.value.text")
+                continue
+            if kind == "pairwise":
+                side = text(value.get("selected"), f"{at}.value.selected")
+                question, answer = "preference", "" if side == "none" else sides.get(side, side)
+            else:
+                answer = ", ".join(sorted(_texts(value.get(kind), f"{at}.value.{kind}")))
+            if answer and said.answers.setdefault(question, answer) != answer:
+                raise Refused(
+                    _("%(place)s answers %(name)s twice.") % {"place": place, "name": quoted(question)}
+                )
+        said.note = "\n".join(notes)
+        return said
+
+
+class LabelStudioFlat(Reader):
+    """JSON-MIN and CSV mix answers with data, and drop what marks ground truth and predictions."""
+
+    name = "Label Studio"
+
+    @staticmethod
+    def knows(first: Record) -> bool:
+        return {"annotation_id", "annotator", "lead_time"} <= set(map(fold, first))
+
+    def rows(self) -> Iterator[tuple[int, Record | Refused]]:
+        return islice(super().rows(), 1)
+
+    def entry(self, row: Record) -> Entry:
+        raise Refused(
+            _(
+                "This is Label Studio's JSON-MIN or CSV export, which does not tell answers from data. "
+                "Export the project as JSON."
+            )
+        )
+
+
+def _oldest_first(items: list[Record], place: str) -> list[tuple[str, Record]]:
+    placed = [(f"{place}[{index}]", item) for index, item in enumerate(items)]
+    return sorted(placed, key=lambda one: text(one[1].get("updated_at") or one[1].get("created_at"), one[0]))
+
+
+def _author(annotation: Record, place: str) -> str:
+    person = annotation.get("completed_by")
+    if isinstance(person, dict):
+        person = person.get("email") or person.get("id")
+    name = text(person, f"{place}.completed_by").strip()
+    if not name:
+        raise Refused(_("%s is empty.") % f"{place}.completed_by")
+    # A bare number would be the same person as annotator 1 of any other file.
+    return f"label-studio-{name}" if name.isdecimal() else name
+
+
+def _texts(value: object, place: str) -> list[str]:
+    return [one for item in (value if isinstance(value, list) else [value]) if (one := text(item, place))]

@@ -1,0 +1,99 @@
+"""Values of the shape that a tool should have written, or a refusal that names the key. Null is empty."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from labeling.errors import Refused
+from labeling.words import fold, quoted, read_number
+
+Record = dict[str, Any]
+
+_FIELDS = {
+    *("id", "input", "answer", "context", "reference", "group", "split", "baseline", "candidate"),
+    *("case", "case_id", "question", "user_input", "query", "prompt", "response", "actual_output", "output"),
+    *("completion", "model_answer", "model_response", "contexts", "retrieved_contexts", "retrieval_context"),
+    *("expected_output", "expected_answer", "reference_answer", "gold_answer", "ground_truth"),
+}
+
+
+def an_object(value: object, place: str) -> Record:
+    if value is None or isinstance(value, dict):
+        return value or {}
+    raise Refused(_("%s must be an object.") % place)
+
+
+def a_list(value: object, place: str) -> list[Any]:
+    if value is None or isinstance(value, list):
+        return value or []
+    raise Refused(_("%s must be a list.") % place)
+
+
+def objects(value: object, place: str) -> list[Record]:
+    items = a_list(value, place)
+    for index, item in enumerate(items):
+        if not isinstance(item, dict):
+            raise Refused(_("%s must be an object.") % f"{place}[{index}]")
+    return items
+
+
+def text(value: object, place: str) -> str:
+    if isinstance(value, list | dict):
+        raise Refused(_("%s must be text, not a list or an object.") % place)
+    return any_text(value)
+
+
+def any_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def number(value: object, place: str) -> float | None:
+    written = text(value, place)
+    found = read_number(written)
+    if found is None and fold(written) not in ("", "nan"):
+        raise Refused(
+            _("%(place)s must be a number, not %(value)s.") % {"place": place, "value": quoted(written)}
+        )
+    return found
+
+
+def truth(value: object, place: str) -> bool | None:
+    """At the top of a record, true has been read as the text that was written."""
+    written = text(value, place)
+    if written not in ("true", "false", ""):
+        raise Refused(_("%s must be true or false.") % place)
+    return written == "true" if written else None
+
+
+def cell(value: object) -> object:
+    """As in a table, where a number or a truth value is text."""
+    return any_text(value) if isinstance(value, int | float) else value
+
+
+def passed(success: bool) -> dict[str, str]:
+    """The answers of a judge that passes or fails a case as a whole."""
+    return {"": "pass" if success else "fail"}
+
+
+def folded(record: Record, names: tuple[str, ...]) -> Record:
+    """With the tool's own columns under the tool's spelling, however a spreadsheet's user retyped them."""
+    spelled: Record = {}
+    for column, value in record.items():
+        name = fold(column) if fold(column) in names else column
+        if name in spelled:
+            raise Refused(_("%s is given twice.") % quoted(column))
+        spelled[name] = value
+    return spelled
+
+
+def add_metadata(case: Record, values: Mapping[str, object], prefix: str) -> None:
+    """A name that would pass for one of the case's fields, or that is taken, gets the prefix."""
+    taken = {*map(fold, case), *_FIELDS}
+    for name, value in values.items():
+        if value not in (None, "", [], {}):
+            while fold(name) in taken:
+                name = f"{prefix}.{name}"
+            taken.add(fold(name))
+            case[name] = cell(value)
