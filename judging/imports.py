@@ -16,9 +16,9 @@ from judging.versions import add_judge, bare_judge_file, find_version, versions_
 from labeling.errors import Refused
 from labeling.files.tables import Row
 from labeling.files.text import TextFile
-from labeling.imports.base import Imported
+from labeling.imports.base import Imported, Pace
 from labeling.imports.judgements import CaseTableImporter
-from labeling.models import Project
+from labeling.models import Participant, Project
 from labeling.rubric import UNCERTAIN
 from labeling.visibility import is_split
 from labeling.words import fold, listed, quoted, read_number, read_whole_number
@@ -30,10 +30,26 @@ MAX_REPEAT = 999_999
 
 
 def import_verdicts(
-    *, project: Project, file: TextFile, judge: str, mapping: Mapping[str, str] | None = None
+    *,
+    project: Project,
+    file: TextFile,
+    judge: str,
+    mapping: Mapping[str, str] | None = None,
+    actor: Participant | None = None,
+    pace: Pace | None = None,
 ) -> Imported:
     """A judge that the project lacks is added with its verdicts, and an outdated one gets a new version."""
-    judge = judge.strip()
+    version, source = version_for_import(project, judge)
+    if source:
+        # A version can never be removed, so the file is first tried against one that is not stored yet.
+        VerdictImporter(version, file, mapping).check(pace and pace.waiting())
+        version = add_judge(project=project, file=source, actor=actor)[0]
+    return VerdictImporter(version, file, mapping).run(actor=actor, pace=pace)
+
+
+def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, TextFile | None]:
+    """The version that takes this judge's verdicts or, where one must be added, a draft and its file."""
+    judge, number = judge.strip(), 1
     if "@" in judge or versions_named(project, judge):
         version = find_version(project, judge)
         if version.definition.connection:
@@ -43,14 +59,13 @@ def import_verdicts(
             cause = _("%s consists of checks alone. To add verdicts to them, name their `model` in its file.")
             raise Refused(cause % version)
         if "@" in judge or not version.is_outdated:
-            return VerdictImporter(version, file, mapping).run()
-        source = TextFile(judge, version.source.encode())
+            return version, None
+        source, number = TextFile(judge, version.source.encode()), version.number + 1
     else:
         source = bare_judge_file(judge)
-    # A version can never be removed, so the file is tried against one that is not stored yet.
-    draft = JudgeVersion(project=project, rubric_version=project.rubric_version, source=source.open().read())
-    VerdictImporter(draft, file, mapping).check()
-    return VerdictImporter(add_judge(project=project, file=source)[0], file, mapping).run()
+    draft = JudgeVersion(project=project, name=judge, number=number, source=source.open().read())
+    draft.rubric_version = project.rubric_version
+    return draft, source
 
 
 def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Imported]:
@@ -75,7 +90,6 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         self.before_split = not is_split(version.project)
         self.columns_seen: set[str] = set()
         self.overruled = 0
-        self._has_order: dict[tuple[int, int], bool] = {}
         super().__init__(version.project, file, mapping)
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
@@ -96,13 +110,13 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         has_quotes = any(not self._evidence.keys().isdisjoint(row.values) for row in rows)
         checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
         self._contents = dict(self.cases.filter(pk__in=checked).values_list("pk", "content"))
+        self._contents |= {case.pk: case.content for case in self.brought if checked}
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
         for verdict in stored:
             first = self._counted_repeat.get(verdict.case_id, verdict.repeat)
             self._counted_repeat[verdict.case_id] = min(first, verdict.repeat)
             self._stored[verdict.case_id, verdict.repeat].append(verdict)
-            self._has_order[verdict.case_id, verdict.repeat] = bool(verdict.order)
 
     def build(self, row: Row) -> Verdict | None:
         self.columns_seen.update(row.values)
@@ -110,7 +124,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         key = (verdict.case_id, verdict.repeat)
         what = _("A verdict on case %s") % quoted(row.text("case"))
         self.refuse_repeat((*key, verdict.order), row, what)
-        if self._has_order.setdefault(key, bool(verdict.order)) != bool(verdict.order):
+        earlier = [*(bool(one.order) for one in self._stored[key]), self.seen.add(key, bool(verdict.order))]
+        if (not verdict.order) in earlier:
             raise Refused(_("%s is given both with an `order` and without one.") % what)
         stored = [one for one in self._stored[key] if one.order == verdict.order]
         if _substance(verdict) in map(_substance, stored):
@@ -200,7 +215,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             answers={
                 name: text.strip() and questions.read_answer(name, text, True) for name, text in typed.items()
             },
-            score=None if "score" in asked else _score(row.text("score")),
+            score=None if "score" in asked else read_score(row.text("score")),
             stated=None if typed else _stated(stated),
             explanation=row.text("explanation"),
         )
@@ -230,7 +245,7 @@ def _order(text: str) -> str:
     return fold(text)
 
 
-def _score(text: str) -> float | None:
+def read_score(text: str) -> float | None:
     score = read_number(text)
     if score is None and fold(text) not in _NO_SCORE:
         cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")

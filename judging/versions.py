@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -16,7 +17,7 @@ from labeling.errors import Conflict, Refused
 from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
 from labeling.models import Participant, Project
 from labeling.splits import check_prompt
-from labeling.words import listed, quoted, read_number
+from labeling.words import digest, listed, quoted, read_number
 
 
 def add_judge(
@@ -116,13 +117,22 @@ def judge_file(typed: str | bytes) -> TextFile:
     return TextFile(_("Judge"), data)
 
 
-def bare_judge_file(name: str) -> TextFile:
+def bare_judge_file(name: str, *, threshold: float | None = None) -> TextFile:
     """For a judge known only by the verdicts that it gave elsewhere."""
     try:
         check_name(name)
     except ValueError as mistake:
         raise Refused(f"{quoted(name)}: {mistake}.") from None
-    return TextFile(name, f"name: {json.dumps(name, ensure_ascii=False)}\n".encode())
+    scored = "" if threshold is None else f"threshold: {threshold!r}\n"
+    return TextFile(name, f"name: {json.dumps(name, ensure_ascii=False)}\n{scored}".encode())
+
+
+def judge_name_from(text: str, taken: Collection[str] = ()) -> str:
+    """A valid name, from a column's or a file's. Texts that would share one are told apart by a hash."""
+    whole = re.sub(r"[^\w.+]+", "-", text).strip("-._+") or "judge"
+    if len(whole) <= 64 and whole.casefold() not in map(str.casefold, taken):
+        return whole
+    return f"{whole[:57]}-{digest(text)[:6]}"
 
 
 def find_version(project: Project, reference: str) -> JudgeVersion:

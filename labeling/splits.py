@@ -23,6 +23,7 @@ from labeling.words import digest, fold, listed, quoted
 MAX_SEED = 2**63 - 1
 # A shorter answer, such as `Yes.`, can turn up in any text by chance.
 SHORTEST_QUOTE = 40
+_LINKS = ("group_key", "text_key")
 
 
 @transaction.atomic
@@ -88,23 +89,22 @@ def follow_placed_cases(project: Project) -> None:
     """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with."""
     if not is_split(project):
         return
-    rows = list(
-        project.cases.order_by("pk").only("external_id", "group_key", "text_key", "split", "case_set")
-    )
-    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
-    example_in: dict[str, dict[str, str]] = defaultdict(dict)
-    for row in rows:
-        if row.split:
-            example_in[cluster_of[row.group_key]][row.split] = row.external_id
-    for examples in example_in.values():
-        if len(examples) > 1:
+    cases = project.cases
+    # Left to the database, so that memory does not grow with the project. Each round goes a link further.
+    while sum(
+        cases.filter(split="", **{f"{link}__in": cases.filter(split=split).values(link)}).update(split=split)
+        for link in _LINKS
+        for split in Case.Split
+    ):
+        pass
+    for link in _LINKS:
+        torn = cases.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
+        for key in torn.values_list(link, flat=True)[:1]:
+            examples = dict(cases.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
             named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(examples.items()))
             raise Refused(
                 _("Cases %s share a group, an input or their text, so they must be in one split.") % named
             )
-    _place(
-        {row.pk: split for row in rows if not row.split for split in example_in[cluster_of[row.group_key]]}
-    )
 
 
 def check_anchors(project: Project, rubric: Rubric) -> None:

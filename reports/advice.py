@@ -17,6 +17,8 @@ from stats.undefined import Undefined
 
 
 def verdict(report: Report) -> str:
+    if not report.has_judge:
+        return _("No verdicts were given. To test a judge against these people, add its column and map it.")
     if not report.cases.labelled:
         return _("Label some cases first.")
     if not report.cases.scored:

@@ -312,6 +312,11 @@ class Report:
         return TypeAdapter(cls).validate_json(text)
 
     @property
+    def has_judge(self) -> bool:
+        """A sheet without verdicts still shows how well its people agree."""
+        return bool(self.judge.name)
+
+    @property
     def shows_ac1(self) -> bool:
         return self.one_class_dominates or self.humans.one_class_dominates
 

@@ -22,7 +22,7 @@ MAX_PAIRS = 10
 
 
 def report_text(report: Report) -> str:
-    return as_text(_parts(report))
+    return as_text(_parts(report) if report.has_judge else _people_alone(report))
 
 
 def comparison_text(found: Comparison) -> str:
@@ -70,6 +70,15 @@ def probes_text(survey: Survey) -> str:
     if spots := survey.blind_spots:
         parts += section(_("Shared blind spots"), [[findings.shared_blind_spots(spots)], [_ids(spots.cases)]])
     return as_text(parts)
+
+
+def _people_alone(report: Report) -> Iterator[RenderableType]:
+    yield from (wording.scope_of(report), "", wording.headline(report), advice.verdict(report))
+    if report.humans.pairs:
+        yield from section(_("Between people, before any ruling"), _people_rows(report))
+    if report.has_finer_answers:
+        rows = [[name, figure(part.humans.alpha)] for name, part in report.criteria.items()]
+        yield from section(_("Criteria"), [["", _("People's alpha")], *rows])
 
 
 def _parts(report: Report) -> Iterator[RenderableType]:

@@ -62,6 +62,10 @@ def basis_of(figure: Figure) -> str:
 
 def headline(report: Report) -> str:
     rate, budget = report.false_accept_rate, report.budget("false_accept")
+    if not report.has_judge:
+        if report.humans.raw_agreement.value is None:
+            return _("No case has two votes, so nothing shows how well people agree with each other.")
+        return _("People agree in %s of all pairs of votes.") % percent(report.humans.raw_agreement.value)
     if report.scope == "dev" and not report.cases.total:
         return _("No case is in the dev split yet, so nothing can be said of this judge.")
     if not report.cases.labelled:

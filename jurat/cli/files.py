@@ -3,31 +3,72 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.cli.common import Slug, open_project, read_table, warn
+from jurat.cli.common import Slug, open_project, read_table, say, warn
 from labeling.errors import Refused
-from labeling.words import quoted
+from labeling.files.layout import Layout
+from labeling.words import listed, quoted
 
 if TYPE_CHECKING:
     from labeling.imports.base import Imported
 
-import_app = typer.Typer(help="Import a CSV or JSON Lines file, all or nothing.", no_args_is_help=True)
+import_app = typer.Typer(help="Import a file, all or nothing.", no_args_is_help=True)
 
-File = Annotated[Path, typer.Argument(help="A CSV, TSV, JSON or JSON Lines file.")]
-Maps = Annotated[
+File = Annotated[Path, typer.Argument(help="A CSV, TSV, XLSX, JSON or JSON Lines file.")]
+_MAP_HELP = "Read a field from a column of another name. Repeatable."
+Maps = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help=_MAP_HELP)]
+SheetMaps = Annotated[
     list[str] | None,
     typer.Option(
-        "--map", metavar="FIELD=COLUMN", help="Read a field from a column of another name. Repeatable."
+        "--map",
+        metavar="FIELD=COLUMN",
+        help=f"{_MAP_HELP} FIELD may be vote, label, verdict, score or explanation.",
     ),
 ]
+Words = Annotated[
+    list[str] | None,
+    typer.Option("--word", metavar="WORD=MEANING", help="What a word means, such as Oui=accept. Repeatable."),
+]
+Threshold = Annotated[str | None, typer.Option(metavar="SCORE", help="From which a judge's score accepts.")]
+Judge = Annotated[str, typer.Option(help="A name for the file's judge, in place of its column's.")]
 
 
 @import_app.command()
-def cases(slug: Slug, file: File, maps: Maps = None) -> None:
-    """Import the answers to be labelled and judged."""
+def cases(
+    slug: Slug,
+    file: File,
+    maps: SheetMaps = None,
+    words: Words = None,
+    judge: Judge = "",
+    threshold: Threshold = None,
+) -> None:
+    """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
     project = open_project(slug)
-    from labeling.imports.cases import CaseImporter
+    from judging.combined import import_file
 
-    _summarise("Cases", file, CaseImporter(project, read_table(file), _mapping(maps)).run())
+    layout = layout_of(maps, words, judge=judge, threshold=threshold)
+    _summarise("Cases", file, import_file(project=project, file=read_table(file), layout=layout))
+
+
+@import_app.command()
+def sheet(
+    slug: Slug,
+    file: File,
+    maps: SheetMaps = None,
+    words: Words = None,
+    judge: Judge = "",
+    threshold: Threshold = None,
+) -> None:
+    """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
+    project = open_project(slug)
+    from judging.combined import import_file
+    from labeling.guessing import guess_layout, sample_of
+
+    table, given = read_table(file), layout_of(maps, words, judge=judge, threshold=threshold)
+    sample = sample_of(table, pairwise=project.rubric.is_pairwise, named=given.columns)
+    layout, notes = guess_layout(sample, project.rubric, given)
+    for note in notes:
+        warn(table.problem(None, note))
+    _summarise("Cases", file, import_file(project=project, file=table, layout=layout))
 
 
 @import_app.command()
@@ -63,18 +104,36 @@ def verdicts(
     _summarise("Verdicts", file, imported)
 
 
+def layout_of(
+    maps: list[str] | None, words: list[str] | None, *, judge: str = "", threshold: str | None = None
+) -> Layout:
+    return Layout.of(
+        _pairs(maps, "--map takes FIELD=COLUMN"),
+        words=_pairs(words, "--word takes WORD=MEANING"),
+        judge=judge,
+        threshold=threshold or "",
+    )
+
+
 def _mapping(maps: list[str] | None) -> dict[str, str]:
-    mapping = {}
-    for text in maps or []:
-        field, _equals, column = text.partition("=")
-        if not field.strip() or not column.strip() or field in mapping:
-            raise Refused(f"--map takes FIELD=COLUMN, once for a field, not {quoted(text)}.")
-        mapping[field] = column
-    return mapping
+    pairs = _pairs(maps, "--map takes FIELD=COLUMN")
+    if len(dict(pairs)) < len(pairs):
+        raise Refused("--map takes each field once.")
+    return dict(pairs)
+
+
+def _pairs(typed: list[str] | None, usage: str) -> list[tuple[str, str]]:
+    for text in typed or []:
+        if "=" not in text or not text.partition("=")[0].strip():
+            raise Refused(f"{usage}, not {quoted(text)}.")
+    return [text.partition("=")[::2] for text in typed or []]
 
 
 def _summarise(what: str, file: Path, imported: "Imported") -> None:
-    already = f" Already there: {imported.unchanged:,}." if imported.unchanged else ""
-    print(f"{what} imported: {imported.added:,}.{already}")
+    for name, part in {what: imported, **imported.beside}.items():
+        already = f" Already there: {part.unchanged:,}." if part.unchanged else ""
+        print(f"{name.capitalize()} imported: {part.added:,}.{already}")
+    if imported.judges:
+        say(f"Judges: {listed(imported.judges)}.")
     for note in imported.notes:
         warn(f"{file}: {note}")

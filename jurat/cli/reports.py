@@ -18,6 +18,7 @@ from jurat.cli.common import (
     say,
     warn,
 )
+from jurat.cli.files import SheetMaps, Threshold, Words, layout_of
 from labeling.errors import Refused
 
 if TYPE_CHECKING:
@@ -27,32 +28,52 @@ FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
 def calibrate(
-    rubric: Annotated[Path, typer.Option(help="The rubric file.")],
-    cases: Annotated[Path, typer.Option(help="The answers.")],
-    verdicts: Annotated[Path, typer.Option(help="What the judge said of them.")],
+    sheet: Annotated[
+        Path | None,
+        typer.Argument(
+            help="One row per answer, with people's and the judge's columns. Or another tool's file."
+        ),
+    ] = None,
+    rubric: Annotated[Path | None, typer.Option(help="The rubric file. A sheet needs none.")] = None,
+    cases: Annotated[Path | None, typer.Option(help="The answers.")] = None,
+    verdicts: Annotated[Path | None, typer.Option(help="What the judge said of them.")] = None,
     votes: Annotated[Path | None, typer.Option(help="Each person's votes.")] = None,
     labels: Annotated[Path | None, typer.Option(help="Final labels, which settle their cases.")] = None,
     judge: Annotated[
         Path | None, typer.Option(help="A judge file, for budgets, a threshold or a checklist.")
     ] = None,
-    min_votes: Annotated[int, typer.Option(help="Agreeing votes that settle a case.")] = 2,
+    maps: SheetMaps = None,
+    words: Words = None,
+    threshold: Threshold = None,
+    min_votes: Annotated[
+        int | None,
+        typer.Option(help="Agreeing votes that settle a case: 2, or 1 in a sheet of one person's."),
+    ] = None,
     format_name: FormatOption = Format.TEXT,
 ) -> None:
-    """Make a calibration report from files, with no server and nothing left behind."""
-    if votes is None and labels is None:
+    """Make a calibration report from a sheet or from files, with no server and nothing left behind."""
+    if not (table := sheet or cases) or (sheet and cases):
+        raise Refused("Give one sheet, or else --rubric, --cases, --verdicts, and --votes or --labels.")
+    if cases and not (rubric and verdicts):
+        raise Refused(
+            f"With --cases, give --rubric and --verdicts too. If {cases} has it all, leave out --cases."
+        )
+    if cases and votes is None and labels is None:
         raise Refused("Give --votes, --labels or both: the judge is compared with what people said.")
     boot("base")
     from reports.from_files import calibrate_files
 
     result = calibrate_files(
-        rubric=read_document(rubric),
-        cases=read_table(cases),
+        rubric=read_document(rubric) if rubric else None,
+        cases=read_table(table),
         votes=read_table(votes) if votes else None,
         labels=read_table(labels) if labels else None,
-        verdicts=read_table(verdicts),
+        verdicts=read_table(verdicts) if verdicts else None,
         judge=read_document(judge) if judge else None,
         min_votes=min_votes,
         warn=warn,
+        layout=layout_of(maps, words, threshold=threshold),
+        is_sheet=bool(sheet),
     )
     print_and_exit(result, format_name)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -38,7 +39,7 @@ def _lines(file: TextFile, decoder: json.JSONDecoder) -> Iterator[tuple[int, obj
     for line, text in enumerate(file.open(), start=1):
         if text.strip():
             try:
-                value = decoder.decode(text.rstrip("\r\n").lstrip("\ufeff"))
+                value = decoder.decode(text.rstrip().removesuffix(",").lstrip("\ufeff"))
             except (ValueError, RecursionError, Refused) as error:
                 value = _refusal(error)
             yield line, value
@@ -50,16 +51,17 @@ def _items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[tuple[int, obj
     position, counted, line = len(text) - len(text.lstrip()), 0, 1
     in_array = text.startswith("[", position)
     position += in_array
-    while True:
+    for item in count(1):
         if gap := _BETWEEN_ITEMS.match(text, position):
             position = gap.end()
-        line, counted = line + text.count("\n", counted, position), position
+        line = item if file.is_one_line_list else line + text.count("\n", counted, position)
+        counted = position
         if text[position : position + 2] == ("]" if in_array else ""):
             return
         try:
             value, position = decoder.raw_decode(text, position)
         except (ValueError, RecursionError, Refused) as error:
-            yield getattr(error, "lineno", line), _refusal(error)
+            yield max(line, getattr(error, "lineno", line)), _refusal(error)
             return
         yield line, value
 

@@ -1,24 +1,30 @@
-"""CSV, TSV, JSON and JSON Lines as rows of named values, each kept as the text that it was."""
+"""CSV, TSV, XLSX, JSON and JSON Lines as rows of named values, each kept as the text that it was."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from bisect import bisect
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import PurePath
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from labeling.errors import BadFile, Refused
-from labeling.files.columns import Columns
+from labeling.files.columns import Aliases, Columns
 from labeling.files.csv_records import csv_records
+from labeling.files.entries import Entry
 from labeling.files.json_records import json_records
 from labeling.files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ID_CHARACTERS, MAX_JSON_DEPTH
 from labeling.files.text import TextFile
 from labeling.words import fold, is_storable, quoted
 
 MAX_PROBLEMS = 20
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+# XLS or a workbook with a password, and gzip.
+OTHER_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 Record = dict[str, Any]
+# For each column of a row: its name, and the fields that it gives.
+_Plan = list[tuple[str, Sequence[str]]]
 
 
 @dataclass
@@ -28,6 +34,8 @@ class Row:
     line: int
     values: Record = field(default_factory=dict)
     others: Record = field(default_factory=dict)
+    # In a file that also holds what people and judges said of the case.
+    entry: Entry | None = None
 
     def text(self, name: str) -> str:
         value = self.values.get(name) or ""
@@ -47,6 +55,21 @@ class Row:
         return value
 
 
+class Problems(list[str]):
+    """In the file's order, though a batch's rows are read before any of them is checked."""
+
+    def __init__(self, file: TextFile) -> None:
+        self._file = file
+        self._lines: list[float] = []
+
+    def add(self, line: int | None, cause: str) -> None:
+        index = bisect(self._lines, line or inf)
+        self._lines.insert(index, line or inf)
+        self.insert(index, self._file.problem(line, cause))
+        if len(self) >= MAX_PROBLEMS:
+            raise BadFile([*self, _("Reading stopped after %d problems.") % MAX_PROBLEMS])
+
+
 class Table:
     """Iterating gives the sound rows. Problems are collected, so that one pass reports several."""
 
@@ -57,40 +80,45 @@ class Table:
         required: Sequence[str],
         optional: Collection[str] = (),
         mapping: Mapping[str, str] | None = None,
+        aliases: Aliases | None = None,
     ) -> None:
         self.file = file
         try:
-            self.columns = Columns(required, optional, mapping or {})
+            self.columns = Columns(required, optional, mapping or {}, aliases)
         except Refused as refusal:
             raise file.error(None, str(refusal)) from None
-        self.problems: list[str] = []
-        self.notes = list(self.columns.notes)
+        self.problems = Problems(file)
+        self.notes = self.columns.notes
         # By folded name. JSON rows may each spell a key their own way, and the first spelling is kept.
         self._found: dict[str, str] = {}
+        self._others: dict[str, None] = {}
+        self._fields: set[str] = set()
+        self._last_plan: tuple[tuple[str, ...], _Plan] = (), []
 
     @property
     def other_columns(self) -> list[str]:
-        return [column for column in self._found.values() if not self.columns.fields_in(column)]
+        return list(self._others)
 
     def has(self, name: str) -> bool:
         """Whether any row read so far had this field."""
-        return any(name in self.columns.fields_in(column) for column in self._found.values())
+        return name in self._fields
 
     def __iter__(self) -> Iterator[Row]:
-        try:
-            for line, record in self._records():
-                try:
-                    if isinstance(record, Refused):
-                        raise record
-                    row = self._row(line, record)
-                except Refused as refusal:
-                    self.complain(line, str(refusal))
-                else:
-                    yield row
-                if len(self._found) > MAX_COLUMNS:
-                    raise self.file.error(line, _("There are more than %d columns.") % MAX_COLUMNS)
-        except UnicodeError as error:
-            raise self.file.error(None, _("this is not readable text; save it as UTF-8")) from error
+        return self.rows_of(read_records(self.file, self.columns, self.notes))
+
+    def rows_of(self, records: Iterable[tuple[int, Record | Entry | Refused]]) -> Iterator[Row]:
+        for line, record in records:
+            try:
+                if isinstance(record, Refused):
+                    raise record
+                row = self.row(line, record.case if isinstance(record, Entry) else record)
+            except Refused as refusal:
+                self.complain(line, str(refusal))
+            else:
+                row.entry = record if isinstance(record, Entry) else None
+                yield row
+            if len(self._found) > MAX_COLUMNS:
+                raise self.file.error(line, _("There are more than %d columns.") % MAX_COLUMNS)
         if self.problems:
             return
         if not self._found:
@@ -101,39 +129,61 @@ class Table:
             self.complain(None, str(refusal))
 
     def complain(self, line: int | None, cause: str) -> None:
-        self.problems.append(self.file.problem(line, cause))
-        if len(self.problems) >= MAX_PROBLEMS:
-            raise BadFile([*self.problems, _("Reading stopped after %d problems.") % MAX_PROBLEMS])
+        self.problems.add(line, cause)
 
-    def _records(self) -> Iterator[tuple[int, Record | Refused]]:
-        if self.file.start(4).startswith(WORKBOOK_SIGNATURES):
-            raise self.file.error(None, _("this is a workbook or an archive; save the sheet as CSV UTF-8"))
-        start = next(filter(None, map(str.strip, self.file.open())), "")
-        if not start:
-            raise self.file.error(None, _("the file is empty"))
-        self.file.refuse_code_fence(start)
-        suffix = PurePath(self.file.name).suffix.lower()
-        if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start[0] in "{["):
-            return json_records(self.file)
-        return csv_records(self.file, self.columns, self.notes)
-
-    def _row(self, line: int, record: Record) -> Row:
+    def row(self, line: int, record: Record) -> Row:
         row = Row(line)
-        given: set[str] = set()
-        for column, value in record.items():
-            _check_value(column, column)
-            _check_value(column, value)
-            if fold(column) in given:
-                raise Refused(_("%s is given twice.") % quoted(column))
-            given.add(fold(column))
-            spelling = self._found.setdefault(fold(column), column.strip())
-            if names := self.columns.fields_in(column):
-                row.values.update(dict.fromkeys(names, value))
-            else:
+        for (spelling, names), value in zip(self._plan(tuple(record)), record.values(), strict=True):
+            _check_value(spelling, value)
+            for name in names:
+                row.values[name] = value
+            if not names:
                 row.others[spelling] = value
-        if not row.values.keys() >= set(self.columns.required):
-            self.columns.require(self.columns.required, record)
         return row
+
+    def _plan(self, found: tuple[str, ...]) -> _Plan:
+        """Most rows have the same columns as the one before."""
+        if found and found == self._last_plan[0]:
+            return self._last_plan[1]
+        spellings: dict[str, str] = {}
+        for column in found:
+            _check_value(column, column)
+            if fold(column) in spellings:
+                raise Refused(_("%s is given twice.") % quoted(column))
+            spellings[fold(column)] = self._found.setdefault(fold(column), column.strip())
+        self.columns.require(self.columns.required, found)
+        plan = list(zip(spellings.values(), self.columns.assign(found).values(), strict=True))
+        self._others |= {spelling: None for spelling, names in plan if not names}
+        self._fields.update(name for _spelling, names in plan for name in names)
+        self._last_plan = found, plan
+        return plan
+
+
+def read_records(
+    file: TextFile, columns: Columns, notes: list[str]
+) -> Iterator[tuple[int, Record | Refused]]:
+    """Each row under the file's own column names, or what is wrong with it. `columns` finds the header."""
+    if file.is_workbook:
+        # The library takes a quarter of a second to import.
+        from labeling.files.xlsx_records import xlsx_records
+
+        yield from xlsx_records(file, columns, notes)
+        return
+    if file.start(4).startswith(OTHER_SIGNATURES):
+        cause = _("this is an archive, or an old or protected workbook; save the sheet as XLSX or CSV")
+        raise file.error(None, cause)
+    try:
+        start = next(filter(None, map(str.strip, file.open())), "")[:3]
+        if not start:
+            raise file.error(None, _("the file is empty"))
+        file.refuse_code_fence(start)
+        suffix = PurePath(file.name).suffix.lower()
+        if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start[0] in "{["):
+            yield from json_records(file)
+        else:
+            yield from csv_records(file, columns, notes)
+    except UnicodeError as error:
+        raise file.error(None, _("this is not readable text; save it as UTF-8")) from error
 
 
 def _check_value(column: str, value: object, depth: int = 0) -> None:

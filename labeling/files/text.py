@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -52,10 +53,22 @@ class TextFile:
     def size(self) -> int:
         return len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
 
+    @cached_property
+    def is_workbook(self) -> bool:
+        return self.start(4) == b"PK\x03\x04"
+
+    @cached_property
+    def is_one_line_list(self) -> bool:
+        """As programs write JSON. A line would be no place to point to, so its items are counted."""
+        with self.open() as text, suppress(UnicodeError):
+            lines = filter(None, map(str.strip, text))
+            return next(lines, "").startswith("[") and not any(lines)
+        return False
+
     @property
     def encoding_note(self) -> str | None:
         """A code page is a guess, which the user should hear of."""
-        if self.encoding.lower().startswith("utf"):
+        if self.is_workbook or self.encoding.lower().startswith("utf"):
             return None
         return (
             _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
@@ -81,7 +94,12 @@ class TextFile:
     def problem(self, line: int | None, cause: str) -> str:
         if line is None:
             return f"{self.name}: {cause}"
-        return _("%(file)s, line %(line)d: %(cause)s") % {"file": self.name, "line": line, "cause": cause}
+        return f"{self.name}, {self.place(line)}: {cause}"
+
+    def place(self, line: int) -> str:
+        if self.is_workbook:
+            return _("row %d") % line
+        return (_("item %d") if self.is_one_line_list else _("line %d")) % line
 
     def error(self, line: int | None, cause: str) -> BadFile:
         return BadFile([self.problem(line, cause)])

@@ -2,9 +2,10 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import islice
 from pathlib import PurePath
 from typing import ClassVar, Generic, TypeVar
 
@@ -15,9 +16,11 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.batches import BATCH_SIZE, batches
 from labeling.errors import BadFile, Conflict, Refused
+from labeling.files.columns import Aliases
 from labeling.files.tables import Row, Table
 from labeling.files.text import TextFile
-from labeling.models import Import, Participant, Project
+from labeling.imports.seen import Seen
+from labeling.models import Case, Import, Participant, Project
 from labeling.words import listed, quoted, storable
 
 M = TypeVar("M", bound=models.Model)
@@ -31,11 +34,32 @@ class Imported:
     added: int = 0
     unchanged: int = 0
     notes: list[str] = field(default_factory=list)
+    # Of a file of cases: the votes, labels and verdicts that it also held, and who gave those verdicts.
+    beside: dict[str, "Imported"] = field(default_factory=dict)
+    judges: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Pace:
+    """`on_progress` is called after each batch, with the line reached, and while the import waits its turn.
+
+    With `first_rows`, a check reads no further.
+    """
+
+    on_progress: Callable[[int], object] = lambda line: None
+    first_rows: int | None = None
+
+    def waiting(self) -> "Pace":
+        """For the check before an import, which is alive but has stored no line yet."""
+        return Pace(lambda line: self.on_progress(0))
 
 
 class Importer(ABC, Generic[M]):
+    """It reads its file once: for `check`, or for `run`."""
+
     kind: ClassVar[str]
     model: type[M]
+    aliases: Aliases
     keeps_other_columns: ClassVar[bool] = False
 
     def __init__(self, project: Project, file: TextFile, mapping: Mapping[str, str] | None = None) -> None:
@@ -49,8 +73,8 @@ class Importer(ABC, Generic[M]):
         )
         self.result = Imported()
         required, optional = self.columns()
-        self.table = Table(file, required=required, optional=optional, mapping=mapping)
-        self._first_lines: dict[object, int] = {}
+        self.table = Table(file, required=required, optional=optional, mapping=mapping, aliases=self.aliases)
+        self.seen = Seen()
 
     @abstractmethod
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
@@ -78,19 +102,19 @@ class Importer(ABC, Generic[M]):
     def check_whole_file(self) -> None:
         """For problems that no single row shows."""
 
-    def check(self) -> None:
-        """Reads the whole file and refuses it as `run` would, but stores nothing."""
-        for _staged in self._read_batches():
-            pass
+    def rows(self) -> Iterable[Row]:
+        return self.table
 
-    def run(self, *, actor: Participant | None = None) -> Imported:
-        _begin(self.record)
+    def check(self, pace: Pace | None = None) -> Imported:
+        """Refuses the file as `run` would, or says what that would add. It stores nothing."""
+        self._read_file(pace or Pace())
+        return self.outcome()
+
+    def run(self, *, actor: Participant | None = None, pace: Pace | None = None) -> Imported:
+        pace = Pace(pace.on_progress) if pace else Pace()
+        _begin(self.record, pace)
         try:
-            for staged in self._read_batches():
-                with transaction.atomic():
-                    self._touch()
-                    self.save(staged)
-                self.result.added += len(staged)
+            self._read_file(pace)
             with transaction.atomic():
                 self.project.hold()
                 self._touch(published=True)
@@ -99,9 +123,28 @@ class Importer(ABC, Generic[M]):
         except BaseException:
             _discard(self.record)
             raise
+        return self.outcome()
 
+    def outcome(self) -> Imported:
         self.result.notes = list(self.notes())
         return self.result
+
+    def take(self, rows: Sequence[Row]) -> list[M]:
+        """After a problem nothing more is written, and reading goes on to find the others."""
+        self.prepare(rows)
+        staged = []
+        for row in rows:
+            try:
+                if built := self.build(row):
+                    staged.append(built)
+            except Refused as refusal:
+                self.table.complain(row.line, str(refusal))
+        if self.record.pk:
+            with transaction.atomic():
+                self._touch()
+                self.save([] if self.table.problems else staged)
+        self.result.added += len(staged)
+        return staged
 
     def notes(self) -> Iterator[str]:
         """Whatever was guessed or passed over, so that none of it is silent."""
@@ -111,25 +154,15 @@ class Importer(ABC, Generic[M]):
         if self.table.other_columns and not self.keeps_other_columns:
             yield _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
 
-    def refuse_repeat(self, key: object, row: Row, what: str) -> None:
-        if key in self._first_lines:
-            raise Refused(
-                _("%(what)s is also on line %(line)d.") % {"what": what, "line": self._first_lines[key]}
-            )
-        self._first_lines[key] = row.line
+    def refuse_repeat(self, key: object, row: Row, what: str, advice: str = "") -> None:
+        if (line := self.seen.add(key, row.line)) is not None:
+            cause = _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
+            raise Refused(f"{cause} {advice}".rstrip())
 
-    def _read_batches(self) -> Iterator[list[M]]:
-        """After a problem the batches are empty, and reading goes on to find the others."""
-        for rows in batches(self.table):
-            self.prepare(rows)
-            staged = []
-            for row in rows:
-                try:
-                    if built := self.build(row):
-                        staged.append(built)
-                except Refused as refusal:
-                    self.table.complain(row.line, str(refusal))
-            yield [] if self.table.problems else staged
+    def _read_file(self, pace: Pace) -> None:
+        for rows in batches(islice(self.rows(), pace.first_rows)):
+            self.take(rows)
+            pace.on_progress(rows[-1].line)
         if not self.table.problems:
             self.check_whole_file()
         if self.table.problems:
@@ -143,7 +176,7 @@ class Importer(ABC, Generic[M]):
             )
 
 
-def _begin(record: Import) -> None:
+def _begin(record: Import, pace: Pace) -> None:
     """Waits its turn: one import at a time in a project, so each is checked against all before it."""
     hidden = record.project.imports.filter(published=False)
     while True:
@@ -155,17 +188,20 @@ def _begin(record: Import) -> None:
                 record.touched_at = timezone.now()
                 record.save()
                 return
+        pace.on_progress(0)
         time.sleep(0.2)
 
 
 def _discard(record: Import) -> None:
     if not Import.objects.filter(pk=record.pk, published=False).update(abandoned=True):
         return
-    for relation in Import._meta.get_fields(include_hidden=True):
-        if isinstance(relation, models.ManyToOneRel):
-            rows = relation.field.model._base_manager
-            while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
-                rows.filter(pk__in=ids).delete()
+    relations = Import._meta.get_fields(include_hidden=True)
+    staged = [relation.field.model for relation in relations if isinstance(relation, models.ManyToOneRel)]
+    # Cases go last, as the same file's votes point to them.
+    for model in sorted(staged, key=lambda model: model is Case):
+        rows = model._base_manager
+        while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
+            rows.filter(pk__in=ids).delete()
     with transaction.atomic():
         record.project.hold()
         # Names that came only with this file go with it.

@@ -1,4 +1,6 @@
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -6,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from labeling.case_text import comparable_text
 from labeling.errors import Refused
+from labeling.files.columns import CASE_ALIASES
 from labeling.files.tables import Row
 from labeling.imports.base import Importer
 from labeling.models import Case
@@ -14,7 +17,6 @@ from labeling.visibility import is_split
 from labeling.words import digest, fold, listed, quoted
 
 SOURCE_FIELDS = ("input", "context", "reference")
-ID_ALIASES = ("case", "case_id")
 DEV_ALIASES = ("train", "validation", "val", "development")
 
 
@@ -22,6 +24,7 @@ class CaseReader(Importer[Case]):
     """A table of cases, for the calibration set or for an evaluation."""
 
     model = Case
+    aliases = CASE_ALIASES
     keeps_other_columns = True
     rows_read = 0
     numbered = 0
@@ -36,20 +39,18 @@ class CaseReader(Importer[Case]):
         return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, "group"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
+        self._numbered = {}
         for number, row in enumerate(rows, start=self.rows_read + 1):
-            # The other tables call the id `case`. Numbering such rows would join them to the wrong votes.
-            for column in [
-                name for name in row.others if fold(name) in ID_ALIASES and "id" not in row.values
-            ][:1]:
-                row.values["id"] = row.others.pop(column)
             if "id" not in row.values:
                 row.values["id"] = f"{self._id_prefix}{number}"
-                self.numbered += 1
+                self._numbered[row.values["id"]] = row
+        self.numbered += len(self._numbered)
         self.rows_read += len(rows)
 
     def _checked_case(self, row: Row) -> Case:
         case = self._read(row)
-        self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id))
+        advice = "" if self.table.has("group") else _("If it names the question, map its column to group.")
+        self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id), advice)
         if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
@@ -66,8 +67,8 @@ class CaseReader(Importer[Case]):
             note = _("No column is named input. These are metadata, which no judge is shown: %s.")
             yield note % listed(map(quoted, self.table.other_columns))
         if self.empty_answers:
-            note = _("Cases with an empty answer: %(count)d, the first on line %(line)d.")
-            yield note % {"count": self.empty_answers, "line": self.first_empty_line}
+            note = _("Cases with an empty answer: %(count)d, the first on %(place)s.")
+            yield note % {"count": self.empty_answers, "place": self.file.place(self.first_empty_line)}
 
     def _read(self, row: Row) -> Case:
         external_id = row.identifier("id")
@@ -82,11 +83,10 @@ class CaseReader(Importer[Case]):
         content |= {
             name: _checked(name, row.values[name] or "") for name in self.project.rubric.answer_fields
         }
-        source = content.get("input", "")
         if group:
             group_key = digest(["group", group])
-        elif not isinstance(source, str) or source.strip():
-            group_key = digest(["input", source])
+        elif _has_input(content):
+            group_key = digest(["input", content["input"]])
         else:
             group_key = digest(["case", external_id])
         return Case(
@@ -106,6 +106,7 @@ class CaseReader(Importer[Case]):
 
 class CaseImporter(CaseReader):
     kind = "cases"
+    lookalikes = 0
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         required, optional = super().columns()
@@ -113,6 +114,8 @@ class CaseImporter(CaseReader):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
+        if self._numbered and self._follows_others:
+            self._recognise(self._numbered.values())
         ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
         self._stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=ids)}
 
@@ -121,7 +124,7 @@ class CaseImporter(CaseReader):
         stored = self._stored.get(case.external_id)
         if stored is None:
             return case
-        if (stored.content, stored.metadata, stored.group) != (case.content, case.metadata, case.group):
+        if _substance(stored) != _substance(case):
             raise Refused(_("The project has a case %s with other content.") % quoted(case.external_id))
         if case.split not in ("", stored.split):
             raise Refused(
@@ -132,6 +135,11 @@ class CaseImporter(CaseReader):
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()
+        if self.lookalikes:
+            note = _("New cases with the text of a stored one, but other metadata or another group: %d.")
+            yield note % self.lookalikes
+        if not self.record.pk:
+            return
         if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
             yield (
                 _("Cases with no split: %d. Runs and reports pass them over until you split again.")
@@ -154,11 +162,45 @@ class CaseImporter(CaseReader):
         except Refused as refusal:
             raise self.file.error(None, str(refusal)) from None
 
+    def _recognise(self, rows: Collection[Row]) -> None:
+        """A row with no id that is stored already takes that case's id, wherever it now stands."""
+        wanted = []
+        for row in rows:
+            with suppress(Refused):
+                wanted.append((row, self._read(row)))
+        stored = self.project.cases.filter(text_key__in=[case.text_key for _row, case in wanted])
+        if all(case.group or _has_input(case.content) for _row, case in wanted):
+            # These are indexed.
+            stored = stored.filter(group_key__in=[case.group_key for _row, case in wanted])
+        alike = defaultdict(list)
+        for case in stored.order_by("pk"):
+            alike[case.text_key].append(case)
+        for row, case in wanted:
+            same = [one for one in alike[case.text_key] if _substance(one) == _substance(case)]
+            self.lookalikes += bool(alike[case.text_key]) and not same
+            if twin := next((one for one in same if self.seen.add(("taken", one.pk), 0) is None), None):
+                row.values["id"] = twin.external_id
+                self.numbered -= 1
+
+    @cached_property
+    def _follows_others(self) -> bool:
+        return self.project.cases.exists()
+
     @cached_property
     def _id_prefix(self) -> str:
         """Rows with no id are numbered from 1. A later file's numbers get a prefix, so as not to collide."""
-        first = self.project.imports.filter(kind=self.kind).earliest("pk")
-        return "" if first.file_digest == self.record.file_digest else f"{self.record.file_digest[:6]}-"
+        first = self.project.imports.filter(kind=self.kind, published=True).order_by("pk").first()
+        is_first = first is None or first.file_digest == self.record.file_digest
+        return "" if is_first else f"{self.record.file_digest[:6]}-"
+
+
+def _substance(case: Case) -> tuple[object, ...]:
+    return case.content, case.metadata, case.group
+
+
+def _has_input(content: dict[str, Any]) -> bool:
+    source = content.get("input", "")
+    return not isinstance(source, str) or bool(source.strip())
 
 
 def _text_key(content: dict[str, Any]) -> str:

@@ -11,7 +11,9 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from labeling.ballots import Ballot
+from labeling.batches import batches
 from labeling.errors import Refused
+from labeling.files.columns import JUDGEMENT_ALIASES
 from labeling.files.tables import Row
 from labeling.imports.base import Importer, M
 from labeling.members import participants_by_name
@@ -23,6 +25,10 @@ from labeling.words import quoted
 
 
 class CaseTableImporter(Importer[M]):
+    aliases = JUDGEMENT_ALIASES
+    # The cases that this same file adds in this batch: still hidden or, in a check, not stored at all.
+    brought: Sequence[Case] = ()
+
     @property
     def cases(self) -> QuerySet[Case]:
         """Those that the table's ids may name."""
@@ -31,6 +37,7 @@ class CaseTableImporter(Importer[M]):
     def prepare(self, rows: Sequence[Row]) -> None:
         ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
         self.case_ids = dict(self.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
+        self.case_ids |= {case.external_id: case.pk for case in self.brought}
 
     def case_of(self, row: Row) -> int:
         external_id = row.identifier("case")
@@ -69,7 +76,9 @@ class _PeoplesImporter(CaseTableImporter[M]):
 
     def person(self, name: str) -> Participant:
         """Unsaved until its first batch is, and removed again if the import fails."""
-        return self._people.setdefault(name.casefold(), Participant(project=self.project, name=name))
+        if name.casefold() not in self._people:
+            self._people[name.casefold()] = Participant(project=self.project, name=name)
+        return self._people[name.casefold()]
 
     @property
     def asked_since(self) -> int:
@@ -99,17 +108,19 @@ class _PeoplesImporter(CaseTableImporter[M]):
         super().save(staged)
 
     def publish(self) -> None:
-        cases = dict(self.staged().values_list("case", "case__external_id"))
         doubted = self.staged().filter(case__doubted_at__isnull=False)
         for case_id in doubted.values_list("case__external_id", flat=True)[:1]:
             cause = _("The label of case %s has been doubted, so it takes no votes or labels from a file.")
             raise self.file.error(None, cause % quoted(case_id))
-        if locked := locked_ids(self.project).intersection(cases.values()):
+        tested = self.staged().filter(case__split=Case.Split.TEST).values_list("case__external_id", flat=True)
+        if locked := locked_ids(self.project).intersection(tested.iterator()):
             cause = _("Case %s is in the locked test split, so it takes no new votes or labels.")
             raise self.file.error(None, cause % quoted(min(locked)))
-        hold_cases(cases)
+        cases = self.staged().order_by("case_id").values_list("case", flat=True).distinct()
+        for batch in batches(cases.iterator()):
+            hold_cases(batch)
         self.check_against_live_work()
-        settle(self.project, cases)
+        settle(self.project, cases.iterator())
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()

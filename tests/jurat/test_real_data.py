@@ -37,8 +37,8 @@ def calibrate(install, data, judge, *, cases=None):
     return json.loads(install.run("calibrate", *options, "--format=json").stdout)
 
 
-def assert_figures(report, expected, judge):
-    humans, rate, wanted = report["humans"], report["false_accept_rate"], expected[judge]
+def assert_people(report, expected):
+    humans = report["humans"]
     (pair,) = humans["pairs"]
     assert (report["cases"]["total"], report["cases"]["disputed"]) == (expected["cases"], 0)
     assert {
@@ -48,6 +48,21 @@ def assert_figures(report, expected, judge):
         "kappa": pair["kappa"]["value"],
         "alpha": humans["alpha"]["value"],
     } == close(expected["humans"])
+
+
+def test_the_published_sheet_gives_the_same_agreement_between_people(install, data, expected):
+    maps = ["group=id", "vote=annotator1", "vote=annotator2", "label=Acceptable?"]
+
+    done = install.run(
+        "calibrate", data / "raw/NQ301_human.tsv", *(f"--map={one}" for one in maps), "--format=json"
+    )
+
+    assert_people(json.loads(done.stdout), expected)
+
+
+def assert_figures(report, expected, judge):
+    assert_people(report, expected)
+    rate, wanted = report["false_accept_rate"], expected[judge]
     assert (report["confusion"], report["cases"]["unscored"]) == (wanted["confusion"], wanted["unscored"])
     for name in ("false_accept_rate", "false_reject_rate", "kappa"):
         assert report[name]["value"] == close(wanted[name])

@@ -87,14 +87,14 @@ def test_a_clean_file_gets_no_notes(project):
 
 
 def test_whatever_may_be_a_slip_is_mentioned(project):
-    imported = import_csv(project, "ticket,question,answer\nx,Déjà expédié ?,Oui\nTotal,,\n".encode("cp1252"))
+    imported = import_csv(project, "ticket,asked,answer\nx,Déjà expédié ?,Oui\nTotal,,\n".encode("cp1252"))
 
     assert stored(project, "content") == {"1": {"answer": "Oui"}, "2": {"answer": ""}}
-    assert stored(project, "metadata")["1"].keys() == {"ticket", "question"}
+    assert stored(project, "metadata")["1"].keys() == {"ticket", "asked"}
     assert imported.notes[0].startswith("The file is not UTF-8, and was read as ")
     assert imported.notes[1:] == [
         "Rows with no id: 2. Each is named by its row's number, counting from 1.",
-        "No column is named input. These are metadata, which no judge is shown: 'ticket', 'question'.",
+        "No column is named input. These are metadata, which no judge is shown: 'ticket', 'asked'.",
         "Cases with an empty answer: 1, the first on line 3.",
     ]
 
@@ -124,7 +124,7 @@ def test_the_same_cases_in_another_format_add_nothing(project):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        (case_row(2), "The id 'c2' is also on line 1."),
+        (case_row(2), "The id 'c2' is also on line 1. If it names the question, map its column to group."),
         (case_row(1, answer="Changed."), "The project has a case 'c1' with other content."),
         (case_row(1, topic="new"), "The project has a case 'c1' with other content."),
         (case_row(1, split="test"), "Case 'c1' is stored with another split, and cases never move."),
@@ -181,3 +181,32 @@ def test_an_answer_that_the_rubric_quotes_cannot_be_a_test_case():
     assert refusal(project, [case_row(1, group="g"), case_row(2, group="g", split="test")]) == (
         "rows.jsonl: The answer of case 'c1' is an example in the rubric, so its group must be in dev."
     )
+
+
+def test_rows_without_ids_are_known_again_in_a_sorted_and_longer_file(project):
+    import_csv(project, "input,answer\nA?,a\nA?,a\nB?,b\n")
+
+    imported = import_csv(project, "input;answer\nC?;c\nB?;b\nA?;a\nA?;a\nA?;a\n")
+
+    assert (imported.added, imported.unchanged) == (2, 3)
+    assert sorted(case["answer"] for case in stored(project, "content").values()) == [*"aaabc"]
+
+
+def test_known_column_names_are_read_as_their_fields(project):
+    imported = import_csv(project, "Question,Actual output,retrieved_contexts\nWhy?,So.,Because.\n")
+
+    assert stored(project, "content") == {"1": {"input": "Why?", "answer": "So.", "context": "Because."}}
+    assert "The column 'Actual output' was read as answer." in imported.notes
+
+
+def test_a_fields_own_name_comes_before_an_alias(project):
+    imported = import_csv(project, "response,answer,question\nsaid,gold,Why?\n", input="")
+
+    assert stored(project, "content") == {"1": {"answer": "gold"}}
+    assert stored(project, "metadata") == {"1": {"response": "said", "question": "Why?"}}
+    assert "The column answer gives answer, so 'response' does not." in imported.notes
+
+
+def test_two_aliases_of_one_field_are_refused(project):
+    with pytest.raises(BadFile, match="line 1: Both 'response' and 'output' could be answer"):
+        import_csv(project, "response,output\na,b\n")

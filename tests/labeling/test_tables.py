@@ -51,6 +51,7 @@ FORMS = {
     "unnamed": "\n" + JSONL.replace("\n", "\r\n\r\n"),
     "joined.jsonl": JSONL.replace("\n{", "\n\ufeff{"),
     "array.json": json.dumps(ROWS, indent=2),
+    "commas.jsonl": JSONL.replace("}\n", "},\n"),
     "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in ROWS),
 }
 
@@ -118,7 +119,7 @@ BAD_CSV = [
     (
         "id;reply\n1;a\n",
         1,
-        "No column is named 'answer'; found 'id', 'reply'. Rename the one that holds it.",
+        "No column is named 'answer'; found 'id', 'reply'. Map or rename the one that holds it.",
     ),
     (
         "id,answer\n1,some text\n2,a\0b\n",
@@ -129,7 +130,12 @@ BAD_CSV = [
     ("id,answer\n", None, "the file has no rows"),
     (" \n", None, "the file is empty"),
     ("```csv\n" + CSV + "```", None, "remove the ``` lines around the text"),
-    (b"PK\x03\x04\x14\x00", None, "this is a workbook or an archive; save the sheet as CSV UTF-8"),
+    (b"PK\x03\x04\x14\x00", None, "this is not a readable XLSX workbook; save it as XLSX or CSV"),
+    (
+        b"\xd0\xcf\x11\xe0",
+        None,
+        "this is an archive, or an old or protected workbook; save the sheet as XLSX or CSV",
+    ),
 ]
 BAD_JSON = [
     (JSONL + '{"answer": "cut of\n', 3, "Not valid JSON at character 12: Unterminated string."),
@@ -233,3 +239,23 @@ def test_a_bad_mapping_is_refused(name, mapping, cause):
     (problem,) = problems(FORMS[name], name, **mapping)
 
     assert cause in problem
+
+
+@pytest.mark.parametrize(
+    ("lines", "answers"),
+    [
+        (['"Help" is a song', '"Yesterday"'], ['"Help" is a song', '"Yesterday"']),
+        (['"opened', "between", 'closed"'], ['"opened', "between", 'closed"']),
+        (['"""Help"" is a song"', '"Yesterday"'], ['"Help" is a song', "Yesterday"]),
+        (['"two\nlines"', 'a 12" disc'], ["two\nlines", 'a 12" disc']),
+    ],
+    ids=["joined by a program", "stray quotes", "saved by a spreadsheet", "pasted from one"],
+)
+def test_quotes_in_a_tsv_are_text_unless_they_are_quoting(lines, answers):
+    text = "id\tanswer\n" + "".join(f"{number}\t{line}\n" for number, line in enumerate(lines))
+
+    assert [row["answer"] for row in values(text, "t.tsv")] == answers
+
+
+def test_a_list_on_one_line_counts_its_items():
+    assert problems('[{"answer": "a"}, 5]', "t.json") == ["t.json, item 2: Expected a JSON object."]

@@ -1,0 +1,212 @@
+"""A file of cases that may also hold votes, labels and verdicts: a team's sheet, or another tool's export."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from judging.file_judges import FileJudge
+from labeling.errors import Refused
+from labeling.files.columns import CASE_ALIASES
+from labeling.files.entries import Entry, Said
+from labeling.files.layout import Layout
+from labeling.files.sheets import Sheet
+from labeling.files.tables import Row, read_records
+from labeling.files.text import TextFile
+from labeling.files.tools import recognise_tool
+from labeling.imports.base import Imported, Pace
+from labeling.imports.cases import CaseImporter
+from labeling.imports.judgements import CaseTableImporter, LabelImporter, VoteImporter
+from labeling.models import Case, Participant, Project
+from labeling.rubric import UNCERTAIN
+from labeling.vocabulary import Vocabulary
+from labeling.words import fold, listed, quoted
+
+MAX_JUDGES = 50
+
+
+def import_file(
+    *,
+    project: Project,
+    file: TextFile,
+    layout: Layout | None = None,
+    actor: Participant | None = None,
+    pace: Pace | None = None,
+    with_splits: bool = True,
+) -> Imported:
+    """All or nothing. A judge can never be removed, so new ones are added only after a check."""
+
+    def importer() -> CombinedImporter:
+        return CombinedImporter(project, file, layout or Layout(), with_splits=with_splits)
+
+    trial, notes = importer(), []
+    if not trial.may_have_judges:
+        return trial.run(actor=actor, pace=pace)
+    trial.check(pace and pace.waiting())
+    for judge in trial.judges.values():
+        notes += judge.add(actor)
+    imported = importer().run(actor=actor, pace=pace)
+    imported.notes += notes
+    return imported
+
+
+class CombinedImporter(CaseImporter):
+    """Each batch of cases is followed by what was said of them, through the importers of the plain tables."""
+
+    def __init__(self, project: Project, file: TextFile, layout: Layout, *, with_splits: bool = True) -> None:
+        self.layout, self.with_splits = layout, with_splits
+        self.tool = recognise_tool(file, pairwise=project.rubric.is_pairwise)
+        said = {*map(fold, layout.said_columns)}
+        self.aliases = {
+            name: [one for one in names if one not in said] for name, names in CASE_ALIASES.items()
+        }
+        self.project = project
+        criteria = {*map(fold, project.rubric.questions)} - {*chain(*self.columns())}
+        renamed = {
+            name: column for name, column in layout.fields.items() if self.tool and fold(name) in criteria
+        }
+        super().__init__(
+            project, file, {name: column for name, column in layout.fields.items() if name not in renamed}
+        )
+        self.vocabulary = Vocabulary(layout.words, renamed)
+        self.judges: dict[str, FileJudge] = {}
+        self._parts: dict[str, CaseTableImporter[Any]] = {}
+        self._entries: list[tuple[Row, Entry]] = []
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def may_have_judges(self) -> bool:
+        return bool(self.tool or self.layout.said.get("verdict") or self.layout.said.get("score"))
+
+    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        required, optional = super().columns()
+        return required, [name for name in optional if self.with_splits or name != "split"]
+
+    def rows(self) -> Iterator[Row]:
+        if not (self.tool or self.layout.said):
+            return iter(self.table)
+        entries = self.tool or (
+            (line, record if isinstance(record, Refused) else Entry(record))
+            for line, record in read_records(self.file, self.table.columns, self.table.notes)
+        )
+        return self.table.rows_of(
+            Sheet(self.file, self.layout, self.project.rubric.questions).entries(entries)
+        )
+
+    def build(self, row: Row) -> Case | None:
+        case = super().build(row)
+        if row.entry:
+            self._entries.append((row, row.entry))
+        return case
+
+    def take(self, rows: Sequence[Row]) -> list[Case]:
+        self._entries = []
+        added = super().take(rows)
+        for number, case in enumerate(added):
+            # Where nothing is being stored, a number that no other case has.
+            case.pk = case.pk or number - self.result.added
+        batches: dict[CaseTableImporter[Any], list[Row]] = {}
+        for row, entry in self._entries:
+            for read, said in (
+                *((self._vote, said) for said in entry.votes),
+                *((self._label, said) for said in [entry.label] if said),
+                *((self._verdict, said) for said in entry.verdicts),
+            ):
+                try:
+                    if found := read(said):
+                        part, record = found
+                        batches.setdefault(part, []).append(
+                            part.table.row(row.line, {"case": row.text("id"), **record})
+                        )
+                except Refused as refusal:
+                    self.table.complain(
+                        row.line, f"{quoted(said.by)}: {refusal}" if said.by else str(refusal)
+                    )
+        for part, said_rows in batches.items():
+            part.brought = added
+            part.take(said_rows)
+        return added
+
+    def check_whole_file(self) -> None:
+        if self.layout.judge and len(self.judges) > 1:
+            cause = _("The file has several judges: %s. To name one, map `verdict` to it alone.")
+            self.table.complain(None, cause % listed(judge.said_by for judge in self.judges.values()))
+        for judge in self.judges.values():
+            try:
+                judge.check()
+            except Refused as refusal:
+                self.table.complain(None, str(refusal))
+
+    def publish(self) -> None:
+        super().publish()
+        for part in self._parts.values():
+            part.publish()
+
+    def announce(self, actor: Participant | None) -> None:
+        super().announce(actor)
+        for part in self._parts.values():
+            part.announce(actor)
+
+    def outcome(self) -> Imported:
+        result = super().outcome()
+        for part in self._parts.values():
+            total = result.beside.setdefault(part.kind, Imported())
+            total.added += part.result.added
+            total.unchanged += part.result.unchanged
+        result.judges = [judge.name for judge in self.judges.values()]
+        return result
+
+    def notes(self) -> Iterator[str]:
+        if self.tool:
+            yield _("Read as %s.") % self.tool.name
+            yield from self.tool.notes
+        yield from super().notes()
+        if self.vocabulary.passed_over:
+            yield _("Questions that the rubric does not ask, passed over: %s.") % listed(
+                map(quoted, self.vocabulary.passed_over)
+            )
+        if self._counts[UNCERTAIN]:
+            yield _("Labels that say uncertain, passed over: %d.") % self._counts[UNCERTAIN]
+        for judge in self.judges.values():
+            yield from judge.notes()
+
+    def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
+        if not (answers := self._answers(said)):
+            return None
+        part = self._parts.get("votes") or self._join("votes", VoteImporter(self.project, self.file))
+        return part, answers | {"annotator": said.by, "note": said.note}
+
+    def _label(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
+        answers = self._answers(said)
+        self._counts[UNCERTAIN] += UNCERTAIN in answers.values()
+        if not answers or UNCERTAIN in answers.values():
+            return None
+        part = self._parts.get("labels") or self._join("labels", LabelImporter(self.project, self.file))
+        return part, answers | {"adjudicator": said.by, "reason": said.note}
+
+    def _answers(self, said: Said) -> dict[str, str]:
+        answers = self.vocabulary.answers(self.project.rubric, said.answers)
+        return answers and dict.fromkeys(self.project.rubric.questions, "") | answers
+
+    def _verdict(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
+        if (
+            not any(text.strip() for text in (*said.answers.values(), said.score, said.note))
+            and not self.tool
+        ):
+            return None
+        if said.by not in self.judges:
+            if len(self.judges) == MAX_JUDGES:
+                raise self.file.error(None, _("There are more than %d judges.") % MAX_JUDGES)
+            taken = [judge.name for judge in self.judges.values() if not self.layout.judge]
+            self.judges[said.by] = FileJudge(self.project, self.file, said.by, self.layout, taken)
+            self._join(f"verdicts {said.by}", self.judges[said.by].importer)
+        judge = self.judges[said.by]
+        return judge.importer, judge.record_of(said, self.vocabulary)
+
+    def _join(self, key: str, part: CaseTableImporter[Any]) -> CaseTableImporter[Any]:
+        """One import row hides and publishes them all, and one list holds their problems."""
+        part.record, part.table.problems = self.record, self.table.problems
+        self._parts[key] = part
+        return part

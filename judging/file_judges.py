@@ -1,0 +1,126 @@
+"""A judge that is known from a sheet's column, or from another tool's results."""
+
+from collections.abc import Collection, Iterator
+
+from django.utils.translation import gettext as _
+
+from judging.imports import VerdictImporter, read_score, version_for_import
+from judging.versions import add_judge, bare_judge_file, judge_name_from
+from labeling.errors import Refused
+from labeling.files.entries import Said
+from labeling.files.layout import Layout
+from labeling.files.text import TextFile
+from labeling.models import Participant, Project
+from labeling.rubric import UNCERTAIN
+from labeling.vocabulary import ACCEPT, REJECT, WHOLE, Vocabulary, opening_word
+from labeling.words import fold, quoted
+
+USUAL_THRESHOLD = 0.5
+_FAILURES = ("error", "timeout", "refused", "none")
+# From this many words on, a cell is the judge's own prose, and no word that its user could explain.
+_PROSE = 4
+
+
+class FileJudge:
+    def __init__(
+        self, project: Project, file: TextFile, said_by: str, layout: Layout, taken: Collection[str]
+    ) -> None:
+        self.project, self.said_by = project, said_by
+        self.name = layout.judge or judge_name_from(said_by, taken)
+        self._given_threshold = layout.threshold
+        try:
+            self.version, self._source = version_for_import(project, self.name)
+        except Refused as refusal:
+            raise file.error(None, str(refusal)) from None
+        self.importer = VerdictImporter(self.version, file, None)
+        self._thresholds: dict[float, None] = {}
+        self._has_answers = self._has_scores = self._is_off_scale = False
+        self._unreadable = 0
+
+    def record_of(self, said: Said, vocabulary: Vocabulary) -> dict[str, str]:
+        """As a row of a table of verdicts. With neither answers nor a score, it is unscored."""
+        answers, note = dict(said.answers), said.note
+        if (whole := answers.pop(WHOLE, None)) is not None and not answers:
+            record, prose = self._read_whole(whole, vocabulary)
+            note = "\n".join(filter(None, [prose, note]))
+        else:
+            record = vocabulary.answers(self.version.questions, answers, speaker=self.name)
+        self._has_answers |= bool(record)
+        if (score := read_score(said.score)) is not None:
+            self._has_scores = True
+            self._is_off_scale |= not 0 <= score <= 1
+            record["score"] = said.score
+        if said.threshold is not None and len(self._thresholds) < 2:
+            self._thresholds[said.threshold] = None
+        return record | {"explanation": note}
+
+    def check(self) -> None:
+        """Once the whole file has been read: its verdicts must be of the kind that the judge counts."""
+        stored = self.version.definition.threshold
+        if self._is_new:
+            if self._goes_by_score and self._is_off_scale and self._stated_threshold is None:
+                raise Refused(
+                    _("%s gives scores outside 0 to 1. Say from which threshold it accepts.")
+                    % quoted(self.said_by)
+                )
+        elif stored is None and self._goes_by_score:
+            raise Refused(
+                _("%s has no threshold, so it cannot count scores. Use another name.") % self.version
+            )
+        elif stored is not None and self._has_answers and not self._has_scores:
+            raise Refused(_("%s has a threshold, so it needs scores. Use another name.") % self.version)
+        elif self._given_threshold not in (None, stored):
+            raise Refused(_("%s has another threshold. Edit the judge to change it.") % self.version)
+
+    def add(self, actor: Participant | None) -> list[str]:
+        """Stores the judge if the project lacks it, and says what was assumed."""
+        source, notes = self._source, []
+        if self._is_new and self._goes_by_score:
+            threshold = USUAL_THRESHOLD if self._stated_threshold is None else self._stated_threshold
+            source = bare_judge_file(self.name, threshold=threshold)
+            note = _("%(name)s gives only scores, and is taken to accept from %(threshold)g.")
+            notes = [note % {"name": self.name, "threshold": threshold}] * (self._given_threshold is None)
+        if source:
+            add_judge(project=self.project, file=source, actor=actor)
+        return notes
+
+    def notes(self) -> Iterator[str]:
+        if self._unreadable:
+            note = _("Replies of %(name)s that do not open with a verdict, and so are unscored: %(count)d.")
+            yield note % {"name": self.name, "count": self._unreadable}
+        if len(self._thresholds) > 1 and self._goes_by_score:
+            yield _("The file has several thresholds for %s, and a judge has one.") % self.name
+
+    @property
+    def _is_new(self) -> bool:
+        return self._source is not None and self.version.number == 1
+
+    @property
+    def _goes_by_score(self) -> bool:
+        return self._has_scores and (not self._has_answers or self._given_threshold is not None)
+
+    @property
+    def _stated_threshold(self) -> float | None:
+        return next(iter(self._thresholds), None) if self._given_threshold is None else self._given_threshold
+
+    def _read_whole(self, typed: str, vocabulary: Vocabulary) -> tuple[dict[str, str], str]:
+        """The cell as answers or a verdict, and what else it said."""
+        for word, prose in ((typed, ""), (opening_word(typed), typed)):
+            if word is not None and (record := self._read_word(word, vocabulary)) is not None:
+                return record, prose
+        if (
+            len(typed.split(maxsplit=_PROSE)) >= _PROSE
+            or fold(opening_word(typed) or typed[:100]) in _FAILURES
+        ):
+            self._unreadable += 1
+            return {}, typed
+        raise vocabulary.refusal(typed, (ACCEPT, REJECT, UNCERTAIN))
+
+    def _read_word(self, word: str, vocabulary: Vocabulary) -> dict[str, str] | None:
+        questions = self.version.questions
+        if len(questions.questions) == 1:
+            ((name, criterion),) = questions.questions.items()
+            if (answer := vocabulary.answer(criterion, word)) is not None:
+                return {name: answer} if answer else {}
+        decision = vocabulary.decision(questions, word)
+        return None if decision is None else {"verdict": decision} if decision else {}

@@ -1,0 +1,59 @@
+"""What the user says of a file: which column holds what, and what its words mean."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from django.utils.translation import gettext as _
+
+from labeling.errors import Refused
+from labeling.words import fold, quoted, read_number
+
+VOTE, LABEL, VERDICT, SCORE, EXPLANATION = ROLES = ("vote", "label", "verdict", "score", "explanation")
+
+
+@dataclass
+class Layout:
+    # A field of the case with its column, or a criterion with another tool's name for it.
+    fields: dict[str, str] = field(default_factory=dict)
+    # For each of the ROLES, the columns of a sheet that have it.
+    said: dict[str, list[str]] = field(default_factory=dict)
+    words: dict[str, str] = field(default_factory=dict)
+    # For the file's one judge: a name in place of its column's, and the score from which it accepts.
+    judge: str = ""
+    threshold: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        columns: Iterable[tuple[str, str]],
+        *,
+        words: Iterable[tuple[str, str]] = (),
+        judge: str = "",
+        threshold: str = "",
+    ) -> Self:
+        """From pairs of a field and a column, and of a word and its meaning."""
+        layout = cls(judge=judge.strip(), threshold=read_number(threshold))
+        if threshold.strip() and layout.threshold is None:
+            raise Refused(_("The threshold must be a number."))
+        for name, column in columns:
+            if fold(name) not in ROLES:
+                if name in layout.fields:
+                    raise Refused(_("%s is mapped twice.") % quoted(name))
+                layout.fields[name] = column
+            elif fold(column) in map(fold, layout.said_columns):
+                raise Refused(_("The column %s is mapped twice.") % quoted(column))
+            else:
+                layout.said.setdefault(fold(name), []).extend([column.strip()] if column.strip() else [])
+        for word, meaning in words:
+            if fold(layout.words.setdefault(fold(word), meaning)) != fold(meaning):
+                raise Refused(_("The word %s is given two meanings.") % quoted(word))
+        return layout
+
+    @property
+    def columns(self) -> list[str]:
+        return [*filter(None, self.fields.values()), *self.said_columns]
+
+    @property
+    def said_columns(self) -> list[str]:
+        return [column for columns in self.said.values() for column in columns]

@@ -1,0 +1,19 @@
+"""The keys that a file has had so far. They spill to disk, so that memory does not grow with its rows."""
+
+import sqlite3
+import weakref
+
+
+class Seen:
+    def __init__(self) -> None:
+        # An empty name makes a temporary database, which is gone even if the process is killed.
+        self._keys = sqlite3.connect("", check_same_thread=False)
+        self._keys.execute("PRAGMA journal_mode = OFF")
+        self._keys.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, number INTEGER) WITHOUT ROWID")
+        weakref.finalize(self, self._keys.close)
+
+    def add(self, key: object, number: int) -> int | None:
+        """The number that this key first came with, or None if it is new."""
+        if self._keys.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (repr(key), number)).rowcount:
+            return None
+        return int(self._keys.execute("SELECT number FROM seen WHERE key = ?", (repr(key),)).fetchone()[0])

@@ -1,0 +1,212 @@
+"""One row per answer, with people, the label and the judge beside it, in their own words."""
+
+import pytest
+
+from judging.combined import CombinedImporter, import_file
+from judging.results import results_of
+from judging.versions import find_version
+from labeling.batches import BATCH_SIZE
+from labeling.errors import BadFile
+from labeling.files.layout import Layout
+from labeling.guessing import guess_layout, sample_of
+from labeling.models import Vote
+from labeling.rubric import Rubric
+from labeling.vocabulary import Vocabulary
+from tests.labeling.test_import_staging import row_counts
+from tests.support import build
+from tests.support.build import FAIL, PASS
+
+pytestmark = pytest.mark.django_db
+
+SHEET = """id,Question,Response,First,Second,Final,GPT 4
+007,Why?,So.,Yes,yes ,,1
+07,How?,Thus.,Yes,No,NO,1
+7,When?,None,n,,,0
+8,Who?,,No,No,,
+"""
+ROLES = [("vote", "first"), ("vote", "Second"), ("label", "Final"), ("verdict", "GPT 4")]
+TWO_QUESTIONS = (
+    "criteria: {correct: {question: Right}, tone: {question: Kind, labels: [warm, rude], failing: rude}}"
+)
+
+
+def take(project, text=SHEET, roles=ROLES, **options):
+    return import_file(project=project, file=build.file(text, "s.csv"), layout=Layout.of(roles, **options))
+
+
+def labels(project):
+    return dict(project.cases.values_list("external_id", "label"))
+
+
+def judged(project, name):
+    results = results_of(find_version(project, name), project.cases)
+    return {case.external_id: results[case.pk].accepted for case in project.cases if case.pk in results}
+
+
+def test_a_sheet_becomes_cases_votes_labels_and_verdicts():
+    project = build.make_project()
+
+    imported = take(project)
+
+    assert labels(project) == {"007": PASS, "07": FAIL, "7": None, "8": FAIL}
+    assert judged(project, "GPT-4") == {"007": True, "07": True, "7": False}
+    assert {kind: part.added for kind, part in imported.beside.items()} == {
+        "votes": 7,
+        "labels": 1,
+        "verdicts": 3,
+    }
+    assert set(Vote.objects.values_list("voter__name", "imported__file_name")) == {
+        ("First", "s.csv"),
+        ("Second", "s.csv"),
+    }
+    assert [case.metadata for case in project.cases] == [{}] * 4
+
+
+def test_importing_it_again_adds_only_what_was_filled_in_since():
+    project = build.make_project()
+    without_ids = "\n".join(line.partition(",")[2] for line in SHEET.splitlines())
+    take(project, without_ids)
+
+    again = take(project, without_ids.replace("None,n,,", "None,n,no,"))
+
+    assert (again.added, {kind: part.added for kind, part in again.beside.items()}) == (
+        0,
+        {"votes": 1, "labels": 0, "verdicts": 0},
+    )
+    assert labels(project)["3"] == FAIL
+
+
+@pytest.mark.parametrize(
+    ("last", "problem"),
+    [
+        (
+            "x,Q,A,Oui,,,",
+            "'First': 'Oui' is not a known word. Say which of these it means: pass, fail, uncertain.",
+        ),
+        ("x,Q,A,,,,0.8", "'GPT 4': '0.8' is not a known word."),
+        ("0,Q,A,,,,", "The id '0' is also on line 2."),
+    ],
+)
+@pytest.mark.parametrize("roles", [ROLES, ROLES[:3]], ids=["checked first", "staged"])
+def test_a_bad_last_row_leaves_no_case_person_or_judge(last, problem, roles):
+    project = build.make_project()
+    before = row_counts()
+    rows = [
+        SHEET.splitlines()[0],
+        *(f"{number},Q{number},A,y,n,y,y" for number in range(BATCH_SIZE + 1)),
+        last,
+    ]
+    if roles != ROLES and "GPT" in problem:
+        roles = [*roles, ("score", "Question")]
+        problem = "The score 'Q0' is not a plain number."
+
+    with pytest.raises(BadFile) as refusal:
+        take(project, "\n".join(rows), roles)
+
+    assert problem in refusal.value.problems[0]
+    assert row_counts() == before
+
+
+def test_a_check_counts_what_an_import_would_add_and_stores_nothing():
+    project = build.make_project()
+    before = row_counts()
+
+    checked = CombinedImporter(project, build.file(SHEET), Layout.of(ROLES)).check()
+
+    assert row_counts() == before
+    assert checked.beside == take(project).beside
+
+
+def test_a_misspelt_column_is_refused():
+    with pytest.raises(BadFile, match="No column or judge is named 'Frist'; found 'id', 'Question'"):
+        take(build.make_project(), roles=[("vote", "Frist")])
+
+
+def test_a_teams_own_words_are_mapped_once():
+    project = build.make_project()
+
+    take(
+        project, "answer;First;Second;Final;GPT 4\na;Oui;OUI;;Non\n", words=[("oui", "accept"), ("Non", "no")]
+    )
+
+    assert (labels(project), judged(project, "GPT-4")) == ({"1": PASS}, {"1": False})
+
+
+def test_a_judges_reply_counts_by_its_opening_word_or_is_unscored():
+    project = build.make_project()
+    replies = ["Yes, it is right.", "**No.** It is not.", "No doubt it is right.", "ERROR", "N/A"]
+
+    imported = take(
+        project, "answer\tjudge\n" + "".join(f"a\t{reply}\n" for reply in replies), [("verdict", "judge")]
+    )
+
+    assert judged(project, "judge") == {"1": True, "2": False, "3": None, "4": None, "5": None}
+    assert "Replies of judge that do not open with a verdict, and so are unscored: 2." in imported.notes
+
+
+def test_scores_need_a_threshold_unless_they_are_shares():
+    project = build.make_project()
+    text, roles = "answer;share;marks\na;0,7;7\nb;0,2;9\n", [("score", "share"), ("score", "marks")]
+    with pytest.raises(BadFile, match="'marks' gives scores outside 0 to 1"):
+        take(project, text, roles)
+
+    assumed = take(project, text, roles[:1])
+
+    assert judged(project, "share") == {"1": True, "2": False}
+    assert "share gives only scores, and is taken to accept from 0.5." in assumed.notes
+    other = build.make_project("other")
+    take(other, text, roles[1:], threshold="8", judge="marker")
+    assert judged(other, "marker") == {"1": False, "2": True}
+
+
+def test_a_rubric_with_two_questions_takes_a_column_for_each():
+    project = build.make_project(rubric=TWO_QUESTIONS, votes_per_case=1)
+    text = "answer,Rater 1: correct,Rater 1: Tone,judge\na,1,Rude,accept\n"
+    with pytest.raises(BadFile, match=r"The rubric has 2 questions\. Give a column for each"):
+        take(project, text, [("vote", "judge")])
+
+    layout, _notes = guess_layout(sample_of(build.file(text)), project.rubric, Layout())
+    import_file(project=project, file=build.file(text), layout=layout)
+
+    assert Vote.objects.get().voter.name == "Rater 1"
+    assert (labels(project), judged(project, "judge")) == (
+        {"1": {"correct": "yes", "tone": "rude"}},
+        {"1": True},
+    )
+
+
+def test_a_column_is_guessed_only_if_its_name_and_its_cells_both_fit():
+    text = "answer,rater_a,Rater B,Final verdict,judge label,judge reason,reviewer,is_long\n"
+    text += "a,Y,0,pass,No,Too vague,q7,yes\n"
+
+    layout, notes = guess_layout(
+        sample_of(build.file(text)), Rubric.parse(build.file(build.RUBRIC)), Layout()
+    )
+
+    assert layout.said == {
+        "vote": ["rater_a", "Rater B"],
+        "label": ["Final verdict"],
+        "verdict": ["judge label"],
+        "explanation": ["judge reason"],
+    }
+    assert notes[-1].endswith("unless mapped to vote, label or verdict: 'is_long'.")
+
+
+@pytest.mark.parametrize(
+    ("criterion", "meanings"),
+    [
+        (
+            "labels: [pass, fail]",
+            {"Yes.": "pass", "0": "fail", "1,0": "pass", "NA": "", "?": "uncertain", "2": None},
+        ),
+        ("failing: yes", {"1": "yes", "False": "no", "pass": "no", "reject": "yes"}),
+        ("labels: [pass, fail, not_applicable]", {"yes": "pass", "no": "fail", "N/A": None}),
+        ("labels: [warm, flat, rude], failing: rude", {"yes": None, "Flat": "flat"}),
+        ("scale: {1: a, 2: b}, accept_from: 2", {"1": "1", "0": None, "pass": "2"}),
+        ("scale: {1: a, 2: b, 3: c}, accept_from: 2", {"3.0": "3", "0": None, "no": None}),
+    ],
+)
+def test_a_word_has_one_meaning_or_none(criterion, meanings):
+    rubric = Rubric.parse(build.file(f"criteria: {{one: {{question: Q, {criterion}}}}}"))
+
+    assert {word: Vocabulary({}).answer(rubric.criteria["one"], word) for word in meanings} == meanings
