@@ -94,7 +94,7 @@ class LabelStudio(Reader):
     def _add_verdicts(
         self, entry: Entry, predictions: list[object], annotations: list[Record], sides: dict[str, str]
     ) -> None:
-        # The usual export gives only their ids, and a copy of any that an annotation started from.
+        # The usual export gives only their ids. An annotation holds a copy of the project's own model's.
         ids = [one for one in predictions if isinstance(one, int)]
         whole = objects([one for one in predictions if not isinstance(one, int)], "predictions")
         for annotation in annotations:

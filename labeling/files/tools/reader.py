@@ -49,7 +49,7 @@ class Reader(ABC):
 
     def __init__(self, file: TextFile) -> None:
         self.file = file
-        self._notes: list[str] = []
+        self.notes: list[str] = []
         self._counts: Counter[str] = Counter()
 
     @staticmethod
@@ -62,15 +62,11 @@ class Reader(ABC):
         """Raises Refused for a row of the wrong shape."""
 
     def rows(self) -> Iterator[tuple[int, Record | Refused]]:
-        return records_of(self.file, self._notes)
-
-    @property
-    def notes(self) -> list[str]:
-        return [*dict.fromkeys(self._notes), *(note % count for note, count in self._counts.items())]
+        return records_of(self.file, self.notes)
 
     def note(self, note: str) -> None:
-        if note not in self._notes:
-            self._notes.append(note)
+        if note not in self.notes:
+            self.notes.append(note)
 
     def count(self, note: str, times: int = 1) -> None:
         """For a note with a %d."""
@@ -78,9 +74,11 @@ class Reader(ABC):
             self._counts[note] += times
 
     def __iter__(self) -> Iterator[tuple[int, Entry | Refused]]:
-        self._notes, self._counts = [], Counter()
+        self.notes.clear()
+        self._counts.clear()
         for line, row in self.rows():
             yield line, row if isinstance(row, Refused) else self._checked_entry(row)
+        self.notes += [note % count for note, count in self._counts.items()]
 
     def _checked_entry(self, row: Record) -> Entry | Refused:
         try:
