@@ -155,7 +155,7 @@ class CombinedImporter(CaseImporter):
             total = result.beside.setdefault(part.kind, Imported())
             total.added += part.result.added
             total.unchanged += part.result.unchanged
-        result.judges = [judge.name for judge in self.judges.values()]
+        result.judges = [judge.version.name for judge in self.judges.values()]
         return result
 
     def notes(self) -> Iterator[str]:

@@ -160,6 +160,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             found = listed(map(quoted, [*sorted(self.columns_seen), *self.table.other_columns][:12]))
             self.table.complain(None, cause + " " + _("Found %s.") % found)
 
+    def outcome(self) -> Imported:
+        self.result.judges = [self.version.name]
+        return super().outcome()
+
     def publish(self) -> None:
         """Verdicts settle nothing."""
 

@@ -2,7 +2,7 @@ from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
 from judging.definition import NAME_PATTERN
-from judging.views import gate, runs, versions
+from judging.views import gate, runs, uploads, versions
 
 
 class JudgeName(StringConverter):
@@ -14,6 +14,9 @@ VERSION = "<judge:name>/<int:number>"
 
 app_name = "judging"
 urlpatterns = [
+    path("import/", uploads.choose, name="import"),
+    path("import/<int:upload_id>/", uploads.show, name="upload"),
+    path("import/<int:upload_id>/cancel/", uploads.cancel, name="cancel_upload"),
     path("judges/", versions.judges, name="judges"),
     path("judges/new/", versions.edit, name="new"),
     path("judges/gate/", gate.decide, name="gate"),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from pathlib import PurePath
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -133,6 +134,11 @@ def judge_name_from(text: str, taken: Collection[str] = ()) -> str:
     if len(whole) <= 64 and whole.casefold() not in map(str.casefold, taken):
         return whole
     return f"{whole[:57]}-{digest(text)[:6]}"
+
+
+def judge_name_of_file(name: str) -> str:
+    """`verdicts-gpt-4.csv` gives `gpt-4`."""
+    return judge_name_from(re.sub(r"^verdicts?", "", PurePath(name).stem, flags=re.IGNORECASE))
 
 
 def find_version(project: Project, reference: str) -> JudgeVersion:

@@ -47,6 +47,12 @@ class Sample:
         order = dict.fromkeys(fold(column) for entry in self.entries for column in entry.case)
         return [found[column] for column in order]
 
+    @property
+    def questions(self) -> list[str]:
+        """Those that people answered, as the file names them."""
+        people = (said for entry in self.entries for said in (*entry.votes, entry.label) if said)
+        return list({fold(name): name for said in people for name in said.answers if name}.values())
+
     def values(self, column: str) -> list[object]:
         found = (
             value

@@ -16,7 +16,6 @@ urlpatterns = [
     path("cases/", cases.browse, name="cases"),
     path("cases/<int:case_id>/", cases.case_page, name="case"),
     path("cases/<int:case_id>/doubt/", cases.doubt, name="doubt"),
-    path("import/", cases.upload, name="import"),
     path("rubric/", rubric.current, name="rubric"),
     path("rubric/<int:number>/", rubric.version, name="rubric_version"),
     path("rubric/edit/", rubric.edit, name="rubric_edit"),

@@ -1,16 +1,14 @@
 """A report from files alone, by way of a throwaway project and the importers that every project uses."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
 from judging.combined import import_file
 from judging.imports import VerdictImporter
-from judging.versions import add_judge, bare_judge_file, find_version, judge_name_from
+from judging.versions import add_judge, bare_judge_file, find_version, judge_name_of_file
 from labeling.errors import Refused
 from labeling.files.layout import VERDICT, VOTE, Layout
 from labeling.files.text import TextFile
@@ -65,7 +63,8 @@ def calibrate_files(
 
     version = None
     if judge or verdicts:
-        source = judge or bare_judge_file(_judge_name(verdicts), threshold=layout.threshold)
+        name = judge_name_of_file(verdicts.name if verdicts else "")
+        source = judge or bare_judge_file(name, threshold=layout.threshold)
         version = add_judge(project=project, file=source)[0]
         layout = replace(layout, judge=version.name)
     imported = import_file(project=project, file=cases, layout=layout, with_splits=False)
@@ -104,16 +103,9 @@ def _plain_rubric(sample: Sample, layout: Layout) -> TextFile:
     if present >= set(SIDES) and "answer" not in present:
         source: object = {"kind": "pairwise", "preference": {"question": "Which answer is better?"}}
     else:
-        people = (said for entry in sample.entries for said in (*entry.votes, entry.label) if said)
-        asked = {fold(name): name for said in people for name in said.answers}
-        names = [name for key, name in asked.items() if key not in RESERVED_NAMES] if len(asked) > 1 else []
+        asked = sample.questions
+        names = [name for name in asked if fold(name) not in RESERVED_NAMES] if len(asked) > 1 else []
         source = {
             "criteria": {name: {"question": "Is the answer acceptable?"} for name in names or ["acceptable"]}
         }
     return TextFile(_("the rubric made for this file"), json.dumps(source, ensure_ascii=False).encode())
-
-
-def _judge_name(verdicts: TextFile | None) -> str:
-    """`verdicts-gpt-4.csv` gives `gpt-4`."""
-    stem = PurePath(verdicts.name).stem if verdicts else ""
-    return judge_name_from(re.sub(r"^verdicts?", "", stem, flags=re.IGNORECASE))

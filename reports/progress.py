@@ -119,7 +119,7 @@ class Progress:
         steps = []
         if not self.total:
             steps.append(
-                self._step(_("Import the answers to be labelled"), _("Import a file"), "labeling:import")
+                self._step(_("Import the answers to be labelled"), _("Import a file"), "judging:import")
             )
         if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
             counts = {"votes": self.project.votes_per_case, "experts": self.experts}

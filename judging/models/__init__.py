@@ -1,6 +1,7 @@
 from judging.models.connections import Connection
 from judging.models.consultations import Consultation
 from judging.models.runs import Call, Run
+from judging.models.uploads import Upload
 from judging.models.verdicts import Exchange, Fault, Order, Verdict
 from judging.models.versions import JudgeVersion
 
@@ -13,5 +14,6 @@ __all__ = [
     "JudgeVersion",
     "Order",
     "Run",
+    "Upload",
     "Verdict",
 ]

@@ -133,7 +133,7 @@ def _summarise(what: str, file: Path, imported: "Imported") -> None:
     for name, part in {what: imported, **imported.beside}.items():
         already = f" Already there: {part.unchanged:,}." if part.unchanged else ""
         print(f"{name.capitalize()} imported: {part.added:,}.{already}")
-    if imported.judges:
+    if "verdicts" in imported.beside:
         say(f"Judges: {listed(imported.judges)}.")
     for note in imported.notes:
         warn(f"{file}: {note}")

@@ -75,6 +75,10 @@ class TextFile:
             % self.encoding
         )
 
+    def count_lines(self) -> int | None:
+        """None where places are not lines."""
+        return None if self.is_workbook or self.is_one_line_list else sum(1 for _line in self.open())
+
     def binary(self) -> BinaryIO:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
 

@@ -75,6 +75,7 @@ class Importer(ABC, Generic[M]):
         required, optional = self.columns()
         self.table = Table(file, required=required, optional=optional, mapping=mapping, aliases=self.aliases)
         self.seen = Seen()
+        self.rows_taken = 0
 
     @abstractmethod
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
@@ -143,6 +144,7 @@ class Importer(ABC, Generic[M]):
             with transaction.atomic():
                 self._touch()
                 self.save([] if self.table.problems else staged)
+        self.rows_taken += len(rows)
         self.result.added += len(staged)
         return staged
 

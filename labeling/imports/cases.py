@@ -26,7 +26,6 @@ class CaseReader(Importer[Case]):
     model = Case
     aliases = CASE_ALIASES
     keeps_other_columns = True
-    rows_read = 0
     numbered = 0
     empty_answers = 0
     first_empty_line = 0
@@ -40,12 +39,11 @@ class CaseReader(Importer[Case]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         self._numbered = {}
-        for number, row in enumerate(rows, start=self.rows_read + 1):
+        for number, row in enumerate(rows, start=self.rows_taken + 1):
             if "id" not in row.values:
                 row.values["id"] = f"{self._id_prefix}{number}"
                 self._numbered[row.values["id"]] = row
         self.numbered += len(self._numbered)
-        self.rows_read += len(rows)
 
     def _checked_case(self, row: Row) -> Case:
         case = self._read(row)

@@ -8,7 +8,8 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("labeling", "0001_initial"),
-        migrations.swappable_dependency(settings.KNOX_TOKEN_MODEL),
+        # An earlier one has another primary key.
+        ("knox", "0009_extend_authtoken_field"),
     ]
 
     operations = [

@@ -1,15 +1,14 @@
-"""The case browser, a case's own page, and importing a file."""
+"""The case browser, and a case's own page."""
 
 import json
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from labeling.adjudication import rulable_by
 from labeling.ballots import Ballot
@@ -17,19 +16,15 @@ from labeling.browsing import STATES, Search, find_cases, state_of
 from labeling.dossier import Dossier
 from labeling.doubts import DOUBTERS, doubt_label
 from labeling.errors import Refused
-from labeling.imports.cases import CaseImporter
-from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.metadata import Slicing, slice_key
-from labeling.models import Case, Participant, Role
+from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
 from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.views.uploads import TableField
 from labeling.visibility import browsable, may_take_votes, record_sightings
 
 PAGE_SIZE = 50
-IMPORTERS = {importer.kind: importer for importer in (CaseImporter, VoteImporter, LabelImporter)}
 
 
 @require_safe
@@ -114,33 +109,3 @@ def whole_case(me: Participant, case: Case) -> dict[str, Any]:
         marked = json.dumps([item for stance in stances for item in stance.evidence])
         context |= {"stances": stances, "marked": marked, "history": dossier.history(with_votes=True)}
     return context
-
-
-class ImportForm(forms.Form):
-    kind = forms.ChoiceField(
-        choices=[("cases", _("Cases")), ("votes", _("Votes")), ("labels", _("Labels"))], initial="cases"
-    )
-    file = TableField(label=_("A CSV, TSV, JSON or JSON Lines file"))
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@project_page(Role.OWNER)
-def upload(request: HttpRequest, me: Participant) -> HttpResponse:
-    form = ImportForm(request.POST, request.FILES) if request.method == "POST" else ImportForm()
-    if form.is_valid():
-        try:
-            imported = IMPORTERS[form.cleaned_data["kind"]](me.project, form.cleaned_data["file"]).run(
-                actor=me
-            )
-        except Refused as refusal:
-            for problem in str(refusal).splitlines():
-                form.add_error(None, problem)
-        else:
-            counts = {"added": imported.added, "unchanged": imported.unchanged}
-            messages.success(request, _("Rows imported: %(added)d. Already there: %(unchanged)d.") % counts)
-            for note in imported.notes:
-                messages.warning(request, note)
-            return redirect("reports:overview", me.project.slug)
-    return render(
-        request, "labeling/import.html", {"me": me, "form": form}, status=422 if form.errors else 200
-    )

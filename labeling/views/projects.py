@@ -26,6 +26,7 @@ TEMPLATES = {
     "groundedness": (_("RAG groundedness"), _("Every claim is backed by the retrieved passages.")),
     "accuracy": (_("Graded accuracy"), _("From 1 to 5 against a reference, with examples.")),
     "checklist": (_("Checklist"), _("A few questions, each answered yes or no.")),
+    "acceptable": (_("One question"), _("Acceptable or not. Choose it for a sheet of yes and no votes.")),
     "pairwise": (_("Pairwise"), _("Two unnamed answers side by side: which is better?")),
 }
 

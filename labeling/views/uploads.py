@@ -1,6 +1,8 @@
+from pathlib import Path
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.utils.translation import gettext as _
 
 from labeling.files.text import MAX_TABLE_BYTES, TextFile
@@ -16,4 +18,6 @@ class TableField(forms.FileField):
             raise forms.ValidationError(
                 _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2)
             )
+        if isinstance(upload, TemporaryUploadedFile):
+            return TextFile(upload.name or "", Path(upload.temporary_file_path()))
         return TextFile(upload.name, upload.read())

@@ -129,8 +129,8 @@ def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_serve
     audit(page)
     page.goto(f"{live_server.url}/projects/support/import/")
     page.locator("[type=file]").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"a\n1"})
-    press(page, "Import")
-    page.get_by_text("Nothing was imported").wait_for()
+    press(page, "Preview")
+    page.get_by_text("cannot be imported yet").wait_for()
     audit(page)
     for path, status in (("/projects/support/label/", 403), ("/nowhere/", 404), ("/join/wrong/", 404)):
         audit.open(page, path, status)

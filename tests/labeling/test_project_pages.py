@@ -1,14 +1,13 @@
 """Making a project, its settings, and uploading a file."""
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 
 from labeling.adjudication import dismiss_flag
 from labeling.models import Project
 from labeling.views.projects import TEMPLATES
 from tests.labeling.disputing import configure, flag_next, voted
 from tests.support import build
-from tests.support.build import FAIL, PASS, case_row
+from tests.support.build import PASS, case_row
 from tests.support.clients import signed_in, words_of
 
 SETTINGS = "/projects/support/settings/"
@@ -17,11 +16,6 @@ SETTINGS = "/projects/support/settings/"
 def make(owner, **form):
     form = {"name": "Help desk", "template": "support", "votes_per_case": 2} | form
     return signed_in(owner).post("/new/", form, follow=True)
-
-
-def upload(owner, kind, text, name="rows.csv"):
-    form = {"kind": kind, "file": SimpleUploadedFile(name, text.encode())}
-    return signed_in(owner).post("/projects/support/import/", form, follow=True)
 
 
 @pytest.fixture
@@ -89,29 +83,3 @@ def test_a_new_number_of_votes_applies_to_every_unfinished_case_even_a_flagged_o
 
     found = project.cases.order_by("pk").values_list("status", "votes_needed")
     assert list(found) == [("settled", 2), (second, votes), ("open", votes)]
-
-
-def test_cases_votes_and_labels_can_be_uploaded_and_are_not_added_twice(owner):
-    cases = "ID;Input;Answer\n1;Как дела?;Хорошо.\n2;Why?;Because.\n"
-
-    assert "Rows imported: 2. Already there: 0." in words_of(upload(owner, "cases", cases))
-    assert "Rows imported: 0. Already there: 2." in words_of(upload(owner, "cases", cases))
-    upload(owner, "votes", "case,annotator,correct\n1,a,pass\n1,b,pass\n")
-    page = upload(owner, "labels", "case,correct,mood\n2,fail,glum\n")
-
-    assert "Columns not used" in words_of(page)
-    assert dict(owner.project.cases.values_list("content__answer", "label")) == {
-        "Хорошо.": PASS,
-        "Because.": FAIL,
-    }
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("id,answer\n1,Yes.\n1,No.\n", "rows.csv, line 3"), ("id,colour\n1,red\n", "answer"), ("", "empty")],
-)
-def test_a_bad_upload_names_its_cause_and_stores_nothing(owner, text, cause):
-    page = upload(owner, "cases", text)
-
-    assert (page.status_code, owner.project.cases.count()) == (422, 0)
-    assert cause in page.context["form"].errors.as_text()

@@ -2,12 +2,14 @@
 
 from types import SimpleNamespace
 
+from django.core.files.base import ContentFile
 from django.urls import URLResolver, get_resolver
 
 from judging.connections import save_connection
 from judging.models import Run
 from judging.plans import Plan
 from judging.runs import start_run
+from judging.uploads import receive
 from labeling.invitations import invite
 from labeling.models import Role
 from labeling.queue import next_assignment
@@ -38,6 +40,7 @@ LISTED_JUDGE = "{name: listed, checklist: {a: {question: A}, b: {question: B}}}"
 LENIENT_JUDGE = "{name: judge, budgets: {false_accept: 1, false_reject: 1, unscored: 1}}"
 RULING = {"answer-1": "pass", "cause": "slip", "reason": "It is right."}
 REVISION = {"source": build.RUBRIC.replace("correct?", "true?"), "reason": "Plainer.", "replaces": 1}
+SHEET = b"question,response,Rater 1,Judge\nWhy?,Because.,Yes,1\n"
 ACCOUNT = {"username": "newcomer", "password": "a long new phrase", "again": "a long new phrase"}
 
 ROUTES = [
@@ -80,8 +83,11 @@ ROUTES = [
     ),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
-    Route("labeling:import", OWNER, PROJECT),
-    Route("labeling:import", OWNER, PROJECT, "post", 422),
+    Route("judging:import", OWNER, PROJECT),
+    Route("judging:import", OWNER, PROJECT, "post", 422),
+    Route("judging:upload", OWNER, ("slug", "upload")),
+    Route("judging:upload", OWNER, ("slug", "upload"), "post", 422),
+    Route("judging:cancel_upload", OWNER, ("slug", "upload"), "post", 302),
     Route("labeling:settings", OWNER, PROJECT),
     Route("labeling:settings", OWNER, PROJECT, "post", 302, {"name": "Renamed", "votes_per_case": 2}),
     Route("labeling:people", OWNER, PROJECT),
@@ -226,6 +232,7 @@ def make_scene(llm, slug="support"):
         listed=listed.name,
         run=start_run(Plan(live)).pk,
         exam=exam.number,
+        upload=receive(owner=people["owner"], kind="cases", file=ContentFile(SHEET, "sheet.csv")).pk,
         probe="padded",
         dev_case=project.cases.get(external_id="c1").pk,
         person=people["viewer"].pk,

@@ -1,0 +1,98 @@
+"""Importing a file: choose it, see how it will be read, and follow its import."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods, require_POST
+
+from judging.models import Upload
+from judging.upload_tasks import start_import
+from judging.uploads import CHECKED_ROWS, Findings, change_layout, check, receive, remove
+from judging.versions import versions_named
+from judging.views.layouts import LayoutForm
+from labeling.errors import Refused
+from labeling.models import Participant, Role
+from labeling.views.access import project_page
+from labeling.views.uploads import TableField
+
+
+class UploadForm(forms.Form):
+    kind = forms.ChoiceField(choices=Upload.Kind, initial=Upload.Kind.CASES)
+    file = TableField(label=_("A CSV, TSV, XLSX, JSON or JSON Lines file"))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(Role.OWNER)
+def choose(request: HttpRequest, me: Participant) -> HttpResponse:
+    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if form.is_valid():
+        try:
+            upload = receive(owner=me, kind=form.cleaned_data["kind"], file=form.files["file"])  # type: ignore[arg-type]
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return redirect("judging:upload", me.project.slug, upload.pk)
+    context = {
+        "me": me,
+        "form": form,
+        "unfinished": me.uploads.exclude(state=Upload.State.DONE).order_by("-pk"),
+    }
+    return render(request, "judging/uploads/choose.html", context, status=422 if form.errors else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@project_page(Role.OWNER)
+def show(request: HttpRequest, me: Participant, upload_id: int) -> HttpResponse:
+    """Only to whoever sent it: the file may hold votes that the other owners must not see yet."""
+    upload = get_object_or_404(me.uploads, pk=upload_id)
+    if upload.state != Upload.State.DRAFT:
+        return _follow(request, me, upload)
+    try:
+        form = LayoutForm(upload)
+    except (Refused, FileNotFoundError) as error:
+        cause = (
+            str(error)
+            if isinstance(error, Refused)
+            else _("The server no longer has the file. Send it again.")
+        )
+        context = {"me": me, "upload": upload, "findings": Findings(problems=[str(cause)])}
+        return render(request, "judging/uploads/preview.html", context)
+
+    unread = None
+    try:
+        if request.method == "POST":
+            change_layout(upload, form.read(request.POST))
+        findings = check(upload)
+    except Refused as refusal:
+        unread, findings = request.POST, Findings(problems=[str(refusal)])
+    if request.POST.get("step") == "import" and not findings.problems:
+        start_import(upload, at_once=findings.is_whole)
+        return redirect("judging:upload", me.project.slug, upload.pk)
+    context = {
+        "me": me,
+        "upload": upload,
+        "findings": findings
+        if findings.problems or not upload.problems
+        else Findings(problems=upload.problems),
+        "checked_rows": CHECKED_ROWS,
+        **form.context(list(findings.unknown_words), unread),
+    }
+    status = 422 if request.method == "POST" and findings.problems else 200
+    return render(request, "judging/uploads/preview.html", context, status=status)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def cancel(request: HttpRequest, me: Participant, upload_id: int) -> HttpResponse:
+    upload = get_object_or_404(me.uploads, pk=upload_id)
+    if upload.state == Upload.State.DONE:
+        return redirect("judging:upload", me.project.slug, upload.pk)
+    remove(upload)
+    return redirect("judging:import", me.project.slug)
+
+
+def _follow(request: HttpRequest, me: Participant, upload: Upload) -> HttpResponse:
+    names = (upload.outcome or {}).get("judges", [])
+    judges = [version for name in names for version in versions_named(me.project, name)[:1]]
+    return render(request, "judging/uploads/progress.html", {"me": me, "upload": upload, "judges": judges})
