@@ -9,10 +9,19 @@ from django.utils.translation import gettext as _
 from labeling.errors import Refused
 from labeling.files.entries import Entry, Said
 from labeling.files.tools.reader import Reader
-from labeling.files.tools.shapes import Record, a_list, add_metadata, an_object, cell, objects, text, truth
+from labeling.files.tools.shapes import (
+    Record,
+    a_list,
+    add_metadata,
+    an_object,
+    cell,
+    gives,
+    objects,
+    text,
+    truth,
+)
 from labeling.words import fold, quoted
 
-_ID_KEYS = {"id", "case", "case_id"}
 _SIDE_ENDINGS = (("1", "2"), ("_a", "_b"), ("_left", "_right"))
 _SIDES = {"left": "baseline", "right": "candidate"}
 # An answer about a span or a box has one of these, and is no answer about the case.
@@ -44,7 +53,7 @@ class LabelStudio(Reader):
         case = {key: cell(value) for key, value in an_object(task.get("data"), "data").items()}
         if not case:
             raise Refused(_("%s is empty.") % "data")
-        if _ID_KEYS.isdisjoint(map(fold, case)) and (number := text(task.get("id"), "id")):
+        if not gives(case, "id") and (number := text(task.get("id"), "id")):
             case["id"] = number
         add_metadata(case, an_object(task.get("meta"), "meta"), "meta")
         return case
@@ -52,7 +61,7 @@ class LabelStudio(Reader):
     def _name_sides(self, case: Record) -> bool:
         """The file does not say which text stood on the left. Names such as answer1 and answer2 do."""
         names = {fold(key): key for key in case}
-        if {"answer", "response", "baseline", "candidate"} & names.keys():
+        if any(gives(case, field) for field in ("answer", "baseline", "candidate")):
             return False
         pairs = [
             (key, names[other])

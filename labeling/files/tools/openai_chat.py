@@ -3,7 +3,7 @@
 from labeling.files.entries import Entry
 from labeling.files.tools.chats import split_chat
 from labeling.files.tools.reader import Reader
-from labeling.files.tools.shapes import Record, add_metadata, an_object, objects
+from labeling.files.tools.shapes import Record, add_metadata, an_object, gives, objects
 from labeling.words import fold
 
 _OWN_KEYS = {"messages", "tools", "functions", "parallel_tool_calls", "metadata", "id"}
@@ -18,7 +18,7 @@ class OpenAIChat(Reader):
         if not (isinstance(messages, list) and messages and isinstance(messages[-1], dict)):
             return False
         # Beside another key, messages may be only the input, and that key the answer.
-        if {"answer", "response", "output", "completion"} & set(map(fold, first)):
+        if gives(first, "answer"):
             return False
         return messages[-1].get("role") == "assistant" or (
             "role" in messages[-1] and first.keys() <= _OWN_KEYS

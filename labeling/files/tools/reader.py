@@ -6,16 +6,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
 from labeling.files.columns import Columns
-from labeling.files.csv_records import csv_records
 from labeling.files.entries import Entry
-from labeling.files.json_records import json_records
 from labeling.files.limits import MAX_JSON_DEPTH
+from labeling.files.tables import read_records
 from labeling.files.text import TextFile
 from labeling.files.tools.shapes import Record
 from labeling.words import is_storable
@@ -29,17 +27,7 @@ _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
 def records_of(file: TextFile, notes: list[str]) -> Iterator[tuple[int, Record | Refused]]:
-    try:
-        start = next(filter(None, map(str.strip, file.open())), "")[:1]
-        suffix = PurePath(file.name).suffix.lower()
-        if not start or file.start(2) == b"PK":
-            return
-        if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start in "{["):
-            yield from json_records(file)
-        else:
-            yield from csv_records(file, Columns((), _KNOWN_COLUMNS, {}), notes)
-    except UnicodeError as error:
-        raise file.error(None, _("this is not readable text; save it as UTF-8")) from error
+    return read_records(file, Columns((), _KNOWN_COLUMNS, {}), notes)
 
 
 class Reader(ABC):

@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
+from labeling.files.columns import CASE_ALIASES
 from labeling.words import fold, quoted, read_number
 
 Record = dict[str, Any]
 
-_FIELDS = {
-    *("id", "input", "answer", "context", "reference", "group", "split", "baseline", "candidate"),
-    *("case", "case_id", "question", "user_input", "query", "prompt", "response", "actual_output", "output"),
-    *("completion", "model_answer", "model_response", "contexts", "retrieved_contexts", "retrieval_context"),
-    *("expected_output", "expected_answer", "reference_answer", "gold_answer", "ground_truth"),
-}
+_FIELDS = {"group", "split", "baseline", "candidate", *CASE_ALIASES, *chain(*CASE_ALIASES.values())}
 
 
 def an_object(value: object, place: str) -> Record:
@@ -75,6 +72,11 @@ def cell(value: object) -> object:
 def passed(success: bool) -> dict[str, str]:
     """The answers of a judge that passes or fails a case as a whole."""
     return {"": "pass" if success else "fail"}
+
+
+def gives(record: Record, field: str) -> bool:
+    """Whether a table with these columns would have that field of a case."""
+    return not {field, *CASE_ALIASES.get(field, ())}.isdisjoint(map(fold, record))
 
 
 def folded(record: Record, names: tuple[str, ...]) -> Record:
