@@ -128,4 +128,12 @@ def test_a_wrong_shape_is_refused_with_its_place(change, cause):
 @pytest.mark.parametrize("name", ["label-studio-min.json", "label-studio.csv"])
 def test_the_flat_exports_say_which_to_use(name):
     [(_line, cause)] = problems(fixture(name))
-    assert cause.endswith("Export the project as JSON.")
+    assert "has several annotations" in cause
+    assert cause.endswith("export the project as JSON.")
+
+
+def test_a_flat_export_with_one_annotation_for_each_task_is_a_sheet():
+    rows = {row["id"]: row for row in loaded("label-studio-min.json")}
+    entries, notes = read(as_lines(*rows.values()))
+    assert [entry.case.get("correct") for entry in entries] == ["Yes", "No", "No", "Yes", None]
+    assert "export the project as JSON" in notes

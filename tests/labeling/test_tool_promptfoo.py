@@ -80,6 +80,10 @@ def test_errors_are_not_fails(rows):
     assert "gave no output, read as empty answers: 1." in notes
 
 
+def test_whole_numbers_may_have_a_point(rows):
+    assert entry_of(rows[3, 0] | {"testIdx": 3.0, "failureReason": 2.0}) == entry_of(rows[3, 0])
+
+
 def test_a_row_with_no_assertions_has_no_verdict(rows):
     assert entry_of(rows[0, 1] | {"gradingResult": {"pass": True, "reason": "No assertions"}}).verdicts == []
 

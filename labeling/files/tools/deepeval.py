@@ -123,7 +123,7 @@ def _case(reader: Reader, row: Record) -> Record:
         row["expected_output"] = row.pop("expected_outcome", None)
         found = [turn.get("retrieval_context") or turn.get("retrievalContext") for turn in turns]
         row["retrieval_context"] = [one for some in found if isinstance(some, list) for one in some]
-    if row.get("actual_output") in (None, ""):
+    if row.get("actual_output") is None:
         reader.count(_("Cases with no actual_output, read as empty answers: %d."))
     # The answer was written from what was retrieved. `context` is what should have been.
     ideal = row.pop("context", None)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from django.utils.translation import gettext as _
 
@@ -156,24 +155,33 @@ class LabelStudio(Reader):
 
 
 class LabelStudioFlat(Reader):
-    """JSON-MIN and CSV mix answers with data, and drop what marks ground truth and predictions."""
+    """JSON-MIN and CSV have a row for each annotation, and do not say which columns are its answers."""
 
     name = "Label Studio"
 
     @staticmethod
     def knows(first: Record) -> bool:
-        return {"annotation_id", "annotator", "lead_time"} <= set(map(fold, first))
+        return {"id", "annotation_id", "annotator", "lead_time"} <= set(map(fold, first))
 
     def rows(self) -> Iterator[tuple[int, Record | Refused]]:
-        return islice(super().rows(), 1)
+        advice = _(
+            "Label Studio's JSON-MIN and CSV do not tell answers from data. "
+            "To bring in votes and predictions, export the project as JSON."
+        )
+        self.note(advice)
+        previous = None
+        for line, row in super().rows():
+            if isinstance(row, dict):
+                task = next((value for column, value in row.items() if fold(column) == "id"), None)
+                if task and task == previous:
+                    yield line, Refused(_("Task %s has several annotations.") % quoted(task) + " " + advice)
+                    return
+                previous = task
+            yield line, row
 
     def entry(self, row: Record) -> Entry:
-        raise Refused(
-            _(
-                "This is Label Studio's JSON-MIN or CSV export, which does not tell answers from data. "
-                "Export the project as JSON."
-            )
-        )
+        """With one annotation for each task, the file is a sheet like any other."""
+        return Entry(row)
 
 
 def _oldest_first(items: list[Record], place: str) -> list[tuple[str, Record]]:

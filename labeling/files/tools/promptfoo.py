@@ -23,12 +23,12 @@ from labeling.files.tools.shapes import (
     text,
     truth,
 )
-from labeling.words import digest, fold
+from labeling.words import digest, fold, read_whole_number
 
 JUDGE = "promptfoo"
 # A thumb up or down in its viewer does not record whose it was.
 RATER = "promptfoo-viewer"
-_ERROR = "2"
+_ERROR = 2
 
 
 @dataclass
@@ -176,10 +176,10 @@ class PromptfooPairs(Promptfoo):
 
 
 def _index(row: Record, key: str) -> int:
-    written = text(row.get(key), key)
-    if not (written.isdecimal() and len(written) < 10):
+    index = read_whole_number(text(row.get(key), key))
+    if index is None or not 0 <= index < 10**9:
         raise Refused(_("%s must be a whole number.") % key)
-    return int(written)
+    return index
 
 
 def _own(values: Record) -> Record:
@@ -211,7 +211,7 @@ def _described(case: Record, result: _Result) -> Record:
 
 def _verdicts(row: Record, grading: Record, parts: list[Record], ratings: list[Record]) -> list[Said]:
     """The test as a whole, then each metric that its assertions name."""
-    if text(row.get("failureReason"), "failureReason") == _ERROR:
+    if number(row.get("failureReason"), "failureReason") == _ERROR:
         return [Said(JUDGE, note=text(row.get("error"), "error") or _("promptfoo reported an error."))]
     parts = [part for part in parts if part not in ratings]
     if not (parts or _errors(grading)):
