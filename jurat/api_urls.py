@@ -5,11 +5,13 @@ from judging.api import judges
 from labeling.api import assignments
 from labeling.api.errors import unknown_route
 from releases.api import evaluations
+from releases.exports import api as exports
 
 RESOURCES = (
     assignments,
     judges,
     evaluations,
+    exports,
 )
 
 urlpatterns = [

@@ -19,6 +19,7 @@ ACTIONS = {
     "votes.imported": (_("Imports"), _("imported votes: %(rows)s from %(file)s")),
     "labels.imported": (_("Imports"), _("imported labels: %(rows)s from %(file)s")),
     "verdicts.imported": (_("Imports"), _("imported verdicts: %(rows)s from %(file)s")),
+    "table.exported": (_("Exports"), _("exported %(table)s as %(format)s")),
     "pilot.started": (_("Pilot"), _("started a pilot round; its cases: %(cases)s")),
     "pilot.ended": (_("Pilot"), _("ended the pilot round")),
     "vote.cast": (_("Votes"), _("voted")),

@@ -44,10 +44,10 @@ class Exam(History):
 
 
 class Opening(History):
-    """Someone has been shown an exam's results on single cases."""
+    """Someone has been shown an exam's results on single cases. No reader means the operator."""
 
     exam = models.ForeignKey(Exam, models.PROTECT, related_name="openings")
-    reader = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    reader = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     as_owner = models.BooleanField()
 
 

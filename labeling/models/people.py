@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
+from labeling.errors import Conflict
 from labeling.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ class TokenName(models.Model):
     name = models.CharField(max_length=100)
 
 
+class Present(models.Manager["Project"]):
+    def get_queryset(self) -> "models.QuerySet[Project]":
+        return super().get_queryset().filter(hidden_at=None)
+
+
 class Project(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
     name = models.CharField(max_length=200)
@@ -40,6 +46,12 @@ class Project(models.Model):
     )
     piloting = models.BooleanField(default=False, help_text="Only the pilot's cases are handed out.")
     created_at = models.DateTimeField(auto_now_add=True)
+    hidden_at = models.DateTimeField(
+        null=True, help_text="Set while it is read from an archive or deleted, and renewed with each batch."
+    )
+
+    objects: ClassVar[Present] = Present()
+    with_hidden: ClassVar[models.Manager["Project"]] = models.Manager()
 
     class Meta:
         constraints = [
@@ -73,7 +85,10 @@ class Project(models.Model):
 
         SQLite ignores row locks; there, IMMEDIATE transactions do this job.
         """
-        self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
+        try:
+            self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
+        except Project.DoesNotExist:
+            raise Conflict(_("This project has been deleted.")) from None
         self.reread_rubric()
 
     def reread_rubric(self) -> None:

@@ -14,20 +14,22 @@ READERS = (Role.OWNER, Role.REVIEWER)
 
 
 @transaction.atomic
-def open_exam(*, exam: Exam, reader: Participant) -> None:
-    """An owner's opening spends the test cases. That of a reviewer who is no owner spends nothing."""
+def open_exam(*, exam: Exam, reader: Participant | None) -> None:
+    """An owner's opening spends the test cases, as does the operator's. A mere reviewer's spends nothing."""
     exam.project.hold()
-    reader.hold()
-    if not reader.has_any(*READERS):
-        raise Refused(_("Only an owner or a reviewer may read an exam's cases."))
+    if reader:
+        reader.hold()
+        if not reader.has_any(*READERS):
+            raise Refused(_("Only an owner or a reviewer may read an exam's cases."))
     if not has_opened(exam, reader):
-        Opening.objects.create(project=exam.project, exam=exam, reader=reader, as_owner=reader.is_owner)
-        action = "exam.opened" if reader.is_owner else "exam.review_begun"
+        as_owner = reader is None or reader.is_owner
+        Opening.objects.create(project=exam.project, exam=exam, reader=reader, as_owner=as_owner)
+        action = "exam.opened" if as_owner else "exam.review_begun"
         record_event(exam.project, action, actor=reader, exam=exam.number)
 
 
-def has_opened(exam: Exam, reader: Participant) -> bool:
-    return exam.openings.filter(reader=reader, as_owner=reader.is_owner).exists()
+def has_opened(exam: Exam, reader: Participant | None) -> bool:
+    return exam.openings.filter(reader=reader, as_owner=reader is None or reader.is_owner).exists()
 
 
 def opened_cases(exam: Exam, reader: Participant) -> list[Evidence]:

@@ -50,7 +50,8 @@ def everything_received(person, scene, change):
 
 
 def comparable(response):
-    body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", response.text)
+    text = response.getvalue().decode() if response.streaming else response.text
+    body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", text)
     # PostgreSQL does not take back the row numbers of a transaction that is undone.
     body = re.sub(r'(/label/|"assignment":|/people/|/invitations/|<option value=")\d+', "", body)
     # Nor is the clock turned back, and each link and draft is named anew.
@@ -143,6 +144,8 @@ def test_the_comparison_does_notice_a_verdict_that_is_shown(scene):
         "reports:cases",
         "reports:case",
         "reports:versions",
+        "exports:table",
+        "api:export",
     }
 
 

@@ -26,6 +26,7 @@ from releases.triage import waive_checks
 from reports.exams.reading import open_exam
 from reports.exams.renewal import lock_fresh_cases
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
+from tests.releases.exporting import exported
 from tests.releases.releasing import Team
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -69,6 +70,7 @@ def do_everything(llm):
     stop_run(run=run)
     resume_run(run=run)
     build.add_verdicts(project, [{"case": "c1", "verdict": "accept"}])
+    exported(project, "cases", reader=owner)
     return afresh(owner)
 
 
