@@ -104,9 +104,17 @@ class CombinedImporter(CaseImporter):
     def take(self, rows: Sequence[Row]) -> list[Case]:
         self._entries = []
         added = super().take(rows)
+        if not self._entries:
+            return added
+        hidden = Case._base_manager.filter(case_set=self.project.calibration_set)
+        ids = dict(
+            hidden.filter(external_id__in=[case.external_id for case in added]).values_list(
+                "external_id", "pk"
+            )
+        )
         for number, case in enumerate(added):
             # Where nothing is being stored, a number that no other case has.
-            case.pk = case.pk or number - self.result.added
+            case.pk = ids.get(case.external_id, number - self.result.added)
         batches: dict[CaseTableImporter[Any], list[Row]] = {}
         for row, entry in self._entries:
             for read, said in (

@@ -123,7 +123,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         verdict = self._read(row)
         key = (verdict.case_id, verdict.repeat)
         what = _("A verdict on case %s") % quoted(row.text("case"))
-        self.refuse_repeat((*key, verdict.order), row, what)
+        if first := self.seen.add((*key, verdict.order), row.line):
+            raise Refused(self.repeat_of(what, first))
         earlier = [*(bool(one.order) for one in self._stored[key]), self.seen.add(key, bool(verdict.order))]
         if (not verdict.order) in earlier:
             raise Refused(_("%s is given both with an `order` and without one.") % what)

@@ -35,7 +35,7 @@ def comparable_text(value: Any) -> str:
 
 
 def inline_text(value: Any) -> str:
-    return ", ".join(block.text for block in blocks(value))
+    return value if isinstance(value, str) else ", ".join(block.text for block in blocks(value))
 
 
 def _blocks(item: Any) -> Iterator[Block]:

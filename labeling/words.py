@@ -12,6 +12,7 @@ _SEPARATORS = re.compile(r"[\s_-]+")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 @lru_cache(maxsize=4096)
@@ -49,7 +50,7 @@ def listed(names: Iterable[object]) -> str:
 
 def is_storable(text: str) -> bool:
     """PostgreSQL holds no NUL, and neither database holds half of a surrogate pair."""
-    return _UNSTORABLE.search(text) is None
+    return "\x00" not in text if text.isascii() else _UNSTORABLE.search(text) is None
 
 
 def storable(text: str) -> str:
@@ -59,4 +60,4 @@ def storable(text: str) -> str:
 
 def digest(value: object) -> str:
     """The same for equal JSON values, on any machine and database."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()

@@ -20,6 +20,7 @@ from labeling.files.columns import Aliases
 from labeling.files.tables import Row, Table
 from labeling.files.text import TextFile
 from labeling.imports.seen import Seen
+from labeling.inserting import insert_rows
 from labeling.models import Case, Import, Participant, Project
 from labeling.words import listed, quoted, storable
 
@@ -94,7 +95,7 @@ class Importer(ABC, Generic[M]):
         """Runs with the project held and the rows just made visible. Refusing here undoes the import."""
 
     def save(self, staged: list[M]) -> None:
-        self.model._base_manager.bulk_create(staged)
+        insert_rows(staged)
 
     def announce(self, actor: Participant | None) -> None:
         action = f"{self.kind}.imported"
@@ -156,10 +157,8 @@ class Importer(ABC, Generic[M]):
         if self.table.other_columns and not self.keeps_other_columns:
             yield _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
 
-    def refuse_repeat(self, key: object, row: Row, what: str, advice: str = "") -> None:
-        if (line := self.seen.add(key, row.line)) is not None:
-            cause = _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
-            raise Refused(f"{cause} {advice}".rstrip())
+    def repeat_of(self, what: str, line: int) -> str:
+        return _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
 
     def _read_file(self, pace: Pace) -> None:
         for rows in batches(islice(self.rows(), pace.first_rows)):

@@ -47,8 +47,10 @@ class CaseReader(Importer[Case]):
 
     def _checked_case(self, row: Row) -> Case:
         case = self._read(row)
-        advice = "" if self.table.has("group") else _("If it names the question, map its column to group.")
-        self.refuse_repeat(case.external_id, row, _("The id %s") % quoted(case.external_id), advice)
+        if first := self.seen.add(case.external_id, row.line):
+            cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
+            advice = _("If it names the question, map its column to group.")
+            raise Refused(cause if self.table.has("group") else f"{cause} {advice}")
         if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
@@ -88,8 +90,8 @@ class CaseReader(Importer[Case]):
         else:
             group_key = digest(["case", external_id])
         return Case(
-            case_set=self.project.calibration_set,
-            imported=self.record,
+            case_set_id=self.project.calibration_set.pk,
+            imported_id=self.record.pk,
             external_id=external_id,
             content=content,
             metadata={name: value for name, value in row.others.items() if value not in (None, "")},
@@ -115,7 +117,8 @@ class CaseImporter(CaseReader):
         if self._numbered and self._follows_others:
             self._recognise(self._numbered.values())
         ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
-        self._stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=ids)}
+        stored = self.project.cases.filter(external_id__in=ids) if self._follows_others else ()
+        self._stored = {case.external_id: case for case in stored}
 
     def build(self, row: Row) -> Case | None:
         case = self._checked_case(row)

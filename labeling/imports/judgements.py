@@ -105,6 +105,9 @@ class _PeoplesImporter(CaseTableImporter[M]):
             if person.pk is None:
                 stored = participants_by_name(self.project).get(name)
                 person.pk = (stored or Participant.objects.create(project=self.project, name=person.name)).pk
+        for row in staged:
+            # This gives it the ids of the people who were unsaved when it was made.
+            row._prepare_related_fields_for_save("save")  # type: ignore[attr-defined]
         super().save(staged)
 
     def publish(self) -> None:
@@ -162,14 +165,11 @@ class VoteImporter(_PeoplesImporter[Vote]):
         name, note = _name_in(row, "annotator"), row.text("note")
         stored = self._stored[case_id, name.casefold()]
         answers = self.answers_in(row, stored, allow_uncertain=True)
-        what = _("A vote by %(name)s on case %(case)s") % {
-            "name": quoted(name),
-            "case": quoted(row.text("case")),
-        }
-        self.refuse_repeat((case_id, name.casefold()), row, what)
+        if first := self.seen.add((case_id, name.casefold()), row.line):
+            raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
         if stored.contradicts(answers) or not (new or stored.from_this_file or note == stored.note):
-            raise Refused(_("%s is already stored, and votes are never overwritten.") % what)
+            raise Refused(_("%s is already stored, and votes are never overwritten.") % _vote_in(row))
         if stored.from_this_file or not new:
             self.result.unchanged += 1
             return None
@@ -220,7 +220,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         stored = self._stored[case_id]
         answers = self.answers_in(row, stored, allow_uncertain=False)
         what = _("A label for case %s") % quoted(row.text("case"))
-        self.refuse_repeat(case_id, row, what)
+        if first := self.seen.add(case_id, row.line):
+            raise Refused(self.repeat_of(what, first))
         if self._excluded.get(case_id):
             raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
         if stored.contradicts(answers):
@@ -244,6 +245,11 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         ruled = live.filter(case__in=self.staged().values("case"))
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
+
+
+def _vote_in(row: Row) -> str:
+    names = {"name": quoted(row.identifier("annotator")), "case": quoted(row.text("case"))}
+    return _("A vote by %(name)s on case %(case)s") % names
 
 
 def _name_in(row: Row, column: str, *, required: bool = True) -> str:
