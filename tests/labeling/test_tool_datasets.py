@@ -38,6 +38,13 @@ def test_ragas_metrics_are_scores_and_a_missing_one_is_unscored(name):
     ]
 
 
+@pytest.mark.parametrize("gap", ["nan", "NA", "#N/A", "None"])
+def test_a_spreadsheets_missing_score_is_unscored(gap):
+    [entry], _notes = read(as_csv({"": "0.0", "user_input": "Hi", "response": "Hello", "faithfulness": gap}))
+    assert entry.case == {"user_input": "Hi", "response": "Hello"}
+    assert entry.verdicts == [Said("faithfulness", note="Ragas gave no score.")]
+
+
 def test_only_ragas_own_metrics_are_judges():
     row = {"user_input": "Hi", "response": "Hello", "expert": "1", "noise_sensitivity(mode=relevant)": "0.2"}
     [entry], _notes = read(as_csv(row | {"Rouge_score(mode=recall)": "0,5", "faithfulness": "NaN"}))

@@ -11,7 +11,7 @@ from labeling.files.entries import Entry, Said
 from labeling.files.tools.chats import split_chat
 from labeling.files.tools.reader import Reader
 from labeling.files.tools.shapes import Record, folded, number, objects, text
-from labeling.words import fold
+from labeling.words import fold, read_whole_number
 
 _LISTS = (
     *("retrieved_contexts", "reference_contexts", "retrieved_context_ids", "reference_context_ids"),
@@ -53,7 +53,7 @@ class Ragas(Reader):
     def entry(self, row: Record) -> Entry:
         entry = Entry({})
         for column, value in folded(row, ("user_input", "response", *_LISTS)).items():
-            if column in _INDEX and isinstance(value, str) and value.isdecimal():
+            if column in _INDEX and isinstance(value, str) and read_whole_number(value) is not None:
                 self.note(_("The first column numbers the rows, and was passed over."))
             elif _METRIC.fullmatch(fold(column)):
                 entry.verdicts.append(_verdict(column, value))

@@ -14,6 +14,8 @@ from labeling.words import fold, quoted, read_number
 Record = dict[str, Any]
 
 _FIELDS = {"group", "split", "baseline", "candidate", *CASE_ALIASES, *chain(*CASE_ALIASES.values())}
+# As pandas, R and spreadsheets write it.
+_NO_NUMBER = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 
 
 def an_object(value: object, place: str) -> Record:
@@ -49,7 +51,7 @@ def any_text(value: object) -> str:
 def number(value: object, place: str) -> float | None:
     written = text(value, place)
     found = read_number(written)
-    if found is None and fold(written) not in ("", "nan"):
+    if found is None and fold(written) not in _NO_NUMBER:
         raise Refused(
             _("%(place)s must be a number, not %(value)s.") % {"place": place, "value": quoted(written)}
         )
