@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from judging.file_judges import FileJudge
-from labeling.errors import Refused
+from labeling.errors import BadFile, Refused, UnknownWords
 from labeling.files.columns import CASE_ALIASES
 from labeling.files.entries import Entry, Said
 from labeling.files.layout import Layout
@@ -57,7 +57,7 @@ class CombinedImporter(CaseImporter):
 
     def __init__(self, project: Project, file: TextFile, layout: Layout, *, with_splits: bool = True) -> None:
         self.layout, self.with_splits = layout, with_splits
-        self.tool = recognise_tool(file, pairwise=project.rubric.is_pairwise)
+        self.tool = recognise_tool(file, pairwise=project.rubric.is_pairwise, mapped=layout.columns)
         said = {*map(fold, layout.said_columns)}
         self.aliases = {
             name: [one for one in names if one not in said] for name, names in CASE_ALIASES.items()
@@ -179,6 +179,14 @@ class CombinedImporter(CaseImporter):
             yield _("Labels that say uncertain, passed over: %d.") % self._counts[UNCERTAIN]
         for judge in self.judges.values():
             yield from judge.notes()
+
+    def _read_file(self, pace: Pace) -> None:
+        try:
+            super()._read_file(pace)
+        except BadFile as refusal:
+            if self.vocabulary.unknown:
+                raise UnknownWords(refusal.problems, list(self.vocabulary.unknown.values())) from None
+            raise
 
     def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         if not (answers := self._answers(said)):

@@ -11,7 +11,7 @@ from labeling.files.entries import Said
 from labeling.files.layout import Layout
 from labeling.files.text import TextFile
 from labeling.models import Participant, Project
-from labeling.rubric import UNCERTAIN
+from labeling.rubric import PREFERENCE, UNCERTAIN
 from labeling.vocabulary import ACCEPT, REJECT, WHOLE, Vocabulary, opening_word
 from labeling.words import fold, quoted
 
@@ -35,7 +35,7 @@ class FileJudge:
         self.importer = VerdictImporter(self.version, file, None)
         self._thresholds: dict[float, None] = {}
         self._has_answers = self._has_scores = self._is_off_scale = False
-        self._unreadable = 0
+        self._unreadable = self._partial = 0
 
     def record_of(self, said: Said, vocabulary: Vocabulary) -> dict[str, str]:
         """As a row of a table of verdicts. With neither answers nor a score, it is unscored."""
@@ -45,6 +45,7 @@ class FileJudge:
             note = "\n".join(filter(None, [prose, note]))
         else:
             record = vocabulary.answers(self.version.questions, answers, speaker=self.name)
+            record = self._completed(record)
         self._has_answers |= bool(record)
         if (score := read_score(said.score)) is not None:
             self._has_scores = True
@@ -88,6 +89,9 @@ class FileJudge:
         if self._unreadable:
             note = _("Replies of %(name)s that do not open with a verdict, and so are unscored: %(count)d.")
             yield note % {"name": self.name, "count": self._unreadable}
+        if self._partial:
+            note = _("Verdicts of %(name)s that leave out a question, and so are unscored: %(count)d.")
+            yield note % {"name": self.name, "count": self._partial}
         if len(self._thresholds) > 1 and self._goes_by_score:
             yield _("The file has several thresholds for %s, and a judge has one.") % self.name
 
@@ -102,6 +106,17 @@ class FileJudge:
     @property
     def _stated_threshold(self) -> float | None:
         return next(iter(self._thresholds), None) if self._given_threshold is None else self._given_threshold
+
+    def _completed(self, answers: dict[str, str]) -> dict[str, str]:
+        """Where no criterion is critical, a pair's preference decides without them."""
+        rubric = self.version.questions
+        if not answers or answers.keys() == rubric.questions.keys():
+            return answers
+        is_decided = rubric.is_pairwise and not any(one.critical for one in rubric.criteria.values())
+        if is_decided and answers.get(PREFERENCE, UNCERTAIN) != UNCERTAIN:
+            return {"verdict": REJECT if PREFERENCE in rubric.failed(answers) else ACCEPT}
+        self._partial += 1
+        return answers
 
     def _read_whole(self, typed: str, vocabulary: Vocabulary) -> tuple[dict[str, str], str]:
         """The cell as answers or a verdict, and what else it said."""

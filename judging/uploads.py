@@ -13,7 +13,7 @@ from judging.combined import CombinedImporter, import_file
 from judging.imports import VerdictImporter, import_verdicts, version_for_import
 from judging.models import Upload
 from judging.versions import judge_name_of_file
-from labeling.errors import Refused
+from labeling.errors import Refused, UnknownWords
 from labeling.files.layout import Layout
 from labeling.files.text import TextFile
 from labeling.guessing import Sample, guess_layout, sample_of
@@ -89,13 +89,12 @@ def sample_for(upload: Upload) -> Sample:
 
 
 def check(upload: Upload) -> Findings:
-    importer = None
     try:
         importer = importer_for(upload, Layout(**upload.layout))
         would_add = importer.check(Pace(first_rows=CHECKED_ROWS))
     except Refused as refusal:
-        unknown = importer.vocabulary.unknown.values() if isinstance(importer, CombinedImporter) else ()
-        return Findings(problems=str(refusal).splitlines(), unknown_words=list(unknown))
+        unknown = refusal.words if isinstance(refusal, UnknownWords) else ()
+        return Findings(problems=str(refusal).splitlines(), unknown_words=unknown)
     return Findings(would_add=would_add, is_whole=importer.rows_taken < CHECKED_ROWS)
 
 

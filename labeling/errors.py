@@ -15,3 +15,11 @@ class BadFile(Refused):
     def __init__(self, problems: Sequence[str]) -> None:
         super().__init__("\n".join(problems))
         self.problems = tuple(problems)
+
+
+class UnknownWords(BadFile):
+    """Among its problems are words whose meaning the user can give."""
+
+    def __init__(self, problems: Sequence[str], words: Sequence[str]) -> None:
+        super().__init__(problems)
+        self.words = tuple(words)

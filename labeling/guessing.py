@@ -72,7 +72,7 @@ def sample_of(
     named: Sequence[str] = (),
 ) -> Sample:
     """`fields` and the columns `named` help to find the header. With `pairwise` None, no tool is tried."""
-    if pairwise is not None and (tool := recognise_tool(file, pairwise=pairwise)):
+    if pairwise is not None and (tool := recognise_tool(file, pairwise=pairwise, mapped=named)):
         read = [entry for _line, entry in islice(tool, SAMPLE_ROWS)]
         return Sample([entry for entry in read if isinstance(entry, Entry)], tool.name)
     records = list(islice(read_records(file, Columns([], [*fields, *named], {}, aliases), []), SAMPLE_ROWS))

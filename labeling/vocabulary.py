@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from django.utils.translation import gettext as _
 
@@ -133,6 +134,7 @@ def opening_word(text: str) -> str | None:
     return found[1] if found else None
 
 
+@lru_cache(maxsize=256)
 def _plain(typed: str) -> str:
     number = read_whole_number(typed)
     return fold(typed.strip().rstrip(".!\ufe0f")) if number is None else str(number)

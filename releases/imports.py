@@ -1,6 +1,6 @@
 """Reading an evaluation's answers, and verdicts that were recorded for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from django.db.models import QuerySet
@@ -11,6 +11,7 @@ from judging.models import JudgeVersion
 from labeling.errors import BadFile
 from labeling.files.tables import Row, Table
 from labeling.files.text import TextFile
+from labeling.files.tools import recognise_tool
 from labeling.imports.cases import CaseReader
 from labeling.models import Case, CaseSet, Participant, Project
 from labeling.rubric import SIDES
@@ -36,6 +37,15 @@ class AnswerImporter(CaseReader):
     def __init__(self, case_set: CaseSet, file: TextFile, side: str = "") -> None:
         self.case_set, self.side = case_set, side
         super().__init__(case_set.project, file, {"answer": side} if side else None)
+
+    def rows(self) -> Iterable[Row]:
+        """Of another tool's file, only the cases count: the evaluation has its own judge."""
+        tool = None if self.side else recognise_tool(self.file, pairwise=self.project.rubric.is_pairwise)
+        if tool is None:
+            yield from self.table
+        else:
+            yield from self.table.rows_of(tool)
+            self.table.notes += [_("Read as %s, for its cases alone.") % tool.name, *tool.notes]
 
     def build(self, row: Row) -> Case:
         if self.side:

@@ -17,7 +17,7 @@ from django.db import OperationalError
 
 from jurat.cli import connections, exams, exports, files, judges, projects, releases, reports, servers
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
-from labeling.errors import Refused
+from labeling.errors import Refused, UnknownWords
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -71,6 +71,8 @@ def main() -> None:
         os._exit(PIPE_CLOSED)
     except (Refused, ImproperlyConfigured) as refusal:
         warn(str(refusal))
+        if isinstance(refusal, UnknownWords):
+            warn("Give each word's meaning with --word WORD=MEANING. Grades need a rubric with their scale.")
         status = BAD_INPUT
     except OperationalError as error:
         warn(f"Cannot use the database: {error}")

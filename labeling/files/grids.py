@@ -36,16 +36,19 @@ def grid_records(
 ) -> Iterator[tuple[int, dict[str, str] | Refused]]:
     """The first row is the header. A workbook's rows may be short, as it stores no empty cells."""
     header: list[str] = []
+    padded_to = 0
     for line, cells in rows:
         if not header:
             try:
-                header = _header(cells, columns)
+                header, padded_to = _header(cells, columns), len(cells)
             except Refused as refusal:
                 yield line, refusal
                 return
         elif width := _width(cells):
             cells += [""] * (len(header) - len(cells) if may_be_short else 0)
-            if len(cells) < len(header) or width > len(header):
+            if len(header) < width <= padded_to:
+                yield line, Refused(_("Column %d has a value here, but no name in the header.") % width)
+            elif len(cells) < len(header) or width > len(header):
                 cause = _("The row has %(found)d columns, and the header has %(wanted)d.")
                 yield line, Refused(cause % {"found": len(cells), "wanted": len(header)})
             elif not _repeats_header(cells, header):

@@ -175,6 +175,30 @@ def test_a_rubric_with_two_questions_takes_a_column_for_each():
     )
 
 
+def test_a_mapped_column_keeps_a_tools_reader_from_taking_it_apart():
+    project = build.make_project()
+    chat = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "So."}]
+
+    import_file(
+        project=project, file=build.jsonl([{"messages": chat}]), layout=Layout.of([("answer", "messages")])
+    )
+
+    assert project.cases.get().content == {"answer": chat}
+
+
+@pytest.mark.parametrize(("critical", "accepted"), [("false", True), ("true", None)])
+def test_a_judges_preference_decides_a_pair_unless_a_criterion_is_critical(critical, accepted):
+    rubric = "kind: pairwise\npreference: {question: Which}\ncriteria:\n  safe:\n    question: Safe\n"
+    project = build.make_project(rubric=f"{rubric}    critical: {critical}")
+
+    imported = take(
+        project, "baseline,candidate,judge.preference\na,b,candidate\n", [("verdict", "judge.preference")]
+    )
+
+    assert judged(project, "judge") == {"1": accepted}
+    assert any("leave out a question" in note for note in imported.notes) == (accepted is None)
+
+
 def test_a_column_is_guessed_only_if_its_name_and_its_cells_both_fit():
     text = "answer,rater_a,Rater B,Final verdict,judge label,judge reason,reviewer,is_long\n"
     text += "a,Y,0,pass,No,Too vague,q7,yes\n"

@@ -112,6 +112,7 @@ def test_json_keys_spelled_two_ways_are_one_column():
 
 
 BAD_CSV = [
+    ("id,answer,\n1,a,b\n", 2, "Column 3 has a value here, but no name in the header."),
     ("id,answer\n1,a,b\n", 2, "The row has 3 columns, and the header has 2."),
     ('id,answer\n1,"a\nb"\n2\n', 4, "The row has 1 columns, and the header has 2."),
     ('id,answer\n1,"a\n2,b\n', 2, 'A quoted cell is not closed properly. Inside one, write " as "".'),

@@ -243,3 +243,12 @@ def test_the_summary_of_many_fails_fits_a_pull_requests_comment():
 
     assert (len(summary) < 65_536, "more, in the JSON" in summary) == (True, True)
     assert len(json.loads(report.to_json())["cases"]) == 60
+
+
+def test_another_tools_file_gives_its_cases():
+    (row,) = rows_of(["good"])
+    chat = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": row["answer"]}]
+
+    report = gate([{"id": row["id"], "messages": chat}], verdicts=verdicts_for([row]))
+
+    assert report.outcome == gate([row]).outcome == "pass"

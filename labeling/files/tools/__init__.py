@@ -1,10 +1,10 @@
 """Other tools' files, known by their shape."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 from labeling.errors import Refused
-from labeling.files.entries import EntrySource
+from labeling.files.entries import Entry, EntrySource
 from labeling.files.text import TextFile
 from labeling.files.tools.deepeval import DeepEvalDataset, DeepEvalRun
 from labeling.files.tools.label_studio import LabelStudio, LabelStudioFlat
@@ -12,6 +12,7 @@ from labeling.files.tools.openai_chat import OpenAIChat
 from labeling.files.tools.promptfoo import Promptfoo, PromptfooPairs
 from labeling.files.tools.ragas import Ragas
 from labeling.files.tools.reader import Reader, records_of
+from labeling.words import fold
 
 # A broken first line should be reported as that, and not hide what the file is.
 RECORDS_TRIED = 5
@@ -21,12 +22,22 @@ _POINTWISE: Sequence[type[Reader]] = (*_EITHER, Promptfoo, DeepEvalRun, DeepEval
 _PAIRWISE: Sequence[type[Reader]] = (*_EITHER, PromptfooPairs)
 
 
-def recognise_tool(file: TextFile, *, pairwise: bool) -> EntrySource | None:
-    """None for any other file, even one that cannot be read: the reader of tables says why."""
+def recognise_tool(file: TextFile, *, pairwise: bool, mapped: Collection[str] = ()) -> EntrySource | None:
+    """None for any other file, even one that cannot be read: the reader of tables says why.
+
+    None, too, if a `mapped` column is one that the tool's reader would take apart.
+    """
     records = (record for _line, record in islice(records_of(file, []), RECORDS_TRIED))
     try:
         first = next((record for record in records if not isinstance(record, Refused)), None)
     except Refused:
         return None
     readers = _PAIRWISE if pairwise else _POINTWISE
-    return next((reader(file) for reader in readers if first and reader.knows(first)), None)
+    tool = next((reader(file) for reader in readers if first and reader.knows(first)), None)
+    if tool and first and (wanted := {*map(fold, mapped)} & {*map(fold, first)}):
+        entry = next(
+            (entry for _line, entry in islice(tool, RECORDS_TRIED) if isinstance(entry, Entry)), None
+        )
+        if entry is None or wanted - {*map(fold, [*entry.case, *(said.by for said in entry.verdicts)])}:
+            return None
+    return tool
