@@ -1,16 +1,33 @@
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView
 
-from judging.api import judges
-from labeling.api import assignments
+from judging.api import judges, runs, verdicts
+from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
 from labeling.api.errors import unknown_route
-from releases.api import evaluations
+from releases.api import audits, decisions, evaluations, reviews
 from releases.exports import api as exports
+from reports.api import exams, manifests, reports
 
+# In the order of the work, which the reference page keeps.
 RESOURCES = (
+    projects,
+    members,
+    rubrics,
+    cases,
     assignments,
+    votes,
+    disputes,
+    splits,
     judges,
+    runs,
+    verdicts,
+    reports,
+    exams,
+    manifests,
     evaluations,
+    reviews,
+    audits,
+    decisions,
     exports,
 )
 

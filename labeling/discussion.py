@@ -1,16 +1,19 @@
-"""The thread on a dispute."""
+"""Reading a dispute, and the thread on it."""
+
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from labeling.adjudication import rulable_by, voted_on_by
+from labeling.adjudication import ballot_for_ruling, open_for_adjudication, rulable_by, voted_on_by
 from labeling.audit import record_event
 from labeling.errors import Refused
-from labeling.models import Case, Participant, Remark, Vote
+from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.notes import check_note
-from labeling.settling import hold_case
-from labeling.visibility import revealed
+from labeling.rubric import Answers
+from labeling.settling import hold_case, record_of, records_of
+from labeling.visibility import may_take_votes, record_sightings, revealed
 
 
 def open_to_voter(person: Participant) -> QuerySet[Case]:
@@ -23,6 +26,34 @@ def open_to_voter(person: Participant) -> QuerySet[Case]:
 
 def may_discuss(person: Participant, case: Case) -> bool:
     return any(cases.filter(pk=case.pk).exists() for cases in (rulable_by(person), open_to_voter(person)))
+
+
+def open_to_read(person: Participant, case: Case) -> bool:
+    """Whether they may rule on it. Ask `may_discuss` again afterwards: an amendment may have got in first."""
+    if may_rule := rulable_by(person).filter(pk=case.pk).exists():
+        open_for_adjudication(case)
+        case.refresh_from_db()
+    return may_rule
+
+
+def agreed_answers(project: Project, case: Case) -> Answers:
+    """A flagged case may go back for votes, so it shows none of theirs."""
+    agreed = record_of(project, case).agreed([] if may_take_votes(case) else project.rubric.questions)
+    return ballot_for_ruling(project, case).shown_answers(agreed)
+
+
+def differing_questions(person: Participant, cases: Sequence[Case]) -> dict[int, list[str]]:
+    """For a list of disputes. Which questions differ tells a voter how the others voted."""
+    project = person.project
+    records = records_of(project.rubric_version, [case.pk for case in cases])
+    compared = [case for case in cases if records[case.pk].votes and not may_take_votes(case)]
+    record_sightings(person, [case.pk for case in compared])
+    differing: dict[int, list[str]] = {case.pk: [] for case in cases}
+    for case in compared:
+        ballot = ballot_for_ruling(project, case)
+        agreed = ballot.shown_answers(records[case.pk].agreed(project.rubric.questions))
+        differing[case.pk] = [name for name in ballot.questions if name not in agreed]
+    return differing
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.errors import Conflict, Refused
-from labeling.files.text import TextFile
+from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
 from labeling.members import hold_project_as
 from labeling.models import Case, Participant, Role, RubricVersion
 from labeling.notes import check_reason
@@ -88,6 +88,13 @@ def revise_rubric(
         settle_again(project, project.asked_cases.filter(in_use))
     project.reread_rubric()
     return version
+
+
+def rubric_file(source: str) -> TextFile:
+    """As it came in a form or a request."""
+    if len(data := source.encode()) > MAX_DOCUMENT_BYTES:
+        raise Refused(_("The rubric is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2))
+    return TextFile(_("Rubric"), data)
 
 
 def diff_lines(old: str, new: str) -> list[tuple[str, str]]:

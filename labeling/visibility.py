@@ -39,6 +39,16 @@ def browsable(person: Participant) -> QuerySet[Case]:
     return revealed(cases).exclude(dispute=Case.Dispute.FLAGGED) if person.is_expert else cases
 
 
+def finished_cases(person: Participant) -> QuerySet[Case]:
+    """Until a case is settled, its voters go unnamed: this person may also rule on it."""
+    return browsable(person).filter(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED])
+
+
+def cases_with_open_verdicts(project: Project) -> QuerySet[Case]:
+    """A disputed case stays closed too: a verdict would sway an adjudicator who also reads reports."""
+    return tuning_cases(project).filter(label__isnull=False)
+
+
 def could_be_handed(person: Participant) -> QuerySet[Case]:
     voted = Vote.objects.filter(
         FRESH, case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
@@ -57,6 +67,13 @@ def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
             Sighting(project=person.project, participant=person, case_id=pk) for pk in batch if pk not in seen
         ]
         Sighting.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> None:
+    for batch in batches(external_ids):
+        record_sightings(
+            person, person.project.cases.filter(external_id__in=batch).values_list("pk", flat=True)
+        )
 
 
 def may_read_doubt(reader: Participant, doubt: Remark) -> bool:

@@ -1,7 +1,8 @@
-"""Adding a judge over HTTP, through the same gate as the pages."""
+"""Judges and their versions, which pass the same gate as on the pages, and the connections they may name."""
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
@@ -9,11 +10,22 @@ from judging.checklist.deciding import Consent, Stopped
 from judging.checklist.gate import Step
 from judging.checklist.trials import latest_runs, start_trials
 from judging.checklist.wording import advice_reason, reason
-from judging.versions import add_judge, judge_file
+from judging.models import Connection, JudgeVersion
+from judging.urls import VERSION
+from judging.versions import add_judge, find_version, judge_file
+from judging.views.versions import version_or_404
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.api.errors import ErrorSerializer, error_body
+from labeling.api.paging import Page, Paging, paged
 from labeling.models import Role
+from labeling.models.people import REPORT_READERS
 from labeling.visibility import record_sightings
+
+JUDGE_HELP = "A name for its latest version, or NAME@2"
+
+
+class ByJudge(Paging):
+    judge = serializers.CharField(required=False, help_text="A name for all its versions, or NAME@2")
 
 
 class JudgeSerializer(serializers.Serializer[Any]):
@@ -29,10 +41,27 @@ class VersionSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     version = serializers.IntegerField(source="number")
     gate = serializers.DictField(allow_null=True, help_text="How each change of the checklist fared")
+    file = serializers.CharField(source="source", help_text="As it was written")
+    connection = serializers.CharField(source="definition.connection", allow_null=True)
+    model = serializers.CharField(source="definition.model", allow_null=True)
+    rubric_version = serializers.IntegerField(source="rubric_version.number")
+    outdated = serializers.BooleanField(source="is_outdated", help_text="The rubric has changed its meaning")
+    created_at = serializers.DateTimeField()
+
+
+class ConnectionSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    provider = serializers.ChoiceField(Connection.Provider.values)
 
 
 class StoppedSerializer(ErrorSerializer):
     steps = serializers.ListField(child=serializers.DictField(), required=False)
+
+
+@operation("List the judges' versions", roles=REPORT_READERS, query=ByJudge, reply=paged(VersionSerializer))
+def list_judges(call: Call) -> Page[JudgeVersion]:
+    """The latest first."""
+    return call.page(versions_asked(call).select_related("rubric_version").order_by("-pk"))
 
 
 @operation(
@@ -64,6 +93,26 @@ def add_version(call: Call) -> tuple[object, int]:
     return version, 201 if created else 200
 
 
+@operation("Read a judge's version", roles=REPORT_READERS, reply=VersionSerializer)
+def read_judge(call: Call, name: str, number: int) -> JudgeVersion:
+    return version_or_404(call.me, name, number)
+
+
+@operation("List the connections", roles=[Role.OWNER], query=Paging, reply=paged(ConnectionSerializer))
+def list_connections(call: Call) -> Page[Connection]:
+    """Those that a judge may name. Only the operator adds one, with `jurat connection add`."""
+    return call.page(Connection.objects.order_by("pk"))
+
+
+def versions_asked(call: Call) -> QuerySet[JudgeVersion]:
+    """Those that the filter `judge` lets through."""
+    versions = call.project.judgeversions.all()
+    if "judge" not in call.query:
+        return versions
+    found = find_version(call.project, call.query["judge"])
+    return versions.filter(pk=found.pk) if "@" in call.query["judge"] else versions.filter(name=found.name)
+
+
 def _step(step: Step) -> dict[str, Any]:
     return step.as_record() | {
         "reason": reason(step),
@@ -76,4 +125,8 @@ def _step(step: Step) -> dict[str, Any]:
     }
 
 
-urlpatterns = [route(f"{PROJECT}/judges/", "judges", post=add_version)]
+urlpatterns = [
+    route(f"{PROJECT}/judges/", "judges", get=list_judges, post=add_version),
+    route(f"{PROJECT}/judges/{VERSION}/", "judge", get=read_judge),
+    route(f"{PROJECT}/connections/", "connections", get=list_connections),
+]

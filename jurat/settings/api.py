@@ -10,5 +10,15 @@ REST_FRAMEWORK = {
     "UNICODE_JSON": False,
     "EXCEPTION_HANDLER": "labeling.api.errors.handle_exception",
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Jurat", "VERSION": version("jurat"), "SERVE_INCLUDE_SCHEMA": False}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Jurat",
+    "VERSION": version("jurat"),
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Choices stay with their fields. As components they would each need a name.
+    "POSTPROCESSING_HOOKS": [],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "SORT_OPERATIONS": False,
+    "SORT_OPERATION_PARAMETERS": False,
+}
 KNOX_TOKEN_MODEL = "knox.AuthToken"

@@ -14,13 +14,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
 from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
-from labeling.discussion import open_to_voter
+from labeling.discussion import differing_questions, open_to_voter
 from labeling.errors import Refused
 from labeling.models import BulkRule, Case, Participant, Role
-from labeling.settling import records_of
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
-from labeling.visibility import blind_view, may_take_votes, record_sightings
+from labeling.visibility import blind_view
 from labeling.words import read_whole_number
 
 PAGE_SIZE = 50
@@ -34,17 +33,12 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     mine = disputes_for(me)
     page = Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))
-    waiting = list(page)
-    records = records_of(project.rubric_version, [case.pk for case in waiting])
-    # Which criteria differ tells a voter how the others voted.
-    compared = {case.pk for case in waiting if records[case.pk].votes and not may_take_votes(case)}
-    record_sightings(me, compared)
-    rows = []
-    for case in waiting:
-        ballot, record = ballot_for_ruling(project, case), records[case.pk]
-        agreed = ballot.shown_answers(record.agreed(project.rubric.questions))
-        differing = [question for question in questions_of(ballot) if question.name not in agreed]
-        rows.append(_row(me, case) | {"differing": differing if case.pk in compared else []})
+    rows, differing = [], differing_questions(me, list(page))
+    for case in page:
+        questions = questions_of(ballot_for_ruling(project, case))
+        rows.append(
+            _row(me, case) | {"differing": [one for one in questions if one.name in differing[case.pk]]}
+        )
 
     # Both lists hold only cases opened for adjudication, so their status tells an expert nothing new.
     discussed = (open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)).exclude(pk__in=mine)

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 from labeling.audit import ACTIONS, describe
 from labeling.models import Case, Participant, Project, Role
 from labeling.views.access import project_page
-from labeling.visibility import browsable
+from labeling.visibility import finished_cases
 
 PAGE_SIZE = 100
 OPERATOR = "operator"
@@ -30,10 +30,8 @@ def audit_log(request: HttpRequest, me: Participant) -> HttpResponse:
     page = Paginator(events, PAGE_SIZE).get_page(request.GET.get("page"))
 
     files = dict(project.imports.values_list("pk", "file_name"))
-    # Until a case is settled, naming it here would name its voters to an owner who may rule on it.
-    finished = browsable(me).filter(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED])
     mentioned = [event.detail["case"] for event in page if "case" in event.detail]
-    cases = dict(finished.filter(pk__in=mentioned).values_list("pk", "external_id"))
+    cases = dict(finished_cases(me).filter(pk__in=mentioned).values_list("pk", "external_id"))
     rows = [
         {
             "when": event.created_at,

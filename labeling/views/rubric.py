@@ -10,10 +10,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from labeling.ballots import Ballot
 from labeling.errors import Refused
-from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
 from labeling.models import Participant, Role
 from labeling.rubric import Rubric
-from labeling.rubric_versions import changes_between, diff_lines, revise_rubric
+from labeling.rubric_versions import changes_between, diff_lines, revise_rubric, rubric_file
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
 from labeling.words import read_whole_number
@@ -70,7 +69,7 @@ def edit(request: HttpRequest, me: Participant) -> HttpResponse:
         try:
             saved = revise_rubric(
                 owner=me,
-                file=_file(source),
+                file=rubric_file(source),
                 replaces=replaces,
                 reason=form.get("reason", ""),
                 new_meaning=form.getlist("new_meaning"),
@@ -100,16 +99,10 @@ def _posted_source(request: HttpRequest) -> str:
     return request.POST.get("source", "").replace("\r\n", "\n")
 
 
-def _file(source: str) -> TextFile:
-    if len(data := source.encode()) > MAX_DOCUMENT_BYTES:
-        raise Refused(_("The rubric is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2))
-    return TextFile(_("Rubric"), data)
-
-
 def _preview(me: Participant, source: str) -> dict[str, Any]:
     """On a made-up case: a real one could be one that this owner has yet to vote on."""
     try:
-        rubric = Rubric.parse(_file(source))
+        rubric = Rubric.parse(rubric_file(source))
         changes_between(me.project.rubric, rubric)
     except Refused as refusal:
         return {"me": me, "problems": str(refusal).splitlines()}

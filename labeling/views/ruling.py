@@ -14,16 +14,15 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from labeling import adjudication
-from labeling.discussion import comment, may_discuss
+from labeling.discussion import agreed_answers, comment, may_discuss, open_to_read
 from labeling.dossier import Dossier
 from labeling.errors import Conflict, Refused
 from labeling.models import Case, Cause, Participant, Proposal, Role
-from labeling.settling import record_of
 from labeling.splits import is_locked
 from labeling.views.access import project_page
 from labeling.views.answers import draft_key, posted_answers, questions_of
 from labeling.views.cases import may_doubt
-from labeling.visibility import blind_view, may_take_votes
+from labeling.visibility import blind_view
 
 PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 
@@ -123,18 +122,13 @@ def _show(
     status: int = 200,
 ) -> HttpResponse:
     project = me.project
-    may_rule = adjudication.rulable_by(me).filter(pk=case.pk).exists()
-    if may_rule:
-        adjudication.open_for_adjudication(case)
-        # An amendment may have got in first.
-        case.refresh_from_db()
+    if may_rule := open_to_read(me, case):
         _check_access(me, case)
     seen = adjudication.state_of(project, case)
     ballot = adjudication.ballot_for_ruling(project, case)
     dossier = Dossier(case, me, ballot, named=False)
     stances = dossier.stances()
-    record = record_of(project, case)
-    agreed = ballot.shown_answers(record.agreed([] if may_take_votes(case) else project.rubric.questions))
+    agreed = agreed_answers(project, case)
 
     proposal = adjudication.pending_proposal(project, case)
     typed = typed or {}

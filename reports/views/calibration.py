@@ -12,12 +12,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from judging.versions import add_with_threshold
 from judging.views.versions import version_or_404
-from labeling.batches import batches
 from labeling.errors import Refused
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
-from labeling.visibility import record_sightings, tuning_cases
+from labeling.visibility import cases_with_open_verdicts, record_sightings_by_id, tuning_cases
 from labeling.words import is_storable
 from reports.calibration import project_report
 from reports.data import CaseSummary, Report
@@ -109,8 +108,7 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
     external_id = request.GET.get("id", "")
     if not is_storable(external_id):
         raise Http404
-    # A disputed case stays closed too: a verdict would sway an adjudicator who also reads reports.
-    visible = tuning_cases(me.project).filter(label__isnull=False, external_id=external_id)
+    visible = cases_with_open_verdicts(me.project).filter(external_id=external_id)
     get_object_or_404(visible)
     return render(
         request, "reports/case.html", judged_case(me, version, gather(me.project, visible, version)[0])
@@ -119,5 +117,4 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
 
 def _record_listed(me: Participant, summaries: Iterable[CaseSummary]) -> None:
     """A listed case shows its label."""
-    for batch in batches(summary.case for summary in summaries):
-        record_sightings(me, me.project.cases.filter(external_id__in=batch).values_list("pk", flat=True))
+    record_sightings_by_id(me, (summary.case for summary in summaries))

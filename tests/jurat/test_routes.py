@@ -16,6 +16,8 @@ ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "exam", "pe
 def refusal(route, visitor):
     if visitor == "anonymous":
         return 401 if route.name.startswith("api:") else 302
+    if visitor in route.conflict_for:
+        return 409
     return 404 if visitor == "outsider" or visitor in route.absent_for else 403
 
 

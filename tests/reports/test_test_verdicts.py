@@ -75,7 +75,7 @@ def worlds(fake_llm, *, opened):
 
         replies = everything_received(person, scene, change)
         # The time that calls took, and the run's row number, differ by chance.
-        by_chance = r'"seconds": [\d.e-]+|[\d.]+ s\b|/runs/\d+'
+        by_chance = r'"seconds": ?[\d.e-]+|[\d.]+ s\b|/runs/\d+|"run":\d+'
         return [re.sub(by_chance, "", str(reply)) for reply in replies], [reply[0] for reply in replies]
 
     (first, names), (second, _names) = received("test-bad1"), received("test-bad2")
@@ -88,7 +88,7 @@ def test_no_page_download_or_api_call_tells_which_test_case_got_through(fake_llm
 
 
 def test_once_an_owner_has_opened_the_exam_its_own_pages_tell_and_still_no_other(fake_llm):
-    assert worlds(fake_llm, opened=True) == {"reports:exam_cases"}
+    assert worlds(fake_llm, opened=True) == {"reports:exam_cases", "api:exam_cases", "api:reading"}
 
 
 def test_asking_for_a_test_case_by_its_id_is_refused_or_asks_to_spend(exam):

@@ -1,5 +1,6 @@
 """A row of the table of routes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from django.urls import reverse
@@ -21,16 +22,22 @@ class Route:
     arguments: tuple = ()
     method: str = "get"
     status: int = 200
-    data: dict = field(default_factory=dict)
+    # Or a function that makes it from the scene.
+    data: dict | list | Callable = field(default_factory=dict)
     # Roles for which the address is not forbidden but simply not there: it names someone else's thing.
     absent_for: frozenset | set = frozenset()
     # Otherwise it gives a file or data, which a browser does not show.
     is_page: bool = True
+    # For a request that also has a body.
+    query: dict | None = None
+    # Roles that may use it, but not on the thing that the scene names.
+    conflict_for: frozenset | set = frozenset()
 
     def request(self, client, scene):
         url = reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
         as_json = {"content_type": "application/json"} if self.name.startswith("api:") else {}
-        return getattr(client, self.method)(url, self.data, **as_json)
+        data = self.data(scene) if callable(self.data) else self.data
+        return getattr(client, self.method)(url, data, query_params=self.query, **as_json)
 
 
 PROJECT = ("slug",)

@@ -1,0 +1,147 @@
+"""Starting, following, stopping and resuming runs."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from rest_framework import serializers
+
+from judging.api.judges import JUDGE_HELP, ByJudge, versions_asked
+from judging.costs import Estimate
+from judging.models import Run
+from judging.plans import Plan
+from judging.runs import advice_on, estimate_plan, progress_of, resume_run, start_run, stop_run
+from judging.versions import find_version
+from judging.views.runs import STARTED_HERE
+from labeling.api.base import PROJECT, Call, operation, route
+from labeling.api.paging import Page, paged
+from labeling.models import Role
+
+
+class RunFilters(ByJudge):
+    state = serializers.ChoiceField(Run.State.values, required=False)
+    purpose = serializers.ChoiceField(Run.Purpose.values, required=False)
+
+
+class PlanSerializer(serializers.Serializer[Any]):
+    judge = serializers.CharField(help_text=JUDGE_HELP)
+    purpose = serializers.ChoiceField([one.value for one in STARTED_HERE], default=Run.Purpose.DEV.value)
+    size = serializers.IntegerField(
+        required=False,
+        help_text="The repeats of a dev run, the cases of a trial, or the probed of each class",
+    )
+
+
+class CapSerializer(serializers.Serializer[Any]):
+    spending_cap = serializers.FloatField(required=False, help_text="For the whole run")
+
+
+class LimitsSerializer(CapSerializer):
+    concurrency = serializers.IntegerField(required=False)
+
+
+class NewRunSerializer(PlanSerializer, LimitsSerializer):
+    pass
+
+
+class RunSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    judge = serializers.CharField(source="version")
+    purpose = serializers.ChoiceField(Run.Purpose.values)
+    state = serializers.ChoiceField(Run.State.values)
+    message = serializers.CharField(help_text="Why it stopped, unless a person stopped it")
+    concurrency = serializers.IntegerField()
+    spending_cap = serializers.FloatField(allow_null=True)
+    spent = serializers.FloatField()
+    created_at = serializers.DateTimeField()
+
+
+class ProgressSerializer(serializers.Serializer[Any]):
+    total = serializers.IntegerField()
+    done = serializers.IntegerField()
+    under_way = serializers.IntegerField()
+    unscored = serializers.DictField(source="faults", child=serializers.IntegerField(), help_text="By cause")
+    requests = serializers.IntegerField()
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    minutes_left = serializers.IntegerField(allow_null=True)
+
+
+class RunStatusSerializer(RunSerializer):
+    progress = ProgressSerializer()
+    advice = serializers.ListField(child=serializers.CharField())
+
+
+class EstimateSerializer(serializers.Serializer[Any]):
+    cases = serializers.IntegerField()
+    requests = serializers.IntegerField()
+    cached = serializers.IntegerField()
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cost = serializers.FloatField(allow_null=True, help_text="Null where the operator gave no price")
+
+
+@operation("List the runs", roles=[Role.OWNER], query=RunFilters, reply=paged(RunSerializer))
+def list_runs(call: Call) -> Page[Run]:
+    """The latest first."""
+    runs = Run.objects.filter(version__in=versions_asked(call)).select_related("version").order_by("-pk")
+    return call.page(
+        runs.filter(**{name: call.query[name] for name in ("state", "purpose") if name in call.query})
+    )
+
+
+@operation(
+    "Start a run", roles=[Role.OWNER], body=NewRunSerializer, reply={202: RunStatusSerializer, 204: None}
+)
+def begin_run(call: Call) -> tuple[dict[str, Any] | None, int]:
+    """On dev, or on all cases before a split. It joins the same kind of run if one is under way.
+
+    204 means that this version has already given all of those verdicts.
+    """
+    limits = {name: call.sent.get(name) for name in ("concurrency", "spending_cap")}
+    run = start_run(_plan(call, call.sent), actor=call.me, **limits)
+    return (_status(run), 202) if run else (None, 204)
+
+
+@operation("Estimate a run", roles=[Role.OWNER], query=PlanSerializer, reply=EstimateSerializer)
+def estimate_run(call: Call) -> Estimate:
+    return estimate_plan(_plan(call, call.query))
+
+
+@operation("Follow a run", roles=[Role.OWNER], reply=RunStatusSerializer)
+def read_run(call: Call, run_id: int) -> dict[str, Any]:
+    return _status(_run_or_404(call, run_id))
+
+
+@operation("Stop a run", roles=[Role.OWNER], reply=RunStatusSerializer)
+def stop(call: Call, run_id: int) -> dict[str, Any]:
+    """Its verdicts stay, and calls under way still store theirs."""
+    stop_run(run=_run_or_404(call, run_id), actor=call.me)
+    return _status(_run_or_404(call, run_id))
+
+
+@operation("Resume a run", roles=[Role.OWNER], body=CapSerializer, reply=RunStatusSerializer)
+def resume(call: Call, run_id: int) -> dict[str, Any]:
+    return _status(resume_run(run=_run_or_404(call, run_id), actor=call.me, **call.sent))
+
+
+def _plan(call: Call, asked: dict[str, Any]) -> Plan:
+    return Plan(find_version(call.project, asked["judge"]), Run.Purpose(asked["purpose"]), asked.get("size"))
+
+
+def _run_or_404(call: Call, run_id: int) -> Run:
+    return get_object_or_404(Run, version__project=call.project, pk=run_id)
+
+
+def _status(run: Run) -> dict[str, Any]:
+    progress = progress_of(run)
+    return vars(run) | {"version": run.version, "progress": progress, "advice": advice_on(run, progress)}
+
+
+RUN = f"{PROJECT}/runs/<int:run_id>"
+urlpatterns = [
+    route(f"{PROJECT}/runs/", "runs", get=list_runs, post=begin_run),
+    route(f"{PROJECT}/runs/estimate/", "estimate", get=estimate_run),
+    route(f"{RUN}/", "run", get=read_run),
+    route(f"{RUN}/stop/", "stop", post=stop),
+    route(f"{RUN}/resume/", "resume", post=resume),
+]

@@ -1,0 +1,62 @@
+"""What the endpoints that take a table share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from labeling.api import bodies
+from labeling.api.base import Call, Operation, Shape, operation
+from labeling.imports.base import Imported, Importer
+from labeling.models import Role
+from labeling.words import quoted
+
+FILE = {"type": "string", "format": "binary"}
+TABLE = dict.fromkeys(bodies.TABLE_SUFFIXES, FILE) | {
+    bodies.JSON: {"type": "array", "items": {"type": "object"}},
+    bodies.MULTIPART: {"type": "object", "properties": {"file": FILE}, "required": ["file"]},
+}
+
+
+class ColumnMap(serializers.Serializer[Any]):
+    map = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="FIELD=COLUMN, where the names differ"
+    )
+
+    def validate_map(self, pairs: list[str]) -> dict[str, str]:
+        mapping: dict[str, str] = {}
+        for pair in pairs:
+            name, equals, column = pair.partition("=")
+            if not equals or name in mapping:
+                raise serializers.ValidationError(
+                    _("Give each field once, as FIELD=COLUMN: %s.") % quoted(pair)
+                )
+            mapping[name] = column
+        return mapping
+
+
+class ImportedSerializer(serializers.Serializer[Any]):
+    added = serializers.IntegerField()
+    unchanged = serializers.IntegerField(help_text="Rows that were already there")
+    notes = serializers.ListField(child=serializers.CharField(), help_text="What was guessed or passed over")
+
+
+def table_operation(summary: str, *, query: Shape = ColumnMap) -> Callable[[Callable[..., Any]], Operation]:
+    return operation(
+        summary,
+        roles=[Role.OWNER],
+        query=query,
+        body=TABLE,
+        reply={201: ImportedSerializer, 200: ImportedSerializer},
+        limit=bodies.MAX_BULK_BYTES,
+    )
+
+
+def import_table(call: Call, importer: type[Importer[Any]]) -> tuple[Imported, int]:
+    file = bodies.table_of(call.request, importer.kind)
+    return with_status(importer(call.project, file, call.query["map"]).run(actor=call.me))
+
+
+def with_status(imported: Imported) -> tuple[Imported, int]:
+    return imported, 201 if imported.added else 200

@@ -1,0 +1,94 @@
+"""The calibration set: importing its cases, and reading those that the caller may browse."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from labeling.api.base import PROJECT, Call, operation, route
+from labeling.api.bulk import import_table, table_operation
+from labeling.api.paging import Page, Paging, paged
+from labeling.browsing import STATES, Search, find_cases, state_of
+from labeling.doubts import DOUBTERS, doubt_label
+from labeling.imports.base import Imported
+from labeling.imports.cases import CaseImporter
+from labeling.metadata import SliceKey, slice_key
+from labeling.models import Case
+from labeling.models.people import REPORT_READERS
+from labeling.visibility import browsable, may_take_votes, record_sightings
+
+
+class CaseFilters(Paging):
+    id = serializers.CharField(required=False, help_text="The case's own id")
+    state = serializers.ChoiceField(list(STATES), required=False)
+    split = serializers.ChoiceField(Case.Split.values, required=False)
+    q = serializers.CharField(required=False, help_text="Words in the id, text or metadata")
+    slice = serializers.CharField(required=False, help_text="FIELD=VALUE, of the metadata")
+
+    def validate_slice(self, typed: str) -> SliceKey:
+        name, equals, value = typed.partition("=")
+        if not equals:
+            raise serializers.ValidationError(_("Write it as FIELD=VALUE."))
+        return slice_key(name, value)
+
+
+class CaseSerializer(serializers.Serializer[Any]):
+    key = serializers.IntegerField(source="pk", help_text="Names the case in addresses")
+    id = serializers.CharField(source="external_id", help_text="As its file gave it")
+    content = serializers.DictField(help_text="input, context, reference, and the answer or answers")
+    metadata = serializers.DictField()
+    group = serializers.CharField()
+    split = serializers.CharField(help_text="dev, test or reserve, or empty")
+    state = serializers.ChoiceField(list(STATES))
+    label = serializers.DictField(child=serializers.CharField(), allow_null=True)  # type: ignore[assignment]
+    settled_by = serializers.CharField(help_text="unanimous, ruled or imported, or empty")
+
+
+class ReasonSerializer(serializers.Serializer[Any]):
+    reason = serializers.CharField()
+
+
+@operation("List the cases", roles=REPORT_READERS, query=CaseFilters, reply=paged(CaseSerializer))
+def list_cases(call: Call) -> Page[dict[str, Any]]:
+    """If you are also an expert, the cases that still take votes are left out."""
+    asked, cases = call.query, browsable(call.me).order_by("pk")
+    exact = {"external_id": asked.get("id"), "split": asked.get("split")}
+    keys = cases.filter(**{name: value for name, value in exact.items() if value}).values_list(
+        "pk", flat=True
+    )
+    search = Search(asked.get("q", ""), asked.get("state", ""), part=asked.get("slice"))
+    page = call.page(keys if search == Search() else sorted({*keys} & {*find_cases(call.me, search)}))
+    return page.showing(_shown(call, list(cases.filter(pk__in=page.results))))
+
+
+@table_operation("Import cases")
+def import_cases(call: Call) -> tuple[Imported, int]:
+    """All rows are stored, or none. A row that is already there adds nothing."""
+    return import_table(call, CaseImporter)
+
+
+@operation("Read a case", roles=REPORT_READERS, reply=CaseSerializer)
+def read_case(call: Call, key: int) -> dict[str, Any]:
+    return _shown(call, [get_object_or_404(browsable(call.me), pk=key)])[0]
+
+
+@operation("Doubt a test label", roles=DOUBTERS, body=ReasonSerializer, reply={204: None})
+def doubt(call: Call, key: int) -> None:
+    """The case goes back to the experts for fresh votes, and then needs a new lock."""
+    doubt_label(case=get_object_or_404(call.project.cases, pk=key), actor=call.me, **call.sent)
+
+
+def _shown(call: Call, cases: list[Case]) -> list[dict[str, Any]]:
+    record_sightings(call.me, [case.pk for case in cases if not may_take_votes(case)])
+    rubric = call.project.rubric
+    return [
+        vars(case) | {"pk": case.pk, "state": state_of(rubric, case.status, case.label)} for case in cases
+    ]
+
+
+urlpatterns = [
+    route(f"{PROJECT}/cases/", "cases", get=list_cases, post=import_cases),
+    route(f"{PROJECT}/cases/<int:key>/", "case", get=read_case),
+    route(f"{PROJECT}/cases/<int:key>/doubt/", "doubt", post=doubt),
+]

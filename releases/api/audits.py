@@ -1,0 +1,47 @@
+"""An evaluation's audit. Its cases reach the experts through the ordinary queue."""
+
+from dataclasses import asdict
+from typing import Any
+
+from rest_framework import serializers
+
+from labeling.api.base import Call, operation, route
+from labeling.models import Role
+from labeling.models.people import REPORT_READERS
+from releases.api.evaluations import EVALUATION
+from releases.audits import end_audit
+from releases.models import Evaluation
+from releases.reporting import evaluation_report
+from releases.views.access import concluded_or_404
+
+
+class AuditSerializer(serializers.Serializer[Any]):
+    audit = serializers.DictField(
+        allow_null=True,
+        help_text="drawn, waiting, true_pass_rate, escape_rate and more. Null if none was drawn",
+    )
+
+
+@operation("Read an audit", roles=REPORT_READERS, reply=AuditSerializer)
+def read_audit(call: Call, number: int) -> dict[str, Any]:
+    """It has no figures while any of its cases is waiting."""
+    return _shown(concluded_or_404(call.me, number))
+
+
+@operation("End an audit", roles=[Role.OWNER], reply=AuditSerializer)
+def call_off_audit(call: Call, number: int) -> dict[str, Any]:
+    """Its unfinished cases leave the queue, and it counts the labels that it has."""
+    evaluation = concluded_or_404(call.me, number)
+    end_audit(evaluation=evaluation, actor=call.me)
+    return _shown(evaluation)
+
+
+def _shown(evaluation: Evaluation) -> dict[str, Any]:
+    audit = evaluation_report(evaluation).audit
+    return {"audit": audit and asdict(audit)}
+
+
+urlpatterns = [
+    route(f"{EVALUATION}/audit/", "audit", get=read_audit),
+    route(f"{EVALUATION}/audit/end/", "end_audit", post=call_off_audit),
+]
