@@ -3,6 +3,8 @@ from drf_spectacular.views import SpectacularAPIView
 
 from judging.api import judges, runs, verdicts
 from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
+from jurat.api_reference import reference
+from labeling.views import tokens
 from labeling.api.errors import unknown_route
 from releases.api import audits, decisions, evaluations, reviews
 from releases.exports import api as exports
@@ -34,5 +36,8 @@ RESOURCES = (
 urlpatterns = [
     path("api/v1/", include(([one for resource in RESOURCES for one in resource.urlpatterns], "api"))),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", reference, name="api_reference"),
     re_path(r"^api/", unknown_route, name="api_unknown"),
+    path("tokens/", tokens.tokens, name="tokens"),
+    path("tokens/<slug:key>/revoke/", tokens.revoke, name="revoke_token"),
 ]

@@ -6,17 +6,20 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from knox.models import AuthToken
 
 from labeling.errors import Refused
 from labeling.members import grant_roles
-from labeling.models import Project, Role, User
+from labeling.models import Project, Role, TokenName, User
 from labeling.words import is_storable
 
 SETUP_LINK_LIFETIME = timedelta(days=1)
 # Any number will do, as long as no other advisory lock uses it.
 ACCOUNTS_LOCK = 1
+MAX_TOKEN_NAME = 100
 
 
 def find_user(name: str) -> User | None:
@@ -60,9 +63,26 @@ def add_member(*, project: Project, name: str, roles: list[Role]) -> User:
     return user
 
 
-def create_api_token(user: User) -> str:
+@transaction.atomic
+def create_api_token(user: User, *, name: str = "", lifetime: timedelta | None = None) -> str:
     """Only its hash is stored, so this is the one chance to read it."""
-    return str(AuthToken.objects.create(user, expiry=None)[1])
+    if len(name) > MAX_TOKEN_NAME or not is_storable(name):
+        raise Refused(_("A token's name is up to %d characters of text.") % MAX_TOKEN_NAME)
+    token, secret = AuthToken.objects.create(user, expiry=lifetime)
+    if name:
+        TokenName.objects.create(token=token, name=name)
+    return str(secret)
+
+
+def api_tokens_of(user: User) -> QuerySet[AuthToken]:
+    """Those that still work, newest first. One made on the command line has no name."""
+    tokens: QuerySet[AuthToken] = AuthToken.objects.filter(user=user).exclude(expiry__lt=timezone.now())
+    return tokens.annotate(name=F("named__name")).order_by("-created")
+
+
+def revoke_api_token(*, user: User, key: str) -> bool:
+    """`key` is the token's first characters, which are stored as they are. False if they had no such token."""
+    return bool(AuthToken.objects.filter(user=user, token_key=key).delete()[0])
 
 
 def needs_first_account() -> bool:

@@ -41,7 +41,7 @@ def everything_received(person, scene, change):
     with transaction.atomic():
         change()
         for route in (*ROUTES, *EXTRA_ROUTES):
-            if route.name not in ("sign_out", "schema"):
+            if route.name not in ("sign_out", "schema", "api_reference", "tokens"):
                 with transaction.atomic():
                     replies.append((route.name, *comparable(route.request(client, scene))))
                     transaction.set_rollback(True)

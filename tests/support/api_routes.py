@@ -26,6 +26,10 @@ BATCH = {"seed": 1, "cases": [{"answer": "New."}], "verdicts": [{"case": 1, **PA
 
 ROUTES = [
     Route("schema", ANYONE),
+    Route("api_reference", ANYONE),
+    Route("tokens", SIGNED_IN),
+    Route("tokens", SIGNED_IN, (), "post", 200, {"name": "CI", "days": 30}),
+    Route("revoke_token", SIGNED_IN, ("wrong_token",), "post", 302),
     Route("api_unknown", ANYONE, status=404, is_page=False),
     Route("api:projects", SIGNED_IN),
     Route("api:projects", {"owner", "outsider"}, (), "post", 201, {"slug": "new", "rubric": RUBRIC}),
