@@ -2,10 +2,10 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView
 
 from judging.api import judges, runs, verdicts
-from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
 from jurat.api_reference import reference
-from labeling.views import tokens
+from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
 from labeling.api.errors import unknown_route
+from labeling.views import tokens
 from releases.api import audits, decisions, evaluations, reviews
 from releases.exports import api as exports
 from reports.api import exams, manifests, reports

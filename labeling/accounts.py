@@ -6,7 +6,7 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from knox.models import AuthToken
@@ -74,14 +74,14 @@ def create_api_token(user: User, *, name: str = "", lifetime: timedelta | None =
     return str(secret)
 
 
-def api_tokens_of(user: User) -> QuerySet[AuthToken]:
+def api_tokens_of(user: User) -> list[AuthToken]:
     """Those that still work, newest first. One made on the command line has no name."""
-    tokens: QuerySet[AuthToken] = AuthToken.objects.filter(user=user).exclude(expiry__lt=timezone.now())
-    return tokens.annotate(name=F("named__name")).order_by("-created")
+    live = AuthToken.objects.filter(user=user).exclude(expiry__lt=timezone.now())
+    return list(live.annotate(name=F("named__name")).order_by("-created"))
 
 
 def revoke_api_token(*, user: User, key: str) -> bool:
-    """`key` is the token's first characters, which are stored as they are. False if they had no such token."""
+    """`key` is its first characters, which are stored as they are. False if they had no such token."""
     return bool(AuthToken.objects.filter(user=user, token_key=key).delete()[0])
 
 

@@ -1,5 +1,7 @@
 """Every route, as every role, as a member of another project, and signed out."""
 
+from copy import deepcopy
+
 import pytest
 from django.db import transaction
 from django.test import Client
@@ -31,10 +33,13 @@ def test_each_route_admits_only_those_it_is_for(db, fake_llm, visitor):
     scene = make_scene(fake_llm)
     scene.people["outsider"] = build.member(build.make_project("other"), "outsider", *Role.values)
     events = Event.objects.count()
+    # One client for all, since each new one loads the middleware and lists the static files again.
+    client = Client() if visitor == "anonymous" else signed_in(scene.people[visitor])
+    cookies = client.cookies
 
     for route in ROUTES:
         with transaction.atomic():
-            client = Client() if visitor == "anonymous" else signed_in(scene.people[visitor])
+            client.cookies = deepcopy(cookies)
             response = route.request(client, scene)
 
             assert "default-src 'none'" in response["Content-Security-Policy"], route

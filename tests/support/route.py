@@ -33,11 +33,18 @@ class Route:
     # Roles that may use it, but not on the thing that the scene names.
     conflict_for: frozenset | set = frozenset()
 
+    def url(self, scene):
+        return reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
+
+    def sent(self, scene):
+        return self.data(scene) if callable(self.data) else self.data
+
     def request(self, client, scene):
-        url = reverse(self.name, args=[getattr(scene, argument) for argument in self.arguments])
+        if self.method == "get":
+            return client.get(self.url(scene), self.sent(scene))
         as_json = {"content_type": "application/json"} if self.name.startswith("api:") else {}
-        data = self.data(scene) if callable(self.data) else self.data
-        return getattr(client, self.method)(url, data, query_params=self.query, **as_json)
+        send = getattr(client, self.method)
+        return send(self.url(scene), self.sent(scene), query_params=self.query, **as_json)
 
 
 PROJECT = ("slug",)
