@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
@@ -43,6 +44,7 @@ ASKING_KEYS = {
 
 
 def check_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
     if not re.fullmatch(NAME_PATTERN, name):
         raise Mistake(_("a name is up to 64 letters, digits, spaces and . + - _"))
     return name

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import PurePath
+from unicodedata import normalize
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -104,8 +105,8 @@ def _overtaken(draft: JudgeVersion) -> Conflict:
 
 def versions_named(project: Project, name: str) -> list[JudgeVersion]:
     """Latest first, and letter case aside."""
-    versions = project.judgeversions.order_by("-number")
-    return [version for version in versions if version.name.casefold() == name.strip().casefold()]
+    versions, wanted = project.judgeversions.order_by("-number"), normalize("NFC", name).strip().casefold()
+    return [version for version in versions if version.name.casefold() == wanted]
 
 
 def judge_file(typed: str | bytes) -> TextFile:
@@ -130,7 +131,7 @@ def bare_judge_file(name: str, *, threshold: float | None = None) -> TextFile:
 
 def judge_name_from(text: str, taken: Collection[str] = ()) -> str:
     """A valid name, from a column's or a file's. Texts that would share one are told apart by a hash."""
-    whole = re.sub(r"[^\w.+]+", "-", text).strip("-._+") or "judge"
+    whole = re.sub(r"[^\w.+]+", "-", normalize("NFC", text)).strip("-._+") or "judge"
     if len(whole) <= 64 and whole.casefold() not in map(str.casefold, taken):
         return whole
     return f"{whole[:57]}-{digest(text)[:6]}"

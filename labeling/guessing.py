@@ -94,7 +94,7 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         role, values = _role_by_name(column, rubric), sample.values(column)
         if _are_judgements(values, rubric, vocabulary, may_explain=role == VERDICT):
             (guessed.setdefault(role, []) if role else unnamed).append(column)
-        elif role == VERDICT and values and all(read_number(str(value)[:50]) is not None for value in values):
+        elif role == VERDICT and _are_scores(values):
             guessed.setdefault(SCORE, []).append(column)
         elif role == VERDICT and _has_word(column, _EXPLAINS):
             guessed.setdefault(EXPLANATION, []).append(column)
@@ -135,6 +135,11 @@ def _role_by_name(column: str, rubric: Rubric) -> str:
 
 def _has_word(column: str, names: str) -> bool:
     return bool(re.search(rf"\b(?:{names})\b", " ".join(re.findall(r"[^\W\d_]+", column.casefold()))))
+
+
+def _are_scores(values: Sequence[object]) -> bool:
+    """A judge's errors may be many."""
+    return 2 * sum(read_number(str(value)[:50]) is not None for value in values) >= len(values) > 0
 
 
 def _are_judgements(

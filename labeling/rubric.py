@@ -88,7 +88,7 @@ class Criterion(Section):
 
     def recognise(self, typed: str) -> str | None:
         """The rubric's own spelling of an answer, or None if it has no such answer."""
-        if choice := self._spellings.get(fold(typed)):
+        if choice := self._spellings.get(fold(typed)) or self._spellings.get(fold(typed).removesuffix(".")):
             return choice
         number = read_whole_number(typed)
         return None if number is None else self._spellings.get(str(number))

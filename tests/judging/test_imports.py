@@ -185,3 +185,14 @@ def test_a_judge_with_a_threshold_needs_scores(project):
 def test_a_bad_judge_name_is_refused(project, name):
     with pytest.raises(Refused, match=r"a name is up to 64|no judge yet"):
         load(project, "case,verdict\nc1,accept\n", name)
+
+
+def test_a_split_accent_names_the_same_judge_and_a_full_stop_ends_no_other_label():
+    project = build.make_project(cases=2)
+
+    for case, judge in (("c1", "se\u0301ve\u0300re"), ("c2", "sévère")):
+        build.add_verdicts(project, [{"case": case, "correct": "Pass."}], judge)
+
+    assert [verdict.answers for verdict in project.judgeversions.get(name="sévère").verdicts.all()] == [
+        build.PASS
+    ] * 2

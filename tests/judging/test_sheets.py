@@ -200,8 +200,8 @@ def test_a_judges_preference_decides_a_pair_unless_a_criterion_is_critical(criti
 
 
 def test_a_column_is_guessed_only_if_its_name_and_its_cells_both_fit():
-    text = "answer,rater_a,Rater B,Final verdict,judge label,judge reason,reviewer,is_long\n"
-    text += "a,Y,0,pass,No,Too vague,q7,yes\n"
+    text = "answer,rater_a,Rater B,Final verdict,judge label,judge reason,reviewer,is_long,llm score\n"
+    text += "a,Y,0,pass,No,Too vague,q7,yes,0.5\nb,,,,,,,,NaN\n"
 
     layout, notes = guess_layout(
         sample_of(build.file(text)), Rubric.parse(build.file(build.RUBRIC)), Layout()
@@ -211,6 +211,7 @@ def test_a_column_is_guessed_only_if_its_name_and_its_cells_both_fit():
         "vote": ["rater_a", "Rater B"],
         "label": ["Final verdict"],
         "verdict": ["judge label"],
+        "score": ["llm score"],
         "explanation": ["judge reason"],
     }
     assert notes[-1].endswith("unless mapped to vote, label or verdict: 'is_long'.")
