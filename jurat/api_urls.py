@@ -1,6 +1,7 @@
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView
 
+from judging.api import cases as case_files
 from judging.api import judges, runs, verdicts
 from jurat.api_reference import reference
 from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
@@ -15,6 +16,7 @@ RESOURCES = (
     projects,
     members,
     rubrics,
+    case_files,
     cases,
     assignments,
     votes,

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jurat.cli.common import Slug, open_project, read_table, say, warn
-from labeling.errors import Refused
-from labeling.files.layout import Layout
-from labeling.words import listed, quoted
+from labeling.files.layout import Layout, read_mapping, read_pairs
+from labeling.words import listed
 
 if TYPE_CHECKING:
     from labeling.imports.base import Imported
@@ -77,7 +76,7 @@ def votes(slug: Slug, file: File, maps: Maps = None) -> None:
     project = open_project(slug)
     from labeling.imports.judgements import VoteImporter
 
-    _summarise("Votes", file, VoteImporter(project, read_table(file), _mapping(maps)).run())
+    _summarise("Votes", file, VoteImporter(project, read_table(file), read_mapping(maps)).run())
 
 
 @import_app.command()
@@ -86,7 +85,7 @@ def labels(slug: Slug, file: File, maps: Maps = None) -> None:
     project = open_project(slug)
     from labeling.imports.judgements import LabelImporter
 
-    _summarise("Labels", file, LabelImporter(project, read_table(file), _mapping(maps)).run())
+    _summarise("Labels", file, LabelImporter(project, read_table(file), read_mapping(maps)).run())
 
 
 @import_app.command()
@@ -100,7 +99,9 @@ def verdicts(
     project = open_project(slug)
     from judging.imports import import_verdicts
 
-    imported = import_verdicts(project=project, file=read_table(file), judge=judge, mapping=_mapping(maps))
+    imported = import_verdicts(
+        project=project, file=read_table(file), judge=judge, mapping=read_mapping(maps)
+    )
     _summarise("Verdicts", file, imported)
 
 
@@ -108,25 +109,11 @@ def layout_of(
     maps: list[str] | None, words: list[str] | None, *, judge: str = "", threshold: str | None = None
 ) -> Layout:
     return Layout.of(
-        _pairs(maps, "--map takes FIELD=COLUMN"),
-        words=_pairs(words, "--word takes WORD=MEANING"),
+        read_pairs(maps, "FIELD=COLUMN"),
+        words=read_pairs(words, "WORD=MEANING"),
         judge=judge,
         threshold=threshold or "",
     )
-
-
-def _mapping(maps: list[str] | None) -> dict[str, str]:
-    pairs = _pairs(maps, "--map takes FIELD=COLUMN")
-    if len(dict(pairs)) < len(pairs):
-        raise Refused("--map takes each field once.")
-    return dict(pairs)
-
-
-def _pairs(typed: list[str] | None, usage: str) -> list[tuple[str, str]]:
-    for text in typed or []:
-        if "=" not in text or not text.partition("=")[0].strip():
-            raise Refused(f"{usage}, not {quoted(text)}.")
-    return [text.partition("=")[::2] for text in typed or []]
 
 
 def _summarise(what: str, file: Path, imported: "Imported") -> None:

@@ -1,18 +1,22 @@
 """Reading a request's body, within its limit, so that what was written stays as written."""
 
 import json
+import shutil
+from io import BytesIO
 from typing import Any
 
+from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ParseError, UnsupportedMediaType, ValidationError
 from rest_framework.request import Request
 
 from labeling.api.errors import LengthRequired, TooLarge
-from labeling.files.text import TextFile
+from labeling.files.text import MAX_TABLE_BYTES, TextFile
+from labeling.views.uploads import uploaded_table
 from labeling.words import listed
 
 MAX_BODY_BYTES = 10 * 1024**2
-MAX_BULK_BYTES = 100 * 1024**2
+MAX_BULK_BYTES = MAX_TABLE_BYTES
 
 JSON = "application/json"
 MULTIPART = "multipart/form-data"
@@ -20,6 +24,7 @@ TABLE_SUFFIXES = {
     JSON: "json",
     "application/jsonl": "jsonl",
     "application/x-ndjson": "jsonl",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
     "text/csv": "csv",
     "text/tab-separated-values": "tsv",
 }
@@ -59,10 +64,15 @@ def table_of(request: Request, name: str) -> TextFile:
         uploads = request.FILES.getlist("file")
         if len(uploads) != 1 or len(request.data) > 1:
             raise ValidationError({"file": [_("Send one file, in a part of this name, and no other part.")]})
-        return TextFile(uploads[0].name, uploads[0].read())
+        return uploaded_table(uploads[0])
     if kind not in TABLE_SUFFIXES:
         raise _unsupported(request, [*TABLE_SUFFIXES, MULTIPART])
-    return TextFile(f"{name}.{TABLE_SUFFIXES[kind]}", _bytes_of(request))
+    upload = TemporaryUploadedFile(f"{name}.{TABLE_SUFFIXES[kind]}", kind, 0, None)
+    # Django closes a request's files when it ends, which removes this one.
+    request._request.FILES.appendlist("file", upload)
+    shutil.copyfileobj(request.stream or BytesIO(), upload)
+    upload.flush()
+    return uploaded_table(upload)
 
 
 def _bytes_of(request: Request) -> bytes:

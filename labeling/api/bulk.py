@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from labeling.api import bodies
 from labeling.api.base import Call, Operation, Shape, operation
+from labeling.files.layout import read_mapping
 from labeling.imports.base import Imported, Importer
 from labeling.models import Role
-from labeling.words import quoted
 
 FILE = {"type": "string", "format": "binary"}
 TABLE = dict.fromkeys(bodies.TABLE_SUFFIXES, FILE) | {
@@ -24,21 +23,17 @@ class ColumnMap(serializers.Serializer[Any]):
         child=serializers.CharField(), default=list, help_text="FIELD=COLUMN, where the names differ"
     )
 
-    def validate_map(self, pairs: list[str]) -> dict[str, str]:
-        mapping: dict[str, str] = {}
-        for pair in pairs:
-            name, equals, column = pair.partition("=")
-            if not equals or name in mapping:
-                raise serializers.ValidationError(
-                    _("Give each field once, as FIELD=COLUMN: %s.") % quoted(pair)
-                )
-            mapping[name] = column
-        return mapping
 
-
-class ImportedSerializer(serializers.Serializer[Any]):
+class CountsSerializer(serializers.Serializer[Any]):
     added = serializers.IntegerField()
     unchanged = serializers.IntegerField(help_text="Rows that were already there")
+
+
+class ImportedSerializer(CountsSerializer):
+    beside = serializers.DictField(
+        child=CountsSerializer(), help_text="The votes, labels and verdicts that a file of cases also held"
+    )
+    judges = serializers.ListField(child=serializers.CharField(), help_text="Those that gave its verdicts")
     notes = serializers.ListField(child=serializers.CharField(), help_text="What was guessed or passed over")
 
 
@@ -55,8 +50,8 @@ def table_operation(summary: str, *, query: Shape = ColumnMap) -> Callable[[Call
 
 def import_table(call: Call, importer: type[Importer[Any]]) -> tuple[Imported, int]:
     file = bodies.table_of(call.request, importer.kind)
-    return with_status(importer(call.project, file, call.query["map"]).run(actor=call.me))
+    return with_status(importer(call.project, file, read_mapping(call.query["map"])).run(actor=call.me))
 
 
 def with_status(imported: Imported) -> tuple[Imported, int]:
-    return imported, 201 if imported.added else 200
+    return imported, 201 if any(part.added for part in (imported, *imported.beside.values())) else 200

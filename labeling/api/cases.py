@@ -1,4 +1,4 @@
-"""The calibration set: importing its cases, and reading those that the caller may browse."""
+"""The calibration set: the cases that the caller may browse."""
 
 from typing import Any
 
@@ -7,12 +7,9 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from labeling.api.base import PROJECT, Call, operation, route
-from labeling.api.bulk import import_table, table_operation
 from labeling.api.paging import Page, Paging, paged
 from labeling.browsing import STATES, Search, find_cases, state_of
 from labeling.doubts import DOUBTERS, doubt_label
-from labeling.imports.base import Imported
-from labeling.imports.cases import CaseImporter
 from labeling.metadata import SliceKey, slice_key
 from labeling.models import Case
 from labeling.models.people import REPORT_READERS
@@ -62,12 +59,6 @@ def list_cases(call: Call) -> Page[dict[str, Any]]:
     return page.showing(_shown(call, list(cases.filter(pk__in=page.results))))
 
 
-@table_operation("Import cases")
-def import_cases(call: Call) -> tuple[Imported, int]:
-    """All rows are stored, or none. A row that is already there adds nothing."""
-    return import_table(call, CaseImporter)
-
-
 @operation("Read a case", roles=REPORT_READERS, reply=CaseSerializer)
 def read_case(call: Call, key: int) -> dict[str, Any]:
     return _shown(call, [get_object_or_404(browsable(call.me), pk=key)])[0]
@@ -88,7 +79,6 @@ def _shown(call: Call, cases: list[Case]) -> list[dict[str, Any]]:
 
 
 urlpatterns = [
-    route(f"{PROJECT}/cases/", "cases", get=list_cases, post=import_cases),
     route(f"{PROJECT}/cases/<int:key>/", "case", get=read_case),
     route(f"{PROJECT}/cases/<int:key>/doubt/", "doubt", post=doubt),
 ]

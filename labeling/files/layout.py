@@ -57,3 +57,24 @@ class Layout:
     @property
     def said_columns(self) -> list[str]:
         return [column for columns in self.said.values() for column in columns]
+
+
+def read_pairs(typed: Iterable[str] | None, form: str) -> list[tuple[str, str]]:
+    """Each was typed in this form, such as FIELD=COLUMN."""
+    pairs = []
+    for text in typed or ():
+        name, equals, value = text.partition("=")
+        if not (equals and name.strip()):
+            raise Refused(_("Write %(text)s as %(form)s.") % {"text": quoted(text), "form": form})
+        pairs.append((name, value))
+    return pairs
+
+
+def read_mapping(typed: Iterable[str] | None) -> dict[str, str]:
+    """For a table in which each field has one column."""
+    mapping: dict[str, str] = {}
+    for name, column in read_pairs(typed, "FIELD=COLUMN"):
+        if name in mapping:
+            raise Refused(_("%s is mapped twice.") % quoted(name))
+        mapping[name] = column
+    return mapping

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import TemporaryUploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.utils.translation import gettext as _
 
 from labeling.files.text import MAX_TABLE_BYTES, TextFile
@@ -18,6 +18,11 @@ class TableField(forms.FileField):
             raise forms.ValidationError(
                 _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2)
             )
-        if isinstance(upload, TemporaryUploadedFile):
-            return TextFile(upload.name or "", Path(upload.temporary_file_path()))
-        return TextFile(upload.name, upload.read())
+        return uploaded_table(upload)
+
+
+def uploaded_table(upload: UploadedFile) -> TextFile:
+    """One that Django has put on disk is read from there."""
+    if isinstance(upload, TemporaryUploadedFile):
+        return TextFile(upload.name or "", Path(upload.temporary_file_path()))
+    return TextFile(upload.name or "", upload.read())

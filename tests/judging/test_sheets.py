@@ -1,5 +1,7 @@
 """One row per answer, with people, the label and the judge beside it, in their own words."""
 
+from urllib.parse import urlencode
+
 import pytest
 
 from judging.combined import CombinedImporter, import_file
@@ -15,6 +17,7 @@ from labeling.vocabulary import Vocabulary
 from tests.labeling.test_import_staging import row_counts
 from tests.support import build
 from tests.support.build import FAIL, PASS
+from tests.support.clients import api_client
 
 pytestmark = pytest.mark.django_db
 
@@ -235,3 +238,18 @@ def test_a_word_has_one_meaning_or_none(criterion, meanings):
     rubric = Rubric.parse(build.file(f"criteria: {{one: {{question: Q, {criterion}}}}}"))
 
     assert {word: Vocabulary({}).answer(rubric.criteria["one"], word) for word in meanings} == meanings
+
+
+def test_the_api_takes_a_sheet_with_its_maps():
+    project = build.make_project()
+    maps = urlencode([("map", "=".join(role)) for role in ROLES])
+    client = api_client(build.member(project, "owner"))
+
+    replies = [
+        client.post(f"/api/v1/projects/support/cases/?{maps}", SHEET, content_type="text/csv")
+        for _twice in range(2)
+    ]
+
+    assert [reply.status_code for reply in replies] == [201, 200]
+    assert replies[1].json()["beside"]["votes"] == {"added": 0, "unchanged": 7}
+    assert judged(project, *replies[0].json()["judges"]) == {"007": True, "07": True, "7": False}
