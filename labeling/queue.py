@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import BigIntegerField, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,10 +16,23 @@ from labeling.audit import record_event
 from labeling.ballots import Ballot, Evidence
 from labeling.errors import Conflict
 from labeling.members import require_role
-from labeling.models import FRESH, Assignment, Case, Participant, Remark, Role, RubricVersion, Vote
+from labeling.models import (
+    FRESH,
+    Assignment,
+    Case,
+    Participant,
+    Remark,
+    Role,
+    RubricVersion,
+    Sighting,
+    User,
+    Vote,
+)
 from labeling.notes import check_note, check_reason
+from labeling.prepared import Given, prepared
 from labeling.rubric import Answers
 from labeling.settling import hold_case, settle
+from labeling.slots import first_anywhere, first_audited, first_onward, has_slot_for, reserved_cases
 from labeling.visibility import could_be_handed
 
 LEASE = timedelta(minutes=30)
@@ -28,33 +40,20 @@ LEASE = timedelta(minutes=30)
 
 def next_assignment(expert: Participant) -> Assignment | None:
     """The same assignment until it is answered or lost. None when nothing is free for this expert."""
+    spotted = None
     while True:
-        # One case per transaction: holding several at once could deadlock with another expert.
+        # One case per transaction: waiting for a second one could deadlock with another expert.
         with transaction.atomic():
             expert.hold()
             require_role(expert, Role.EXPERT)
-            held = (
-                expert.assignments.filter(state=Assignment.State.HELD)
-                .select_related("rubric_version")
-                .first()
-            )
-            case_id = held.case_id if held else _next_free_case(expert)
-            if case_id is None:
-                return None
-            case = hold_case(case_id)
-            expert.project.reread_rubric()
-            version = expert.project.rubric_version
-            questions = _questions_for(expert, case, version)
-            if (held is None or _still_fits(held, questions, version)) and _has_slot_for(expert, case):
-                sides = secrets.choice([False, True]) if version.rubric.is_pairwise else None
-                assignment = held or Assignment(expert=expert, questions=questions, candidate_first=sides)
-                assignment.case, assignment.rubric_version = case, version
-                assignment.expires_at = timezone.now() + LEASE
-                assignment.save()
+            held = next(iter(_lease_of(expert=expert.pk)), None)
+            # An audit comes first, since a release waits for it.
+            case_id = held.case_id if held else first_audited(expert) or spotted or first_onward(expert)
+            if case_id and (assignment := _lease(expert, hold_case(case_id), held)):
                 return assignment
-            if held:
-                held.state = Assignment.State.LOST
-                held.save()
+        spotted = None if case_id else first_anywhere(expert)
+        if not (case_id or spotted):
+            return None
 
 
 @transaction.atomic
@@ -72,12 +71,12 @@ def submit_vote(
     marked = ballot.read_evidence(evidence or [], case.content)
     check_note(note)
 
-    if vote := assignment.votes.order_by("revision").first():
+    if vote := next(iter(_first_vote(assignment=assignment.pk)), None):
         repeated = (note, _evidence_on(vote.answers, marked)) == (vote.note, vote.evidence)
         if not (repeated and vote.answers.items() <= answers.items()):
             raise Conflict(_("You have already voted on this case, and that vote stands."))
         return vote, False
-    if not _has_slot_for(expert, case):
+    if not has_slot_for(expert, case):
         raise Conflict(_why_no_slot(expert, case))
     project.reread_rubric()
     version = project.rubric_version
@@ -92,7 +91,7 @@ def submit_vote(
         voter=expert,
         rubric_version=assignment.rubric_version,
         assignment=assignment,
-        blind=not case.sightings.filter(participant=expert).exists(),
+        blind=not _sightings(case=case.pk, expert=expert.pk),
         answers=wanted,
         evidence=_evidence_on(wanted, marked),
         note=note,
@@ -135,8 +134,31 @@ def count_votes_cast(expert: Participant) -> int:
 
 def count_reserved(expert: Participant) -> int:
     """Cases that this expert could vote on if others' leases ran out."""
-    leased = _others_leases(expert).filter(expert__project=expert.project).values_list("case", flat=True)
-    return cases_left_for(expert).filter(~_has_free_slot(expert), pk__in=list(leased)).count()
+    return len(reserved_cases(expert))
+
+
+def assignment_of(user: User, assignment_id: int) -> Assignment | None:
+    """With its expert, project and rubric. None unless it is this user's, and they are still an expert."""
+    fits = assignment_id <= BigIntegerField.MAX_BIGINT
+    return next(iter(_assignment(pk=assignment_id, user=user.pk)), None) if fits else None
+
+
+def _lease(expert: Participant, case: Case, held: Assignment | None) -> Assignment | None:
+    """A new lease, or the held one renewed. None when the case has no room for it any more."""
+    expert.project.reread_rubric()
+    version = expert.project.rubric_version
+    questions = _questions_for(expert, case, version)
+    if (held is None or _still_fits(held, questions, version)) and has_slot_for(expert, case):
+        sides = secrets.choice([False, True]) if version.rubric.is_pairwise else None
+        assignment = held or Assignment(questions=questions, candidate_first=sides)
+        assignment.expert, assignment.case, assignment.rubric_version = expert, case, version
+        assignment.expires_at = timezone.now() + LEASE
+        assignment.save()
+        return assignment
+    if held:
+        held.state = Assignment.State.LOST
+        held.save()
+    return None
 
 
 def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> list[str]:
@@ -175,35 +197,24 @@ def _why_no_slot(expert: Participant, case: Case) -> str:
     return _("This case no longer needs your vote: its last place went to someone else.")
 
 
-def _next_free_case(expert: Participant) -> int | None:
-    free = (
-        cases_left_for(expert)
-        .filter(_has_free_slot(expert))
-        .order_by("position")
-        .values_list("pk", flat=True)
+@prepared
+def _assignment(pk: Given, user: Given) -> QuerySet[Assignment]:
+    mine = Assignment.objects.filter(pk=pk, expert__user=user, expert__is_expert=True)
+    return mine.select_related("expert__project", "rubric_version")
+
+
+@prepared
+def _lease_of(expert: Given) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(expert=expert, state=Assignment.State.HELD).select_related(
+        "rubric_version"
     )
-    # An audit comes first, since a release waits for it.
-    if audited := free.filter(case_set__in=expert.project.case_sets.filter(is_calibration=False)).first():
-        return audited
-    ids = free.filter(case_set=expert.project.calibration_set)
-    # Going on from the last case saves stepping over all that this expert has done and others have not.
-    last = expert.assignments.order_by("-pk").values_list("case__position", flat=True).first()
-    # A doubted case comes last to those who have seen its label, so that blind votes may fill it first.
-    seen = Exists(expert.sightings.filter(case=OuterRef("pk")))
-    unseen = ids.filter(Q(doubted_at=None) | ~seen)
-    onward = None if last is None else unseen.filter(position__gte=last).first()
-    return onward or unseen.first() or ids.first()
 
 
-def _has_slot_for(expert: Participant, case: Case) -> bool:
-    return could_be_handed(expert).filter(_has_free_slot(expert), pk=case.pk).exists()
+@prepared
+def _first_vote(assignment: Given) -> QuerySet[Vote]:
+    return Vote.objects.filter(assignment=assignment).order_by("revision")[:1]
 
 
-def _has_free_slot(expert: Participant) -> Q:
-    leases = _others_leases(expert).filter(case=OuterRef("pk")).values("case").annotate(n=Count("pk"))
-    return Q(vote_count__lt=F("votes_needed") - Coalesce(Subquery(leases.values("n")), 0))
-
-
-def _others_leases(expert: Participant) -> QuerySet[Assignment]:
-    live = Assignment.objects.filter(state=Assignment.State.HELD, expires_at__gt=timezone.now())
-    return live.exclude(expert=expert)
+@prepared
+def _sightings(case: Given, expert: Given) -> QuerySet[Sighting]:
+    return Sighting.objects.filter(case=case, participant=expert)

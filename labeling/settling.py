@@ -3,40 +3,33 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
+from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.batches import batches
-from labeling.models import FRESH, Case, Project, Remark, RubricVersion, Ruling, Vote
+from labeling.models import FRESH, Case, Participant, Project, Remark, RubricVersion, Ruling, Vote
+from labeling.prepared import Given, prepared
 from labeling.standing import Record, Standing, Team, standing_of
 
 
 def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, Record]:
-    needed = Case.objects.filter(pk__in=case_ids).values_list("pk", "votes_needed")
-    records = {case_id: Record(votes) for case_id, votes in needed}
+    cases = list(case_ids)
+    records = {case_id: Record(votes) for case_id, votes in _votes_needed(cases=cases)}
 
-    votes = Vote.objects.filter(FRESH, case__in=case_ids).order_by("pk")
-    for case_id, voter, answers, number in votes.values_list(
-        "case", "voter", "answers", "rubric_version__number"
-    ):
+    for case_id, voter, answers, number in _votes(cases=cases):
         record = records[case_id]
         record.last_voted_under[voter] = max(number, record.last_voted_under.get(voter, 0))
         if valid := version.still_valid(answers, number):
             record.votes[voter] = record.votes.get(voter, {}) | valid
 
-    rulings = Ruling.objects.filter(FRESH, case__in=case_ids).order_by("pk")
-    columns = ("case", "answers", "rubric_version__number", "excluded", "imported")
-    for case_id, answers, number, excluded, imported in rulings.values_list(*columns):
+    for case_id, answers, number, excluded, imported in _rulings(cases=cases):
         record = records[case_id]
         record.ruled, record.excluded = version.still_valid(answers, number), excluded
         record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
 
-    remarks = Remark.objects.filter(FRESH, case__in=case_ids).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
-    ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at")))
-    for case_id, author, kind, answered in remarks.annotate(answered=ruled_since).values_list(
-        "case", "author", "kind", "answered"
-    ):
+    for case_id, author, kind, answered in _remarks(cases=cases):
         record = records[case_id]
         if kind != Remark.Kind.SKIP:
             record.flagged = kind == Remark.Kind.FLAG and not answered
@@ -53,7 +46,7 @@ def settle(project: Project, case_ids: Iterable[int]) -> None:
     """Call it in the transaction that changes what is known of these cases, with them held."""
     # Read only now: a change to either holds every case that it bears on, and so has finished or will follow.
     project.reread_rubric()
-    experts = dict(project.participants.filter(was_expert=True).values_list("pk", "is_expert"))
+    experts = dict(_past_and_present_experts(project=project.pk))
     team = Team(frozenset(pk for pk, active in experts.items() if active), ever=len(experts))
 
     for batch in batches(case_ids):
@@ -63,7 +56,7 @@ def settle(project: Project, case_ids: Iterable[int]) -> None:
             cases_in[standing_of(record, project.rubric_version, team)].append(case_id)
         for standing, ids in cases_in.items():
             label = None if standing.label is None else dict(standing.label)
-            Case.objects.filter(pk__in=ids).update(**asdict(standing) | {"label": label})
+            Case._base_manager.filter(pk__in=ids).update(**asdict(standing) | {"label": label})
 
 
 def settle_again(project: Project, cases: QuerySet[Case]) -> None:
@@ -78,7 +71,9 @@ def settle_again(project: Project, cases: QuerySet[Case]) -> None:
 
 def hold_case(case_id: int) -> Case:
     """The case as it stands now. Nobody else can change it until this transaction ends."""
-    return Case.objects.select_for_update(no_key=True).get(pk=case_id)
+    if not (found := _held_case(pk=case_id)):
+        raise Case.DoesNotExist
+    return found[0]
 
 
 def hold_cases(case_ids: Iterable[int]) -> None:
@@ -86,3 +81,37 @@ def hold_cases(case_ids: Iterable[int]) -> None:
         list(
             Case.objects.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True).values_list("pk")
         )
+
+
+@prepared
+def _held_case(pk: Given) -> QuerySet[Case]:
+    return Case.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def _past_and_present_experts(project: Given) -> QuerySet[Participant, tuple[int, bool]]:
+    return Participant.objects.filter(project=project, was_expert=True).values_list("pk", "is_expert")
+
+
+@prepared
+def _votes_needed(cases: Given) -> QuerySet[Case, tuple[int, int]]:
+    return Case.objects.filter(pk__in=cases).values_list("pk", "votes_needed")
+
+
+@prepared
+def _votes(cases: Given) -> QuerySet[Vote, Any]:
+    votes = Vote.objects.filter(FRESH, case__in=cases).order_by("pk")
+    return votes.values_list("case", "voter", "answers", "rubric_version__number")
+
+
+@prepared
+def _rulings(cases: Given) -> QuerySet[Ruling, Any]:
+    rulings = Ruling.objects.filter(FRESH, case__in=cases).order_by("pk")
+    return rulings.values_list("case", "answers", "rubric_version__number", "excluded", "imported")
+
+
+@prepared
+def _remarks(cases: Given) -> QuerySet[Remark, Any]:
+    remarks = Remark.objects.filter(FRESH, case__in=cases).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
+    ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at")))
+    return remarks.annotate(answered=ruled_since).values_list("case", "author", "kind", "answered")

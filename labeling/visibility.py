@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
@@ -50,13 +50,21 @@ def cases_with_open_verdicts(project: Project) -> QuerySet[Case]:
 
 
 def could_be_handed(person: Participant) -> QuerySet[Case]:
+    return person.project.asked_cases.filter(waits_for(person.pk))
+
+
+def waits_for(person_id: Any) -> Q:
+    """The case is open, and this person has neither voted on what it asks nor passed it on.
+
+    The id is a number, or the `Given` of a prepared query.
+    """
     voted = Vote.objects.filter(
-        FRESH, case=OuterRef("pk"), voter=person, rubric_version__number__gte=OuterRef("asking_since")
+        FRESH, case=OuterRef("pk"), voter=person_id, rubric_version__number__gte=OuterRef("asking_since")
     )
     passed = Remark.objects.filter(
-        FRESH, case=OuterRef("pk"), author=person, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
+        FRESH, case=OuterRef("pk"), author=person_id, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
     )
-    return person.project.asked_cases.filter(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
+    return Q(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
 
 
 def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:

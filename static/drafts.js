@@ -12,7 +12,7 @@ function withStorage(work) {
   }
 }
 
-const fieldsOf = (form) => [...form.elements].filter(({ name }) => name && !["csrfmiddlewaretoken", "seen"].includes(name));
+const fieldsOf = (form) => [...form.elements].filter(({ name }) => name && !["csrfmiddlewaretoken", "seen", "votes_cast"].includes(name));
 const isTicked = (field) => ["radio", "checkbox"].includes(field.type);
 
 export function keepDraft(form) {

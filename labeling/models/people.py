@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
 from labeling.errors import Conflict
+from labeling.prepared import Given, prepared
 from labeling.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -60,7 +61,9 @@ class Project(models.Model):
 
     @cached_property
     def rubric_version(self) -> "RubricVersion":
-        return self.rubricversions.latest("number")
+        (latest,) = _latest_rubric_version(project=self.pk)
+        latest.project = self
+        return latest
 
     @property
     def rubric(self) -> Rubric:
@@ -68,7 +71,9 @@ class Project(models.Model):
 
     @cached_property
     def calibration_set(self) -> "CaseSet":
-        return self.case_sets.get(is_calibration=True)
+        (found,) = _calibration_set(project=self.pk)
+        found.project = self
+        return found
 
     @property
     def cases(self) -> "models.QuerySet[Case]":
@@ -136,9 +141,10 @@ class Participant(models.Model):
 
     def hold(self) -> None:
         """Read the roles afresh, and keep this person's other requests out until this transaction ends."""
-        project = self.project
-        self.refresh_from_db(from_queryset=Participant.objects.select_for_update(no_key=True))
-        self.project = project
+        if not (found := _held_participant(pk=self.pk)):
+            raise Participant.DoesNotExist
+        for field in self._meta.concrete_fields:
+            setattr(self, field.attname, getattr(found[0], field.attname))
 
     def has_any(self, *roles: Role) -> bool:
         return not set(roles).isdisjoint(self.roles)
@@ -155,3 +161,22 @@ class Invitation(models.Model):
 
 
 REPORT_READERS = (Role.OWNER, Role.REVIEWER, Role.VIEWER)
+
+
+@prepared
+def _held_participant(pk: Given) -> "models.QuerySet[Participant]":
+    return Participant.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def _latest_rubric_version(project: Given) -> "models.QuerySet[RubricVersion]":
+    from labeling.models.history import RubricVersion  # It imports this module.
+
+    return RubricVersion.objects.filter(project=project).order_by("-number")[:1]
+
+
+@prepared
+def _calibration_set(project: Given) -> "models.QuerySet[CaseSet]":
+    from labeling.models.cases import CaseSet  # It imports this module.
+
+    return CaseSet.objects.filter(project=project, is_calibration=True)

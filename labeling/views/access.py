@@ -4,11 +4,12 @@ from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from labeling.models import Participant, Role, User
+from labeling.prepared import Given, prepared
 from labeling.words import listed
 
 View = Callable[..., HttpResponse]
@@ -22,9 +23,9 @@ def signed_in(user: User | AnonymousUser) -> User:
 
 def member_or_404(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:
     """An outsider cannot tell a project that exists from one that does not."""
-    me = get_object_or_404(
-        Participant.objects.select_related("project"), project__slug=slug, user=signed_in(user)
-    )
+    if not (found := _member(slug=slug, user=signed_in(user).pk)):
+        raise Http404
+    me = found[0]
     if not me.has_any(*roles):
         raise PermissionDenied(
             _("This needs one of these roles in the project: %s.") % listed(role.value for role in roles)
@@ -43,3 +44,8 @@ def project_page(*roles: Role) -> Callable[[View], View]:
         return page
 
     return decorate
+
+
+@prepared
+def _member(slug: Given, user: Given) -> QuerySet[Participant]:
+    return Participant.objects.select_related("project").filter(project__slug=slug, user=user)

@@ -2,7 +2,8 @@ import json
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.db.models import BigIntegerField, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -14,10 +15,19 @@ from labeling.amendments import amend_vote, ballot_to_amend, latest_vote, why_fi
 from labeling.ballots import Ballot
 from labeling.errors import Conflict, Refused
 from labeling.models import Assignment, Participant, Role
-from labeling.queue import count_reserved, count_votes_cast, next_assignment, pass_on, submit_vote
-from labeling.views.access import project_page
+from labeling.prepared import Given, prepared
+from labeling.queue import (
+    assignment_of,
+    count_reserved,
+    count_votes_cast,
+    next_assignment,
+    pass_on,
+    submit_vote,
+)
+from labeling.views.access import project_page, signed_in
 from labeling.views.answers import draft_key, posted_answers, posted_evidence, questions_of
 from labeling.visibility import blind_view
+from labeling.words import read_whole_number
 
 
 @require_GET
@@ -30,15 +40,21 @@ def label(request: HttpRequest, me: Participant) -> HttpResponse:
 @require_POST
 @project_page(Role.EXPERT)
 def vote(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResponse:
-    assignment = get_object_or_404(me.assignments.select_related("rubric_version"), pk=assignment_id)
+    assignment = assignment_of(signed_in(request.user), assignment_id)
+    if assignment is None or assignment.expert != me:
+        raise Http404
+    assignment.expert = me
     ballot = Ballot.of(assignment)
     try:
-        submit_vote(assignment=assignment, **_posted(request, ballot))
+        _vote, is_new = submit_vote(assignment=assignment, **_posted(request, ballot))
     except Conflict as conflict:
         messages.warning(request, str(conflict))
+        return _go_on(request, me)
     except Refused as refusal:
         return _show(request, me, assignment, ballot, _posted(request, ballot), error=str(refusal))
-    return _go_on(request, me)
+    # The form says how many came before, since counting takes longer with every vote. It is only shown.
+    before = read_whole_number(request.POST.get("votes_cast", "")) if is_new else None
+    return _go_on(request, me, None if before is None else before + 1)
 
 
 @require_POST
@@ -91,15 +107,15 @@ def _posted(request: HttpRequest, ballot: Ballot) -> dict[str, Any]:
     }
 
 
-def _go_on(request: HttpRequest, me: Participant) -> HttpResponse:
+def _go_on(request: HttpRequest, me: Participant, votes_cast: int | None = None) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return _next_case(request, me)
+        return _next_case(request, me, votes_cast)
     return redirect("labeling:label", me.project.slug)
 
 
-def _next_case(request: HttpRequest, me: Participant) -> HttpResponse:
+def _next_case(request: HttpRequest, me: Participant, votes_cast: int | None = None) -> HttpResponse:
     if assignment := next_assignment(me):
-        return _show(request, me, assignment, Ballot.of(assignment), {})
+        return _show(request, me, assignment, Ballot.of(assignment), {}, votes_cast=votes_cast)
     return _render(request, me, {"reserved": count_reserved(me), "previous": _voted_before(me, None)})
 
 
@@ -113,6 +129,7 @@ def _show(
     error: str = "",
     amending: int = 0,
     final: str | None = None,
+    votes_cast: int | None = None,
 ) -> HttpResponse:
     """`amending` is the revision shown. The template gets no model, so it has nothing else to leak."""
     evidence = filled.get("evidence")
@@ -129,17 +146,24 @@ def _show(
         "amending": amending,
         "final": final,
         "error": error,
+        "votes_cast": votes_cast,
     }
     return _render(request, me, context)
 
 
 def _voted_before(me: Participant, assignment: Assignment | None) -> int | None:
-    voted = me.assignments.filter(state=Assignment.State.VOTED).order_by("-pk").values_list("pk", flat=True)
-    return (voted.filter(pk__lt=assignment.pk) if assignment else voted).first()
+    before = assignment.pk if assignment else BigIntegerField.MAX_BIGINT
+    return next(iter(_last_voted(expert=me.pk, before=before)), None)
+
+
+@prepared
+def _last_voted(expert: Given, before: Given) -> QuerySet[Assignment, int]:
+    voted = Assignment.objects.filter(expert=expert, state=Assignment.State.VOTED, pk__lt=before)
+    return voted.order_by("-pk").values_list("pk", flat=True)[:1]
 
 
 def _render(request: HttpRequest, me: Participant, context: dict[str, Any]) -> HttpResponse:
-    context |= {"me": me, "votes_cast": count_votes_cast(me)}
+    context |= {"me": me, "votes_cast": context.get("votes_cast") or count_votes_cast(me)}
     status = 422 if context.get("error") else 200
     if "HX-Request" not in request.headers:
         return render(request, "labeling/label.html", context, status=status)
