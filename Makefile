@@ -6,20 +6,30 @@ RUN := $(UV) run --frozen
 SCRATCH := .tools/unfinished
 GET_UV := -m pip install --quiet --disable-pip-version-check --upgrade --target $(SCRATCH)/uv 'uv>=0.9'
 
+# The others have targets of their own. ONLY narrows these by a marker, such as ONLY=database.
+ORDINARY := not packaging and not local_model and not faults$(if $(ONLY), and $(ONLY))
+
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-packaging test-local-model check format wheel
+.PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format wheel
 
 # `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
 	$(RUN) --no-dev jurat demo $(if $(PORT),--port $(PORT))
 
 test: $(UV)
-	$(RUN) pytest --numprocesses 3 -m 'not slow and not packaging and not local_model' $(ARGS)
+	$(RUN) pytest --numprocesses 3 -m 'not slow and $(ORDINARY)' $(ARGS)
 
 test-slow: $(UV)
-	$(RUN) pytest --numprocesses 3 -m 'slow and not packaging and not local_model' $(ARGS)
+	$(RUN) pytest --numprocesses 3 -m 'slow and $(ORDINARY)' $(ARGS)
+
+test-all: $(UV)
+	$(RUN) pytest --numprocesses 3 -m '$(ORDINARY)' $(ARGS)
+
+# Needs PostgreSQL's programs, redis-server and docker-compose on PATH, but no Docker engine.
+test-faults: $(UV)
+	$(RUN) pytest -m faults tests/deployment $(ARGS)
 
 test-packaging: $(UV)
 	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)

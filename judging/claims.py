@@ -1,5 +1,6 @@
 """Claiming a run's next calls, within its limits and those of its connection."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -32,9 +33,26 @@ class Turn:
     settled: int = 0
 
 
-def claim_calls(run: Run, *, wanted: int) -> Turn:
+@dataclass(frozen=True)
+class Share:
+    """This worker's place among those on a run. Each has its own calls to look at first, and its own lanes.
+
+    Otherwise all would prepare the same calls, and the first to come would keep every lane.
+    """
+
+    place: int = 0
+    workers: int = 1
+
+    def of(self, lanes: int) -> int:
+        return math.ceil(lanes / self.workers)
+
+
+ALONE = Share()
+
+
+def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
     """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken."""
-    askings = [Asking(run.version, run.connection, call) for call in _due_calls(run)[:wanted]]
+    askings = [Asking(run.version, run.connection, call) for call in _next_calls(run, wanted, share)]
     fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY)
     requests = {asking: asking.next_request() for asking in askings}
     verdicts = {asking: asking.verdict() for asking in askings if requests[asking] is None}
@@ -70,6 +88,15 @@ def tend_leases(run: Run, mine: Sequence[Claim] = ()) -> None:
         held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
         held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
     _under_way(run).filter(due_at__lt=timezone.now()).update(state=Call.State.WAITING, due_at=run.created_at)
+
+
+def _next_calls(run: Run, wanted: int, share: Share) -> list[Call]:
+    due = _due_calls(run)
+    if share.workers > 1 and run.lanes > 1:
+        own = due.alias(place=F("pk") % share.workers).filter(place=share.place)
+        if calls := list(own[:wanted]):
+            return calls
+    return list(due[:wanted])
 
 
 def _due_calls(run: Run) -> QuerySet[Call]:

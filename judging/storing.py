@@ -70,12 +70,16 @@ def hold_run(run: Run) -> Run:
     return fresh
 
 
+def replies_in(outcomes: Sequence[Outcome]) -> list[Exchange]:
+    replies = (came.control if isinstance(came, CaseFails) else came for _claim, came in outcomes)
+    return [reply for reply in replies if isinstance(reply, Exchange)]
+
+
 @transaction.atomic
 def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
     run = hold_run(run)
     # A reply is kept and paid for even if its call has since gone to another worker.
-    replies = (came.control if isinstance(came, CaseFails) else came for _claim, came in outcomes)
-    exchanges = Exchange.objects.bulk_create(reply for reply in replies if isinstance(reply, Exchange))
+    exchanges = Exchange.objects.bulk_create(replies_in(outcomes))
     if exchanges:
         run.answered, run.pauses, run.failing = True, 0, 0
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)

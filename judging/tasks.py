@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import traceback
 from collections import defaultdict
 
@@ -11,16 +12,18 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from judging.checklist.consulting import consult, unsent_consultations
-from judging.models import Run
+from judging.models import Connection, Run
 from judging.storing import halt
 from judging.worker import work_through
 from labeling.background import swept, wake
 from labeling.errors import Refused
+from labeling.workers import BEAT, beat
 
 logger = logging.getLogger(__name__)
 
 # A second worker on a run is harmless, but in the same process it is of no use.
 _working_on: dict[int, threading.Lock] = defaultdict(threading.Lock)
+_beat_at = 0.0
 
 
 @shared_task
@@ -43,6 +46,15 @@ def sweep(run_id: int | None = None) -> None:
 
 
 swept(sweep)
+
+
+@swept
+def keep_beating() -> None:
+    """Tells other workers, and the operator, that this one lives and which keys it has."""
+    global _beat_at
+    if time.monotonic() >= _beat_at:
+        beat(connections=[one.pk for one in Connection.objects.all() if one.has_key])
+        _beat_at = time.monotonic() + BEAT.total_seconds()
 
 
 @swept

@@ -9,21 +9,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from django.db import InterfaceError, OperationalError, connections
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from judging import costs
 from judging.asking import Request
-from judging.claims import claim_calls, tend_leases
+from judging.claims import ALONE, Share, claim_calls, tend_leases
 from judging.models import Exchange, Run
 from judging.providers import ask
 from judging.providers.base import CallFailed, Trouble
-from judging.storing import CaseFails, Claim, Outcome, store_outcomes
+from judging.storing import CaseFails, Claim, Outcome, replies_in, store_outcomes
+from labeling.background import leaving
+from labeling.workers import own_name, workers_for
 
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25
 TENDING_SECONDS = 2
+OUTAGE_SECONDS = 1
 # So many calls are looked at in one turn while they prove to need no request.
 BATCH_SIZE = 100
 # Under a rate limit, few can start at once.
@@ -31,26 +35,81 @@ PACED_SIZE = 4
 
 
 def work_through(run: Run) -> None:
-    """Returns when the run has finished or stopped, and this worker's calls are stored."""
-    arrivals: SimpleQueue[Outcome] = SimpleQueue()
-    claims: dict[int, Claim] = {}
-    tend_at, settled = 0.0, 0
-    while run.is_running or claims:
-        if time.monotonic() >= tend_at:
-            tend_leases(run, list(claims.values()))
-            tend_at = time.monotonic() + TENDING_SECONDS
+    """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
+    shift = _Shift(run)
+    while shift.goes_on:
+        try:
+            shift.take_turn()
+        except (OperationalError, InterfaceError):
+            if not shift.claims:
+                raise
+            # These calls are paid for, so their replies wait here until the database is back.
+            shift.was_cut_off = True
+            connections.close_all()
+            time.sleep(OUTAGE_SECONDS)
 
-        turn = claim_calls(run, wanted=BATCH_SIZE if settled else _room(run, len(claims)))
-        run, settled = turn.run, turn.settled
+
+class _Shift:
+    """One worker's time on one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.share = ALONE
+        self.claims: dict[int, Claim] = {}
+        self.arrivals: SimpleQueue[Outcome] = SimpleQueue()
+        self.unstored: list[Outcome] = []
+        self.was_cut_off = False
+        self.tend_at = 0.0
+        self.settled = 0
+
+    @property
+    def goes_on(self) -> bool:
+        return bool(self.claims) or (self.run.is_running and not leaving.is_set())
+
+    def take_turn(self) -> None:
+        if time.monotonic() >= self.tend_at:
+            tend_leases(self.run, list(self.claims.values()))
+            self.share = _share_of(self.run)
+            self.tend_at = time.monotonic() + TENDING_SECONDS
+        if self.was_cut_off:
+            self._recover()
+        started = [] if leaving.is_set() else self._start_calls()
+        is_pressed = (self.settled and not leaving.is_set()) or self.unstored or not self.goes_on
+        self.unstored += _collect(self.arrivals, 0 if is_pressed else _patience(self.run, started))
+        if self.unstored:
+            self.run = store_outcomes(self.run, self.unstored)
+            self._forget_stored()
+
+    def _start_calls(self) -> list[Claim]:
+        wanted = BATCH_SIZE if self.settled else _room(self.run, self.share, len(self.claims))
+        turn = claim_calls(self.run, wanted=wanted, share=self.share)
+        self.run, self.settled = turn.run, turn.settled
         for claim in turn.claims:
-            claims[id(claim)] = claim
-            threading.Thread(target=lambda one: arrivals.put(send(one)), args=[claim], daemon=True).start()
+            self.claims[id(claim)] = claim
+            threading.Thread(
+                target=lambda one: self.arrivals.put(send(one)), args=[claim], daemon=True
+            ).start()
+        return turn.claims
 
-        is_over = not (run.is_running or claims)
-        if outcomes := _collect(arrivals, 0 if settled or is_over else _patience(run, turn.claims)):
-            run = store_outcomes(run, outcomes)
-            for claim, _came in outcomes:
-                del claims[id(claim)]
+    def _recover(self) -> None:
+        """The connection may have broken just before a commit, or just after. The replies tell which."""
+        replies = replies_in(self.unstored)
+        first = replies[0] if replies else None
+        if first and first.pk and Exchange.objects.filter(pk=first.pk, call=first.call_id).exists():
+            self._forget_stored()
+        for reply in replies:
+            reply.pk = None
+        self.was_cut_off = False
+
+    def _forget_stored(self) -> None:
+        for claim, _came in self.unstored:
+            del self.claims[id(claim)]
+        self.unstored = []
+
+
+def _share_of(run: Run) -> Share:
+    names = sorted({own_name(), *workers_for(run.connection_id)})
+    return Share(names.index(own_name()), len(names))
 
 
 def send(claim: Claim) -> Outcome:
@@ -104,11 +163,11 @@ def _exchange(claim: Claim, request: Request) -> Exchange:
     )
 
 
-def _room(run: Run, under_way: int) -> int:
+def _room(run: Run, share: Share, under_way: int) -> int:
     """How many calls are worth preparing. `claim_calls` decides how many may start."""
     if (connection := run.connection) is None:
         return BATCH_SIZE
-    lanes = min(run.lanes, connection.concurrency) - under_way
+    lanes = share.of(min(run.lanes, connection.concurrency)) - under_way
     is_paced = connection.requests_per_minute or connection.tokens_per_minute
     return (
         0 if connection.ready_at > timezone.now() else max(min(lanes, PACED_SIZE) if is_paced else lanes, 0)

@@ -1,6 +1,8 @@
 """Bringing Django and the database up, for a command that is about to use them."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 import django
@@ -8,6 +10,9 @@ from django import conf
 from django.db import DatabaseError, connection
 
 from labeling.errors import Refused
+
+# Any number will do, as long as no other advisory lock uses it.
+MIGRATION_LOCK = 7_001
 
 
 def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
@@ -28,8 +33,9 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
         call_command("migrate", run_syncdb=True, verbosity=0, interactive=False)
         return
 
-    with setup_lock(open_home()):
+    with setup_lock(open_home()), ExitStack() as held:
         try:
+            held.enter_context(_database_lock())
             executor = MigrationExecutor(connection)
         except DatabaseError as error:
             raise Refused(f"Cannot open the database {connection.settings_dict['NAME']}: {error}") from None
@@ -37,3 +43,18 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
             call_command("migrate", verbosity=0, interactive=False)
         # A `migrate` that was killed leaves them dropped.
         install_triggers()
+
+
+@contextmanager
+def _database_lock() -> Iterator[None]:
+    """Processes on several machines share a PostgreSQL, and need not share a home."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

@@ -1,19 +1,28 @@
-"""The Celery app, and the worker that runs inside the web process or a command."""
+"""The Celery app, and the worker: in a process of its own, or inside the web process or a command."""
 
 import os
 import pkgutil
+import signal
+import ssl
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from typing import Any, NoReturn
 
 from celery import Celery
 from django.apps import apps
+from django.conf import settings
+from django.db import DatabaseError
 
-from labeling.background import SWEEPS, TASKS_AT_A_TIME, leaving, sweep_once
+from labeling.background import SWEEPS, TASKS_AT_A_TIME, is_busy, leaving, sweep_once
 
 SWEEP_SECONDS = 1
+REDIS_SECONDS = 3
+# Less than the ten seconds that Docker gives a process before it kills it.
+GRACE_SECONDS = 8
 
 _swept: dict[str, int | None] = {}
 
@@ -27,9 +36,30 @@ _path = list(sys.path)
 app = Celery("jurat")
 sys.path[:] = _path
 
+
+def broker_settings(redis_url: str) -> dict[str, Any]:
+    if not redis_url:
+        return {"broker_url": "memory://localhost/", "broker_transport_options": {"polling_interval": 0.1}}
+    return {
+        "broker_url": redis_url,
+        "broker_transport_options": {
+            "global_keyprefix": "jurat:",
+            "socket_connect_timeout": REDIS_SECONDS,
+            "socket_timeout": REDIS_SECONDS,
+            "socket_keepalive": True,
+            # For a sender, whose message a sweep makes up for. A worker tries for as long as it takes.
+            "max_retries": 0,
+        },
+        "broker_connection_max_retries": None,
+        # Left to itself, Celery would take any certificate.
+        "broker_use_ssl": redis_url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+    }
+
+
 app.conf.update(
-    broker_url="memory://localhost/",
-    broker_transport_options={"polling_interval": 0.1},
+    **broker_settings(settings.JURAT_REDIS_URL),
+    broker_connection_retry_on_startup=True,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     task_ignore_result=True,
     # With a limit, the memory transport delivers further tasks only every few seconds.
     worker_prefetch_multiplier=0,
@@ -42,6 +72,42 @@ def start_embedded_worker(*, only_run: int | None = None) -> None:
     """A process has one. A command that goes on to another run points its sweep there."""
     _swept["run_id"] = only_run
     _start_threads()
+
+
+def work_until_stopped(*, greeting: str) -> NoReturn:
+    """A signal lets the work under way end, for a few seconds. What is left goes to another worker."""
+    from celery.worker.state import active_requests
+
+    from labeling.workers import sign_off
+
+    signals: list[int] = []
+    for stop in signal.Signals:
+        if stop.name in ("SIGINT", "SIGTERM") or (stop.name == "SIGHUP" and not signal.getsignal(stop)):
+            signal.signal(stop, lambda number, _frame: signals.append(number))
+    start_embedded_worker()
+    print(greeting, flush=True)
+    while not signals:
+        time.sleep(0.1)
+
+    leaving.set()
+    deadline = time.monotonic() + GRACE_SECONDS
+    while (is_busy() or active_requests) and len(signals) == 1 and time.monotonic() < deadline:
+        time.sleep(0.05)
+    with suppress(DatabaseError):
+        sign_off()
+    # A normal exit would wait for the calls that are still under way, which may take minutes.
+    os._exit(0)
+
+
+def redis_answers() -> bool:
+    from redis import Redis, RedisError
+
+    timeouts: dict[str, Any] = {"socket_timeout": 1, "socket_connect_timeout": 1, "retry": None}
+    try:
+        with Redis.from_url(settings.JURAT_REDIS_URL, **timeouts) as redis:
+            return bool(redis.ping())
+    except RedisError:
+        return False
 
 
 @cache

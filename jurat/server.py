@@ -1,4 +1,4 @@
-"""Granian, with one web process that also holds the worker."""
+"""Granian. Without Redis, each web process also holds a worker."""
 
 import errno
 import multiprocessing
@@ -8,8 +8,10 @@ import socket
 import threading
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.synchronize import Semaphore
 from typing import Any
 
+from django.conf import settings
 from django.db import connections
 from django.utils.translation import gettext as _
 from granian import Granian
@@ -38,7 +40,7 @@ def reserve_address(host: str, port: int) -> tuple[str, int]:
         ) from None
 
 
-def serve(address: str, port: int, *, greeting: str) -> None:
+def serve(address: str, port: int, *, greeting: str, processes: int = 1) -> None:
     # The web process may be a fork, and must not inherit this one's database connection.
     connections.close_all()
     server = Granian(
@@ -46,27 +48,34 @@ def serve(address: str, port: int, *, greeting: str) -> None:
         address=address,
         port=port,
         interface=Interfaces.WSGI,
+        workers=processes,
+        respawn_failed_workers=True,
         blocking_threads=THREADS,
         websockets=False,
         log_level=LogLevels.error,
+        # Its own handlers would print an exception's message.
+        log_dictconfig={**settings.LOGGING, "loggers": {"_granian": {}, **settings.LOGGING["loggers"]}},
         # A judge call under way is not waited for: its lease runs out, and it is made again.
         workers_kill_timeout=2,
     )
     # Granian takes a hang-up for a request to reload, and would outlive its terminal. `nohup` asks for that.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         server.signal_handler_reload = server.signal_handler_interrupt  # type: ignore[method-assign]
-    server.serve(target_loader=partial(_load_application, greeting), wrap_loader=False)
+    unsaid = multiprocessing.Semaphore()
+    server.serve(target_loader=partial(_load_application, greeting, unsaid), wrap_loader=False)
 
 
-def _load_application(greeting: str) -> Callable[..., Any]:
+def _load_application(greeting: str, unsaid: Semaphore) -> Callable[..., Any]:
     from django.core.wsgi import get_wsgi_application
 
     application = get_wsgi_application()
     from jurat.celery import start_embedded_worker
 
-    start_embedded_worker()
+    if not settings.JURAT_REDIS_URL:
+        start_embedded_worker()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    print(greeting, flush=True)
+    if unsaid.acquire(block=False):
+        print(greeting, flush=True)
     return application
 
 

@@ -1,30 +1,34 @@
-"""The pages outside any project: signing in, choosing a password, joining by a link, and the health check."""
+"""The pages outside any project: signing in, choosing a password, and joining by a link."""
 
 from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login, password_validation
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.tokens import default_token_generator
-from django.db import DatabaseError, connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse, reverse_lazy
-from django.utils.http import urlsafe_base64_encode
+from django.urls import reverse_lazy
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from jurat.settings.environment import SSO_PROVIDER
+from jurat.signin import throttle
+from jurat.signin.mail import mail_password_links
+from jurat.signin.mail import password_link as password_link
 from labeling import invitations
 from labeling.accounts import create_first_account, find_user, needs_first_account, setup_token_is_valid
 from labeling.errors import Refused
 from labeling.models import User
+from labeling.words import digest
 
 
 def site_context(request: HttpRequest) -> dict[str, Any]:
-    return {"is_demo": settings.JURAT_DEMO}
+    return {"is_demo": settings.JURAT_DEMO, "sso_name": settings.JURAT_SSO_NAME}
 
 
 class SignInForm(AuthenticationForm):
@@ -32,10 +36,25 @@ class SignInForm(AuthenticationForm):
         user = find_user(self.cleaned_data["username"])
         return user.username if user else str(self.cleaned_data["username"])
 
+    def clean(self) -> dict[str, Any]:
+        if self.errors or not self.request:
+            return self.cleaned_data
+        try:
+            attempt = throttle.count_guess(self.request, self.cleaned_data["username"])
+        except throttle.Throttled as refusal:
+            raise forms.ValidationError(str(refusal), code="throttled") from None
+        cleaned = super().clean()
+        throttle.forgive(attempt)
+        return cleaned
+
 
 class SignIn(auth_views.LoginView):
     form_class = SignInForm
     extra_context = {"needs_first_account": needs_first_account}
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        status = 429 if form.has_error("__all__", "throttled") else 200
+        return self.render_to_response(self.get_context_data(form=form), status=status)
 
     def get_template_names(self) -> list[str]:
         return ["site/demo.html" if settings.JURAT_DEMO else "site/sign_in.html"]
@@ -47,10 +66,27 @@ class ChoosePassword(auth_views.PasswordResetConfirmView):
     success_url = reverse_lazy("projects")
 
 
-def password_link(user: User) -> str:
-    """A path that works once: choosing a password changes what the token signs."""
-    user_id = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("choose_password", args=[user_id, default_token_generator.make_token(user)])
+class ForgottenForm(forms.Form):
+    who = forms.CharField(
+        label=_("Username or email address"), max_length=254, widget=forms.TextInput({"autofocus": True})
+    )
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def forgotten_password(request: HttpRequest) -> HttpResponse:
+    form = ForgottenForm(request.POST if request.method == "POST" else None)
+    if not settings.JURAT_SENDS_MAIL:
+        return render(request, "site/ask_operator.html")
+    if form.is_valid():
+        try:
+            mail_password_links(request, name_or_address=form.cleaned_data["who"])
+        except throttle.Throttled as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            messages.success(request, _("If that account has a confirmed address, a link is on its way."))
+            return redirect("sign_in")
+    return render(request, "site/forgotten_password.html", {"form": form})
 
 
 class NewAccountForm(forms.Form):
@@ -115,16 +151,26 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
             form.add_error(None, str(refusal))
         else:
             return redirect("reports:overview", invitation.project.slug)
-    return render(request, "site/join.html", {"form": form, "invitation": invitation})
+    return render(request, "site/join.html", {"form": form, "invitation": invitation, "secret": secret})
+
+
+@login_not_required
+@require_POST
+def single_sign_on(request: HttpRequest) -> HttpResponse:
+    if not settings.JURAT_SSO_NAME:
+        raise Http404
+    from jurat.signin.openid import leave_for_provider
+
+    page, secret = request.POST.get("next", ""), request.POST.get("invitation", "")
+    is_ours = page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None)
+    return leave_for_provider(request, next=page if is_ours else "", invitation=secret and digest(secret))
 
 
 @login_not_required
 @require_safe
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        # A kept connection looks open until it is used.
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except DatabaseError:
-        return JsonResponse({"status": "the database does not answer"}, status=503)
-    return JsonResponse({"status": "ok"})
+def single_sign_on_done(request: HttpRequest, provider_id: str) -> HttpResponse:
+    if not (settings.JURAT_SSO_NAME and provider_id == SSO_PROVIDER):
+        raise Http404
+    from jurat.signin.openid import come_back
+
+    return come_back(request)

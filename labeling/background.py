@@ -70,6 +70,11 @@ def sweep_once(sweeps: list[Sweep]) -> None:
     _is_sweeping.reset(token)
 
 
+def is_busy() -> bool:
+    """Whether this process is still at something that a sweep found."""
+    return bool(_under_way)
+
+
 def _send(task: "Task[Any, Any]", arguments: tuple[Hashable, ...]) -> None:
     try:
         task.apply_async(arguments, retry=False)
@@ -80,7 +85,7 @@ def _send(task: "Task[Any, Any]", arguments: tuple[Hashable, ...]) -> None:
 def _start(key: Hashable, work: Callable[[], object]) -> None:
     """What finds no room is dropped, and the next sweep finds it again."""
     with _starting:
-        if key in _under_way or len(_under_way) >= TASKS_AT_A_TIME:
+        if leaving.is_set() or key in _under_way or len(_under_way) >= TASKS_AT_A_TIME:
             return
         _under_way.add(key)
     threading.Thread(target=_carry_out, args=[key, work], name="task", daemon=True).start()

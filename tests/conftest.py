@@ -12,12 +12,17 @@ settings.load_profile("seeded")
 # As the `jurat` command sets it.
 gc.set_threshold(50_000)
 
+# pytest-django refuses a query from any other test, and a command gets its database from `install`.
+WITH_A_DATABASE = {"db", "transactional_db", "live_server", "install"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"install", "browser"} & set(item.fixturenames):
             item.add_marker("slow")
+        if WITH_A_DATABASE & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
 
 
 @pytest.fixture(autouse=True, scope="session")

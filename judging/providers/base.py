@@ -7,11 +7,13 @@ from enum import Enum, auto
 from types import ModuleType
 from typing import Any, Protocol
 
+from django.conf import settings
+
 from judging.definition import JudgeDefinition
 from judging.prompt import Prompt
 
 Body = dict[str, Any]
-TIMEOUT_SECONDS = 300
+TIMEOUT_SECONDS: int = settings.JURAT_CALL_SECONDS
 CONNECT_SECONDS = 10
 
 _OWN_HEADERS = {

@@ -1,4 +1,4 @@
-"""Working on a run in this process, with its progress on standard error."""
+"""Following a run, with its progress on standard error. Without Redis, this process also does the work."""
 
 import atexit
 import gc
@@ -26,8 +26,6 @@ SpendingCap = Annotated[float | None, typer.Option("--max-cost", help="Stop befo
 
 POLL_SECONDS = 0.25
 LOG_SECONDS = 10
-# Less than the ten seconds that Docker gives a process before it kills it.
-GRACE_SECONDS = 8
 
 
 def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None) -> "Run | None":
@@ -44,6 +42,8 @@ def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None)
 
 def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:
     """Refuses if the run stops short."""
+    from django.conf import settings
+
     from judging.runs import advice_on, progress_of
     from judging.wording import spending
     from jurat.celery import start_embedded_worker
@@ -52,7 +52,8 @@ def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go o
     atexit.register(gc.freeze)
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        start_embedded_worker(only_run=run.pk)
+        if not settings.JURAT_REDIS_URL:
+            start_embedded_worker(only_run=run.pk)
         # Someone may resume it on its page while this waits.
         while run.is_running:
             _follow(run)
@@ -73,6 +74,7 @@ def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go o
 
 def _leave(run: "Run", how_to_go_on: str) -> NoReturn:
     from judging.runs import stop_run
+    from jurat.celery import GRACE_SECONDS
 
     # Left running, it would go on spending as soon as a server started.
     stop_run(run=run)
@@ -114,8 +116,19 @@ def _follow(run: "Run") -> None:
             run.refresh_from_db()
             if live or time.monotonic() >= next_log:
                 progress = progress_of(run)
-                note = pause_note(progress) or spending(run, progress)
+                note = _missing_worker(run) or pause_note(progress) or spending(run, progress)
                 bar.update(task, completed=progress.done, total=progress.total, description=note)
                 if not live and run.is_running:
                     warn(f"{progress.done:,} of {progress.total:,} judged. {note}".strip())
                     next_log += LOG_SECONDS
+
+
+def _missing_worker(run: "Run") -> str:
+    from django.conf import settings
+
+    from labeling.workers import workers_for
+
+    if not settings.JURAT_REDIS_URL or workers_for(run.connection_id):
+        return ""
+    key = f" with {run.connection.key_env} set" if run.connection and run.connection.key_env else ""
+    return f"Waiting for a worker. Start `jurat worker`{key}."

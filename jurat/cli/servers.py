@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import socket
 import tempfile
 from ipaddress import ip_address
 from typing import Annotated, NoReturn
@@ -9,6 +10,8 @@ import typer
 
 from jurat.boot import boot
 from jurat.cli.common import INTERRUPTED, warn
+from labeling.errors import Refused
+from labeling.words import quoted
 
 server_app = typer.Typer()
 
@@ -45,9 +48,11 @@ def _remove_if_stopped(home: str) -> None:
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1", port: Port = 8000
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Port = 8000,
+    processes: Annotated[int, typer.Option(min=1, max=64, help="Web processes; one for each core.")] = 1,
 ) -> None:
-    """Run the web app, with its worker."""
+    """Run the web app. Without REDIS_URL it does the background work too."""
     boot()
     from django.conf import settings
     from django.urls import reverse
@@ -57,16 +62,72 @@ def serve(
 
     address, port = server.reserve_address(host, port)
     name = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
-    if not ip_address(address).is_loopback:
+    if not (ip_address(address).is_loopback or settings.SECURE_SSL_REDIRECT):
         warn("Other machines can reach this server, over plain HTTP. Put it behind a proxy that adds HTTPS.")
-    if not os.environ.get("JURAT_ALLOWED_HOSTS"):
+    if not (os.environ.get("JURAT_ALLOWED_HOSTS") or settings.JURAT_URL):
         allowed = "*" if ip_address(address).is_unspecified else name
         # The variable is for a web process that is spawned, the setting for one that is forked.
         os.environ["JURAT_ALLOWED_HOSTS"] = allowed
         settings.ALLOWED_HOSTS.append(allowed)
 
-    greeting = f"Jurat is at http://{name}:{port}/ (Ctrl+C stops it)"
+    listening = f"http://{name}:{port}"
+    url = settings.JURAT_URL or listening
+    behind = "" if url == listening else f", and listens on {listening}/"
+    greeting = f"Jurat is at {url}/{behind} (Ctrl+C stops it)"
     if needs_first_account():
         path = reverse("first_account", args=[make_setup_token()])
-        greeting += f"\nCreate the first account with this one-time link: http://{name}:{port}{path}"
-    server.serve(address, port, greeting=greeting)
+        greeting += f"\nCreate the first account with this one-time link: {url}{path}"
+    server.serve(address, port, greeting=greeting, processes=processes)
+
+
+@server_app.command()
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only tell whether a worker on this machine is alive.")
+    ] = False,
+) -> None:
+    """Do the background work: judge calls, uploads and evaluations. Start as many as you need."""
+    boot()
+    from django.conf import settings
+
+    from jurat.celery import work_until_stopped
+    from labeling.workers import live_workers
+
+    if check:
+        if not live_workers().filter(host=socket.gethostname()).exists():
+            raise Refused("No worker on this machine has been heard from lately.")
+        print("A worker is alive.")
+        return
+    if not settings.JURAT_REDIS_URL:
+        warn("REDIS_URL is not set, so this worker finds work only by looking once a second.")
+    work_until_stopped(greeting="The worker is ready (Ctrl+C stops it)")
+
+
+@server_app.command("check")
+def check_settings() -> None:
+    """Run Django's checks of a deployment on these settings."""
+    boot()
+    from django.conf import settings
+    from django.core.management import CommandError, call_command
+
+    try:
+        call_command("check", deploy=True, fail_level="WARNING")
+    except CommandError as found:
+        advice = "" if settings.SECURE_SSL_REDIRECT else "\nSet JURAT_URL to an https:// address."
+        raise Refused(f"{found}{advice}") from None
+
+
+@server_app.command()
+def operator(
+    name: Annotated[str, typer.Argument(help="The name that they sign in with.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Take it away.")] = False,
+) -> None:
+    """Let a person see the server's stuck work, and own the projects that commands make."""
+    boot()
+    from labeling.accounts import find_user
+
+    if (user := find_user(name)) is None:
+        raise Refused(f"There is no user {quoted(name)}. Add one with `jurat user add`.")
+    user.is_operator = not remove
+    user.save(update_fields=["is_operator"])
+    print(f"{user.username} is {'no' if remove else 'an'} operator.")

@@ -11,12 +11,16 @@ SQLITE_OPTIONS = {
     "timeout": 60,
     "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
 }
+# Otherwise a server that has vanished is waited for over minutes, or for good.
+POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5}
 
 
 def database_settings(url: str, *, sqlite_file: str) -> dict[str, Any]:
     database = _parse(url) if url else {"ENGINE": SQLITE, "NAME": sqlite_file}
     if database["ENGINE"] == SQLITE:
         database["OPTIONS"] = SQLITE_OPTIONS
+    else:
+        database["OPTIONS"] = POSTGRES_OPTIONS | database.get("OPTIONS", {})
     return {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 
 

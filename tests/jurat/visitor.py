@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
 from tests.support.install import PATIENCE_SECONDS
 
 PASSWORD = "plum-kettle-harbour"
@@ -40,8 +43,13 @@ class Visitor:
         token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.text)[1]
         return self._open(action or form.path, urlencode(fields | {"csrfmiddlewaretoken": token}).encode())
 
-    def _open(self, path, body):
-        request = urllib.request.Request(self.url + path, body, self.headers)
+    def upload(self, path, name, content, **fields):
+        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', self.get(path).text)[1]
+        form = fields | {"csrfmiddlewaretoken": token, "file": SimpleUploadedFile(name, content)}
+        return self._open(path, encode_multipart(BOUNDARY, form), {"Content-Type": MULTIPART_CONTENT})
+
+    def _open(self, path, body, headers=None):
+        request = urllib.request.Request(self.url + path, body, self.headers | (headers or {}))
         try:
             response = self.opener.open(request, timeout=PATIENCE_SECONDS)
         except HTTPError as error:

@@ -1,9 +1,22 @@
-from tests.support.route import ANYONE, SIGNED_IN, Route
+from tests.support.route import ANYONE, OWNER, ROLES, SIGNED_IN, Route
 
 ROUTES = [
     Route("health", ANYONE),
+    Route("readiness", ANYONE, is_page=False),
+    Route("operations", OWNER, absent_for=ROLES),
+    Route("forgotten_password", ANYONE),
+    Route("single_sign_on", ANYONE, method="post", status=404),
+    Route("openid_connect_callback", ANYONE, ("wrong_token",), status=404, is_page=False),
+    Route("account", SIGNED_IN),
+    Route("confirm_address", SIGNED_IN, ("wrong_token",), status=404, is_page=False),
     Route("sign_in", ANYONE),
     Route("sign_out", SIGNED_IN, method="post", status=302),
     Route("first_account", ANYONE, ("wrong_token",), status=404),
     Route("choose_password", ANYONE, ("wrong_token", "wrong_token")),
 ]
+
+
+def add_to_scene(scene):
+    operator = scene.people["owner"].user
+    operator.is_operator = True
+    operator.save()

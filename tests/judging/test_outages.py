@@ -1,0 +1,34 @@
+"""The connection to the database breaks while a worker holds replies that are paid for."""
+
+import pytest
+from django.db import OperationalError, transaction
+
+from judging import worker
+from judging.models import Exchange, Verdict
+from judging.plans import Plan
+from judging.runs import start_run
+from judging.storing import store_outcomes
+from tests.judging.driving import asked, connected_judge
+
+
+@pytest.mark.parametrize("was_committed", [False, True])
+def test_each_reply_is_stored_once_on_whichever_side_of_the_commit(
+    committed_db, fake_llm, monkeypatch, was_committed
+):
+    run, stores = start_run(Plan(connected_judge(fake_llm)), concurrency=1), []
+
+    def break_every_other(run, outcomes):
+        stores.append(run)
+        if len(stores) % 2 == 0:
+            return store_outcomes(run, outcomes)
+        with transaction.atomic():
+            store_outcomes(run, outcomes)
+            transaction.set_rollback(not was_committed)
+        raise OperationalError
+
+    monkeypatch.setattr(worker, "store_outcomes", break_every_other)
+    monkeypatch.setattr(worker, "OUTAGE_SECONDS", 0)
+
+    worker.work_through(run)
+
+    assert (asked(fake_llm), Exchange.objects.count(), Verdict.objects.count()) == ([1, 2, 3], 3, 3)
