@@ -90,7 +90,7 @@ def tend_leases(run: Run, mine: Sequence[Claim] = ()) -> None:
     _under_way(run).filter(due_at__lt=timezone.now()).update(state=Call.State.WAITING, due_at=run.created_at)
 
 
-def _next_calls(run: Run, wanted: int, share: Share) -> list[Call]:
+def _next_calls(run: Run, wanted: int, share: Share) -> Sequence[Call]:
     due = _due_calls(run)
     if share.workers > 1 and run.lanes > 1:
         own = due.alias(place=F("pk") % share.workers).filter(place=share.place)

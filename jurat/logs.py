@@ -46,7 +46,7 @@ def _trace(error: BaseException | None) -> Iterator[str]:
         own = [one for one in traceback.extract_tb(error.__traceback__) if not _LIBRARY.search(one.filename)]
         yield "\n".join([_named(error), *(line.rstrip() for line in traceback.format_list(own[-3:]))])
         return
-    seen = set()
+    seen: set[int] = set()
     while error is not None and id(error) not in seen:
         yield f"{'Caused by ' if seen else ''}{_named(error)}"
         seen.add(id(error))

@@ -45,7 +45,9 @@ def operations(request: HttpRequest) -> HttpResponse:
     alive = [worker for worker in workers if worker.seen_at > now - SILENCE]
     names = dict(Connection.objects.values_list("pk", "name"))
     context = {
-        "stuck": sorted([*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations()], key=lambda one: one.since),
+        "stuck": sorted(
+            [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations()], key=lambda one: one.since
+        ),
         "running": Run.objects.filter(state=Run.State.RUNNING).count(),
         "workers": [
             (worker, worker in alive, [names[pk] for pk in worker.connections if pk in names])

@@ -1,5 +1,6 @@
 """Granian. Without Redis, each web process also holds a worker."""
 
+import copy
 import errno
 import multiprocessing
 import os
@@ -54,7 +55,7 @@ def serve(address: str, port: int, *, greeting: str, processes: int = 1) -> None
         websockets=False,
         log_level=LogLevels.error,
         # Its own handlers would print an exception's message.
-        log_dictconfig={**settings.LOGGING, "loggers": {"_granian": {}, **settings.LOGGING["loggers"]}},
+        log_dictconfig=copy.deepcopy(settings.LOGGING),
         # A judge call under way is not waited for: its lease runs out, and it is made again.
         workers_kill_timeout=2,
     )

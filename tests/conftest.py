@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)
 
 # pytest-django refuses a query from any other test, and a command gets its database from `install`.
-WITH_A_DATABASE = {"db", "transactional_db", "live_server", "install"}
+WITH_A_DATABASE = {"db", "transactional_db", "django_db_setup", "live_server", "install"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -100,7 +100,7 @@ CSRF_COOKIE_NAME = "jurat_csrf"
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
 
-LOGGING = {
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {

@@ -123,7 +123,9 @@ class Experts:
 def start_upload(owner, slug, cases):
     """Through the pages, with the columns that the preview has guessed."""
     rows = "".join(f"u{number},{PRIVATE} {number},Answer {number}.\n" for number in range(cases))
-    preview = owner.upload(f"/projects/{slug}/import/", "a.csv", f"id,input,answer\n{rows}".encode(), kind="cases")
+    preview = owner.upload(
+        f"/projects/{slug}/import/", "a.csv", f"id,input,answer\n{rows}".encode(), kind="cases"
+    )
     guessed = re.findall(r'name="(use-\d+)".*?value="([^"]*)" selected', preview.text, re.DOTALL)
     assert owner.submit(preview.path, step="import", **dict(guessed)).status == 200
 

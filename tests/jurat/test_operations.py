@@ -117,4 +117,7 @@ def test_the_site_is_ready_without_a_worker_but_says_so(db, client, settings, tm
     settings.MEDIA_ROOT = tmp_path / "gone" / "uploads"
     reply = client.get("/readyz")
 
-    assert (reply.status_code, reply.json()) == (200, {"status": "degraded", "workers": False, "uploads": False})
+    assert (reply.status_code, reply.json()) == (
+        200,
+        {"status": "degraded", "workers": False, "uploads": False},
+    )
