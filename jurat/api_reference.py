@@ -1,4 +1,4 @@
-"""The OpenAPI schema as a page. It is rendered here, so it needs no script and nothing from elsewhere."""
+"""The OpenAPI schema, and a page of it that needs no script and nothing from elsewhere."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,13 +7,17 @@ from functools import cache
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.renderers import JSONRenderer
+from rest_framework.response import Response
 
-from labeling.api.bodies import MAX_BODY_BYTES, MAX_BULK_BYTES
+from labeling.api.bodies import JSON, MAX_BODY_BYTES, MAX_BULK_BYTES
+from labeling.api.errors import CODES, error_body
 from labeling.api.paging import MAX_PAGE_SIZE, PAGE_SIZE
 from labeling.words import listed
 
@@ -31,9 +35,19 @@ class Field:
     meaning: str
 
 
-@require_safe
+class Schema(SpectacularAPIView):
+    def handle_exception(self, error: Exception) -> Response:
+        """The schema is YAML unless JSON is asked for, but an error is always JSON."""
+        self.request.accepted_renderer, self.request.accepted_media_type = JSONRenderer(), JSON
+        return super().handle_exception(error)
+
+
+@csrf_exempt
 @login_not_required
 def reference(request: HttpRequest) -> HttpResponse:
+    if request.method not in ("GET", "HEAD"):
+        error = error_body(CODES[405], _("This page can only be read."))
+        return JsonResponse(error, status=405, headers={"Allow": "GET, HEAD"})
     resources = defaultdict(list)
     for path, methods in _schema()["paths"].items():
         for method, operation in methods.items():
@@ -76,7 +90,7 @@ def _described(path: str, method: str, operation: Node) -> dict[str, Any]:
 
 
 def _json_fields(content: Node) -> list[Field]:
-    return list(_fields(content.get("application/json", {}).get("schema", {})))
+    return list(_fields(content.get(JSON, {}).get("schema", {})))
 
 
 def _fields(schema: Node, prefix: str = "") -> Iterator[Field]:

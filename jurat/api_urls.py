@@ -1,9 +1,8 @@
 from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularAPIView
 
 from judging.api import cases as case_files
 from judging.api import judges, runs, verdicts
-from jurat.api_reference import reference
+from jurat.api_reference import Schema, reference
 from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
 from labeling.api.errors import unknown_route
 from labeling.views import tokens
@@ -37,7 +36,7 @@ RESOURCES = (
 
 urlpatterns = [
     path("api/v1/", include(([one for resource in RESOURCES for one in resource.urlpatterns], "api"))),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/schema/", Schema.as_view(), name="schema"),
     path("api/docs/", reference, name="api_reference"),
     re_path(r"^api/", unknown_route, name="api_unknown"),
     path("tokens/", tokens.tokens, name="tokens"),

@@ -86,7 +86,7 @@ class Operation:
         result = self.run(call, **place)
         if isinstance(result, HttpResponseBase):
             return result
-        shown, status = result if isinstance(result, tuple) else (result, next(iter(self.replies)))
+        shown, status = result if type(result) is tuple else (result, next(iter(self.replies)))
         shape = self.replies[status]
         return Response(shape(shown).data if isinstance(shape, type) else shown, status)
 
