@@ -17,6 +17,8 @@ from labeling.words import listed
 
 MAX_BODY_BYTES = 10 * 1024**2
 MAX_BULK_BYTES = MAX_TABLE_BYTES
+# Rows inside a JSON object are all read into memory, where a file is not.
+MAX_BATCH_BYTES = 100 * 1024**2
 
 JSON = "application/json"
 MULTIPART = "multipart/form-data"

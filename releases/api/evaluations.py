@@ -10,11 +10,20 @@ from judging.api.judges import JUDGE_HELP, ByJudge, versions_asked
 from judging.runs import progress_of
 from judging.versions import find_version
 from labeling.api.base import PROJECT, Call, checked, operation, route
-from labeling.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART, json_of, media_type
+from labeling.api.bodies import (
+    JSON,
+    MAX_BATCH_BYTES,
+    MAX_BULK_BYTES,
+    MULTIPART,
+    check_size,
+    json_of,
+    media_type,
+)
 from labeling.api.paging import Page, paged
 from labeling.files.text import TextFile
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
+from labeling.views.uploads import uploaded_table
 from releases.audits import usual_audit_size
 from releases.decisions import state_of
 from releases.evaluations import Batch, conclude_evaluations, find_evaluation, is_concluded, start_evaluation
@@ -95,11 +104,12 @@ def list_evaluations(call: Call) -> Page[Release]:
     lenient=True,
 )
 def evaluate(call: Call) -> dict[str, Any]:
-    """As JSON, or as a form whose `cases` and `verdicts` are files."""
+    """As JSON of up to 100 MB, or as a form whose `cases` and `verdicts` are files."""
     project = call.project
     if media_type(call.request) == MULTIPART:
         sent = checked(BatchFilesSerializer, call.request.data)
     else:
+        check_size(call.request, MAX_BATCH_BYTES)
         sent = checked(BatchSerializer, json_of(call.request), lenient=True)
     batch = Batch(
         cases=_as_file("cases", sent["cases"]),
@@ -123,7 +133,7 @@ def read_evaluation(call: Call, number: int) -> dict[str, Any]:
 
 def _as_file(name: str, table: Any) -> TextFile:
     if not isinstance(table, list):
-        return TextFile(table.name, table.read())
+        return uploaded_table(table)
     # A row to a line, so that a message's line number is the row's.
     return TextFile(f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in table).encode())
 

@@ -3,12 +3,13 @@
 import pytest
 from django.test import Client
 
-from labeling.api.bodies import MAX_BODY_BYTES, MAX_BULK_BYTES
+from labeling.api.bodies import MAX_BATCH_BYTES, MAX_BODY_BYTES, MAX_BULK_BYTES
 from tests.api.calling import Caller
 from tests.support import build
 
 PROJECT = "/api/v1/projects/support/"
 JSON = "application/json"
+STALE_EDIT = '{"file": "criteria: {a: {question: A}}", "replaces": 2, "reason": "A."}'
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_every_kind_of_mistake_gets_the_same_shape(owner):
         (405, "method_not_allowed", "POST", "/api/docs/", "", JSON, {}),
         (401, "not_authenticated", "GET", "cases/", "", JSON, {"HTTP_AUTHORIZATION": "Token \xff\x00"}),
         (403, "forbidden", "POST", "next/", "", JSON, {}),
-        (415, "unsupported_media_type", "POST", "split/", "test=0.5", "application/x-www-form-urlencoded", {}),
+        (415, "unsupported_media_type", "POST", "split/", "test=0.5", "text/plain", {}),
         (415, "unsupported_media_type", "POST", "cases/", "<rows/>", "text/xml", {}),
         (400, "unreadable", "POST", "split/", '{"test": ', JSON, {}),
         (400, "unreadable", "POST", "split/", b'{"by": ["\xff"]}', JSON, {}),
@@ -51,11 +52,12 @@ def test_every_kind_of_mistake_gets_the_same_shape(owner):
         (400, "invalid", "GET", f"cases/?page={10**30}", "", JSON, {}),
         (400, "refused", "POST", "locks/", "", JSON, {}),
         (400, "bad_file", "POST", "cases/", "[1]", JSON, {}),
-        (409, "conflict", "POST", "rubrics/", '{"file": "criteria: {a: {question: A}}", "replaces": 2, "reason": "a"}', JSON, {}),
+        (409, "conflict", "POST", "rubrics/", STALE_EDIT, JSON, {}),
         (411, "length_required", "POST", "cases/", "", JSON, {"HTTP_TRANSFER_ENCODING": "chunked"}),
         (413, "too_large", "POST", "split/", "{}", JSON, too_long(MAX_BODY_BYTES)),
         (413, "too_large", "POST", "cases/", "[]", JSON, too_long(MAX_BULK_BYTES)),
-    ]  # fmt: skip
+        (413, "too_large", "POST", "evaluations/", "{}", JSON, too_long(MAX_BATCH_BYTES)),
+    ]
 
     for status, code, method, path, body, kind, extra in mistakes:
         reply = owner.client.generic(method, owner.url(path), body, kind, **extra)
