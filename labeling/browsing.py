@@ -3,12 +3,15 @@
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from labeling.case_text import inline_text
-from labeling.metadata import SliceKey, slices_of
+from labeling.metadata import SliceKey, Slicing, slices_of
 from labeling.models import Case, Participant
 from labeling.rubric import Answers, Rubric
 from labeling.visibility import browsable
@@ -34,18 +37,49 @@ def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
     return status if label is None else "accepted" if rubric.accepts(label) else "rejected"
 
 
-def find_cases(person: Participant, search: Search) -> Iterator[int]:
-    """Every word must be in the id, the text or the metadata. Votes and notes are never searched.
-
-    The matching is done here, because SQLite ignores letter case only in ASCII and stores JSON escaped.
-    """
+def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | list[int]":
+    """Every word must be in the id, the text or the metadata. Votes and notes are never searched."""
     cases = browsable(person).order_by("pk")
     if search.split:
         cases = cases.filter(split=search.split)
+    if search.state and search.state not in STATES:
+        return []
+    by_label = search.state in ("accepted", "rejected")
+    if search.state:
+        cases = cases.filter(status=Case.Status.SETTLED if by_label else search.state)
+    if by_label or search.part or search.words.strip():
+        return sorted(_matching(cases, person.project.rubric, search))
+    return cases.values_list("pk", flat=True)
+
+
+def slices_for(person: Participant) -> dict[str, list[str]]:
+    """The values of each metadata field that this person may filter by."""
+    if person.is_expert:
+        # What they may browse changes with every vote.
+        return _slices_in(browsable(person))
+    project = person.project
+    imports = project.imports.filter(published=True).count()
+    return _slices_after(imports, project.calibration_set.pk, project.created_at)
+
+
+@lru_cache(maxsize=32)
+def _slices_after(_imports: int, case_set: int, _since: datetime) -> dict[str, list[str]]:
+    """Only an import changes them. The project's age tells it from an earlier one that had the same ids."""
+    return _slices_in(Case.objects.filter(case_set=case_set))
+
+
+def _slices_in(cases: QuerySet[Case]) -> dict[str, list[str]]:
+    slicing = Slicing(cases.exclude(metadata={}).values_list("metadata", flat=True).iterator())
+    return {name: list(values) for name, values in slicing.fields.items()}
+
+
+def _matching(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator[int]:
+    """The matching is done here, because SQLite ignores letter case only in ASCII and stores JSON escaped."""
     words = _plain(search.words).split()
-    columns = ["pk", "status", "label", "metadata", *(["external_id", "content"] if words else [])]
-    for case in cases.values(*columns).iterator():
-        if search.state and search.state != state_of(person.project.rubric, case["status"], case["label"]):
+    columns = ["pk", "metadata", *(["status", "label"] if search.state else [])]
+    # Sorting only what matches spares the database a sort of every case's text.
+    for case in cases.order_by().values(*columns, *(["external_id", "content"] if words else [])).iterator():
+        if search.state and search.state != state_of(rubric, case["status"], case["label"]):
             continue
         if search.part and search.part not in slices_of(case["metadata"]):
             continue

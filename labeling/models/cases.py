@@ -120,10 +120,12 @@ class Case(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["case_set", "status", "position"], name="case_queue"),
+            # With `imported`, which every query asks about, a count need not read the cases themselves.
+            models.Index(fields=["case_set", "status", "position", "imported"], name="case_queue"),
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
-            models.Index(fields=["case_set", "split"], name="case_split"),
+            models.Index(fields=["case_set", "split", "imported"], name="case_split"),
+            models.Index(fields=["case_set", "opened_at"], condition=Q(opened_at__isnull=False), name="case_opened"),
         ]
 
     @property

@@ -35,6 +35,9 @@ class Event(History):
     action = models.CharField(max_length=64)
     detail = models.JSONField(default=dict)
 
+    class Meta:
+        indexes = [models.Index(fields=["project", "action"], name="event_by_action")]
+
 
 class RubricVersion(History):
     number = models.PositiveIntegerField()

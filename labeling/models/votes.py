@@ -19,7 +19,7 @@ class Assignment(models.Model):
         PASSED = "passed"
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="assignments")
-    expert = models.ForeignKey(Participant, models.PROTECT, related_name="assignments")
+    expert = models.ForeignKey(Participant, models.PROTECT, related_name="assignments", db_index=False)
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     questions = models.JSONField()
     candidate_first = models.BooleanField(null=True, help_text="In a pair, whether the candidate is A.")
@@ -30,6 +30,7 @@ class Assignment(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["expert"], condition=Q(state="held"), name="one_lease_per_expert")
         ]
+        indexes = [models.Index(fields=["expert", "id"], name="assignment_latest")]
 
 
 class Vote(History):

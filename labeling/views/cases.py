@@ -12,11 +12,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from labeling.adjudication import rulable_by
 from labeling.ballots import Ballot
-from labeling.browsing import STATES, Search, find_cases, state_of
+from labeling.browsing import STATES, Search, find_cases, slices_for, state_of
 from labeling.dossier import Dossier
 from labeling.doubts import DOUBTERS, doubt_label
 from labeling.errors import Refused
-from labeling.metadata import Slicing, slice_key
+from labeling.metadata import slice_key
 from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
 from labeling.splits import is_locked
@@ -34,11 +34,10 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     field, _newline, value = asked["slice"].partition("\n")
     split = asked["split"] if asked["split"] in Case.Split.values else ""
     search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
-    page = Paginator(list(find_cases(me, search)), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(find_cases(me, search), PAGE_SIZE).get_page(request.GET.get("page"))
     cases = list(browsable(me).filter(pk__in=list(page)).order_by("pk"))
     record_sightings(me, [case.pk for case in cases if not may_take_votes(case)])
 
-    slicing = Slicing(browsable(me).values_list("metadata", flat=True))
     context = {
         "me": me,
         "page": page,
@@ -49,7 +48,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
         "splits": Case.Split.choices,
         "slices": [
             (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])
-            for name, values in slicing.fields.items()
+            for name, values in slices_for(me).items()
         ],
         "withheld": me.project.cases.count() - browsable(me).count() if me.is_expert else 0,
     }
