@@ -38,10 +38,7 @@ def main() -> int:
         server.respond = respond
         prepare(install, server, options.provider, options.cases)
         load, began = os.getloadavg()[0], time.monotonic()
-        command = install.start("judge", "run", "bench", "judge", "--concurrency", CONCURRENCY)
-        status, ended = command.process.wait(), time.monotonic()
-        if status or f"judge@1: {options.cases:,}." not in command.output or "unscored" in command.output:
-            sys.exit(f"The run did not judge every case:\n{command.output}")
+        ended = judge_all(install, options.cases, CONCURRENCY)
 
     possible = CONCURRENCY / CALL_SECONDS
     print(f"{options.provider} on {'PostgreSQL' if POSTGRES_URL else 'SQLite'}, {os.cpu_count()} cores")
@@ -53,9 +50,19 @@ def main() -> int:
     return int(options.cases / (ended - began) < TARGET * possible)
 
 
+def judge_all(install: Install, cases: int, concurrency: int) -> float:
+    """The time at which the command ended."""
+    command = install.start("judge", "run", "bench", "judge", "--concurrency", concurrency)
+    status, ended = command.process.wait(), time.monotonic()
+    if status or f"judge@1: {cases:,}." not in command.output or "unscored" in command.output:
+        sys.exit(f"The run did not judge every case:\n{command.output}")
+    return ended
+
+
 def respond(request: Request) -> Response:
     time.sleep(CALL_SECONDS)
-    return with_usage(verdict(correct="pass"), 700, 40)
+    reply: Response = with_usage(verdict(correct="pass"), 700, 40)
+    return reply
 
 
 def prepare(install: Install, server: FakeLLM, provider: str, cases: int) -> None:

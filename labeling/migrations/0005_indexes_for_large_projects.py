@@ -5,43 +5,51 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('labeling', '0004_hidden_projects'),
+        ("labeling", "0004_hidden_projects"),
     ]
 
     operations = [
         migrations.RemoveIndex(
-            model_name='case',
-            name='case_queue',
+            model_name="case",
+            name="case_queue",
         ),
         migrations.RemoveIndex(
-            model_name='case',
-            name='case_split',
+            model_name="case",
+            name="case_split",
         ),
         migrations.AlterField(
-            model_name='assignment',
-            name='expert',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='assignments', to='labeling.participant'),
+            model_name="assignment",
+            name="expert",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="assignments",
+                to="labeling.participant",
+            ),
         ),
         migrations.AddIndex(
-            model_name='assignment',
-            index=models.Index(fields=['expert', 'id'], name='assignment_latest'),
+            model_name="assignment",
+            index=models.Index(fields=["expert", "id"], name="assignment_latest"),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(fields=['case_set', 'status', 'position', 'imported'], name='case_queue'),
+            model_name="case",
+            index=models.Index(fields=["case_set", "status", "position", "imported"], name="case_queue"),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(fields=['case_set', 'split', 'imported'], name='case_split'),
+            model_name="case",
+            index=models.Index(fields=["case_set", "split", "imported"], name="case_split"),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(condition=models.Q(('opened_at__isnull', False)), fields=['case_set', 'opened_at'], name='case_opened'),
+            model_name="case",
+            index=models.Index(
+                condition=models.Q(("opened_at__isnull", False)),
+                fields=["case_set", "opened_at"],
+                name="case_opened",
+            ),
         ),
         migrations.AddIndex(
-            model_name='event',
-            index=models.Index(fields=['project', 'action'], name='event_by_action'),
+            model_name="event",
+            index=models.Index(fields=["project", "action"], name="event_by_action"),
         ),
     ]

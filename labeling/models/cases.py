@@ -125,7 +125,9 @@ class Case(models.Model):
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
             models.Index(fields=["case_set", "split", "imported"], name="case_split"),
-            models.Index(fields=["case_set", "opened_at"], condition=Q(opened_at__isnull=False), name="case_opened"),
+            models.Index(
+                fields=["case_set", "opened_at"], condition=Q(opened_at__isnull=False), name="case_opened"
+            ),
         ]
 
     @property

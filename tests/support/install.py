@@ -129,8 +129,8 @@ class Install:
         self._started.append(Started(process, log))
         return self._started[-1]
 
-    def serve(self, command="serve"):
-        server = self.start(command, "--port", 0)
+    def serve(self, command="serve", *options):
+        server = self.start(command, "--port", 0, *options)
 
         def answering():
             assert server.process.poll() is None, server.output
