@@ -95,11 +95,12 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
     """A new cap is for the whole run, with what it has spent so far."""
     if run.purpose == Run.Purpose.EXAM:
         raise Refused(_("To go on with an exam, take it again. What it has stored is not asked twice."))
-    _check_and_hold(run.version, run.purpose, None, spending_cap)
+    # A run that came in an archive has no connection of its own.
+    connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
     if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
-        state=Run.State.RUNNING, message="", answered=False, pauses=0, failing=0
+        state=Run.State.RUNNING, connection=connection, message="", answered=False, pauses=0, failing=0
     ):
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()

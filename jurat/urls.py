@@ -25,7 +25,7 @@ urlpatterns = [
     path("new/", new_project, name="new_project"),
     path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
-    path("", include("jurat.lifetime_urls")),
+    path("", include("releases.deletion_urls")),
     path("projects/<slug:slug>/export/", include("releases.exports.urls")),
     path("projects/<slug:slug>/releases/", include("releases.urls")),
     path("projects/<slug:slug>/", include("reports.urls")),

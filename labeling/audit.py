@@ -20,6 +20,9 @@ ACTIONS = {
     "labels.imported": (_("Imports"), _("imported labels: %(rows)s from %(file)s")),
     "verdicts.imported": (_("Imports"), _("imported verdicts: %(rows)s from %(file)s")),
     "table.exported": (_("Exports"), _("exported %(table)s as %(format)s")),
+    "project.exported": (_("Exports"), _("exported the whole project to an archive")),
+    "project.imported": (_("Imports"), _("imported the project from an archive")),
+    "person.anonymised": (_("People"), _("was anonymised by the operator")),
     "pilot.started": (_("Pilot"), _("started a pilot round; its cases: %(cases)s")),
     "pilot.ended": (_("Pilot"), _("ended the pilot round")),
     "vote.cast": (_("Votes"), _("voted")),
@@ -59,6 +62,14 @@ ACTIONS = {
     "mistake.dropped": (_("Releases"), _("took a case out of the regression set")),
     "release.decided": (_("Releases"), _("decided on evaluation %(evaluation)s: %(choice)s")),
     "split.renewed": (_("Splits"), _("renewed the test split; used cases moved to dev: %(cases)s")),
+}
+# The keys of an event's detail that hold a primary key, which an archive must renumber.
+ROWS_IN_DETAIL = {
+    "case": "labeling.Case",
+    "file": "labeling.Import",
+    "participant": "labeling.Participant",
+    "run": "judging.Run",
+    "split": "labeling.Split",
 }
 
 

@@ -31,8 +31,7 @@ def create_project(
     owner: User | None = None,
 ) -> Project:
     """With no owner named, the operator's account becomes the first, if there is one."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", slug):
-        raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."))
+    check_slug(slug)
     _check_settings(name, votes_per_case, shown_fields)
     questions = Rubric.parse(rubric).questions
 
@@ -55,6 +54,11 @@ def create_project(
     for user in [owner] if owner else User.objects.filter(is_operator=True):
         grant_roles(project=project, user=user, roles=[Role.OWNER], actor=maker)
     return project
+
+
+def check_slug(slug: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", slug):
+        raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."))
 
 
 def rubric_template(name: str) -> TextFile:

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 
-from labeling.models import History, Import, Tombstone
+from labeling.models import History, Import, Project, Tombstone
 
 PREFIX = "append_only_"
 MESSAGE = "history is append-only"
@@ -32,6 +33,8 @@ def install_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> Non
         with transaction.atomic(using), connection.cursor() as cursor:
             for statement in missing:
                 cursor.execute(statement)
+            if connection.vendor == "sqlite" and Tombstone._meta.db_table in tables:
+                _retire_deleted_keys(cursor)
 
 
 def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
@@ -42,6 +45,19 @@ def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
                 cursor.execute(f"DROP TRIGGER {name}")
             else:
                 cursor.execute(f"DROP TRIGGER {name} ON {table}; DROP FUNCTION {name}()")
+
+
+def _retire_deleted_keys(cursor: CursorWrapper) -> None:
+    """A rebuilt table counts on from its last row, and would give a new project a tombstone's key."""
+    projects = Project._meta.db_table
+    cursor.execute(f"SELECT MAX(project_id) FROM {Tombstone._meta.db_table}")
+    if last := cursor.fetchone()[0]:
+        cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s AND seq < %s", [projects, last])
+        cursor.execute(
+            "INSERT INTO sqlite_sequence SELECT %s, %s "
+            "WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %s)",
+            [projects, last, projects],
+        )
 
 
 def _guards(connection: BaseDatabaseWrapper) -> Iterator[tuple[str, str, str]]:
@@ -56,7 +72,11 @@ def _guards(connection: BaseDatabaseWrapper) -> Iterator[tuple[str, str, str]]:
             importable = any(field.name == "imported" for field in model._meta.fields)
             delete_refused[model._meta.db_table] = f"{alive} AND {published}" if importable else alive
 
-    yield imports, "UPDATE", "OLD.published"
+    # Only a file's name may change, since it can hold that of a person who is being anonymised.
+    fixed = [field.column for field in Import._meta.concrete_fields if field.name != "file_name"]
+    differs = "IS NOT" if connection.vendor == "sqlite" else "IS DISTINCT FROM"
+    changed = " OR ".join(f"NEW.{column} {differs} OLD.{column}" for column in fixed)
+    yield imports, "UPDATE", f"OLD.published AND ({changed})"
     for table, condition in delete_refused.items():
         yield table, "UPDATE", "TRUE"
         yield table, "DELETE", condition

@@ -107,7 +107,7 @@ def start_evaluation(
 def conclude_evaluations(project: Project | None = None) -> None:
     """Those whose judge has finished. The sweep calls this, and so does whatever shows an evaluation."""
     ready = Evaluation.objects.filter(Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None)
-    for evaluation in ready.filter(project=project) if project else ready:
+    for evaluation in ready.filter(project=project) if project else ready.filter(project__hidden_at=None):
         conclude(evaluation)
 
 

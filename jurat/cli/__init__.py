@@ -15,7 +15,20 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
-from jurat.cli import connections, exams, exports, files, judges, projects, releases, reports, servers
+from jurat.cli import (
+    archives,
+    backups,
+    connections,
+    erasing,
+    exams,
+    exports,
+    files,
+    judges,
+    projects,
+    releases,
+    reports,
+    servers,
+)
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 from labeling.errors import Refused, UnknownWords
 
@@ -34,6 +47,13 @@ app.command()(exams.ledger)
 app.command()(exams.freeze)
 app.command()(exams.verify)
 app.command()(releases.gate)
+app.command()(backups.backup)
+app.command()(backups.restore)
+projects.project_app.command("export")(archives.export_archive)
+projects.project_app.command("import")(archives.import_archive)
+projects.project_app.command()(erasing.delete)
+projects.project_app.command()(erasing.deleted)
+projects.user_app.command()(erasing.anonymise)
 app.add_typer(projects.project_app, name="project")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(files.import_app, name="import")

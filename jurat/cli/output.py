@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 from labeling.errors import Refused
 
+PRIVATE = 0o600
+
 
 @contextmanager
 def draft_of(path: Path, *, mode: int = 0o666) -> Iterator[Path]:
@@ -31,10 +33,10 @@ def draft_of(path: Path, *, mode: int = 0o666) -> Iterator[Path]:
 
 
 @contextmanager
-def writing_to(path: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
+def writing_to(path: Path) -> Iterator[BinaryIO]:
     if path.is_fifo() or path.is_char_device():
         with path.open("wb") as stream:
             yield stream
     else:
-        with draft_of(path, mode=mode) as draft, draft.open("wb") as stream:
+        with draft_of(path) as draft, draft.open("wb") as stream:
             yield stream

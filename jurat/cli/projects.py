@@ -11,8 +11,8 @@ from labeling.words import fold, listed, quoted
 if TYPE_CHECKING:
     from labeling.models import User
 
-project_app = typer.Typer(help="Make projects.", no_args_is_help=True)
-user_app = typer.Typer(help="Add people to projects, and let them back in.", no_args_is_help=True)
+project_app = typer.Typer(help="Make, move and delete projects.", no_args_is_help=True)
+user_app = typer.Typer(help="Add people, let them back in, and anonymise them.", no_args_is_help=True)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 ServerUrl = Annotated[str, typer.Option(help="The server's address, for the link.")]

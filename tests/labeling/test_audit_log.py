@@ -8,7 +8,8 @@ from judging.runs import resume_run, start_run, stop_run
 from judging.versions import add_judge
 from labeling.adjudication import dismiss_flag
 from labeling.amendments import amend_vote
-from labeling.audit import ACTIONS, record_event
+from labeling.anonymity import anonymise
+from labeling.audit import ACTIONS, ROWS_IN_DETAIL, record_event
 from labeling.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.discussion import comment
 from labeling.doubts import doubt_label
@@ -19,6 +20,7 @@ from labeling.pilot import end_pilot, start_pilot
 from labeling.queue import next_assignment, pass_on
 from labeling.rubric_versions import revise_rubric
 from labeling.splits import lock_test_split, split_cases
+from releases.archive.unpacking import import_project
 from releases.audits import end_audit
 from releases.mistakes import copy_to_dev, drop_from_regression, keep_for_regression
 from releases.policy import Policy, set_policy
@@ -26,6 +28,7 @@ from releases.triage import waive_checks
 from reports.exams.reading import open_exam
 from reports.exams.renewal import lock_fresh_cases
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
+from tests.releases.archiving import SAME, archived
 from tests.releases.exporting import exported
 from tests.releases.releasing import Team
 from tests.support import build
@@ -34,6 +37,10 @@ from tests.support.clients import signed_in, words_of
 from tests.support.routes import make_scene
 
 LOG = "/projects/support/log/"
+PLAIN_DETAIL = {
+    *("asked_again", "by_consensus", "cases", "choice", "digest", "evaluation", "exam", "format", "judge"),
+    *("lock", "roles", "rows", "rule", "shown_fields", "table", "version", "votes_per_case"),
+}
 
 
 def rows(person, **asked):
@@ -100,12 +107,23 @@ def release():
     return team.olga
 
 
+def move(owner):
+    anonymise("released-rita")
+    with archived(owner.project) as path:
+        return import_project(path=path, slug="moved", accounts=SAME).project.participants.get(
+            user=owner.user
+        )
+
+
 def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
     owner = do_everything(fake_llm)
 
-    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm)) + rows(release())]
+    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm)) + rows(move(release()))]
 
     assert set(Event.objects.values_list("action", flat=True)) == set(ACTIONS)
+    keys = {key for detail in Event.objects.values_list("detail", flat=True) for key in detail}
+    # If a new key holds a primary key, it belongs in ROWS_IN_DETAIL. If not, add it to PLAIN_DETAIL.
+    assert keys == ROWS_IN_DETAIL.keys() | PLAIN_DETAIL
     assert not [words for words in said if any(mark in words for mark in ("None", "True", "[", "%("))]
     assert set(said) >= {
         "imported votes: 4 from rows.jsonl",

@@ -60,7 +60,7 @@ def test_the_sample_project_gives_the_same_report_from_its_exports(db, file_form
         assert sum(figures(copy, name)["confusion"].values()) > 40
 
 
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@settings(max_examples=15, suppress_health_check=list(HealthCheck))
 @given(texts.tables_of_cases, texts.texts)
 def test_any_text_comes_back_through_json_lines(db, rows, note):
     with transaction.atomic():

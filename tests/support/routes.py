@@ -21,11 +21,11 @@ from reports.exams.freezing import freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.taking import start_exam
 from tests.judging.driving import run_judge
-from tests.support import api_routes, build, export_routes, lifetime_routes, site_routes
+from tests.support import api_routes, build, deletion_routes, export_routes, site_routes
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
 
-AREAS = (api_routes, export_routes, lifetime_routes, site_routes)
+AREAS = (api_routes, export_routes, deletion_routes, site_routes)
 
 VERSION = ("slug", "judge", "number")
 LIVE = ("slug", "live", "number")

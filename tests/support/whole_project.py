@@ -1,0 +1,84 @@
+"""A small project with a row in every table, for whatever must keep or remove all of one."""
+
+import json
+
+from judging.checklist.consulting import consult, prepare_consultation
+from labeling.amendments import amend_vote
+from labeling.discussion import comment
+from labeling.invitations import invite
+from labeling.members import set_roles
+from labeling.splits import lock_test_split, split_cases
+from releases.decisions import decide, state_of
+from releases.evaluations import Batch, conclude_evaluations, start_evaluation
+from releases.mistakes import keep_for_regression
+from releases.policy import Policy, set_policy
+from releases.reporting import evaluation_report
+from releases.triage import next_task, record_review
+from reports.exams.freezing import freeze
+from reports.exams.taking import conclude_exams, start_exam
+from tests.judging.checklisting import Bench, checklist, read_the_marks
+from tests.judging.driving import finish
+from tests.labeling import disputing
+from tests.reports.examining import read_all
+from tests.support import build
+from tests.support.build import FAIL, PASS, case_row
+from tests.support.fake_llm import completion
+
+BUDGETS = {"false_accept": 1, "false_reject": 1, "unscored": 1}
+EDIT = {"explanation": "It misses gaps.", "case": "2", "action": "add", "item": "gap", "question": "No gap?"}
+
+
+def whole_project(llm, slug="support"):
+    """c1 to c4 are dev. c5 to c7 are test, and c6 is the false accept. c8 has one of its two votes."""
+    marks = {"good": ["", "fuss"], "bad": ["lie", "gap"]}
+    bench = Bench(checklist("lie", "fuss"), llm=llm, slug=slug, budgets=BUDGETS, **marks)
+    project, version, owner = bench.project, bench.latest, bench.owner
+    llm.respond = lambda request: completion(json.dumps({"edits": [EDIT]}))
+    consult(prepare_consultation(version=version, kind="proposals").pk)
+    llm.respond = read_the_marks
+
+    first, second = (build.member(project, f"{slug}-{name}", "expert") for name in ("first", "second"))
+    reviewer = build.member(project, f"{slug}-reviewer", "reviewer")
+    set_roles(person=build.member(project, f"{slug}-former", "viewer"), roles=[])
+    invite(owner=owner, roles=["expert"])
+    disputing.configure(owner, by_consensus=True)
+    _label_test_cases(project, first, second)
+    split_cases(project=project, test=0.99, seed=1)
+    lock_test_split(project=project)
+    finish(start_exam(version=version).run)
+    conclude_exams(project)
+    read_all(version.exams.get(), reviewer)
+    freeze(version=version)
+    _release(version, owner, reviewer, experts=(first, second))
+    build.add_cases(project, [case_row(8, split="dev", language="ру")])
+    build.vote_next(first, FAIL, "Still hidden.")
+    return project
+
+
+def _label_test_cases(project, first, second):
+    for number, marks, votes in ((5, "", PASS), (6, "gap", FAIL)):
+        build.add_cases(project, [case_row(number, answer=f"Answer {number}. [{marks}]", split="test")])
+        build.add_votes(project, [{"case": f"c{number}", "annotator": name, **votes} for name in "ab"])
+    build.add_cases(project, [case_row(7, answer="Answer 7. [lie]")])
+    amend_vote(assignment=build.vote_next(first, FAIL).assignment, answers=PASS, note="On reflection.")
+    build.vote_next(second, FAIL)
+    disputing.decide(first, FAIL, "c7")
+    comment(case=project.cases.get(external_id="c7"), author=disputing.afresh(second), text="Agreed.")
+    disputing.decide(second, FAIL, "c7")
+
+
+def _release(version, owner, reviewer, experts):
+    set_policy(project=version.project, policy=Policy(margin=0.1))
+    rows = [{"id": "r1", "answer": "Released. []"}, {"id": "r2", "answer": "Unsure. [lie?]"}]
+    evaluation, _notes = start_evaluation(
+        version=version, batch=Batch(build.jsonl(rows), audit_size=1, seed=1)
+    )
+    finish(evaluation.run)
+    conclude_evaluations()
+    for expert in experts:
+        build.vote_next(expert, PASS)
+    task = next_task(reviewer, evaluation)
+    record_review(task=task, person=reviewer, action="reject", reason="", seen=0)
+    keep_for_regression(evaluation=evaluation, case=task.case, actor=reviewer)
+    seen = state_of(evaluation_report(evaluation))
+    decide(evaluation=evaluation, owner=owner, choice="hold", reason="Not yet.", seen=seen)
