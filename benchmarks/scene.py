@@ -61,10 +61,10 @@ def finish(percent: int, teams_of_two: int, disputed_percent: int = 5) -> None:
     places = Case.objects.order_by("position").values_list("position", flat=True)
     done = f"position <= {places[places.count() * percent // 100 - 1]}"
     alike = f"position %% 100 >= {disputed_percent}"
-    for number in range(2 * teams_of_two):
-        theirs = f"{done} AND id %% {teams_of_two} = {number // 2}"
-        _cast(f"expert{number}", f"{theirs} AND {alike}", ANSWERS)
-        _cast(f"expert{number}", f"{theirs} AND NOT {alike}", {"verdict": "fail"} if number % 2 else ANSWERS)
+    for side, answers in enumerate([ANSWERS, {"verdict": "fail"}]):
+        expert = f"2 * (id %% {teams_of_two}) + {side}"
+        _cast(expert, f"{done} AND {alike}", ANSWERS)
+        _cast(expert, f"{done} AND NOT {alike}", answers)
     _run(
         "UPDATE labeling_case SET status = 'settled', label = %s, settled_by = 'unanimous', vote_count = 2, "
         f"asking_since = 0 WHERE {done} AND {alike}",
@@ -81,7 +81,7 @@ def finish(percent: int, teams_of_two: int, disputed_percent: int = 5) -> None:
 def run_ahead() -> None:
     """The first expert has voted on nine in ten of the open cases, all along the queue."""
     most = "status = 'open' AND id %% 10 > 0"
-    _cast("expert0", most, ANSWERS)
+    _cast("0", most, ANSWERS)
     _run(f"UPDATE labeling_case SET vote_count = 1, asking_since = 1 WHERE {most}")
     _check_standings()
 
@@ -103,14 +103,15 @@ def audit() -> dict[str, int]:
     }
 
 
-def _cast(name: str, cases: str, answers: dict[str, str]) -> None:
+def _cast(number: str, cases: str, answers: dict[str, str]) -> None:
+    """`number` is SQL for the number of a case's expert."""
     from django.db import connection, transaction
     from django.db.models import Max
 
     from labeling.models import Assignment, Participant
 
-    expert = Participant.objects.get(name=name)
-    who = f"{expert.pk}, {expert.project.rubric_version.pk}"
+    first = Participant.objects.get(name="expert0")
+    who = f"{first.pk} + {number}, {first.project.rubric_version.pk}"
     new = f"FROM labeling_assignment WHERE id > {Assignment.objects.aggregate(pk=Max('pk'))['pk'] or 0}"
     detail = "json_object" if connection.vendor == "sqlite" else "jsonb_build_object"
     with transaction.atomic():
@@ -124,12 +125,13 @@ def _cast(name: str, cases: str, answers: dict[str, str]) -> None:
         _run(
             "INSERT INTO labeling_vote (project_id, created_at, case_id, voter_id, rubric_version_id, "
             "assignment_id, revision, blind, answers, evidence, note) "
-            f"SELECT {expert.project_id}, CURRENT_TIMESTAMP, case_id, {who}, id, 1, TRUE, %s, '[]', '' {new}",
+            f"SELECT {first.project_id}, CURRENT_TIMESTAMP, case_id, expert_id, rubric_version_id, id, "
+            f"1, TRUE, %s, '[]', '' {new}",
             json.dumps(answers),
         )
         _run(
             "INSERT INTO labeling_event (project_id, created_at, actor_id, action, detail) "
-            f"SELECT {expert.project_id}, CURRENT_TIMESTAMP, expert_id, 'vote.cast', "
+            f"SELECT {first.project_id}, CURRENT_TIMESTAMP, expert_id, 'vote.cast', "
             f"{detail}('case', case_id) {new}"
         )
 

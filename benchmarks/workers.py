@@ -39,6 +39,7 @@ def measure(count: int, cases: int, concurrency: int) -> None:
     with redis_url() as url, FakeLLM(keep_alive=True) as endpoint, new_site() as site:
         install, endpoint.respond = site.install, respond
         prepare(install, endpoint, "openai", cases)
+        install.run("connection", "limit", "fake", "--concurrency", concurrency)
         install.env["REDIS_URL"] = url
         workers = [install.start("worker") for _number in range(count)]
         wait_for(lambda: all("is ready" in worker.output for worker in workers), "the workers")

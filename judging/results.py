@@ -1,7 +1,7 @@
 """What a version's stored verdicts amount to on each case. Swaps and repeats are never extra cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from django.db.models import QuerySet
@@ -70,11 +70,34 @@ def results_of(
     verdicts = verdicts_of(version).filter(case__in=cases)
     if up_to is not None:
         verdicts = verdicts.filter(pk__lte=up_to)
+    return _results_from(version, verdicts.order_by("pk"), _ids_for([version], cases))
+
+
+def results_of_each(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> Iterator[dict[int, Result]]:
+    """The same for every version of a project, in as many queries as for one."""
+    family_of = {version.pk: version.family for version in versions}
+    by_family = defaultdict(list)
+    for verdict in Verdict.objects.filter(version__in=versions, probe="", case__in=cases).order_by("pk"):
+        by_family[family_of[verdict.version_id]].append(verdict)
+    ids = _ids_for(versions, cases)
+    return (_results_from(version, by_family[version.family], ids) for version in versions)
+
+
+def _draws_orders(version: JudgeVersion) -> bool:
+    return bool(version.questions.is_pairwise and version.definition.connection)
+
+
+def _ids_for(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, str]:
+    return dict(cases.values_list("pk", "external_id")) if any(map(_draws_orders, versions)) else {}
+
+
+def _results_from(
+    version: JudgeVersion, verdicts: Iterable[Verdict], ids: dict[int, str]
+) -> dict[int, Result]:
     by_case: dict[int, list[Verdict]] = defaultdict(list)
-    for verdict in verdicts.order_by("pk"):
+    for verdict in verdicts:
         by_case[verdict.case_id].append(verdict)
-    wanted = version.questions.is_pairwise and version.definition.connection
-    ids = dict(cases.values_list("pk", "external_id")) if wanted else {}
+    ids = ids if _draws_orders(version) else {}
     results = {}
     for case_id, found in by_case.items():
         # Verdicts from a file have the orders that they came with, whatever the judge file would draw.

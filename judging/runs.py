@@ -18,7 +18,7 @@ from judging.tasks import work_on_run
 from labeling.audit import record_event
 from labeling.background import wake
 from labeling.errors import Refused
-from labeling.models import Participant
+from labeling.models import Participant, Project
 from labeling.rubric import UNCERTAIN
 from labeling.words import quoted
 
@@ -118,6 +118,12 @@ def stop_run(*, run: Run, actor: Participant | None = None) -> None:
 
 def active_run(version: JudgeVersion) -> Run | None:
     return _active_runs(version).first()
+
+
+def active_runs_in(project: Project) -> dict[tuple[str, str, bool], Run]:
+    """By their version's `family`."""
+    runs = _running().filter(version__project=project).select_related("version").order_by("-pk")
+    return {run.version.family: run for run in runs}
 
 
 def progress_of(run: Run) -> Progress:
@@ -237,9 +243,12 @@ def _minutes_for(run: Run, calls: int) -> int | None:
 
 
 def _active_runs(version: JudgeVersion) -> QuerySet[Run]:
+    return _running().filter(version__in=version.siblings)
+
+
+def _running() -> QuerySet[Run]:
     """An evaluation has cases of its own, so its run stands in no other's way."""
-    running = Run.objects.filter(version__in=version.siblings, state=Run.State.RUNNING)
-    return running.exclude(purpose=Run.Purpose.EVALUATION)
+    return Run.objects.filter(state=Run.State.RUNNING).exclude(purpose=Run.Purpose.EVALUATION)
 
 
 def _add_calls(run: Run, calls: list[Call]) -> None:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from judging.models import JudgeVersion
-from judging.results import results_of
-from labeling.models import Project
+from judging.results import results_of, results_of_each
+from labeling.models import Case, Project
 from labeling.visibility import tuning_cases
 from reports import conduct, rates
 from reports.data import Usage
@@ -62,13 +64,19 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
 
 
 def standings(project: Project) -> list[Standing]:
-    versions = list(project.judgeversions.order_by("name", "number"))
-    judged = _judged(project, versions)
+    versions = list(project.judgeversions.select_related("rubric_version").order_by("name", "number"))
+    cases = _labelled(project)
+    labelled = gather(project, cases)
+    judged = [with_results(labelled, results) for results in results_of_each(versions, cases)]
     return [_standing(version, cases, cases) for version, cases in zip(versions, judged, strict=True)]
 
 
+def _labelled(project: Project) -> QuerySet[Case]:
+    return tuning_cases(project).filter(label__isnull=False)
+
+
 def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[Evidence]]:
-    cases = tuning_cases(project).filter(label__isnull=False)
+    cases = _labelled(project)
     labelled = gather(project, cases)
     return [with_results(labelled, results_of(version, cases)) for version in versions]
 

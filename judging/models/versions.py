@@ -79,6 +79,11 @@ class JudgeVersion(History):
         )
 
     @property
+    def family(self) -> tuple[str, str, bool]:
+        """Within a project, the same for siblings and for no others."""
+        return self.name, self.answers_digest, self.is_trial
+
+    @property
     def previous(self) -> "JudgeVersion | None":
         return JudgeVersion.objects.filter(
             project=self.project_id, name=self.name, number=self.number - 1

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from judging.checklist.deciding import Stopped
-from judging.models import Connection, JudgeVersion, Run
+from judging.models import Connection, JudgeVersion, Run, Verdict
 from judging.plans import Plan
 from judging.previews import preview
 from judging.results import verdicts_of
-from judging.runs import active_run, estimate_plan
+from judging.runs import active_run, active_runs_in, estimate_plan
 from judging.starter import starter_file
 from judging.versions import add_judge, draft_version, judge_file
 from judging.views.gate import gate_page, posted_source, saved
@@ -34,13 +35,13 @@ def version_or_404(me: Participant, name: str, number: int) -> JudgeVersion:
 @project_page(*REPORT_READERS)
 def judges(request: HttpRequest, me: Participant) -> HttpResponse:
     cases = tuning_cases(me.project)
+    judged = Verdict.objects.filter(version=OuterRef("pk"), probe="", case__in=cases)
+    versions = me.project.judgeversions.select_related("rubric_version").order_by("name", "-number")
+    with_verdicts = {version.family for version in versions.filter(Exists(judged))}
+    runs = active_runs_in(me.project)
     rows = [
-        {
-            "version": version,
-            "has_verdicts": verdicts_of(version).filter(case__in=cases).exists(),
-            "run": active_run(version),
-        }
-        for version in me.project.judgeversions.order_by("name", "-number")
+        {"version": version, "has_verdicts": version.family in with_verdicts, "run": runs.get(version.family)}
+        for version in versions
     ]
     context = {"me": me, "rows": rows, "is_split": is_split(me.project), "case_count": cases.count()}
     return render(request, "judging/judges.html", context)

@@ -62,4 +62,4 @@ def record_reading(*, exam: Exam, case_id: int, reader: Participant, cause: str,
 
 
 def latest_readings(exam: Exam) -> dict[int, Reading]:
-    return {reading.case_id: reading for reading in exam.readings.order_by("pk")}
+    return {reading.case_id: reading for reading in sorted(exam.readings.all(), key=lambda one: one.pk)}

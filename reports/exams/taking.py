@@ -164,7 +164,7 @@ def conclude_exams(project: Project) -> None:
 
 def exam_report(exam: Exam) -> Report:
     """As it was scored, with what people have since made of its false accepts."""
-    names = {str(pk): name for pk, name in exam.project.participants.values_list("pk", "name")}
+    names = {str(person.pk): person.name for person in exam.project.participants.all()}
     report = _renamed(Report.from_json(exam.stored_report), names)
     causes = [reading.cause for reading in latest_readings(exam).values()]
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}

@@ -36,11 +36,13 @@ def use_of(lock: Lock, version: JudgeVersion | None = None) -> Use:
     project, kin, exams = lock.project, Kin(lock.project), Counter[str]()
     cases, opened_locks = kin.of(ids_in(lock)), _opened_by_owners(project)
     opened = examined_before = False
+    taken = list(project.exams.values_list("lock", "version", "sitting__overridden"))
     for earlier in _examined(lock):
         if shared := cases & kin.of(ids_in(earlier)):
-            exams.update(dict.fromkeys(shared, earlier.exams.count()))
+            on_it = [(examined, overridden) for pk, examined, overridden in taken if pk == earlier.pk]
+            exams.update(dict.fromkeys(shared, len(on_it)))
             opened |= earlier.pk in opened_locks
-            own = earlier.exams.filter(version=version).values_list("sitting__overridden", flat=True)
+            own = [overridden for examined, overridden in on_it if version and examined == version.pk]
             examined_before |= any(Wear.OPENED not in overridden for overridden in own)
     most = max(exams.values(), default=0)
     found = {

@@ -124,11 +124,14 @@ def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
     conclude_exams(project)
     frozen = {one.exam_id: staleness(one) for one in project.manifests.all()}
+    exams = project.exams.select_related("version").prefetch_related("readings", "project__participants")
     context: dict[str, Any] = {
         "me": me,
         "lock": lock,
-        "rows": [(one, exam_report(one), frozen.get(one.pk)) for one in project.exams.order_by("-number")],
-        "unfinished": project.sittings.filter(exam=None).order_by("-pk"),
+        "rows": [(one, exam_report(one), frozen.get(one.pk)) for one in exams.order_by("-number")],
+        "unfinished": project.sittings.filter(exam=None)
+        .select_related("version", "lock", "run")
+        .order_by("-pk"),
     }
     if lock:
         use = use_of(lock)

@@ -96,3 +96,16 @@ def test_seeing_a_label_in_the_list_ends_amendments(db):
 
     with pytest.raises(Conflict, match="seen others"):
         amend_vote(assignment=vote.assignment, answers=FAIL)
+
+
+def test_the_slices_on_offer_follow_each_import(db):
+    project = build.make_project()
+    build.add_cases(project, [case_row(1, language="Basque")])
+    client = signed_in(build.member(project, "owner"))
+    assert "Basque" in client.get("/projects/support/cases/?q=nothing").text
+
+    build.add_cases(project, [case_row(2, language="Welsh")])
+
+    assert "Welsh" in client.get("/projects/support/cases/?q=nothing").text
+    blind = signed_in(build.member(project, "both", "owner", "expert"))
+    assert "Basque" not in blind.get("/projects/support/cases/").text

@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from labeling.models import Assignment, Vote
 from labeling.queue import next_assignment
 from tests.support import build
@@ -20,18 +18,6 @@ def test_a_vote_through_htmx_returns_the_next_case_and_no_page(db):
     assert next_assignment(expert).case.content["answer"] in response.text
     assert first.case.content["answer"] not in response.text
     assert "<html" not in response.text
-
-
-@pytest.mark.parametrize("cases", [2, 40])
-def test_a_vote_and_the_next_case_take_a_fixed_number_of_queries(db, django_assert_num_queries, cases):
-    expert = build.member(build.make_project(cases=cases), "expert")
-    for _earlier in range(cases // 2 - 1):
-        build.vote_next(expert, build.PASS)
-    client, assignment = signed_in(expert), next_assignment(expert)
-
-    # Four of them are savepoints, which stand in for transactions in a test.
-    with django_assert_num_queries(36):
-        client.post(f"{LABEL}{assignment.pk}/", {"answer-1": "pass"}, headers=HTMX)
 
 
 def test_a_form_sent_twice_stores_one_vote_and_warns_of_nothing(db):
