@@ -38,6 +38,8 @@ pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 EXAM = "/projects/support/exams/1/"
 REPORT = "/projects/support/reports/judge/1/"
+# The table of routes asks these with `spend_test_cases`, without which they refuse.
+SPENDING = {"exports:exam", "api:export_exam"}
 
 
 def case_of(request):
@@ -84,11 +86,11 @@ def worlds(fake_llm, *, opened):
 
 
 def test_no_page_download_or_api_call_tells_which_test_case_got_through(fake_llm):
-    assert worlds(fake_llm, opened=False) == set()
+    assert worlds(fake_llm, opened=False) == SPENDING
 
 
 def test_once_an_owner_has_opened_the_exam_its_own_pages_tell_and_still_no_other(fake_llm):
-    assert worlds(fake_llm, opened=True) == {"reports:exam_cases", "api:exam_cases", "api:reading"}
+    assert worlds(fake_llm, opened=True) == SPENDING | {"reports:exam_cases", "api:exam_cases", "api:reading"}
 
 
 def test_asking_for_a_test_case_by_its_id_is_refused_or_asks_to_spend(exam):
