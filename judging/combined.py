@@ -62,7 +62,7 @@ class CombinedImporter(CaseImporter):
         self.aliases = {
             name: [one for one in names if one not in said] for name, names in CASE_ALIASES.items()
         }
-        self.project = project
+        self.project, self.is_worked_in = project, bool(said)
         criteria = {*map(fold, project.rubric.questions)} - {*chain(*self.columns())}
         renamed = {
             name: column for name, column in layout.fields.items() if self.tool and fold(name) in criteria

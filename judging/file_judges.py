@@ -47,7 +47,9 @@ class FileJudge:
             record = vocabulary.answers(self.version.questions, answers, speaker=self.name)
             record = self._completed(record)
         self._has_answers |= bool(record)
-        if (score := read_score(said.score)) is not None:
+        if _is_failure(said.score):
+            note = "\n".join(filter(None, [said.score, note]))
+        elif (score := read_score(said.score)) is not None:
             self._has_scores = True
             self._is_off_scale |= not 0 <= score <= 1
             record["score"] = said.score
@@ -70,7 +72,7 @@ class FileJudge:
             )
         elif stored is not None and self._has_answers and not self._has_scores:
             raise Refused(_("%s has a threshold, so it needs scores. Use another name.") % self.version)
-        elif self._given_threshold not in (None, stored):
+        elif self._has_scores and self._given_threshold not in (None, stored):
             raise Refused(_("%s has another threshold. Edit the judge to change it.") % self.version)
 
     def add(self, actor: Participant | None) -> list[str]:
@@ -92,6 +94,8 @@ class FileJudge:
         if self._partial:
             note = _("Verdicts of %(name)s that leave out a question, and so are unscored: %(count)d.")
             yield note % {"name": self.name, "count": self._partial}
+        if self._given_threshold is not None and not self._has_scores:
+            yield _("%s gives no scores, so the threshold is not used for it.") % self.name
         if len(self._thresholds) > 1 and self._goes_by_score:
             yield _("The file has several thresholds for %s, and a judge has one.") % self.name
 
@@ -123,10 +127,7 @@ class FileJudge:
         for word, prose in ((typed, ""), (opening_word(typed), typed)):
             if word is not None and (record := self._read_word(word, vocabulary)) is not None:
                 return record, prose
-        if (
-            len(typed.split(maxsplit=_PROSE)) >= _PROSE
-            or fold(opening_word(typed) or typed[:100]) in _FAILURES
-        ):
+        if len(typed.split(maxsplit=_PROSE)) >= _PROSE or _is_failure(typed):
             self._unreadable += 1
             return {}, typed
         raise vocabulary.refusal(typed, (ACCEPT, REJECT, UNCERTAIN))
@@ -139,3 +140,7 @@ class FileJudge:
                 return {name: answer} if answer else {}
         decision = vocabulary.decision(questions, word)
         return None if decision is None else {"verdict": decision} if decision else {}
+
+
+def _is_failure(typed: str) -> bool:
+    return fold(opening_word(typed) or typed[:100]) in _FAILURES

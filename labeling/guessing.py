@@ -1,7 +1,7 @@
 """A look at a file's first rows, and what its columns seem to hold. No database."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -16,18 +16,24 @@ from labeling.files.tables import read_records
 from labeling.files.text import TextFile
 from labeling.files.tools import recognise_tool
 from labeling.rubric import SIDES, Rubric
-from labeling.vocabulary import Vocabulary, opening_word
+from labeling.vocabulary import LONGEST_WORD, Vocabulary, opening_word
 from labeling.words import fold, listed, quoted, read_number
 
 SAMPLE_ROWS = 200
 CASE_FIELDS = ("id", "input", "context", "reference", "answer", *SIDES, "group", "split")
-# The first that fits decides: `final verdict` is a label, and `judge label` a verdict.
+_JUDGES = r"judge|grader|llm|(?:chat)?gpt|claude|gemini|pred|predict\w*"
+# The first that fits decides: `final verdict` is a label.
 _NAMES = (
     (LABEL, r"final|gold|adjudicat\w*|consensus|ruling"),
     (VOTE, r"annotator|rater|reviewer|expert|labell?er|coder|person|vote|human(?! label$)"),
-    (VERDICT, r"judge|llm|gpt|claude|gemini|grader|prediction"),
     (LABEL, r"label"),
-    (VERDICT, r"verdict"),
+    (VERDICT, rf"verdict|{_JUDGES}"),
+)
+# A column about a judgement is none, and in one about a fault, yes is what fails.
+_NOT_GUESSED = (
+    r"(?:dis)?agree\w*|(?:mis)?match\w*|same|diff\w*|vs|confiden\w*|done|id|name|date|notes?|comments?|"
+    r"latency|time|duration|tokens?|cost|length|count|temperature|version|"
+    r"errors?|wrong|incorrect|flag\w*|hallucinat\w*|harmful|toxic\w*|unsafe"
 )
 _EXPLAINS = r"explanation|reason|reasoning|rationale"
 # A few slips must not hide a column. They are then refused by row.
@@ -85,19 +91,26 @@ def sample_of(
 
 def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout, list[str]]:
     """Fills in the roles that the user left out, and says so. Both a column's name and its cells must fit."""
-    taken = {*map(fold, given.columns), *CASE_FIELDS}
-    taken.update(alias for names in CASE_ALIASES.values() for alias in names)
     vocabulary = Vocabulary(given.words)
     guessed: dict[str, list[str]] = {}
-    unnamed: list[str] = []
-    for column in (column for column in sample.columns if fold(column) not in taken):
+    late: dict[str, list[str]] = {}
+    for column in _metadata(sample, given):
         role, values = _role_by_name(column, rubric), sample.values(column)
-        if _are_judgements(values, rubric, vocabulary, may_explain=role == VERDICT):
-            (guessed.setdefault(role, []) if role else unnamed).append(column)
-        elif role == VERDICT and _are_scores(values):
+        is_scored = role == VERDICT and _are_scores(values)
+        if is_scored and given.threshold is not None and not all(value in ("0", "1") for value in values):
             guessed.setdefault(SCORE, []).append(column)
-        elif role == VERDICT and _has_word(column, _EXPLAINS):
-            guessed.setdefault(EXPLANATION, []).append(column)
+        elif role and _are_judgements(values, rubric, vocabulary, may_explain=role == VERDICT):
+            guessed.setdefault(role, []).append(column)
+        elif is_scored:
+            guessed.setdefault(SCORE, []).append(column)
+        elif _has_word(column, _EXPLAINS):
+            guessed.setdefault(EXPLANATION if role == VERDICT else "", []).append(column)
+        elif role and not values and len(sample.entries) == SAMPLE_ROWS:
+            late.setdefault(role, []).append(column)
+    # These may begin further down, as where people shared out the rows.
+    for role, columns in late.items():
+        if role == VOTE or not guessed.keys() & ({VERDICT, SCORE} if role == VERDICT else {role}):
+            guessed.setdefault(role, []).extend(columns)
 
     labelled = [speaker_and_question(column, rubric.questions)[1] for column in guessed.get(LABEL, ())]
     open_roles = {
@@ -105,8 +118,6 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         LABEL: LABEL not in given.said and len(set(labelled)) == len(labelled),
         **dict.fromkeys((VERDICT, SCORE), not (given.said.keys() & {VERDICT, SCORE} or sample.tool)),
     }
-    if not (open_roles[LABEL] or LABEL in given.said):
-        unnamed += guessed[LABEL]
     said = {role: columns for role, columns in guessed.items() if open_roles.get(role)}
     if (
         EXPLANATION in guessed
@@ -118,23 +129,55 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         _("Read as %(role)s: %(columns)s.") % {"role": role, "columns": listed(map(quoted, columns))}
         for role, columns in said.items()
     ]
-    if unnamed:
+    layout = replace(given, said=said | given.said)
+    return layout, [*notes, *doubts(sample, rubric, layout)]
+
+
+def doubts(sample: Sample, rubric: Rubric, layout: Layout) -> Iterator[str]:
+    """Of the columns left as metadata, those whose cells or whose name say otherwise."""
+    vocabulary = Vocabulary(layout.words)
+    by_cells, by_name = [], []
+    for column in _metadata(sample, layout):
+        values = sample.values(column)
+        if _are_judgements(values, rubric, vocabulary, may_explain=False):
+            by_cells.append(quoted(column))
+        elif _role_by_name(column, rubric) and not _has_word(column, _EXPLAINS):
+            by_name += [quoted(column)] * any(len(str(value)) <= LONGEST_WORD for value in values)
+    if by_name:
+        note = _("These are named like judgements but have unknown words, so are metadata unless mapped: %s.")
+        yield note % listed(by_name)
+    if by_cells:
         note = _(
             "These look like judgements too, but are metadata unless mapped to vote, label or verdict: %s."
         )
-        notes.append(note % listed(map(quoted, unnamed)))
-    return replace(given, said=said | given.said), notes
+        yield note % listed(by_cells)
+
+
+def _metadata(sample: Sample, layout: Layout) -> list[str]:
+    taken = {*map(fold, layout.columns), *CASE_FIELDS}
+    taken.update(alias for names in CASE_ALIASES.values() for alias in names)
+    return [column for column in sample.columns if fold(column) not in taken]
 
 
 def _role_by_name(column: str, rubric: Rubric) -> str:
     speaker, question = speaker_and_question(column, rubric.questions)
     if question and not speaker:
         return LABEL
-    return next((role for role, names in _NAMES if _has_word(speaker, names)), "")
+    asked = {word for name in rubric.questions for word in _words(name)}
+    if _has_word(" ".join(word for word in _words(speaker) if word not in asked), _NOT_GUESSED):
+        return ""
+    role = next((role for role, names in _NAMES if _has_word(speaker, names)), "")
+    # `predicted label` and `final judge vote` are no person's.
+    is_machine = _has_word(speaker, f"{_JUDGES}|model|ai|auto") and not _has_word(speaker, "human|expert")
+    return VERDICT if role and is_machine else role
+
+
+def _words(column: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold())
 
 
 def _has_word(column: str, names: str) -> bool:
-    return bool(re.search(rf"\b(?:{names})\b", " ".join(re.findall(r"[^\W\d_]+", column.casefold()))))
+    return bool(re.search(rf"\b(?:{names})\b", " ".join(_words(column))))
 
 
 def _are_scores(values: Sequence[object]) -> bool:

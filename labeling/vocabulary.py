@@ -25,13 +25,20 @@ _GRADES = dict.fromkeys(
 )
 _DOUBTS = (UNCERTAIN, "unsure", "not_sure", "?")
 _GAPS = ("-", "–", "—", "na", "n/a", "#n/a", "nan", "null")
+_OPPOSITES = (("yes", "no"), ("y", "n"), ("true", "false"), ("1", "0"))
 _OPENING_WORD = re.compile(r"[\s*\"]*(\w+)[*\"]*(?:[,.:;!][*\"]*\s| ?[\r\n]| [-–—] )\s*\S")
+# "Correct: no" opens with its question, "1. … 2. …" with a list, and "OK, let me see" with a filler.
+_FALSE_START = re.compile(
+    r"[\s*\"]*(?:\w+[*\"]*:[\s*\"]*(?:no|n|false|0)[*\"]* *(?:$|[,.;(\r\n]|[-–—] )|1\.\s.*\s2\.\s|ok,)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Vocabulary:
     def __init__(self, words: Mapping[str, str], renamed: Mapping[str, str] | None = None) -> None:
         """`renamed` has, for a question of the rubric, the file's name for it."""
         self._words = {_plain(word): meaning for word, meaning in words.items()}
+        self._unsafe = _unsafe_beside(self._words)
         self._renamed = {fold(theirs): fold(ours) for ours, theirs in (renamed or {}).items()}
         self._sources: dict[tuple[str, str], str] = {}
         self.unknown: dict[str, str] = {}
@@ -39,6 +46,8 @@ class Vocabulary:
 
     def answer(self, criterion: Criterion, typed: str) -> str | None:
         """The criterion's own word, "" for no answer, or None for a word that says nothing of it."""
+        if self._is_unsafe(typed) and not _is_numbered(criterion):
+            return None
         if len(typed := self._meant(typed).strip()) > LONGEST_WORD or not typed:
             return None if typed else ""
         word = _plain(typed)
@@ -66,13 +75,14 @@ class Vocabulary:
 
     def decision(self, rubric: Rubric, typed: str) -> str | None:
         """Accept, reject, uncertain or "", for a judge that says no more than that."""
-        if len(typed := self._meant(typed).strip()) > LONGEST_WORD:
+        if self._is_unsafe(typed) or len(typed := self._meant(typed).strip()) > LONGEST_WORD:
             return None
         word = _plain(typed)
         if word in ("", *_GAPS, *_DOUBTS):
             return UNCERTAIN if word in _DOUBTS else ""
-        # On a scale, 1 is a level.
-        if word.isdecimal() and len(rubric.questions) == 1 and _is_numbered(*rubric.questions.values()):
+        # On a scale, 1 is a level, and of a pair it may be the first.
+        is_scale = len(rubric.questions) == 1 and _is_numbered(*rubric.questions.values())
+        if word.isdecimal() and (is_scale or rubric.is_pairwise):
             return None
         is_good = (_TRUTHS | _GRADES).get(word)
         return None if is_good is None else ACCEPT if is_good else REJECT
@@ -95,7 +105,12 @@ class Vocabulary:
         if len(self.unknown) < MAX_UNKNOWN and len(typed.strip()) <= LONGEST_WORD:
             self.unknown.setdefault(_plain(typed), typed.strip())
         cause = _("%(word)s is not a known word. Say which of these it means: %(choices)s.")
-        return Refused(cause % {"word": quoted(typed), "choices": listed(choices)})
+        if (meant := self._meant(typed)) != typed:
+            cause = _("%(word)s is said to mean %(meant)s. Say which of these it means: %(choices)s.")
+        return Refused(cause % {"word": quoted(typed), "meant": quoted(meant), "choices": listed(choices)})
+
+    def _is_unsafe(self, typed: str) -> bool:
+        return bool(self._unsafe) and len(typed) <= LONGEST_WORD and _plain(typed) in self._unsafe
 
     def _meant(self, typed: str) -> str:
         return typed if len(typed) > LONGEST_WORD else self._words.get(_plain(typed), typed)
@@ -131,7 +146,16 @@ class Vocabulary:
 def opening_word(text: str) -> str | None:
     """A judge that explains itself begins like "Yes, because". "No doubt it is right" has no such word."""
     found = _OPENING_WORD.match(text[:200])
-    return found[1] if found else None
+    return found[1] if found and not _FALSE_START.match(text[:2000]) else None
+
+
+def _unsafe_beside(words: Mapping[str, str]) -> set[str]:
+    """Where 5 accepts, 1 is no yes. Where yes rejects, no cannot keep its usual meaning either."""
+    unsafe = {"0", "1"} if any(word.isdecimal() and word not in _TRUTHS for word in words) else set()
+    for pair in _OPPOSITES:
+        if any(_GRADES.get(fold(words.get(word, ""))) == (not _TRUTHS[word]) for word in pair):
+            unsafe.update(pair)
+    return unsafe - words.keys()
 
 
 @lru_cache(maxsize=256)

@@ -29,6 +29,11 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+document.addEventListener("change", ({ target }) => {
+  const { maxBytes, tooLarge } = target.dataset;
+  if (maxBytes) target.setCustomValidity(target.files[0]?.size > Number(maxBytes) ? tooLarge : "");
+});
+
 function showRaw(raw) {
   document.body.classList.toggle("raw", raw);
   document.querySelector("[data-raw]")?.setAttribute("aria-pressed", raw);

@@ -12,6 +12,7 @@ from labeling.case_text import inline_text
 from labeling.errors import Refused
 from labeling.files.columns import Columns
 from labeling.files.layout import EXPLANATION, LABEL, ROLES, SCORE, VERDICT, VOTE, Layout
+from labeling.guessing import doubts
 from labeling.rubric import UNCERTAIN
 from labeling.vocabulary import ACCEPT, REJECT
 from labeling.words import digest, fold, is_storable, storable
@@ -83,6 +84,9 @@ class LayoutForm:
         theirs = [name for name in self.sample.questions if is_storable(name)]
         return {
             "columns": rows,
+            "doubts": [storable(note) for note in doubts(self.sample, rubric, layout)]
+            if self.has_roles
+            else [],
             "tool": self.sample.tool,
             "fields": self.fields,
             "roles": roles if self.has_roles else {},

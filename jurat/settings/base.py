@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "jurat.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "jurat.middleware.refuse_large_forms",
 ]
 ROOT_URLCONF = "jurat.urls"
 TEMPLATES = [

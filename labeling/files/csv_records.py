@@ -76,6 +76,7 @@ def _is_quoted(cell: str) -> bool:
 def _find_header(lines: list[str], columns: Columns) -> tuple[str, int]:
     """Its separator, and how many lines stand above it."""
     best, found = NO_HEADER, (DELIMITERS[0], 0)
+    above: dict[str, list[list[str]]] = {delimiter: [] for delimiter in DELIMITERS}
     for index in range(len(lines)):
         for delimiter in DELIMITERS:
             reader = csv.reader(lines[index:], delimiter=delimiter, skipinitialspace=True)
@@ -84,8 +85,9 @@ def _find_header(lines: list[str], columns: Columns) -> tuple[str, int]:
             with suppress(csv.Error):
                 cells = next(reader)
                 below = next(filter(any, reader), [])
-            if (score := header_score(cells, below, columns)) > best:
+            if (score := header_score(cells, above[delimiter], below, columns)) > best:
                 best, found = score, (delimiter, index)
+            above[delimiter].append(cells)
         if is_surely_header(best, columns):
             break
     return found

@@ -13,10 +13,15 @@ Score = tuple[int, int, int, bool]
 NO_HEADER: Score = (0, 0, 0, False)
 
 
-def header_score(cells: Sequence[str], below: Sequence[str], columns: Columns) -> Score:
+def header_score(
+    cells: Sequence[str], above: Iterable[Sequence[str]], below: Sequence[str], columns: Columns
+) -> Score:
     """Highest for the row that shows most of the wanted columns, so that a title above is passed over."""
     names = {name for cell in cells for name in columns.fields_in(cell[:1000])}
-    filled = sum(bool(cell.strip()) for cell in cells)
+    filled = _filled(cells)
+    # Under a row as full as itself, a cell that says `question` or `baseline` is a value.
+    if names.isdisjoint(columns.required) and 2 * len(names) < filled <= max(map(_filled, above), default=0):
+        names = set()
     # Where no name is known, a title still differs from a header in being narrower than the row below.
     is_wide = bool(names) or 0 < _width(cells) >= _width(below)
     return len(names.intersection(columns.required)), len(names), min(filled, 2), is_wide
@@ -53,6 +58,10 @@ def grid_records(
                 yield line, Refused(cause % {"found": len(cells), "wanted": len(header)})
             elif not _repeats_header(cells, header):
                 yield line, dict(zip(header, cells, strict=False))
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _width(cells: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from datetime import datetime, time
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 from zipfile import ZipFile
 
@@ -47,7 +47,7 @@ def xlsx_records(
         with ExitStack() as opened:
             book = _Book(file, opened)
             name, skipped = book.find_header(columns, notes)
-            yield from grid_records(islice(book.rows(name), skipped, None), columns, may_be_short=True)
+            yield from grid_records(book.rows(name, skipped + 1), columns, may_be_short=True)
             notes.extend(book.notes())
     except BadFile:
         raise
@@ -76,7 +76,7 @@ class _Book:
         for sheet in self._typed.worksheets:
             top = [cells for _number, cells in islice(self._cells(sheet.title), HEADER_SEARCH_LINES)]
             for index, cells in enumerate(top if sheet.sheet_state == "visible" else []):
-                score = header_score(cells, next(filter(any, top[index + 1 :]), []), columns)
+                score = header_score(cells, top[:index], next(filter(any, top[index + 1 :]), []), columns)
                 if score > found.get(sheet.title, (NO_HEADER,))[0]:
                     found[sheet.title] = score, index, any(map(any, top[:index]))
                 if is_surely_header(score, columns):
@@ -97,10 +97,15 @@ class _Book:
         self._counts.clear()
         return name, skipped
 
-    def rows(self, name: str) -> Iterator[tuple[int, list[str]]]:
-        """A cell that is merged down several rows, as a question over its answers, is in each of them."""
+    def rows(self, name: str, header: int) -> Iterator[tuple[int, list[str]]]:
+        """A cell that is merged down several rows, as a question over its answers, is in each of them.
+
+        In a header that is several rows high, a column has its lowest name.
+        """
         merges = self._merges(name)
+        last_of_header = max([header, *(last for _index, last in merges.get(header, ()))])
         spanning: dict[int, tuple[int, str]] = {}
+        names: list[str] = []
         characters = 0
         for number, cells in self._cells(name):
             if any(cells):
@@ -115,7 +120,12 @@ class _Book:
             if (characters := characters + sum(map(len, cells))) > MAX_TABLE_BYTES:
                 cause = _("the sheet holds more than %d MB of text")
                 raise self.file.error(None, cause % (MAX_TABLE_BYTES // 1024**2))
-            yield number, cells
+            if number == header:
+                names = cells
+            elif header < number <= last_of_header:
+                names = [lower or upper for upper, lower in zip_longest(names, cells, fillvalue="")]
+            if number >= last_of_header:
+                yield number, names if number == last_of_header else cells
 
     def notes(self) -> Iterator[str]:
         notes = {

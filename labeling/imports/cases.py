@@ -106,7 +106,9 @@ class CaseReader(Importer[Case]):
 
 class CaseImporter(CaseReader):
     kind = "cases"
-    lookalikes = 0
+    # A sheet that people work in gains comments, and a column that was metadata may since have been mapped.
+    is_worked_in = False
+    lookalikes = other_metadata = 0
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         required, optional = super().columns()
@@ -125,13 +127,15 @@ class CaseImporter(CaseReader):
         stored = self._stored.get(case.external_id)
         if stored is None:
             return case
-        if _substance(stored) != _substance(case):
-            raise Refused(_("The project has a case %s with other content.") % quoted(case.external_id))
+        if differing := self._differences(stored, case):
+            cause = _("The project has a case %(id)s with other content. It differs in %(names)s.")
+            raise Refused(cause % {"id": quoted(case.external_id), "names": listed(map(quoted, differing))})
         if case.split not in ("", stored.split):
             raise Refused(
                 _("Case %s is stored with another split, and cases never move.") % quoted(case.external_id)
             )
         self.result.unchanged += 1
+        self.other_metadata += stored.metadata != case.metadata
         return None
 
     def notes(self) -> Iterator[str]:
@@ -139,6 +143,9 @@ class CaseImporter(CaseReader):
         if self.lookalikes:
             note = _("New cases with the text of a stored one, but other metadata or another group: %d.")
             yield note % self.lookalikes
+        if self.other_metadata:
+            note = _("Cases with more or less metadata than is stored, which stays as it is: %d.")
+            yield note % self.other_metadata
         if not self.record.pk:
             return
         if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
@@ -177,11 +184,22 @@ class CaseImporter(CaseReader):
         for case in stored.order_by("pk"):
             alike[case.text_key].append(case)
         for row, case in wanted:
-            same = [one for one in alike[case.text_key] if _substance(one) == _substance(case)]
+            same = [one for one in alike[case.text_key] if not self._differences(one, case)]
+            same.sort(key=lambda one: one.metadata != case.metadata)
             self.lookalikes += bool(alike[case.text_key]) and not same
             if twin := next((one for one in same if self.seen.add(("taken", one.pk), 0) is None), None):
                 row.values["id"] = twin.external_id
                 self.numbered -= 1
+
+    def _differences(self, stored: Case, case: Case) -> list[str]:
+        old, new = stored.metadata, case.metadata
+        metadata = old.keys() & new.keys() if self.is_worked_in else old.keys() | new.keys()
+        fields = stored.content | case.content
+        return [
+            *(name for name in fields if stored.content.get(name) != case.content.get(name)),
+            *(name for name in sorted(metadata) if old.get(name) != new.get(name)),
+            *["group"] * (stored.group != case.group),
+        ]
 
     @cached_property
     def _follows_others(self) -> bool:
@@ -193,10 +211,6 @@ class CaseImporter(CaseReader):
         first = self.project.imports.filter(kind=self.kind, published=True).order_by("pk").first()
         is_first = first is None or first.file_digest == self.record.file_digest
         return "" if is_first else f"{self.record.file_digest[:6]}-"
-
-
-def _substance(case: Case) -> tuple[object, ...]:
-    return case.content, case.metadata, case.group
 
 
 def _has_input(content: dict[str, Any]) -> bool:

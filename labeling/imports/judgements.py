@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from labeling.ballots import Ballot
@@ -74,6 +74,28 @@ class _PeoplesImporter(CaseTableImporter[M]):
     def _people(self) -> dict[str, Participant]:
         return participants_by_name(self.project)
 
+    def prepare(self, rows: Sequence[Row]) -> None:
+        super().prepare(rows)
+        self._closed = self._closed_among(self.project.cases.filter(pk__in=self.case_ids.values()))
+
+    def require_open(self, case_id: int) -> None:
+        """So that a preview shows it. `publish` looks again, with the project held."""
+        if case_id in self._closed:
+            raise Refused(self._closed[case_id])
+
+    def _closed_among(self, cases: QuerySet[Case]) -> dict[int, str]:
+        """Those that take nothing new from a file, each with the reason."""
+        watched = cases.filter(Q(split=Case.Split.TEST) | Q(doubted_at__isnull=False))
+        found = list(watched.order_by("external_id").values_list("pk", "external_id", "doubted_at"))
+        locked = locked_ids(self.project) if found else set()
+        doubted = _("The label of case %s has been doubted, so it takes no votes or labels from a file.")
+        tested = _("Case %s is in the locked test split, so it takes no new votes or labels.")
+        return {
+            pk: (doubted if doubted_at else tested) % quoted(name)
+            for pk, name, doubted_at in found
+            if doubted_at or name in locked
+        }
+
     def person(self, name: str) -> Participant:
         """Unsaved until its first batch is, and removed again if the import fails."""
         if name.casefold() not in self._people:
@@ -111,14 +133,10 @@ class _PeoplesImporter(CaseTableImporter[M]):
         super().save(staged)
 
     def publish(self) -> None:
-        doubted = self.staged().filter(case__doubted_at__isnull=False)
-        for case_id in doubted.values_list("case__external_id", flat=True)[:1]:
-            cause = _("The label of case %s has been doubted, so it takes no votes or labels from a file.")
-            raise self.file.error(None, cause % quoted(case_id))
-        tested = self.staged().filter(case__split=Case.Split.TEST).values_list("case__external_id", flat=True)
-        if locked := locked_ids(self.project).intersection(tested.iterator()):
-            cause = _("Case %s is in the locked test split, so it takes no new votes or labels.")
-            raise self.file.error(None, cause % quoted(min(locked)))
+        for cause in self._closed_among(
+            self.project.cases.filter(pk__in=self.staged().values("case"))
+        ).values():
+            raise self.file.error(None, cause)
         cases = self.staged().order_by("case_id").values_list("case", flat=True).distinct()
         for batch in batches(cases.iterator()):
             hold_cases(batch)
@@ -173,6 +191,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         if stored.from_this_file or not new:
             self.result.unchanged += 1
             return None
+        self.require_open(case_id)
         voter = self.person(name)
         return Vote(
             project=self.project,
@@ -229,6 +248,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
             return None
+        self.require_open(case_id)
         name = _name_in(row, "adjudicator", required=False)
         return Ruling(
             project=self.project,

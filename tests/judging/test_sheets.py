@@ -5,15 +5,17 @@ from urllib.parse import urlencode
 import pytest
 
 from judging.combined import CombinedImporter, import_file
+from judging.models import Verdict
 from judging.results import results_of
 from judging.versions import find_version
 from labeling.batches import BATCH_SIZE
 from labeling.errors import BadFile
 from labeling.files.layout import Layout
-from labeling.guessing import guess_layout, sample_of
+from labeling.guessing import SAMPLE_ROWS, guess_layout, sample_of
 from labeling.models import Vote
 from labeling.rubric import Rubric
-from labeling.vocabulary import Vocabulary
+from labeling.splits import lock_test_split
+from labeling.vocabulary import Vocabulary, opening_word
 from tests.labeling.test_import_staging import row_counts
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -238,6 +240,132 @@ def test_a_word_has_one_meaning_or_none(criterion, meanings):
     rubric = Rubric.parse(build.file(f"criteria: {{one: {{question: Q, {criterion}}}}}"))
 
     assert {word: Vocabulary({}).answer(rubric.criteria["one"], word) for word in meanings} == meanings
+
+
+def guess(text, **options):
+    rubric = Rubric.parse(build.file(build.RUBRIC))
+    return guess_layout(sample_of(build.file(text)), rubric, Layout.of([], **options))
+
+
+@pytest.mark.parametrize(
+    ("role", "columns"),
+    [
+        ("verdict", ["predicted_label", "llm_final_verdict", "GPT-4 vote", "model label", "judgeVerdict"]),
+        ("vote", ["human judge", "Expert on GPT"]),
+        (None, ["human_judge_agree", "judge_error", "llm_tokens", "Rater ID", "human_hallucinated"]),
+    ],
+)
+def test_a_judges_column_or_one_about_a_judgement_is_no_persons(role, columns):
+    layout, _notes = guess(f"answer,{','.join(columns)}\na{',1' * len(columns)}\n")
+
+    assert layout.said == ({role: columns} if role else {})
+
+
+def test_a_column_that_begins_below_the_sample_is_guessed_by_its_name():
+    layout, _notes = guess(
+        "answer,Rater 1,Rater 2,Final,Rater notes\n" + "a,y,,,\n" * SAMPLE_ROWS + "b,,n,n,Hm\n"
+    )
+
+    assert layout.said == {"vote": ["Rater 1", "Rater 2"], "label": ["Final"]}
+
+
+def test_a_persons_column_with_unknown_words_is_not_dropped_in_silence():
+    _layout, notes = guess("answer,Rater 1,Rater 2\na,Yes,Oui\n")
+
+    assert notes[-1].endswith("unknown words, so are metadata unless mapped: 'Rater 2'.")
+
+
+def test_a_threshold_makes_scores_of_whole_numbers():
+    layout, _notes = guess("answer,judge,judge marks\n" + "a,1,1\n" * 9 + "b,0,2\n", threshold="2")
+
+    assert layout.said == {"verdict": ["judge"], "score": ["judge marks"]}
+
+
+def test_a_value_that_names_a_field_makes_no_header_of_its_row():
+    sample = sample_of(build.file("Frage;Antwort;Art\nWie?;So.;question\nWo?;Da.;x\n"))
+
+    assert sample.columns == ["Frage", "Antwort", "Art"]
+
+
+@pytest.mark.parametrize(
+    ("words", "meanings"),
+    [
+        ({"5": "accept"}, {"5": "pass", "1": None, "0": None, "yes": "pass"}),
+        ({"1": "reject"}, {"1": "fail", "0": None}),
+        ({"1": "accept"}, {"1": "pass", "0": "fail"}),
+    ],
+)
+def test_a_word_loses_its_usual_meaning_beside_others_that_belie_it(words, meanings):
+    rubric = Rubric.parse(build.file(build.RUBRIC))
+
+    assert {word: Vocabulary(words).answer(rubric.criteria["correct"], word) for word in meanings} == meanings
+
+
+def test_of_a_pair_1_is_no_verdict():
+    project = build.make_project(rubric="kind: pairwise\npreference: {question: Which}")
+
+    with pytest.raises(BadFile, match="'1' is not a known word"):
+        take(project, "baseline,candidate,judge\na,b,1\n", [("verdict", "judge")])
+
+
+def test_a_reply_can_open_with_a_word_that_is_not_its_verdict():
+    replies = [
+        "Correct: no",
+        "**Pass:** False. It errs.",
+        "1. It errs.\n2. So no.",
+        "OK, let me see. It errs.",
+    ]
+
+    assert [opening_word(reply) for reply in replies] == [None] * 4
+    assert [opening_word(reply) for reply in ("Pass: no faults", "1. It is right.")] == ["Pass", "1"]
+
+
+def test_an_error_among_scores_is_unscored():
+    project = build.make_project()
+
+    take(project, "answer,judge\na,0.9\nb,Error: timed out\n", [("score", "judge")])
+
+    assert judged(project, "judge") == {"1": True, "2": None}
+
+
+def test_a_threshold_for_a_judge_without_scores_is_only_mentioned():
+    imported = take(build.make_project(), threshold="3")
+
+    assert "GPT-4 gives no scores, so the threshold is not used for it." in imported.notes
+
+
+def test_a_new_comment_or_a_newly_mapped_column_doubles_no_case():
+    project = build.make_project()
+    take(project, "answer,Ann,Bob,comment\na,y,n,\nb,y,y,\n", [("vote", "Ann")])
+
+    again = take(project, "answer,Ann,Bob,comment\na,y,n,Hm\nb,y,y,\n", [("vote", "Ann"), ("vote", "Bob")])
+
+    assert (again.added, again.beside["votes"].added, labels(project)) == (0, 2, {"1": None, "2": PASS})
+    assert "Cases with more or less metadata than is stored, which stays as it is: 2." in again.notes
+
+
+def test_a_sheet_with_a_late_vote_on_a_locked_case_leaves_no_judge():
+    project = build.make_project()
+    take(project, "id,answer,split,Ann,Bob\n1,a,test,y,y\n", [("vote", "Ann"), ("vote", "Bob")])
+    lock_test_split(project=project)
+    before = row_counts()
+
+    with pytest.raises(BadFile, match="line 2: Case '1' is in the locked test split"):
+        take(project, "id,answer,Cy,judge\n1,a,n,y\n", [("vote", "Cy"), ("verdict", "judge")])
+
+    assert row_counts() == before
+
+
+def test_text_that_a_bulk_copy_must_escape_is_stored_as_it_is():
+    project, text = build.make_project(), '\\N\t\\.\r\n\\.\n"\\u0000" {é} \\'
+    row = {"id": text, "answer": text, "group": "\\N", "extra": [text], "Ann": "y", "judge": "y", "why": text}
+    layout = Layout.of([("vote", "Ann"), ("verdict", "judge"), ("explanation", "why")])
+
+    import_file(project=project, file=build.jsonl([row]), layout=layout)
+
+    stored = project.cases.values_list("external_id", "content", "group", "metadata").get()
+    assert stored == (text, {"answer": text}, "\\N", {"extra": [text]})
+    assert Verdict.objects.get().explanation == text
 
 
 def test_the_api_takes_a_sheet_with_its_maps():

@@ -83,6 +83,19 @@ def test_a_preview_shows_the_guess_and_stores_nothing(owner):
     assert not Case._base_manager.exists()
 
 
+def test_a_preview_points_out_votes_that_would_be_metadata(owner):
+    page = preview(owner, "answer,Ann\nSo.,Yes\n")
+
+    assert "but are metadata unless mapped to vote, label or verdict: 'Ann'." in page.context["doubts"][0]
+    assert "look like judgements" in words_of(page)
+
+
+def test_an_upload_past_the_limit_is_refused_unread(owner):
+    page = signed_in(owner).post("/projects/support/import/", CONTENT_LENGTH=str(2 * 1024**3))
+
+    assert (page.status_code, "The limit is 1,024 MB." in words_of(page)) == (413, True)
+
+
 def test_columns_in_any_script_are_mapped_by_hand(owner):
     page = preview(owner, "Отчёт, март\nВопрос;Ответ;question\nКак?;Так.;q1\n")
 

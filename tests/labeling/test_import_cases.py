@@ -125,8 +125,11 @@ def test_the_same_cases_in_another_format_add_nothing(project):
     ("row", "cause"),
     [
         (case_row(2), "The id 'c2' is also on line 1. If it names the question, map its column to group."),
-        (case_row(1, answer="Changed."), "The project has a case 'c1' with other content."),
-        (case_row(1, topic="new"), "The project has a case 'c1' with other content."),
+        (
+            case_row(1, answer="Changed."),
+            "The project has a case 'c1' with other content. It differs in 'answer'.",
+        ),
+        (case_row(1, topic="new"), "The project has a case 'c1' with other content. It differs in 'topic'."),
         (case_row(1, split="test"), "Case 'c1' is stored with another split, and cases never move."),
         (case_row(3, id=" "), "id is empty."),
         (case_row(3, id="x" * 201), "id is longer than 200 characters."),

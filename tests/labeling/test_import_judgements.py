@@ -149,7 +149,7 @@ def test_a_locked_case_takes_no_votes_or_labels(add):
     lock_test_split(project=project)
 
     assert refusal(add, project, [vote("c2", "late"), vote("c1", "late", "fail")]) == (
-        "rows.jsonl: Case 'c1' is in the locked test split, so it takes no new votes or labels."
+        "rows.jsonl, line 2: Case 'c1' is in the locked test split, so it takes no new votes or labels."
     )
     assert standings(project) == [("settled", 2, PASS), ("open", 0, None)]
     assert not project.participants.filter(name="late").exists()

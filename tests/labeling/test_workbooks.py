@@ -105,6 +105,19 @@ def test_a_formula_gives_its_saved_result_or_else_itself():
     assert answers(stream.getvalue()) == ["=1+1"]
 
 
+def test_a_header_two_rows_high_gives_each_column_its_lowest_name():
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in (["id", "answer", "Raters"], [None, None, "Ann", "Bob"], ["1", "So.", "y", "n"]):
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:B2", "C1:D1"):
+        book.active.merge_cells(cells)
+    book.save(data)
+
+    assert [(row.text("answer"), row.others) for row in table(data.getvalue())] == [
+        ("So.", {"Ann": "y", "Bob": "n"})
+    ]
+
+
 def test_a_cell_merged_over_rows_is_in_each():
     def merged(sheet):
         sheet.merge_range("A2:A3", "Why?")
