@@ -3,10 +3,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from pydantic import TypeAdapter
-
+from reports.data import reader_of
 from stats.budgets import Outcome
 from stats.rates import Rate
 from stats.regression import Difference
@@ -222,7 +221,7 @@ class EvaluationReport:
     @classmethod
     def from_json(cls, text: str) -> Self:
         """Decisions and users' baselines are stored, so a field that is added later needs a default."""
-        return TypeAdapter(cls).validate_json(text)
+        return cast(Self, reader_of(cls).validate_json(text))
 
     @property
     def newly_failing(self) -> list[Judged]:

@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from functools import cache
+from typing import Any, Self, cast
 
 from pydantic import TypeAdapter
 
@@ -309,7 +310,7 @@ class Report:
     @classmethod
     def from_json(cls, text: str) -> Self:
         """An exam's report is stored, so a field that is added later needs a default."""
-        return TypeAdapter(cls).validate_json(text)
+        return cast(Self, reader_of(cls).validate_json(text))
 
     @property
     def has_judge(self) -> bool:
@@ -340,3 +341,9 @@ class Report:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
+
+
+@cache
+def reader_of(kind: type) -> TypeAdapter[Any]:
+    """Building one takes far longer than reading a report with it."""
+    return TypeAdapter(kind)

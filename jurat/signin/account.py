@@ -69,7 +69,9 @@ class NewPassword(Confirmed):
 
 
 class NewAddress(Confirmed):
-    address = forms.EmailField(label=_("Email address"), max_length=254)
+    address = forms.EmailField(
+        label=_("Email address"), max_length=254, widget=forms.EmailInput({"autocomplete": "email"})
+    )
     field_order = ["address"]
 
     def apply(self) -> None:

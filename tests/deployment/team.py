@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from http.client import HTTPException
 from urllib.error import HTTPError
 
-from tests.judging.driving import JUDGE
 from tests.jurat.visitor import PASSWORD
 from tests.support.install import PATIENCE_SECONDS, opener, wait_for
 from tests.support.needs import ROOT
@@ -21,6 +20,7 @@ from tests.support.needs import ROOT
 # Every case's text holds it, and no log may.
 PRIVATE = "private-wording"
 EXPERTS = ("ann", "bob", "cy")
+JUDGE = "{name: judge, connection: local, model: some-model}"
 
 # One process in place of dozens of commands.
 SET_UP = f"""
