@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db.migrations.loader import MigrationLoader
 
+from jurat.boot import is_from_a_later_version
 from jurat.settings.databases import SQLITE
 from labeling.errors import Refused
 
@@ -58,7 +59,7 @@ def stage(backup: Path, draft: Path) -> None:
         raise Refused(f"{backup} is not a whole backup of Jurat's: {error}. Nothing was changed.") from None
     if not any(app == "labeling" for app, _name in applied):
         raise Refused(f"{backup} is not a backup of Jurat's. Nothing was changed.")
-    if not applied <= MigrationLoader(None).disk_migrations.keys():
+    if is_from_a_later_version(applied, MigrationLoader(None).disk_migrations):
         raise Refused(f"{backup} is from a later version of Jurat. Upgrade first. Nothing was changed.")
 
 

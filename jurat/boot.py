@@ -1,7 +1,7 @@
 """Bringing Django and the database up, for a command that is about to use them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal
 
@@ -13,6 +13,8 @@ from labeling.errors import Refused
 
 # Any number will do, as long as no other advisory lock uses it.
 MIGRATION_LOCK = 7_001
+# django-allauth's, which are installed only while single sign-on is set up.
+OPTIONAL_APPS = ("account", "socialaccount")
 
 
 def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
@@ -39,10 +41,17 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
             executor = MigrationExecutor(connection)
         except DatabaseError as error:
             raise Refused(f"Cannot open the database {connection.settings_dict['NAME']}: {error}") from None
+        if is_from_a_later_version(executor.loader.applied_migrations, executor.loader.disk_migrations):
+            raise Refused("A later version of Jurat has used this database. Upgrade, or restore a backup.")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
         # A `migrate` that was killed leaves them dropped.
         install_triggers()
+
+
+def is_from_a_later_version(applied: Iterable[tuple[str, str]], known: Container[tuple[str, str]]) -> bool:
+    """Both hold migrations, as an app and a name."""
+    return any(one not in known and one[0] not in OPTIONAL_APPS for one in applied)
 
 
 @contextmanager

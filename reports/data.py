@@ -1,6 +1,7 @@
 """A report as plain data. The page, the JSON, the terminal text and the standalone file all render this."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -343,7 +344,5 @@ class Report:
         return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
 
 
-@cache
-def reader_of(kind: type) -> TypeAdapter[Any]:
-    """Building one takes far longer than reading a report with it."""
-    return TypeAdapter(kind)
+# Building one takes far longer than reading a report with it.
+reader_of: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -9,6 +9,7 @@ from django.test import Client
 from jurat.celery import broker_settings
 from jurat.settings.environment import settings_from
 from labeling.accounts import find_or_create_user
+from tests.judging.test_run_command import sql
 from tests.jurat.visitor import PASSWORD
 
 HTTPS = {"JURAT_URL": "https://Jurat.example:443/"}
@@ -85,7 +86,7 @@ def test_behind_a_proxy_everything_but_the_health_checks_is_https(db, settings):
     assert [plain.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
 
-def test_the_checks_of_a_deployment_are_clean_with_https_and_say_so_without(install):
+def test_check_is_clean_with_https_and_says_what_is_wrong_otherwise(install):
     assert "Set JURAT_URL to an https:// address." in install.run("check", status=2).stderr
 
     install.env |= (
@@ -93,3 +94,12 @@ def test_the_checks_of_a_deployment_are_clean_with_https_and_say_so_without(inst
     )
 
     assert install.run("check").stdout == "System check identified no issues (0 silenced).\n"
+
+    # The tables that single sign-on added are no sign of a later version.
+    install.env = {name: value for name, value in install.env.items() if "OIDC" not in name}
+    install.run("check")
+    sql(
+        install,
+        "UPDATE django_migrations SET name = '9999_later' WHERE app = 'labeling' AND name LIKE '0002%'",
+    )
+    assert "A later version of Jurat has used this database." in install.run("check", status=2).stderr
