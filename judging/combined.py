@@ -99,6 +99,8 @@ class CombinedImporter(CaseImporter):
         case = super().build(row)
         if row.entry:
             self._entries.append((row, row.entry))
+            if case and self.numbered and self.is_worked_in:
+                self._counts["repeats"] += bool(self.seen.add(("text", case.text_key), row.line))
         return case
 
     def take(self, rows: Sequence[Row]) -> list[Case]:
@@ -175,6 +177,12 @@ class CombinedImporter(CaseImporter):
             yield _("Questions that the rubric does not ask, passed over: %s.") % listed(
                 map(quoted, self.vocabulary.passed_over)
             )
+        if self._counts["repeats"]:
+            note = _(
+                "Rows with an earlier row's input and answer: %d. Each is a case of its own. "
+                "If a row is one person's vote, give each person a column."
+            )
+            yield note % self._counts["repeats"]
         if self._counts[UNCERTAIN]:
             yield _("Labels that say uncertain, passed over: %d.") % self._counts[UNCERTAIN]
         for judge in self.judges.values():

@@ -21,10 +21,11 @@ from labeling.words import fold, listed, quoted, read_number
 
 SAMPLE_ROWS = 200
 CASE_FIELDS = ("id", "input", "context", "reference", "answer", *SIDES, "group", "split")
-_JUDGES = r"judge|grader|llm|(?:chat)?gpt|claude|gemini|pred|predict\w*"
+_MODELS = ("(?:chat)?gpt", "claude", "gemini")
+_JUDGES = rf"judge|grader|llm|{'|'.join(_MODELS)}|pred|predict\w*"
 # The first that fits decides: `final verdict` is a label.
 _NAMES = (
-    (LABEL, r"final|gold|adjudicat\w*|consensus|ruling"),
+    (LABEL, r"final|gold|adjudicat\w*|consensus|majority|ruling"),
     (VOTE, r"annotator|rater|reviewer|expert|labell?er|coder|person|vote|human(?! label$)"),
     (LABEL, r"label"),
     (VERDICT, rf"verdict|{_JUDGES}"),
@@ -32,7 +33,7 @@ _NAMES = (
 # A column about a judgement is none, and in one about a fault, yes is what fails.
 _NOT_GUESSED = (
     r"(?:dis)?agree\w*|(?:mis)?match\w*|same|diff\w*|vs|confiden\w*|done|id|name|date|notes?|comments?|"
-    r"latency|time|duration|tokens?|cost|length|count|temperature|version|"
+    r"latency|time|duration|tokens?|cost|length|count|temperature|version|avg|average|mean|sum|total|"
     r"errors?|wrong|incorrect|flag\w*|hallucinat\w*|harmful|toxic\w*|unsafe"
 )
 _EXPLAINS = r"explanation|reason|reasoning|rationale"
@@ -112,6 +113,11 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         if role == VOTE or not guessed.keys() & ({VERDICT, SCORE} if role == VERDICT else {role}):
             guessed.setdefault(role, []).extend(columns)
 
+    # One verdict and one score are taken for one judge's.
+    judged = " ".join(column for role in (VERDICT, SCORE) for column in guessed.get(role, ()))
+    if len(guessed.get(VERDICT, ())) == 1 and sum(_has_word(judged, model) for model in _MODELS) > 1:
+        guessed.pop(SCORE, None)
+
     labelled = [speaker_and_question(column, rubric.questions)[1] for column in guessed.get(LABEL, ())]
     open_roles = {
         VOTE: VOTE not in given.said,
@@ -129,6 +135,8 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         _("Read as %(role)s: %(columns)s.") % {"role": role, "columns": listed(map(quoted, columns))}
         for role, columns in said.items()
     ]
+    if len(said.get(VOTE, ())) > 1 and len(rubric.questions) == 1:
+        notes.append(_("Each column of votes is taken for one person's, on the same question."))
     layout = replace(given, said=said | given.said)
     return layout, [*notes, *doubts(sample, rubric, layout)]
 
@@ -141,7 +149,7 @@ def doubts(sample: Sample, rubric: Rubric, layout: Layout) -> Iterator[str]:
         values = sample.values(column)
         if _are_judgements(values, rubric, vocabulary, may_explain=False):
             by_cells.append(quoted(column))
-        elif _role_by_name(column, rubric) and not _has_word(column, _EXPLAINS):
+        elif _role_by_name(column, rubric) and not (sample.tool or _has_word(column, _EXPLAINS)):
             by_name += [quoted(column)] * any(len(str(value)) <= LONGEST_WORD for value in values)
     if by_name:
         note = _("These are named like judgements but have unknown words, so are metadata unless mapped: %s.")

@@ -76,8 +76,10 @@ class TextFile:
         )
 
     def count_lines(self) -> int | None:
-        """None where places are not lines."""
-        return None if self.is_workbook or self.is_one_line_list else sum(1 for _line in self.open())
+        """None where places are not lines, and for broken text, which its reader will refuse."""
+        with suppress(UnicodeError):
+            return None if self.is_workbook or self.is_one_line_list else sum(1 for _line in self.open())
+        return None
 
     def binary(self) -> BinaryIO:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")

@@ -252,7 +252,11 @@ def guess(text, **options):
     [
         ("verdict", ["predicted_label", "llm_final_verdict", "GPT-4 vote", "model label", "judgeVerdict"]),
         ("vote", ["human judge", "Expert on GPT"]),
-        (None, ["human_judge_agree", "judge_error", "llm_tokens", "Rater ID", "human_hallucinated"]),
+        ("label", ["human_majority"]),
+        (
+            None,
+            ["human_judge_agree", "Rater avg", "judge_error", "llm_tokens", "Rater ID", "human_hallucinated"],
+        ),
     ],
 )
 def test_a_judges_column_or_one_about_a_judgement_is_no_persons(role, columns):
@@ -273,6 +277,16 @@ def test_a_persons_column_with_unknown_words_is_not_dropped_in_silence():
     _layout, notes = guess("answer,Rater 1,Rater 2\na,Yes,Oui\n")
 
     assert notes[-1].endswith("unknown words, so are metadata unless mapped: 'Rater 2'.")
+
+
+def test_one_models_score_is_not_put_beside_anothers_verdict():
+    assert guess("answer,gpt-4,claude score\na,yes,0.2\n")[0].said == {"verdict": ["gpt-4"]}
+
+
+def test_a_row_for_each_vote_is_pointed_out():
+    imported = take(build.make_project(), "answer,who,label\na,Ann,y\na,Bob,n\n", [("label", "label")])
+
+    assert imported.notes[-1].startswith("Rows with an earlier row's input and answer: 1.")
 
 
 def test_a_threshold_makes_scores_of_whole_numbers():

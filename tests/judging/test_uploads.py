@@ -152,6 +152,15 @@ def test_a_late_bad_row_sends_it_back_to_its_preview(owner, waiting):
     assert not Case._base_manager.exists()
 
 
+def test_a_long_utf16_file_that_was_cut_short_gets_its_cause(waiting):
+    started = waiting()
+    Path(started.file.path).write_bytes(MANY.encode("utf-16")[:-1])
+
+    upload_tasks.work_on_upload(started.pk)
+
+    assert Upload.objects.get().problems == ["rows.csv: this is not readable text; save it as UTF-8"]
+
+
 def test_cancelling_stops_the_worker_and_stores_nothing(owner, waiting, monkeypatch):
     started = waiting()
 
