@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.timezone import now
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
@@ -71,10 +73,16 @@ def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
     """Every page that shows a case's votes or label calls this, so that later votes are marked truly."""
     for batch in batches(case_ids):
         seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
-        new = [
-            Sighting(project=person.project, participant=person, case_id=pk) for pk in batch if pk not in seen
-        ]
-        Sighting.objects.bulk_create(new, ignore_conflicts=True)
+        if new := [pk for pk in batch if pk not in seen]:
+            # An export sees every case, and making a model for each would take a third of its time.
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"INSERT INTO {Sighting._meta.db_table} "
+                    "(project_id, participant_id, created_at, case_id) "
+                    f"SELECT %s, %s, %s, id FROM {Case._meta.db_table} "
+                    f"WHERE id IN ({', '.join(['%s'] * len(new))}) ON CONFLICT DO NOTHING",
+                    [person.project_id, person.pk, connection.ops.adapt_datetimefield_value(now()), *new],
+                )
 
 
 def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> None:

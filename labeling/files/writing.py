@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.utils.translation import gettext as _
+from pydantic_core import to_json
 
 from labeling.batches import batches
 from labeling.words import fold
@@ -26,8 +27,8 @@ PIECE_BYTES = 256 * 1024
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 # JSON allows these in a string, but some programs would end the line there.
-_LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
+_LINE_BREAKS = {character.encode(): b"\\u%04x" % ord(character) for character in "\x85\u2028\u2029"}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class TableFormat(StrEnum):
@@ -79,10 +80,10 @@ class TableWriter:
     def _jsonl(self) -> Iterator[bytes]:
         for rows in batches(self._rows, ROWS_AT_A_TIME):
             self.rows_written += len(rows)
-            text = "".join([_to_json(row) + "\n" for row in rows])
-            for character, escape in _LINE_BREAKS.items():
-                text = text.replace(character, escape)
-            yield text.encode()
+            lines = b"".join([to_json(row) + b"\n" for row in rows])
+            for character, escape in () if lines.isascii() else _LINE_BREAKS.items():
+                lines = lines.replace(character, escape)
+            yield lines
 
     def _csv(self) -> Iterator[bytes]:
         # Without the mark, Excel reads the file in the system's code page.
@@ -156,9 +157,9 @@ class TableWriter:
             for column, value in row.items():
                 if isinstance(value, list | dict):
                     self._changes["nested"] += bool(value)
-                    value = _to_json(value) if value else ""
+                    value = _as_json(value) if value else ""
                 elif isinstance(value, bool):
-                    value = _to_json(value)
+                    value = _as_json(value)
                 cells[places[fold(column)]] = "" if value is None else value
             self.rows_written += 1
             yield cells

@@ -2,9 +2,10 @@ from array import array
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
+from pydantic_core import from_json
 
 from labeling.words import fold, listed, quoted
-from releases.exports.scope import Scope, in_batches
+from releases.exports.scope import Scope, as_text, in_batches
 from releases.exports.table import Row, Table, distinct, make_way
 
 
@@ -15,17 +16,17 @@ def cases_table(scope: Scope) -> Table:
     # The header comes first, so the metadata is read twice. Cases that arrive meanwhile are left out.
     spellings: dict[str, None] = {}
     keys = array("q")
-    for batch in in_batches(scope.cases, "metadata"):
-        spellings.update((name, None) for _pk, metadata in batch for name in sorted(metadata))
-        keys.extend(pk for pk, _metadata in batch)
+    for batch in in_batches(scope.cases, as_text("metadata")):
+        spellings.update((name, None) for _pk, text in batch for name in sorted(from_json(text)))
+        keys.extend(pk for pk, _text in batch)
     columns = make_way(distinct(spellings), taken=own, prefix="metadata.")
     moved = {fold(name): column for name, column in columns.items() if name != column}
 
     def rows() -> Iterator[Row]:
-        for batch in in_batches(
-            scope.cases, "external_id", "content", "group", "split", "metadata", keys=keys
-        ):
-            for _pk, case_id, content, group, split, metadata in batch:
+        stored = ("external_id", "group", "split", as_text("content"), as_text("metadata"))
+        for batch in in_batches(scope.cases, *stored, keys=keys):
+            for _pk, case_id, group, split, *texts in batch:
+                content, metadata = map(from_json, texts)
                 yield {
                     "id": case_id,
                     **{name: content.get(name) for name in content_fields},

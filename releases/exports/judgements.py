@@ -1,87 +1,91 @@
 """What people said: votes, rulings, the labels that they come to, and reviews."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, OuterRef
+from pydantic_core import from_json
 
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote
 from labeling.rubric import Answers
 from releases.audits import withheld_cases
-from releases.exports.scope import Scope, among, in_batches
+from releases.exports.scope import Scope, as_text, between, in_batches
 from releases.exports.table import Row, Table, added_columns, distinct, moment, renamed
 from releases.models import Review
 
 DECISIONS = {True: "accept", False: "reject", None: None}
+MARKS = ("blind", "imported", "amended", "rubric_version", "created_at", "evidence", "history")
 
 
 def votes_table(scope: Scope) -> Table:
     """One row for each person and case, as an import wants it. `history` has the votes that led to it."""
     version = scope.project.rubric_version
     questions = list(version.rubric.questions)
-    added = added_columns(
-        *("blind", "imported", "amended", "rubric_version", "created_at", "evidence", "history"),
-        beside=questions,
-    )
+    columns = ["case", "annotator", *questions, "note", *added_columns(*MARKS, beside=questions).values()]
 
     def rows() -> Iterator[Row]:
         for cases in scope.read(scope.voted_cases, "external_id", "doubted_at"):
-            # Asked again in the same statement: one of them may have gone back for new, hidden votes.
-            votes = Vote.objects.filter(case__in=among(scope.voted_cases, cases)).order_by("case", "pk")
-            cast: dict[tuple[int, str], list[Any]] = defaultdict(list)
-            for vote in votes.values_list(
-                *("case", "voter__name", "answers", "note", "evidence", "blind", "imported", "revision"),
-                *("rubric_version__number", "created_at"),
-                named=True,
-            ):
-                cast[vote.case, vote.voter__name].append(vote)
-            for (pk, name), all_votes in cast.items():
+            for (pk, name), votes in _votes_on(scope, cases).items():
                 case_id, doubted_at = cases[pk]
-                fresh = [vote for vote in all_votes if not doubted_at or vote.created_at > doubted_at]
-                answers, note, marks = _stance(fresh, all_votes, version)
-                row = {"case": case_id, "annotator": name, **{one: answers.get(one) for one in questions}}
-                yield row | {"note": note} | renamed(marks, added)
+                answers, note, marks = _stance(votes, doubted_at, version)
+                values = (case_id, name, *map(answers.get, questions), note, *marks)
+                yield dict(zip(columns, values, strict=True))
 
-    return Table(["case", "annotator", *questions, "note", *added.values()], rows())
+    return Table(columns, rows())
 
 
-def _stance(fresh: Sequence[Any], votes: Sequence[Any], version: RubricVersion) -> tuple[Answers, str, Row]:
-    """Where a voter stands after any amendments and relabeling, as the case's page has it."""
+class _Cast(NamedTuple):
+    answers: Answers
+    evidence: list[Any]
+    note: str
+    revision: int
+    blind: bool
+    imported: bool
+    rubric_version: int
+    created_at: datetime
+
+
+def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], list[_Cast]]:
+    """By case and voter, oldest first."""
+    # Checked again in the same statement: a case may since have gone back for new, hidden votes.
+    votes = Vote.objects.filter(case__in=between(scope.voted_cases, cases)).order_by("case", "pk")
+    cast = defaultdict(list)
+    for case, name, answers, evidence, note, revision, blind, source, number, when in votes.values_list(
+        *("case", "voter__name", as_text("answers"), as_text("evidence"), "note", "revision", "blind"),
+        *("imported", "rubric_version__number", "created_at"),
+    ):
+        if case in cases:
+            said = (from_json(answers), from_json(evidence), note)
+            cast[case, name].append(_Cast(*said, revision, blind, source is not None, number, when))
+    return cast
+
+
+def _stance(
+    votes: Sequence[_Cast], doubted_at: datetime | None, version: RubricVersion
+) -> tuple[Answers, str, tuple[Any, ...]]:
+    """Where a voter stands after any amendments and relabeling, as the case's page has it, and the MARKS."""
     answers: Answers = {}
     evidence: list[Any] = []
-    note, counted = "", []
-    for vote in fresh:
-        if valid := version.still_valid(vote.answers, vote.rubric_version__number):
+    last, note, counted = votes[-1], "", []
+    for vote in votes:
+        is_fresh = doubted_at is None or vote.created_at > doubted_at
+        if is_fresh and (valid := version.still_valid(vote.answers, vote.rubric_version)):
             answers |= valid
-            evidence = [item for item in evidence if item["criterion"] not in valid]
-            evidence += [item for item in vote.evidence if item["criterion"] in valid]
+            if evidence or vote.evidence:
+                evidence = [item for item in evidence if item["criterion"] not in valid]
+                evidence += [item for item in vote.evidence if item["criterion"] in valid]
             note = vote.note or (note if vote.revision == 1 else "")
             counted.append(vote)
-    is_all_said = len(votes) == 1 and answers == votes[0].answers
-    marks = {
-        "blind": all(vote.blind for vote in counted or votes),
-        "imported": any(vote.imported is not None for vote in counted or votes),
-        "amended": any(vote.revision > 1 for vote in votes),
-        "rubric_version": votes[-1].rubric_version__number,
-        "created_at": moment(votes[-1].created_at),
-        "evidence": evidence,
-        "history": [] if is_all_said else [_as_cast(vote) for vote in votes],
-    }
-    return answers, note, marks
-
-
-def _as_cast(vote: Any) -> Row:
-    return {
-        "answers": vote.answers,
-        "note": vote.note,
-        "evidence": vote.evidence,
-        "revision": vote.revision,
-        "blind": vote.blind,
-        "imported": vote.imported is not None,
-        "rubric_version": vote.rubric_version__number,
-        "created_at": moment(vote.created_at),
-    }
+    when = moment(last.created_at)
+    if len(votes) == 1 and answers == last.answers:
+        return answers, note, (last.blind, last.imported, False, last.rubric_version, when, evidence, [])
+    blind = all(vote.blind for vote in counted or votes)
+    imported = any(vote.imported for vote in counted or votes)
+    amended = any(vote.revision > 1 for vote in votes)
+    history = [vote._asdict() | {"created_at": moment(vote.created_at)} for vote in votes]
+    return answers, note, (blind, imported, amended, last.rubric_version, when, evidence, history)
 
 
 def labels_table(scope: Scope) -> Table:

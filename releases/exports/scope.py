@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from labeling.batches import BATCH_SIZE, batches
 from labeling.models import Case, Participant, Project
@@ -66,12 +67,23 @@ def keys_of(rows: QuerySet[Any]) -> Sequence[int]:
     return array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())
 
 
-def among(rows: QuerySet[M], keys: Collection[int]) -> QuerySet[M]:
-    """`rows.filter(pk__in=keys)`, for which SQLite would go through the whole case set each time."""
-    return rows.model._base_manager.filter(Exists(rows.filter(pk=OuterRef("pk"))), pk__in=keys)
+def between(rows: QuerySet[M], keys: Collection[int]) -> QuerySet[M]:
+    """Those from the least of these keys to the greatest.
+
+    Given the range as one more filter, SQLite would go through the whole case set for each batch.
+    """
+    span = (min(keys), max(keys))
+    return rows.model._base_manager.filter(Exists(rows.filter(pk=OuterRef("pk"))), pk__range=span)
 
 
-def in_batches(rows: QuerySet[Any], *columns: str, keys: Sequence[int] | None = None) -> Iterator[list[Any]]:
+def in_batches(rows: QuerySet[Any], *columns: Any, keys: Sequence[int] | None = None) -> Iterator[list[Any]]:
     """Each row starts with its primary key. No cursor stays open, so a slow reader holds nothing up."""
-    for batch in batches(keys_of(rows) if keys is None else keys, BATCH_SIZE):
-        yield list(among(rows, batch).order_by("pk").values_list("pk", *columns))
+    for batch in map(set, batches(keys_of(rows) if keys is None else keys, BATCH_SIZE)):
+        found = between(rows, batch).order_by("pk").values_list("pk", *columns)
+        if wanted := [row for row in found if row[0] in batch]:
+            yield wanted
+
+
+def as_text(column: str) -> Cast:
+    """A JSON column, for a parser that is several times quicker than the one that Django would use."""
+    return Cast(column, TextField())

@@ -44,7 +44,7 @@ def figures(project, judge):
     return {name: report[name] for name in ("cases", "confusion", "kappa", "humans", "criteria", "pairwise")}
 
 
-@pytest.mark.parametrize("file_format", ["jsonl", "csv"])
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
 def test_the_sample_project_gives_the_same_report_from_its_exports(db, file_format):
     load_answers()
     project = Project.objects.get()
