@@ -144,9 +144,9 @@ def main() -> int:
 
     print(conditions(), flush=True)
     large, exported, peer = options.cases, min(options.cases, EXPORTED), RECORDED
-    ours = measure(large, exported, options.seconds)
     if options.peer:
         peer = measure_peer(*options.peer, small=SMALL, exported=exported, large=large)
+    ours = measure(large, exported, options.seconds)
     return int(not print_table(ours, peer, large, exported))
 
 
