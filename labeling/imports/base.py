@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import islice
 from pathlib import PurePath
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from django.db import models, transaction
 from django.utils import timezone
@@ -196,8 +196,7 @@ def _begin(record: Import, pace: Pace) -> None:
 def _discard(record: Import) -> None:
     if not Import.objects.filter(pk=record.pk, published=False).update(abandoned=True):
         return
-    relations = Import._meta.get_fields(include_hidden=True)
-    staged = [relation.field.model for relation in relations if isinstance(relation, models.ManyToOneRel)]
+    staged = [key.model for key in _keys_to(Import)]
     # Cases go last, as the same file's votes point to them.
     for model in sorted(staged, key=lambda model: model is Case):
         rows = model._base_manager
@@ -206,7 +205,14 @@ def _discard(record: Import) -> None:
     with transaction.atomic():
         record.project.hold()
         # Names that came only with this file go with it.
-        record.project.participants.filter(
-            user=None, was_expert=False, votes=None, rulings=None, events=None, assignments=None
-        ).delete()
+        unused = [
+            ~models.Exists(key.model._base_manager.filter(**{key.name: models.OuterRef("pk")}))
+            for key in _keys_to(Participant)
+        ]
+        record.project.participants.filter(*unused, user=None, was_expert=False).delete()
         Import.objects.filter(pk=record.pk).delete()
+
+
+def _keys_to(model: type[models.Model]) -> "list[models.ForeignKey[Any]]":
+    relations = model._meta.get_fields(include_hidden=True)
+    return [relation.field for relation in relations if isinstance(relation, models.ManyToOneRel)]

@@ -21,7 +21,7 @@ from labeling.models import Case, Participant, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
-from labeling.words import quoted
+from labeling.words import fold, quoted
 
 
 class CaseTableImporter(Importer[M]):
@@ -158,7 +158,22 @@ class VoteImporter(_PeoplesImporter[Vote]):
     model = Vote
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case", "annotator", *self.project.rubric.questions], ["note"]
+        return ["case", "annotator", *self.project.rubric.questions], ["note", self._blind_column]
+
+    @cached_property
+    def _blind_column(self) -> str:
+        """As an export names it: a criterion may be called `blind`."""
+        column, taken = "blind", {fold(name) for name in self.project.rubric.questions}
+        while column in taken:
+            column = f"jurat.{column}"
+        return column
+
+    def _says_blind(self, row: Row) -> bool:
+        typed = row.text(self._blind_column)
+        if fold(typed) not in ("", "true", "yes", "1", "false", "no", "0"):
+            names = {"name": self._blind_column, "typed": quoted(typed)}
+            raise Refused(_("%(name)s must be true or false, not %(typed)s.") % names)
+        return fold(typed) not in ("false", "no", "0")
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
@@ -199,7 +214,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            blind=(case_id, voter.pk) not in self._seen,
+            blind=self._says_blind(row) and (case_id, voter.pk) not in self._seen,
             answers=new,
             note=note,
         )

@@ -143,6 +143,17 @@ def test_a_killed_import_is_taken_over(monkeypatch):
     assert list(Import.objects.values_list("published", flat=True)) == [True]
 
 
+def test_a_failed_import_keeps_a_person_who_has_no_account_and_has_only_looked():
+    project = build.make_project(cases=1)
+    reader = project.participants.create(name="reader")
+    project.sightings.create(case=project.cases.get(), participant=reader)
+
+    with pytest.raises(BadFile, match="There is no case"):
+        build.add_votes(project, [{"case": "c9", "annotator": "ann", **PASS}])
+
+    assert project.participants.get() == reader
+
+
 def test_a_stalled_import_that_was_taken_over_stores_nothing():
     project = build.make_project()
 

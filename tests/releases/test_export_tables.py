@@ -12,6 +12,7 @@ from judging.versions import find_version
 from jurat.samples import load_answers, sample
 from labeling.amendments import amend_vote
 from labeling.doubts import doubt_label
+from labeling.errors import BadFile
 from labeling.imports.cases import CaseImporter
 from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.models import Project
@@ -105,6 +106,21 @@ def test_a_criterion_keeps_its_name_and_an_added_column_makes_way(db):
     build.add_votes(project, [{"case": "c1", "annotator": "ann", "Blind": "no"}])
 
     assert columns(exported(project, "votes"), "Blind", "jurat.blind") == [("no", True)]
+
+
+@pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
+@pytest.mark.parametrize(("criterion", "column"), [("correct", "blind"), ("Blind", "jurat.blind")])
+def test_a_vote_that_was_not_blind_comes_back_not_blind(db, file_format, criterion, column):
+    project = build.make_project(rubric=f"criteria: {{{criterion}: {{question: Q}}}}", cases=1)
+    marks = {"ann": False, "ben": True, "cy": " No ", "di": ""}
+    rows = [{"case": "c1", "annotator": name, criterion: "no", column: mark} for name, mark in marks.items()]
+    with pytest.raises(BadFile, match="blind must be true or false, not 'partly'"):
+        build.add_votes(project, [rows[0] | {column: "partly"}])
+    build.add_votes(project, rows)
+
+    votes = copy_of(project, file_format, ["cases", "votes"]).votes.values_list("voter__name", "blind")
+
+    assert dict(votes) == {"ann": False, "ben": True, "cy": False, "di": True}
 
 
 def test_a_vote_has_its_author_its_marks_and_what_it_was_before(db):
