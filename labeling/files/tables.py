@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from math import inf
 from pathlib import PurePath
 from typing import Any
@@ -179,11 +180,28 @@ def read_records(
         file.refuse_code_fence(start)
         suffix = PurePath(file.name).suffix.lower()
         if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start[0] in "{["):
-            yield from json_records(file)
+            records = json_records(file)
+            for line, first in islice(records, 1):
+                yield line, _whole_table_in(first, columns) or first
+            yield from records
         else:
             yield from csv_records(file, columns, notes)
     except UnicodeError as error:
         raise file.error(None, _("this is not readable text; save it as UTF-8")) from error
+
+
+def _whole_table_in(record: Record | Refused, columns: Columns) -> Refused | None:
+    """Some programs write a table as one object, whose keys would be taken for a row's columns."""
+    if isinstance(record, Refused) or not columns.required:
+        return None
+    if all(isinstance(cells, dict) and cells and all(map(str.isdecimal, cells)) for cells in record.values()):
+        return Refused(_('This JSON holds columns, not rows. In pandas, save it with orient="records".'))
+    if not any(name in columns.required for key in record for name in columns.fields_in(key)):
+        for key, rows in record.items():
+            names = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else ()
+            if any(name in columns.required for inner in names for name in columns.fields_in(inner)):
+                return Refused(_("The rows are inside %s. Save that list alone.") % quoted(key))
+    return None
 
 
 def _check_value(column: str, value: object, depth: int = 0) -> None:

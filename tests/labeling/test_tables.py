@@ -139,6 +139,12 @@ BAD_CSV = [
     ),
 ]
 BAD_JSON = [
+    ('{"data": [{"answer": "a"}], "count": 1}', 1, "The rows are inside 'data'. Save that list alone."),
+    (
+        '{"answer": {"0": "a"}}',
+        1,
+        'This JSON holds columns, not rows. In pandas, save it with orient="records".',
+    ),
     (JSONL + '{"answer": "cut of\n', 3, "Not valid JSON at character 12: Unterminated string."),
     (JSONL + '"text"\n', 3, "Expected a JSON object."),
     ('{"answer": "a", "answer": "b"}', 1, "'answer' is given twice."),

@@ -1,5 +1,7 @@
 """A report from one sheet, with no rubric to write."""
 
+from pathlib import Path
+
 import pytest
 
 from labeling.errors import BadFile
@@ -31,6 +33,12 @@ def test_known_columns_need_no_mapping():
     assert (report.judge.name, report.cases.disputed) == ("Judge", 1)
     assert report.confusion == Confusion(tp=1, fp=1, tn=1, fn=0)
     assert report.humans.raw_agreement.value == 0.5
+
+
+def test_the_sample_sheet_needs_none_either():
+    report = calibrate((Path(__file__).parents[2] / "examples/support/sheet.csv").read_text(encoding="utf-8"))
+
+    assert (report.judge.name, report.cases.total, report.humans.raw_agreement.n) == ("judge", 40, 40)
 
 
 def test_one_persons_votes_are_the_labels():
