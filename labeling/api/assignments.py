@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from rest_framework import serializers
 
 from labeling.amendments import amend_vote
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.ballots import Ballot
 from labeling.models import Assignment, Role, Vote
-from labeling.queue import count_reserved, next_assignment, pass_on, submit_vote
+from labeling.queue import assignment_of, count_reserved, next_assignment, pass_on, submit_vote
 from labeling.visibility import blind_view
 
 
@@ -96,9 +96,11 @@ def choices_of(ballot: Ballot) -> dict[str, Sequence[str]]:
     return {name: criterion.choices for name, criterion in ballot.questions.items()}
 
 
-def _assignment_or_404(call: Call, **lookup: object) -> Assignment:
-    mine = Assignment.objects.filter(expert__user=call.user, expert__is_expert=True)
-    return get_object_or_404(mine.select_related("expert__project", "rubric_version"), **lookup)
+def _assignment_or_404(call: Call, *, pk: int, state: str | None = None) -> Assignment:
+    assignment = assignment_of(call.user, pk)
+    if assignment is None or state not in (None, assignment.state):
+        raise Http404
+    return assignment
 
 
 def _typed(call: Call) -> dict[str, Any]:

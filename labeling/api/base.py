@@ -13,13 +13,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponseBase
 from django.urls import URLPattern, path
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from drf_spectacular.utils import extend_schema
 from knox.auth import TokenAuthentication
+from knox.crypto import hash_token
+from knox.models import AuthToken
 from rest_framework import serializers
 from rest_framework.exceptions import AuthenticationFailed, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -32,6 +35,7 @@ from labeling.api import bodies
 from labeling.api.errors import ErrorSerializer
 from labeling.api.paging import Page, page_of
 from labeling.models import Participant, Project, Role, User
+from labeling.prepared import Given, prepared
 from labeling.views.access import member_or_404, signed_in
 from labeling.words import listed
 
@@ -136,7 +140,16 @@ class Token(TokenAuthentication):  # type: ignore[misc]
         # Knox would crash on bytes that are not text.
         if not token.isalnum():
             raise AuthenticationFailed(_("Invalid token."))
+        # Knox's own search takes two unprepared queries, so it is left to refuse the rest.
+        for found in _tokens(digest=hash_token(token.decode()), now=timezone.now()):
+            return self.validate_user(found)
         return super().authenticate_credentials(token)
+
+
+@prepared
+def _tokens(digest: Given, now: Given) -> QuerySet[Any]:
+    live: QuerySet[Any] = AuthToken.objects.filter(Q(expiry=None) | Q(expiry__gt=now), digest=digest)
+    return live.select_related("user")
 
 
 class TokenScheme(KnoxTokenScheme):  # type: ignore[no-untyped-call]

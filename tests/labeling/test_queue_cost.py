@@ -34,7 +34,7 @@ def test_the_queries_of_a_vote_and_the_next_case(db, django_assert_num_queries):
     with django_assert_num_queries(35):
         vote_on_page(browser, page)
     assignment = next_assignment(expert).pk
-    with django_assert_num_queries(37):
+    with django_assert_num_queries(35):
         vote_by_api(script, assignment)
 
 
