@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
@@ -73,7 +72,7 @@ def ballot_for_ruling(project: Project, case: Case) -> Ballot:
 
     The dispute's urgency can still hint at which is which, since the accept rule treats them differently.
     """
-    coin = salted_hmac("sides", str(case.pk)).digest()[0] % 2 == 1
+    coin = project.draw(case, "sides") % 2 == 1
     return Ballot(project.rubric, candidate_first=coin if project.rubric.is_pairwise else None)
 
 

@@ -15,6 +15,8 @@ from labeling.words import fold, quoted
 
 MAX_EVIDENCE = 100
 MAX_QUOTE_CHARACTERS = 5_000
+# By `candidate_first`.
+CANDIDATE_SHOWN_AS = {True: "A", False: "B", None: None}
 
 Evidence = dict[str, Any]
 

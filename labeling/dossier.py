@@ -6,10 +6,9 @@ from datetime import datetime
 from operator import attrgetter
 
 from django.db.models import Q
-from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from labeling.ballots import Ballot, Evidence
+from labeling.ballots import CANDIDATE_SHOWN_AS, Ballot, Evidence
 from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.visibility import may_read_doubt, may_take_votes, record_sightings
@@ -51,16 +50,19 @@ class Dossier:
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
         self._told = Q() if named else FRESH
         votes = case.votes.filter(self._told).select_related("voter", "rubric_version", "assignment")
-        self._votes = [] if may_take_votes(case) else list(votes.order_by("pk"))
-        voter_ids = {vote.voter_id for vote in self._votes or votes}
+        cast = list(votes.order_by("pk"))
+        self._votes = [] if may_take_votes(case) else cast
+        voter_ids = list(dict.fromkeys(vote.voter_id for vote in cast))
         argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=voter_ids)
         # Reading only a flag or a skip leaves a later vote blind.
         if self._votes or any(
             rows.filter(self._told).exists() for rows in (argued, case.rulings, case.proposals)
         ):
             record_sightings(reader, [case.pk])
-        # An order that says nothing of who voted, or who voted first.
-        voters = sorted(voter_ids, key=lambda pk: salted_hmac("seat", f"{case.pk}.{pk}").digest())
+        # An order that says nothing of who voted, or who voted first. A doubt draws it anew, as the
+        # settled case has since shown whose seat was whose.
+        since = case.doubted_at and case.doubted_at.timestamp()
+        voters = sorted(voter_ids, key=lambda pk: reader.project.draw(case, since, voter_ids.index(pk)))
         self._seats = {pk: seat for seat, pk in enumerate(voters, start=1)}
 
     def stances(self) -> list[Stance]:
@@ -97,7 +99,7 @@ class Dossier:
             return ""
         if self._ballot.candidate_first is not None:
             return _("This voter saw A and B the other way round.")
-        return _("This voter saw the candidate as %s.") % ("A" if candidate_first else "B")
+        return _("This voter saw the candidate as %s.") % CANDIDATE_SHOWN_AS[candidate_first]
 
     def _vote(self, vote: Vote) -> Entry:
         what = _("amended their vote") if vote.revision > 1 else _("voted")

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.api.bulk import import_table, table_operation
 from labeling.api.paging import Page, Paging, paged
+from labeling.ballots import CANDIDATE_SHOWN_AS
 from labeling.imports.base import Imported
 from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.models import Ruling, Vote
@@ -42,6 +43,12 @@ class StoredVoteSerializer(SaidSerializer):
     evidence = serializers.ListField(child=serializers.DictField())
     revision = serializers.IntegerField(help_text="Above 1 for an amendment")
     blind = serializers.BooleanField(help_text="Its author had not seen others' answers")
+    candidate_shown_as = serializers.SerializerMethodField(
+        help_text="In a pair, A or B, as a note may call it"
+    )
+
+    def get_candidate_shown_as(self, vote: Vote) -> str | None:
+        return CANDIDATE_SHOWN_AS[vote.assignment.candidate_first] if vote.assignment else None
 
 
 class StoredRulingSerializer(SaidSerializer):
@@ -55,7 +62,7 @@ class StoredRulingSerializer(SaidSerializer):
 @operation("List the votes", roles=REPORT_READERS, query=VoteFilters, reply=paged(StoredVoteSerializer))
 def list_votes(call: Call) -> Page[Vote]:
     """Every vote with its author, oldest first. Those on a case show once it is settled or excluded."""
-    votes = Vote.objects.select_related("voter")
+    votes = Vote.objects.select_related("voter", "assignment")
     if "annotator" in call.query:
         votes = votes.filter(voter__name=call.query["annotator"])
     return _on_finished_cases(call, votes)

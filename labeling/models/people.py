@@ -1,4 +1,5 @@
 from functools import cached_property
+from secrets import token_hex
 from typing import TYPE_CHECKING, ClassVar
 
 from django.contrib.auth.models import AbstractUser
@@ -10,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from labeling.errors import Conflict
 from labeling.prepared import Given, prepared
 from labeling.rubric import Rubric
+from labeling.words import digest
 
 if TYPE_CHECKING:
     from labeling.models.cases import Case, CaseSet
@@ -46,6 +48,7 @@ class Project(models.Model):
         default=False, help_text="Voters may settle their own disputes together."
     )
     piloting = models.BooleanField(default=False, help_text="Only the pilot's cases are handed out.")
+    draw_key = models.CharField(max_length=64, default=token_hex, help_text="Never shown. See `draw`.")
     created_at = models.DateTimeField(auto_now_add=True)
     hidden_at = models.DateTimeField(
         null=True, help_text="Set while it is read from an archive or deleted, and renewed with each batch."
@@ -84,6 +87,13 @@ class Project(models.Model):
         """All that people label: the calibration set, and the audits of evaluations."""
         cases = self.calibration_set.cases.model
         return cases.objects.filter(case_set__in=self.case_sets.all()).exclude(status=cases.Status.UNASKED)
+
+    def draw(self, case: "Case", *purpose: object) -> int:
+        """A number that no member can work out, and that is the same after a restore or a move.
+
+        People write of "answer A" and "Voter 2", so it rests on no primary key, nor on the server's secret.
+        """
+        return int(digest([self.draw_key, case.external_id, case.text_key, *purpose]), 16)
 
     def hold(self) -> None:
         """Wait for other project-wide changes, and keep them out until this transaction ends.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
+from labeling.ballots import CANDIDATE_SHOWN_AS
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote
 from labeling.rubric import Answers
 from releases.audits import withheld_cases
@@ -23,14 +24,19 @@ def votes_table(scope: Scope) -> Table:
     """One row for each person and case, as an import wants it. `history` has the votes that led to it."""
     version = scope.project.rubric_version
     questions = list(version.rubric.questions)
-    columns = ["case", "annotator", *questions, "note", *added_columns(*MARKS, beside=questions).values()]
+    # A note on a pair may speak of A and B.
+    sides = ["candidate_shown_as"] * version.rubric.is_pairwise
+    added = added_columns(*MARKS, *sides, beside=questions)
+    columns = ["case", "annotator", *questions, "note", *added.values()]
 
     def rows() -> Iterator[Row]:
         for cases in scope.read(scope.voted_cases, "external_id", "doubted_at"):
             for (pk, name), votes in _votes_on(scope, cases).items():
                 case_id, doubted_at = cases[pk]
                 answers, note, marks = _stance(votes, doubted_at, version)
-                values = (case_id, name, *map(answers.get, questions), note, *marks)
+                noted = next((vote for vote in reversed(votes) if vote.note), votes[-1])
+                shown_as = [noted.candidate_shown_as] * len(sides)
+                values = (case_id, name, *map(answers.get, questions), note, *marks, *shown_as)
                 yield dict(zip(columns, values, strict=True))
 
     return Table(columns, rows())
@@ -45,6 +51,7 @@ class _Cast(NamedTuple):
     imported: bool
     rubric_version: int
     created_at: datetime
+    candidate_shown_as: str | None
 
 
 def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], list[_Cast]]:
@@ -52,13 +59,26 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
     # Checked again in the same statement: a case may since have gone back for new, hidden votes.
     votes = Vote.objects.filter(case__in=between(scope.voted_cases, cases)).order_by("case", "pk")
     cast = defaultdict(list)
-    for case, name, answers, evidence, note, revision, blind, source, number, when in votes.values_list(
+    for (
+        case,
+        name,
+        answers,
+        evidence,
+        note,
+        revision,
+        blind,
+        source,
+        number,
+        when,
+        first,
+    ) in votes.values_list(
         *("case", "voter__name", as_text("answers"), as_text("evidence"), "note", "revision", "blind"),
-        *("imported", "rubric_version__number", "created_at"),
+        *("imported", "rubric_version__number", "created_at", "assignment__candidate_first"),
     ):
         if case in cases:
             said = (from_json(answers), from_json(evidence), note)
-            cast[case, name].append(_Cast(*said, revision, blind, source is not None, number, when))
+            side = CANDIDATE_SHOWN_AS[first]
+            cast[case, name].append(_Cast(*said, revision, blind, source is not None, number, when, side))
     return cast
 
 

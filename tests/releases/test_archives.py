@@ -12,7 +12,9 @@ from judging.models import Connection, Consultation, Run, Verdict
 from judging.plans import Plan
 from judging.runs import resume_run, start_run
 from labeling.accounts import create_api_token
+from labeling.adjudication import ballot_for_ruling
 from labeling.belonging import project_models, rows_of
+from labeling.dossier import Dossier
 from labeling.imports.base import Pace
 from labeling.imports.cases import CaseImporter
 from labeling.models import Import, Project
@@ -28,6 +30,7 @@ from reports.exams.reading import opened_cases
 from reports.exams.taking import exam_report
 from reports.exams.wear import use_of
 from tests.judging.driving import connected_judge, finish, together
+from tests.labeling.disputing import PAIRWISE
 from tests.labeling.test_audit_log import rows as log_of
 from tests.releases.archiving import STORED, archived, assert_holds_all_of, moved, tables_in
 from tests.releases.exporting import exported
@@ -37,7 +40,7 @@ from tests.support.whole_project import whole_project
 
 NOT_ARCHIVED = {"Invitation", "Upload"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
-ADDED_COLUMNS = {}
+ADDED_COLUMNS = {"project": {"draw_key"}}
 
 
 def test_every_table_of_a_project_is_archived_or_left_out_on_purpose():
@@ -205,3 +208,31 @@ def test_an_archive_is_of_one_moment_and_keeps_no_voter_waiting(committed_db, mo
 
     assert (tables["cases"][0]["status"], tables["votes"]) == ("open", [])
     assert project.cases.get().status == "settled"
+
+
+def test_a_dispute_keeps_its_sides_and_seats_on_a_server_with_another_secret(db, settings):
+    """Comments and reasons speak of answer A and Voter 2."""
+    project = build.make_project(rubric=PAIRWISE)
+    build.add_cases(project, [{"id": f"p{n}", "baseline": "Old.", "candidate": "New."} for n in range(30)])
+    sides = {"baseline.correct": "pass", "candidate.correct": "pass"}
+    build.add_votes(
+        project,
+        [
+            {"case": f"p{n}", "annotator": name, "note": name, "preference": preference, **sides}
+            for n in range(30)
+            for name, preference in (("ann", "baseline"), ("ben", "candidate"))
+        ],
+    )
+    build.member(project, "judy", "adjudicator")
+
+    def drawn(project):
+        reader = project.participants.get(name="judy")
+        for case in project.cases.order_by("pk"):
+            ballot = ballot_for_ruling(project, case)
+            yield ballot.candidate_first, Dossier(case, reader, ballot, named=False).stances()[0].note
+
+    before = list(drawn(project))
+    settings.SECRET_KEY = "the key of another install"
+
+    assert list(drawn(moved(project).project)) == before
+    assert [set(one) for one in zip(*before, strict=True)] == [{True, False}, {"ann", "ben"}]

@@ -20,11 +20,13 @@ from labeling.splits import lock_test_split
 from releases.exports import scope
 from reports.calibration import project_report
 from tests.labeling.disputing import PAIRWISE, configure, decide, voted
+from tests.labeling.test_pairs import hand
 from tests.releases.exporting import columns, exported, exported_file, start_export
 from tests.releases.releasing import Team
 from tests.reports.examining import vote_again
 from tests.support import build, texts
 from tests.support.build import FAIL, PASS, case_row
+from tests.support.clients import api_client
 
 IMPORTERS = {"cases": CaseImporter, "votes": VoteImporter, "labels": LabelImporter}
 
@@ -141,6 +143,20 @@ def test_a_vote_has_its_author_its_marks_and_what_it_was_before(db):
         (2, PASS, "On reflection.", False),
     ]
     assert ben["history"][0]["created_at"] == vote.created_at.isoformat(timespec="microseconds")
+
+
+@pytest.mark.parametrize(("candidate_first", "side"), [(True, "A"), (False, "B")])
+def test_a_vote_on_a_pair_says_which_side_its_note_calls_a(db, candidate_first, side):
+    project = build.make_project(rubric="kind: pairwise\npreference: {question: Q}", votes_per_case=1)
+    build.add_cases(project, [{"id": "p1", "baseline": "Old.", "candidate": "New."}])
+    expert = build.member(project, "ann", "expert", "viewer")
+    hand(expert, candidate_first)
+    build.vote_next(expert, {"preference": side}, f"{side} is clearer.")
+
+    listed = api_client(expert).get("/api/v1/projects/support/votes/").json()["results"]
+
+    assert columns(exported(project, "votes"), "preference", "candidate_shown_as") == [("candidate", side)]
+    assert columns(listed, "candidate_shown_as") == [(side,)]
 
 
 def test_votes_from_before_a_doubt_are_only_history(db):
