@@ -8,13 +8,13 @@ from secrets import token_hex
 from typing import Any
 
 from django.contrib.sessions.models import Session
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import CASCADE, CharField, Field, JSONField, TextField
 from django.utils.translation import gettext as _
 
 from labeling.accounts import find_user, hold_accounts
 from labeling.audit import record_event
-from labeling.belonging import overwrite_freed_space, project_models, rows_of
+from labeling.belonging import empty_write_ahead_log, overwrite_freed_space, project_models, rows_of
 from labeling.errors import Refused
 from labeling.members import set_roles
 from labeling.models import Participant, Project, Tombstone, User
@@ -47,9 +47,7 @@ def anonymise(name: str, *, only_in: Project | None = None) -> Anonymised:
             _rename(person, alias, pattern)
         if user:
             _close_account(user, alias)
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    empty_write_ahead_log()
     projects = [person.project for person in people]
     return Anonymised(alias, [project.slug for project in projects], Counter(_mentions(projects, pattern)))
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from judging.models import Run
 from labeling.batches import BATCH_SIZE
-from labeling.belonging import overwrite_freed_space, project_models, rows_of
+from labeling.belonging import empty_write_ahead_log, overwrite_freed_space, project_models, rows_of
 from labeling.errors import Refused
 from labeling.members import require_role
 from labeling.models import Participant, Project, Role, Tombstone
@@ -75,6 +75,7 @@ def remove_rows(project_id: int) -> None:
             for model in reversed(project_models()):
                 while _remove_batch(model, project_id):
                     hidden.update(hidden_at=timezone.now())
+            empty_write_ahead_log()
             return
         except IntegrityError:
             # Work that was under way, such as a judge's call, has added a row behind this pass.

@@ -1,5 +1,7 @@
 """An owner deletes a whole project, on purpose and on the record."""
 
+from pathlib import Path
+
 import pytest
 from django.core.files.base import ContentFile
 from django.db import connection
@@ -125,3 +127,20 @@ def test_after_a_migration_no_new_project_inherits_a_tombstone(committed_db):
 
     assert build.make_project().pk > project.pk
     assert_refused("DELETE FROM labeling_event")
+
+
+def test_no_file_of_sqlite_still_holds_a_deleted_projects_text(committed_db):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL reuses the space in its own time")
+    project = build.make_project()
+    build.add_cases(project, [{"id": "c1", "answer": "A zebra's secret."}])
+    database = Path(connection.settings_dict["NAME"])
+
+    def is_on_disk():
+        return any(b"zebra's secret" in one.read_bytes() for one in database.parent.glob(f"{database.name}*"))
+
+    assert is_on_disk()
+    delete_project(project=project, confirm="support", reason="The contract has ended.")
+    remove_rows(project.pk)
+
+    assert not is_on_disk()
