@@ -2,9 +2,11 @@
 
 import pytest
 
+from labeling.ballots import Ballot
 from labeling.discussion import comment
+from labeling.dossier import Dossier
 from labeling.queue import next_assignment, pass_on
-from tests.labeling.disputing import afresh, configure, decide, dispute_url
+from tests.labeling.disputing import afresh, configure, decide, dispute_url, voted
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -34,3 +36,18 @@ def test_neither_times_nor_order_match_the_log_until_the_case_is_settled(db, ord
     log = words_of(client.get("/projects/support/log/"))
     assert ("ann commented" in log, "ben proposed" in log) == (True, True)
     assert client.get(address).text.count("<time") == 6
+
+
+def test_seats_that_were_learnt_before_a_doubt_tell_nothing_after_it(db):
+    project = voted(*[[PASS, FAIL]] * 30)
+    reader = build.member(project, "adjudicator")
+
+    def first_seats():
+        cases, ballot = project.cases.order_by("pk"), Ballot(project.rubric)
+        return [Dossier(case, reader, ballot, named=False).stances()[0].answers for case in cases]
+
+    before = first_seats()
+    assert first_seats() == before
+    project.cases.update(doubted_at=project.created_at)
+
+    assert first_seats() != before
