@@ -31,7 +31,9 @@ def last_text(value: Any) -> str:
 
 def comparable_text(value: Any) -> str:
     """Letter case and spacing aside."""
-    return " ".join(inline_text(value).casefold().split())
+    text = inline_text(value).casefold()
+    # No other white space is printable, and splitting a long text is slow.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def inline_text(value: Any) -> str:

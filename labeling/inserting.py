@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.base import ModelState
+
+M = TypeVar("M", bound=models.Model)
 
 _AS_THEY_ARE = (
     models.CharField,
@@ -12,6 +16,13 @@ _AS_THEY_ARE = (
     models.BooleanField,
     models.ForeignKey,
 )
+
+
+def like(template: M, **values: object) -> M:
+    """An unsaved row, with the template's values for all else. A model's own constructor takes far longer."""
+    row = object.__new__(type(template))
+    row.__dict__ = {**vars(template), **values, "_state": ModelState()}
+    return row
 
 
 def insert_rows(rows: Sequence[models.Model]) -> None:

@@ -15,7 +15,7 @@ project_app = typer.Typer(help="Make, move and delete projects.", no_args_is_hel
 user_app = typer.Typer(help="Add people, let them back in, and anonymise them.", no_args_is_help=True)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-ServerUrl = Annotated[str, typer.Option(help="The server's address, for the link.")]
+ServerUrl = Annotated[str, typer.Option(envvar="JURAT_URL", help="The server's address, for the link.")]
 
 
 @project_app.command("create")

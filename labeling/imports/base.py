@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
+from operator import length_hint
 from pathlib import PurePath
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -14,7 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
-from labeling.batches import BATCH_SIZE, batches
+from labeling.batches import BATCH_SIZE
 from labeling.errors import BadFile, Conflict, Refused
 from labeling.files.columns import Aliases
 from labeling.files.tables import Row, Table
@@ -28,6 +29,8 @@ M = TypeVar("M", bound=models.Model)
 
 # An import that has written nothing for this long is taken to have been killed.
 SILENCE = timedelta(seconds=15)
+LARGEST_BATCH = 2500
+BATCH_CHARACTERS = 5_000_000
 
 
 @dataclass
@@ -161,7 +164,7 @@ class Importer(ABC, Generic[M]):
         return _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
 
     def _read_file(self, pace: Pace) -> None:
-        for rows in batches(islice(self.rows(), pace.first_rows)):
+        for rows in _growing_batches(islice(self.rows(), pace.first_rows)):
             self.take(rows)
             pace.on_progress(rows[-1].line)
         if not self.table.problems:
@@ -175,6 +178,20 @@ class Importer(ABC, Generic[M]):
             raise Conflict(
                 _("This import stalled and another took its place. Nothing was stored; try again.")
             )
+
+
+def _growing_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The larger the table, the more pages of its indexes a commit rewrites. So commits get rarer."""
+    batch: list[Row] = []
+    size, characters = BATCH_SIZE, 0
+    for row in rows:
+        batch.append(row)
+        characters += sum(map(length_hint, chain(row.values.values(), row.others.values())))
+        if len(batch) == size or characters > BATCH_CHARACTERS:
+            yield batch
+            batch, size, characters = [], min(2 * size, LARGEST_BATCH), 0
+    if batch:
+        yield batch
 
 
 def _begin(record: Import, pace: Pace) -> None:

@@ -11,6 +11,7 @@ from labeling.errors import Refused
 from labeling.files.columns import CASE_ALIASES
 from labeling.files.tables import Row
 from labeling.imports.base import Importer
+from labeling.inserting import like
 from labeling.models import Case
 from labeling.splits import check_anchors, follow_placed_cases
 from labeling.visibility import is_split
@@ -70,6 +71,13 @@ class CaseReader(Importer[Case]):
             note = _("Cases with an empty answer: %(count)d, the first on %(place)s.")
             yield note % {"count": self.empty_answers, "place": self.file.place(self.first_empty_line)}
 
+    @cached_property
+    def _template(self) -> Case:
+        project = self.project
+        return Case(
+            case_set=project.calibration_set, imported=self.record, votes_needed=project.votes_per_case
+        )
+
     def _read(self, row: Row) -> Case:
         external_id = row.identifier("id")
         group = row.identifier("group", required=False)
@@ -89,16 +97,14 @@ class CaseReader(Importer[Case]):
             group_key = digest(["input", content["input"]])
         else:
             group_key = digest(["case", external_id])
-        return Case(
-            case_set_id=self.project.calibration_set.pk,
-            imported_id=self.record.pk,
+        return like(
+            self._template,
             external_id=external_id,
             content=content,
             metadata={name: value for name, value in row.others.items() if value not in (None, "")},
             group=group,
             group_key=group_key[:32],
             text_key=_text_key(content),
-            votes_needed=self.project.votes_per_case,
             split=split,
             position=int(digest([self.project.slug, external_id])[:15], 16),
         )
