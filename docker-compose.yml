@@ -1,10 +1,15 @@
 # Jurat for a team. docs/deploying.md says what goes in .env, and how to add HTTPS.
 name: jurat
 
+# Docker's default keeps a log for ever. This one rotates it.
+x-logging: &logging
+  driver: local
+
 x-jurat: &jurat
   build: .
   init: true
   restart: unless-stopped
+  logging: *logging
   # Your settings and the judges' keys.
   env_file: .env
   environment:
@@ -54,7 +59,13 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    command: [postgres, -c, max_connections=200]
+    logging: *logging
+    command:
+      - postgres
+      - --max_connections=200
+      # A statement that failed, and an error's details, would put case text in the log.
+      - --log_min_error_statement=panic
+      - --log_error_verbosity=terse
     environment:
       POSTGRES_USER: jurat
       POSTGRES_DB: jurat
@@ -71,6 +82,7 @@ services:
   redis:
     image: redis:8
     restart: unless-stopped
+    logging: *logging
     # It only wakes workers, so it has nothing to keep.
     command: [redis-server, --port, "6379", --save, "", --appendonly, "no"]
     healthcheck:

@@ -81,13 +81,15 @@ def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
 
 
 @transaction.atomic
-def tend_leases(run: Run, mine: Sequence[Claim] = ()) -> None:
+def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True) -> None:
     """Renews this worker's leases, and takes back those that have run out, of any run on the connection."""
     hold_run(run)
     for count in {claim.call.claims for claim in mine}:
         held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
         held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
-    _under_way(run).filter(due_at__lt=timezone.now()).update(state=Call.State.WAITING, due_at=run.created_at)
+    if take_back:
+        ended = _under_way(run).filter(due_at__lt=timezone.now())
+        ended.update(state=Call.State.WAITING, due_at=run.created_at)
 
 
 def _next_calls(run: Run, wanted: int, share: Share) -> Sequence[Call]:

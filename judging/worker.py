@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from judging import costs
 from judging.asking import Request
-from judging.claims import ALONE, Share, claim_calls, tend_leases
+from judging.claims import ALONE, LEASE, Share, claim_calls, tend_leases
 from judging.models import Exchange, Run
 from judging.providers import ask
 from judging.providers.base import CallFailed, Trouble
@@ -44,7 +44,11 @@ def work_through(run: Run) -> None:
             if not shift.claims:
                 raise
             # These calls are paid for, so their replies wait here until the database is back.
+            if not shift.was_cut_off:
+                logger.exception("Run %d waits for the database, and keeps its replies", run.pk)
             shift.was_cut_off = True
+            # The other workers could not renew their leases either, and hold replies too.
+            shift.take_back_at = time.monotonic() + LEASE.total_seconds()
             connections.close_all()
             time.sleep(OUTAGE_SECONDS)
 
@@ -59,7 +63,7 @@ class _Shift:
         self.arrivals: SimpleQueue[Outcome] = SimpleQueue()
         self.unstored: list[Outcome] = []
         self.was_cut_off = False
-        self.tend_at = 0.0
+        self.tend_at = self.take_back_at = 0.0
         self.settled = 0
 
     @property
@@ -68,7 +72,7 @@ class _Shift:
 
     def take_turn(self) -> None:
         if time.monotonic() >= self.tend_at:
-            tend_leases(self.run, list(self.claims.values()))
+            tend_leases(self.run, list(self.claims.values()), take_back=time.monotonic() >= self.take_back_at)
             self.share = _share_of(self.run)
             self.tend_at = time.monotonic() + TENDING_SECONDS
         if self.was_cut_off:

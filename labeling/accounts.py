@@ -6,7 +6,7 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from knox.models import AuthToken
@@ -86,7 +86,9 @@ def revoke_api_token(*, user: User, key: str) -> bool:
 
 
 def needs_first_account() -> bool:
-    return not User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists()
+    """Nobody can sign in. The link can claim any name, so it must not return to a team on single sign-on."""
+    has_password = ~Q(password__startswith=UNUSABLE_PASSWORD_PREFIX)
+    return not User.objects.filter(has_password | Q(identities__isnull=False)).exists()
 
 
 def _setup_signer() -> signing.TimestampSigner:

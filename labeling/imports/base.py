@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import chain, islice
@@ -45,7 +46,8 @@ class Imported:
 
 @dataclass
 class Pace:
-    """`on_progress` is called after each batch, with the line reached, and while the import waits its turn.
+    """`on_progress` is called after each batch, with the line reached, and with 0 while the import waits its
+    turn or clears rows away.
 
     With `first_rows`, a check reads no further.
     """
@@ -126,7 +128,7 @@ class Importer(ABC, Generic[M]):
                 self.publish()
                 self.announce(actor)
         except BaseException:
-            _discard(self.record)
+            _discard(self.record, pace)
             raise
         return self.outcome()
 
@@ -199,7 +201,7 @@ def _begin(record: Import, pace: Pace) -> None:
     hidden = record.project.imports.filter(published=False)
     while True:
         for dead in hidden.filter(touched_at__lt=timezone.now() - SILENCE):
-            _discard(dead)
+            _discard(dead, pace)
         with transaction.atomic():
             record.project.hold()
             if not hidden.exists():
@@ -210,7 +212,7 @@ def _begin(record: Import, pace: Pace) -> None:
         time.sleep(0.2)
 
 
-def _discard(record: Import) -> None:
+def _discard(record: Import, pace: Pace) -> None:
     if not Import.objects.filter(pk=record.pk, published=False).update(abandoned=True):
         return
     staged = [key.model for key in _keys_to(Import)]
@@ -219,6 +221,9 @@ def _discard(record: Import) -> None:
         rows = model._base_manager
         while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
             rows.filter(pk__in=ids).delete()
+            # This can outlast an upload's lease. One that was cancelled must still clear its rows away.
+            with suppress(Refused):
+                pace.on_progress(0)
     with transaction.atomic():
         record.project.hold()
         # Names that came only with this file go with it.

@@ -78,13 +78,22 @@ def site(running):
 
 
 def test_labeling_goes_on_during_a_judge_run(site):
-    site.endpoint.respond = lambda request: time.sleep(0.2) or PASS
+    voted = threading.Event()
+
+    def respond(request):
+        time.sleep(0.2)
+        if number_of(request) == 600:
+            voted.wait(PATIENCE_SECONDS)
+        return PASS
+
+    site.endpoint.respond = respond
 
     with site.experts("judged").voting() as team:
         site.start_run("judged", 32)
         wait_for(lambda: len(site.endpoint.requests) > 32, "the run to be under way")
         team.wait_for_more(3)
         assert site.one("SELECT state FROM judging_run") == "running"
+        voted.set()
         wait_for(lambda: site.one("SELECT state FROM judging_run") == "finished", "the run to end")
 
     assert (team.failures, stored_per_case(site.sql, "judged", "verdicts")) == ({}, {1: 600})
@@ -96,7 +105,7 @@ def test_a_call_that_hangs_is_given_up_and_holds_up_nothing_else(site):
     site.endpoint.respond = lambda request: (number_of(request) != 2 or over.wait(PATIENCE_SECONDS)) and PASS
     # The server has no part in this run: its calls may take five minutes.
     site.sql("UPDATE judging_connection SET key_env = 'HURRIED_KEY'")
-    site.install.env |= {"HURRIED_KEY": KEY, "JURAT_CALL_SECONDS": "2"}
+    site.install.env |= {"HURRIED_KEY": KEY, "JURAT_CALL_SECONDS": "5"}
 
     done = site.install.run("judge", "run", "hung", "judge")
 

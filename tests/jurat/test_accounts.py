@@ -3,10 +3,12 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from jurat.views import password_link
-from labeling import accounts
+from labeling import accounts, session_tasks
 from labeling.errors import Refused
 from labeling.models import Role, User
 from tests.jurat.visitor import NEW_PASSWORD, PASSWORD
@@ -47,6 +49,26 @@ def test_first_account_uses_up_every_setup_link_and_owns_the_projects_without_an
     operator = User.objects.get(is_operator=True)
     assert [(one.project, one.roles) for one in operator.participations.all()] == [(ownerless, [Role.OWNER])]
     assert accounts.find_user("second") is None
+
+
+def test_setup_link_cannot_claim_the_account_of_someone_who_has_only_single_sign_on():
+    user = accounts.find_or_create_user("operator")
+    user.identities.create(issuer="https://login.example.com", subject="1")
+
+    assert create_account(setup_link()).status_code == 404
+    assert not signs_in("operator", PASSWORD)
+
+
+def test_ended_sessions_are_cleared_and_not_at_every_sweep(monkeypatch, django_assert_num_queries):
+    monkeypatch.setattr(session_tasks, "_clear_at", 0)
+    for key, days in (("ended", -1), ("live", 1)):
+        Session.objects.create(session_key=key, expire_date=timezone.now() + timedelta(days))
+
+    session_tasks.clear_ended_sessions()
+
+    assert Session.objects.get().pk == "live"
+    with django_assert_num_queries(0):
+        session_tasks.clear_ended_sessions()
 
 
 def test_setup_link_of_another_install_or_of_long_ago_is_dead(settings, monkeypatch):

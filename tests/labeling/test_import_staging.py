@@ -132,7 +132,7 @@ def test_a_killed_import_is_taken_over(monkeypatch):
     project = build.make_project()
     with monkeypatch.context() as killed:
         # A killed process tidies nothing up.
-        killed.setattr(base, "_discard", lambda record: None)
+        killed.setattr(base, "_discard", lambda record, pace: None)
         with pytest.raises(KeyboardInterrupt):
             after_first_batch(many_cases(project), interrupt).run()
     assert Case._base_manager.count() == BATCH_SIZE
@@ -141,6 +141,21 @@ def test_a_killed_import_is_taken_over(monkeypatch):
     assert many_cases(project).run().added == MANY
     assert Case._base_manager.count() == MANY
     assert list(Import.objects.values_list("published", flat=True)) == [True]
+
+
+def test_an_import_shows_that_it_lives_while_it_clears_rows_away_even_if_cancelled():
+    left = []
+
+    def cancel_after_two_batches(line):
+        if not line:
+            left.append(Case._base_manager.count())
+        if not 0 < line < MANY:
+            raise Conflict("Cancelled.")
+
+    with pytest.raises(Conflict, match="Cancelled"):
+        many_cases(build.make_project()).run(pace=base.Pace(cancel_after_two_batches))
+
+    assert (left, Import.objects.count()) == ([MANY - BATCH_SIZE, MANY - 2 * BATCH_SIZE, 0], 0)
 
 
 def test_a_failed_import_keeps_a_person_who_has_no_account_and_has_only_looked():
