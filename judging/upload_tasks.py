@@ -49,7 +49,7 @@ def work_on_upload(upload_id: int) -> None:
 
     try:
         if upload.tries >= MAX_TRIES:
-            raise Refused(_("The import was cut off %d times. Nothing was stored.") % MAX_TRIES)
+            raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES)
         mine.update(lines=table_of(upload).count_lines())
         imported = import_upload(upload, Pace(go_on))
     except Refused as refusal:
