@@ -12,6 +12,7 @@ from labeling.case_text import inline_text
 from labeling.errors import Refused
 from labeling.files.columns import Columns
 from labeling.files.layout import EXPLANATION, LABEL, ROLES, SCORE, VERDICT, VOTE, Layout
+from labeling.files.sheets import speaker_and_question
 from labeling.guessing import doubts
 from labeling.rubric import UNCERTAIN
 from labeling.vocabulary import ACCEPT, REJECT
@@ -87,6 +88,7 @@ class LayoutForm:
             "doubts": [storable(note) for note in doubts(self.sample, rubric, layout)]
             if self.has_roles
             else [],
+            "needs_one_question": self._needs_one_question(layout),
             "tool": self.sample.tool,
             "fields": self.fields,
             "roles": roles if self.has_roles else {},
@@ -101,6 +103,15 @@ class LayoutForm:
             "has_scores": bool(layout.said.get(SCORE))
             or any(said.score for entry in self.sample.entries for said in entry.verdicts),
         }
+
+    def _needs_one_question(self, layout: Layout) -> bool:
+        """A person gave one answer a row, and the rubric asks for several: every row would be refused."""
+        questions = self.upload.project.rubric.questions
+        return len(questions) > 1 and any(
+            self.sample.values(column) and not speaker_and_question(column, questions)[1]
+            for role in (VOTE, LABEL)
+            for column in layout.said.get(role, ())
+        )
 
     def _uses(self, layout: Layout) -> dict[str, str]:
         uses = {fold(column): role for role in ROLES for column in layout.said.get(role, ())}

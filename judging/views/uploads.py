@@ -18,14 +18,17 @@ from labeling.views.uploads import TableField
 
 
 class UploadForm(forms.Form):
-    kind = forms.ChoiceField(choices=Upload.Kind, initial=Upload.Kind.CASES)
+    kind = forms.ChoiceField(choices=Upload.Kind)
     file = TableField(label=_("A CSV, TSV, XLSX, JSON or JSON Lines file"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
 def choose(request: HttpRequest, me: Participant) -> HttpResponse:
-    form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
+    if request.method == "POST":
+        form = UploadForm(request.POST, request.FILES)
+    else:
+        form = UploadForm(initial={"kind": request.GET.get("kind", Upload.Kind.CASES)})
     if form.is_valid():
         try:
             upload = receive(owner=me, kind=form.cleaned_data["kind"], file=form.files["file"])  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ class DeletionForm(forms.Form):
 def delete(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     form = DeletionForm(request.POST if request.method == "POST" else None)
-    form.fields["confirm"].label = _("Type %s to confirm") % project.slug
+    form.fields["confirm"].label = _("Type “%s” to confirm") % project.slug
     if form.is_valid():
         try:
             delete_project(project=project, owner=me, **form.cleaned_data)

@@ -69,6 +69,27 @@ def test_each_kind_of_table_can_be_uploaded_and_is_not_added_twice(owner, tmp_pa
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_sheet_of_single_answers_says_how_to_fit_a_longer_rubric(db, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path
+    rubric = "criteria: {right: {question: Right}, kind: {question: Kind}}"
+    owner = build.member(build.make_project(rubric=rubric), "maker", "owner")
+
+    assert "but the rubric asks 2 questions" in words_of(preview(owner, "answer,Rater 1\nSo.,yes\n"))
+    repeated_id = words_of(
+        preview(owner, "answer,Rater 1.right,Rater 1.kind,id\nSo.,yes,yes,1\nNo.,no,no,1\n")
+    )
+    assert "cannot be imported yet" in repeated_id
+    assert "but the rubric asks" not in repeated_id
+
+
+def test_the_judges_page_leads_to_an_import_of_verdicts(owner):
+    client, address = signed_in(owner), "/projects/support/import/?kind=verdicts"
+
+    assert address in client.get("/projects/support/judges/").text
+    assert 'value="verdicts" checked' in client.get(address).text
+    assert 'value="cases" checked' in client.get("/projects/support/import/").text
+
+
 def test_a_preview_shows_the_guess_and_stores_nothing(owner):
     page = preview(owner, "Week 2\nQuestion,response,Rater 1,topic\n<b>Why?</b>,So.,Yes,007\n")
 

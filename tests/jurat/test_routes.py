@@ -1,6 +1,7 @@
 """Every route, as every role, as a member of another project, and signed out."""
 
 from copy import deepcopy
+from types import SimpleNamespace
 
 import pytest
 from django.db import transaction
@@ -9,7 +10,7 @@ from django.test import Client
 from labeling.models import Event, Role
 from tests.support import build
 from tests.support.clients import signed_in
-from tests.support.route import ANYONE
+from tests.support.route import ANYONE, PROJECT
 from tests.support.routes import ROUTES, make_scene, route_names
 
 ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "exam", "person", "invitation"}
@@ -53,6 +54,20 @@ def test_each_route_admits_only_those_it_is_for(db, fake_llm, visitor):
                 assert "Answer " not in response.text, route
                 assert Event.objects.count() == events, route
             transaction.set_rollback(True)
+
+
+@pytest.mark.parametrize("roles", [Role.values, ["viewer"], ["expert"]])
+def test_every_page_of_an_empty_project_opens(db, roles):
+    scene = SimpleNamespace(slug="empty")
+    client = signed_in(build.member(build.make_project("empty"), "first", *roles))
+    pages = [
+        route
+        for route in ROUTES
+        if route.arguments == PROJECT and route.method == "get" and route.is_page and not route.data
+        if route.allowed & set(roles) and not route.name.startswith("api:")
+    ]
+
+    assert {client.get(route.url(scene), follow=True).status_code for route in pages} == {200}
 
 
 def test_a_row_of_another_project_cannot_be_reached_through_ones_own(db, fake_llm):
