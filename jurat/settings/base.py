@@ -53,6 +53,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "jurat.middleware.refuse_large_forms",
 ]
+SESSION_ENGINE = "jurat.signin.sessions"
 ROOT_URLCONF = "jurat.urls"
 TEMPLATES = [
     {
