@@ -85,7 +85,7 @@ def submit_vote(
     if not wanted:
         raise Conflict(_("The rubric changed while you were reading, so this case will be asked again."))
 
-    vote = Vote.objects.create(
+    vote = Vote._base_manager.create(
         project=project,
         case=case,
         voter=expert,
