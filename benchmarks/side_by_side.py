@@ -31,6 +31,7 @@ SHAPES = {
 class Figures:
     cycles: dict[tuple[str, str], float]
     rushes: dict[str, Rush]
+    in_two_processes: Rush
     imported: Usage
     export_seconds: float
     start_seconds: float
@@ -60,7 +61,12 @@ def measure(large: int, exported: int, seconds: float) -> Figures:
         for name in ("small", "done", "ahead"):
             sites[name].server.stop()
         rushes = {way: rush(sites["fresh"], WAYS[way], experts=EXPERTS, seconds=seconds) for way in WAYS}
-    return Figures(cycles, rushes, imports["fresh"], export_seconds, statistics.median(starts), page_bytes)
+        sites["fresh"].server.stop()
+        sites["fresh"].start("--processes", 2)
+        in_two = rush(sites["fresh"], WAYS["API"], experts=EXPERTS, seconds=seconds)
+    return Figures(
+        cycles, rushes, in_two, imports["fresh"], export_seconds, statistics.median(starts), page_bytes
+    )
 
 
 def _export(site: Site, size: int) -> float:
@@ -120,6 +126,16 @@ def print_table(ours: Figures, peer: Peer, large: int, exported: int) -> bool:
             "40, with none of either",
             ratio >= 40 and not one.errors and not one.extra,
         )
+    # The target is for the server as it comes, so this one is only shown.
+    two = ours.in_two_processes
+    row(
+        "The same by API, with `--processes 2`",
+        f"{peer.votes_per_second:g} votes/s",
+        f"{two.votes_per_second:.1f} votes/s, {two.errors} errors, {two.extra} extra votes",
+        f"{two.votes_per_second / peer.votes_per_second:.1f}",
+        "",
+        "",
+    )
     less(f"Import {large:,} cases", peer.import_seconds, ours.imported.seconds, "s", 1.5)
     less("Peak memory in that import", peer.import_mib, ours.imported.peak_mib, "MiB", 3)
     less(f"Export {exported:,} cases with their votes", peer.export_seconds, ours.export_seconds, "s", 10)
