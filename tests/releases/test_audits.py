@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -143,7 +144,8 @@ def test_audited_cases_take_the_ordinary_votes_and_rulings_first_and_stay_out_of
     build.add_cases(team.project, [build.case_row(9, split="dev")])
     evaluation, judge = team.evaluate(["promise"], audit_size=1), build.member(team.project, "adjudicator")
     agreement = peoples_agreement(team.project)
-    assert "r1" not in signed_in(team.olga).get("/projects/support/label/").text
+    # As a whole word: two letters turn up in a random form token now and then.
+    assert not re.search(r"\br1\b", signed_in(team.olga).get("/projects/support/label/").text)
 
     for expert, text in ((team.olga, "promise"), (team.rita, "fine")):
         assert submit_vote(assignment=next_assignment(expert), answers=truth_of(text))[0].blind
