@@ -11,7 +11,7 @@ from judging.file_judges import FileJudge
 from labeling.errors import BadFile, Refused, UnknownWords
 from labeling.files.columns import CASE_ALIASES
 from labeling.files.entries import Entry, Said
-from labeling.files.layout import Layout
+from labeling.files.layout import SCORE, VERDICT, Layout
 from labeling.files.sheets import Sheet
 from labeling.files.tables import Row, read_records
 from labeling.files.text import TextFile
@@ -78,7 +78,7 @@ class CombinedImporter(CaseImporter):
 
     @property
     def may_have_judges(self) -> bool:
-        return bool(self.tool or self.layout.said.get("verdict") or self.layout.said.get("score"))
+        return bool(self.tool or self.layout.said.get(VERDICT) or self.layout.said.get(SCORE))
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         required, optional = super().columns()

@@ -47,7 +47,7 @@ def receive(*, owner: Participant, kind: str, file: "File[Any]") -> Upload:
     try:
         layout = Layout(judge=judge_name_of_file(upload.name) if kind == Upload.Kind.VERDICTS else "")
         upload.layout = asdict(layout)
-        sample = sample_for(upload)
+        sample = sample_for(upload, plain_importer(upload))
         if kind == Upload.Kind.CASES:
             upload.layout = asdict(guess_layout(sample, owner.project.rubric, layout)[0])
         upload.save()
@@ -79,8 +79,7 @@ def plain_importer(upload: Upload) -> Importer[Any]:
         return importer_for(upload, Layout(judge=f"judge-{upload.file.name}"))
 
 
-def sample_for(upload: Upload) -> Sample:
-    importer = plain_importer(upload)
+def sample_for(upload: Upload, importer: Importer[Any]) -> Sample:
     required, optional = importer.columns()
     pairwise = upload.project.rubric.is_pairwise if upload.kind == Upload.Kind.CASES else None
     return sample_of(

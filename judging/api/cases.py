@@ -7,7 +7,7 @@ from labeling.api.base import PROJECT, Call, route
 from labeling.api.bodies import table_of
 from labeling.api.bulk import ColumnMap, table_operation, with_status
 from labeling.api.cases import list_cases
-from labeling.files.layout import Layout, read_pairs
+from labeling.files.layout import Layout
 from labeling.imports.base import Imported
 
 
@@ -26,12 +26,7 @@ def import_cases(call: Call) -> tuple[Imported, int]:
     Another tool's file brings its votes and verdicts. So does a sheet, with `map` for vote, label or verdict.
     """
     asked = call.query
-    layout = Layout.of(
-        read_pairs(asked["map"], "FIELD=COLUMN"),
-        words=read_pairs(asked["word"], "WORD=MEANING"),
-        judge=asked["judge"],
-        threshold=asked["threshold"],
-    )
+    layout = Layout.typed(asked["map"], asked["word"], judge=asked["judge"], threshold=asked["threshold"])
     file = table_of(call.request, "cases")
     return with_status(import_file(project=call.project, file=file, layout=layout, actor=call.me))
 

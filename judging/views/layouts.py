@@ -31,9 +31,9 @@ class ColumnRow:
 
 class LayoutForm:
     def __init__(self, upload: Upload) -> None:
-        self.upload, self.sample = upload, sample_for(upload)
-        self.has_roles = upload.kind == Upload.Kind.CASES
         importer = plain_importer(upload)
+        self.upload, self.sample = upload, sample_for(upload, importer)
+        self.has_roles = upload.kind == Upload.Kind.CASES
         self.required, optional = importer.columns()
         self.fields = [*self.required, *optional]
         self._unmapped = Columns([], self.fields, {}, importer.aliases)

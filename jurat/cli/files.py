@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jurat.cli.common import Slug, open_project, read_table, say, warn
-from labeling.files.layout import Layout, read_mapping, read_pairs
+from labeling.files.layout import Layout, read_mapping
 from labeling.words import listed
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ Words = Annotated[
     list[str] | None,
     typer.Option("--word", metavar="WORD=MEANING", help="What a word means, such as Oui=accept. Repeatable."),
 ]
-Threshold = Annotated[str | None, typer.Option(metavar="SCORE", help="From which a judge's score accepts.")]
+Threshold = Annotated[str, typer.Option(metavar="SCORE", help="From which a judge's score accepts.")]
 Judge = Annotated[str, typer.Option(help="A name for the file's judge, in place of its column's.")]
 
 
@@ -38,13 +38,13 @@ def cases(
     maps: SheetMaps = None,
     words: Words = None,
     judge: Judge = "",
-    threshold: Threshold = None,
+    threshold: Threshold = "",
 ) -> None:
     """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
     project = open_project(slug)
     from judging.combined import import_file
 
-    layout = layout_of(maps, words, judge=judge, threshold=threshold)
+    layout = Layout.typed(maps, words, judge=judge, threshold=threshold)
     _summarise("Cases", file, import_file(project=project, file=read_table(file), layout=layout))
 
 
@@ -55,14 +55,14 @@ def sheet(
     maps: SheetMaps = None,
     words: Words = None,
     judge: Judge = "",
-    threshold: Threshold = None,
+    threshold: Threshold = "",
 ) -> None:
     """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
     project = open_project(slug)
     from judging.combined import import_file
     from labeling.guessing import guess_layout, sample_of
 
-    table, given = read_table(file), layout_of(maps, words, judge=judge, threshold=threshold)
+    table, given = read_table(file), Layout.typed(maps, words, judge=judge, threshold=threshold)
     sample = sample_of(table, pairwise=project.rubric.is_pairwise, named=given.columns)
     layout, notes = guess_layout(sample, project.rubric, given)
     for note in notes:
@@ -103,17 +103,6 @@ def verdicts(
         project=project, file=read_table(file), judge=judge, mapping=read_mapping(maps)
     )
     _summarise("Verdicts", file, imported)
-
-
-def layout_of(
-    maps: list[str] | None, words: list[str] | None, *, judge: str = "", threshold: str | None = None
-) -> Layout:
-    return Layout.of(
-        read_pairs(maps, "FIELD=COLUMN"),
-        words=read_pairs(words, "WORD=MEANING"),
-        judge=judge,
-        threshold=threshold or "",
-    )
 
 
 def _summarise(what: str, file: Path, imported: "Imported") -> None:

@@ -18,8 +18,9 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.files import SheetMaps, Threshold, Words, layout_of
+from jurat.cli.files import SheetMaps, Threshold, Words
 from labeling.errors import Refused
+from labeling.files.layout import Layout
 
 if TYPE_CHECKING:
     from reports.data import Report
@@ -44,7 +45,7 @@ def calibrate(
     ] = None,
     maps: SheetMaps = None,
     words: Words = None,
-    threshold: Threshold = None,
+    threshold: Threshold = "",
     min_votes: Annotated[
         int | None,
         typer.Option(help="Agreeing votes that settle a case: 2, or 1 in a sheet of one person's."),
@@ -72,7 +73,7 @@ def calibrate(
         judge=read_document(judge) if judge else None,
         min_votes=min_votes,
         warn=warn,
-        layout=layout_of(maps, words, threshold=threshold),
+        layout=Layout.typed(maps, words, threshold=threshold),
         is_sheet=bool(sheet),
     )
     print_and_exit(result, format_name)

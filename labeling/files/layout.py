@@ -50,6 +50,14 @@ class Layout:
                 raise Refused(_("The word %s is given two meanings.") % quoted(word))
         return layout
 
+    @classmethod
+    def typed(
+        cls, maps: Iterable[str] | None, words: Iterable[str] | None, *, judge: str = "", threshold: str = ""
+    ) -> Self:
+        """As a command's options, or an address, give it."""
+        columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
+        return cls.of(columns, words=meanings, judge=judge, threshold=threshold)
+
     @property
     def columns(self) -> list[str]:
         return [*filter(None, self.fields.values()), *self.said_columns]
