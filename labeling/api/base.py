@@ -11,6 +11,7 @@ A function gives what its `reply` serializer shows, or that and a status, or a w
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
@@ -92,11 +93,14 @@ class Operation:
             return result
         shown, status = result if type(result) is tuple else (result, next(iter(self.replies)))
         shape = self.replies[status]
-        return Response(shape(shown).data if isinstance(shape, type) else shown, status)
+        return Response(
+            _instance_of(shape).to_representation(shown) if isinstance(shape, type) else shown, status
+        )
 
     def _read_query(self, request: Request) -> dict[str, Any]:
         shape = self.query or serializers.Serializer
-        lists = {name for name, kind in shape().fields.items() if isinstance(kind, serializers.ListField)}
+        fields = _instance_of(shape).fields
+        lists = {name for name, kind in fields.items() if isinstance(kind, serializers.ListField)}
         asked = {}
         for name, values in () if self.lenient else request.query_params.lists():
             if len(values) > 1 and name not in lists:
@@ -127,12 +131,18 @@ def operation(
 
 def checked(shape: Shape, data: Any, *, lenient: bool = False) -> dict[str, Any]:
     """A misspelt name is an error: ignored, it would change the result in silence."""
-    form = shape(data=data)
+    form = _instance_of(shape)
     if not lenient and isinstance(data, Mapping) and (unknown := [n for n in data if n not in form.fields]):
         cause = _("This name is unknown. The names here are: %s.") % (listed(form.fields) or _("none"))
         raise ValidationError({name: [cause] for name in unknown})
-    form.is_valid(raise_exception=True)
-    return dict(form.validated_data)
+    # Of null, `run_validation` speaks as if the whole body were a field.
+    return dict(form.to_internal_value(data) if data is None else form.run_validation(data))
+
+
+@cache
+def _instance_of(shape: Shape) -> "serializers.Serializer[Any]":
+    """Making one copies all its fields. This one is given no data to keep, so every request can use it."""
+    return shape()
 
 
 class Token(TokenAuthentication):  # type: ignore[misc]
