@@ -16,7 +16,7 @@ from pydantic import (
 
 from labeling.errors import Refused
 from labeling.files.documents import Document, Mistake, Section
-from labeling.words import fold, listed, quoted, read_whole_number
+from labeling.words import digest, fold, listed, quoted, read_whole_number
 
 UNCERTAIN = "uncertain"
 PREFERENCE = "preference"
@@ -171,6 +171,11 @@ class Rubric(Document):
     @property
     def answer_fields(self) -> tuple[str, ...]:
         return SIDES if self.is_pairwise else ("answer",)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs with any word of it, and with the order of its criteria."""
+        return digest(self.model_dump_json())
 
     @cached_property
     def topics(self) -> dict[str, Criterion]:

@@ -2,6 +2,7 @@ import re
 
 from labeling.models import Assignment, Vote
 from labeling.queue import next_assignment
+from tests.labeling.voting import fresh, revise
 from tests.support import build
 from tests.support.clients import signed_in, words_of
 
@@ -64,6 +65,20 @@ def test_a_lost_slot_is_explained_and_the_queue_says_who_holds_the_rest(db):
 
     assert "its last place went to someone else" in words
     assert "Others are holding the last cases 1 case is with other experts." in words
+
+
+def test_the_guidelines_are_those_of_this_project_and_its_rubric_now(db):
+    project = build.make_project(cases=2, rubric=build.RUBRIC + "guidelines: Be strict.")
+    other = build.make_project("other", cases=1, rubric=build.RUBRIC + "guidelines: Be quick.")
+    expert = build.member(project, "expert")
+    build.member(other, "expert")
+    assert "Be strict." in signed_in(expert).get(LABEL).text
+
+    revise(build.member(project, "owner"), source=build.RUBRIC + "guidelines: Be lenient.")
+    build.vote_next(fresh(expert), build.PASS)
+
+    pages = [signed_in(expert).get(f"/projects/{slug}/label/").text for slug in ("support", "other")]
+    assert [re.findall(r"Be \w+\.", page) for page in pages] == [["Be lenient."], ["Be quick."]]
 
 
 def test_users_text_stays_text(db):
