@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext_lazy as _
 
+from labeling.inserting import insert_row
 from labeling.models import Event, Participant, Project
 from labeling.words import listed
 
@@ -79,7 +80,7 @@ def record_event(
     """`detail` holds no person's name, which must stay erasable, and nothing of what a vote said."""
     if action not in ACTIONS:
         raise ValueError(f"the audit log has no words for {action}")
-    Event.objects.create(project=project, actor=actor, action=action, detail=detail)
+    insert_row(Event(project=project, actor=actor, action=action, detail=detail))
 
 
 def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str]) -> str:

@@ -1,10 +1,15 @@
-"""Inserting many rows. `bulk_create` takes each value through the ORM, which costs half an import's time."""
+"""Writing rows where the ORM would cost more than the database: half an import's time, a fifth of a vote's.
+
+No signal is sent, and no field fills itself in as `auto_now` does.
+"""
 
 from collections.abc import Sequence
+from functools import cache
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=models.Model)
@@ -25,25 +30,66 @@ def like(template: M, **values: object) -> M:
     return row
 
 
+def insert_row(row: M) -> M:
+    """As `save` would, for a new row."""
+    database, table = connections[DEFAULT_DB_ALIAS], _table_of(type(row))
+    with database.cursor() as cursor:
+        cursor.execute(f"{table.insert} RETURNING id", table.values_of(row, database))
+        ((row.pk,),) = cursor.fetchall()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
 def insert_rows(rows: Sequence[models.Model]) -> None:
-    """They are of one model, with two fields or more, and are not told their ids."""
+    """They are of one model, and are not told their ids."""
     if not rows:
         return
-    connection, options = connections[DEFAULT_DB_ALIAS], rows[0]._meta
-    fields = [field for field in options.concrete_fields if not field.primary_key]
-    adapted = [(index, field) for index, field in enumerate(fields) if not isinstance(field, _AS_THEY_ARE)]
-    values = list(map(list, map(attrgetter(*(field.attname for field in fields)), rows)))
-    for row in values:
-        for index, field in adapted:
-            if row[index] is not None:
-                row[index] = field.get_db_prep_save(row[index], connection)
-
-    quote = connection.ops.quote_name
-    table = f"{quote(options.db_table)} ({', '.join(quote(str(field.column)) for field in fields)})"
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+    database, table = connections[DEFAULT_DB_ALIAS], _table_of(type(rows[0]))
+    values = [table.values_of(row, database) for row in rows]
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            with database.wrap_database_errors, cursor.copy(f"COPY {table.columns} FROM STDIN") as copy:
                 for row in values:
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})", values)
+            cursor.executemany(table.insert, values)
+
+
+def update_rows(model: type[models.Model], ids: Sequence[int], **values: object) -> None:
+    """Gives these rows, of which there is at least one, the same values."""
+    database, fields = connections[DEFAULT_DB_ALIAS], _table_of(model).fields
+    changes = ", ".join(f'"{fields[name].column}" = %s' for name in values)
+    sent = [fields[name].get_db_prep_save(value, database) for name, value in values.items()]
+    with database.cursor() as cursor:
+        cursor.execute(
+            f'UPDATE "{model._meta.db_table}" SET {changes} WHERE id IN ({_marks(ids)})', [*sent, *ids]
+        )
+
+
+class _Table:
+    """Of a model with two fields or more beside its id."""
+
+    def __init__(self, model: type[models.Model]) -> None:
+        fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+        names = ", ".join(f'"{field.column}"' for field in fields)
+        self.fields = {field.attname: field for field in fields}
+        self.columns = f'"{model._meta.db_table}" ({names})'
+        self.insert = f"INSERT INTO {self.columns} VALUES ({_marks(fields)})"
+        self._read = attrgetter(*self.fields)
+        self._adapted = [
+            (at, field) for at, field in enumerate(fields) if not isinstance(field, _AS_THEY_ARE)
+        ]
+
+    def values_of(self, row: models.Model, database: BaseDatabaseWrapper) -> list[Any]:
+        values = list(self._read(row))
+        for index, field in self._adapted:
+            if values[index] is not None:
+                values[index] = field.get_db_prep_save(values[index], database)
+        return values
+
+
+_table_of = cache(_Table)
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join(["%s"] * len(values))

@@ -8,18 +8,19 @@ Django takes many times longer to build and compile the queue's queries than a d
     _votes_on(cases=[1, 2], only_blind=True)
 
 The function runs once for each choice of its flags, so it may depend on nothing but its arguments. Every
-argument that is not a flag arrives as a `Given`. No result is ever kept.
+argument that is not a flag arrives as a `Given`. It gives `values_list`, or models, which may
+`select_related`. No result is ever kept.
 """
 
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import BigIntegerField, Expression, QuerySet
+from django.db.models import BigIntegerField, Expression, QuerySet, query
 
 Row = TypeVar("Row")
 Argument = bool | int | str | datetime | list[int]
@@ -57,31 +58,64 @@ class _Compiled:
     """Threads share it, so nothing in it changes."""
 
     def __init__(self, queryset: Any) -> None:
-        self.queryset = queryset
-        self.compiler = queryset.query.chain().get_compiler(DEFAULT_DB_ALIAS)
-        sql, self.parameters = self.compiler.as_sql()
-        self.pieces = sql.split("%s")
-        self.converters = self.compiler.get_converters([column for column, *_sql in self.compiler.select])
+        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        self.names = [one.name for one in parameters if isinstance(one, Given)]
+        self.pieces = _with_constants(sql, parameters, compiler.connection)
+        self.converters = compiler.get_converters([column for column, *_sql in compiler.select])
+        self.make = _maker_of(queryset, compiler)
 
     def rows(self, database: BaseDatabaseWrapper, arguments: dict[str, Argument]) -> list[Any]:
         sql, sent = self.pieces[0], []
-        for one, piece in zip(self.parameters, self.pieces[1:], strict=True):
-            values = _values_of(arguments[one.name], database) if isinstance(one, Given) else [one]
+        for name, piece in zip(self.names, self.pieces[1:], strict=True):
+            values = _values_of(arguments[name], database)
             sql += ", ".join(["%s"] * len(values)) + piece
             sent += values
         with database.cursor() as cursor:
             cursor.execute(sql, sent)
-            found = cursor.fetchall()
-        if not found:
-            return []
+            found = [list(row) for row in cursor.fetchall()]
+        for row in found:
+            for index, (converters, column) in self.converters.items():
+                for convert in converters:
+                    row[index] = convert(row[index], column, database)
+        return [self.make(row) for row in found]
 
-        # Django makes the tuples or models, from a compiler that has its results already.
-        queryset, compiler = self.queryset.all(), copy(self.compiler)
-        compiler.connection = database
-        compiler.execute_sql = lambda *_kind, **_chunks: [found]
-        compiler.get_converters = lambda _columns: self.converters
-        queryset.query.get_compiler = lambda *_alias, **_named: compiler
-        return list(queryset)
+
+def _with_constants(sql: str, parameters: Sequence[Any], database: BaseDatabaseWrapper) -> list[str]:
+    """The text between the `Given`s, with the query's own constants written into it.
+
+    Where a parameter decides whether a partial index applies, SQLite plans the query afresh on every run.
+    """
+    literal = database.schema_editor().quote_value
+    first, *rest = sql.split("%s")
+    pieces = [first]
+    for one, piece in zip(parameters, rest, strict=True):
+        if isinstance(one, Given):
+            pieces.append(piece)
+        else:
+            pieces[-1] += literal(one).replace("%", "%%") + piece
+    return pieces
+
+
+def _maker_of(queryset: Any, compiler: Any) -> Callable[[list[Any]], Any]:
+    """What makes of a row that which the queryset would give."""
+    if queryset._iterable_class is query.FlatValuesListIterable:
+        return itemgetter(0)
+    if queryset._iterable_class is query.ValuesListIterable:
+        return tuple
+    if queryset._iterable_class is not query.ModelIterable or compiler.annotation_col_map:
+        raise TypeError("a prepared query gives values_list, or models with no annotation")
+    own = compiler.klass_info["select_fields"]
+    names = [compiler.select[index][0].target.attname for index in own]
+    related = query.get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[attr-defined]
+
+    def make(row: list[Any]) -> Any:
+        found = queryset.model.from_db(DEFAULT_DB_ALIAS, names, row[: len(own)])
+        for one in related:
+            one.populate(row, found)
+        return found
+
+    return make
 
 
 def _values_of(argument: Argument, database: BaseDatabaseWrapper) -> list[Any]:

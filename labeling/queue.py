@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 from labeling.audit import record_event
 from labeling.ballots import Ballot, Evidence
 from labeling.errors import Conflict
+from labeling.inserting import insert_row, update_rows
 from labeling.members import require_role
 from labeling.models import (
     FRESH,
@@ -85,7 +86,7 @@ def submit_vote(
     if not wanted:
         raise Conflict(_("The rubric changed while you were reading, so this case will be asked again."))
 
-    vote = Vote._base_manager.create(
+    vote = Vote(
         project=project,
         case=case,
         voter=expert,
@@ -96,7 +97,8 @@ def submit_vote(
         evidence=_evidence_on(wanted, marked),
         note=note,
     )
-    Assignment.objects.filter(pk=assignment.pk).update(state=Assignment.State.VOTED)
+    insert_row(vote)
+    update_rows(Assignment, [assignment.pk], state=Assignment.State.VOTED)
     record_event(project, "vote.cast", actor=expert, case=case.pk)
     settle(project, [case.pk])
     return vote, True
@@ -153,8 +155,10 @@ def _lease(expert: Participant, case: Case, held: Assignment | None) -> Assignme
         assignment = held or Assignment(questions=questions, candidate_first=sides)
         assignment.expert, assignment.case, assignment.rubric_version = expert, case, version
         assignment.expires_at = timezone.now() + LEASE
-        assignment.save()
-        return assignment
+        if held is None:
+            return insert_row(assignment)
+        held.save()
+        return held
     if held:
         held.state = Assignment.State.LOST
         held.save()

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
 from typing import Any
 
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 
 from labeling.batches import batches
+from labeling.inserting import update_rows
 from labeling.models import FRESH, Case, Participant, Project, Remark, RubricVersion, Ruling, Vote
 from labeling.prepared import Given, prepared
 from labeling.standing import Record, Standing, Team, standing_of
@@ -56,7 +56,7 @@ def settle(project: Project, case_ids: Iterable[int]) -> None:
             cases_in[standing_of(record, project.rubric_version, team)].append(case_id)
         for standing, ids in cases_in.items():
             label = None if standing.label is None else dict(standing.label)
-            Case._base_manager.filter(pk__in=ids).update(**asdict(standing) | {"label": label})
+            update_rows(Case, ids, **vars(standing) | {"label": label})
 
 
 def settle_again(project: Project, cases: QuerySet[Case]) -> None:

@@ -8,6 +8,8 @@ from labeling.models import Case, Project
 from labeling.prepared import prepared
 from tests.support import build
 
+ODD_NAME = 'It\'s 100%s \\ %% "größer"'
+
 
 @prepared
 def cases_among(ids, project, *, newest_first):
@@ -18,6 +20,11 @@ def cases_among(ids, project, *, newest_first):
 @prepared
 def projects_named(slug, before):
     return Project.objects.filter(slug=slug, created_at__lt=before).values_list("slug", "shown_fields")
+
+
+@prepared
+def projects_of_an_odd_name(before):
+    return Project.objects.filter(name=ODD_NAME, created_at__lt=before).values_list("slug", flat=True)
 
 
 def test_it_gives_the_rows_that_django_would(db):
@@ -43,6 +50,13 @@ def test_no_result_is_kept(db):
     assert projects_named(slug="support", before=later) == [("support", ["language"])]
     assert projects_named(slug="support", before=project.created_at) == []
     assert projects_named(slug="%s' OR ''='", before=later) == []
+
+
+def test_a_constant_stays_the_text_that_it_was(db):
+    build.make_project("odd", name=ODD_NAME)
+    build.make_project("plain")
+
+    assert projects_of_an_odd_name(before=timezone.now() + timedelta(minutes=1)) == ["odd"]
 
 
 def test_each_thread_has_its_own_arguments_and_connection(committed_db):
