@@ -2,6 +2,7 @@
 
 import copy
 import errno
+import gc
 import multiprocessing
 import os
 import signal
@@ -74,6 +75,8 @@ def _load_application(greeting: str, unsaid: Semaphore) -> Callable[..., Any]:
 
     if not settings.JURAT_REDIS_URL:
         start_embedded_worker()
+    # What is loaded stays for good. An import's many small objects would have it searched again and again.
+    gc.freeze()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if unsaid.acquire(block=False):
         print(greeting, flush=True)

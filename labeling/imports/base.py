@@ -71,12 +71,7 @@ class Importer(ABC, Generic[M]):
     def __init__(self, project: Project, file: TextFile, mapping: Mapping[str, str] | None = None) -> None:
         self.project = project
         self.file = file
-        self.record = Import(
-            project=project,
-            kind=self.kind,
-            file_name=storable(PurePath(file.name).name),
-            file_digest=file.digest,
-        )
+        self.record = Import(project=project, kind=self.kind, file_name=storable(PurePath(file.name).name))
         self.result = Imported()
         required, optional = self.columns()
         self.table = Table(file, required=required, optional=optional, mapping=mapping, aliases=self.aliases)
@@ -119,6 +114,7 @@ class Importer(ABC, Generic[M]):
 
     def run(self, *, actor: Participant | None = None, pace: Pace | None = None) -> Imported:
         pace = Pace(pace.on_progress) if pace else Pace()
+        self.record.file_digest = self.file.digest
         _begin(self.record, pace)
         try:
             self._read_file(pace)

@@ -215,8 +215,8 @@ class CaseImporter(CaseReader):
     def _id_prefix(self) -> str:
         """Rows with no id are numbered from 1. A later file's numbers get a prefix, so as not to collide."""
         first = self.project.imports.filter(kind=self.kind, published=True).order_by("pk").first()
-        is_first = first is None or first.file_digest == self.record.file_digest
-        return "" if is_first else f"{self.record.file_digest[:6]}-"
+        is_first = first is None or first.file_digest == self.file.digest
+        return "" if is_first else f"{self.file.digest[:6]}-"
 
 
 def _has_input(content: dict[str, Any]) -> bool:

@@ -187,7 +187,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             stored.answers |= valid
             stored.note = note
             stored.cast_here.update(valid if source is None else ())
-            stored.from_this_file |= source == self.record.file_digest
+            stored.from_this_file |= source == self.file.digest
         sightings = self.project.sightings.filter(case__in=self.case_ids.values())
         self._seen = set(sightings.values_list("case", "participant"))
 
@@ -244,7 +244,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         ):
             stored = self._stored[case]
             stored.answers = self.project.rubric_version.still_valid(answers, number)
-            stored.from_this_file |= source == self.record.file_digest
+            stored.from_this_file |= source == self.file.digest
             self._excluded[case] = excluded
 
     def build(self, row: Row) -> Ruling | None:
