@@ -36,7 +36,7 @@ from releases.history import releases_of, trend_chart
 from releases.reporting import evaluation_report
 from releases.triage import waiting_for
 from releases.views.access import concluded_or_404, evaluation_or_404
-from reports.exams.freezing import staleness
+from reports.exams.staleness import staleness_by_exam
 
 CASES_SHOWN = 8
 RELEASES_SHOWN = 30
@@ -55,10 +55,9 @@ class BatchForm(forms.Form):
 
     def __init__(self, project: Project, data: Any = None, files: Any = None) -> None:
         super().__init__(data, files, initial={"audit_size": usual_audit_size(project)}, label_suffix="")
-        manifests = {
-            one.exam.version_id: one for one in project.manifests.select_related("exam").order_by("pk")
-        }
-        self.standing = {pk: _("stale") if staleness(one) else _("frozen") for pk, one in manifests.items()}
+        frozen = list(project.exams.exclude(manifest=None).order_by("manifest"))
+        stale = staleness_by_exam(project, frozen)
+        self.standing = {exam.version_id: _("stale") if stale[exam.pk] else _("frozen") for exam in frozen}
         self.versions: dict[int, JudgeVersion] = {
             one.pk: one for one in project.judgeversions.order_by("-pk")
         }

@@ -1,23 +1,23 @@
-"""Freezing a judge that has passed, and telling when its manifest has gone stale."""
+"""Freezing a judge that has passed."""
 
 from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from judging.checklist.deciding import overrides_up_to
-from judging.models import Exchange, JudgeVersion
+from judging.models import JudgeVersion
 from judging.prompt import MESSAGE_FORMAT
 from judging.runs import connection_of
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.models import Participant
-from labeling.words import digest, listed, quoted
+from labeling.words import digest, listed
 from reports.data import Report
 from reports.exams.manifest_file import as_text, seal
+from reports.exams.staleness import staleness_by_exam
 from reports.exams.taking import conclude_exams, exam_report
 from reports.exams.wear import corrections_since
 from reports.models import Exam, Manifest
@@ -91,38 +91,7 @@ def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manife
 
 def staleness(manifest: Manifest) -> list[str]:
     """Why it no longer speaks for the judge. Nothing, while it does."""
-    exam, reasons = manifest.exam, []
-    version, current = exam.version, manifest.project.rubric_version
-    if version.is_outdated:
-        pinned = version.rubric_version.number
-        changed = {
-            current.rubric.topic_of(name) for name, since in current.meanings.items() if since > pinned
-        }
-        facts = {"number": current.meaning_since, "what": listed(sorted(changed)) or _("the accept rule")}
-        reasons.append(_("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts)
-
-    definition = version.definition
-    alike = [
-        other.pk
-        for other in manifest.project.judgeversions.all()
-        if (other.definition.connection, other.definition.model) == (definition.connection, definition.model)
-    ]
-    exchanges = Exchange.objects.filter(call__run__version__in=alike)
-    examined = Report.from_json(exam.stored_report).judge.answered_by
-    # An exam may count stored answers, so the model can have changed before it was taken.
-    as_examined = exchanges.filter(created_at__lte=exam.created_at, model__in=examined or [""])
-    later = exchanges.filter(pk__gt=as_examined.aggregate(last=Max("pk", default=0))["last"])
-    if others := sorted({*later.values_list("model", flat=True).distinct()} - {"", *examined}):
-        facts = {
-            "now": listed(map(quoted, others)),
-            "then": listed(map(quoted, examined)) or _("an unnamed one"),
-        }
-        reasons.append(
-            _("Another model has answered since the exam: %(now)s, where it was %(then)s.") % facts
-        )
-    if failed := version.exams.filter(number__gt=exam.number, outcome=Outcome.FAIL).order_by("number").last():
-        reasons.append(_("The same version has since failed exam %d.") % failed.number)
-    return reasons
+    return staleness_by_exam(manifest.project, [manifest.exam])[manifest.exam_id]
 
 
 def _content(exam: Exam, report: Report) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from reports.calibration import project_report
 from reports.exams.exposure import used_cases
 from reports.exams.freezing import exam_to_freeze, freeze, staleness, superseded
 from reports.exams.renewal import lock_fresh_cases
+from reports.exams.staleness import staleness_by_exam
 from reports.exams.taking import (
     NoLock,
     conclude_exams,
@@ -123,7 +124,7 @@ def manifest(request: HttpRequest, me: Participant, exam_number: int) -> HttpRes
 def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
     conclude_exams(project)
-    frozen = {one.exam_id: staleness(one) for one in project.manifests.all()}
+    frozen = staleness_by_exam(project, list(project.exams.exclude(manifest=None)))
     exams = project.exams.select_related("version").prefetch_related("readings", "project__participants")
     context: dict[str, Any] = {
         "me": me,

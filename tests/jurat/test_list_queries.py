@@ -17,6 +17,8 @@ from releases.evaluations import Batch, start_evaluation
 from releases.mistakes import keep_for_regression
 from releases.reporting import evaluation_report
 from releases.triage import record_review
+from reports.exams.freezing import freeze
+from reports.exams.reading import open_exam, record_reading
 from reports.exams.taking import start_exam
 from tests.judging.driving import run_judge
 from tests.labeling import disputing
@@ -59,7 +61,11 @@ def add_one_of_everything(scene, llm, n):
     build.make_judge(project, LENIENT_JUDGE.replace("judge", f"judge{n}"))
     labelled = [{"case": case.external_id, **PASS} for case in project.cases.filter(status="settled")]
     lock_test_split(project=project)
-    start_exam(version=build.add_verdicts(project, labelled, f"judge{n}"))
+    exam = start_exam(version=build.add_verdicts(project, labelled, f"judge{n}")).exam
+    open_exam(exam=exam, reader=people["reviewer"])
+    for case in exam.false_accepts:
+        record_reading(exam=exam, case_id=case, reader=people["reviewer"], cause="judge_wrong", note="Yes.")
+    freeze(version=exam.version)
     frozen = build.add_verdicts(project, [{"case": ruled, **PASS}])
 
     answers = build.jsonl([{"id": f"r{place}", "answer": f"Released {n}, {place}."} for place in (1, 2)])
