@@ -4,7 +4,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-SQLITE = "django.db.backends.sqlite3"
+SQLITE = "jurat.sqlite"
 SQLITE_OPTIONS = {
     # A deferred transaction that starts to write fails at once if another is writing. An immediate one waits.
     "transaction_mode": "IMMEDIATE",
@@ -17,8 +17,8 @@ POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_in
 
 def database_settings(url: str, *, sqlite_file: str) -> dict[str, Any]:
     database = _parse(url) if url else {"ENGINE": SQLITE, "NAME": sqlite_file}
-    if database["ENGINE"] == SQLITE:
-        database["OPTIONS"] = SQLITE_OPTIONS
+    if "sqlite" in database["ENGINE"]:
+        database |= {"ENGINE": SQLITE, "OPTIONS": SQLITE_OPTIONS}
     else:
         database["OPTIONS"] = POSTGRES_OPTIONS | database.get("OPTIONS", {})
     return {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
