@@ -34,8 +34,10 @@ def insert_row(row: M) -> M:
     """As `save` would, for a new row."""
     database, table = connections[DEFAULT_DB_ALIAS], _table_of(type(row))
     with database.cursor() as cursor:
-        cursor.execute(f"{table.insert} RETURNING id", table.values_of(row, database))
-        ((row.pk,),) = cursor.fetchall()
+        # SQLite has had RETURNING only since 3.35.
+        returning = " RETURNING id" if database.vendor == "postgresql" else ""
+        cursor.execute(table.insert + returning, table.values_of(row, database))
+        row.pk = cursor.fetchone()[0] if returning else cursor.lastrowid
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 

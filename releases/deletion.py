@@ -98,6 +98,6 @@ def _remove_batch(model: type[Model], project_id: int) -> bool:
         table, key = map(connection.ops.quote_name, (model._meta.db_table, str(model._meta.pk.column)))
         cursor.execute(f"DELETE FROM {table} WHERE {key} IN ({', '.join(['%s'] * len(keys))})", keys)
     if connection.vendor == "sqlite" and len(keys) == BATCH_SIZE:
-        # Its other writers do not queue. They only try again now and then, and must find it free.
+        # Writers in other processes do not queue. They try again now and then, and must find it free.
         time.sleep(time.monotonic() - began)
     return True

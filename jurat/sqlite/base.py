@@ -1,7 +1,8 @@
-"""Django's SQLite backend, in which one process's writers queue.
+"""Django's SQLite backend, in which one process's transactions queue.
 
 SQLite has a waiting writer sleep ever longer between tries, so under load a late one can lose for seconds.
-The queue only orders them. SQLite's own lock still guards the data, and other processes wait on that.
+The queue only orders them. SQLite's own lock still guards the data, and other processes wait on that, as
+does a write outside a transaction.
 """
 
 import threading

@@ -1,4 +1,4 @@
-"""Freezing a judge that has passed."""
+"""Freezing a judge that has passed, and asking whether its manifest still holds."""
 
 from dataclasses import asdict
 from typing import Any

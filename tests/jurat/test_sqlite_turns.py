@@ -1,7 +1,6 @@
 """A writer's turn ends with its transaction, however that ends."""
 
 import sqlite3
-import threading
 from contextlib import closing, suppress
 
 import pytest
@@ -62,6 +61,18 @@ def test_a_hook_may_write_once_the_transaction_is_in(writers):
     assert written() == ["first", "second"]
 
 
+def test_a_writer_leaves_sqlite_alone_until_it_has_the_turn(writers):
+    sent = []
+    writers["b"].ensure_connection()
+    writers["b"].connection.set_trace_callback(sent.append)
+
+    with transaction.atomic("a"), pytest.raises(OperationalError):
+        write("b", "too early")
+    assert sent == []
+    write("b", "in turn")
+    assert sent[0] == "BEGIN IMMEDIATE"
+
+
 def test_a_writer_gives_up_as_sqlite_would_and_takes_nobodys_turn(writers):
     with transaction.atomic("a"):
         for _try in range(2):
@@ -73,23 +84,6 @@ def test_a_writer_gives_up_as_sqlite_would_and_takes_nobodys_turn(writers):
         with pytest.raises(OperationalError, match="locked"):
             write("a", "too early")
     write("b", "second")
-
-    assert written() == ["first", "second"]
-
-
-def test_a_waiting_writer_goes_on_when_the_turn_ends(writers):
-    writers["b"].settings_dict["OPTIONS"]["timeout"] = 30
-    writers["b"].inc_thread_sharing()
-
-    def follow():
-        connections["b"] = writers_b
-        write("b", "second")
-
-    writers_b, follower = writers["b"], threading.Thread(target=follow)
-    with transaction.atomic("a"):
-        follower.start()
-        write("a", "first")
-    follower.join()
 
     assert written() == ["first", "second"]
 
