@@ -1,6 +1,16 @@
 from labeling.models.cases import FRESH, Case, CaseSet, Import, Published
 from labeling.models.history import Event, History, RubricVersion, Tombstone
-from labeling.models.people import Invitation, Participant, Project, Role, TokenName, User
+from labeling.models.people import (
+    Invitation,
+    Participant,
+    Project,
+    Role,
+    TokenName,
+    User,
+    VoterLink,
+    cast_by,
+    person_behind,
+)
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
 from labeling.models.server import Attempt, Identity, Worker
 from labeling.models.splits import Lock, Split
@@ -35,5 +45,8 @@ __all__ = [
     "Tombstone",
     "User",
     "Vote",
+    "VoterLink",
     "Worker",
+    "cast_by",
+    "person_behind",
 ]

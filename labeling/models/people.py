@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Lower
+from django.db.models.functions import Coalesce, Lower
 from django.utils.translation import gettext_lazy as _
 
 from labeling.errors import Conflict
@@ -156,8 +156,31 @@ class Participant(models.Model):
         for field in self._meta.concrete_fields:
             setattr(self, field.attname, getattr(found[0], field.attname))
 
+    @property
+    def counted_as(self) -> "Participant":
+        """The member whom this imported voter is linked to, or else themself."""
+        return self.link.person if hasattr(self, "link") else self
+
     def has_any(self, *roles: Role) -> bool:
         return not set(roles).isdisjoint(self.roles)
+
+
+class VoterLink(models.Model):
+    """An owner's word that an imported voter is this member. No vote is changed, so it can be undone."""
+
+    voter = models.OneToOneField(Participant, models.PROTECT, related_name="link")
+    person = models.ForeignKey(Participant, models.PROTECT, related_name="voter_links")
+    by_name = models.BooleanField(default=False, help_text="Version 0.1.0 made it, as the names matched.")
+
+
+def cast_by(person_id: int | Given) -> Q:
+    """The votes of this person, and of the imported voters who are linked to them."""
+    return Q(voter=person_id) | Q(voter__in=VoterLink.objects.filter(person=person_id).values("voter"))
+
+
+def person_behind(relation: str, column: str = "id") -> Coalesce:
+    """`Participant.counted_as`, in a query."""
+    return Coalesce(f"{relation}__link__person__{column}", f"{relation}__{column}")
 
 
 class Invitation(models.Model):
@@ -167,6 +190,13 @@ class Invitation(models.Model):
     secret_digest = models.CharField(max_length=64, unique=True)
     roles = models.JSONField()
     invited_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    voter = models.ForeignKey(
+        Participant,
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="Whoever accepts is linked to them.",
+    )
     expires_at = models.DateTimeField()
 
 

@@ -109,6 +109,7 @@ CONSULTATIONS = Table(
 TABLES = (
     PROJECT,
     PARTICIPANTS,
+    Table("voter_links", labeling.VoterLink),
     Table("rubric_versions", labeling.RubricVersion),
     Table("imports", labeling.Import),
     Table("case_sets", labeling.CaseSet),

@@ -17,7 +17,7 @@ from labeling.belonging import project_models, rows_of
 from labeling.dossier import Dossier
 from labeling.imports.base import Pace
 from labeling.imports.cases import CaseImporter
-from labeling.models import Import, Project
+from labeling.models import Import, Project, VoterLink
 from labeling.splits import lock_test_split
 from releases.archive import packing
 from releases.archive.people import Accounts
@@ -40,7 +40,7 @@ from tests.support.whole_project import whole_project
 
 NOT_ARCHIVED = {"Invitation", "Upload"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
-ADDED_COLUMNS = {"project": {"draw_key"}}
+ADDED_COLUMNS = {"voter_links": {"voter", "person", "by_name"}, "project": {"draw_key"}}
 
 
 def test_every_table_of_a_project_is_archived_or_left_out_on_purpose():
@@ -90,6 +90,9 @@ def as_people_see_it(project):
 def test_a_project_comes_back_whole_under_other_keys(db, fake_llm):
     build.add_verdicts(build.make_project("before", cases=2), [{"case": "c1", **PASS}])
     project = whole_project(fake_llm)
+    VoterLink.objects.create(
+        voter=project.participants.create(name="Olga"), person=project.participants.get(is_owner=True)
+    )
 
     with archived(project) as path:
         sent = tables_in(path)
