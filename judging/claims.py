@@ -75,9 +75,9 @@ def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
             if request and asking.call.pk in untouched
         ]
         claims = _lease(run, run.connection, unsent) if run.connection and unsent else []
-        if not claims:
-            finish_if_done(run)
-        return Turn(run, claims, len(ready) + len(needless))
+    if not claims:
+        run = finish_if_done(run)
+    return Turn(run, claims, len(ready) + len(needless))
 
 
 @transaction.atomic

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from judging.asking import Asking, Request
 from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
@@ -127,10 +129,22 @@ def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
     return {call.pk for call in calls if (call.case_id, call.order, call.repeat, call.probe) in taken}
 
 
-def finish_if_done(run: Run) -> None:
-    if run.is_running and not run.calls.filter(state__in=[Call.State.WAITING, Call.State.CLAIMED]).exists():
-        run.state = Run.State.FINISHED
-        run.save(update_fields=["state"])
+def finish_if_done(run: Run) -> Run:
+    """What the run was for is concluded first, outside any transaction.
+
+    So whoever sees a finished run finds its result, and after a crash the next worker concludes it.
+    """
+    calls_left = run.calls.filter(state__in=[Call.State.WAITING, Call.State.CLAIMED])
+    if not run.is_running or calls_left.exists():
+        return run
+    if conclusion := settings.JURAT_RUN_CONCLUSIONS.get(run.purpose):
+        import_string(conclusion)(run)
+    with transaction.atomic():
+        run = hold_run(run)
+        if run.is_running and not calls_left.exists():
+            run.state = Run.State.FINISHED
+            run.save(update_fields=["state"])
+    return run
 
 
 def halt(run: Run, message: str) -> None:

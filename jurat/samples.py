@@ -24,7 +24,7 @@ from releases.policy import Policy, set_policy
 from releases.reporting import evaluation_report
 from reports.exams.freezing import freeze
 from reports.exams.reading import open_exam, record_reading
-from reports.exams.taking import conclude_exams, start_exam
+from reports.exams.taking import start_exam
 from reports.models import Reading
 
 SLUG = "support"
@@ -73,7 +73,6 @@ def load_pairs() -> None:
 def _freeze(version: JudgeVersion, reviewer: Participant) -> None:
     lock_test_split(project=version.project)
     start_exam(version=version)
-    conclude_exams(version.project)
     exam = version.exams.get()
     open_exam(exam=exam, reader=reviewer)
     for case_id in exam.false_accepts:

@@ -48,6 +48,7 @@ ACTIONS = {
     "run.resumed": (_("Judges"), _("resumed a run")),
     "run.stopped": (_("Judges"), _("stopped a run")),
     "exam.started": (_("Exams"), _("began an exam of %(judge)s on lock %(lock)s")),
+    "exam.closed": (_("Exams"), _("closed the exam of %(judge)s, with its failed calls unscored")),
     "exam.scored": (_("Exams"), _("finished exam %(exam)s, of %(judge)s")),
     "exam.opened": (_("Exams"), _("opened the cases of exam %(exam)s, which spends them")),
     "exam.review_begun": (_("Exams"), _("opened the false accepts of exam %(exam)s")),

@@ -114,8 +114,14 @@ def calibrate(project, connection, model):
     rate = project.get(f"judges/adder/{version['version']}/report/")["false_accept_rate"]
     print(f"False accepts on dev: {rate['count']} of {rate['n']}")
 
-    while (sitting := project.post("exams/", {"judge": "adder"}))["exam"] is None:
+    # The first request starts the exam. Each later one makes its failed calls again, or gives its number.
+    for _request in range(4):
+        sitting = project.post("exams/", {"judge": "adder"})
+        if sitting["exam"]:
+            break
         project.wait_for(sitting["run"])
+    else:
+        sys.exit("Some of the exam's calls keep failing, so it stays open.")
     exam = f"exams/{sitting['exam']}/"
     taken = project.get(exam)
     print("Exam:", taken["outcome"])

@@ -26,6 +26,10 @@ def exam(
     override: Annotated[
         str, typer.Option(help="A reason to use spent test cases. The manifest prints it.")
     ] = "",
+    close: Annotated[
+        bool,
+        typer.Option("--close", help="Score it with its failed calls unscored, and do not make them again."),
+    ] = False,
     concurrency: Concurrency = None,
     spending_cap: SpendingCap = None,
     format_name: FormatOption = Format.TEXT,
@@ -33,12 +37,16 @@ def exam(
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
     from reports.exams.freezing import staleness, superseded
-    from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
+    from reports.exams.taking import Spent, calls_left, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of
 
     try:
         sitting = start_exam(
-            version=version, override_reason=override, concurrency=concurrency, spending_cap=spending_cap
+            version=version,
+            override_reason=override,
+            close=close,
+            concurrency=concurrency,
+            spending_cap=spending_cap,
         )
     except Spent as spent:
         raise Refused(
@@ -46,9 +54,15 @@ def exam(
         ) from None
     if sitting.run and sitting.run.is_running:
         see_through(sitting.run)
-    conclude_exams(version.project)
+    if (taken := version.exams.filter(lock=sitting.lock).first()) is None:
+        left = calls_left(version, sitting.lock)
+        advice = "Run the same command to go on."
+        if left.are_all_failed:
+            advice = (
+                "Run the same command to make them again, or add --close to score it with those unscored."
+            )
+        raise Refused(f"{left} The exam stays open, with no totals, and has used no attempt. {advice}")
     warn(state_in_words(use_of(sitting.lock)))
-    taken = version.exams.get(lock=sitting.lock)
     report = exam_report(taken)
     if missing := report.missing_budgets:
         warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
@@ -65,10 +79,9 @@ def ledger(slug: Slug) -> None:
     from labeling.splits import latest_lock
     from reports import wording
     from reports.exams.freezing import staleness
-    from reports.exams.taking import conclude_exams, exam_report
+    from reports.exams.taking import exam_report, open_sittings
     from reports.exams.wear import state_in_words, use_of
 
-    conclude_exams(project)
     for taken in project.exams.order_by("number"):
         report = exam_report(taken)
         assert report.exam
@@ -83,6 +96,8 @@ def ledger(slug: Slug) -> None:
         for frozen in project.manifests.filter(exam=taken):
             say(" ".join([f"  Frozen as {frozen.digest}.", *(f"Stale: {why}" for why in staleness(frozen))]))
     lock = latest_lock(project)
+    for sitting in open_sittings(project).filter(lock=lock).order_by("pk"):
+        say(f"The exam of {sitting.version} is open: it has no totals, and is no attempt yet.")
     say(state_in_words(use_of(lock)) if lock else "There is no locked test split yet.")
 
 
@@ -95,9 +110,7 @@ def freeze(
     from django.urls import reverse
 
     from reports.exams import freezing
-    from reports.exams.taking import conclude_exams
 
-    conclude_exams(version.project)
     try:
         # A file that cannot be written leaves nothing frozen.
         with transaction.atomic():

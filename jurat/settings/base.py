@@ -40,6 +40,10 @@ INSTALLED_APPS = [
     "reports",
     "releases",
 ]
+# What to conclude when a run of each purpose has made its last call. A package may not import those above
+# it, so it finds these by name.
+JURAT_RUN_CONCLUSIONS = {"exam": "reports.exams.taking.conclude_exam"}
+
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

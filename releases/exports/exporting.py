@@ -24,7 +24,6 @@ from releases.exports.table import Table
 from releases.exports.verdicts import verdicts_table
 from reports.exams.exposure import ids_in
 from reports.exams.reading import open_exam
-from reports.exams.taking import conclude_exams
 
 _TABLES = {
     Kind.CASES: cases_table,
@@ -139,7 +138,6 @@ def _exam_verdicts(scope: Scope, number: int, spend_test_cases: bool) -> Table:
     """The same as opening the exam's cases, and as costly."""
     if scope.reader:
         require_role(scope.reader, Role.OWNER)
-    conclude_exams(scope.project)
     if (exam := scope.project.exams.filter(number=number).first()) is None:
         raise Refused(_("The project has no exam %d.") % number)
     if not spend_test_cases:

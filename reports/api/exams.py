@@ -23,7 +23,7 @@ from reports.evidence import Evidence
 from reports.exams.freezing import staleness
 from reports.exams.reading import READERS, latest_readings, open_exam, opened_cases, record_reading
 from reports.exams.renewal import lock_fresh_cases
-from reports.exams.taking import conclude_exams, exam_report, start_exam
+from reports.exams.taking import exam_report, start_exam
 from reports.exams.wear import state_in_words, use_of
 from reports.models import Exam, Manifest, Reading, Wear
 from reports.views.exams import exam_or_404
@@ -52,6 +52,9 @@ class NewExamSerializer(LimitsSerializer):
     judge = serializers.CharField(help_text=JUDGE_HELP)
     override_reason = serializers.CharField(
         default="", allow_blank=True, help_text="For using spent test cases. The manifest prints it"
+    )
+    close = serializers.BooleanField(
+        default=False, help_text="Score an exam that lacks only failed calls, with those cases unscored"
     )
 
 
@@ -89,7 +92,6 @@ class ExamCaseSerializer(VerdictSerializer):
 @operation("List the exams", roles=REPORT_READERS, query=ByJudge, reply=paged(ExamSerializer))
 def list_exams(call: Call) -> Page[Exam]:
     """The latest first."""
-    conclude_exams(call.project)
     exams = call.project.exams.filter(version__in=versions_asked(call)).select_related("version", "lock")
     return call.page(exams.defer("stored_report", "lock__cases").order_by("-number"))
 
@@ -103,17 +105,17 @@ def list_exams(call: Call) -> Page[Exam]:
 def take_exam(call: Call) -> tuple[dict[str, Any], int]:
     """202 means that its run is under way: follow that, and then send the same request for the number.
 
-    A version is examined once on a lock, so sending it again uses up no further exam.
+    A version is examined once on a lock, so sending it again uses up no further exam. While calls have failed
+    it has no totals, and each request makes them again, unless it says `close`.
     """
     version = find_version(call.project, call.sent.pop("judge"))
     sitting = start_exam(version=version, actor=call.me, **call.sent)
-    number = Exam.objects.filter(sitting=sitting).values_list("number", flat=True).first()
+    number = version.exams.filter(lock=sitting.lock).values_list("number", flat=True).first()
     return {"exam": number, "run": sitting.run_id}, 200 if number else 202
 
 
 @operation("Read an exam", roles=REPORT_READERS, reply=ExamReportSerializer)
 def read_exam(call: Call, number: int) -> dict[str, Any]:
-    conclude_exams(call.project)
     exam = exam_or_404(call.me, number)
     frozen = Manifest.objects.filter(exam=exam).first()
     return vars(exam) | {
@@ -159,7 +161,6 @@ def explain(call: Call, number: int, key: int) -> Reading:
 
 @operation("Ask whether the test cases are spent", roles=REPORT_READERS, reply=LedgerSerializer)
 def read_ledger(call: Call) -> dict[str, Any]:
-    conclude_exams(call.project)
     if (lock := latest_lock(call.project)) is None:
         return {"lock": None, "exams": 0, "spent": [], "summary": ""}
     use = use_of(lock)

@@ -18,7 +18,7 @@ from labeling.words import digest, listed
 from reports.data import Report
 from reports.exams.manifest_file import as_text, seal
 from reports.exams.staleness import staleness_by_exam
-from reports.exams.taking import conclude_exams, exam_report
+from reports.exams.taking import exam_report
 from reports.exams.wear import corrections_since
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
@@ -76,7 +76,6 @@ def superseded(exam: Exam) -> str:
 def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manifest:
     """Freezing again gives the same manifest."""
     project = version.project
-    conclude_exams(project)
     with transaction.atomic():
         project.hold()
         if frozen := project.manifests.filter(exam=version.exams.order_by("number").last()).first():

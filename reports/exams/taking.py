@@ -1,14 +1,15 @@
 """An exam: one judge version, scored once on the locked test cases, against budgets declared beforehand."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from judging.definition import Budgets
-from judging.models import JudgeVersion, Run, Verdict
+from judging.models import Fault, JudgeVersion, Run, Verdict
 from judging.plans import Plan
 from judging.results import verdicts_of
 from judging.runs import start_run
@@ -24,7 +25,7 @@ from reports.evidence import count_not_blind, gather_locked
 from reports.exams.exposure import ids_in
 from reports.exams.reading import latest_readings
 from reports.exams.wear import corrections_to, use_of, way_to_fresh_cases
-from reports.models import Exam, Reading, Sitting
+from reports.models import Exam, Reading, Sitting, Wear
 
 
 class Spent(Refused):
@@ -33,6 +34,25 @@ class Spent(Refused):
 
 class NoLock(Refused):
     """A new lock would let the exam be taken."""
+
+
+@dataclass(frozen=True)
+class CallsLeft:
+    """What an exam still has to ask."""
+
+    total: int
+    failed: int
+
+    @property
+    def are_all_failed(self) -> bool:
+        return 0 < self.failed == self.total
+
+    def __str__(self) -> str:
+        if self.are_all_failed:
+            text = ngettext("%s call failed.", "%s calls failed.", self.total)
+        else:
+            text = ngettext("%s call is still to be made.", "%s calls are still to be made.", self.total)
+        return text % f"{self.total:,}"
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
@@ -73,25 +93,37 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
     return lock
 
 
+def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
+    if not version.definition.can_run:
+        return CallsLeft(total=0, failed=0)
+    calls = exam_plan(version, lock).calls()
+    failures = set(verdicts_of(version).filter(fault=Fault.ERROR).values_list("case", "order", "repeat"))
+    return CallsLeft(len(calls), sum((call.case_id, call.order, call.repeat) in failures for call in calls))
+
+
 def start_exam(
     *,
     version: JudgeVersion,
     override_reason: str = "",
+    close: bool = False,
     concurrency: int | None = None,
     spending_cap: float | None = None,
     actor: Participant | None = None,
 ) -> Sitting:
-    """Taking it again with the same version and lock gives the same sitting. `conclude_exams` scores it."""
+    """Makes the calls that are left, and the exam is scored once there are none.
+
+    `close` scores it now, with its failed calls unscored. Once it is scored, this gives the same sitting.
+    """
     project = version.project
     check_note(override_reason)
-    conclude_exams(project)
+    _score_those_with_no_run(project)
     with transaction.atomic():
         project.hold()
         if taken := version.exams.filter(lock=latest_lock(project)).first():
             return taken.sitting
         lock = lock_to_sit(version)
-        if under_way := open_sittings(project).first():
-            if (under_way.version, under_way.lock) != (version, lock):
+        if under_way := sittings_under_way(project).first():
+            if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
                 raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
             if under_way.run and (concurrency, spending_cap) != (None, None):
                 # With no cases of its own, this only gives the limits to the run that is under way.
@@ -99,11 +131,15 @@ def start_exam(
                 start_run(joining, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
             return under_way
         wear = use_of(lock, version).wear
-        if wear and not override_reason.strip():
+        override_reason = override_reason.strip() or reason_given_before(version, lock, wear)
+        if wear and not override_reason:
             advice = _("Or override this with a reason, which the manifest prints.")
             raise Spent(" ".join([*(str(kind.label) for kind in wear), way_to_fresh_cases(lock), advice]))
         run = None
-        if version.definition.can_run:
+        if close:
+            if not calls_left(version, lock).are_all_failed:
+                raise Refused(_("An exam can be closed only when failed calls are all that it lacks."))
+        elif version.definition.can_run:
             run = start_run(
                 exam_plan(version, lock), concurrency=concurrency, spending_cap=spending_cap, actor=actor
             )
@@ -114,52 +150,78 @@ def start_exam(
             run=run,
             started_by=actor,
             overridden=wear,
-            override_reason=override_reason.strip() if wear else "",
+            override_reason=override_reason if wear else "",
         )
-        record_event(project, "exam.started", actor=actor, judge=str(version), lock=lock.number)
-    conclude_exams(project)
+        action = "exam.closed" if close else "exam.started"
+        record_event(project, action, actor=actor, judge=str(version), lock=lock.number)
+    _score_those_with_no_run(project)
     return sitting
 
 
+def reason_given_before(version: JudgeVersion, lock: Lock, wear: Sequence[Wear]) -> str:
+    """An exam that goes on keeps its override, unless the cases have been spent in a new way since."""
+    earlier = version.sittings.filter(lock=lock).order_by("pk").last()
+    if earlier and set(wear) <= set(earlier.overridden):
+        return earlier.override_reason
+    return ""
+
+
+def sittings_under_way(project: Project) -> QuerySet[Sitting]:
+    return open_sittings(project).filter(Q(run=None) | Q(run__state=Run.State.RUNNING))
+
+
 def open_sittings(project: Project) -> QuerySet[Sitting]:
-    """Those that are running, or are only waiting to be scored."""
-    return project.sittings.filter(exam=None).exclude(run__state=Run.State.STOPPED)
+    """The latest sitting of each exam that has been begun and has no totals yet."""
+    same_exam = {"version": OuterRef("version"), "lock": OuterRef("lock")}
+    later = project.sittings.filter(pk__gt=OuterRef("pk"), **same_exam)
+    return project.sittings.filter(~Exists(later), ~Exists(project.exams.filter(**same_exam)))
 
 
-def conclude_exams(project: Project) -> None:
-    """Scores a sitting whose run has finished. Whatever shows or counts exams calls this first."""
-    for sitting in open_sittings(project).filter(Q(run=None) | Q(run__state=Run.State.FINISHED)):
-        last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
-        report, false_accepts = _score(sitting, last_verdict)
-        with transaction.atomic():
-            project.hold()
-            if Exam.objects.filter(sitting=sitting).exists():
-                continue
-            lock, number = sitting.lock, project.exams.count() + 1
-            facts = ExamFacts(
-                number=number,
-                attempt=use_of(lock).exams + 1,
-                lock=lock.number,
-                lock_hash=lock.digest,
-                override_reason=sitting.override_reason,
-                overridden=sitting.overridden,
-                corrections=corrections_to(lock),
-            )
-            ids = {name: str(pk) for name, pk in project.participants.values_list("name", "pk")}
-            Exam.objects.create(
-                project=project,
-                sitting=sitting,
-                version=sitting.version,
-                lock=lock,
-                number=number,
-                outcome=str(report.outcome),
-                stored_report=_renamed(replace(report, exam=facts), ids).to_json(),
-                last_verdict=last_verdict,
-                false_accepts=false_accepts,
-            )
-            record_event(
-                project, "exam.scored", actor=sitting.started_by, judge=str(sitting.version), exam=number
-            )
+def conclude_exam(run: Run) -> None:
+    """A failed call is bad luck and no verdict, so it keeps the exam open."""
+    for sitting in Sitting.objects.filter(run=run, exam=None):
+        if not calls_left(sitting.version, sitting.lock).total:
+            _store_exam(sitting)
+
+
+def _score_those_with_no_run(project: Project) -> None:
+    for sitting in open_sittings(project).filter(run=None):
+        _store_exam(sitting)
+
+
+def _store_exam(sitting: Sitting) -> None:
+    project, lock = sitting.project, sitting.lock
+    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+    report, false_accepts = _score(sitting, last_verdict)
+    with transaction.atomic():
+        project.hold()
+        if sitting.version.exams.filter(lock=lock).exists():
+            return
+        number = project.exams.count() + 1
+        facts = ExamFacts(
+            number=number,
+            attempt=use_of(lock).exams + 1,
+            lock=lock.number,
+            lock_hash=lock.digest,
+            override_reason=sitting.override_reason,
+            overridden=sitting.overridden,
+            corrections=corrections_to(lock),
+        )
+        ids = {name: str(pk) for name, pk in project.participants.values_list("name", "pk")}
+        Exam.objects.create(
+            project=project,
+            sitting=sitting,
+            version=sitting.version,
+            lock=lock,
+            number=number,
+            outcome=str(report.outcome),
+            stored_report=_renamed(replace(report, exam=facts), ids).to_json(),
+            last_verdict=last_verdict,
+            false_accepts=false_accepts,
+        )
+        record_event(
+            project, "exam.scored", actor=sitting.started_by, judge=str(sitting.version), exam=number
+        )
 
 
 def exam_report(exam: Exam) -> Report:

@@ -25,11 +25,13 @@ from reports.exams.renewal import lock_fresh_cases
 from reports.exams.staleness import staleness_by_exam
 from reports.exams.taking import (
     NoLock,
-    conclude_exams,
+    calls_left,
     exam_plan,
     exam_report,
     lock_to_sit,
     open_sittings,
+    reason_given_before,
+    sittings_under_way,
     start_exam,
 )
 from reports.exams.wear import corrections_since, cost_of_exam, state_in_words, use_of, way_to_fresh_cases
@@ -52,13 +54,18 @@ def sit(request: HttpRequest, me: Participant, name: str, number: int) -> HttpRe
             limits = {
                 key: RunForm.read(request.POST).cleaned_data[key] for key in ("concurrency", "spending_cap")
             }
-            sitting = start_exam(version=version, override_reason=context["reason"], actor=me, **limits)
+            sitting = start_exam(
+                version=version,
+                override_reason=context["reason"],
+                close="close" in request.POST,
+                actor=me,
+                **limits,
+            )
         except Refused as refusal:
             context["error"] = str(refusal)
         else:
             if sitting.run and sitting.run.is_running:
                 return redirect("judging:run", slug, sitting.run.pk)
-    conclude_exams(me.project)
     if exam := version.exams.filter(lock=latest_lock(me.project)).first():
         return redirect("reports:exam", slug, exam.number)
     context |= _before_the_exam(version) | {"earlier": version.exams.order_by("-number")}
@@ -123,16 +130,13 @@ def manifest(request: HttpRequest, me: Participant, exam_number: int) -> HttpRes
 @project_page(*REPORT_READERS)
 def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
-    conclude_exams(project)
     frozen = staleness_by_exam(project, list(project.exams.exclude(manifest=None)))
     exams = project.exams.select_related("version").prefetch_related("readings", "project__participants")
     context: dict[str, Any] = {
         "me": me,
         "lock": lock,
         "rows": [(one, exam_report(one), frozen.get(one.pk)) for one in exams.order_by("-number")],
-        "unfinished": project.sittings.filter(exam=None)
-        .select_related("version", "lock", "run")
-        .order_by("-pk"),
+        "unfinished": open_sittings(project).select_related("version", "lock", "run").order_by("-pk"),
     }
     if lock:
         use = use_of(lock)
@@ -165,12 +169,15 @@ def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
     except Refused as refusal:
         return {"refusal": str(refusal), "needs_lock": isinstance(refusal, NoLock)}
     use = use_of(lock, version)
+    is_open = open_sittings(version.project).filter(version=version, lock=lock).exists()
     return {
         "lock": lock,
         "estimate": estimate,
+        "calls_left": calls_left(version, lock) if is_open else None,
         "wear": use.wear,
+        "earlier_reason": reason_given_before(version, lock, use.wear),
         "cost": cost_of_exam(use),
         "way_to_fresh": way_to_fresh_cases(lock),
-        "under_way": open_sittings(version.project).first(),
+        "under_way": sittings_under_way(version.project).exclude(run=None).first(),
         "report": project_report(version),
     }

@@ -22,7 +22,6 @@ from labeling.visibility import record_sightings, tuning_cases
 from reports.calibration import describe_cases
 from reports.charts import versions_chart
 from reports.comparison import compare_versions, standings
-from reports.exams.taking import conclude_exams
 from reports.probes.altered import probe_results
 from reports.probes.survey import survey
 from reports.views.selections import PAGE_SIZE
@@ -113,7 +112,6 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
 @require_safe
 @project_page(*REPORT_READERS)
 def versions(request: HttpRequest, me: Participant) -> HttpResponse:
-    conclude_exams(me.project)
     rows = standings(me.project)
     exams = {exam.version_id: exam for exam in me.project.exams.defer("stored_report").order_by("number")}
     context = {

@@ -12,7 +12,7 @@ from reports import advice
 from reports.exams.freezing import Failed, NotYet, freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.renewal import lock_fresh_cases
-from reports.exams.taking import Spent, conclude_exams, exam_report, start_exam
+from reports.exams.taking import Spent, exam_report, start_exam
 from reports.exams.wear import use_of, way_to_fresh_cases
 from reports.models import Wear
 from tests.judging.driving import connected_judge, finish, run_judge, step
@@ -302,7 +302,6 @@ def test_a_stopped_exam_shows_no_totals_and_goes_on_without_asking_twice(fake_ll
     with pytest.raises(Refused, match="is under way"):
         examined(build.make_judge(project, f"name: checks\nchecks: {{length: {{max: 9}}}}\n{BUDGETS}"))
     stop_run(run=run)
-    conclude_exams(project)
     assert not project.exams.exists()
 
     finish(start_exam(version=version).run)

@@ -4,7 +4,7 @@ from functools import partial
 
 from judging.models import JudgeVersion
 from reports.exams.freezing import freeze
-from reports.exams.taking import conclude_exams, start_exam
+from reports.exams.taking import start_exam
 from tests.labeling.disputing import at_once
 from tests.reports.examining import examined, locked_project, new_version
 
@@ -30,5 +30,4 @@ def test_only_one_version_gets_the_last_attempt(committed_db):
 
     at_once(*(partial(afresh, start_exam, new_version(project)) for _rival in range(3)))
 
-    conclude_exams(project)
     assert (project.sittings.count(), project.exams.count()) == (3, 3)

@@ -15,7 +15,7 @@ from releases.policy import Policy, set_policy
 from releases.reporting import evaluation_report
 from releases.triage import next_task, record_review
 from reports.exams.freezing import freeze
-from reports.exams.taking import conclude_exams, start_exam
+from reports.exams.taking import start_exam
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.labeling import disputing
@@ -46,7 +46,6 @@ def whole_project(llm, slug="support"):
     split_cases(project=project, test=0.99, seed=1)
     lock_test_split(project=project)
     finish(start_exam(version=version).run)
-    conclude_exams(project)
     read_all(version.exams.get(), reviewer)
     freeze(version=version)
     _release(version, owner, reviewer, experts=(first, second))
