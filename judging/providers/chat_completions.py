@@ -54,8 +54,18 @@ def read_reply(body: Any) -> Reply:
         fault=fault,
         model=str(body.get("model") or ""),
         input_tokens=count_tokens(body.get("usage"), "prompt_tokens"),
-        output_tokens=count_tokens(body.get("usage"), "completion_tokens"),
+        output_tokens=_output_tokens(body.get("usage")),
     )
+
+
+def _output_tokens(usage: object) -> int | None:
+    """Gemini and xAI charge for thinking, and count it in the total alone."""
+    read, written, total = (
+        count_tokens(usage, name) for name in ("prompt_tokens", "completion_tokens", "total_tokens")
+    )
+    if read is None or total is None or total <= read:
+        return written
+    return max(written or 0, total - read)
 
 
 @lru_cache(maxsize=16)

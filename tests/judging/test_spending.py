@@ -12,7 +12,7 @@ from judging.wording import estimate_in_words
 from labeling.errors import Refused
 from tests.judging.driving import JUDGE, asked, connected_judge, finish, judge_on, outcomes, run_judge, step
 from tests.support.build import add_cases, case_row, make_judge, make_project
-from tests.support.fake_llm import completion, verdict, with_usage
+from tests.support.fake_llm import Response, completion, verdict, with_usage
 
 pytestmark = pytest.mark.django_db
 
@@ -98,6 +98,25 @@ def test_a_server_that_counts_no_tokens_does_not_get_past_the_cap(fake_llm):
     run = run_judge(version, spending_cap=2)
 
     assert (run.state, run.spent, len(fake_llm.requests)) == ("stopped", 1.5, 3)
+
+
+@pytest.mark.parametrize(
+    ("usage", "written"),
+    [
+        ({"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 105}, 96),
+        ({"prompt_tokens": 9, "total_tokens": 105}, 96),
+        ({"prompt_tokens": 9, "completion_tokens": 96, "total_tokens": 105}, 96),
+        ({"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 0}, 3),
+        ({"completion_tokens": 3, "total_tokens": 105}, 3),
+    ],
+)
+def test_thinking_that_is_counted_only_in_the_total_is_paid_for(fake_llm, usage, written):
+    version = priced_judge(fake_llm, cases=1)
+    fake_llm.respond = lambda request: Response(PASS.body | {"usage": usage})
+
+    run = run_judge(version)
+
+    assert (Verdict.objects.get().output_tokens, run.spent) == (written, written / 100)
 
 
 def test_what_is_set_aside_covers_dense_text(fake_llm):
