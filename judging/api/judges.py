@@ -69,7 +69,6 @@ def list_judges(call: Call) -> Page[JudgeVersion]:
     roles=[Role.OWNER],
     body=JudgeSerializer,
     reply={201: VersionSerializer, 200: VersionSerializer, 202: StoppedSerializer, 409: StoppedSerializer},
-    lenient=True,
 )
 def add_version(call: Call) -> tuple[object, int]:
     """200 means that the latest version says the same. 202 means that new checklist items are being

@@ -52,7 +52,7 @@ class SkipSerializer(serializers.Serializer[Any]):
     broken = serializers.BooleanField(default=False, help_text="Flags the case for an adjudicator")
 
 
-@operation("Get the next case to label", roles=[Role.EXPERT], reply=NextSerializer, lenient=True)
+@operation("Get the next case to label", roles=[Role.EXPERT], reply=NextSerializer)
 def next_case(call: Call) -> dict[str, Any]:
     """The same assignment until it is answered. With nothing free, `assignment` and `case` are null."""
     reply: dict[str, Any] = {"assignment": None, "case": None, "criteria": {}}
@@ -66,12 +66,7 @@ def next_case(call: Call) -> dict[str, Any]:
     return reply | {"reserved": count_reserved(call.me)}
 
 
-@operation(
-    "Vote on an assignment",
-    body=VoteSerializer,
-    reply={201: VoteSerializer, 200: VoteSerializer},
-    lenient=True,
-)
+@operation("Vote on an assignment", body=VoteSerializer, reply={201: VoteSerializer, 200: VoteSerializer})
 def vote(call: Call, assignment_id: int) -> tuple[dict[str, Any], int]:
     """For its expert. 200 is the same vote again, and 409 a place that has gone to someone else."""
     assignment = _assignment_or_404(call, pk=assignment_id)

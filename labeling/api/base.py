@@ -15,7 +15,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpResponseBase
+from django.http import Http404, HttpResponseBase, QueryDict
 from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -73,7 +73,6 @@ class Operation:
     body: Shape | Mapping[str, Any] | None
     replies: Mapping[Any, Any]
     limit: int
-    lenient: bool
 
     def respond(self, request: Request, **place: Any) -> HttpResponseBase:
         call = Call(request, signed_in(request.user))
@@ -83,10 +82,7 @@ class Operation:
             raise Http404
         call.query = self._read_query(request)
         bodies.check_size(request, self.limit)
-        if isinstance(self.body, type):
-            call.sent = checked(self.body, bodies.json_of(request), lenient=self.lenient)
-        elif self.body is None and not self.lenient:
-            checked(serializers.Serializer, bodies.json_of(request))
+        call.sent = self._read_body(request)
 
         result = self.run(call, **place)
         if isinstance(result, HttpResponseBase):
@@ -99,14 +95,24 @@ class Operation:
 
     def _read_query(self, request: Request) -> dict[str, Any]:
         shape = self.query or serializers.Serializer
-        fields = _instance_of(shape).fields
-        lists = {name for name, kind in fields.items() if isinstance(kind, serializers.ListField)}
-        asked = {}
-        for name, values in () if self.lenient else request.query_params.lists():
-            if len(values) > 1 and name not in lists:
-                raise ValidationError({name: [_("Give this once.")]})
-            asked[name] = values if name in lists else values[0]
-        return checked(shape, asked)
+        _refuse_repeats(shape, request.query_params)
+        asked = {
+            name: values if _takes_many(shape, name) else values[0]
+            for name, values in request.query_params.lists()
+        }
+        return _checked(shape, asked)
+
+    def _read_body(self, request: Request) -> dict[str, Any]:
+        shapes = self.body or dict.fromkeys([bodies.JSON, bodies.MULTIPART], serializers.Serializer)
+        if not isinstance(shapes, Mapping):
+            shapes = {bodies.JSON: shapes}
+        if not isinstance(shapes[bodies.JSON], type):
+            return {}
+        if bodies.MULTIPART in shapes and bodies.media_type(request) == bodies.MULTIPART:
+            shape = shapes[bodies.MULTIPART]
+            _refuse_repeats(shape, request.data)
+            return _checked(shape, request.data)
+        return _checked(shapes[bodies.JSON], bodies.json_of(request))
 
 
 def operation(
@@ -117,26 +123,51 @@ def operation(
     body: Shape | Mapping[str, Any] | None = None,
     reply: Shape | Mapping[Any, Any],
     limit: int = bodies.MAX_BODY_BYTES,
-    lenient: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """The function's docstring is its description in the schema.
 
-    With `roles`, the address has a project's slug. A `body` given by media type is left for the function to
-    read. `reply` may be by status, the usual one first. A `lenient` operation passes over unknown names,
-    because it did when it was released.
+    With `roles`, the address has a project's slug. `body` may be by media type. Where that gives no
+    serializer, the body is a table, which the function reads. `reply` may be by status, the usual one first.
     """
     replies = reply if isinstance(reply, Mapping) else {200: reply}
-    return lambda run: Operation(run, summary, roles, query, body, replies, limit, lenient)
+    return lambda run: Operation(run, summary, roles, query, body, replies, limit)
 
 
-def checked(shape: Shape, data: Any, *, lenient: bool = False) -> dict[str, Any]:
+def _checked(shape: Shape, data: Any) -> dict[str, Any]:
     """A misspelt name is an error: ignored, it would change the result in silence."""
     form = _instance_of(shape)
-    if not lenient and isinstance(data, Mapping) and (unknown := [n for n in data if n not in form.fields]):
-        cause = _("This name is unknown. The names here are: %s.") % (listed(form.fields) or _("none"))
-        raise ValidationError({name: [cause] for name in unknown})
+    if unknown := _unknown_names(form, data):
+        raise ValidationError(unknown)
     # Of null, `run_validation` speaks as if the whole body were a field.
     return dict(form.to_internal_value(data) if data is None else form.run_validation(data))
+
+
+def _unknown_names(kind: object, data: object) -> dict[Any, Any]:
+    """At any depth, in the shape of a serializer's errors. Data of another type is left to it."""
+    found: dict[Any, Any] = {}
+    if isinstance(kind, serializers.Serializer) and isinstance(data, Mapping):
+        for name in data:
+            if name in kind.fields:
+                found[name] = _unknown_names(kind.fields[name], data[name])
+            else:
+                names = listed(kind.fields) or _("none")
+                found[name] = [_("This name is unknown. The names here are: %s.") % names]
+    elif (child := getattr(kind, "child", None)) is not None:
+        if isinstance(data, Mapping):
+            found = {key: _unknown_names(child, item) for key, item in data.items()}
+        elif isinstance(data, list):
+            found = {index: _unknown_names(child, item) for index, item in enumerate(data)}
+    return {place: errors for place, errors in found.items() if errors}
+
+
+def _refuse_repeats(shape: Shape, given: QueryDict) -> None:
+    for name, values in given.lists():
+        if len(values) > 1 and not _takes_many(shape, name):
+            raise ValidationError({name: [_("Give this once.")]})
+
+
+def _takes_many(shape: Shape, name: str) -> bool:
+    return isinstance(_instance_of(shape).fields.get(name), serializers.ListField)
 
 
 @cache

@@ -47,6 +47,7 @@ def media_type(request: Request) -> str:
 
 
 def json_of(request: Request) -> Any:
+    check_size(request, MAX_BATCH_BYTES)
     if not (body := _bytes_of(request)):
         return {}
     if media_type(request) != JSON:

@@ -9,16 +9,8 @@ from rest_framework import serializers
 from judging.api.judges import JUDGE_HELP, ByJudge, versions_asked
 from judging.runs import progress_of
 from judging.versions import find_version
-from labeling.api.base import PROJECT, Call, checked, operation, route
-from labeling.api.bodies import (
-    JSON,
-    MAX_BATCH_BYTES,
-    MAX_BULK_BYTES,
-    MULTIPART,
-    check_size,
-    json_of,
-    media_type,
-)
+from labeling.api.base import PROJECT, Call, operation, route
+from labeling.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
 from labeling.api.paging import Page, paged
 from labeling.files.text import TextFile
 from labeling.models import Role
@@ -101,16 +93,10 @@ def list_evaluations(call: Call) -> Page[Release]:
     body={JSON: BatchSerializer, MULTIPART: BatchFilesSerializer},
     reply={201: EvaluationSerializer},
     limit=MAX_BULK_BYTES,
-    lenient=True,
 )
 def evaluate(call: Call) -> dict[str, Any]:
     """As JSON of up to 100 MB, or as a form whose `cases` and `verdicts` are files."""
-    project = call.project
-    if media_type(call.request) == MULTIPART:
-        sent = checked(BatchFilesSerializer, call.request.data)
-    else:
-        check_size(call.request, MAX_BATCH_BYTES)
-        sent = checked(BatchSerializer, json_of(call.request), lenient=True)
+    project, sent = call.project, call.sent
     batch = Batch(
         cases=_as_file("cases", sent["cases"]),
         verdicts=_as_file("verdicts", sent["verdicts"]) if sent["verdicts"] else None,
@@ -125,7 +111,7 @@ def evaluate(call: Call) -> dict[str, Any]:
     return _described(call, started) | {"notes": notes}
 
 
-@operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer, lenient=True)
+@operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer)
 def read_evaluation(call: Call, number: int) -> dict[str, Any]:
     """Its `report` comes once `state` is `judged`."""
     return _described(call, evaluation_or_404(call.me, number))

@@ -95,12 +95,6 @@ def test_a_misspelt_filter_or_field_is_named_with_those_that_exist(owner):
     assert owner.get("split/")["unplaced"] == 5
 
 
-def test_the_first_released_calls_still_pass_over_unknown_names(owner):
-    reply = owner.post("judges/?format=json", {"file": "name: one", "comment": "Mine."}, 201)
-
-    assert (reply["name"], reply["version"], reply["gate"]) == ("one", 1, None)
-
-
 def test_following_next_gives_each_row_once_and_keeps_the_filter(owner):
     pages = [owner.get("cases/", state="open", page_size=2)]
     while address := pages[-1]["next"]:
