@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from judging.models import Upload
 from judging.uploads import import_upload, mark_started, remove, table_of
 from labeling.background import swept, wake
+from labeling.clock import holds
 from labeling.errors import Conflict, Refused
 from labeling.imports.base import Pace
 
@@ -36,7 +37,7 @@ def start_import(upload: Upload, *, at_once: bool) -> None:
 @shared_task
 def work_on_upload(upload_id: int) -> None:
     running = Upload.objects.filter(pk=upload_id, state=Upload.State.RUNNING)
-    if not (upload := running.filter(due_at__lte=timezone.now()).first()):
+    if not (upload := running.exclude(holds("due_at", LEASE)).first()):
         return
     claim = {"claims": F("claims") + 1, "tries": F("tries") + 1, "due_at": timezone.now() + LEASE}
     if not running.filter(claims=upload.claims).update(**claim):
@@ -73,7 +74,7 @@ def sweep_uploads() -> None:
     now = timezone.now()
     is_running = Q(state=Upload.State.RUNNING)
     for upload in Upload.objects.filter(
-        (is_running & Q(due_at__lte=now)) | (~is_running & Q(due_at__lte=now - KEPT_FOR))
+        (is_running & ~holds("due_at", LEASE)) | (~is_running & Q(due_at__lte=now - KEPT_FOR))
     ):
         if upload.state == Upload.State.RUNNING:
             wake(work_on_upload, upload.pk)

@@ -1,7 +1,7 @@
 """The operator's page of stuck work. They may hold no role in a project, so it shows none of its text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -13,10 +13,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
+from judging.claims import LEASE
 from judging.models import Call, Connection, Run, Upload
+from judging.upload_tasks import LEASE as UPLOAD_LEASE
 from jurat.health import uploads_are_writable
+from labeling.clock import holds, within
 from labeling.models import Import, Worker
-from labeling.workers import SILENCE
+from labeling.workers import live_workers
 from releases.models import Evaluation
 
 # Workers look for work every second, so what has waited this long is not merely next in line.
@@ -40,14 +43,13 @@ def operations(request: HttpRequest) -> HttpResponse:
         raise Http404
     from jurat.celery import redis_answers
 
-    now = timezone.now()
-    workers = list(Worker.objects.order_by("started_at"))
-    alive = [worker for worker in workers if worker.seen_at > now - SILENCE]
+    workers, alive = list(Worker.objects.order_by("pk")), list(live_workers())
+    for worker in workers:
+        worker.started_at, worker.seen_at = _past(worker.started_at), _past(worker.seen_at)
+    stuck = [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations()]
     names = dict(Connection.objects.values_list("pk", "name"))
     context = {
-        "stuck": sorted(
-            [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations()], key=lambda one: one.since
-        ),
+        "stuck": sorted((replace(one, since=_past(one.since)) for one in stuck), key=lambda one: one.since),
         "running": Run.objects.filter(state=Run.State.RUNNING).count(),
         "workers": [
             (worker, worker in alive, [names[pk] for pk in worker.connections if pk in names])
@@ -58,6 +60,11 @@ def operations(request: HttpRequest) -> HttpResponse:
         "uploads_are_writable": uploads_are_writable(),
     }
     return render(request, "site/operations.html", context)
+
+
+def _past(moment: datetime) -> datetime:
+    """After the clock was set back, it would be shown as still to come."""
+    return min(moment, timezone.now())
 
 
 def _start_a_worker() -> str:
@@ -75,7 +82,7 @@ def _stuck_run(run: Run, cause: str, remedy: str, since: datetime) -> Stuck:
 
 def _runs(alive: list[Worker]) -> Iterator[Stuck]:
     """A command that works on its own run is no listed worker, but its calls show that it lives."""
-    attended = Call.objects.filter(state=Call.State.CLAIMED, due_at__gt=timezone.now()).values("run")
+    attended = Call.objects.filter(holds("due_at", LEASE), state=Call.State.CLAIMED).values("run")
     runs = _running().exclude(pk__in=attended)
     if alive:
         with_key = {pk for worker in alive for pk in worker.connections}
@@ -90,7 +97,7 @@ def _runs(alive: list[Worker]) -> Iterator[Stuck]:
 
 
 def _leases() -> Iterator[Stuck]:
-    expired = Call.objects.filter(state=Call.State.CLAIMED, due_at__lt=timezone.now(), run__state="running")
+    expired = Call.objects.filter(~holds("due_at", LEASE), state=Call.State.CLAIMED, run__state="running")
     found = list(expired.values_list("run").annotate(Count("pk"), Min("due_at")).order_by("run")[:MOST_SHOWN])
     runs = _running().in_bulk([run for run, _calls, _since in found])
     for run, calls, since in found:
@@ -101,14 +108,15 @@ def _leases() -> Iterator[Stuck]:
 
 
 def _uploads() -> Iterator[Stuck]:
-    unclaimed = Upload.objects.filter(state=Upload.State.RUNNING, due_at__lt=timezone.now() - PATIENCE)
+    attended = holds("due_at", UPLOAD_LEASE) | within("due_at", PATIENCE)
+    unclaimed = Upload.objects.filter(state=Upload.State.RUNNING).exclude(attended)
     for one in unclaimed.select_related("project").order_by("pk")[:MOST_SHOWN]:
         what = _("Upload of %s") % one.kind
         yield Stuck(one.project.slug, what, _("No worker has taken it up."), _start_a_worker(), one.due_at)
 
 
 def _imports() -> Iterator[Stuck]:
-    dead = Import.objects.filter(published=False, touched_at__lt=timezone.now() - PATIENCE)
+    dead = Import.objects.filter(published=False).exclude(within("touched_at", PATIENCE))
     for one in dead.select_related("project").order_by("pk")[:MOST_SHOWN]:
         yield Stuck(
             one.project.slug,
@@ -120,7 +128,7 @@ def _imports() -> Iterator[Stuck]:
 
 
 def _evaluations() -> Iterator[Stuck]:
-    waiting = Evaluation.objects.filter(conclusion=None, created_at__lt=timezone.now() - PATIENCE)
+    waiting = Evaluation.objects.filter(conclusion=None).exclude(within("created_at", PATIENCE))
     halted = waiting.filter(Q(run=None) | ~Q(run__state=Run.State.RUNNING))
     for one in halted.select_related("project", "run").order_by("-pk")[:MOST_SHOWN]:
         if one.run and one.run.state == Run.State.STOPPED:

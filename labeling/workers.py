@@ -10,6 +10,7 @@ from functools import cache
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from labeling.clock import within
 from labeling.models import Worker
 
 BEAT = timedelta(seconds=5)
@@ -29,10 +30,9 @@ def _name_of(process: int) -> str:
 
 
 def beat(*, connections: Iterable[int]) -> None:
-    now = timezone.now()
-    fresh = {"seen_at": now, "connections": sorted(connections)}
+    fresh = {"seen_at": timezone.now(), "connections": sorted(connections)}
     if not Worker.objects.filter(name=own_name()).update(**fresh):
-        Worker.objects.filter(seen_at__lt=now - REMEMBERED).delete()
+        Worker.objects.exclude(within("seen_at", REMEMBERED)).delete()
         Worker.objects.create(name=own_name(), host=socket.gethostname(), **fresh)
 
 
@@ -41,7 +41,7 @@ def sign_off() -> None:
 
 
 def live_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - SILENCE).order_by("name")
+    return Worker.objects.filter(within("seen_at", SILENCE)).order_by("name")
 
 
 def workers_for(connection: int | None) -> list[str]:

@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from judging.models import Run
 from labeling.batches import BATCH_SIZE
 from labeling.belonging import empty_write_ahead_log, overwrite_freed_space, project_models, rows_of
+from labeling.clock import within
 from labeling.errors import Refused
 from labeling.members import require_role
 from labeling.models import Participant, Project, Role, Tombstone
@@ -58,7 +59,7 @@ def hidden_slug() -> str:
 
 
 def abandoned_projects() -> QuerySet[Project]:
-    return Project.with_hidden.filter(hidden_at__lt=timezone.now() - SILENCE)
+    return Project.with_hidden.exclude(hidden_at=None).exclude(within("hidden_at", SILENCE))
 
 
 def remove_rows(project_id: int) -> None:

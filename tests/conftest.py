@@ -1,6 +1,8 @@
 import gc
+from datetime import datetime, timedelta
 
 import pytest
+from django.utils import timezone
 from hypothesis import settings
 
 from tests.support.fake_llm import FakeLLM
@@ -54,3 +56,20 @@ def fake_llm(monkeypatch, tmp_path_factory):
 def install(tmp_path):
     with Install(tmp_path) as fresh:
         yield fresh
+
+
+@pytest.fixture
+def move_clock(monkeypatch):
+    """By so many minutes. It also moves for the fields whose default is `timezone.now`."""
+
+    class Clock(type):
+        def __instancecheck__(cls, value):
+            return isinstance(value, datetime)
+
+    def move(minutes):
+        def now(tz=None):
+            return datetime.now(tz) + timedelta(minutes=minutes)
+
+        monkeypatch.setattr(timezone, "datetime", Clock("Moved", (), {"now": now}))
+
+    return move

@@ -17,6 +17,7 @@ from judging.models import Connection, Consultation, Fault, JudgeVersion
 from judging.providers import PROVIDERS, ask
 from judging.providers.base import TIMEOUT_SECONDS, CallFailed
 from labeling.audit import record_event
+from labeling.clock import time_left, within
 from labeling.errors import Refused
 from labeling.models import Participant
 from labeling.words import is_storable, quoted
@@ -102,8 +103,8 @@ def consult(consultation_id: int) -> None:
 
 def unsent_consultations() -> list[Consultation]:
     """Those whose task was lost, that somebody still waits for, and that this process has the key for."""
-    now = timezone.now()
-    unsent = Consultation.objects.filter(sent_at=None, created_at__range=(now - PATIENCE, now - HEAD_START))
+    awaited = Consultation.objects.filter(within("created_at", PATIENCE), sent_at=None)
+    unsent = awaited.exclude(within("created_at", HEAD_START))
     return [one for one in unsent.select_related("connection").defer("request") if one.connection.has_key]
 
 
@@ -119,7 +120,7 @@ def latest_consultation(version: JudgeVersion, kind: Consultation.Kind) -> Consu
     if found.version != version:
         found.findings = [one for one in found.findings or () if _still_holds(found, one["item"], version)]
         return found if found.findings else None
-    if found.is_waiting and found.created_at + PATIENCE < timezone.now():
+    if found.is_waiting and not time_left(found.created_at + PATIENCE, PATIENCE):
         found.trouble = _("No reply came. The server may have been restarted.")
     return found
 

@@ -129,7 +129,9 @@ def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) / per_second
     moment = parse_http_date_safe(headers.get("retry-after", ""))
-    return None if moment is None else max(moment - time.time(), 0)
+    # By the server's own clock, as this machine's may be wrong.
+    now = parse_http_date_safe(headers.get("date", "")) or time.time()
+    return None if moment is None else max(moment - now, 0)
 
 
 def _trouble(status: int, body: str) -> Trouble:

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import ngettext
 
+from labeling.clock import holds
 from labeling.errors import Refused
 from labeling.models import Attempt, User
 
@@ -80,7 +81,7 @@ def _count(limits: Mapping[str, int], address: str) -> list[int]:
         for key, limit in limits.items()
     }
     _refuse_if_over(hashed, address, [])
-    Attempt.objects.filter(expires_at__lte=now).delete()
+    Attempt.objects.exclude(holds("expires_at", WINDOW)).delete()
     rows = Attempt.objects.bulk_create(Attempt(key=key, expires_at=now + WINDOW) for key in hashed)
     mine = [row.pk for row in rows]
     _refuse_if_over(hashed, address, mine)
@@ -89,7 +90,9 @@ def _count(limits: Mapping[str, int], address: str) -> list[int]:
 
 def _refuse_if_over(limits: Mapping[str, int], address: str, mine: list[int]) -> None:
     now = timezone.now()
-    others = Attempt.objects.filter(expires_at__gt=now).exclude(pk__in=mine).order_by("-expires_at")
+    others = (
+        Attempt.objects.filter(holds("expires_at", WINDOW, now)).exclude(pk__in=mine).order_by("-expires_at")
+    )
     ends = [
         one.expires_at for key, limit in limits.items() for one in others.filter(key=key)[limit - 1 : limit]
     ]

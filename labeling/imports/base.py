@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.batches import BATCH_SIZE
+from labeling.clock import within
 from labeling.errors import BadFile, Conflict, Refused
 from labeling.files.columns import Aliases
 from labeling.files.tables import Row, Table
@@ -196,7 +197,7 @@ def _begin(record: Import, pace: Pace) -> None:
     """Waits its turn: one import at a time in a project, so each is checked against all before it."""
     hidden = record.project.imports.filter(published=False)
     while True:
-        for dead in hidden.filter(touched_at__lt=timezone.now() - SILENCE):
+        for dead in hidden.exclude(within("touched_at", SILENCE)):
             _discard(dead, pace)
         with transaction.atomic():
             record.project.hold()

@@ -123,6 +123,14 @@ def test_another_model_gets_none_of_the_judges_parameters(bench, fake_llm):
         prepare_consultation(version=bench.latest, kind="audit", connection="nowhere")
 
 
+def test_a_question_does_not_wait_for_hours_after_the_clock_is_set_back(bench, move_clock):
+    prepare_consultation(version=bench.latest, kind="audit")
+
+    move_clock(-219)
+
+    assert not latest_consultation(bench.latest, "audit").is_waiting
+
+
 def test_a_question_that_was_lost_with_its_server_does_not_wait_for_ever(bench):
     prepare_consultation(version=bench.latest, kind="audit")
     assert latest_consultation(bench.latest, "audit").is_waiting

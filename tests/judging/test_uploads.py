@@ -195,6 +195,16 @@ def test_cancelling_stops_the_worker_and_stores_nothing(owner, waiting, monkeypa
     assert (Upload.objects.count(), Case._base_manager.count()) == (0, 0)
 
 
+def test_an_upload_is_imported_after_the_clock_is_set_back(waiting, move_clock, monkeypatch):
+    waiting()
+    monkeypatch.setattr(upload_tasks, "wake", lambda task, key: task(key))
+
+    move_clock(-219)
+    upload_tasks.sweep_uploads()
+
+    assert Upload.objects.get().state == "done"
+
+
 @pytest.mark.parametrize(("tries", "state"), [(1, "done"), (upload_tasks.MAX_TRIES, "draft")])
 def test_a_lost_workers_upload_is_taken_over_when_its_lease_ends_but_not_for_ever(waiting, tries, state):
     started = waiting()
