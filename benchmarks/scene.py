@@ -117,16 +117,16 @@ def _cast(number: str, cases: str, answers: dict[str, str]) -> None:
     with transaction.atomic():
         _run(
             "INSERT INTO labeling_assignment "
-            "(case_id, expert_id, rubric_version_id, questions, state, expires_at) "
-            f"SELECT id, {who}, %s, 'voted', CURRENT_TIMESTAMP "
+            "(case_id, expert_id, rubric_version_id, questions, state, expires_at, counts_seen) "
+            f"SELECT id, {who}, %s, 'voted', CURRENT_TIMESTAMP, FALSE "
             f"FROM labeling_case WHERE {cases} ORDER BY position",
             json.dumps(list(answers)),
         )
         _run(
             "INSERT INTO labeling_vote (project_id, created_at, case_id, voter_id, rubric_version_id, "
-            "assignment_id, revision, blind, answers, evidence, note) "
+            "assignment_id, revision, blind, answers, evidence, note, step) "
             f"SELECT {first.project_id}, CURRENT_TIMESTAMP, case_id, expert_id, rubric_version_id, id, "
-            f"1, TRUE, %s, '[]', '' {new}",
+            f"1, TRUE, %s, '[]', '', 0 {new}",
             json.dumps(answers),
         )
         _run(

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
@@ -26,6 +25,7 @@ from labeling.models import (
 from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
 from labeling.splits import is_locked
+from labeling.steps import add_remark, open_for_adjudication
 from labeling.visibility import record_sightings, revealed
 from labeling.words import digest
 
@@ -68,10 +68,7 @@ def pending_proposal(project: Project, case: Case) -> Proposal | None:
 
 
 def ballot_for_ruling(project: Project, case: Case) -> Ballot:
-    """A pair keeps its sides for everyone who discusses it, and they are drawn in secret.
-
-    The dispute's urgency can still hint at which is which, since the accept rule treats them differently.
-    """
+    """A pair keeps its sides for everyone who discusses it, and they are drawn in secret."""
     coin = project.draw(case, "sides") % 2 == 1
     return Ballot(project.rubric, candidate_first=coin if project.rubric.is_pairwise else None)
 
@@ -80,11 +77,6 @@ def state_of(project: Project, case: Case) -> str:
     """Changes whenever something happens that a person about to rule should read first."""
     latest = [rows.aggregate(pk=Max("pk"))["pk"] for rows in (case.votes, case.rulings, case.proposals)]
     return digest([case.status, project.rubric_version.number, latest])[:16]
-
-
-def open_for_adjudication(case: Case) -> None:
-    """From here on its votes cannot be amended, and its voters may join the discussion."""
-    Case.objects.filter(pk=case.pk).update(opened_at=timezone.now())
 
 
 @transaction.atomic
@@ -129,13 +121,14 @@ def rule(
     decision = {
         "project": project,
         "case": case,
+        "step": case.step,
         "rubric_version": project.rubric_version,
         "answers": stored,
         "excluded": excluded,
         "cause": cause,
         "reason": reason,
     }
-    open_for_adjudication(case)
+    open_for_adjudication(Case.objects.filter(pk=case.pk))
     record_sightings(adjudicator, [case.pk])
 
     confirmed = None
@@ -151,7 +144,9 @@ def rule(
             return confirmed
         if not confirmed or confirmed.author == adjudicator:
             record_event(project, "ruling.proposed", actor=adjudicator, case=case.pk)
-            return Proposal.objects.create(author=adjudicator, **decision)
+            return Proposal.objects.create(
+                author=adjudicator, last_lock=last_lock_number(project), **decision
+            )
     action = "dispute.ruled" if case.status == Case.Status.DISPUTED else "label.superseded"
     ruling = Ruling.objects.create(adjudicator=adjudicator, confirms=confirmed, **decision)
     record_event(project, "case.excluded" if excluded else action, actor=adjudicator, case=case.pk)
@@ -169,9 +164,7 @@ def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     if not rulable_by(adjudicator).filter(pk=case.pk, dispute=Case.Dispute.FLAGGED).exists():
         raise Conflict(_("This case has no flag for you to dismiss."))
     check_reason(reason)
-    Remark.objects.create(
-        project=project, case=case, author=adjudicator, kind=Remark.Kind.DISMISSAL, text=reason
-    )
+    add_remark(case, adjudicator, Remark.Kind.DISMISSAL, reason)
     record_event(project, "flag.dismissed", actor=adjudicator, case=case.pk)
     settle(project, [case.pk])
 
@@ -187,10 +180,10 @@ def works_alone(person: Participant) -> bool:
 def pending_proposals(project: Project) -> QuerySet[Proposal]:
     """A case's latest one, unless a ruling, vote, doubt, lock on its label or new rubric has come since."""
     newer = Proposal.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
-    since = Q(created_at__gte=OuterRef("created_at"))
+    since = Q(step__gt=OuterRef("step"))
     ruled, voted = (Exists(model.objects.filter(since, case=OuterRef("case"))) for model in (Ruling, Vote))
     locked = Q(
-        Exists(Lock.objects.filter(since, project=project)),
+        Exists(Lock.objects.filter(project=project, number__gt=OuterRef("last_lock"))),
         case__split=Case.Split.TEST,
         case__status=Case.Status.SETTLED,
     )
@@ -199,9 +192,13 @@ def pending_proposals(project: Project) -> QuerySet[Proposal]:
     )
 
 
+def last_lock_number(project: Project) -> int:
+    return int(project.locks.aggregate(last=Max("number", default=0))["last"])
+
+
 def _just_made(case: Case, person: Participant, reason: str) -> Decision | None:
     """The case's latest decision, if this person made it for this reason: a form sent twice."""
     ruling, proposal = case.rulings.order_by("pk").last(), case.proposals.order_by("pk").last()
-    if proposal and not (ruling and ruling.created_at >= proposal.created_at):
+    if proposal and not (ruling and ruling.step > proposal.step):
         return proposal if (proposal.author, proposal.reason) == (person, reason) else None
     return ruling if ruling and (ruling.adjudicator, ruling.reason) == (person, reason) else None

@@ -25,9 +25,9 @@ def why_final(vote: Vote, case: Case) -> str | None:
     project = vote.voter.project
     if case.sightings.filter(participant=vote.voter).exists():
         return _("You have seen others' answers on this case, so your vote stands.")
-    if case.doubted_at is not None and case.doubted_at >= vote.created_at:
+    if vote.step < case.doubted_step:
         return _("This vote can no longer be amended.")
-    if case.opened_at is not None and case.opened_at >= vote.created_at:
+    if vote.step < case.opened_step:
         return _("This case has been opened for adjudication, so your vote stands.")
     if is_locked(project, case):
         return _("This case has been locked, so your vote stands.")
@@ -58,6 +58,7 @@ def amend_vote(
     amended = Vote.objects.create(
         project=expert.project,
         case=case,
+        step=case.step,
         voter=expert,
         rubric_version=vote.rubric_version,
         assignment=assignment,

@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from typing import Any
+
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate, pre_migrate
 
@@ -10,3 +13,14 @@ class LabelingConfig(AppConfig):
 
         pre_migrate.connect(triggers.drop_triggers, sender=self)
         post_migrate.connect(triggers.install_triggers, sender=self)
+        post_migrate.connect(_settle_upgraded_projects, sender=self)
+
+
+def _settle_upgraded_projects(*, plan: Sequence[tuple[Any, bool]] = (), **_signal: object) -> None:
+    """No migration can do this: the rule of standing needs today's models."""
+    from labeling.models import Project
+    from labeling.settling import settle_after_upgrade
+
+    if any(migration.name.endswith("_steps_from_the_log") and not backwards for migration, backwards in plan):
+        for project in Project.objects.all():
+            settle_after_upgrade(project)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from labeling.adjudication import disputes_for, pending_proposals, voted_on_by, works_alone
+from labeling.adjudication import disputes_for, last_lock_number, pending_proposals, voted_on_by, works_alone
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.errors import Conflict, Refused
@@ -17,6 +16,7 @@ from labeling.models import BulkRule, Case, Decision, Participant, Project, Prop
 from labeling.notes import check_reason
 from labeling.rubric import Criterion
 from labeling.settling import hold_cases, records_of, settle
+from labeling.steps import open_for_adjudication
 from labeling.visibility import record_sightings
 
 
@@ -75,7 +75,7 @@ def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to
         rulings = Ruling.objects.bulk_create(one for one in decisions if isinstance(one, Ruling))
         ruled += [ruling.case_id for ruling in rulings]
         record_sightings(adjudicator, batch)
-        Case.objects.filter(pk__in=batch).update(opened_at=timezone.now())
+        open_for_adjudication(Case.objects.filter(pk__in=batch))
     outcome = Outcome(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
     for action, count in zip(("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True):
         if count:
@@ -92,10 +92,13 @@ def _decide(
         pending_proposals(project).filter(case__in=case_ids, bulk_rule=bulk_rule).exclude(author=person)
     )
     to_confirm = {proposal.case_id: proposal for proposal in same_rule}
+    steps = dict(Case.objects.filter(pk__in=case_ids).values_list("pk", "step"))
+    last_lock = last_lock_number(project)
     for case_id, record in records_of(project.rubric_version, case_ids).items():
         decision = {
             "project": project,
             "case_id": case_id,
+            "step": steps[case_id],
             "rubric_version": project.rubric_version,
             "answers": {
                 name: record.ruled.get(name) or pick(bulk_rule, criterion, record.answers_to(name))
@@ -109,7 +112,7 @@ def _decide(
         elif case_id in to_confirm:
             yield Ruling(adjudicator=person, confirms=to_confirm[case_id], **decision)
         else:
-            yield Proposal(author=person, **decision)
+            yield Proposal(author=person, last_lock=last_lock, **decision)
 
 
 def pick(bulk_rule: BulkRule, criterion: Criterion, answers: list[str]) -> str:

@@ -6,19 +6,20 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from labeling.adjudication import ballot_for_ruling, open_for_adjudication, rulable_by, voted_on_by
+from labeling.adjudication import ballot_for_ruling, rulable_by, voted_on_by
 from labeling.audit import record_event
 from labeling.errors import Refused
 from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.notes import check_note
 from labeling.rubric import Answers
 from labeling.settling import hold_case, record_of, records_of
+from labeling.steps import add_remark, open_for_adjudication
 from labeling.visibility import may_take_votes, record_sightings, revealed
 
 
 def open_to_voter(person: Participant) -> QuerySet[Case]:
     """Only once opened for adjudication since they voted. Any sooner, it would give away a peer's vote."""
-    since = Vote.objects.filter(case=OuterRef("pk"), voter=person, created_at__gt=OuterRef("opened_at"))
+    since = Vote.objects.filter(case=OuterRef("pk"), voter=person, step__gte=OuterRef("opened_step"))
     return revealed(person.project.asked_cases).filter(
         voted_on_by(person), ~Exists(since), opened_at__isnull=False
     )
@@ -31,7 +32,7 @@ def may_discuss(person: Participant, case: Case) -> bool:
 def open_to_read(person: Participant, case: Case) -> bool:
     """Whether they may rule on it. Ask `may_discuss` again afterwards: an amendment may have got in first."""
     if may_rule := rulable_by(person).filter(pk=case.pk).exists():
-        open_for_adjudication(case)
+        open_for_adjudication(Case.objects.filter(pk=case.pk))
         case.refresh_from_db()
     return may_rule
 
@@ -68,6 +69,4 @@ def comment(*, case: Case, author: Participant, text: str) -> Remark:
     if last and (last.author, last.kind, last.text) == (author, Remark.Kind.COMMENT, text):
         return last
     record_event(author.project, "comment.added", actor=author, case=case.pk)
-    return Remark.objects.create(
-        project=author.project, case=case, author=author, kind=Remark.Kind.COMMENT, text=text
-    )
+    return add_remark(case, author, Remark.Kind.COMMENT, text)

@@ -28,6 +28,7 @@ class Stance:
 
 @dataclass(frozen=True)
 class Entry:
+    step: int
     when: datetime
     who: str
     what: str
@@ -68,9 +69,8 @@ class Dossier:
     def stances(self) -> list[Stance]:
         current, ballot = self._reader.project.rubric_version, self._ballot
         by_seat: dict[int, Stance] = {}
-        doubted_at = self._case.doubted_at
         for vote in self._votes:
-            if doubted_at and vote.created_at <= doubted_at:
+            if vote.step < self._case.doubted_step:
                 continue
             if valid := current.still_valid(vote.answers, vote.rubric_version.number):
                 stance = by_seat.setdefault(self._seats[vote.voter_id], Stance(self._name(vote.voter)))
@@ -88,9 +88,10 @@ class Dossier:
     def history(self, *, with_votes: bool) -> list[Entry]:
         votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]
         if self._named:
-            return sorted([*map(self._vote, votes), *rest], key=attrgetter("when"))
+            # Within a step, the votes came first.
+            return sorted([*map(self._vote, votes), *rest], key=attrgetter("step"))
         by_seat = sorted(votes, key=lambda vote: self._seats[vote.voter_id])
-        return [*map(self._vote, by_seat), *sorted(rest, key=attrgetter("when"))]
+        return [*map(self._vote, by_seat), *sorted(rest, key=attrgetter("step"))]
 
     def _sides_seen(self, vote: Vote) -> str:
         """A note may speak of A and B, which need not be the sides shown here."""
@@ -105,6 +106,7 @@ class Dossier:
         what = _("amended their vote") if vote.revision > 1 else _("voted")
         tags = [_("imported")] * (vote.imported_id is not None) + [_("not blind")] * (not vote.blind)
         return Entry(
+            vote.step,
             vote.created_at,
             self._name(vote.voter),
             what,
@@ -124,7 +126,8 @@ class Dossier:
         }
         # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
         if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
-            yield Entry(self._case.doubted_at, _("Someone"), _("doubted its earlier label"), timed=False)
+            what = _("doubted its earlier label")
+            yield Entry(self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False)
         for remark in self._case.remarks.filter(self._told).select_related("author"):
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
@@ -132,7 +135,8 @@ class Dossier:
             text = remark.text
             if remark.kind == Remark.Kind.DOUBT and not may_read_doubt(self._reader, remark):
                 text = _("The reason is withheld, because its author had read an exam's cases.")
-            yield Entry(remark.created_at, who, wording[Remark.Kind(remark.kind)], text, timed=timed)
+            what = wording[Remark.Kind(remark.kind)]
+            yield Entry(remark.step, remark.created_at, who, what, text, timed=timed)
 
     def _decisions(self) -> Iterator[Entry]:
         for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):
@@ -153,6 +157,7 @@ class Dossier:
             decision.cause
         )
         return Entry(
+            decision.step,
             decision.created_at,
             self._name(author) if author else _("A file"),
             what,

@@ -9,6 +9,7 @@ from labeling.errors import Refused
 from labeling.models import Case, Participant, Project, Remark, Role
 from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
+from labeling.steps import add_remark
 from labeling.visibility import record_sightings
 
 DOUBTERS = (Role.OWNER, Role.ADJUDICATOR, Role.REVIEWER)
@@ -31,10 +32,10 @@ def doubt_label(*, case: Case, actor: Participant, reason: str) -> None:
     if not (is_test and case.status == Case.Status.SETTLED):
         raise Refused(_("Only the label of a settled test case can be doubted."))
 
-    doubt = Remark.objects.create(
-        project=project, case=case, author=actor, kind=Remark.Kind.DOUBT, text=reason
+    doubt = add_remark(case, actor, Remark.Kind.DOUBT, reason)
+    Case.objects.filter(pk=case.pk).update(
+        doubted_at=doubt.created_at, doubted_step=doubt.step + 1, votes_needed=project.votes_per_case
     )
-    Case.objects.filter(pk=case.pk).update(doubted_at=doubt.created_at, votes_needed=project.votes_per_case)
     record_sightings(actor, [case.pk])
     record_event(project, "label.doubted", actor=actor, case=case.pk)
     settle(project, [case.pk])

@@ -34,6 +34,7 @@ from labeling.prepared import Given, prepared
 from labeling.rubric import Answers
 from labeling.settling import hold_case, settle
 from labeling.slots import first_anywhere, first_audited, first_onward, has_slot_for, reserved_cases
+from labeling.steps import add_remark
 from labeling.visibility import could_be_handed
 
 LEASE = timedelta(minutes=30)
@@ -89,6 +90,7 @@ def submit_vote(
     vote = Vote(
         project=project,
         case=case,
+        step=case.step,
         voter=expert,
         rubric_version=assignment.rubric_version,
         assignment=assignment,
@@ -119,7 +121,7 @@ def pass_on(*, assignment: Assignment, reason: str, broken: bool = False) -> Non
         raise Conflict(_("This case is no longer waiting for you."))
 
     kind = Remark.Kind.FLAG if broken else Remark.Kind.SKIP
-    Remark.objects.create(project=expert.project, case=case, author=expert, kind=kind, text=reason)
+    add_remark(case, expert, kind, reason)
     Assignment.objects.filter(pk=assignment.pk).update(state=Assignment.State.PASSED)
     record_event(expert.project, "case.flagged" if broken else "case.skipped", actor=expert, case=case.pk)
     settle(expert.project, [case.pk])

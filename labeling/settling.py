@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labeling.batches import batches
 from labeling.inserting import update_rows
@@ -69,6 +69,16 @@ def settle_again(project: Project, cases: QuerySet[Case]) -> None:
     settle(project, list(cases.filter(voted | ruled | remarked).values_list("pk", flat=True)))
 
 
+def settle_after_upgrade(project: Project) -> None:
+    """The cases that release 0.1.0 may have got wrong: by its clock, or by calling a pair's dispute minor."""
+    remarked = Remark.objects.filter(case=OuterRef("pk"), kind__in=[Remark.Kind.DOUBT, Remark.Kind.FLAG])
+    in_use = Q(case_set=project.calibration_set) | Q(status__in=Case.UNSETTLED)
+    with transaction.atomic():
+        settle_again(
+            project, project.asked_cases.filter(in_use, Exists(remarked) | Q(dispute=Case.Dispute.MINOR))
+        )
+
+
 def hold_case(case_id: int) -> Case:
     """The case as it stands now. Nobody else can change it until this transaction ends."""
     if not (found := _held_case(pk=case_id)):
@@ -113,5 +123,5 @@ def _rulings(cases: Given) -> QuerySet[Ruling, Any]:
 @prepared
 def _remarks(cases: Given) -> QuerySet[Remark, Any]:
     remarks = Remark.objects.filter(FRESH, case__in=cases).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
-    ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), created_at__gte=OuterRef("created_at")))
+    ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), step__gt=OuterRef("step")))
     return remarks.annotate(answered=ruled_since).values_list("case", "author", "kind", "answered")

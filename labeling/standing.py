@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from labeling.models import Case, RubricVersion
-from labeling.rubric import UNCERTAIN, Answers, Rubric
+from labeling.rubric import PREFERENCE, UNCERTAIN, Answers, Rubric
 
 
 @dataclass
@@ -90,6 +90,9 @@ def _urgency(rubric: Rubric, agreed: Answers, differing: Mapping[str, list[str]]
     if any(rubric.questions[name].critical for name in differing):
         return Case.Dispute.CRITICAL
     if any(UNCERTAIN in answers for answers in differing.values()):
+        return Case.Dispute.DECISIVE
+    # Only the candidate's win accepts. Were a tie against the baseline minor, that would tell A from B.
+    if rubric.is_pairwise and PREFERENCE in differing:
         return Case.Dispute.DECISIVE
     worst, best = (
         agreed

@@ -100,7 +100,10 @@ def may_read_doubt(reader: Participant, doubt: Remark) -> bool:
     if doubt.case.split != Case.Split.TEST:
         return True
     openings = reader.project.events.filter(action__in=["exam.opened", "exam.review_begun"])
-    known = openings.filter(actor=doubt.author_id, created_at__lte=doubt.created_at)
+    # A case's doubts and their events are in the same order.
+    earlier = doubt.case.remarks.filter(kind=Remark.Kind.DOUBT, pk__lt=doubt.pk).count()
+    logged = reader.project.events.filter(action="label.doubted", detail__case=doubt.case_id).order_by("pk")
+    known = openings.filter(actor=doubt.author_id, pk__lt=logged[earlier].pk)
     return {event.detail["exam"] for event in known} <= {
         event.detail["exam"] for event in openings.filter(actor=reader)
     }

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
@@ -13,6 +12,7 @@ from labeling.batches import batches
 from labeling.errors import Refused
 from labeling.models import Case, Participant, Project
 from labeling.settling import hold_cases
+from labeling.steps import open_for_adjudication
 from labeling.words import digest
 from releases.data import Audit
 from releases.models import Action, AuditCase, Evaluation
@@ -93,7 +93,8 @@ def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> No
     unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
     hold_cases(unfinished.values_list("pk", flat=True))
     # Being opened makes its votes final: an amendment would send the case back to the queue.
-    if unfinished.update(status=Case.Status.UNASKED, dispute=None, opened_at=timezone.now()):
+    open_for_adjudication(unfinished)
+    if unfinished.update(status=Case.Status.UNASKED, dispute=None):
         record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
 
 

@@ -21,6 +21,7 @@ from labeling.models import Case, Participant, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
+from labeling.steps import end_step
 from labeling.words import fold, quoted
 
 
@@ -76,7 +77,9 @@ class _PeoplesImporter(CaseTableImporter[M]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        self._closed = self._closed_among(self.project.cases.filter(pk__in=self.case_ids.values()))
+        cases = self.project.cases.filter(pk__in=self.case_ids.values())
+        self._closed = self._closed_among(cases)
+        self._steps = dict(cases.filter(step__gt=0).values_list("pk", "step"))
 
     def require_open(self, case_id: int) -> None:
         """So that a preview shows it. `publish` looks again, with the project held."""
@@ -211,6 +214,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         return Vote(
             project=self.project,
             case_id=case_id,
+            step=self._steps.get(case_id, 0),
             voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
@@ -268,12 +272,17 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         return Ruling(
             project=self.project,
             case_id=case_id,
+            step=self._steps.get(case_id, 0),
             adjudicator=self.person(name) if name else None,
             rubric_version=self.project.rubric_version,
             imported=self.record,
             answers=stored.answers | answers,
             reason=row.text("reason"),
         )
+
+    def publish(self) -> None:
+        super().publish()
+        end_step(Case.objects.filter(pk__in=self.staged().values("case")))
 
     def check_against_live_work(self) -> None:
         live = Ruling.objects.filter(imported=None, rubric_version__number__gte=self.asked_since)

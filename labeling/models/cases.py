@@ -10,7 +10,7 @@ from labeling.models.people import Project
 M = TypeVar("M", bound=models.Model)
 
 # Of a case's votes, rulings, proposals and remarks, those that count: any made since its last doubt.
-FRESH = Q(case__doubted_at=None) | Q(created_at__gt=F("case__doubted_at"))
+FRESH = Q(step__gte=F("case__doubted_step"))
 
 
 class Import(models.Model):
@@ -94,6 +94,9 @@ class Case(models.Model):
     in_pilot = models.BooleanField(default=False)
     opened_at = models.DateTimeField(null=True, help_text="When it was last opened for adjudication.")
     doubted_at = models.DateTimeField(null=True, help_text="When its label was last doubted.")
+    step = models.PositiveIntegerField(default=0, help_text="See `labeling.steps`.")
+    opened_step = models.PositiveIntegerField(default=0, help_text="The first step after its last opening.")
+    doubted_step = models.PositiveIntegerField(default=0, help_text="The first step after its last doubt.")
 
     # What the votes and rulings amount to. Only `labeling.settling` writes these.
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)

@@ -26,6 +26,7 @@ class Decision(History):
     """One that excludes its case has no answers."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="%(class)ss")
+    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     answers = models.JSONField()
     excluded = models.BooleanField(default=False)
@@ -41,6 +42,7 @@ class Proposal(Decision):
     """Under consensus, it becomes a ruling when a second person confirms it."""
 
     author = models.ForeignKey(Participant, models.PROTECT, related_name="proposals")
+    last_lock = models.PositiveIntegerField(default=0, help_text="The number of the last lock before it.")
 
 
 class Ruling(Decision):

@@ -25,6 +25,9 @@ class Assignment(models.Model):
     candidate_first = models.BooleanField(null=True, help_text="In a pair, whether the candidate is A.")
     state = models.CharField(max_length=8, choices=State, default=State.HELD)
     expires_at = models.DateTimeField()
+    counts_seen = models.BooleanField(
+        default=False, help_text="Its expert has been shown counts that the case's other votes went into."
+    )
 
     class Meta:
         constraints = [
@@ -37,6 +40,7 @@ class Vote(History):
     """An amendment is a new revision. Answers and evidence name a pair's sides as the file does."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="votes")
+    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
     voter = models.ForeignKey(Participant, models.PROTECT, related_name="votes")
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     assignment = models.ForeignKey(Assignment, models.PROTECT, null=True, related_name="votes")
@@ -72,6 +76,7 @@ class Remark(History):
         DOUBT = "doubt", _("Label doubted")
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="remarks")
+    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
     author = models.ForeignKey(Participant, models.PROTECT, related_name="remarks")
     kind = models.CharField(max_length=16, choices=Kind)
     text = models.TextField()

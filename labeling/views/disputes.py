@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -16,7 +16,7 @@ from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
 from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
 from labeling.discussion import differing_questions, open_to_voter
 from labeling.errors import Refused
-from labeling.models import BulkRule, Case, Participant, Role
+from labeling.models import BulkRule, Case, Participant, Role, Ruling, Sighting
 from labeling.views.access import project_page
 from labeling.views.answers import questions_of
 from labeling.visibility import blind_view
@@ -46,8 +46,8 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
         "me": me,
         "page": page,
         "rows": rows,
-        "discussions": _latest(me, discussed.filter(status=Case.Status.DISPUTED), PAGE_SIZE),
-        "rulings": _latest(me, discussed.exclude(status=Case.Status.DISPUTED), RECENT),
+        "discussions": _latest(me, discussed.filter(status=Case.Status.DISPUTED), Sighting, PAGE_SIZE),
+        "rulings": _latest(me, discussed.exclude(status=Case.Status.DISPUTED), Ruling, RECENT),
     }
     if me.settles_disputes:
         context |= {
@@ -86,8 +86,11 @@ def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
     return redirect("labeling:disputes", me.project.slug)
 
 
-def _latest(me: Participant, cases: QuerySet[Case], limit: int) -> list[dict[str, Any]]:
-    return [_row(me, case) for case in cases.order_by("-opened_at", "pk")[:limit]]
+def _latest(
+    me: Participant, cases: QuerySet[Case], by: "type[Ruling | Sighting]", limit: int
+) -> list[dict[str, Any]]:
+    last = Subquery(by.objects.filter(case=OuterRef("pk")).order_by("-pk").values("pk")[:1])
+    return [_row(me, case) for case in cases.order_by(last.desc(nulls_last=True), "pk")[:limit]]
 
 
 def _row(me: Participant, case: Case) -> dict[str, Any]:

@@ -3,15 +3,17 @@
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
-from django.db.models import Field
+from django.db.models import Field, Model
 from django.utils.translation import gettext as _
 
 from labeling.batches import BATCH_SIZE
+from labeling.unstepped import Steps, steps_from_log
 from labeling.words import is_storable
 from releases.archive.container import Archive, Row
-from releases.archive.tables import Numbering, Table
+from releases.archive.tables import TABLES, Numbering, Table
 
 BATCH_BYTES = 2 * 1024**2
 _TEXT = (str,)
@@ -48,6 +50,31 @@ def read_rows(archive: Archive, table: Table, numbering: Numbering) -> Iterator[
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def missing_steps(archive: Archive) -> Steps:
+    """By row number. There are none unless the archive is from before cases counted their steps."""
+    tables = {table.name: table for table in TABLES}
+
+    def read(name: str, *_columns: str) -> Iterator[Row]:
+        rows = chain.from_iterable(read_rows(archive, tables[name], _RowNumbers()))
+        return (row | {"id": number} for number, row in enumerate(rows, start=1))
+
+    if "step" in next(read("cases"), {}):
+        return {}
+    try:
+        return steps_from_log(read)
+    except (LookupError, OverflowError, TypeError, ValueError):
+        raise archive.damaged(_("its history does not fit its audit log")) from None
+
+
+class _RowNumbers:
+    """Leaves them as they are."""
+
+    def of(self, model: type[Model], value: int) -> int:
+        return value
+
+    up_to = of
 
 
 def _types_of(table: Table, name: str) -> tuple[type, ...]:

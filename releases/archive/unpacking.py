@@ -19,10 +19,11 @@ from labeling.belonging import references
 from labeling.errors import Conflict, Refused
 from labeling.models import Project, Role, Tombstone, User
 from labeling.projects import check_slug
+from labeling.settling import settle_after_upgrade
 from labeling.words import listed, quoted
 from releases.archive.container import Archive, Row, open_archive
 from releases.archive.people import Accounts, seat_members
-from releases.archive.rows import read_rows
+from releases.archive.rows import missing_steps, read_rows
 from releases.archive.tables import CONSULTATIONS, PARTICIPANTS, PROJECT, RUNS, TABLES, Table
 from releases.deletion import abandoned_projects, hidden_slug, remove_rows
 
@@ -81,6 +82,7 @@ class _Unpacking:
         accounts.choose(self.had)
         self.connections = dict(Connection.objects.values_list("name", "pk"))
         self.stopped_runs = self.lost_consultations = 0
+        self.steps = missing_steps(archive)
 
     def run(self) -> Arrival:
         project, created_at = self.project, self.project.created_at or timezone.now()
@@ -93,6 +95,8 @@ class _Unpacking:
         self._mark_runs()
         if not (project.rubricversions.exists() and project.case_sets.filter(is_calibration=True).exists()):
             raise self.archive.damaged(_("it has no rubric or no calibration set"))
+        if self.steps:
+            settle_after_upgrade(project)
         notes = list(self._notes())
         with transaction.atomic():
             hold_accounts()
@@ -105,7 +109,10 @@ class _Unpacking:
     def _store(self, table: Table) -> None:
         own = {"project_id": self.project.pk} if "project" in references(table.model) else {}
         given = self.keys.given[table.model]
+        steps = self.steps.get(table.name, {})
         for rows in read_rows(self.archive, table, self.keys):
+            for number, row in enumerate(rows, start=len(given) + 1):
+                row |= steps.get(number, {})
             staged = [
                 table.model(**own, **{table.fields[name].attname: value for name, value in row.items()})
                 for row in rows

@@ -30,10 +30,10 @@ def votes_table(scope: Scope) -> Table:
     columns = ["case", "annotator", *questions, "note", *added.values()]
 
     def rows() -> Iterator[Row]:
-        for cases in scope.read(scope.voted_cases, "external_id", "doubted_at"):
+        for cases in scope.read(scope.voted_cases, "external_id", "doubted_step"):
             for (pk, name), votes in _votes_on(scope, cases).items():
-                case_id, doubted_at = cases[pk]
-                answers, note, marks = _stance(votes, doubted_at, version)
+                case_id, doubted_step = cases[pk]
+                answers, note, marks = _stance(votes, doubted_step, version)
                 noted = next((vote for vote in reversed(votes) if vote.note), votes[-1])
                 shown_as = [noted.candidate_shown_as] * len(sides)
                 values = (case_id, name, *map(answers.get, questions), note, *marks, *shown_as)
@@ -52,6 +52,7 @@ class _Cast(NamedTuple):
     rubric_version: int
     created_at: datetime
     candidate_shown_as: str | None
+    step: int
 
 
 def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], list[_Cast]]:
@@ -71,26 +72,28 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         number,
         when,
         first,
+        step,
     ) in votes.values_list(
         *("case", "voter__name", as_text("answers"), as_text("evidence"), "note", "revision", "blind"),
-        *("imported", "rubric_version__number", "created_at", "assignment__candidate_first"),
+        *("imported", "rubric_version__number", "created_at", "assignment__candidate_first", "step"),
     ):
         if case in cases:
             said = (from_json(answers), from_json(evidence), note)
             side = CANDIDATE_SHOWN_AS[first]
-            cast[case, name].append(_Cast(*said, revision, blind, source is not None, number, when, side))
+            marks = (revision, blind, source is not None, number, when, side, step)
+            cast[case, name].append(_Cast(*said, *marks))
     return cast
 
 
 def _stance(
-    votes: Sequence[_Cast], doubted_at: datetime | None, version: RubricVersion
+    votes: Sequence[_Cast], doubted_step: int, version: RubricVersion
 ) -> tuple[Answers, str, tuple[Any, ...]]:
     """Where a voter stands after any amendments and relabeling, as the case's page has it, and the MARKS."""
     answers: Answers = {}
     evidence: list[Any] = []
     last, note, counted = votes[-1], "", []
     for vote in votes:
-        is_fresh = doubted_at is None or vote.created_at > doubted_at
+        is_fresh = vote.step >= doubted_step
         if is_fresh and (valid := version.still_valid(vote.answers, vote.rubric_version)):
             answers |= valid
             if evidence or vote.evidence:
@@ -105,6 +108,8 @@ def _stance(
     imported = any(vote.imported for vote in counted or votes)
     amended = any(vote.revision > 1 for vote in votes)
     history = [vote._asdict() | {"created_at": moment(vote.created_at)} for vote in votes]
+    for entry in history:
+        del entry["step"]
     return answers, note, (blind, imported, amended, last.rubric_version, when, evidence, history)
 
 
@@ -139,19 +144,19 @@ def rulings_table(scope: Scope) -> Table:
 
     def rows() -> Iterator[Row]:
         ruled = scope.voted_cases.filter(Exists(Ruling.objects.filter(case=OuterRef("pk"))))
-        for cases in scope.read(ruled, "external_id", "doubted_at"):
+        for cases in scope.read(ruled, "external_id", "doubted_step"):
             rulings = Ruling.objects.filter(case__in=cases).order_by("case", "pk")
             found = rulings.values(
                 *("pk", "case", "answers", "reason", "cause", "excluded", "bulk_rule", "imported"),
-                "created_at",
+                *("step", "created_at"),
                 name=F("adjudicator__name"),
                 proposer=F("confirms__author__name"),
                 number=F("rubric_version__number"),
             )
             last = {ruling["case"]: ruling["pk"] for ruling in found}
             for ruling in found:
-                case_id, doubted_at = cases[ruling["case"]]
-                is_doubted = doubted_at is not None and ruling["created_at"] <= doubted_at
+                case_id, doubted_step = cases[ruling["case"]]
+                is_doubted = ruling["step"] < doubted_step
                 how = {
                     "cause": ruling["cause"],
                     "excluded": ruling["excluded"],

@@ -129,14 +129,16 @@ def way_to_fresh_cases(lock: Lock) -> str:
 
 def _opened_by_owners(project: Project) -> set[int]:
     """The locks. Whoever becomes an owner, even for a while, still knows what they read."""
-    changes = project.events.filter(action="roles.changed").order_by("pk").values_list("detail", "created_at")
-    made_owner = {detail["participant"]: when for detail, when in changes if Role.OWNER in detail["roles"]}
-    openings = project.openings.values_list("exam__lock", "reader", "as_owner", "created_at")
-    return {
-        lock
-        for lock, reader, as_owner, when in openings
-        if as_owner or (reader in made_owner and made_owner[reader] >= when)
-    }
+    events = project.events.filter(action__in=["roles.changed", "exam.review_begun"]).order_by("pk")
+    reviewed: set[tuple[int | None, int]] = set()
+    owners_since = set()
+    for action, actor, detail in events.values_list("action", "actor", "detail"):
+        if action == "exam.review_begun":
+            reviewed.add((actor, detail["exam"]))
+        elif Role.OWNER in detail["roles"]:
+            owners_since |= {(reader, exam) for reader, exam in reviewed if reader == detail["participant"]}
+    openings = project.openings.values_list("exam__lock", "reader", "exam__number", "as_owner")
+    return {lock for lock, reader, exam, as_owner in openings if as_owner or (reader, exam) in owners_since}
 
 
 def _changes(

@@ -6,7 +6,7 @@ from labeling.models import Ruling
 from tests.labeling.disputing import GRADED, PAIRWISE, decide, graded, voted
 from tests.labeling.test_consensus import team
 from tests.support import build
-from tests.support.clients import signed_in, words_of
+from tests.support.clients import api_client, signed_in, words_of
 
 
 def in_bulk(person, bulk_rule="stricter", reason="Close enough.", up_to_vote=None):
@@ -61,7 +61,7 @@ def test_failures_that_reject_only_together_are_not_minor(db):
     assert labels(project) == [one, None]
 
 
-def test_of_a_pair_only_a_tie_against_the_baseline_is_minor(db):
+def test_a_pairs_dispute_is_of_the_same_kind_whichever_side_was_preferred(db):
     project = build.make_project(rubric=PAIRWISE)
     both = {"baseline.correct": "pass", "candidate.correct": "pass"}
     for side in ("baseline", "candidate"):
@@ -70,9 +70,11 @@ def test_of_a_pair_only_a_tie_against_the_baseline_is_minor(db):
             project, [{"case": side, "annotator": one, "preference": one, **both} for one in (side, "tie")]
         )
 
-    in_bulk(build.member(project, "adjudicator"), "kinder")
+    client = api_client(build.member(project, "adjudicator"))
 
-    assert labels(project) == [both | {"preference": "tie"}, None]
+    listed = client.get("/api/v1/projects/support/disputes/").json()["results"]
+    assert [dispute["kind"] for dispute in listed] == ["decisive", "decisive"]
+    assert client.get("/api/v1/projects/support/disputes/minor/").json()["count"] == 0
 
 
 def test_a_dispute_that_arose_after_the_page_was_read_is_left(db):

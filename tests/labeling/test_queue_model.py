@@ -28,7 +28,7 @@ def answers_on_record(project):
     version = project.rubricversions.latest("number")
     voters = defaultdict(list)
     for vote in Vote.objects.filter(revision=1).select_related("rubric_version", "case"):
-        if vote.case.doubted_at and vote.created_at < vote.case.doubted_at:
+        if vote.step < vote.case.doubted_step:
             continue
         for name in version.still_valid(vote.answers, vote.rubric_version.number):
             voters[vote.case_id, name].append(vote.voter_id)

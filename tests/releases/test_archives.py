@@ -40,7 +40,14 @@ from tests.support.whole_project import whole_project
 
 NOT_ARCHIVED = {"Invitation", "Upload"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
-ADDED_COLUMNS = {"voter_links": {"voter", "person", "by_name"}, "project": {"draw_key"}}
+ADDED_COLUMNS = {
+    "voter_links": {"voter", "person", "by_name"},
+    "project": {"draw_key"},
+    "cases": {"step", "opened_step", "doubted_step"},
+    "assignments": {"counts_seen"},
+    "proposals": {"step", "last_lock"},
+    **{name: {"step"} for name in ("votes", "remarks", "rulings")},
+}
 
 
 def test_every_table_of_a_project_is_archived_or_left_out_on_purpose():

@@ -1,0 +1,35 @@
+from collections import defaultdict
+from functools import partial
+
+from django.db import migrations
+
+from labeling.batches import batches
+from labeling.unstepped import steps_from_log
+
+
+def rows_of(apps, project, table):
+    rows = apps.get_model("labeling", table.removesuffix("s"))._base_manager
+    if table == "cases":
+        return rows.filter(case_set__project=project)
+    return rows.filter(project=project)
+
+
+def read(apps, project, table, *columns):
+    return rows_of(apps, project, table).order_by("pk").values("id", *columns).iterator()
+
+
+def number_steps(apps, schema_editor):
+    for project in list(apps.get_model("labeling", "Project")._base_manager.values_list("pk", flat=True)):
+        for table, rows in steps_from_log(partial(read, apps, project)).items():
+            alike = defaultdict(list)
+            for pk, values in rows.items():
+                alike[tuple(values.items())].append(pk)
+            for values, keys in alike.items():
+                for batch in batches(keys):
+                    rows_of(apps, project, table).filter(pk__in=batch).update(**dict(values))
+
+
+class Migration(migrations.Migration):
+    dependencies = [("labeling", "0009_steps")]
+
+    operations = [migrations.RunPython(number_steps, migrations.RunPython.noop)]
