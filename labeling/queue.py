@@ -5,7 +5,6 @@ A case's slots are its votes and its live leases. They are counted and changed o
 
 import secrets
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import BigIntegerField, QuerySet
@@ -33,11 +32,9 @@ from labeling.notes import check_note, check_reason
 from labeling.prepared import Given, prepared
 from labeling.rubric import Answers
 from labeling.settling import hold_case, settle
-from labeling.slots import first_anywhere, first_audited, first_onward, has_slot_for, reserved_cases
+from labeling.slots import LEASE, first_anywhere, first_audited, first_onward, has_slot_for, reserved_cases
 from labeling.steps import add_remark
 from labeling.visibility import could_be_handed
-
-LEASE = timedelta(minutes=30)
 
 
 def next_assignment(expert: Participant) -> Assignment | None:

@@ -1,13 +1,17 @@
 """Finding a case with room for an expert's vote."""
 
+from datetime import timedelta
+
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from labeling.clock import holds
 from labeling.models import Assignment, Case, CaseSet, Participant, Sighting
 from labeling.prepared import Argument, Given, prepared
 from labeling.visibility import waits_for
 
+LEASE = timedelta(minutes=30)
 BEFORE_ALL = -(2**63)
 
 
@@ -108,4 +112,5 @@ def _has_free_slot(expert: Given, now: Given) -> Q:
 
 
 def _others_leases(expert: Given, now: Given) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(state=Assignment.State.HELD, expires_at__gt=now).exclude(expert=expert)
+    held = Assignment.objects.filter(holds("expires_at", LEASE, now), state=Assignment.State.HELD)
+    return held.exclude(expert=expert)

@@ -216,3 +216,14 @@ def test_only_an_expert_is_handed_cases(db):
     owner = build.member(build.make_project(cases=1), "owner")
     with pytest.raises(Refused, match="expert role"):
         next_assignment(owner)
+
+
+@pytest.mark.parametrize(("minutes", "is_free"), [(-219, True), (5, False), (219, True)])
+def test_a_corrected_clock_keeps_no_case_reserved_for_hours(db, move_clock, minutes, is_free):
+    project = build.make_project(cases=1)
+    first, second, third = experts(project, 3)
+    assert [bool(next_assignment(one)) for one in (first, second, third)] == [True, True, False]
+
+    move_clock(minutes)
+
+    assert bool(next_assignment(third)) is is_free
