@@ -27,7 +27,7 @@ test-slow: $(UV)
 test-all: $(UV)
 	$(RUN) pytest --numprocesses 3 -m '$(ORDINARY)' $(ARGS)
 
-# Needs PostgreSQL's programs, redis-server and docker-compose on PATH, but no Docker engine.
+# Needs PostgreSQL's programs, pgbouncer, redis-server and docker-compose on PATH, but no Docker engine.
 test-faults: $(UV)
 	$(RUN) pytest -m faults tests/deployment $(ARGS)
 

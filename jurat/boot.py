@@ -7,12 +7,12 @@ from typing import Literal
 
 import django
 from django import conf
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 
 from labeling.errors import Refused
 
-# Any number will do, as long as no other advisory lock uses it.
-MIGRATION_LOCK = 7_001
+# Any number will do, as long as no other advisory lock uses it. Version 0.1.0 may have left 7001 held.
+MIGRATION_LOCK = 7_002
 # django-allauth's, which are installed only while single sign-on is set up.
 OPTIONAL_APPS = ("account", "socialaccount")
 
@@ -56,14 +56,16 @@ def is_from_a_later_version(applied: Iterable[tuple[str, str]], known: Container
 
 @contextmanager
 def _database_lock() -> Iterator[None]:
-    """Processes on several machines share a PostgreSQL, and need not share a home."""
+    """Processes on several machines share a PostgreSQL, and need not share a home.
+
+    The lock and the migrations are one transaction, which is all that a pooler keeps on one connection.
+    """
     if connection.vendor != "postgresql":
         yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-    try:
-        yield
-    finally:
+    with transaction.atomic():
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+            # A table cannot be altered while checks of its rows wait for the commit.
+            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        yield

@@ -4,6 +4,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+POSTGRES = "jurat.postgresql"
 SQLITE = "jurat.sqlite"
 SQLITE_OPTIONS = {
     # A deferred transaction that starts to write fails at once if another is writing. An immediate one waits.
@@ -20,6 +21,7 @@ def database_settings(url: str, *, sqlite_file: str) -> dict[str, Any]:
     if "sqlite" in database["ENGINE"]:
         database |= {"ENGINE": SQLITE, "OPTIONS": SQLITE_OPTIONS}
     else:
+        database["ENGINE"] = POSTGRES
         database["OPTIONS"] = POSTGRES_OPTIONS | database.get("OPTIONS", {})
     return {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 
