@@ -1,11 +1,14 @@
 """django-allauth speaks OpenID Connect, and hands over who came. Import this only where it is installed."""
 
 import logging
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn
+from urllib.parse import quote
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
-from allauth.socialaccount.providers.openid_connect.views import callback
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
+from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.contrib import messages
 from django.contrib.auth import login
 from django.http import HttpRequest, HttpResponse
@@ -35,7 +38,43 @@ def leave_for_provider(request: HttpRequest, **purpose: object) -> HttpResponse:
 
 
 def come_back(request: HttpRequest) -> HttpResponse:
-    return callback(request, SSO_PROVIDER)  # type: ignore[no-any-return]
+    view = OAuth2CallbackView.adapter_view(_CodeExchange(request, SSO_PROVIDER))
+    return view(request)  # type: ignore[no-any-return]
+
+
+class _Credentials(NamedTuple):
+    in_header: bool
+    client_id: str | bytes
+    secret: str | bytes
+
+
+class _CodeExchange(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    """A provider lists the ways of sending a secret that it knows, but not the one registered for a client.
+
+    So each is tried. A provider checks the client before it spends the code.
+    """
+
+    last_accepted: ClassVar[_Credentials | None] = None
+
+    def get_access_token_data(self, request: HttpRequest, app: Any, client: Any, **proof: Any) -> Any:
+        for credentials in self._ways_to_send(app.client_id, app.secret):
+            client.basic_auth, client.consumer_key, client.consumer_secret = credentials
+            try:
+                tokens = super().get_access_token_data(request, app, client, **proof)
+            except OAuth2Error as error:
+                refusal = error
+            else:
+                _CodeExchange.last_accepted = credentials
+                return tokens
+        raise refusal
+
+    def _ways_to_send(self, client_id: str, secret: str) -> list[_Credentials]:
+        """Likeliest first. RFC 6749 has the header URL-encoded, which some providers do not undo."""
+        in_body = _Credentials(False, client_id, secret)
+        encoded = _Credentials(True, quote(client_id, safe="").encode(), quote(secret, safe="").encode())
+        as_typed = _Credentials(True, client_id.encode(), secret.encode())
+        ways = dict.fromkeys([in_body, encoded, as_typed])
+        return sorted(ways, key=lambda way: (way != self.last_accepted, way.in_header != self.basic_auth))
 
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]

@@ -28,7 +28,7 @@ for user in (owner.user, build.member(project, "viewer").user):
     user.email = f"{{user.username}}@example.com"
     user.set_password({PASSWORD!r})
     user.save()
-print(json.dumps([invite(owner=owner, roles=["expert"]) for _ in range(4)]))
+print(json.dumps([invite(owner=owner, roles=["expert"]) for _ in range(5)]))
 """
 
 
@@ -45,6 +45,7 @@ def running(tmp_path_factory):
 @pytest.fixture
 def server(running):
     running.provider.claims, running.provider.is_down = {}, False
+    running.provider.registered, running.provider.listed = "client_secret_post", None
     yield running
     assert not any(secret in running.output for secret in (CLIENT_SECRET, *running.invitations, "code="))
 
@@ -157,3 +158,16 @@ def test_the_page_to_go_on_to_is_always_on_this_site(server, arrive):
 
     expect_heading(page, "Your projects")
     expect(page).to_have_url(re.compile(f"^{server.url}/$"))
+
+
+def test_a_client_signs_in_however_it_was_registered_and_whatever_the_provider_lists(server, arrive):
+    basic, post, provider = "client_secret_basic", "client_secret_post", server.provider
+    expect_signed_in(arrive(f"/join/{server.invitations[4]}/", sub="8", name="eighth"), "eighth")
+
+    for provider.listed in (None, [basic, post], [basic], [post]):
+        for provider.registered in (basic, post, "basic, and not URL-decoded"):
+            expect_signed_in(arrive("/", sub="8"), "eighth")
+
+    provider.refusals = 0
+    expect_signed_in(arrive("/", sub="8"), "eighth")
+    assert provider.refusals == 0
