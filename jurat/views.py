@@ -1,5 +1,6 @@
 """The pages outside any project: signing in, choosing a password, and joining by a link."""
 
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -8,10 +9,9 @@ from django.contrib import messages
 from django.contrib.auth import login, password_validation
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -19,7 +19,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from jurat.settings.environment import SSO_PROVIDER
 from jurat.signin import throttle
 from jurat.signin.mail import mail_password_links
-from jurat.signin.mail import password_link as password_link
+from jurat.signin.passwords import AnyLinksTokens, LinkKind, choose_password, kind_of_link
+from jurat.signin.passwords import password_link as password_link
 from labeling import invitations
 from labeling.accounts import create_first_account, find_user, needs_first_account, setup_token_is_valid
 from labeling.errors import Refused
@@ -62,8 +63,25 @@ class SignIn(auth_views.LoginView):
 
 class ChoosePassword(auth_views.PasswordResetConfirmView):
     template_name = "site/choose_password.html"
-    post_reset_login = True
-    success_url = reverse_lazy("projects")
+    token_generator = AnyLinksTokens()
+
+    @cached_property
+    def link(self) -> LinkKind | None:
+        return kind_of_link(self.user, self.request.session.get(auth_views.INTERNAL_RESET_SESSION_TOKEN))
+
+    def get_context_data(self, **given: Any) -> dict[str, Any]:
+        return super().get_context_data(**given) | {
+            "is_reset": self.link is not LinkKind.WELCOME,
+            "forgets_address": self.link is LinkKind.OPERATORS_RESET,
+        }
+
+    def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
+        if self.link is None:
+            raise Http404
+        choose_password(form.user, form.cleaned_data["new_password1"], link=self.link)
+        del self.request.session[auth_views.INTERNAL_RESET_SESSION_TOKEN]
+        login(self.request, form.user)
+        return redirect("projects")
 
 
 class ForgottenForm(forms.Form):

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db import transaction
@@ -51,6 +52,15 @@ def withdraw(*, invitation: Invitation, owner: Participant) -> None:
     if not owner.project.invitations.filter(pk=invitation.pk).delete()[0]:
         raise Conflict(_("That link has already been used or withdrawn."))
     record_event(owner.project, "invitation.withdrawn", actor=owner, roles=invitation.roles)
+
+
+@transaction.atomic
+def withdraw_all_from(user: User) -> None:
+    """Someone who had this account for a while may have kept a link, to come back by."""
+    made = open_invitations().filter(invited_by__user=user, project__hidden_at=None)
+    for invitation in made.order_by("project", "pk"):
+        with suppress(Conflict):
+            withdraw(invitation=invitation, owner=invitation.invited_by)
 
 
 @transaction.atomic

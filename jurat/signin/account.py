@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from jurat.signin import mail, throttle
+from jurat.signin.passwords import change_password
 from labeling.errors import Refused
 from labeling.models import User
 
@@ -52,6 +53,11 @@ class NewPassword(Confirmed):
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+    end_other_access = forms.BooleanField(
+        label=_("Also end my API tokens, my connected sign-in and the invitation links that I made"),
+        initial=True,
+        required=False,
+    )
 
     def clean_new(self) -> str:
         password_validation.validate_password(self.cleaned_data["new"])
@@ -62,10 +68,13 @@ class NewPassword(Confirmed):
             raise forms.ValidationError(_("The two passwords differ."))
 
     def apply(self) -> None:
-        self.user.set_password(self.cleaned_data["new"])
-        self.user.save(update_fields=["password"])
+        end_other_access = self.cleaned_data["end_other_access"]
+        change_password(self.user, self.cleaned_data["new"], end_other_access=end_other_access)
         update_session_auth_hash(self.request, self.user)
         messages.success(self.request, gettext("Your password is changed, and you are signed out elsewhere."))
+        if end_other_access:
+            ended = gettext("Your API tokens, connected sign-in and invitation links no longer work.")
+            messages.success(self.request, ended)
 
 
 class NewAddress(Confirmed):

@@ -6,16 +6,15 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.core.mail import EmailMessage
 from django.db.models import Q
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
-from django.utils.http import urlsafe_base64_encode
 from django.utils.translation import gettext as _
 
+from jurat.signin.passwords import LinkKind, password_link
 from jurat.signin.throttle import Throttled, count_mail_request, count_mail_to
 from labeling.accounts import find_user
 from labeling.models import User
@@ -23,12 +22,6 @@ from labeling.models import User
 logger = logging.getLogger(__name__)
 
 ADDRESS_LINK_LIFETIME = timedelta(days=1)
-
-
-def password_link(user: User) -> str:
-    """A path that works once: choosing a password changes what the token signs."""
-    user_id = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("choose_password", args=[user_id, default_token_generator.make_token(user)])
 
 
 def mail_password_links(request: HttpRequest, *, name_or_address: str) -> None:
@@ -44,7 +37,7 @@ def mail_password_links(request: HttpRequest, *, name_or_address: str) -> None:
     for user in filter(User.has_usable_password, people.filter(is_active=True).exclude(email="")):
         with suppress(Throttled):
             count_mail_to(request, user)
-            link = settings.JURAT_URL + password_link(user)
+            link = settings.JURAT_URL + password_link(user, LinkKind.MAILED_RESET)
             _send(user.email, _("Choose a new Jurat password"), body % {"name": user.username, "link": link})
 
 

@@ -7,7 +7,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import resolve, reverse
 
 from jurat.samples import load_answers
-from jurat.views import password_link
+from jurat.signin.passwords import password_link
 from labeling.accounts import make_setup_token
 from labeling.models import Participant
 from labeling.queue import next_assignment, pass_on

@@ -7,8 +7,11 @@ import pytest
 from django.test import Client
 
 from jurat.settings.environment import settings_from
-from labeling.accounts import find_or_create_user
+from jurat.signin.passwords import LinkKind, password_link
+from labeling.accounts import create_api_token, find_or_create_user
+from labeling.invitations import invite
 from tests.jurat.visitor import PASSWORD
+from tests.support import build
 from tests.support.mail_server import MailServer
 
 pytestmark = pytest.mark.django_db
@@ -55,8 +58,8 @@ def link_in(message):
     return re.search(r"http://jurat\.example(/\S+)", message.get_content())[1]
 
 
-def change_password(client, current=PASSWORD, new=OTHER, again=OTHER):
-    fields = {"password-current": current, "password-new": new, "password-again": again}
+def change_password(client, current=PASSWORD, new=OTHER, again=OTHER, **more):
+    fields = more | {"password-current": current, "password-new": new, "password-again": again}
     return client.post("/account/", {"change": "password", **fields})
 
 
@@ -135,3 +138,68 @@ def test_without_a_mail_server_the_page_points_to_the_operator(mailoutbox):
 
     assert "jurat user reset-password" in Client().post(FORGOTTEN, {"who": "ann"}).text
     assert (mailoutbox, "mail-address" in browser_of(user).get("/account/").text) == ([], False)
+
+
+def ways_in(user):
+    """Called, it gives those of the person's other ways in that still work."""
+    owner = build.member(build.make_project(), user.username, "owner")
+    token, invitation = create_api_token(user), invite(owner=owner, roles=["owner"])
+    user.identities.create(issuer="https://id.example", subject=user.username)
+    elsewhere = browser_of(user)
+    user.refresh_from_db()
+    link = password_link(user)
+
+    def working():
+        replies = {
+            "token": Client().get("/api/v1/projects/", headers={"Authorization": f"Token {token}"}),
+            "invitation": Client().get(f"/join/{invitation}/"),
+            "session": elsewhere.get("/"),
+        }
+        found = {name: reply.status_code == 200 for name, reply in replies.items()}
+        found |= {"link": Client().get(link).status_code == 302, "sign-in": user.identities.exists()}
+        return {name for name, works in found.items() if works}
+
+    assert working() == {"token", "invitation", "session", "link", "sign-in"}
+    return working
+
+
+def choose_through(link):
+    client = Client()
+    assert client.post(client.get(link).url, {"new_password1": OTHER, "new_password2": OTHER}).url == "/"
+    assert client.get("/").status_code == 200
+
+
+@pytest.mark.parametrize(("by_mail", "address"), [(True, ADDRESS), (False, "")])
+def test_a_reset_ends_every_other_way_in_and_nobody_elses(mails, by_mail, address):
+    user, other = person(email=ADDRESS), person("bob")
+    create_api_token(other)
+    working = ways_in(user)
+    Client().post(FORGOTTEN, {"who": "ann"})
+
+    choose_through(link_in(mails()[0]) if by_mail else password_link(user))
+
+    user.refresh_from_db()
+    assert (working(), user.email, other.auth_token_set.count()) == (set(), address, 1)
+
+
+def test_a_first_password_keeps_the_token_that_came_with_the_account():
+    user = find_or_create_user("ann")
+    working = ways_in(user)
+
+    choose_through(password_link(user, LinkKind.WELCOME))
+
+    assert working() == {"token", "invitation", "sign-in"}
+
+
+@pytest.mark.parametrize(
+    ("ticks", "left"),
+    [({"password-end_other_access": "on"}, set()), ({}, {"token", "invitation", "sign-in"})],
+)
+def test_a_change_offers_to_end_the_other_ways_in_ticked(ticks, left):
+    client = browser_of(user := person())
+    working = ways_in(user)
+    assert re.search(r'name="password-end_other_access"[^>]* checked', client.get("/account/").text)
+
+    change_password(client, **ticks)
+
+    assert (working(), client.get("/").status_code) == (left, 200)

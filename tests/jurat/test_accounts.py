@@ -7,7 +7,7 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
-from jurat.views import password_link
+from jurat.signin.passwords import password_link
 from labeling import accounts, session_tasks
 from labeling.errors import Refused
 from labeling.models import Role, User
