@@ -6,6 +6,7 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
+from knox.models import AuthToken
 
 from labeling.accounts import hold_accounts
 from labeling.invitations import withdraw_all_from
@@ -27,7 +28,7 @@ class LinkKind(Enum):
 
 
 class AnyLinksTokens(PasswordResetTokenGenerator):
-    def check_token(self, user: User | None, token: str | None) -> bool:  # type: ignore[override]
+    def check_token(self, user: User | None, token: str | None) -> bool:
         return kind_of_link(user, token) is not None
 
 
@@ -58,6 +59,6 @@ def change_password(user: User, password: str, *, end_other_access: bool) -> Non
     user.set_password(password)
     user.save(update_fields=["password"])
     if end_other_access:
-        user.auth_token_set.all().delete()
+        AuthToken.objects.filter(user=user).delete()
         user.identities.all().delete()
         withdraw_all_from(user)

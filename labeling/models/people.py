@@ -1,6 +1,6 @@
 from functools import cached_property
 from secrets import token_hex
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -173,8 +173,11 @@ class VoterLink(models.Model):
     by_name = models.BooleanField(default=False, help_text="Version 0.1.0 made it, as the names matched.")
 
 
-def cast_by(person_id: int | Given) -> Q:
-    """The votes of this person, and of the imported voters who are linked to them."""
+def cast_by(person_id: Any) -> Q:
+    """The votes of this person, and of the imported voters who are linked to them.
+
+    The id is a number, or the `Given` of a prepared query.
+    """
     return Q(voter=person_id) | Q(voter__in=VoterLink.objects.filter(person=person_id).values("voter"))
 
 
