@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +18,7 @@ MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
 ENCODING_SAMPLE_BYTES = 8 * 1024**2
 
-# What editors and spreadsheets save. A longer list makes wrong guesses likelier.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251")
+_LONG_ASCII = re.compile(rb"(?<![\t-~])[\t-~]{34,}")
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,17 @@ class TextFile:
 
     @cached_property
     def encoding(self) -> str:
-        sample = self.start(ENCODING_SAMPLE_BYTES)
-        found = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=len(sample) + 1)
+        # English around a few lines of Chinese would outweigh them. UTF-16 needs its bytes kept in pairs.
+        sample = _LONG_ASCII.sub(
+            lambda run: run[0][: 16 + len(run[0]) % 2] + run[0][-16:], self.start(ENCODING_SAMPLE_BYTES)
+        )
+        # With the code pages of DOS and old Macs, it takes many a Windows-1252 file for one of theirs.
+        found = chardet.detect(
+            sample,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+            max_bytes=len(sample) + 1,
+        )
         return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
     @cached_property

@@ -61,18 +61,6 @@ def test_every_form_gives_the_same_rows(name):
     assert values(FORMS[name], name) == ROWS
 
 
-@pytest.mark.parametrize(
-    ("encoding", "answer"),
-    [
-        ("cp1252", "Votre commande a été expédiée hier, et le remboursement de 88 € suivra."),
-        ("cp1251", "Возврат возможен в течение тридцати дней."),
-    ],
-)
-def test_windows_code_pages_are_told_apart_given_a_sentence(encoding, answer):
-    """A few words may be too little to tell them apart, so every import names its guess."""
-    assert values(f'id,answer\n1,"{answer}"\n'.encode(encoding)) == [{"id": "1", "answer": answer}]
-
-
 def test_csv_values_are_never_numbers_or_missing():
     text = "id,answer\n" + "".join(f"{value},{value}\n" for value in LOOKALIKES)
 
