@@ -16,6 +16,8 @@ from labeling.vocabulary import ACCEPT, REJECT, WHOLE, Vocabulary, opening_word
 from labeling.words import fold, quoted
 
 USUAL_THRESHOLD = 0.5
+# A cosine of 32-bit numbers can come out as 1.0000001.
+ROUNDING = 1e-6
 _FAILURES = ("error", "timeout", "refused", "none")
 # From this many words on, a cell is the judge's own prose, and no word that its user could explain.
 _PROSE = 4
@@ -51,7 +53,7 @@ class FileJudge:
             note = "\n".join(filter(None, [said.score, note]))
         elif (score := read_score(said.score)) is not None:
             self._has_scores = True
-            self._is_off_scale |= not 0 <= score <= 1
+            self._is_off_scale |= not -ROUNDING <= score <= 1 + ROUNDING
             record["score"] = said.score
         if said.threshold is not None and len(self._thresholds) < 2:
             self._thresholds[said.threshold] = None

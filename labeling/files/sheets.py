@@ -58,6 +58,10 @@ class Sheet:
     def _read(self, entry: Entry) -> Entry:
         for name in (*entry.case, *(said.by for said in entry.verdicts)):
             self._found.setdefault(fold(name), name.strip())
+        # A column that is named like one of Ragas's metrics may hold what a person said.
+        for said in [one for one in entry.verdicts if self._roles.get(fold(one.by)) in (VOTE, LABEL)]:
+            entry.verdicts.remove(said)
+            entry.case[said.by] = said.answers.get("", said.score)
         if VERDICT in self.layout.said or SCORE in self.layout.said:
             entry.verdicts = [
                 said for said in entry.verdicts if self._roles.get(fold(said.by)) in (VERDICT, SCORE)

@@ -5,6 +5,7 @@ import pytest
 from judging.combined import import_file
 from judging.results import results_of
 from judging.versions import find_version
+from labeling.errors import BadFile
 from labeling.files.layout import Layout
 from labeling.models import Vote
 from tests.labeling.tool_files import as_lines, fixture, loaded
@@ -103,3 +104,48 @@ def test_openai_chat():
 
     assert (answers["1"], answers["5"]) == ("3.10", "")
     assert answers["2"][0]["tool_calls"][0]["function"]["arguments"] == '{"order": 42'
+
+
+RAGAS_0_1 = """question,answer,contexts,ground_truths,faithfulness,context_relevancy
+Why?,So.,"['One passage.'
+ 'Another.']",['Thus.'],1.0,0.2
+How?,No.,['A third.'],['Thus.'],0.0,
+"""
+
+
+def test_ragas_0_1_has_other_names_for_its_columns():
+    project = build.make_project()
+
+    import_file(project=project, file=build.file(RAGAS_0_1, "scores.csv"))
+
+    first = project.cases.get(external_id="1")
+    assert (first.content["context"], first.content["reference"]) == (["One passage.", "Another."], ["Thus."])
+    assert first.metadata == {}
+    assert judged(project, "faithfulness") == {"So.": True, "No.": False}
+    assert judged(project, "context_relevancy") == {"So.": False, "No.": None}
+
+
+@pytest.mark.parametrize("text", [RAGAS_0_1, "answer,ground_truth,faithfulness\nSo.,A,yes\nNo.,B,no\n"])
+def test_a_column_named_like_a_metric_may_hold_peoples_labels(text):
+    project = build.make_project()
+
+    result = import_file(
+        project=project, file=build.file(text, "s.csv"), layout=Layout.of([("label", "faithfulness")])
+    )
+
+    assert dict(project.cases.values_list("content__answer", "label")) == {"So.": PASS, "No.": FAIL}
+    assert "faithfulness" not in result.judges
+
+
+def similarities(*scores):
+    return as_lines(*({"user_input": "Why?", "response": one, "semantic_similarity": one} for one in scores))
+
+
+def test_rounding_past_either_end_of_a_scale_is_on_it():
+    project, scores = build.make_project(), ["1.0000000000000002", "1.0000001192092896", "-2.2e-16"]
+
+    import_file(project=project, file=similarities(*scores))
+
+    assert judged(project, "semantic_similarity") == dict(zip(scores, [True, True, False], strict=True))
+    with pytest.raises(BadFile, match="outside 0 to 1"):
+        import_file(project=build.make_project("other"), file=similarities("1.01"))

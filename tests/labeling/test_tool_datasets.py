@@ -206,3 +206,9 @@ def test_a_chat_keeps_its_id_and_is_refused_without_an_answer():
         (2, "messages has no turn by the assistant, so there is no answer to judge."),
         (3, "messages[0] has no role."),
     ]
+
+
+def test_deepevals_link_to_a_run_says_where_the_run_is():
+    [(_line, cause)] = problems(as_json({"testRunLink": "https://example.com/run"}))
+
+    assert ".deepeval/.latest_run_full.json" in cause

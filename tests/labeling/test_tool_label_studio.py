@@ -137,3 +137,35 @@ def test_a_flat_export_with_one_annotation_for_each_task_is_a_sheet():
     entries, notes = read(as_lines(*rows.values()))
     assert [entry.case.get("correct") for entry in entries] == ["Yes", "No", "No", "Yes", None]
     assert "export the project as JSON" in notes
+
+
+@pytest.mark.parametrize("own_id", [True, False])
+def test_a_task_that_is_repeated_is_one_case_with_every_vote_once(own_id):
+    task, other = loaded(SNAPSHOT)[:2]
+    if not own_id:
+        del task["data"]["id"]
+    earlier = task | {"annotations": task["annotations"][:1]}
+    later = task | {"annotations": task["annotations"][1:], "predictions": []}
+
+    entries, notes = read(as_lines(earlier, other, task, later))
+
+    assert entries == read(as_lines(other, task))[0]
+    assert "Repeats of a task, joined into one case: 2." in notes
+    assert "by the same person: 1." in notes
+
+
+def test_a_task_that_is_repeated_with_other_data_is_refused_as_that():
+    task = {"id": 4, "data": {"response": "So."}, "annotations": []}
+
+    assert problems(as_lines(task, task | {"data": {"response": "No."}})) == [
+        (2, "Task '4' is in the file more than once, with different data. Keep the copy that you mean.")
+    ]
+
+
+def test_a_flat_export_may_repeat_a_row_but_not_a_task():
+    one, two = (
+        {"id": id, "annotation_id": id, "annotator": 1, "lead_time": 2, "answer": "So."} for id in (1, 2)
+    )
+
+    assert len(read(as_lines(one, two, one))[0]) == 2
+    assert "export the project as JSON" in problems(as_lines(one, two, one | {"annotation_id": 3}))[0][1]

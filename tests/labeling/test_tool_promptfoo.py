@@ -154,3 +154,66 @@ def test_a_wrong_shape_is_refused_with_its_place():
         "testIdx 0, promptIdx 1: response must be an object.",
         "results.results[4] must be an object.",
     ]
+
+
+def graded(kind, reason, **more):
+    part = {"pass": False, "score": 0, "reason": reason, "assertion": {"type": kind, "metric": "m"}} | more
+    grading = {"pass": part["pass"], "score": 0, "reason": reason, "componentResults": [part]}
+    row = {"testIdx": 0, "promptIdx": 0, "prompt": {"raw": "Why?"}, "response": {"output": "So."}}
+    return row | {"failureReason": 1, "gradingResult": grading}
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        ("llm-rubric", "API error: 429 Too Many Requests"),
+        ("llm-rubric", "API call error: TypeError: fetch failed"),
+        ("llm-rubric", "Bedrock API invoke model error: AccessDenied"),
+        ("llm-rubric", "No output"),
+        ("llm-rubric", "Could not extract JSON from llm-rubric response"),
+        ("llm-rubric", "llm-rubric produced malformed response: SyntaxError"),
+        ("llm-rubric", "Could not perform remote grading: Error"),
+        ("model-graded-closedqa", "Model grader produced a malformed response:\nPerhaps."),
+        ("factuality", "Factuality checker output did not match expected format: hm"),
+        ("g-eval", "LLM-proposed evaluation steps are not in JSON format: hm"),
+        ("similar", "Embedding not found"),
+        ("moderation", "Moderation API error: 500"),
+        ("python", "Python code execution failed: ModuleNotFoundError"),
+        ("javascript", "Custom function threw error: x is not defined"),
+        ("webhook", "Webhook error: status 502"),
+    ],
+)
+def test_an_assertion_that_could_not_be_made_is_unscored_with_no_mark_on_it(kind, reason):
+    row = graded(kind, reason)
+    document = as_json({"results": {"version": 3, "stats": {}, "results": [row]}})
+
+    for file in (as_lines(row), document):
+        assert read(file)[0][0].verdicts == [Said("promptfoo", note=reason), Said("promptfoo m", note=reason)]
+
+
+def test_an_error_that_was_inverted_into_a_pass_is_unscored_too():
+    row = graded("not-llm-rubric", "API error: 503", **{"pass": True})
+
+    assert entry_of(row).verdicts[0].answers == {}
+
+
+def test_a_crashed_scoring_function_leaves_its_assertions_scored():
+    row = graded("llm-rubric", "Too vague.")
+    row["gradingResult"]["reason"] = "Scoring function error: x is not defined"
+
+    assert answers(entry_of(row).verdicts) == {"promptfoo": {}, "promptfoo m": FAIL}
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        ("llm-rubric", "No output format was followed."),
+        ("llm-rubric", "API error handling is not explained."),
+        ("llm-rubric", "Output is an API error: it does not answer."),
+        ("llm-rubric", "Contains API error: 500 in place of an answer."),
+        ("contains", 'Expected output to contain "API error: 500"'),
+        ("javascript", "No output"),
+    ],
+)
+def test_a_rejection_that_only_sounds_like_an_error_stays_one(kind, reason):
+    assert entry_of(graded(kind, reason)).verdicts[0].answers == FAIL

@@ -73,6 +73,8 @@ class DeepEvalRun(Reader):
 
     @staticmethod
     def knows(first: Record) -> bool:
+        if _is_link(first):
+            return True
         run = first.get("testRunData", first)
         return isinstance(run, dict) and all(isinstance(run.get(key), list) for key in _RUN_LISTS)
 
@@ -81,6 +83,10 @@ class DeepEvalRun(Reader):
         for line, run in super().rows():
             if isinstance(run, Refused):
                 rows.append((line, run))
+                continue
+            if _is_link(run):
+                cause = _("This holds only a link to the run. The run is in .deepeval/.latest_run_full.json.")
+                rows.append((line, Refused(cause)))
                 continue
             wrapper = ["testRunData"] if "testRunData" in run else []
             for key in _RUN_LISTS:
@@ -114,6 +120,11 @@ class DeepEvalRun(Reader):
             return Said(name, passed(success), reason)
         score = "" if number(metric.get("score"), "score") is None else text(metric["score"], "score")
         return Said(name, note=reason, score=score, threshold=threshold)
+
+
+def _is_link(record: Record) -> bool:
+    """Once signed in to its maker's service, DeepEval writes this as `.latest_test_run.json`."""
+    return record.keys() == {"testRunLink"}
 
 
 def _case(reader: Reader, row: Record) -> Record:

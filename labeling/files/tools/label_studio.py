@@ -1,25 +1,27 @@
 """Label Studio's JSON export: tasks, with their annotations and predictions."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
 from labeling.files.entries import Entry, Said
-from labeling.files.tools.reader import Reader
+from labeling.files.tools.reader import Reader, records_of
 from labeling.files.tools.shapes import (
     Record,
     a_list,
     add_metadata,
     an_object,
+    any_text,
     cell,
     gives,
     objects,
     text,
     truth,
 )
-from labeling.words import fold, quoted
+from labeling.words import digest, fold, quoted
 
 _SIDE_ENDINGS = (("1", "2"), ("_a", "_b"), ("_left", "_right"))
 _SIDES = {"left": "baseline", "right": "candidate"}
@@ -34,6 +36,23 @@ class LabelStudio(Reader):
     def knows(first: Record) -> bool:
         has_lists = any(isinstance(first.get(key), list) for key in ("annotations", "predictions"))
         return has_lists and isinstance(first.get("data"), dict) and "answer" not in first
+
+    def rows(self) -> Iterator[tuple[int, Record | Refused]]:
+        """An export may have a task once for each annotation. Its copies wait for the last of them."""
+        times = Counter(_task_key(row) for _line, row in records_of(self.file, []) if isinstance(row, dict))
+        waiting: dict[str | None, list[Record]] = defaultdict(list)
+        for line, row in super().rows():
+            if isinstance(row, Refused) or (key := _task_key(row)) is None:
+                yield line, row
+                continue
+            waiting[key].append(row)
+            if len(waiting[key]) == times[key]:
+                copies = waiting.pop(key)
+                self.count(_("Repeats of a task, joined into one case: %d."), len(copies) - 1)
+                try:
+                    yield line, _joined(copies)
+                except Refused as refusal:
+                    yield line, refusal
 
     def entry(self, row: Record) -> Entry:
         try:
@@ -169,19 +188,49 @@ class LabelStudioFlat(Reader):
             "To bring in votes and predictions, export the project as JSON."
         )
         self.note(advice)
-        previous = None
+        row_of: dict[str, str] = {}
         for line, row in super().rows():
             if isinstance(row, dict):
-                task = next((value for column, value in row.items() if fold(column) == "id"), None)
-                if task and task == previous:
+                cells = {fold(column): any_text(value) for column, value in row.items()}
+                task, content = cells.get("id", ""), digest(cells)
+                if row_of.get(task) == content:
+                    self.count(_("Repeats of a task, joined into one case: %d."))
+                    continue
+                if task in row_of:
                     yield line, Refused(_("Task %s has several annotations.") % quoted(task) + " " + advice)
                     return
-                previous = task
+                if task:
+                    row_of[task] = content
             yield line, row
 
     def entry(self, row: Record) -> Entry:
         """With one annotation for each task, the file is a sheet like any other."""
         return Entry(row)
+
+
+def _task_key(task: Record) -> str | None:
+    """Equal for the copies of a task, and for two tasks whose data, with an id of its own, is the same."""
+    data = task.get("data")
+    if isinstance(data, dict) and gives(data, "id"):
+        return digest(data)
+    return None if task.get("id") in (None, "") else digest(task["id"])
+
+
+def _joined(copies: list[Record]) -> Record:
+    if len(copies) == 1:
+        return copies[0]
+    if any(copy.get("data") != copies[0].get("data") for copy in copies):
+        cause = _("Task %s is in the file more than once, with different data. Keep the copy that you mean.")
+        raise Refused(cause % quoted(copies[0]["id"]))
+    task = dict(copies[-1])
+    for name in ("annotations", "predictions", "drafts"):
+        items = [item for copy in copies for item in a_list(copy.get(name), name)]
+        whole = objects([item for item in items if not isinstance(item, int)], name)
+        # Of an annotation that was edited between two exports, the later one stays.
+        latest = {digest(item.get("id") or item): item for _place, item in _oldest_first(whole, name)}
+        only_ids = {item for item in items if isinstance(item, int) and digest(item) not in latest}
+        task[name] = [*latest.values(), *only_ids]
+    return task
 
 
 def _oldest_first(items: list[Record], place: str) -> list[tuple[str, Record]]:

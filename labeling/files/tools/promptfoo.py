@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
 from labeling.files.entries import Entry, Said
+from labeling.files.tools.promptfoo_errors import has_crashed, is_error
 from labeling.files.tools.reader import Reader
 from labeling.files.tools.shapes import (
     Record,
@@ -243,9 +244,14 @@ def _verdict(judge: str, parts: list[Record]) -> Said:
 
 
 def _errors(part: Record) -> list[str]:
+    reason = text(part.get("reason"), "reason")
     if an_object(part.get("metadata"), "metadata").get("graderError"):
-        return [text(part.get("reason"), "reason") or _("promptfoo reported an error.")]
-    return [error for member in _members(part) for error in _errors(member)]
+        return [reason or _("promptfoo reported an error.")]
+    if members := _members(part):
+        # A set's reason is a copy of a member's, unless the function that scores the set crashed.
+        own = [reason] if has_crashed(reason) else []
+        return own + [error for member in members for error in _errors(member)]
+    return [reason] if is_error(text(_assertion(part).get("type"), "assertion.type"), reason) else []
 
 
 def _members(part: Record) -> list[Record]:
