@@ -1,6 +1,7 @@
 """Metadata as slices: `RU ` and `ru` are one value, and a list, such as tags, has one for each item."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,7 +15,8 @@ SliceKey = tuple[str, str]
 
 
 def slice_key(field: str, value: str) -> SliceKey:
-    return fold(field), value.strip().casefold()
+    """An accent can be saved in two ways, and a letter in two widths."""
+    return fold(field), unicodedata.normalize("NFKC", value).strip().casefold()
 
 
 def slices_of(metadata: Mapping[str, Any]) -> dict[SliceKey, tuple[str, str]]:

@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
 from labeling.files.columns import Columns
+from labeling.files.formulas import is_guarded, unguarded
 from labeling.files.grids import NO_HEADER, grid_records, header_score, is_surely_header, passed_over
 from labeling.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS
 from labeling.files.text import TextFile
 
 DELIMITERS = ",;\t|"
+EXPORT_MARK_BYTES = 64 * 1024
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
@@ -38,11 +40,12 @@ def csv_records(
         else csv.QUOTE_MINIMAL,
     )
     line = skipped + 1
+    is_export = is_guarded(file.start(EXPORT_MARK_BYTES))
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         nonlocal line
         for cells in reader:
-            yield line, cells
+            yield line, list(map(unguarded, cells)) if is_export else cells
             line = skipped + reader.line_num + 1
 
     try:

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +15,7 @@ from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from labeling.batches import batches
+from labeling.files.formulas import guarded, marked_header, starts_like_formula
 from labeling.words import fold
 
 # Excel's own limits. It counts a character beyond the first 65,536, such as an emoji, as two.
@@ -24,8 +24,8 @@ XLSX_SHEET_ROWS = 1_048_576
 ROWS_AT_A_TIME = 100
 PIECE_BYTES = 256 * 1024
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+# What XML cannot hold, and an underscore that would be read as the start of such a character's escape.
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 # JSON allows these in a string, but some programs would end the line there.
 _LINE_BREAKS = {character.encode(): b"\\u%04x" % ord(character) for character in "\x85\u2028\u2029"}
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -65,7 +65,9 @@ class TableWriter:
     def notes(self) -> list[str]:
         """Complete once the file has been written."""
         wording = {
-            "escaped": _("Cells that a spreadsheet would run as a formula, now starting with ': %d."),
+            "escaped": _(
+                "Cells with text that a spreadsheet could run as a formula, now with a ' before it: %d."
+            ),
             "nested": _("Lists and chat messages, written as JSON text, which an import reads as text: %d."),
             "cut": _("Cells too long for XLSX, each cut and marked at its end: %d."),
         }
@@ -87,17 +89,24 @@ class TableWriter:
 
     def _csv(self) -> Iterator[bytes]:
         # Without the mark, Excel reads the file in the system's code page.
-        yield "\ufeff".encode()
-        for rows in batches(chain([self.columns], self._cells()), ROWS_AT_A_TIME):
-            text = io.StringIO()
-            csv.writer(text).writerows([self._inert(cell) for cell in cells] for cells in rows)
-            yield text.getvalue().encode()
+        yield ("\ufeff" + marked_header(self._csv_lines([self.columns]))).encode()
+        for rows in batches(self._cells(), ROWS_AT_A_TIME):
+            yield self._csv_lines(rows).encode()
 
-    def _inert(self, cell: object) -> object:
-        if not (isinstance(cell, str) and _is_formula(cell)):
+    def _csv_lines(self, rows: Iterable[Sequence[object]]) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [self._inert(cell, runs_on=place == 0 and len(cells) > 1) for place, cell in enumerate(cells)]
+            for cells in rows
+        )
+        return text.getvalue()
+
+    def _inert(self, cell: object, *, runs_on: bool) -> object:
+        if not isinstance(cell, str):
             return cell
-        self._changes["escaped"] += 1
-        return "'" + cell
+        text = guarded(cell, runs_on=runs_on)
+        self._changes["escaped"] += text != cell
+        return text
 
     def _xlsx(self) -> Iterator[bytes]:
         """A workbook is a zip file, so it is finished on disk before its first byte is sent."""
@@ -111,6 +120,12 @@ class TableWriter:
                 yield from iter(lambda: stream.read(PIECE_BYTES), b"")
 
     def _fill(self, book: Any) -> None:
+        from xlsxwriter.worksheet import Worksheet
+
+        class ExactSheet(Worksheet):  # type: ignore[misc]
+            # The library's own misses an escape that shares its underscore with the one before.
+            _escape_control_characters = staticmethod(_xlsx_escaped)
+
         bold, as_text = book.add_format({"bold": True}), book.add_format({"quote_prefix": True})
 
         def write(sheet: Any, line: int, cells: Sequence[object], style: object = None) -> None:
@@ -120,12 +135,14 @@ class TableWriter:
                 elif isinstance(cell, str) and cell:
                     text = self._fitted(cell)
                     # Text is never run. The prefix keeps it text when someone edits the cell.
-                    sheet.write_string(line, place, text, style or (as_text if _is_formula(text) else None))
+                    sheet.write_string(
+                        line, place, text, style or (as_text if starts_like_formula(text) else None)
+                    )
 
         def new_sheet() -> Any:
             self._changes["sheets"] += 1
             number = self._changes["sheets"]
-            sheet = book.add_worksheet(self.name if number == 1 else f"{self.name} {number}")
+            sheet = book.add_worksheet(self.name if number == 1 else f"{self.name} {number}", ExactSheet)
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, len(self.columns) - 1, 18)
             write(sheet, 0, self.columns, bold)
@@ -165,5 +182,5 @@ class TableWriter:
             yield cells
 
 
-def _is_formula(text: str) -> bool:
-    return _FORMULA.match(text) is not None and _NUMBER.fullmatch(text) is None
+def _xlsx_escaped(text: str) -> str:
+    return _XLSX_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text)

@@ -12,9 +12,12 @@ from typing import Any
 from zipfile import ZipFile
 
 from django.utils.translation import gettext as _
-from openpyxl import Workbook, load_workbook
-from openpyxl.utils.cell import range_boundaries
+from openpyxl import Workbook
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
 
 from labeling.errors import BadFile, Refused
 from labeling.files.columns import Columns
@@ -28,13 +31,13 @@ from labeling.files.limits import (
     UNPACKED_BYTES_ALWAYS_TAKEN,
 )
 from labeling.files.text import MAX_TABLE_BYTES, TextFile
+from labeling.files.xlsx_outline import Outline
 from labeling.words import listed, quoted
 
 # They are about styles, validation and the like, none of which is read.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
 _PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
-_MERGED = re.compile(rb"<(?:\w+:)?mergeCell ref=\"([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})\"")
 # A spreadsheet keeps 15 digits of a number.
 _ROUNDED_FROM = 1e15
 
@@ -47,7 +50,7 @@ def xlsx_records(
         with ExitStack() as opened:
             book = _Book(file, opened)
             name, skipped = book.find_header(columns, notes)
-            yield from grid_records(book.rows(name, skipped + 1), columns, may_be_short=True)
+            yield from grid_records(book.rows(name, skipped + 1, notes), columns, may_be_short=True)
             notes.extend(book.notes())
     except BadFile:
         raise
@@ -56,12 +59,30 @@ def xlsx_records(
         raise file.error(None, _("this is not a readable XLSX workbook; save it as XLSX or CSV")) from error
 
 
+class _ExactReader(ExcelReader):
+    def read_strings(self) -> None:
+        """The library's own drops every `x005F_`, and so reads escaped text as an escape."""
+        if part := self.package.find(SHARED_STRINGS):  # type: ignore[no-untyped-call]
+            with self.archive.open(part.PartName[1:]) as source:
+                for _event, node in iterparse(source):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        self.shared_strings.append(Text.from_tree(node).content)  # type: ignore[union-attr]
+                        node.clear()
+
+
 class _Book:
     def __init__(self, file: TextFile, opened: ExitStack) -> None:
         self.file, self._opened = file, opened
         self._counts: Counter[str] = Counter()
         with file.binary() as stream, ZipFile(stream) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())
+            is_strict = _is_strict(archive)
+        if is_strict:
+            cause = _(
+                "this is a Strict Open XML workbook, which cannot be read; "
+                "choose Save As, and there Excel Workbook (.xlsx) or CSV UTF-8"
+            )
+            raise file.error(None, cause)
         if unpacked > min(MAX_TABLE_BYTES, max(UNPACKED_BYTES_ALWAYS_TAKEN, MAX_UNPACKED_RATIO * file.size)):
             cause = _("the workbook unpacks to %d MB, which is over the limit for its size; save it as CSV")
             raise file.error(None, cause % (unpacked // 1024**2))
@@ -81,6 +102,10 @@ class _Book:
                     found[sheet.title] = score, index, any(map(any, top[:index]))
                 if is_surely_header(score, columns):
                     break
+        hidden = [quoted(sheet.title) for sheet in self._typed.worksheets if sheet.sheet_state != "visible"]
+        if hidden and not found:
+            cause = _("the visible sheets are empty; unhide the one that you mean of %s")
+            raise self.file.error(None, cause % listed(hidden))
         if not found:
             raise self.file.error(None, _("the file is empty"))
         name = max(found, key=lambda title: found[title][0])
@@ -92,17 +117,21 @@ class _Book:
         if others := [quoted(title) for title in found if title != name]:
             note = _("The sheet %(name)s was read. Passed over: %(others)s.")
             notes.append(note % {"name": quoted(name), "others": listed(others)})
+        if hidden:
+            notes.append(_("Hidden sheets, passed over: %s.") % listed(hidden))
         if has_title:
             notes.append(passed_over(skipped + 1))
         self._counts.clear()
         return name, skipped
 
-    def rows(self, name: str, header: int) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, name: str, header: int, notes: list[str]) -> Iterator[tuple[int, list[str]]]:
         """A cell that is merged down several rows, as a question over its answers, is in each of them.
 
         In a header that is several rows high, a column has its lowest name.
         """
-        merges = self._merges(name)
+        with self._typed[name]._get_source() as source:  # type: ignore[attr-defined]
+            outline = Outline.read(source)
+        merges = outline.merges
         last_of_header = max([header, *(last for _index, last in merges.get(header, ()))])
         spanning: dict[int, tuple[int, str]] = {}
         names: list[str] = []
@@ -124,8 +153,11 @@ class _Book:
                 names = cells
             elif header < number <= last_of_header:
                 names = [lower or upper for upper, lower in zip_longest(names, cells, fillvalue="")]
-            if number >= last_of_header:
-                yield number, names if number == last_of_header else cells
+            if number == last_of_header:
+                notes.extend(outline.notes(names, number))
+                yield number, names
+            elif number > last_of_header:
+                yield number, cells
 
     def notes(self) -> Iterator[str]:
         notes = {
@@ -140,8 +172,9 @@ class _Book:
 
     def _load(self, *, results: bool) -> Workbook:
         stream = self._opened.enter_context(self.file.binary())
-        book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
-        return self._opened.enter_context(closing(book))
+        reader = _ExactReader(stream, read_only=True, data_only=results, keep_links=False)
+        reader.read()
+        return self._opened.enter_context(closing(reader.wb))
 
     def _cells(self, name: str) -> Iterator[tuple[int, list[str]]]:
         results: Iterator[tuple[int, Any]] | None = None
@@ -168,8 +201,10 @@ class _Book:
 
     def _text(self, cell: Any) -> str:
         value = cell.value
-        if value is None or isinstance(value, str):
-            return unescape(value or "")
+        if value is None or cell.data_type == "e":
+            return ""
+        if isinstance(value, str):
+            return _unescaped(value)
         if isinstance(value, bool):
             return str(value).upper()
         if isinstance(value, int | float):
@@ -177,25 +212,26 @@ class _Book:
             return _number(value, cell.number_format)
         return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
 
-    def _merges(self, name: str) -> dict[int, list[tuple[int, int]]]:
-        """By first row: each one's column and last row. The streaming reader does not offer them."""
-        found: set[bytes] = set()
-        with self._typed[name]._get_source() as source:  # type: ignore[attr-defined]
-            tail = b""
-            while chunk := source.read(1024**2):
-                found.update(_MERGED.findall(tail + chunk) if b"mergeCell" in tail + chunk else ())
-                tail = chunk[-100:]
-        merges: dict[int, list[tuple[int, int]]] = {}
-        for cells in found:
-            column, first, _last_column, last = (end or 0 for end in range_boundaries(cells.decode()))
-            merges.setdefault(first, []).append((column - 1, last))
-        return merges
+
+def _is_strict(archive: ZipFile) -> bool:
+    """The library finds no sheet in such a workbook, as all its XML has other namespaces."""
+    if "_rels/.rels" not in archive.namelist():
+        return False
+    with archive.open("_rels/.rels") as relations:
+        return b"purl.oclc.org/ooxml" in relations.read(64 * 1024)
 
 
 def _stored_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     # Some programs write a wrong size, which would cut the sheet short.
     sheet.reset_dimensions()
     return enumerate(sheet.iter_rows(), start=1)
+
+
+def _unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    # An emoji may be spelled as two escapes.
+    return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _number(value: float, number_format: str) -> str:

@@ -29,13 +29,22 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
-def rewritten(data, change):
-    """With the first sheet's XML as another program might have written it."""
+def rewritten(data, change, part="sheet1.xml"):
+    """With the first sheet's XML, or another part's, as another program might have written it."""
     stream = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if name.endswith("sheet1.xml") else old.read(name))
+            new.writestr(name, change(old.read(name)) if name.endswith(part) else old.read(name))
     return stream.getvalue()
+
+
+def as_strict(xml):
+    for usual, strict in (
+        (b"spreadsheetml/2006/main", b"spreadsheetml/main"),
+        (b"officeDocument/2006/relationships", b"officeDocument/relationships"),
+    ):
+        xml = xml.replace(b"schemas.openxmlformats.org/" + usual, b"purl.oclc.org/ooxml/" + strict)
+    return xml
 
 
 def answers(data):
@@ -60,6 +69,64 @@ def test_text_is_never_a_number_or_missing():
     texts = [*LOOKALIKES, "a\r\nb\x0b", " padded ", "x" * 32_000]
 
     assert answers(workbook(S=[["answer"], *([text] for text in texts)])) == texts
+
+
+def test_an_escape_is_read_exactly_once():
+    texts = ["First_x0020_Name", "var_x005F_y and idx005F_z", "a\rb"]
+    emoji = rewritten(
+        workbook(S=[["answer"], ["SMILE"]]),
+        lambda xml: xml.replace(b"SMILE", b"_xD83D__xDE00_"),
+        "Strings.xml",
+    )
+
+    assert answers(workbook(S=[["answer"], *([text] for text in texts)])) == texts
+    assert answers(emoji) == ["😀"]
+
+
+def test_an_error_is_no_value_and_its_cell_is_named():
+    def errors(sheet):
+        sheet.write_column(0, 0, ["id", "1", "2", "3"])
+        sheet.write_column(0, 1, ["answer", "", "#NAME?"])
+        sheet.write_formula("B2", "=- Open settings", None, "#NAME?")
+        sheet.write_formula("B4", "=NA()", None, "#N/A")
+
+    read = table(workbook(S=errors))
+
+    assert [row.text("answer") for row in read] == ["", "#NAME?", ""]
+    assert "Cells that show an error such as #NAME?, read as empty: B2, B4." in read.notes
+
+
+def with_hidden_parts(sheet):
+    sheet.write_row(0, 0, ["id", "answer", "old label"])
+    for row in range(1, 9):
+        sheet.write_row(row, 0, [f"c{row}", "So.", "x"])
+    for empty_or_not in (2, 4, 5, 6, 20):
+        sheet.set_row(empty_or_not, options={"hidden": True})
+    sheet.set_column("C:F", options={"hidden": True})
+
+
+def test_whatever_is_hidden_is_named_from_the_first_row_on():
+    data = workbook(S=with_hidden_parts, Old=lambda sheet: sheet.hide())
+    read = table(rewritten(data, lambda xml: xml.replace(b'<row r="9"', b'<row r="9" ht="0"')))
+    rows = iter(read)
+
+    next(rows)
+    assert read.notes == [
+        "Hidden sheets, passed over: 'Old'.",
+        "Hidden rows, read like the others: 3, 5–7, 9. Delete any that you do not mean.",
+        "Hidden columns, read like the others: 'old label'.",
+    ]
+    assert len(list(rows)) == 7
+
+
+def test_a_workbook_whose_rows_are_all_on_a_hidden_sheet_is_not_called_empty():
+    def hidden(sheet):
+        sheet.write_column(0, 0, ["answer", "So."])
+        sheet.hide()
+
+    assert problems(workbook(Cover=[], Data=hidden), "t.xlsx") == [
+        "t.xlsx: the visible sheets are empty; unhide the one that you mean of 'Data'"
+    ]
 
 
 def test_a_number_is_what_its_cell_shows_but_never_rounded():
@@ -143,8 +210,12 @@ def test_a_cell_merged_over_rows_is_in_each():
             ),
             "this is not a readable XLSX workbook",
         ),
+        (
+            rewritten(workbook(S=GRID), as_strict, part=""),
+            "this is a Strict Open XML workbook, which cannot be read; choose Save As",
+        ),
     ],
-    ids=["long row", "twin sheets", "empty", "cut zip", "cut sheet", "zip bomb", "entities"],
+    ids=["long row", "twin sheets", "empty", "cut zip", "cut sheet", "zip bomb", "entities", "strict"],
 )
 def test_a_bad_workbook_gets_its_cause(data, problem):
     (found,) = problems(data, "t.xlsx")

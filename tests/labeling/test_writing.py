@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import zipfile
 
 import pytest
@@ -8,7 +9,9 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from labeling.files import writing
+from labeling.files.tables import Table
 from labeling.files.writing import TableFormat, TableWriter
+from tests.support.build import file
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " \n=1", "＝1", '=HYPERLINK("x")']
 PLAIN = ["007", "-1", "-0.5", "12345678901234567", "a=b", "Привет 你好 שלום 😀", 'a,"b"\r\nc', " x "]
@@ -32,9 +35,12 @@ def test_csv_tells_excel_that_it_is_utf8_and_changes_only_formulas():
     data, notes = written("csv", [*FORMULAS, *PLAIN], column="=header")
 
     assert data.startswith(b"\xef\xbb\xbf")
-    assert csv_cells(data) == ["'=header", *(f"'{text}" for text in FORMULAS), *PLAIN]
+    assert csv_cells(data) == [
+        *("'=header", "'=1+1", "'+A1", "'-2+3", "'@SUM(A1)", "'\t'=1", "'\r'=1", "' \n'=1", "'＝1"),
+        *('\'=HYPERLINK("x")', *PLAIN),
+    ]
     assert notes == [
-        "Cells that a spreadsheet would run as a formula, now starting with ': 10. "
+        "Cells with text that a spreadsheet could run as a formula, now with a ' before it: 10. "
         "JSON Lines has them exactly."
     ]
 
@@ -96,3 +102,51 @@ def test_the_first_bytes_come_before_most_rows_are_read(kind):
 
     assert b"a" in next(pieces) + next(pieces)
     assert len(list(rows)) >= 800
+
+
+def exported(kind, texts):
+    rows = [{"id": first, "answer": second} for first, second in zip(texts, reversed(texts), strict=True)]
+    return rows, b"".join(TableWriter("cases", ["id", "answer"], rows, TableFormat(kind)))
+
+
+def read_back(data):
+    return [row.values for row in Table(file(data, "t.csv"), required=["id", "answer"])]
+
+
+def jumbles(pieces):
+    draw = random.Random(19)
+    return ["".join(draw.choices(pieces, k=draw.randint(0, 6))) + draw.choice("1a") for _each in range(1500)]
+
+
+RISKY = ["x;=1+1;y", "x\t=1+1", "a list:\n- one", 'x;"=1', "-1", "'=1", "'-1", *jumbles("=+-@;;\t\r\n\"', 1")]
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_no_formula_starts_where_excel_splits_a_row_elsewhere(separator):
+    _rows, data = exported("csv", RISKY)
+
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+        lines = io.StringIO(data.decode("utf-8-sig"), newline="")
+        cells = [cell for row in csv.reader(lines, delimiter=separator, quoting=quoting) for cell in row]
+        assert len(cells) > len(RISKY)
+        assert [cell for cell in cells if cell.lstrip(" ").startswith(tuple("=+-@"))] == []
+
+
+def test_an_exported_csv_imports_back_to_the_same_text():
+    rows, data = exported("csv", RISKY)
+
+    assert read_back(data) == rows
+
+
+@pytest.mark.parametrize("header", ["id,answer", '"id","answer"'])
+def test_the_apostrophes_in_another_programs_csv_are_its_text(header):
+    data = f"\ufeff{header}\r\n'=1,'red;'+more\r\n".encode()
+
+    assert read_back(data) == [{"id": "'=1", "answer": "'red;'+more"}]
+
+
+def test_an_exported_workbook_imports_back_to_the_same_text():
+    pieces = ["_x0020", "_x005F", "_", "x005F_", "x0041", "\r", "\x0b", "\n", " ", "&", "=", "😀"]
+    rows, data = exported("xlsx", ["First_x0020_Name", *jumbles(pieces)])
+
+    assert read_back(data) == rows
