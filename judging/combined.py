@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from judging.file_judges import FileJudge
-from labeling.errors import BadFile, Refused, UnknownWords
+from labeling.errors import BadFile, Refused
 from labeling.files.columns import CASE_ALIASES
 from labeling.files.entries import Entry, Said
 from labeling.files.layout import SCORE, VERDICT, Layout
@@ -41,12 +41,14 @@ def import_file(
     def importer() -> CombinedImporter:
         return CombinedImporter(project, file, layout or Layout(), with_splits=with_splits)
 
-    trial, notes = importer(), []
+    trial = importer()
     if not trial.may_have_judges:
         return trial.run(actor=actor, pace=pace)
     trial.check(pace and pace.waiting())
+    notes: list[str] = []
     for judge in trial.judges.values():
-        notes += judge.add(actor)
+        notes += judge.assumptions()
+        judge.add(actor)
     imported = importer().run(actor=actor, pace=pace)
     imported.notes += notes
     return imported
@@ -192,9 +194,7 @@ class CombinedImporter(CaseImporter):
         try:
             super()._read_file(pace)
         except BadFile as refusal:
-            if self.vocabulary.unknown:
-                raise UnknownWords(refusal.problems, list(self.vocabulary.unknown.values())) from None
-            raise
+            raise self.vocabulary.with_unknown_words(refusal) from None
 
     def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         if not (answers := self._answers(said)):

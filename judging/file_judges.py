@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from django.utils.translation import gettext as _
 
-from judging.imports import VerdictImporter, read_score, version_for_import
+from judging.imports import VerdictImporter, version_for_import
 from judging.versions import add_judge, bare_judge_file, judge_name_from
 from labeling.errors import Refused
 from labeling.files.entries import Said
@@ -12,15 +12,12 @@ from labeling.files.layout import Layout
 from labeling.files.text import TextFile
 from labeling.models import Participant, Project
 from labeling.rubric import PREFERENCE, UNCERTAIN
-from labeling.vocabulary import ACCEPT, REJECT, WHOLE, Vocabulary, opening_word
-from labeling.words import fold, quoted
+from labeling.vocabulary import ACCEPT, REJECT, WHOLE, Vocabulary, is_failure, read_score
+from labeling.words import quoted
 
 USUAL_THRESHOLD = 0.5
 # A cosine of 32-bit numbers can come out as 1.0000001.
 ROUNDING = 1e-6
-_FAILURES = ("error", "timeout", "refused", "none")
-# From this many words on, a cell is the judge's own prose, and no word that its user could explain.
-_PROSE = 4
 
 
 class FileJudge:
@@ -49,7 +46,7 @@ class FileJudge:
             record = vocabulary.answers(self.version.questions, answers, speaker=self.name)
             record = self._completed(record)
         self._has_answers |= bool(record)
-        if _is_failure(said.score):
+        if is_failure(said.score):
             note = "\n".join(filter(None, [said.score, note]))
         elif (score := read_score(said.score)) is not None:
             self._has_scores = True
@@ -77,19 +74,22 @@ class FileJudge:
         elif self._has_scores and self._given_threshold not in (None, stored):
             raise Refused(_("%s has another threshold. Edit the judge to change it.") % self.version)
 
-    def add(self, actor: Participant | None) -> list[str]:
-        """Stores the judge if the project lacks it, and says what was assumed."""
-        source, notes = self._source, []
+    def add(self, actor: Participant | None) -> None:
+        """Stores the judge if the project lacks it."""
+        source = self._source
         if self._is_new and self._goes_by_score:
-            threshold = USUAL_THRESHOLD if self._stated_threshold is None else self._stated_threshold
-            source = bare_judge_file(self.name, threshold=threshold)
-            note = _("%(name)s gives only scores, and is taken to accept from %(threshold)g.")
-            notes = [note % {"name": self.name, "threshold": threshold}] * (self._given_threshold is None)
+            source = bare_judge_file(self.name, threshold=self._threshold)
         if source:
             add_judge(project=self.project, file=source, actor=actor)
-        return notes
+
+    def assumptions(self) -> Iterator[str]:
+        """What `add` will take for granted."""
+        if self._is_new and self._goes_by_score and self._given_threshold is None:
+            note = _("%(name)s gives only scores, and is taken to accept from %(threshold)g.")
+            yield note % {"name": self.name, "threshold": self._threshold}
 
     def notes(self) -> Iterator[str]:
+        yield from self.assumptions()
         if self._unreadable:
             note = _("Replies of %(name)s that do not open with a verdict, and so are unscored: %(count)d.")
             yield note % {"name": self.name, "count": self._unreadable}
@@ -113,6 +113,10 @@ class FileJudge:
     def _stated_threshold(self) -> float | None:
         return next(iter(self._thresholds), None) if self._given_threshold is None else self._given_threshold
 
+    @property
+    def _threshold(self) -> float:
+        return USUAL_THRESHOLD if self._stated_threshold is None else self._stated_threshold
+
     def _completed(self, answers: dict[str, str]) -> dict[str, str]:
         """Where no criterion is critical, a pair's preference decides without them."""
         rubric = self.version.questions
@@ -126,23 +130,15 @@ class FileJudge:
 
     def _read_whole(self, typed: str, vocabulary: Vocabulary) -> tuple[dict[str, str], str]:
         """The cell as answers or a verdict, and what else it said."""
-        for word, prose in ((typed, ""), (opening_word(typed), typed)):
-            if word is not None and (record := self._read_word(word, vocabulary)) is not None:
-                return record, prose
-        if len(typed.split(maxsplit=_PROSE)) >= _PROSE or _is_failure(typed):
+        questions = self.version.questions
+        word = vocabulary.verdict_in(questions, typed)
+        if word is None:
             self._unreadable += 1
             return {}, typed
-        raise vocabulary.refusal(typed, (ACCEPT, REJECT, UNCERTAIN))
-
-    def _read_word(self, word: str, vocabulary: Vocabulary) -> dict[str, str] | None:
-        questions = self.version.questions
+        prose = "" if word == typed else typed
         if len(questions.questions) == 1:
             ((name, criterion),) = questions.questions.items()
-            if (answer := vocabulary.answer(criterion, word)) is not None:
-                return {name: answer} if answer else {}
+            if answer := vocabulary.answer(criterion, word):
+                return {name: answer}, prose
         decision = vocabulary.decision(questions, word)
-        return None if decision is None else {"verdict": decision} if decision else {}
-
-
-def _is_failure(typed: str) -> bool:
-    return fold(opening_word(typed) or typed[:100]) in _FAILURES
+        return ({"verdict": decision} if decision else {}), prose

@@ -1,4 +1,4 @@
-"""A file's own words for its questions and answers, in the rubric's. No database."""
+"""The words for answers that every file may use, and what each is in the rubric's. No database."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from django.utils.translation import gettext as _
 
-from labeling.errors import Refused
+from labeling.errors import BadFile, Refused, UnknownWords
 from labeling.rubric import UNCERTAIN, Answers, Criterion, Rubric
 from labeling.words import fold, listed, quoted, read_number, read_whole_number
 
@@ -24,7 +24,15 @@ _GRADES = dict.fromkeys(
     ["reject", "rejected", "unacceptable", "fail", "failed", "bad", "wrong", "incorrect", "✗", "❌"], False
 )
 _DOUBTS = (UNCERTAIN, "unsure", "not_sure", "?")
-_GAPS = ("-", "–", "—", "na", "n/a", "#n/a", "nan", "null")
+# As people, pandas, R and SQL write a missing value, and as a CSV file has a spreadsheet's errors.
+_GAPS = (
+    *("-", "–", "—", "na", "n/a", "nan", "null"),
+    *("#n/a", "#name?", "#value", "#div/0", "#ref", "#num", "#null"),
+)
+# What stands in a judge's cell when its call failed.
+_FAILURES = ("error", "timeout", "refused", "none")
+# From this many words on, a cell is the judge's own prose, and no word that its user could explain.
+_PROSE = 4
 _OPPOSITES = (("yes", "no"), ("y", "n"), ("true", "false"), ("1", "0"))
 _OPENING_WORD = re.compile(r"[\s*\"]*(\w+)[*\"]*(?:[,.:;!][*\"]*\s| ?[\r\n]| [-–—] )\s*\S")
 # "Correct: no" opens with its question, "1. … 2. …" with a list, and "OK, let me see" with a filler.
@@ -60,21 +68,17 @@ class Vocabulary:
             return None if word[0] == "n" and criterion.recognise("not_applicable") else ""
         if _is_numbered(criterion) and word.isdecimal():
             return None
-        if word in _TRUTHS and (choice := criterion.recognise("yes" if _TRUTHS[word] else "no")):
-            return choice
-        is_good = (_TRUTHS | _GRADES).get(word)
-        side = [one for one in criterion.choices if (one not in criterion.failing_choices) == is_good]
-        named = (
-            side if len(criterion.choices) == 2 else [one for one in side if fold(one) in _TRUTHS | _GRADES]
-        )
-        return (
-            named[0]
-            if len(named) == 1 and not (named[0].isdecimal() and len(criterion.choices) > 2)
-            else None
-        )
+        return _answer_to_truth(criterion, word) if word in _TRUTHS else _answer_to_grade(criterion, word)
 
     def decision(self, rubric: Rubric, typed: str) -> str | None:
         """Accept, reject, uncertain or "", for a judge that says no more than that."""
+        if len(rubric.questions) == 1 and fold(typed) not in (ACCEPT, REJECT):
+            ((name, criterion),) = rubric.questions.items()
+            answer = self.answer(criterion, typed)
+            if answer in criterion.choices:
+                return ACCEPT if rubric.accepts({name: answer}) else REJECT
+            if answer is not None or _plain(typed) in _GAPS:
+                return answer
         if self._is_unsafe(typed) or len(typed := self._meant(typed).strip()) > LONGEST_WORD:
             return None
         word = _plain(typed)
@@ -86,6 +90,27 @@ class Vocabulary:
             return None
         is_good = (_TRUTHS | _GRADES).get(word)
         return None if is_good is None else ACCEPT if is_good else REJECT
+
+    def verdict_in(self, rubric: Rubric, cell: str) -> str | None:
+        """The word of a judge's cell that `decision` knows: the whole cell, or the word that it opens with.
+
+        None where the judge failed, or went on without a verdict.
+        """
+        for word in (cell, opening_word(cell)):
+            if word is not None and self.decision(rubric, word) is not None:
+                return word
+        if len(cell.split(maxsplit=_PROSE)) >= _PROSE or is_failure(cell):
+            return None
+        raise self.refusal(cell, (ACCEPT, REJECT, UNCERTAIN))
+
+    def in_column(self, name: str, criterion: Criterion, typed: str) -> str:
+        """As `answer`, for a table's column that is named after its question."""
+        if (answer := self.answer(criterion, typed)) is not None:
+            return answer
+        self._remember(typed)
+        names = {"answer": quoted(typed), "name": name, "allowed": listed((*criterion.choices, UNCERTAIN))}
+        cause = _("%(answer)s is not an answer to %(name)s. Use one of: %(allowed)s.") % names
+        raise Refused(f"{cause} {self._ambiguity(typed)}".strip())
 
     def knows(self, rubric: Rubric, typed: str) -> bool:
         known = (self.answer(criterion, typed) for criterion in rubric.questions.values())
@@ -102,12 +127,36 @@ class Vocabulary:
         return {name: answer for name, answer in read.items() if answer}
 
     def refusal(self, typed: str, choices: tuple[str, ...]) -> Refused:
+        self._remember(typed)
+        names = {"word": quoted(typed), "meant": quoted(self._meant(typed)), "choices": listed(choices)}
+        if self._meant(typed) != typed:
+            cause = _("%(word)s is said to mean %(meant)s.") % names
+        elif ambiguity := self._ambiguity(typed):
+            cause = _("%(word)s is not a known word here.") % names + " " + ambiguity
+        else:
+            cause = _("%(word)s is not a known word.") % names
+        return Refused(cause + " " + _("Say which of these it means: %(choices)s.") % names)
+
+    def with_unknown_words(self, refusal: BadFile) -> BadFile:
+        """So that a page can ask what each means."""
+        return UnknownWords(refusal.problems, list(self.unknown.values())) if self.unknown else refusal
+
+    def _remember(self, typed: str) -> None:
         if len(self.unknown) < MAX_UNKNOWN and len(typed.strip()) <= LONGEST_WORD:
             self.unknown.setdefault(_plain(typed), typed.strip())
-        cause = _("%(word)s is not a known word. Say which of these it means: %(choices)s.")
-        if (meant := self._meant(typed)) != typed:
-            cause = _("%(word)s is said to mean %(meant)s. Say which of these it means: %(choices)s.")
-        return Refused(cause % {"word": quoted(typed), "meant": quoted(meant), "choices": listed(choices)})
+
+    def _ambiguity(self, typed: str) -> str:
+        """Why a word that is usually known was not read."""
+        word = _plain(typed[: LONGEST_WORD + 1])
+        if self._is_unsafe(typed):
+            return _("Beside the meanings that were given, it cannot keep its usual one.")
+        if word in _GAPS:
+            return _("It could mean no answer, or the label not_applicable.")
+        if word in ("0", "1"):
+            return _("It could be a yes or no, a level or a position.")
+        if word in _TRUTHS or word in _GRADES:
+            return _("It could stand for more than one of the rubric's answers.")
+        return ""
 
     def _is_unsafe(self, typed: str) -> bool:
         return bool(self._unsafe) and len(typed) <= LONGEST_WORD and _plain(typed) in self._unsafe
@@ -147,6 +196,57 @@ def opening_word(text: str) -> str | None:
     """A judge that explains itself begins like "Yes, because". "No doubt it is right" has no such word."""
     found = _OPENING_WORD.match(text[:200])
     return found[1] if found and not _FALSE_START.match(text[:2000]) else None
+
+
+def is_failure(cell: str) -> bool:
+    return fold(opening_word(cell) or cell[:100]) in _FAILURES
+
+
+def is_missing(cell: str) -> bool:
+    """For a cell that should hold a number."""
+    return _plain(cell[:100]) in ("", "none", *_GAPS)
+
+
+def read_score(cell: str) -> float | None:
+    score = read_number(cell)
+    if score is None and not (is_missing(cell) or is_failure(cell) or _plain(cell[:100]) in _DOUBTS):
+        cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")
+        raise Refused(cause % quoted(cell))
+    return score
+
+
+def read_truth(cell: str) -> bool | None:
+    return _TRUTHS.get(_plain(cell[:100]))
+
+
+def _answer_to_truth(criterion: Criterion, word: str) -> str | None:
+    """A yes answers the question. It is a pass only if that asks whether the answer is good."""
+    is_binary = set(criterion.choices) == {"0", "1"}
+    truths = [one for one in criterion.choices if fold(one) in _TRUTHS and (is_binary or not one.isdecimal())]
+    if truths:
+        return _only([one for one in truths if _TRUTHS[fold(one)] == _TRUTHS[word]])
+    question = fold(criterion.question)
+    named = {one for one in criterion.choices if re.search(_as_a_word(fold(one)), question)}
+    names_good, names_bad = bool(named - criterion.failing_choices), bool(named & criterion.failing_choices)
+    has_grades = any(fold(one) in _GRADES for one in criterion.choices)
+    # "Is it polite?" names the label that passes, and "Is it rude?" the one that fails.
+    asks_if_good = names_good if names_good != names_bad else has_grades
+    return _answer_to_grade(criterion, ACCEPT if _TRUTHS[word] else REJECT) if asks_if_good else None
+
+
+def _answer_to_grade(criterion: Criterion, word: str) -> str | None:
+    side = [one for one in criterion.choices if (one not in criterion.failing_choices) == _GRADES.get(word)]
+    if len(criterion.choices) == 2:
+        return _only(side)
+    return _only([one for one in side if fold(one) in _TRUTHS | _GRADES and not one.isdecimal()])
+
+
+def _only(choices: list[str]) -> str | None:
+    return choices[0] if len(choices) == 1 else None
+
+
+def _as_a_word(label: str) -> str:
+    return rf"(?<![^\W_]){re.escape(label)}(?![^\W_])"
 
 
 def _unsafe_beside(words: Mapping[str, str]) -> set[str]:

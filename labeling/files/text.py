@@ -45,12 +45,8 @@ class TextFile:
             lambda run: run[0][: 16 + len(run[0]) % 2] + run[0][-16:], self.start(ENCODING_SAMPLE_BYTES)
         )
         # With the code pages of DOS and old Macs, it takes many a Windows-1252 file for one of theirs.
-        found = chardet.detect(
-            sample,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=True,
-            max_bytes=len(sample) + 1,
-        )
+        era = chardet.EncodingEra.MODERN_WEB
+        found = chardet.detect(sample, encoding_era=era, prefer_superset=False, max_bytes=len(sample) + 1)
         return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
     @cached_property

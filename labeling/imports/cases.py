@@ -10,6 +10,7 @@ from labeling.case_text import comparable_text
 from labeling.errors import Refused
 from labeling.files.columns import CASE_ALIASES
 from labeling.files.tables import Row
+from labeling.groups import group_key, has_input
 from labeling.imports.base import Importer
 from labeling.inserting import like
 from labeling.models import Case
@@ -91,19 +92,13 @@ class CaseReader(Importer[Case]):
         content |= {
             name: _checked(name, row.values[name] or "") for name in self.project.rubric.answer_fields
         }
-        if group:
-            group_key = digest(["group", group])
-        elif _has_input(content):
-            group_key = digest(["input", content["input"]])
-        else:
-            group_key = digest(["case", external_id])
         return like(
             self._template,
             external_id=external_id,
             content=content,
             metadata={name: value for name, value in row.others.items() if value not in (None, "")},
             group=group,
-            group_key=group_key[:32],
+            group_key=group_key(group=group, content=content, case_id=external_id),
             text_key=_text_key(content),
             split=split,
             position=int(digest([self.project.slug, external_id])[:15], 16),
@@ -183,7 +178,7 @@ class CaseImporter(CaseReader):
             with suppress(Refused):
                 wanted.append((row, self._read(row)))
         stored = self.project.cases.filter(text_key__in=[case.text_key for _row, case in wanted])
-        if all(case.group or _has_input(case.content) for _row, case in wanted):
+        if all(case.group or has_input(case.content) for _row, case in wanted):
             # These are indexed.
             stored = stored.filter(group_key__in=[case.group_key for _row, case in wanted])
         alike = defaultdict(list)
@@ -217,11 +212,6 @@ class CaseImporter(CaseReader):
         first = self.project.imports.filter(kind=self.kind, published=True).order_by("pk").first()
         is_first = first is None or first.file_digest == self.file.digest
         return "" if is_first else f"{self.file.digest[:6]}-"
-
-
-def _has_input(content: dict[str, Any]) -> bool:
-    source = content.get("input", "")
-    return not isinstance(source, str) or bool(source.strip())
 
 
 def _text_key(content: dict[str, Any]) -> str:

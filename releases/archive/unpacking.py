@@ -17,7 +17,8 @@ from labeling.accounts import hold_accounts
 from labeling.audit import record_event
 from labeling.belonging import references
 from labeling.errors import Conflict, Refused
-from labeling.models import Project, Role, Tombstone, User
+from labeling.groups import join_spellings
+from labeling.models import Case, Project, Role, Tombstone, User
 from labeling.projects import check_slug
 from labeling.settling import settle_after_upgrade
 from labeling.words import listed, quoted
@@ -95,6 +96,7 @@ class _Unpacking:
         self._mark_runs()
         if not (project.rubricversions.exists() and project.case_sets.filter(is_calibration=True).exists()):
             raise self.archive.damaged(_("it has no rubric or no calibration set"))
+        join_spellings(Case._base_manager.filter(case_set__project=project))
         if self.steps:
             settle_after_upgrade(project)
         notes = list(self._notes())

@@ -45,3 +45,9 @@ def test_the_sample_may_end_inside_a_character(monkeypatch, encoding, sample):
     answer = SENTENCES[0][1] * 10
 
     assert values(f"answer\n{answer}\n".encode(encoding)) == [{"answer": answer}]
+
+
+def test_a_file_that_starts_with_only_ascii_is_utf8(monkeypatch):
+    monkeypatch.setattr(text_files, "ENCODING_SAMPLE_BYTES", 200)
+
+    assert values(f"answer\n{ENGLISH}Très bien\n")[-1] == {"answer": "Très bien"}

@@ -37,7 +37,7 @@ _PROVIDER = (
 )
 # The call to the grader failed, and its provider's message stands as the reason.
 _NO_REPLY = (
-    rf"(?:{_PROVIDER} )?API (?:(?:call|(?:post )?response|invoke model|validation|polling) )?error(?::| [\d(])",
+    rf"(?:{_PROVIDER} )?API (?:call |(?:post )?response |invoke model |validation )?error(?::| [\d(])",
     rf"(?:{_PROVIDER} (?:threw |request )?|Service |request |(?:HTTP|Webhook) (?:call|response) )error:",
     rf"(?:{_PROVIDER} )?API key (?:is not set|not found|is required)\.",
     r"Anthropic LLM rubric grader - ",

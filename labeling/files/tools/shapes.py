@@ -9,13 +9,12 @@ from django.utils.translation import gettext as _
 
 from labeling.errors import Refused
 from labeling.files.columns import CASE_ALIASES
+from labeling.vocabulary import is_missing
 from labeling.words import fold, quoted, read_number
 
 Record = dict[str, Any]
 
 _FIELDS = {"group", "split", "baseline", "candidate", *CASE_ALIASES, *chain(*CASE_ALIASES.values())}
-# As pandas, R and spreadsheets write it.
-_NO_NUMBER = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 
 
 def an_object(value: object, place: str) -> Record:
@@ -51,7 +50,7 @@ def any_text(value: object) -> str:
 def number(value: object, place: str) -> float | None:
     written = text(value, place)
     found = read_number(written)
-    if found is None and fold(written) not in _NO_NUMBER:
+    if found is None and not is_missing(written):
         raise Refused(
             _("%(place)s must be a number, not %(value)s.") % {"place": place, "value": quoted(written)}
         )

@@ -1,0 +1,13 @@
+from django.db import migrations
+
+from labeling.groups import join_spellings
+
+
+def join(apps, schema_editor):
+    join_spellings(apps.get_model("labeling", "Case")._base_manager.all())
+
+
+class Migration(migrations.Migration):
+    dependencies = [("labeling", "0010_steps_from_the_log")]
+
+    operations = [migrations.RunPython(join, migrations.RunPython.noop)]
