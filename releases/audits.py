@@ -2,22 +2,32 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
 from labeling.batches import batches
 from labeling.errors import Refused
-from labeling.models import Case, Participant, Project
-from labeling.settling import hold_cases
-from labeling.steps import open_for_adjudication
+from labeling.models import Case, Participant, Project, Remark, Vote
+from labeling.rubric import Rubric
+from labeling.settling import hold_cases, records_of
 from labeling.words import digest
 from releases.data import Audit
 from releases.models import Action, AuditCase, Evaluation
 from reports.wording import percent
-from stats.audits import Stratum, allocate, escape_rate, least_error_rates, size_for, true_pass_rate
+from stats.audits import (
+    Stratum,
+    allocate,
+    cautious_escape_rate,
+    cautious_pass_rate,
+    escape_rate,
+    least_error_rates,
+    size_for,
+)
 
 USUAL_SIZE = 50
 MAX_SIZE = 5_000
@@ -87,21 +97,31 @@ def withheld_cases(evaluation: Evaluation) -> set[int]:
 
 
 @transaction.atomic
-def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> None:
-    """Its unfinished cases leave the queue. That has a random order, so the rest are still a fair sample."""
+def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> int:
+    """Calls off the cases that nobody has voted on, skipped or flagged. Gives how many others still wait.
+
+    Those are settled first: bad answers are disputed and skipped more, so dropping them would flatter.
+    """
     evaluation.project.hold()
     unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
     hold_cases(unfinished.values_list("pk", flat=True))
-    # Being opened makes its votes final: an amendment would send the case back to the queue.
-    open_for_adjudication(unfinished)
-    if unfinished.update(status=Case.Status.UNASKED, dispute=None):
+    if unfinished.exclude(_is_begun("pk")).update(status=Case.Status.UNASKED):
         record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
+    return unfinished.count()
 
 
 def people_accept(evaluation: Evaluation, label: Mapping[str, str] | None) -> bool | None:
     """By the rubric that the judge was made for, unless that has changed while the audit went on."""
-    rubrics = (evaluation.version.rubric_version.rubric, evaluation.project.rubric)
-    return next((found for rubric in rubrics if (found := rubric.accepts(label or {})) is not None), None)
+    verdicts = (rubric.accepts(label or {}) for rubric in _rubrics(evaluation))
+    return next((found for found in verdicts if found is not None), None)
+
+
+def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) -> bool:
+    return any(
+        rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
+        for rubric in _rubrics(evaluation)
+        for name in rubric.failed(answers or {})
+    )
 
 
 def strata_of(evaluation: Evaluation) -> list[Stratum]:
@@ -127,38 +147,60 @@ def audit_of(
     """`calibration` is that part of the manifest."""
     if not (statuses := list(evaluation.audit_cases.values_list("case__status", flat=True))):
         return None
+    has_critical = any(one.critical for rubric in _rubrics(evaluation) for one in rubric.criteria.values())
     if waiting := sum(status in Case.UNSETTLED for status in statuses):
-        return Audit(evaluation.seed, len(statuses), waiting, left_out=0)
-    accepted, rejected, _decided = strata = strata_of(evaluation)
+        unchecked = len(statuses) if has_critical else 0
+        return Audit(evaluation.seed, len(statuses), waiting, left_out=0, unchecked=unchecked)
+
+    accepted, rejected, decided = strata_of(evaluation)
+    left_out = evaluation.audit_cases.filter(case__label__isnull=True)
+    # Whoever left a case out after it was read may have had its quality in mind, so it counts as bad.
+    read = Counter(left_out.filter(_is_begun("case")).values_list("accepted", flat=True))
+    drawn = Counter(evaluation.audit_cases.values_list("accepted", flat=True))
+    counted = [accepted.with_bad(read[True]), rejected.with_bad(read[False]), decided]
+    at_worst = [replace(accepted, audited=drawn[True]), replace(rejected, audited=drawn[False]), decided]
+    critical_fails = _critical_fails(evaluation)
+    # A case that goes to a reviewer is counted there.
+    unreviewed = left_out.filter(case__review_task=None).values_list("case__external_id", flat=True)
     return Audit(
         seed=evaluation.seed,
         drawn=len(statuses),
         waiting=0,
         left_out=len(statuses) - accepted.audited - rejected.audited,
-        true_pass_rate=true_pass_rate(strata),
-        escape_rate=escape_rate(accepted),
+        true_pass_rate=cautious_pass_rate(counted, at_worst),
+        escape_rate=cautious_escape_rate(counted[0], at_worst[0]),
         wrongly_rejected=escape_rate(
             Stratum(rejected.size, rejected.audited, rejected.audited - rejected.good)
         ),
         contradictions=list(_contradictions(accepted, rejected, calibration)) if calibration else [],
-        sizes={f"{precision * 100:g}": size_for(precision, strata[:2]) for precision in precisions},
-        critical_fails=_critical_fails(evaluation),
+        sizes={f"{precision * 100:g}": size_for(precision, [accepted, rejected]) for precision in precisions},
+        critical_fails=critical_fails,
+        unchecked=len({*unreviewed} - {*critical_fails}) if has_critical else 0,
     )
 
 
+def _is_begun(case: str) -> Q:
+    """Someone has voted on the case that this field names, or has skipped or flagged it."""
+    voted, remarked = (Exists(model.objects.filter(case=OuterRef(case))) for model in (Vote, Remark))
+    return Q(voted) | Q(remarked)
+
+
+def _rubrics(evaluation: Evaluation) -> tuple[Rubric, Rubric]:
+    return evaluation.version.rubric_version.rubric, evaluation.project.rubric
+
+
 def _critical_fails(evaluation: Evaluation) -> list[str]:
+    """Of a case with no label, what all of its votes say: excluding it does not undo that."""
     confirmed = evaluation.tasks.filter(action=Action.CONFIRM).values("case")
-    labels = evaluation.audit_cases.exclude(case__in=confirmed).order_by("case")
-    rubrics = (evaluation.version.rubric_version.rubric, evaluation.project.rubric)
-    return [
-        case_id
-        for case_id, label in labels.values_list("case__external_id", "case__label")
-        if any(
-            rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
-            for rubric in rubrics
-            for name in rubric.failed(label or {})
-        )
-    ]
+    audited = evaluation.audit_cases.exclude(case__in=confirmed).order_by("case")
+    rows = list(audited.values_list("case", "case__external_id", "case__label"))
+    version = evaluation.project.rubric_version
+    agreed = {
+        pk: record.agreed(version.rubric.questions)
+        for batch in batches(pk for pk, _id, label in rows if label is None)
+        for pk, record in records_of(version, batch).items()
+    }
+    return [case_id for pk, case_id, label in rows if fails_critically(evaluation, agreed.get(pk, label))]
 
 
 def _contradictions(accepted: Stratum, rejected: Stratum, calibration: Mapping[str, Any]) -> Iterator[str]:

@@ -145,6 +145,7 @@ class Audit:
     """`left_out` were excluded or called off. There is no figure while any case is `waiting`.
 
     `critical_fails` are the ids of those that people label so, and that no reviewer has confirmed.
+    `unchecked` is how many more there could be, among the cases that have no label.
     """
 
     seed: int
@@ -157,6 +158,7 @@ class Audit:
     contradictions: list[str] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)
     critical_fails: list[str] = field(default_factory=list)
+    unchecked: int = 0
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,8 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
         )
     sentences.append(_("The policy allows %d.") % allowed)
     known, unlabelled = triage.confirmed + len(found), 0
-    if audit and audit.waiting and report.judge.has_critical:
-        unlabelled = audit.drawn
+    if audit and audit.unchecked:
+        unlabelled = audit.unchecked
         sentences.append(wording.audit_progress(audit))
     outcome = FAIL if known > allowed else WAITING if known + triage.waiting + unlabelled > allowed else PASS
     return Gate("critical_fails", outcome, " ".join(sentences))

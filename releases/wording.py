@@ -170,6 +170,13 @@ def length_note(report: EvaluationReport) -> str:
 
 
 def audit_progress(audit: Audit) -> str:
+    if audit.left_out:
+        text = ngettext(
+            "%s case was left out of the audit, and a gate passes only if it would with that answer bad.",
+            "%s cases were left out of the audit, and a gate passes only if it would with those answers bad.",
+            audit.left_out,
+        )
+        return text % f"{audit.left_out:,}"
     counts = {"done": f"{audit.drawn - audit.waiting:,}", "drawn": f"{audit.drawn:,}"}
     return _("%(done)s of the audit's %(drawn)s cases are labelled.") % counts
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot
 
 from stats.rates import RISK, Rate, clopper_pearson_upper
@@ -29,6 +29,9 @@ class Stratum:
             return share, share
         n = self.effective_n
         return 1 - clopper_pearson_upper(1 - share, n, risk), clopper_pearson_upper(share, n, risk)
+
+    def with_bad(self, count: int) -> "Stratum":
+        return replace(self, audited=self.audited + count)
 
     @property
     def effective_n(self) -> float:
@@ -69,6 +72,26 @@ def escape_rate(accepted: Stratum) -> Rate:
         n=bad.audited,
         lower_bound=lower_bound,
         upper_bound=upper_bound,
+    )
+
+
+def cautious_pass_rate(counted: Sequence[Stratum], at_worst: Sequence[Stratum]) -> Estimate:
+    """Its interval reaches down to that of `at_worst`, in which every case that was left out is bad."""
+    found, worst = true_pass_rate(counted), true_pass_rate(at_worst)
+    if found.low is None or worst.low is None:
+        return found
+    return replace(found, low=min(found.low, worst.low))
+
+
+def cautious_escape_rate(counted: Stratum, at_worst: Stratum) -> Rate:
+    """Likewise, upwards."""
+    found, worst = escape_rate(counted), escape_rate(at_worst)
+    if not found.n:
+        return found
+    return replace(
+        found,
+        high=max(found.high or 0, worst.high or 0),
+        upper_bound=max(found.upper_bound or 0, worst.upper_bound or 0),
     )
 
 

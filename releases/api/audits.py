@@ -30,7 +30,7 @@ def read_audit(call: Call, number: int) -> dict[str, Any]:
 
 @operation("End an audit", roles=[Role.OWNER], reply=AuditSerializer)
 def call_off_audit(call: Call, number: int) -> dict[str, Any]:
-    """Its unfinished cases leave the queue, and it counts the labels that it has."""
+    """Cases that nobody has begun leave the queue, and count against a pass. The rest are settled first."""
     evaluation = concluded_or_404(call.me, number)
     end_audit(evaluation=evaluation, actor=call.me)
     return _shown(evaluation)

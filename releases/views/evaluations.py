@@ -9,7 +9,7 @@ from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -166,6 +166,13 @@ def download(request: HttpRequest, me: Participant, evaluation_number: int, exte
 @require_POST
 @project_page(Role.OWNER)
 def call_off_audit(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
-    end_audit(evaluation=concluded_or_404(me, evaluation_number), actor=me)
-    messages.success(request, gettext("The audit has ended, and counts the labels that it has."))
+    if waiting := end_audit(evaluation=concluded_or_404(me, evaluation_number), actor=me):
+        text = ngettext(
+            "The audit ends once the %s case that people have begun is settled.",
+            "The audit ends once the %s cases that people have begun are settled.",
+            waiting,
+        )
+        messages.warning(request, text % f"{waiting:,}")
+    else:
+        messages.success(request, gettext("The audit has ended."))
     return redirect("releases:evaluation", me.project.slug, evaluation_number)

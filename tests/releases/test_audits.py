@@ -4,9 +4,9 @@ import re
 import pytest
 
 from labeling.adjudication import disputes_for, rule
-from labeling.amendments import amend_vote
 from labeling.errors import Refused
-from labeling.queue import next_assignment, submit_vote
+from labeling.models import Case
+from labeling.queue import next_assignment, pass_on, submit_vote
 from releases.audits import end_audit, hidden_cases
 from releases.policy import Policy, set_policy
 from releases.reporting import evaluation_report
@@ -158,25 +158,84 @@ def test_audited_cases_take_the_ordinary_votes_and_rulings_first_and_stay_out_of
     assert peoples_agreement(team.project) == agreement
 
 
-def test_an_audit_that_is_called_off_leaves_the_queue_and_counts_what_it_has():
+def test_ending_an_audit_calls_off_only_the_cases_that_nobody_has_begun():
     team = Team(votes=2)
-    evaluation = team.evaluate(["fine"] * 3, audit_size=3)
+    evaluation = team.evaluate(["fine"] * 4, audit_size=4)
     team.label(count=2)
     team.label(team.rita, count=1)
-    unfinished = team.olga.assignments.order_by("pk").last()
+    pass_on(assignment=next_assignment(team.olga), reason="Too hard.")
+
+    page = signed_in(team.olga).post("/projects/support/releases/1/audit/end/", follow=True)
+
+    assert "once the 2 cases that people have begun are settled" in words_of(page)
+    assert (evaluation_report(evaluation).audit.waiting, next_assignment(team.olga)) == (2, None)
+    team.label(team.rita)
+    judge = build.member(team.project, "adjudicator")
+    [skipped] = disputes_for(judge)
+    rule(case=skipped, adjudicator=judge, answers=truth_of("fine"), reason="It is fine.", cause="slip")
+    audit = evaluation_report(evaluation).audit
+    assert (audit.left_out, audit.escape_rate.n) == (1, 3)
+    assert (audit.true_pass_rate.value, audit.true_pass_rate.low <= 0.75) == (1, True)
+
+
+def disputed_critical_fail():
+    """Both experts find the promise that the judge missed, and differ on its clarity."""
+    team = Team(votes=2)
+    evaluation = team.evaluate(["fine", "fine too", "sly"], audit_size=3)
+    team.label()
+    while assignment := next_assignment(team.rita):
+        text = assignment.case.content["answer"].replace("sly", "sly usable")
+        submit_vote(assignment=assignment, answers=truth_of(text))
+    return team, evaluation, build.member(team.project, "adjudicator")
+
+
+def test_a_disputed_critical_fail_outlasts_the_end_of_its_audit():
+    team, evaluation, judge = disputed_critical_fail()
 
     end_audit(evaluation=evaluation)
 
-    audit = evaluation_report(evaluation).audit
-    assert (audit.left_out, audit.escape_rate.n, next_assignment(team.rita)) == (2, 1, None)
-    with pytest.raises(Refused):
-        amend_vote(assignment=unfinished, answers=truth_of("leak"))
-    assert (
-        signed_in(team.olga)
-        .get("/projects/support/releases/1/case/?id=" + unfinished.case.external_id)
-        .status_code
-        == 200
+    report = evaluation_report(evaluation)
+    assert (report.outcome, report.audit.true_pass_rate) == ("not_enough_evidence", None)
+    rule(
+        case=team.case(evaluation, 3), adjudicator=judge, answers=truth_of("sly"), reason="So.", cause="slip"
     )
+    report = evaluation_report(evaluation)
+    assert (report.outcome, report.audit.true_pass_rate.value) == ("fail", 2 / 3)
+
+
+@pytest.mark.parametrize("how", ["excluded", "called off by release 0.1.0"])
+def test_a_case_that_was_left_out_with_its_votes_counts_as_bad(how):
+    team, evaluation, judge = disputed_critical_fail()
+    case = team.case(evaluation, 3)
+
+    if how == "excluded":
+        rule(case=case, adjudicator=judge, answers={}, excluded=True, reason="Odd.", cause="slip")
+    else:
+        Case.objects.filter(pk=case.pk).update(status=Case.Status.UNASKED, dispute=None)
+
+    report = evaluation_report(evaluation)
+    assert (report.outcome, report.audit.critical_fails) == ("fail", ["r3"])
+    assert (report.audit.true_pass_rate.value, report.audit.escape_rate.count) == (2 / 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "outcome"),
+    [
+        ({}, "not_enough_evidence"),
+        ({"critical_fails": 4, "pass_rate": 0.81}, "not_enough_evidence"),
+        ({"critical_fails": 4, "escape_rate": 0.19}, "not_enough_evidence"),
+        ({"critical_fails": 4, "pass_rate": 0.8, "escape_rate": 0.2}, "pass"),
+    ],
+)
+def test_an_audit_that_ended_early_passes_only_if_it_would_with_the_rest_bad(policy, outcome):
+    team = Team()
+    set_policy(project=team.project, policy=Policy(**policy))
+    evaluation = team.evaluate(["fine"] * 20, audit_size=20)
+    team.label(count=16)
+
+    end_audit(evaluation=evaluation)
+
+    assert evaluation_report(evaluation).outcome == outcome
 
 
 def test_an_audit_needs_its_experts():
