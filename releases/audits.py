@@ -17,6 +17,7 @@ from labeling.rubric import Rubric
 from labeling.settling import hold_cases, records_of
 from labeling.words import digest
 from releases.data import Audit
+from releases.matching import unprefixed_id
 from releases.models import Action, AuditCase, Evaluation
 from reports.wording import percent
 from stats.audits import (
@@ -89,11 +90,11 @@ def withheld_cases(evaluation: Evaluation) -> set[int]:
         if evaluation.baseline_set_id
         else None
     )
-    ids = list(hidden_cases(earlier).values()) if earlier else []
-    return {
-        *hidden_cases(evaluation),
-        *evaluation.cases.filter(external_id__in=ids).values_list("pk", flat=True),
-    }
+    withheld = set(hidden_cases(evaluation))
+    if earlier and (ids := {unprefixed_id(case_id) for case_id in hidden_cases(earlier).values()}):
+        cases = evaluation.cases.values_list("pk", "external_id")
+        withheld |= {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
+    return withheld
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 from reports.data import reader_of
 from stats.budgets import Outcome
 from stats.rates import Rate
-from stats.regression import Difference
+from stats.regression import Difference, LossTest
 from stats.scales import Estimate
 
 FORMAT = "jurat-evaluation"
@@ -66,6 +66,8 @@ class Judged:
     """`change` is 1 where the candidate beats the baseline, -1 where it loses, and None with no comparison.
 
     `new` names the deductions that the baseline does not have. `tuned` marks a case like one in dev.
+    `is_past` marks a case of the regression set that was answered afresh, and `repeats_past` one whose bad
+    answer came back. `past_answers` are the hashes of its bad answers, for a later run to know them by.
     """
 
     id: str
@@ -78,6 +80,9 @@ class Judged:
     new: list[Deduction]
     flipped: bool | None
     tuned: bool
+    is_past: bool = False
+    repeats_past: bool = False
+    past_answers: list[str] = field(default_factory=list)
 
     @property
     def is_new_critical(self) -> bool:
@@ -105,6 +110,10 @@ class JudgeFacts:
     answered_by: list[str]
     verdicts: str
     has_critical: bool
+
+    @property
+    def is_imported(self) -> bool:
+        return self.verdicts == "recorded"
 
 
 @dataclass(frozen=True)
@@ -174,6 +183,29 @@ class Triage:
 
 
 @dataclass(frozen=True)
+class Rejections:
+    """Answers that are rejected with no critical fail, by people where they have looked.
+
+    The `escaped` were accepted by the judge. Of the others, the `uncompared` have no verdict in a baseline,
+    the `lost` are worse than theirs, and the `level` are not.
+    """
+
+    uncompared: int = 0
+    lost: int = 0
+    level: int = 0
+    escaped: int = 0
+
+
+@dataclass(frozen=True)
+class PastCases:
+    """The regression set's cases. `failed` has the ids of those that are bad again."""
+
+    total: int
+    failed: list[str]
+    undecided: int
+
+
+@dataclass(frozen=True)
 class Gate:
     """An `excused` one lacks evidence, and the policy lets that through."""
 
@@ -185,7 +217,10 @@ class Gate:
 
 @dataclass(frozen=True)
 class EvaluationReport:
-    """The totals cover every case. `cases` and `slices` lack the `hidden` ones, which are being audited."""
+    """The totals cover every case. `cases` and `slices` lack the `hidden` ones, which are being audited.
+
+    `missing` has the ids of the baseline's cases that were not answered.
+    """
 
     format: str
     name: str
@@ -207,7 +242,10 @@ class EvaluationReport:
     flip_budget: float | None
     lengths: Lengths | None
     slices: list[EvaluationSlice]
-    only_in_baseline: int = 0
+    missing: list[str] = field(default_factory=list)
+    loss_test: LossTest | None = None
+    rejections: Rejections = Rejections()
+    past: PastCases | None = None
     unscored_in_baseline: int = 0
     unexplained: int = 0
     trouble: str = ""
@@ -216,6 +254,7 @@ class EvaluationReport:
     policy: dict[str, Any] = field(default_factory=dict)
     gates: list[Gate] = field(default_factory=list)
     outcome: Outcome = Outcome.NOT_ENOUGH_EVIDENCE
+    headline: str = ""
     banner: str = ""
     warnings: list[str] = field(default_factory=list)
     cases: list[Judged] = field(default_factory=list)
@@ -227,9 +266,15 @@ class EvaluationReport:
 
     @property
     def newly_failing(self) -> list[Judged]:
-        """Worst first."""
-        found = (case for case in self.cases if case.newly_fails)
+        """Worst first, and without those of `failing_again`."""
+        again = {case.id for case in self.failing_again}
+        found = (case for case in self.cases if case.newly_fails and case.id not in again)
         return sorted(found, key=lambda case: (not case.is_new_critical, -len(case.new)))
+
+    @property
+    def failing_again(self) -> list[Judged]:
+        failed = set(self.past.failed if self.past else ())
+        return [case for case in self.cases if case.id in failed]
 
     @property
     def unscored(self) -> list[Judged]:

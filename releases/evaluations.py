@@ -1,12 +1,11 @@
 """Starting an evaluation, and concluding it once the judge has answered."""
 
 import secrets
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
 
 from django.db import transaction
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from judging.models import JudgeVersion, Run, Verdict
@@ -14,14 +13,14 @@ from judging.plans import Plan
 from judging.results import NO_RESULT, results_of, verdicts_of
 from judging.runs import check_run, start_run
 from labeling.audit import record_event
-from labeling.batches import batches
 from labeling.errors import Refused
 from labeling.files.text import TextFile
 from labeling.models import Case, CaseSet, Participant, Project
 from labeling.splits import MAX_SEED
 from labeling.words import is_storable, storable
 from releases.audits import check_audit_size, draw_audit
-from releases.imports import AnswerImporter, RecordedVerdicts, holds_both_sides
+from releases.imports import BatchImporter, holds_both_sides
+from releases.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Conclusion, Evaluation, ReviewTask
 from releases.outcomes import side_of
 from releases.triage import task_for
@@ -56,41 +55,34 @@ def start_evaluation(
     spending_cap: float | None = None,
     actor: Participant | None = None,
 ) -> tuple[Evaluation, list[str]]:
-    """With notes on how its files were read. A refusal leaves nothing behind."""
+    """With notes on how its files were read. A refusal or a kill leaves nothing behind."""
     project = version.project
     sides = ["candidate", "baseline"] if holds_both_sides(project, batch.cases) else [""]
     _check(version, batch, has_own_baseline=len(sides) > 1 or project.rubric.is_pairwise)
     if version.definition.can_run:
         check_run(version, Run.Purpose.EVALUATION, concurrency, spending_cap)
-    sets = {side: CaseSet.objects.create(project=project) for side in sides}
-    try:
-        notes = list(dict.fromkeys(_import(version, batch, sets)))
-    except BaseException:
-        _discard(list(sets.values()))
-        raise
+    importer = BatchImporter(version, batch.cases, batch.verdicts, sides)
+    case_set = importer.sets[sides[0]]
+    baseline_set = batch.baseline.case_set if batch.baseline else importer.sets.get("baseline")
+    to_judge: list[tuple[int, str]] = []
 
-    baseline_set = batch.baseline.case_set if batch.baseline else sets.get("baseline")
-    cases = Case.objects.filter(case_set=sets[sides[0]])
-    # An earlier evaluation's cases are judged again if another judge had them.
-    compared = Case.objects.filter(case_set=baseline_set, external_id__in=cases.values("external_id"))
-    with transaction.atomic():
-        project.hold()
+    def check() -> None:
+        _check_answers(project, batch, importer.staged)
+        if version.definition.can_run:
+            to_judge.extend(_cases_to_judge(case_set, baseline_set))
+
+    def start() -> None:
         run = None
         if version.definition.can_run:
-            keys = [
-                row
-                for part in (cases, compared)
-                for row in part.order_by("pk").values_list("pk", "external_id")
-            ]
-            plan = Plan(version, Run.Purpose.EVALUATION, cases=keys)
+            plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge)
             run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
-        evaluation = Evaluation.objects.create(
+        started = Evaluation.objects.create(
             project=project,
             number=project.evaluations.count() + 1,
             name=batch.name.strip() or storable(PurePath(batch.cases.name).stem)[:MAX_NAME_CHARACTERS],
             version=version,
             manifest=project.manifests.filter(exam__version=version).order_by("pk").last(),
-            case_set=sets[sides[0]],
+            case_set=case_set,
             baseline_set=baseline_set,
             run=run,
             audit_size=batch.audit_size,
@@ -98,10 +90,12 @@ def start_evaluation(
             started_by=actor,
         )
         record_event(
-            project, "evaluation.started", actor=actor, evaluation=evaluation.number, cases=cases.count()
+            project, "evaluation.started", actor=actor, evaluation=started.number, cases=started.cases.count()
         )
+
+    notes = importer.store(check=check, start=start)
     conclude_evaluations(project)
-    return evaluation, notes
+    return case_set.evaluation, notes
 
 
 def conclude_evaluations(project: Project | None = None) -> None:
@@ -174,35 +168,26 @@ def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> No
         raise Refused(cause % {"number": batch.baseline.number, "other": batch.baseline.version})
 
 
-def _import(version: JudgeVersion, batch: Batch, sets: dict[str, CaseSet]) -> Iterator[str]:
-    for side, case_set in sets.items():
-        notes = AnswerImporter(case_set, batch.cases, side).run().notes
-        yield from (batch.cases.problem(None, note) for note in notes)
-    cases = Case.objects.filter(case_set__in=sets.values())
-    if (
-        batch.baseline
-        and not cases.filter(external_id__in=batch.baseline.cases.values("external_id")).exists()
-    ):
-        raise Refused(_("No case has an id that is also in evaluation %d.") % batch.baseline.number)
-    if not batch.spend_test_cases and (copies := held_back_copies(version.project, cases)):
+def _check_answers(project: Project, batch: Batch, cases: QuerySet[Case]) -> None:
+    if batch.baseline:
+        now, before = (
+            {unprefixed_id(case_id) for case_id in part.values_list("external_id", flat=True)}
+            for part in (cases, batch.baseline.cases)
+        )
+        if now.isdisjoint(before):
+            raise Refused(_("No case has an id that is also in evaluation %d.") % batch.baseline.number)
+    if not batch.spend_test_cases and (copies := held_back_copies(project, cases)):
         cause = _(
             "Answers that are also held-back test cases: %d. Seeing their verdicts spends those cases, so "
             "a later judge version would need fresh ones. Leave them out, or say that they may be spent."
         )
         raise SpendsTestCases(cause % len(copies))
-    if batch.verdicts:
-        # A stored verdict can never be removed, so the second side is read before the first is stored.
-        for side, case_set in list(sets.items())[1:]:
-            RecordedVerdicts(version, case_set, batch.verdicts, side).check()
-        for side, case_set in sets.items():
-            notes = RecordedVerdicts(version, case_set, batch.verdicts, side).run().notes
-            yield from (batch.verdicts.problem(None, note) for note in notes if not side)
 
 
-def _discard(sets: list[CaseSet]) -> None:
-    """Unless a verdict was stored, which is history."""
-    for case_set in sets:
-        if not Verdict.objects.filter(case__case_set=case_set).exists():
-            for batch in batches(list(case_set.cases.values_list("pk", flat=True))):
-                Case.objects.filter(pk__in=batch).delete()
-            case_set.delete()
+def _cases_to_judge(case_set: CaseSet, baseline_set: CaseSet | None) -> list[tuple[int, str]]:
+    """With the baseline's that they are compared with, which another judge may have had. Some are hidden."""
+    now = case_keys(Case._base_manager.filter(case_set=case_set))
+    before = case_keys(Case._base_manager.filter(case_set=baseline_set)) if baseline_set else {}
+    matched = set(map(Matcher(before).find, now))
+    compared = [(pk, key.id) for key, pk in before.items() if key in matched]
+    return [*((pk, key.id) for key, pk in now.items()), *compared]

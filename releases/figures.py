@@ -1,16 +1,19 @@
 """An evaluation's figures, from what the judge made of each case."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
+
+from django.utils.translation import gettext as _
 
 from judging.models import JudgeVersion
 from judging.results import NO_RESULT, results_of
 from labeling.metadata import Slicing
-from labeling.models import Case
 from labeling.visibility import tuning_cases
+from labeling.words import fold
+from releases.baselines import Baseline, past_answers_of
 from releases.data import (
     FORMAT,
     EvaluationReport,
@@ -19,60 +22,75 @@ from releases.data import (
     JudgeFacts,
     Lengths,
     MeanScore,
-    Side,
+    PastCases,
+    Rejections,
     Stage,
 )
+from releases.matching import PAST_ANSWER, CaseKey, Matcher, answer_hash, case_key, past_answers_in
+from releases.mistakes import regression_cases
 from releases.models import Evaluation
-from releases.outcomes import input_hash, judge_case, side_of
+from releases.outcomes import judge_case
+from releases.reviewed import reviewed_stages
 from stats.rates import Rate, grouped_rate
-from stats.regression import Difference, paired_difference
+from stats.regression import Difference, LossTest, loss_test, paired_difference
 from stats.scales import mean_difference
-
-# By a case's id and the hash of its input.
-Earlier = Mapping[tuple[str, str], Side]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A case, with what only the figures need. `is_matched` says that the baseline has it too."""
+    """A case, with what only the figures need. `match` is the same case in the baseline."""
 
     pk: int
     group: str
     metadata: dict[str, Any]
     models: set[str]
-    is_matched: bool
+    match: CaseKey | None
     has_answers: bool
     judged: Judged
 
 
-def entries_of(evaluation: Evaluation, earlier: Earlier | None = None) -> list[Entry]:
-    """`earlier` stands in for a baseline that is not in the database."""
-    version, last_verdict = evaluation.version, evaluation.conclusion.last_verdict
-    if evaluation.baseline_set_id:
-        earlier = _sides(version, evaluation.baseline_set_id, last_verdict)
-    results = results_of(version, evaluation.cases, up_to=last_verdict)
+def entries_of(evaluation: Evaluation) -> list[Entry]:
+    return compare(evaluation)[0]
+
+
+def compare(evaluation: Evaluation, baseline: Baseline | None = None) -> tuple[list[Entry], Baseline | None]:
+    """Its cases, and what they are compared with. Give a `baseline` that is not in the database."""
+    version = evaluation.version
+    field = version.questions.answer_fields[-1]
+    kept, kept_before = _kept_answers(evaluation, field)
+    baseline = baseline or Baseline.stored_for(evaluation, kept)
+    earlier = baseline.cases if baseline else {}
+    matcher = Matcher(earlier)
+    results = results_of(version, evaluation.cases, up_to=evaluation.conclusion.last_verdict)
     tuned = {
         key for keys in tuning_cases(evaluation.project).values_list("text_key", "group_key") for key in keys
     }
     entries = []
     for case in evaluation.cases.order_by("pk").iterator():
-        result, before = results.get(case.pk, NO_RESULT), (earlier or {}).get(_key(case))
+        key, result = case_key(case), results.get(case.pk, NO_RESULT)
+        match = matcher.find(key)
+        before = earlier[match] if match else None
         # Without an input or a group, a case's group is only its id.
         keys = {case.text_key, case.group_key} if case.group or case.content.get("input") else {case.text_key}
-        judged = judge_case(version, case, result, earlier=before, tuned=not tuned.isdisjoint(keys))
+        judged = judge_case(
+            version, case, result, earlier=before.side if before else None, tuned=not tuned.isdisjoint(keys)
+        )
+        # A past case stays one even if the product does not write `past_answer` back.
+        bad = [*past_answers_in(case.metadata), *kept_before.get(key.unprefixed, ())]
+        if before:
+            bad += before.past_answers
+        if bad or case.pk in kept:
+            judged = replace(
+                judged,
+                is_past=bool(bad),
+                repeats_past=answer_hash(case.content[field]) in bad,
+                past_answers=past_answers_of(case, kept),
+            )
         models = {model for verdict in result.verdicts for model in verdict.model.split(", ") if model}
         entries.append(
-            Entry(
-                case.pk,
-                case.group_key,
-                case.metadata,
-                models,
-                earlier is None or bool(before),
-                bool(result.answers),
-                judged,
-            )
+            Entry(case.pk, case.group_key, case.metadata, models, match, bool(result.answers), judged)
         )
-    return entries
+    return entries, baseline
 
 
 def summarise(
@@ -80,15 +98,17 @@ def summarise(
     entries: Sequence[Entry],
     judge: JudgeFacts,
     *,
-    baseline: str | None,
+    baseline: Baseline | None,
     hidden: Collection[int],
-    earlier_ids: Iterable[str] = (),
 ) -> EvaluationReport:
-    """Without the audit, the review and the gates. `earlier_ids` are of a baseline not in the database."""
-    if evaluation.baseline_set_id:
-        earlier_ids = Case.objects.filter(case_set=evaluation.baseline_set_id).values_list(
-            "external_id", flat=True
-        )
+    """Without the audit, the review and the gates."""
+    sides = {entry.pk: entry.judged.candidate for entry in entries}
+    ended = {pk: side.stage for pk, side in sides.items()} | reviewed_stages(evaluation, sides)
+    name, missing = None, []
+    if baseline:
+        all_are_past = all(entry.judged.is_past for entry in entries)
+        name = baseline.name
+        missing = baseline.missing({entry.match for entry in entries}, all_are_past=all_are_past)
     is_pairwise = evaluation.version.questions.is_pairwise
     cases, shown = [entry.judged for entry in entries], [entry for entry in entries if entry.pk not in hidden]
     stages = Counter(case.candidate.stage for case in cases)
@@ -99,7 +119,7 @@ def summarise(
         name=evaluation.name,
         judge=judge,
         is_pairwise=is_pairwise,
-        baseline=baseline,
+        baseline=_("the baseline") if is_pairwise else name,
         total=len(cases),
         stages={stage: stages[stage] for stage in Stage},
         unscored_causes=dict(
@@ -108,8 +128,11 @@ def summarise(
         new_critical=sum(case.is_new_critical for case in cases),
         tuned=sum(case.tuned for case in cases),
         hidden=len(entries) - len(shown),
-        not_in_baseline=sum(not entry.is_matched for entry in entries),
-        only_in_baseline=len({*earlier_ids} - {case.id for case in cases}),
+        not_in_baseline=sum(entry.match is None for entry in entries) if baseline else 0,
+        missing=missing,
+        loss_test=_loss_test(compared) if compared else None,
+        rejections=_rejections(entries, ended),
+        past=_past_cases(entries, ended, hidden),
         unscored_in_baseline=sum(
             case.change is None and case.candidate.accepted is not None for case in cases if case.baseline
         ),
@@ -128,17 +151,43 @@ def summarise(
     )
 
 
-def _key(case: Case) -> tuple[str, str]:
-    return case.external_id, input_hash(case.content)
+def _kept_answers(evaluation: Evaluation, field: str) -> tuple[dict[int, str], dict[CaseKey, list[str]]]:
+    """The hashes of the regression set's answers: by case, and by key for those of earlier evaluations."""
+    by_case, by_key = {}, defaultdict(list)
+    for past in regression_cases(evaluation.project).iterator():
+        case = past.case
+        by_case[case.pk] = answer_hash(case.content[field])
+        # With no input, an id may be no more than a row's number.
+        if case.case_set.evaluation.number < evaluation.number and case.content.get("input"):
+            by_key[case_key(case).unprefixed].append(by_case[case.pk])
+    return by_case, by_key
 
 
-def _sides(version: JudgeVersion, case_set: int, last_verdict: int) -> Earlier:
-    cases = Case.objects.filter(case_set=case_set)
-    results = results_of(version, cases, up_to=last_verdict)
-    return {
-        _key(case): side_of(version, results.get(case.pk, NO_RESULT), case.content)
-        for case in cases.iterator()
-    }
+def _loss_test(compared: Sequence[Entry]) -> LossTest:
+    """Only an accepted answer can be lost. A pair's baseline is accepted unless it fails critically."""
+    at_stake = {one.group for one in compared if one.judged.baseline and one.judged.baseline.accepted}
+    return loss_test([(one.judged.change or 0, one.group) for one in compared], at_stake)
+
+
+def _rejections(entries: Sequence[Entry], ended: Mapping[int, Stage]) -> Rejections:
+    rejected = [entry.judged for entry in entries if ended[entry.pk] == Stage.REJECTED]
+    changes = Counter(case.change for case in rejected if not case.candidate.accepted)
+    return Rejections(changes[None], changes[-1], changes[0], escaped=len(rejected) - changes.total())
+
+
+def _past_cases(
+    entries: Sequence[Entry], ended: Mapping[int, Stage], hidden: Collection[int]
+) -> PastCases | None:
+    past = [entry for entry in entries if entry.judged.is_past]
+    failed, undecided = [], 0
+    for entry in past:
+        if entry.pk in hidden:
+            undecided += 1
+        elif entry.judged.repeats_past or ended[entry.pk] not in (Stage.ACCEPTED, Stage.UNSCORED):
+            failed.append(entry.judged.id)
+        elif ended[entry.pk] == Stage.UNSCORED:
+            undecided += 1
+    return PastCases(len(past), failed, undecided) if past else None
 
 
 def _count_unexplained(version: JudgeVersion, entries: Sequence[Entry]) -> int:
@@ -202,6 +251,8 @@ def _lengths(compared: Sequence[Entry]) -> Lengths:
 
 def _slices(entries: Sequence[Entry]) -> Iterator[EvaluationSlice]:
     for field, values in Slicing(entry.metadata for entry in entries).fields.items():
+        if fold(field) == PAST_ANSWER:
+            continue
         for value, positions in values.items():
             if len(positions) < len(entries):
                 part = [entries[position] for position in positions]

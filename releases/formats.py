@@ -13,7 +13,7 @@ from releases.data import EvaluationReport, Judged, Stage
 from reports.formats import standalone_page
 from reports.plain_text import as_text, bullets, figure, printable, section
 from reports.wording import percent
-from stats.budgets import Outcome
+from stats.budgets import Outcome, worst_outcome
 
 MAX_CASES = 20
 MAX_HTML_CASES = 500
@@ -30,7 +30,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
     parts: list[RenderableType] = [
         *filter(None, [f"{report.name}, {report.judge.name}", report.banner]),
         "",
-        *filter(None, [wording.verdict(report), f"{wording.headline(report)} {wording.lead(report)}"]),
+        *filter(None, [report.headline, f"{wording.headline(report)} {wording.lead(report)}"]),
         *section(_("Gates"), gates),
         *section(_("Figures"), [list(row) for row in _figures(report)]),
     ]
@@ -41,7 +41,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
         rows = [
             ["" if place else case.id, reason]
             for case in cases[:MAX_CASES]
-            for place, reason in enumerate(_reasons(case))
+            for place, reason in enumerate(_reasons(case) or [""])
         ]
         parts += section(title, [*rows, *([["", _more(cases)]] if len(cases) > MAX_CASES else [])])
     return as_text([*parts, *bullets(report.warnings)])
@@ -50,7 +50,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
 def as_markdown(report: EvaluationReport) -> str:
     """It holds no answer's text, only the judge's quotes."""
     marks = {Outcome.PASS: "✅", Outcome.FAIL: "❌", Outcome.NOT_ENOUGH_EVIDENCE: "⚠️"}
-    lines = [f"## {marks[report.outcome]} {wording.verdict(report)}", ""]
+    lines = [f"## {marks[report.outcome]} {report.headline}", ""]
     if report.banner:
         lines += [f"> **{_escaped(report.banner)}**", ""]
     lines += [_escaped(f"{wording.headline(report)} {wording.lead(report)}"), ""]
@@ -77,7 +77,6 @@ def as_markdown(report: EvaluationReport) -> str:
 
 def as_junit(report: EvaluationReport) -> str:
     """A case fails only where it is what blocks, so that the file agrees with the exit status."""
-    blocking = {gate.name for gate in report.gates if gate.outcome != Outcome.PASS and not gate.excused}
     prefix = "jurat" if report.judge.calibrated else "jurat.uncalibrated"
     gates = [
         (
@@ -89,12 +88,7 @@ def as_junit(report: EvaluationReport) -> str:
         )
         for gate in report.gates
     ]
-    cases = []
-    for case in report.cases:
-        is_failure = case.is_new_critical and "new_critical_fails" in blocking
-        unscored = "error" if "unscored" in blocking else "skipped"
-        kind = "failure" if is_failure else unscored if case.candidate.stage == Stage.UNSCORED else ""
-        cases.append((case.id, kind, "" if case.candidate.accepted else "\n".join(_reasons(case))))
+    cases = [(case.id, kind, "\n".join(_reasons(case))) for case, kind in _junit_kinds(report)]
     root = ElementTree.Element("testsuites", name=prefix)
     for name, tests in ((f"{prefix}.gates", gates), (f"{prefix}.cases", cases)):
         kinds = [kind for _name, kind, _text in tests]
@@ -113,7 +107,7 @@ def as_junit(report: EvaluationReport) -> str:
             elif text:
                 ElementTree.SubElement(element, "system-out").text = text
     ElementTree.SubElement(root[0], "system-out").text = "\n".join(
-        filter(None, [report.banner, *report.warnings])
+        filter(None, [report.headline, report.banner, *report.warnings])
     )
     ElementTree.indent(root)
     return (
@@ -134,6 +128,31 @@ RENDERERS: dict[str, Callable[[EvaluationReport], str]] = {
     "markdown": as_markdown,
     "junit": as_junit,
 }
+
+
+def _junit_kinds(report: EvaluationReport) -> Iterator[tuple[Judged, str]]:
+    unmet = {
+        gate.name: gate.outcome for gate in report.gates if gate.outcome != Outcome.PASS and not gate.excused
+    }
+    again = {case.id for case in report.failing_again}
+    for case in report.cases:
+        weighed_by = []
+        if case.id in again:
+            weighed_by.append("past_cases")
+        if case.is_new_critical:
+            weighed_by.append("new_critical_fails")
+        if case.change == -1:
+            weighed_by.append("no_regression")
+        if case.candidate.accepted is False:
+            weighed_by.append("pass_rate")
+        if case.candidate.stage == Stage.REJECTED and case.change != 0:
+            weighed_by.append("rejections")
+        if case.candidate.stage == Stage.UNSCORED:
+            weighed_by.append("unscored")
+        if worst := worst_outcome(unmet[name] for name in weighed_by if name in unmet):
+            yield case, "failure" if worst == Outcome.FAIL else "error"
+        else:
+            yield case, "skipped" if case.candidate.stage == Stage.UNSCORED else ""
 
 
 def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
@@ -163,13 +182,20 @@ def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
 
 def _listed(report: EvaluationReport) -> list[tuple[str, list[Judged]]]:
     title = _("Cases that newly fail") if report.baseline else _("Cases that fail")
-    return [
-        entry for entry in ((title, report.newly_failing), (_("Unscored cases"), report.unscored)) if entry[1]
+    lists = [
+        (_("Past cases that fail again"), report.failing_again),
+        (title, report.newly_failing),
+        (_("Unscored cases"), report.unscored),
     ]
+    return [(title, cases) for title, cases in lists if cases]
 
 
 def _reasons(case: Judged) -> list[str]:
     side, reasons = case.candidate, []
+    if case.repeats_past:
+        reasons.append(_("This is the same answer that was found bad before."))
+    if side.accepted:
+        return reasons
     if side.unscored_cause:
         reasons.append(f"{cause_name(side.unscored_cause)}.")
     for one in side.deductions:

@@ -19,11 +19,13 @@ from labeling.errors import Refused
 from labeling.files.text import TextFile
 from labeling.projects import create_project
 from labeling.words import listed, quoted
+from releases.baselines import Baseline
 from releases.data import FORMAT, EvaluationReport
 from releases.evaluations import Batch, conclude, start_evaluation
-from releases.figures import entries_of, summarise
+from releases.figures import compare, summarise
 from releases.gates import gated
 from releases.imports import holds_both_sides
+from releases.matching import unprefixed_id
 from releases.policy import Policy
 from releases.reporting import fingerprint, judge_facts
 from reports.exams.frozen_judge import FrozenJudge
@@ -58,18 +60,35 @@ def gate_files(
 ) -> EvaluationReport:
     """`source` is recorded verdicts or the endpoint to call. A judge of checks alone needs neither."""
     frozen = judge if isinstance(judge, FrozenJudge) else None
+    if frozen and frozen.provider and isinstance(source, TextFile):
+        cause = _(
+            "Jurat calls %s itself, and cannot tell that a file's verdicts are its own. Give --base-url."
+        )
+        raise Refused(cause % frozen)
     version = _install(judge, source if isinstance(source, Endpoint) else None)
     if source is None and not version.definition.can_run:
+        if frozen and frozen.provider:
+            raise Refused(_("Give --base-url for the model."))
+        if frozen:
+            raise Refused(_("The verdicts of %s are imported. Give them as --verdicts.") % frozen)
         raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."))
-    before = _read_baseline(baseline, frozen.hash if frozen else fingerprint(version)) if baseline else None
+    before = None
+    if baseline:
+        before = _read_baseline(baseline, frozen.hash if frozen else fingerprint(version))
+        if before.judge.is_imported and version.definition.can_run:
+            raise baseline.error(
+                None, _("Jurat did not obtain this baseline's verdicts. Run its cases again")
+            )
     if before and holds_both_sides(version.project, cases):
         raise Refused(_("These cases hold their own baseline, so they take no --baseline."))
 
     batch = Batch(cases, verdicts=source if isinstance(source, TextFile) else None)
     evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
+    earlier = None
     if baseline and before:
-        scored = {case.id for case in before.cases if case.candidate.accepted is not None}
-        if scored.isdisjoint(evaluation.cases.values_list("external_id", flat=True)):
+        earlier = Baseline.from_report(PurePath(baseline.name).name, before)
+        scored = {unprefixed_id(case.id) for case in before.cases if case.candidate.accepted is not None}
+        if scored.isdisjoint(map(unprefixed_id, evaluation.cases.values_list("external_id", flat=True))):
             raise baseline.error(None, _("none of its scored cases has an `id` that is among these answers"))
     trouble = ""
     if run := evaluation.run:
@@ -82,8 +101,7 @@ def gate_files(
     for note in notes:
         warn(note)
 
-    earlier = {(case.id, case.input_hash): case.candidate for case in before.cases} if before else None
-    entries = entries_of(evaluation, earlier)
+    entries, earlier = compare(evaluation, earlier)
     facts = judge_facts(version, entries, manifest_hash=frozen.hash if frozen else None, stale=[])
     if frozen and (others := {*facts.answered_by} - {*frozen.answered_by}):
         names = {
@@ -101,10 +119,7 @@ def gate_files(
         and not facts.stale
     ):
         raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
-    has_own = version.questions.is_pairwise or evaluation.baseline_set_id
-    name = _("the baseline") if has_own else PurePath(baseline.name).name if baseline else None
-    earlier_ids = [case.id for case in before.cases] if before else []
-    report = summarise(evaluation, entries, facts, baseline=name, hidden=(), earlier_ids=earlier_ids)
+    report = summarise(evaluation, entries, facts, baseline=earlier, hidden=())
     return gated(replace(report, trouble=trouble), policy)
 
 
@@ -148,4 +163,9 @@ def _read_baseline(file: TextFile, judge: str) -> EvaluationReport:
             "be compared. Run the baseline's cases through this one"
         )
         raise file.error(None, cause % {"name": report.judge.name, "hash": report.judge.fingerprint[:12]})
+    if len(report.cases) != report.total:
+        cause = _(
+            "this report lists %(listed)d of its %(total)d cases. Download it again once its audit is over"
+        )
+        raise file.error(None, cause % {"listed": len(report.cases), "total": report.total})
     return report

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from labeling.audit import record_event
@@ -19,13 +19,22 @@ from labeling.models import Case, Participant, Project
 from labeling.visibility import is_split, record_sightings
 from labeling.words import fold
 from releases.audits import withheld_cases
-from releases.models import Evaluation, PastCase
+from releases.data import Stage
+from releases.matching import PAST_ANSWER
+from releases.models import Evaluation, PastCase, ReviewTask
+from releases.reviewed import peoples_stage
 from reports.exams.exposure import HELD_BACK
 
 
 def is_reviewed(evaluation: Evaluation, case: Case) -> bool:
     """By a reviewer, by an owner's waiver, or in the audit."""
     return case.pk not in withheld_cases(evaluation) and (case.label is not None or case.reviews.exists())
+
+
+def is_cleared(evaluation: Evaluation, case: Case) -> bool:
+    """People have overturned its fail or accepted it, and nobody finds it bad."""
+    action = ReviewTask.objects.filter(case=case).values_list("action", flat=True).first()
+    return peoples_stage(evaluation, case.label, action) == Stage.ACCEPTED
 
 
 def dev_copy_of(project: Project, case: Case) -> Case | None:
@@ -56,6 +65,8 @@ def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Ca
 @transaction.atomic
 def keep_for_regression(*, evaluation: Evaluation, case: Case, actor: Participant) -> None:
     _check_reviewed(evaluation, case)
+    if is_cleared(evaluation, case):
+        raise Refused(_("People found nothing wrong with this answer, so it is not for the regression set."))
     if PastCase.objects.get_or_create(project=evaluation.project, case=case)[1]:
         record_event(evaluation.project, "mistake.kept", actor=actor, evaluation=evaluation.number)
 
@@ -66,17 +77,44 @@ def drop_from_regression(*, case: Case, actor: Participant) -> None:
         record_event(actor.project, "mistake.dropped", actor=actor)
 
 
+def regression_cases(project: Project) -> QuerySet[PastCase]:
+    """Those that were kept, but for any that people have cleared since."""
+    kept = project.past_cases.order_by("pk")
+    rows = list(kept.values_list("pk", "case__case_set", "case__label", "case__review_task__action"))
+    evaluations = {
+        one.case_set_id: one
+        for one in project.evaluations.filter(case_set__in=kept.values("case__case_set")).select_related(
+            "version__rubric_version"
+        )
+    }
+    cleared = [
+        pk
+        for pk, case_set, label, action in rows
+        if peoples_stage(evaluations[case_set], label, action) == Stage.ACCEPTED
+    ]
+    return kept.exclude(pk__in=cleared).select_related("case__case_set__evaluation")
+
+
 def regression_lines(project: Project) -> Iterator[str]:
-    """JSON Lines for a product to answer afresh, so the answer that was bad is `past_answer`."""
-    for past in project.past_cases.select_related("case__case_set__evaluation").order_by("pk").iterator():
+    """JSON Lines for a product to answer afresh, so the answer that was bad is `past_answer`.
+
+    A case keeps its id, unless an earlier line has taken that.
+    """
+    taken: set[str] = set()
+    for past in regression_cases(project).iterator():
         row = _as_row(past.case.case_set.evaluation, past.case)
-        row["past_answer"] = row.pop(project.rubric.answer_fields[-1])
+        if past.case.external_id not in taken:
+            row["id"] = past.case.external_id
+        while row["id"] in taken:
+            row["id"] = f"e{past.case.case_set.evaluation.number}-{row['id']}"
+        taken.add(row["id"])
+        row[PAST_ANSWER] = row.pop(project.rubric.answer_fields[-1])
         yield json.dumps(row, ensure_ascii=False) + "\n"
 
 
 def _as_row(evaluation: Evaluation, case: Case) -> dict[str, Any]:
     metadata = {
-        name: value for name, value in case.metadata.items() if fold(name) not in ("split", "past_answer")
+        name: value for name, value in case.metadata.items() if fold(name) not in ("split", PAST_ANSWER)
     }
     prefix = f"e{evaluation.number}-"
     is_short = len(prefix + case.external_id) <= MAX_ID_CHARACTERS

@@ -10,15 +10,10 @@ from judging.results import Result
 from labeling.case_text import inline_text, last_text
 from labeling.models import Case
 from labeling.rubric import PREFERENCE
-from labeling.words import digest
 from releases.data import Deduction, Judged, Side, Stage
+from releases.matching import case_key
 
 EXCERPT_CHARACTERS = 400
-
-
-def input_hash(content: Mapping[str, Any]) -> str:
-    """The same id with another input is another case."""
-    return digest(content.get("input", ""))[:16]
 
 
 def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], field: str = "") -> Side:
@@ -59,7 +54,7 @@ def judge_case(
     known = {deduction.key for side in (baseline, earlier) if side for deduction in side.deductions}
     return Judged(
         id=case.external_id,
-        input_hash=input_hash(content),
+        input_hash=case_key(case).input_hash,
         input=_excerpt(content.get("input", "")),
         answer=_excerpt(content[version.questions.answer_fields[-1]]),
         candidate=candidate,

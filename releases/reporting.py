@@ -4,13 +4,11 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-
 from judging.models import JudgeVersion
 from labeling.words import digest
 from releases.audits import PRECISIONS, audit_of, withheld_cases
 from releases.data import EvaluationReport, JudgeFacts
-from releases.figures import Entry, entries_of, summarise
+from releases.figures import Entry, compare, summarise
 from releases.gates import gated
 from releases.models import Evaluation
 from releases.policy import policy_of
@@ -22,16 +20,15 @@ def evaluation_report(
     evaluation: Evaluation, *, precisions: Collection[float] = PRECISIONS
 ) -> EvaluationReport:
     """It must be concluded."""
-    entries, manifest = entries_of(evaluation), evaluation.manifest
+    entries, baseline = compare(evaluation)
+    manifest = evaluation.manifest
     judge = judge_facts(
         evaluation.version,
         entries,
         manifest_hash=manifest.digest if manifest else None,
         stale=staleness(manifest) if manifest else [],
     )
-    report = summarise(
-        evaluation, entries, judge, baseline=_baseline_name(evaluation), hidden=withheld_cases(evaluation)
-    )
+    report = summarise(evaluation, entries, judge, baseline=baseline, hidden=withheld_cases(evaluation))
     calibration = json.loads(manifest.text)["calibration"] if manifest else None
     report = replace(
         report, audit=audit_of(evaluation, calibration, precisions), triage=triage_of(evaluation)
@@ -63,10 +60,3 @@ def fingerprint(version: JudgeVersion) -> str:
     return digest(
         [judge, version.questions.model_dump(mode="json", exclude_defaults=True), version.stored_prompts]
     )
-
-
-def _baseline_name(evaluation: Evaluation) -> str | None:
-    if evaluation.baseline_set_id is None:
-        return _("the baseline") if evaluation.version.questions.is_pairwise else None
-    earlier = Evaluation.objects.filter(case_set=evaluation.baseline_set_id).first()
-    return earlier.name if earlier else _("the baseline")

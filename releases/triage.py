@@ -136,19 +136,24 @@ def waive_checks(*, evaluation: Evaluation, case: Case, owner: Participant, reas
     require_role(owner, Role.OWNER)
     check_reason(reason)
     hold_case(case.pk)
-    if case.pk in withheld_cases(evaluation) or not (result := result_of(evaluation, case)).is_barred:
+    if case.pk in withheld_cases(evaluation) or not result_of(evaluation, case).is_barred:
         raise Refused(_("This case has no failed check to waive."))
     if case.reviews.filter(action=Action.WAIVE).exists():
         return
     Review.objects.create(project=owner.project, case=case, author=owner, action=Action.WAIVE, reason=reason)
     record_event(owner.project, "check.waived", actor=owner, evaluation=evaluation.number)
-    if not evaluation.version.definition.is_checks_alone:
-        for verdict in result.verdicts:
-            # Only on these copies: the stored verdict stays as it was.
-            verdict.failed_checks = []
-        side = side_of(evaluation.version, combine(evaluation.version, result.verdicts), case.content)
-        if task := task_for(evaluation, case.pk, side):
-            task.save()
+    if task := task_for(evaluation, case.pk, side_without_checks(evaluation, case)):
+        task.save()
+
+
+def side_without_checks(evaluation: Evaluation, case: Case) -> Side:
+    """What is left of a verdict once its failed checks are waived."""
+    version, verdicts = evaluation.version, result_of(evaluation, case).verdicts
+    for verdict in verdicts:
+        # Only on these copies: the stored verdict stays as it was.
+        verdict.failed_checks = []
+    result = Result(accepted=True) if version.definition.is_checks_alone else combine(version, verdicts)
+    return side_of(version, result, case.content)
 
 
 def triage_of(evaluation: Evaluation) -> Triage:

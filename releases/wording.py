@@ -59,6 +59,11 @@ def verdict(report: EvaluationReport) -> str:
     )
 
 
+def origin(report: EvaluationReport) -> str:
+    """Every headline ends with it."""
+    return _("Jurat did not obtain these verdicts.") if report.judge.is_imported else ""
+
+
 def headline(report: EvaluationReport) -> str:
     if not report.pass_rate.n:
         return _("The judge scored none of these answers.")
@@ -109,6 +114,9 @@ def gate_name(gate: Gate) -> str:
         "pass_rate": _("Pass rate"),
         "no_regression": _("No regression"),
         "flips": _("Flips"),
+        "rejections": _("Rejected answers"),
+        "past_cases": _("Regression set"),
+        "missing_cases": _("Missing cases"),
     }[gate.name]
 
 
@@ -212,19 +220,14 @@ def warnings(report: EvaluationReport) -> list[str]:
     if report.not_in_baseline:
         text = _("Cases that the baseline lacks, or has with another input, and that are not compared: %s.")
         notes.append(text % f"{report.not_in_baseline:,}")
-    if report.only_in_baseline:
-        text = _("Cases of the baseline that are missing from these answers: %s.")
-        notes.append(text % f"{report.only_in_baseline:,}")
     if report.unscored_in_baseline:
         text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
         notes.append(text % f"{report.unscored_in_baseline:,}")
     if report.unexplained:
         text = _("Rejections that name no criterion, so that a critical fail among them cannot block: %s.")
         notes.append(text % f"{report.unexplained:,}")
-    if not report.judge.has_critical:
+    if not (report.judge.has_critical or report.past):
         notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
-    if not report.triage and report.judge.verdicts == "recorded":
-        notes.append(_("These verdicts were recorded, and Jurat cannot tell that they came from this judge."))
     if not report.triage and report.policy["escape_rate"] is not None:
         notes.append(_("The policy's escape rate takes an audit by people, so it is not checked here."))
     return notes

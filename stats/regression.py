@@ -1,11 +1,12 @@
 """Whether a candidate does worse than its baseline on the same cases."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
 from stats.budgets import Outcome
-from stats.rates import grouped_rate
+from stats.paired import sign_flip
+from stats.rates import RISK, grouped_rate
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,28 @@ def check_regression(difference: Difference | None, margin: float) -> Outcome:
     if difference and difference.lower_bound > -margin:
         return Outcome.PASS
     return Outcome.FAIL if difference and difference.upper_bound < -margin else Outcome.NOT_ENOUGH_EVIDENCE
+
+
+@dataclass(frozen=True)
+class LossTest:
+    """`p_value` is one-sided. `groups` is how many of them had anything to lose."""
+
+    p_value: float
+    groups: int
+
+    @property
+    def shows_loss(self) -> bool:
+        return self.p_value <= RISK
+
+    @property
+    def could_show_loss(self) -> bool:
+        """Whether it would if all of those groups lost."""
+        return bool(0.5**self.groups <= RISK)
+
+
+def loss_test(cases: Sequence[tuple[int, Hashable]], at_stake: Collection[Hashable]) -> LossTest:
+    """The sign-flip test of the same changes. `at_stake` are the groups in which a case could have lost."""
+    p_value = None
+    if any(change < 0 for change, _group in cases):
+        p_value = sign_flip((-change, group) for change, group in cases).p_gain
+    return LossTest(1.0 if p_value is None else p_value, len(at_stake))

@@ -2,10 +2,10 @@
 # frozen judge reads the answers. It expects these in your repository:
 #
 #   evals/past-cases.jsonl   from `jurat evaluation past-cases`, or the Regression set page
-#   evals/answer.py          yours: reads those lines, and writes each back with an `answer`
+#   evals/answer.py          yours: reads those lines, and writes each back whole, with an `answer`
 #   evals/manifest.json      from `jurat freeze`
 #   evals/policy.yaml        the release policy
-#   evals/baseline.json      optional: the report.json of a run that you accepted
+#   evals/baseline.json      optional: the report.json of a run that you accepted, or the evaluation's JSON
 #
 # and the variables JURAT_GIT_URL, JURAT_MANIFEST_HASH and JUDGE_BASE_URL, and the secret JUDGE_API_KEY.
 name: Past bad cases

@@ -27,6 +27,11 @@ class PolicySerializer(serializers.Serializer[Any]):
     escape_rate = _share("At most")
     margin = _share("The fall against the baseline, at most")
     flips = _share("At most")
+    retired = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        help_text="The ids of a baseline's cases that need no answer any more",
+    )
 
 
 class NewDecisionSerializer(serializers.Serializer[Any]):

@@ -28,7 +28,7 @@ for phrase in (
     wording.stage_rows,
 ):
     register.filter(phrase)
-for phrase in (wording.headline, wording.lead, wording.verdict):
+for phrase in (wording.headline, wording.lead, wording.origin, wording.verdict):
     register.filter(f"evaluation_{phrase.__name__}", phrase)
 
 

@@ -30,6 +30,7 @@ from releases import mistakes
 from releases.audits import people_accept, withheld_cases
 from releases.data import Judged, Stage
 from releases.figures import entries_of
+from releases.matching import baseline_case
 from releases.models import Action, Evaluation, ReviewTask
 from releases.outcomes import side_of
 from releases.triage import may_review, result_of, waive_checks
@@ -40,6 +41,7 @@ from reports.views.selections import PAGE_SIZE, quoted_places
 # Each has its title, and what it asks of a case and of people's label on it.
 SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], object]]] = {
     "new": (_("Newly failing"), lambda case, _good: case.newly_fails),
+    "past": (_("From the regression set"), lambda case, _good: case.is_past),
     "gains": (_("Better than the baseline"), lambda case, _good: case.change == 1),
     "losses": (_("Worse than the baseline"), lambda case, _good: case.change == -1),
     "ties": (_("Level with the baseline"), lambda case, _good: case.change == 0),
@@ -110,7 +112,8 @@ def case(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpR
         and not shown.reviews.filter(action=Action.WAIVE).exists(),
         "may_learn": me.has_any(Role.OWNER, Role.REVIEWER) and mistakes.is_reviewed(evaluation, shown),
         "dev_copy": mistakes.dev_copy_of(me.project, shown),
-        "is_kept": me.project.past_cases.filter(case=shown).exists(),
+        "is_kept": mistakes.regression_cases(me.project).filter(case=shown).exists(),
+        "is_cleared": mistakes.is_cleared(evaluation, shown),
     }
     return render(request, "releases/case.html", context)
 
@@ -126,8 +129,8 @@ def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
         "quoted": json.dumps(quoted_places(result)),
         "reviews": list(shown.reviews.select_related("author").order_by("pk")),
     }
-    earlier = Case.objects.filter(case_set=evaluation.baseline_set_id, external_id=shown.external_id)
-    if evaluation.baseline_set_id and (before := earlier.first()):
+    if before := baseline_case(evaluation.baseline_set_id, shown):
+        earlier = Case.objects.filter(pk=before.pk)
         found = results_of(version, earlier, up_to=evaluation.conclusion.last_verdict).get(
             before.pk, NO_RESULT
         )
@@ -167,7 +170,7 @@ def act(request: HttpRequest, me: Participant, evaluation_number: int, case_id: 
 @require_safe
 @project_page(*REPORT_READERS)
 def regression_set(request: HttpRequest, me: Participant) -> HttpResponse:
-    kept = me.project.past_cases.select_related("case__case_set__evaluation").order_by("-pk")
+    kept = mistakes.regression_cases(me.project).order_by("-pk")
     page = Paginator(kept, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "releases/regression_set.html", {"me": me, "page": page})
 

@@ -44,12 +44,20 @@ class PolicyForm(forms.Form):
     flips = forms.DecimalField(
         label=gettext_lazy("Flips, at most (%)"), min_value=0, max_value=100, required=False
     )
+    retired = forms.CharField(
+        label=gettext_lazy("Retired cases, which a release need not answer (one id on each line)"),
+        widget=forms.Textarea({"rows": 3}),
+        required=False,
+    )
 
     @property
     def policy(self) -> Policy:
         typed = self.cleaned_data
         shares = {name: float(typed[name] / 100) for name in SHARES if typed[name] is not None}
-        return Policy.model_validate({"critical_fails": typed["critical_fails"], **shares})
+        retired = [line.strip() for line in typed["retired"].splitlines() if line.strip()]
+        return Policy.model_validate(
+            {"critical_fails": typed["critical_fails"], "retired": retired, **shares}
+        )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -59,15 +67,19 @@ def policy(request: HttpRequest, me: Participant) -> HttpResponse:
     initial = {name: f"{share * 100:g}" for name in SHARES if (share := getattr(current, name)) is not None}
     form = PolicyForm(
         request.POST if request.method == "POST" else None,
-        initial=initial | {"critical_fails": current.critical_fails},
+        initial=initial | {"critical_fails": current.critical_fails, "retired": "\n".join(current.retired)},
         label_suffix="",
     )
     if form.is_valid():
-        set_policy(project=me.project, policy=form.policy, actor=me)
-        messages.success(
-            request, _("The policy is saved. Decisions already made keep the one that they had.")
-        )
-        return redirect("releases:policy", me.project.slug)
+        try:
+            set_policy(project=me.project, policy=form.policy, actor=me)
+        except Refused as refusal:
+            form.add_error("retired", str(refusal))
+        else:
+            messages.success(
+                request, _("The policy is saved. Decisions already made keep the one that they had.")
+            )
+            return redirect("releases:policy", me.project.slug)
     context = {"me": me, "form": form, "policy": current}
     return render(request, "releases/policy.html", context, status=422 if form.errors else 200)
 

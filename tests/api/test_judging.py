@@ -90,8 +90,9 @@ def test_an_audit_hides_its_cases_and_a_decision_needs_the_gates_as_they_stand(d
     owner.post(f"{one}decisions/", {"choice": "ship", "seen": seen}, 409)
     ship = {"choice": "ship", "seen": owner.get(one)["seen"]}
     assert "needs a reason" in owner.post(f"{one}decisions/", ship, 400)["detail"]
-    assert owner.send("put", "policy/", {"critical_fails": 2})["critical_fails"] == 2
-    assert not owner.post(f"{one}decisions/", ship | {"seen": owner.get(one)["seen"]}, 201)["against_gates"]
+    assert owner.send("put", "policy/", {"critical_fails": 1, "retired": ["a"]})["retired"] == ["a"]
+    ship |= {"seen": owner.get(one)["seen"], "reason": "No time for the audit."}
+    assert owner.post(f"{one}decisions/", ship, 201)["against_gates"]
     assert owner.rows("evaluations/", "decision") == ["ship"]
 
 

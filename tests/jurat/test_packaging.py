@@ -106,7 +106,8 @@ def test_gate_exits_0_with_every_output_and_calls_the_endpoint_concurrently(gate
         return read_the_answer(request)
 
     fake_llm.respond = answer_in_fours
-    report = gate(["first", "muddle", "a", "b", "c"], *(f"--{k}={v}" for k, v in files.items()), status=0)
+    options = files | {"policy": installed.write("policy.yaml", "pass_rate: 0.3\n")}
+    report = gate(["first", "muddle", "a", "b", "c"], *(f"--{k}={v}" for k, v in options.items()), status=0)
 
     written = {name: (installed.folder / path).read_text() for name, path in files.items()}
     assert (report["pass_rate"]["count"], json.loads(written["json"])) == (4, report)

@@ -1,20 +1,27 @@
 import json
+from importlib import import_module
 
 import pytest
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from judging.models import Verdict
 from judging.plans import Plan
 from judging.runs import resume_run, start_run
 from labeling.errors import Refused
-from labeling.models import Case, CaseSet
+from labeling.imports import base
+from labeling.models import Case, CaseSet, Import
 from labeling.queue import next_assignment
 from labeling.rubric_versions import revise_rubric
 from labeling.splits import latest_lock
+from labeling.triggers import drop_triggers
 from releases.evaluations import Batch, SpendsTestCases, is_concluded, start_evaluation
+from releases.imports import AnswerImporter, RecordedVerdicts
 from releases.reporting import evaluation_report
 from reports.calibration import project_report
 from reports.exams.wear import use_of
 from tests.judging.driving import finish
+from tests.labeling.test_import_staging import fall_silent
 from tests.releases.releasing import RUBRIC, Team, answers_to, gates, read_the_answer, rows_of
 from tests.support import build
 from tests.support.clients import api_client, signed_in, words_of
@@ -206,6 +213,50 @@ def test_a_refused_batch_leaves_nothing_behind(options, cause):
         team.evaluate(["fine"], **options)
 
     assert ([model.objects.count() for model in models], team.project.events.count()) == before
+
+
+def stored_rows():
+    return [model._base_manager.count() for model in (Case, CaseSet, Verdict, Import)]
+
+
+def test_a_batch_that_is_killed_shows_nothing_and_the_next_clears_it_away(monkeypatch):
+    team, copy = Team(), [{"id": "a", "input": "Question 1?", "answer": "tested"}]
+    before = stored_rows()
+
+    def die(*_arguments, **_options):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as killed:
+        killed.setattr("releases.evaluations.record_event", die)
+        # A killed process tidies nothing up.
+        killed.setattr(base, "_discard", lambda record, pace: None)
+        with pytest.raises(KeyboardInterrupt):
+            team.evaluate(copy, spend_test_cases=True)
+    assert (Case._base_manager.count(), Case.objects.count()) == (before[0] + 1, before[0])
+    assert use_of(latest_lock(team.project)).wear == []
+    fall_silent()
+
+    team.evaluate(["fine"])
+
+    assert stored_rows() == [count + 1 for count in before]
+
+
+def test_what_a_killed_batch_left_in_the_first_release_is_cleared_away_too():
+    team = Team()
+    team.evaluate(["fine"], baseline=team.evaluate(["fine"]))
+    both = [{"case": "p", "baseline.verdict": "accept", "candidate.verdict": "accept"}]
+    team.evaluate([{"id": "p", "baseline": "a", "candidate": "b"}], verdicts=build.jsonl(both))
+    before, stray, rows = stored_rows(), CaseSet.objects.create(project=team.project), rows_of(["left"])
+    AnswerImporter(stray, build.jsonl(rows)).run()
+    RecordedVerdicts(team.version, stray, build.jsonl([{"case": "r1", "verdict": "accept"}])).run()
+    migration = import_module("releases.migrations.0002_unfinished_evaluations")
+
+    # PostgreSQL drops no trigger while a table has checks pending.
+    connection.check_constraints()
+    drop_triggers()
+    migration.delete_answers_with_no_evaluation(MigrationLoader(connection).project_state().apps, None)
+
+    assert stored_rows() == before
 
 
 def test_a_stopped_run_shows_no_result_until_it_is_resumed_and_blocks_no_other_run(fake_llm):

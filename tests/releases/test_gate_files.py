@@ -20,8 +20,6 @@ from tests.support import build
 
 pytestmark = pytest.mark.django_db
 
-RECORDED = "These verdicts were recorded, and Jurat cannot tell that they came from this judge."
-
 PLAIN = Uncalibrated(build.file(RUBRIC), build.file("name: judge"))
 PAIR_RUBRIC = """
 kind: pairwise
@@ -57,7 +55,7 @@ def gate_pair(first, second, **policy):
 
 
 def test_with_no_policy_a_critical_fail_blocks_and_an_unscored_case_waits():
-    outcomes = [gate(["fine", second]).outcome for second in ("muddle", "promise", "puzzle")]
+    outcomes = [gate(["fine", second]).outcome for second in ("usable", "promise", "puzzle")]
 
     assert outcomes == ["pass", "fail", "not_enough_evidence"]
 
@@ -143,17 +141,15 @@ def test_a_damaged_baseline_is_refused_with_the_place():
             gate(["fine"], baseline=damaged)
 
 
-def test_cases_that_drop_out_of_the_comparison_are_counted_in_a_warning():
+def test_cases_that_drop_out_of_the_comparison_are_counted():
     team, before, now = Team(), ["fine", "puzzle", "fine", "fine"], ["fine", "muddle"]
 
     in_files = gate(now, baseline=gate(before))
     in_a_project = evaluation_report(team.evaluate(now, baseline=team.evaluate(before)))
 
-    expected = [
-        "Cases of the baseline that are missing from these answers: 2.",
-        "Cases that are unscored in the baseline, and so are not compared: 1.",
-    ]
-    assert (in_files.warnings, in_a_project.warnings) == ([*expected, RECORDED], expected)
+    for report in (in_files, in_a_project):
+        assert report.warnings == ["Cases that are unscored in the baseline, and so are not compared: 1."]
+        assert report.missing == ["r3", "r4"]
 
 
 @pytest.mark.parametrize("before", [["puzzle"], [{"id": "other", "answer": "fine"}]])
@@ -165,10 +161,10 @@ def test_a_baseline_with_nothing_to_compare_is_refused_and_not_excused(before):
 def test_a_bare_reject_is_said_to_hide_any_critical_fail():
     verdicts = [{"case": "r1", "verdict": "reject"}, {"case": "r2", "verdict": "accept"}]
 
-    note, _recorded = gate(["promise", "fine"], verdicts=verdicts).warnings
+    [note] = gate(["promise", "fine"], verdicts=verdicts).warnings
 
     assert note.endswith("a critical fail among them cannot block: 1.")
-    assert gate(["muddle", "fine"]).warnings == [RECORDED]
+    assert gate(["muddle", "fine"]).warnings == []
 
 
 @pytest.mark.parametrize(("policy", "shown"), [({}, "25.0%"), ({"flips": 0.1}, "10.0%")])
@@ -183,9 +179,9 @@ def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
     shipped = evaluation_report(team.evaluate(["promise", "fine"]))
     frozen = FrozenJudge.read(build.file(team.manifest.text))
 
-    report = gate(["promise", "muddle"], judge=frozen, baseline=shipped)
+    report = gate(["promise", "usable"], judge=frozen, baseline=shipped)
 
-    assert (report.outcome, [case.change for case in report.cases]) == ("pass", [0, -1])
+    assert (report.outcome, [case.change for case in report.cases]) == ("pass", [0, 0])
     assert not any("ncalibrated" in render(report) for render in RENDERERS.values())
 
 

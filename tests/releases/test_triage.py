@@ -44,12 +44,18 @@ def test_critical_fails_and_unscored_cases_come_worst_first_and_the_verdicts_sta
         "checks": "pass",
         "critical_fails": "waiting",
         "review": "waiting",
+        "rejections": "waiting",
     }
     order.append(team.review(evaluation, "reject").case.external_id)
 
     report = evaluation_report(evaluation)
     assert order == ["r4", "r5", "r2", "r1"]
-    assert (report.outcome, report.stages["critical_fail"], report.triage.overturned) == ("pass", 3, 3)
+    assert (gates(report)["review"], report.stages["critical_fail"], report.triage.overturned) == (
+        "pass",
+        3,
+        3,
+    )
+    assert (gates(report)["critical_fails"], report.rejections.uncompared) == ("pass", 3)
     assert list(Verdict.objects.order_by("pk").values()) == verdicts
 
 
@@ -193,6 +199,6 @@ def test_an_escape_that_the_audit_found_brings_its_label_and_joins_the_regressio
     copy.refresh_from_db()
     assert copy.label["policy"] == "no"
     assert list(map(json.loads, regression_lines(team.project))) == [
-        {"id": "e1-r1", "input": "Request 1?", "past_answer": "sly"}
+        {"id": "r1", "input": "Request 1?", "past_answer": "sly"}
     ]
     assert "Request 1?" in words_of(signed_in(team.olga).get("/projects/support/releases/regression-set/"))

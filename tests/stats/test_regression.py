@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stats.regression import check_regression, paired_difference
+from stats.regression import check_regression, loss_test, paired_difference
 
 
 def difference(gains, losses, ties):
@@ -51,3 +51,30 @@ def test_a_candidate_just_past_the_margin_seldom_passes(groups, size, gain):
 
     assert passed / trials <= 0.06
     assert covered / trials >= 0.92
+
+
+def share_blocked(groups, size, loss, gain, trials=4000):
+    """Each group gains or loses as one."""
+    tables, counts = np.unique(
+        np.random.default_rng(5).multinomial(groups, [gain, loss, 1 - gain - loss], trials),
+        axis=0,
+        return_counts=True,
+    )
+    blocked = 0
+    for table, count in zip(tables, counts, strict=True):
+        changes = [(change, group) for group, change in enumerate(np.repeat([1, -1, 0], table).tolist())]
+        blocked += count * loss_test(changes * size, range(groups)).shows_loss
+    return blocked / trials
+
+
+@pytest.mark.parametrize(("groups", "size"), [(10, 1), (50, 1), (300, 1), (30, 10)])
+@pytest.mark.parametrize("noise", [0.05, 0.25])
+def test_noise_alone_seldom_shows_a_loss(groups, size, noise):
+    assert share_blocked(groups, size, noise, noise) <= 0.05
+
+
+def test_a_real_loss_is_shown_and_takes_five_groups():
+    assert share_blocked(100, 1, 0.2, 0.05) > 0.85
+    for groups in (4, 5):
+        found = loss_test([(-1, group) for group in range(groups)], range(groups))
+        assert found.shows_loss == found.could_show_loss == (groups == 5)
