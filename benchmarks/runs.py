@@ -52,7 +52,7 @@ def main() -> int:
 
 def judge_all(install: Install, cases: int, concurrency: int) -> float:
     """The time at which the command ended."""
-    command = install.start("judge", "run", "bench", "judge", "--concurrency", concurrency)
+    command = install.start("judge", "run", "bench", "judge", "--all", "--concurrency", concurrency)
     status, ended = command.process.wait(), time.monotonic()
     if status or f"judge@1: {cases:,}." not in command.output or "unscored" in command.output:
         sys.exit(f"The run did not judge every case:\n{command.output}")

@@ -20,7 +20,6 @@ from labeling.imports.base import Imported, Pace
 from labeling.imports.judgements import CaseTableImporter
 from labeling.models import Participant, Project
 from labeling.rubric import UNCERTAIN
-from labeling.visibility import is_split
 from labeling.words import fold, listed, quoted, read_number, read_whole_number
 
 _STATED = {"accept": True, "reject": False, UNCERTAIN: None, "": None}
@@ -87,7 +86,6 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
     def __init__(self, version: JudgeVersion, file: TextFile, mapping: Mapping[str, str] | None) -> None:
         self.version = version
-        self.before_split = not is_split(version.project)
         self.columns_seen: set[str] = set()
         self.overruled = 0
         super().__init__(version.project, file, mapping)
@@ -215,7 +213,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             case_id=self.case_of(row),
             repeat=_repeat(row.text("repeat")),
             order=_order(row.text("order")) if questions.is_pairwise else "",
-            before_split=self.before_split,
+            # It spends nothing until someone is shown it.
+            before_split=False,
             # A blank stays as a blank answer, so that a `verdict` beside it cannot stand in for it.
             answers={
                 name: text.strip() and questions.read_answer(name, text, True) for name, text in typed.items()

@@ -1,6 +1,6 @@
 """Which calls a run is to make. Nothing here is stored, so a plan can be estimated before it is started."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -27,31 +27,38 @@ class Plan:
     """`size` is the repeats of a dev run, the cases of a trial, or the probed cases of each class.
 
     `cases` has the key and id of each case to judge, where those are not all of dev.
+    `held_back` plans as if a split had been drawn: it would take these cases, and leave the rest to dev.
     """
 
     version: JudgeVersion
     purpose: Run.Purpose = Run.Purpose.DEV
     size: int | None = None
     cases: Sequence[tuple[int, str]] | None = None
+    held_back: Collection[int] | None = None
 
     def calls(self) -> list[Call]:
         version = self.version
         if self.cases is not None:
             return _tried_last(version, _unanswered(_plain_calls(version, self.cases), verdicts_of(version)))
-        cases = tuning_cases(version.project)
+        cases, held_back = tuning_cases(version.project), self.held_back or ()
+        if self.held_back is not None:
+            cases = version.project.cases.filter(split__in=[Case.Split.DEV, ""])
         if not cases.exists():
             raise Refused(_("There are no dev cases to judge. Import some cases first."))
         if self.purpose == Run.Purpose.RETRY:
             return _unscored(version, cases)
         if self.purpose == Run.Purpose.PROBE:
-            calls = _probe_calls(version, cases, self._size(PROBE_CASES, MAX_PROBE_CASES))
+            calls = _probe_calls(version, cases, held_back, self._size(PROBE_CASES, MAX_PROBE_CASES))
             return _unanswered(calls, probe_verdicts_of(version))
         if self.purpose == Run.Purpose.TRIAL:
             chosen = trial_cases(version, self._size(TRIAL_CASES, MAX_TRIAL_CASES))
             return _tried_last(
                 version, _unanswered(_plain_calls(version, _ids(chosen)), verdicts_of(version))
             )
-        calls = _plain_calls(version, _ids(cases), repeats=self._size(1, MAX_REPEATS))
+        if self.purpose == Run.Purpose.ITEM:
+            cases = cases.filter(label__isnull=False)
+        dev = [(pk, case_id) for pk, case_id in _ids(cases) if pk not in held_back]
+        calls = _plain_calls(version, dev, repeats=self._size(1, MAX_REPEATS))
         return _tried_last(version, _unanswered(calls, verdicts_of(version)))
 
     def _size(self, usual: int, most: int) -> int:
@@ -121,11 +128,13 @@ def _by_label(version: JudgeVersion, cases: QuerySet[Case]) -> tuple[list[int], 
     return bad, good
 
 
-def _probe_calls(version: JudgeVersion, cases: QuerySet[Case], size: int) -> Iterator[Call]:
+def _probe_calls(
+    version: JudgeVersion, cases: QuerySet[Case], held_back: Collection[int], size: int
+) -> Iterator[Call]:
     """Each case is also judged as it is, which the cache makes free after a run."""
     if not version.definition.connection:
         raise Refused(_("%s calls no model, so there is nothing to probe.") % version)
-    bad, good = (ids[:size] for ids in _by_label(version, cases))
+    bad, good = ([pk for pk in ids if pk not in held_back][:size] for ids in _by_label(version, cases))
     if not (bad or good):
         raise Refused(_("Probes need labelled dev cases, and there are none yet."))
     is_pairwise, rejected = version.questions.is_pairwise, set(bad)

@@ -13,6 +13,7 @@ from judging.plans import trial_cases
 from judging.positions import orders_for
 from judging.results import NO_RESULT, Result, results_of
 from judging.runs import connection_of
+from judging.showings import record_showing, record_shown_cases
 from labeling.errors import Refused
 from labeling.models import Case, Participant
 from labeling.visibility import browsable, record_sightings, tuning_cases
@@ -62,6 +63,8 @@ def preview(
     if asking.requests:
         return Preview(case, asking.requests, _positions(orders))
     verdict = asking.verdict()
+    if verdict.failed_checks and not case.split:
+        record_shown_cases(version.project, [case.pk])
     reasons = [failure["message"] for failure in verdict.failed_checks] or [verdict.explanation]
     return Preview(case, [], " ".join([_("Nothing is sent for this case."), *reasons]).strip())
 
@@ -69,6 +72,7 @@ def preview(
 def trial_results(version: JudgeVersion, size: int, *, reader: Participant | None = None) -> list[Tried]:
     """Of the trial's cases, those that have a label. On the others a verdict could sway a vote."""
     cases = trial_cases(version, size).filter(label__isnull=False)
+    record_showing([version], cases)
     results = results_of(version, cases)
     tried = [
         Tried(case, bool(version.project.rubric.accepts(case.label or {})), results.get(case.pk, NO_RESULT))

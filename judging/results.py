@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.positions import orders_for
-from labeling.models import Case, Project
+from labeling.models import Case
 from labeling.rubric import PREFERENCE, UNCERTAIN, Answers, Rubric
 
 MISSING = "missing"
@@ -141,17 +141,6 @@ def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collecti
         answers=answers,
         flipped=changes_preference or decisions[0] != decisions[1],
         accepted_in={verdict.order: decision for verdict, decision in zip(verdicts, decisions, strict=True)},
-    )
-
-
-def count_seen_test_cases(project: Project) -> int:
-    return seen_before_split(project).filter(split=Case.Split.TEST).count()
-
-
-def seen_before_split(project: Project) -> QuerySet[Case]:
-    """Cases whose verdicts an owner could see before they had a split. A judge may be tuned on them."""
-    return project.cases.filter(
-        pk__in=Verdict.objects.filter(project=project, before_split=True).values("case")
     )
 
 

@@ -2,7 +2,7 @@ from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
 from judging.definition import NAME_PATTERN
-from judging.views import gate, runs, uploads, versions
+from judging.views import gate, runs, showing, uploads, versions
 
 
 class JudgeName(StringConverter):
@@ -20,6 +20,7 @@ urlpatterns = [
     path("judges/", versions.judges, name="judges"),
     path("judges/new/", versions.edit, name="new"),
     path("judges/gate/", gate.decide, name="gate"),
+    path("judges/offer/", showing.answer_offer, name="offer"),
     path("judges/draft/", versions.draft, name="draft"),
     path(f"judges/{VERSION}/", versions.version, name="version"),
     path(f"judges/{VERSION}/edit/", versions.edit, name="edit"),

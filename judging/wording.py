@@ -3,10 +3,12 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from judging.completion import Stage, Unfinished
 from judging.costs import Estimate, money
 from judging.models import Fault, JudgeVersion, Run
 from judging.results import BLANK, MISSING
 from judging.runs import Progress
+from judging.splitting import Forecast, Placed
 from labeling.rubric import UNCERTAIN
 from labeling.words import listed
 
@@ -21,6 +23,46 @@ def made_of(version: JudgeVersion) -> str:
     if definition.checks.names:
         parts.append(_("Checks: %s") % listed(name.replace("_", " ") for name in definition.checks.names))
     return " · ".join(parts)
+
+
+def stage_name(unfinished: Unfinished) -> str:
+    names = {
+        Stage.NOT_RUN: _("Not run yet"),
+        Stage.NOT_IMPORTED: _("No verdict yet"),
+        Stage.TRIED: _("Only tried: %(judged)s of %(total)s judged"),
+        Stage.RUNNING: _("Running: %(judged)s of %(total)s judged"),
+        Stage.STOPPED: _("Stopped: %(judged)s of %(total)s judged"),
+        Stage.BEHIND: _("New cases: %(judged)s of %(total)s judged"),
+    }
+    return names[unfinished.stage] % _counts(unfinished)
+
+
+def how_far(unfinished: Unfinished) -> str:
+    sentences = {
+        Stage.NOT_RUN: _("This judge has not run yet."),
+        Stage.NOT_IMPORTED: _("This judge has no verdict on these cases yet."),
+        Stage.TRIED: _("This judge has only been tried, on %(judged)s of %(total)s cases."),
+        Stage.RUNNING: _("This judge is still running, and has judged %(judged)s of %(total)s cases."),
+        Stage.STOPPED: _("This judge’s run was stopped after %(judged)s of %(total)s cases."),
+        Stage.BEHIND: _("This judge has judged %(judged)s of %(total)s cases; the rest came after its run."),
+    }
+    return sentences[unfinished.stage] % _counts(unfinished)
+
+
+def way_to_finish(unfinished: Unfinished) -> str:
+    steps = {
+        Stage.NOT_RUN: _("Run it."),
+        Stage.NOT_IMPORTED: _("Import its verdicts."),
+        Stage.TRIED: _("Give it a full run."),
+        Stage.RUNNING: _("Wait for the run to end."),
+        Stage.STOPPED: _("Run it again to go on."),
+        Stage.BEHIND: _("Run it again, to judge the new cases."),
+    }
+    return steps[unfinished.stage]
+
+
+def _counts(unfinished: Unfinished) -> dict[str, str]:
+    return {"judged": f"{unfinished.judged:,}", "total": f"{unfinished.total:,}"}
 
 
 def estimate_in_words(estimate: Estimate) -> str:
@@ -49,6 +91,35 @@ def estimate_in_words(estimate: Estimate) -> str:
     if estimate.is_sampled:
         sentences.append(_("These figures come from a sample of the cases."))
     return " ".join(sentences)
+
+
+def split_in_words(placed: Placed) -> str:
+    return _("The cases that had no split were split first: %s.") % _parts(placed)
+
+
+def coming_split_in_words(placed: Placed) -> str:
+    return _("The cases that have no split will be split first: %s.") % _parts(placed)
+
+
+def forecast_in_words(forecast: Forecast) -> str:
+    estimate = estimate_in_words(forecast.estimate)
+    return f"{coming_split_in_words(forecast.placed)} {estimate}" if forecast.placed else estimate
+
+
+def cost_of_all_cases() -> str:
+    return _(
+        "A case that is judged before the split is no fresh test. "
+        "An exam then needs new cases, or an override that its manifest prints."
+    )
+
+
+def _parts(placed: Placed) -> str:
+    parts = {
+        _("%s to dev"): placed.dev,
+        _("%s held back for the exam"): placed.test,
+        _("%s to the reserve"): placed.reserve,
+    }
+    return listed(text % f"{count:,}" for text, count in parts.items() if count)
 
 
 def spending(run: Run, progress: Progress) -> str:

@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 
 from judging.api import cases as case_files
 from judging.api import judges, runs, verdicts
+from judging.api import splits as draws
 from jurat.api_reference import Schema, reference
 from labeling.api import assignments, cases, disputes, members, projects, rubrics, splits, votes
 from labeling.api.errors import unknown_route
@@ -20,6 +21,7 @@ RESOURCES = (
     assignments,
     votes,
     disputes,
+    draws,
     splits,
     judges,
     runs,

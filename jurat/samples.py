@@ -6,6 +6,7 @@ from django.conf import settings
 
 from judging.imports import import_verdicts
 from judging.models import JudgeVersion
+from judging.showings import record_showing
 from judging.versions import add_judge
 from labeling.accounts import add_member
 from labeling.ballots import Ballot
@@ -48,8 +49,9 @@ def load_answers() -> None:
     CaseImporter(project, sample("cases.jsonl")).run()
     VoteImporter(project, sample("votes.csv")).run()
     LabelImporter(project, sample("labels.csv")).run()
-    for judge in JUDGES:
-        _add_judge(project, f"judge-{judge}.yaml", f"verdicts-{judge}.csv")
+    versions = [_add_judge(project, f"judge-{judge}.yaml", f"verdicts-{judge}.csv") for judge in JUDGES]
+    # These few cases are here to be read, so the reports open at once. The other project has the exam.
+    record_showing(versions, project.cases)
     _add_people(project, ACCOUNTS)
 
 

@@ -34,6 +34,7 @@ def draw(
     shares: Mapping[str, float],
     seed: int,
     dev_only: Collection[str] = (),
+    seen: Collection[str] = (),
 ) -> dict[str, str]:
     """Each cluster's split, given how many of its cases are in each stratum. One stratum must hold them all.
 
@@ -41,6 +42,8 @@ def draw(
     Either half is as likely to come first, so large and rare clusters are drawn as often as any other;
     giving each to the split that most wants it would keep them out of a small one.
     Lots are hashes, which makes the draw the same on any machine, whatever the file's order.
+
+    The `seen` clusters go to dev, unless the rest cannot fill half the first share. They then line up last.
     """
     sizes = {cluster: max(counts.values()) for cluster, counts in strata.items()}
     splits = [*shares, DEV]
@@ -58,7 +61,13 @@ def draw(
 
     # The largest go first, and the small ones then even out what they leave.
     free = sorted(strata.keys() - placed, key=lambda cluster: (-sizes[cluster], digest([seed, cluster])))
-    place(free, 0, 0)
+    fresh = [cluster for cluster in free if cluster not in seen]
+    used = [cluster for cluster in free if cluster in seen]
+    place(fresh, 0, 0)
+    if (fresh_cases := sum(sizes[cluster] for cluster in fresh)) < cuts[0] / 2:
+        place(used, fresh_cases, 0)
+    else:
+        placed.update(dict.fromkeys(used, DEV))
     return placed
 
 

@@ -1,7 +1,8 @@
 """The seeded split by group, and the lock on its test cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
@@ -26,6 +27,20 @@ SHORTEST_QUOTE = 40
 _LINKS = ("group_key", "text_key")
 
 
+@dataclass(frozen=True)
+class Draw:
+    """`by` has the metadata fields to balance, beside the label."""
+
+    test: float
+    seed: int
+    reserve: float = 0
+    by: Sequence[str] = ()
+
+
+class TooFewGroups(Refused):
+    pass
+
+
 @transaction.atomic
 def split_cases(
     *,
@@ -34,11 +49,13 @@ def split_cases(
     seed: int,
     reserve: float = 0,
     by: Sequence[str] = (),
+    dev_only: Collection[int] = (),
+    seen: Collection[int] = (),
     actor: Participant | None = None,
 ) -> int:
     """Places the cases that have no split, and says how many. A case that has one never moves.
 
-    Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
+    Call it through `judging.splitting`, which knows the cases for `dev_only` and `seen`.
     """
     if not (test > 0 and reserve >= 0 and test + reserve < 1):
         raise Refused(_("The test share must be above zero, and with the reserve leave some cases for dev."))
@@ -46,43 +63,96 @@ def split_cases(
         raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
 
     project.hold()
+    asked = Draw(test, seed, reserve, by)
+    if not project.cases.filter(split="").exists():
+        _check_drawn_already(project, asked)
+        return 0
+    splits = draw_cases(project, asked, dev_only=dev_only, seen=seen)
+    store_split(project, asked, splits, actor=actor)
+    return len(splits)
+
+
+def draw_cases(
+    project: Project, asked: Draw, *, dev_only: Collection[int] = (), seen: Collection[int] = ()
+) -> dict[int, str]:
+    """Where each case that has no split would go. Nothing is stored.
+
+    Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
+    """
     unplaced = project.cases.filter(split="")
-    rows = list(unplaced.only("group_key", "text_key", "label", "metadata", "case_set"))
-    if not rows:
-        alike = project.splits.filter(seed=seed, test_share=test, reserve_share=reserve)
-        if any({*map(fold, drawn.balanced_by)} == {*map(fold, by)} for drawn in alike):
-            return 0
-        if not project.cases.exists():
-            raise Refused(_("Import some cases first."))
-        raise Refused(_("Every case already has a split, and cases never move between splits."))
+    rows = list(unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True))
     known = {fold(field) for row in rows for field in row.metadata}
-    if unknown := [quoted(field) for field in by if fold(field) not in known]:
+    if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
         raise Refused(_("The cases have no metadata field %s.") % listed(unknown))
 
     cluster_of = clusters((row.group_key, row.text_key) for row in rows)
     strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
     for row in rows:
         accepted = None if row.label is None else project.rubric.accepts(row.label)
-        strata[cluster_of[row.group_key]].update(_strata(accepted, row.metadata, by))
+        strata[cluster_of[row.group_key]].update(_strata(accepted, row.metadata, asked.by))
+    kept = {*dev_only, *(case.pk for case in _quoted_in_rubric(unplaced, project.rubric))}
+    kept_clusters = {cluster_of[row.group_key] for row in rows if row.pk in kept}
     placed = draw(
         strata,
-        shares={Case.Split.TEST: test, Case.Split.RESERVE: reserve},
-        seed=seed,
-        dev_only={cluster_of[case.group_key] for case in _quoted_in_rubric(unplaced, project.rubric)},
+        shares={Case.Split.TEST: asked.test, Case.Split.RESERVE: asked.reserve},
+        seed=asked.seed,
+        dev_only=kept_clusters,
+        seen={cluster_of[row.group_key] for row in rows if row.pk in seen},
     )
     if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
         cause = _(
             "There are too few groups of cases to fill both dev and test at these shares: %d. "
             "Cases with the same input are one group, unless a `group` column says otherwise."
         )
-        raise Refused(cause % len(strata))
+        message = cause % len(strata)
+        if kept_clusters:
+            cause = _("Groups that must stay in dev, as a judge was tried on them or is told them: %d.")
+            message += " " + cause % len(kept_clusters)
+        raise TooFewGroups(message)
+    return {row.pk: placed[cluster_of[row.group_key]] for row in rows}
 
-    _place({row.pk: placed[cluster_of[row.group_key]] for row in rows})
+
+def store_split(
+    project: Project,
+    asked: Draw,
+    splits: Mapping[int, str],
+    *,
+    actor: Participant | None,
+    unasked: bool = False,
+) -> None:
+    """The project must be held. `unasked` marks a split whose shares and seed nobody chose."""
+    for split in Case.Split:
+        for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
+            Case.objects.filter(pk__in=batch).update(split=split)
     drawn = Split.objects.create(
-        project=project, seed=seed, test_share=test, reserve_share=reserve, balanced_by=list(by)
+        project=project,
+        seed=asked.seed,
+        test_share=asked.test,
+        reserve_share=asked.reserve,
+        balanced_by=list(asked.by),
     )
-    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(rows))
-    return len(rows)
+    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(splits), unasked=unasked)
+
+
+def _check_drawn_already(project: Project, asked: Draw) -> None:
+    """Asking again for the same split is no mistake. Nor is asking for the one that a run has just drawn."""
+    if not project.cases.exists():
+        raise Refused(_("Import some cases first."))
+    events = project.events.filter(action="cases.split").values_list("detail", flat=True)
+    unasked = {detail["split"] for detail in events if detail.get("unasked")}
+    for drawn in project.splits.filter(test_share=asked.test, reserve_share=asked.reserve):
+        is_alike = {*map(fold, drawn.balanced_by)} == {*map(fold, asked.by)}
+        if is_alike and (drawn.seed == asked.seed or drawn.pk in unasked):
+            return
+    message = _("Every case already has a split, and cases never move between splits.")
+    if unasked:
+        message += " " + _("A run splits them first, so other shares must be chosen before it.")
+    raise Refused(message)
+
+
+def quoted_cases(project: Project, prompt: str) -> set[int]:
+    """Of those that have no split."""
+    return {case.pk for case in _quoted(project.cases.filter(split=""), project.rubric, text=prompt)}
 
 
 def follow_placed_cases(project: Project) -> None:
@@ -143,12 +213,6 @@ def _strata(accepted: bool | None, metadata: Mapping[str, Any], by: Sequence[str
     fields = {fold(field) for field in by}
     slices: list[Hashable] = [key for key in slices_of(metadata) if key[0] in fields]
     return [(part, label) for part in ["all", *slices] for label in ("any", accepted)]
-
-
-def _place(splits: Mapping[int, str]) -> None:
-    for split in Case.Split:
-        for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
-            Case.objects.filter(pk__in=batch).update(split=split)
 
 
 def split_sizes(project: Project) -> dict[str, int]:

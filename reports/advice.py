@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from judging.wording import way_to_finish
 from labeling.words import listed
 from reports.data import BudgetCheck, ExamFacts, Report, SamplePlan, Score
 from reports.models import Reading, Wear
@@ -21,12 +22,14 @@ def verdict(report: Report) -> str:
         return _("No verdicts were given. To test a judge against these people, add its column and map it.")
     if not report.cases.labelled:
         return _("Label some cases first.")
-    if not report.cases.scored:
+    if report.last_exam and report.has_failed_exam:
+        return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
+    if report.unfinished and not report.judge.rubric_outdated:
+        return _("It is too early to tell how good it is on these cases.")
+    if not (report.cases.scored or report.unfinished):
         return _("Run it, or import its verdicts. If they are unscored, the causes are below.")
     if report.outcome is None:
         return _("It has no budgets, so it can neither pass nor fail. Declare them in the judge file.")
-    if report.last_exam and report.has_failed_exam:
-        return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
     if report.pairwise and report.pairwise.void:
         return _("The result is void: its verdict too often depends on which answer it reads first.")
     if report.judge.rubric_outdated:
@@ -46,6 +49,8 @@ def verdict(report: Report) -> str:
 
 
 def next_step(report: Report) -> str:
+    if report.unfinished and report.cases.labelled and not report.judge.rubric_outdated:
+        return way_to_finish(report.unfinished)
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:
         return ""
     if report.last_exam and report.last_exam.outcome == Outcome.PASS:

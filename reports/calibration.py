@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from django.db.models import QuerySet
 
+from judging.completion import Unfinished, unfinished
 from judging.models import JudgeVersion
+from judging.showings import record_showing
 from labeling.batches import batches
 from labeling.models import Case, Lock, RubricVersion
 from labeling.rubric import Rubric
 from labeling.splits import is_outdated, latest_lock
-from labeling.visibility import is_split, tuning_cases
+from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
 from reports import agreement, conduct, rates
 from reports.budgets import check_budgets
 from reports.data import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
@@ -32,12 +34,28 @@ def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Repo
     if lock and is_outdated(lock):
         lock = None
     scope = "dev" if is_split(project) else "all"
+    record_showing([version], cases_with_open_verdicts(project))
     report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
+    if so_far := unfinished(version):
+        report = _undecided(report, so_far)
     exam = version.exams.order_by("number").last()
     # A later lock may hold the evidence that an exam lacked.
     if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock):
         return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome)))
     return report
+
+
+def _undecided(report: Report, so_far: Unfinished) -> Report:
+    """The cases that it was never asked about are not its failures, and those it was are no fair sample."""
+    undecided = Outcome.NOT_ENOUGH_EVIDENCE
+    return replace(
+        report,
+        unfinished=so_far,
+        outcome=undecided,
+        budgets=[replace(check, outcome=undecided) for check in report.budgets],
+        pairwise=report.pairwise and replace(report.pairwise, void=False),
+        plan=None,
+    )
 
 
 def build_report(

@@ -161,7 +161,9 @@ def cost_chart(score: Score) -> Chart | None:
 
 
 def versions_chart(standings: Sequence[Standing]) -> Chart | None:
-    rows = [(row.version, row.false_accept_rate, row.false_reject_rate) for row in standings]
+    rows = [
+        (row.version, row.false_accept_rate, row.false_reject_rate) for row in standings if not row.unfinished
+    ]
     if not (rows := [row for row in rows if row[1].n and row[2].n]):
         return None
     chart = Chart(

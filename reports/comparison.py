@@ -1,14 +1,16 @@
 """Judge versions side by side, on the same dev cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
+from judging.completion import Unfinished, unfinished_versions
 from judging.models import JudgeVersion
 from judging.results import results_of, results_of_each
+from judging.showings import record_showing
 from labeling.models import Case, Project
-from labeling.visibility import tuning_cases
+from labeling.visibility import cases_with_open_verdicts
 from reports import conduct, rates
 from reports.data import Usage
 from reports.evidence import Evidence, gather, with_results
@@ -23,6 +25,7 @@ class Standing:
     false_reject_rate: Rate
     unscored_rate: Rate
     usage: Usage | None
+    unfinished: Unfinished | None = None
 
 
 @dataclass(frozen=True)
@@ -65,18 +68,24 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
 
 def standings(project: Project) -> list[Standing]:
     versions = list(project.judgeversions.select_related("rubric_version").order_by("name", "number"))
-    cases = _labelled(project)
+    cases = _shown_cases(project, versions)
     labelled = gather(project, cases)
     judged = [with_results(labelled, results) for results in results_of_each(versions, cases)]
-    return [_standing(version, cases, cases) for version, cases in zip(versions, judged, strict=True)]
+    unfinished = unfinished_versions(versions)
+    return [
+        replace(_standing(version, cases, cases), unfinished=unfinished.get(version.pk))
+        for version, cases in zip(versions, judged, strict=True)
+    ]
 
 
-def _labelled(project: Project) -> QuerySet[Case]:
-    return tuning_cases(project).filter(label__isnull=False)
+def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet[Case]:
+    cases = cases_with_open_verdicts(project)
+    record_showing(versions, cases)
+    return cases
 
 
 def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[Evidence]]:
-    cases = _labelled(project)
+    cases = _shown_cases(project, versions)
     labelled = gather(project, cases)
     return [with_results(labelled, results_of(version, cases)) for version in versions]
 

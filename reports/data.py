@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 
 from pydantic import TypeAdapter
 
+from judging.completion import Unfinished
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.checklists import ItemFigures, JointCatch
@@ -307,6 +308,7 @@ class Report:
     # On dev: the version's exam, and the budgets as they would stand on the lock if it made no error.
     last_exam: LastExam | None = None
     out_of_reach: list[BudgetCheck] = field(default_factory=list)
+    unfinished: Unfinished | None = None
 
     @classmethod
     def from_json(cls, text: str) -> Self:

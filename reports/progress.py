@@ -8,7 +8,9 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from judging.completion import Unfinished, unfinished_versions
 from judging.models import JudgeVersion
+from judging.wording import stage_name, way_to_finish
 from labeling.adjudication import disputes_for, rulable_by
 from labeling.discussion import open_to_voter
 from labeling.doubts import doubted_cases
@@ -68,9 +70,17 @@ class Progress:
     def judges(self) -> list[JudgeVersion]:
         return list(
             {
-                version.name: version for version in self.project.judgeversions.order_by("name", "number")
+                version.name: version
+                for version in self.project.judgeversions.select_related("rubric_version").order_by(
+                    "name", "number"
+                )
             }.values()
         )
+
+    @cached_property
+    def judges_so_far(self) -> list[tuple[JudgeVersion, Unfinished | None]]:
+        unfinished = unfinished_versions(self.judges)
+        return [(version, unfinished.get(version.pk)) for version in self.judges]
 
     @cached_property
     def manifest(self) -> Manifest | None:
@@ -100,6 +110,8 @@ class Progress:
             steps.append(
                 Step(text, _("Open the exam"), reverse("reports:exam", args=[self.project.slug, exam.number]))
             )
+        if me.is_owner and self.statuses["settled"] and not self.manifest:
+            steps += self._steps_to_finish_judges()
         if me.reads_reports and self.judges:
             steps.append(
                 self._step(
@@ -135,6 +147,15 @@ class Progress:
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
         return steps
 
+    def _steps_to_finish_judges(self) -> list[Step]:
+        steps = []
+        for version, so_far in self.judges_so_far:
+            if so_far and not version.is_outdated:
+                text = f"{version.name} · {stage_name(so_far)}. {way_to_finish(so_far)}"
+                url = reverse("judging:version", args=[self.project.slug, version.name, version.number])
+                steps.append(Step(text, _("Open the judge"), url))
+        return steps
+
     def _exam_to_read(self) -> Exam | None:
         passed = self.project.exams.filter(outcome=Outcome.PASS, manifest=None).order_by("-number")
         return next((exam for exam in passed if len(latest_readings(exam)) < len(exam.false_accepts)), None)
@@ -147,8 +168,8 @@ class Progress:
             return _("Set test cases aside before you tune a judge") if self.statuses["settled"] else ""
         if unplaced := self.sizes.get(""):
             text = ngettext(
-                "%s case has no split, so judges pass it over",
-                "%s cases have no split, so judges pass them over",
+                "%s case has no split, and gets one at the next run",
+                "%s cases have no split, and get one at the next run",
                 unplaced,
             )
             return text % f"{unplaced:,}"

@@ -88,7 +88,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield from filter(None, [wording.lead(report), f"{advice.verdict(report)} {advice.next_step(report)}"])
     yield from bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
 
-    if report.outcome:
+    if report.outcome and not report.unfinished:
         rows = [
             [
                 wording.budget_name(check),

@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from judging.wording import how_far
 from labeling.models import Case
 from labeling.words import listed
 from reports.data import BudgetCheck, Report
@@ -68,6 +69,8 @@ def headline(report: Report) -> str:
         return _("People agree in %s of all pairs of votes.") % percent(report.humans.raw_agreement.value)
     if report.scope == "dev" and not report.cases.total:
         return _("No case is in the dev split yet, so nothing can be said of this judge.")
+    if report.unfinished and report.cases.total:
+        return how_far(report.unfinished)
     if not report.cases.labelled:
         return _("No case has a label yet, so nothing can be said of this judge.")
     if not report.cases.scored:
@@ -253,6 +256,10 @@ def caveats(report: Report) -> list[str]:
     notes, rate = [], report.false_accept_rate
     if report.scope == "dev":
         notes.append(_("These are dev cases, on which a judge is tuned. Only an exam scores the test cases."))
+    if report.scope == "all" and report.project and report.cases.scored:
+        notes.append(
+            _("The cases are not split, so those that are counted here are no fresh test in an exam.")
+        )
     if report.pairwise:
         notes.append(
             _("A good answer here is a candidate that people prefer, and that fails no critical criterion.")

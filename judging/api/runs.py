@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
 from judging.api.judges import JUDGE_HELP, ByJudge, versions_asked
-from judging.costs import Estimate
 from judging.models import Run
 from judging.plans import Plan
-from judging.runs import advice_on, estimate_plan, progress_of, resume_run, start_run, stop_run
+from judging.runs import advice_on, progress_of, resume_run, stop_run
+from judging.splitting import forecast_run, launch_run
 from judging.versions import find_version
 from judging.views.runs import STARTED_HERE
 from labeling.api.base import PROJECT, Call, operation, route
@@ -28,6 +28,10 @@ class PlanSerializer(serializers.Serializer[Any]):
     size = serializers.IntegerField(
         required=False,
         help_text="The repeats of a dev run, the cases of a trial, or the probed of each class",
+    )
+    all = serializers.BooleanField(
+        default=False,
+        help_text="Split nothing first. Before a split it judges every case, and none is then a fresh test",
     )
 
 
@@ -71,7 +75,18 @@ class RunStatusSerializer(RunSerializer):
     advice = serializers.ListField(child=serializers.CharField())
 
 
+class PlacedSerializer(serializers.Serializer[Any]):
+    dev = serializers.IntegerField()
+    test = serializers.IntegerField()
+    reserve = serializers.IntegerField()
+
+
+class StartedRunSerializer(RunStatusSerializer):
+    split = PlacedSerializer(allow_null=True, help_text="Where the cases that had no split went")
+
+
 class EstimateSerializer(serializers.Serializer[Any]):
+    split = PlacedSerializer(allow_null=True, help_text="Where the cases that have no split would go")
     cases = serializers.IntegerField()
     requests = serializers.IntegerField()
     cached = serializers.IntegerField()
@@ -90,21 +105,25 @@ def list_runs(call: Call) -> Page[Run]:
 
 
 @operation(
-    "Start a run", roles=[Role.OWNER], body=NewRunSerializer, reply={202: RunStatusSerializer, 204: None}
+    "Start a run", roles=[Role.OWNER], body=NewRunSerializer, reply={202: StartedRunSerializer, 204: None}
 )
 def begin_run(call: Call) -> tuple[dict[str, Any] | None, int]:
-    """On dev, or on all cases before a split. It joins the same kind of run if one is under way.
+    """On dev, after splitting the cases that have no split. It joins a like run that is under way.
 
     204 means that this version has already given all of those verdicts.
     """
     limits = {name: call.sent.get(name) for name in ("concurrency", "spending_cap")}
-    run = start_run(_plan(call, call.sent), actor=call.me, **limits)
-    return (_status(run), 202) if run else (None, 204)
+    launch = launch_run(_plan(call, call.sent), all_cases=call.sent["all"], actor=call.me, **limits)
+    if launch.run is None:
+        return None, 204
+    return _status(launch.run) | {"split": launch.placed}, 202
 
 
 @operation("Estimate a run", roles=[Role.OWNER], query=PlanSerializer, reply=EstimateSerializer)
-def estimate_run(call: Call) -> Estimate:
-    return estimate_plan(_plan(call, call.query))
+def estimate_run(call: Call) -> dict[str, Any]:
+    """It splits nothing."""
+    forecast = forecast_run(_plan(call, call.query), all_cases=call.query["all"])
+    return vars(forecast.estimate) | {"split": forecast.placed}
 
 
 @operation("Follow a run", roles=[Role.OWNER], reply=RunStatusSerializer)

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from judging.api.judges import JUDGE_HELP
 from judging.imports import import_verdicts
 from judging.results import results_of, verdicts_of
+from judging.showings import record_showing
 from judging.versions import find_version
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.api.bodies import table_of
@@ -47,14 +48,19 @@ class VerdictSerializer(serializers.Serializer[Any]):
     "List a judge's verdicts", roles=REPORT_READERS, query=VerdictFilters, reply=paged(VerdictSerializer)
 )
 def list_verdicts(call: Call) -> Page[dict[str, Any]]:
-    """One for each labelled dev case that it has judged. Test verdicts show only through an exam."""
+    """One for each labelled dev case that it has judged. Test verdicts show only through an exam.
+
+    Before a split, the cases that it lists can no longer be a fresh test.
+    """
     version = find_version(call.project, call.query["judge"])
     cases = cases_with_open_verdicts(call.project).filter(pk__in=verdicts_of(version).values("case"))
     if "case" in call.query:
         cases = cases.filter(external_id=call.query["case"])
     page = call.page(cases.order_by("pk").values_list("pk", "external_id", "label"))
     keys = [key for key, _id, _label in page.results]
-    results = results_of(version, call.project.cases.filter(pk__in=keys))
+    shown = call.project.cases.filter(pk__in=keys)
+    record_showing([version], shown)
+    results = results_of(version, shown)
     record_sightings(call.me, keys)
     return page.showing(
         [

@@ -15,6 +15,7 @@ from judging.checks import Checks
 from judging.definition import ChecklistItem
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.results import MISSING, Result, results_of
+from judging.showings import record_showing
 from labeling.errors import Refused
 from labeling.models import Project
 from labeling.rubric import PREFERENCE, SIDES, Criterion, Rubric
@@ -206,6 +207,7 @@ class AnswerBook:
         key = (version.answers_digest, version.is_trial)
         if key not in self._results:
             known = {case.pk for case in self.cases}
+            record_showing([version], self._labelled)
             found = results_of(version, self._labelled)
             self._results[key] = {pk: result for pk, result in found.items() if pk in known}
         return self._results[key]

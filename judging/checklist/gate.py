@@ -146,11 +146,22 @@ class Review:
 
 def review_edit(draft: JudgeVersion, *, overriding: bool = False) -> Review | None:
     """None unless the draft changes a checklist. When overriding, refused changes are made all the same."""
+    if (latest := _edited_version(draft)) is None:
+        return None
+    return _Gate(latest, draft, Edit(latest.definition, draft.definition)).review(overriding)
+
+
+def versions_to_weigh(draft: JudgeVersion) -> list[JudgeVersion]:
+    """Those whose verdicts a review of the draft would show."""
+    return AnswerBook(draft.project, draft.name).versions if _edited_version(draft) else []
+
+
+def _edited_version(draft: JudgeVersion) -> JudgeVersion | None:
+    """The version whose checklist the draft changes, if it does."""
     latest = draft.previous
     if draft.pk or latest is None or latest.definition.checklist is None:
         return None
-    edit = Edit(latest.definition, draft.definition)
-    return _Gate(latest, draft, edit).review(overriding) if edit.changes else None
+    return latest if Edit(latest.definition, draft.definition).changes else None
 
 
 def is_frozen(item: ChecklistItem, rubric: Rubric) -> bool:

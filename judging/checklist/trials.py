@@ -14,11 +14,10 @@ from judging.costs import Estimate
 from judging.definition import ASKING_KEYS
 from judging.models import JudgeVersion, Run
 from judging.plans import Plan
-from judging.runs import estimate_plan, start_run
+from judging.splitting import Launch, forecast_run, launch_run
 from labeling.errors import Refused
 from labeling.models import Participant
 from labeling.splits import check_prompt
-from labeling.visibility import tuning_cases
 
 
 def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:
@@ -56,12 +55,11 @@ def store_trial(trial: JudgeVersion) -> JudgeVersion:
 
 
 def plan_of(trial: JudgeVersion) -> Plan:
-    cases = tuning_cases(trial.project).filter(label__isnull=False).order_by("pk")
-    return Plan(trial, Run.Purpose.ITEM, cases=list(cases.values_list("pk", "external_id")))
+    return Plan(trial, Run.Purpose.ITEM)
 
 
 def estimate_trials(draft: JudgeVersion) -> Estimate:
-    estimates = [estimate_plan(plan_of(trial)) for trial in trials_for(draft)]
+    estimates = [forecast_run(plan_of(trial)).estimate for trial in trials_for(draft)]
     costs = [one.cost for one in estimates if one.cost is not None]
     return Estimate(
         cases=max((one.cases for one in estimates), default=0),
@@ -73,11 +71,11 @@ def estimate_trials(draft: JudgeVersion) -> Estimate:
     )
 
 
-def start_trials(draft: JudgeVersion, *, actor: Participant | None = None) -> list[Run]:
+def start_trials(draft: JudgeVersion, *, actor: Participant | None = None) -> list[Launch]:
     if not draft.definition.connection:
         raise Refused(_("%s calls no model, so a new item's answers must come from a file.") % draft.name)
-    runs = (start_run(plan_of(store_trial(trial)), actor=actor) for trial in trials_for(draft))
-    return [run for run in runs if run]
+    launches = (launch_run(plan_of(store_trial(trial)), actor=actor) for trial in trials_for(draft))
+    return [launch for launch in launches if launch.run]
 
 
 def latest_runs(draft: JudgeVersion) -> list[Run]:

@@ -2,7 +2,7 @@ from judging.models.connections import Connection
 from judging.models.consultations import Consultation
 from judging.models.runs import Call, Run
 from judging.models.uploads import Upload
-from judging.models.verdicts import Exchange, Fault, Order, Verdict
+from judging.models.verdicts import Exchange, Fault, Order, Showing, Verdict
 from judging.models.versions import JudgeVersion
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "JudgeVersion",
     "Order",
     "Run",
+    "Showing",
     "Upload",
     "Verdict",
 ]

@@ -82,3 +82,9 @@ class Verdict(History, Usage):
     def is_barred(self) -> bool:
         """By a deterministic check. A baseline that fails one bars only itself."""
         return any(failure["field"] != "baseline" for failure in self.failed_checks)
+
+
+class Showing(History):
+    """Someone was shown a verdict on this case before it had a split."""
+
+    case = models.OneToOneField(Case, models.PROTECT, related_name="+")

@@ -10,13 +10,18 @@ from labeling.views.answers import Question, questions_of
 register = template.Library()
 for phrase in (
     wording.cause_name,
+    wording.coming_split_in_words,
     wording.estimate_in_words,
+    wording.how_far,
     wording.made_of,
     wording.pause_note,
     wording.spending,
+    wording.stage_name,
+    wording.way_to_finish,
     money,
 ):
     register.filter(phrase)
+register.simple_tag(wording.cost_of_all_cases)
 
 
 @register.filter

@@ -16,6 +16,7 @@ from judging.imports import import_item_verdicts
 from judging.models import JudgeVersion
 from judging.runs import progress_of
 from judging.versions import add_judge, draft_version, judge_file
+from judging.wording import split_in_words
 from labeling.errors import Refused
 from labeling.files.text import MAX_TABLE_BYTES, TextFile
 from labeling.models import Participant, Role
@@ -34,7 +35,9 @@ def decide(request: HttpRequest, me: Participant) -> HttpResponse:
     problem = ""
     try:
         if step == "judge":
-            start_trials(draft_version(me.project, judge_file(source)), actor=me)
+            for launch in start_trials(draft_version(me.project, judge_file(source)), actor=me):
+                if launch.placed:
+                    messages.success(request, split_in_words(launch.placed))
         elif step == "import":
             import_item_verdicts(draft=draft_version(me.project, judge_file(source)), file=_upload(request))
         elif step in ("save", "accepted", "override"):

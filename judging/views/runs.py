@@ -10,8 +10,11 @@ from django.views.decorators.http import require_POST, require_safe
 from judging.models import JudgeVersion, Run
 from judging.plans import TRIAL_CASES, Plan
 from judging.previews import trial_results
-from judging.runs import advice_on, estimate_plan, progress_of, resume_run, start_run, stop_run
+from judging.runs import advice_on, progress_of, resume_run, stop_run
+from judging.splitting import forecast_run, launch_run
+from judging.views.showing import offer_to_split
 from judging.views.versions import version_or_404
+from judging.wording import split_in_words
 from labeling.errors import Refused
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
@@ -25,6 +28,7 @@ class RunForm(forms.Form):
         required=False,
     )
     size = forms.IntegerField(required=False)
+    all = forms.BooleanField(required=False)
     concurrency = forms.IntegerField(required=False)
     spending_cap = forms.FloatField(required=False)
 
@@ -48,7 +52,7 @@ class RunForm(forms.Form):
 def estimate(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
     try:
-        context: dict[str, object] = {"estimate": estimate_plan(RunForm.read(request.GET).plan(version))}
+        context: dict[str, object] = vars(forecast_run(RunForm.read(request.GET).plan(version)))
     except Refused as refusal:
         context = {"refusal": str(refusal)}
     return render(request, "judging/_estimate.html", context)
@@ -61,12 +65,15 @@ def start(request: HttpRequest, me: Participant, name: str, number: int) -> Http
     try:
         form = RunForm.read(request.POST)
         limits = {key: form.cleaned_data[key] for key in ("concurrency", "spending_cap")}
-        run = start_run(plan := form.plan(version), actor=me, **limits)
+        plan = form.plan(version)
+        launch = launch_run(plan, all_cases=form.cleaned_data["all"], actor=me, **limits)
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        if run:
-            return redirect("judging:run", me.project.slug, run.pk)
+        if launch.placed:
+            messages.success(request, split_in_words(launch.placed))
+        if launch.run:
+            return redirect("judging:run", me.project.slug, launch.run.pk)
         if plan.purpose == Run.Purpose.TRIAL:
             return redirect("judging:trial", me.project.slug, name, number)
         messages.info(request, _("This version has already given all of those verdicts."))
@@ -95,6 +102,8 @@ def follow(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
 @project_page(Role.OWNER)
 def trial(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
+    if offer := offer_to_split(request, me, [version]):
+        return offer
     context = {"me": me, "version": version, "tried": trial_results(version, TRIAL_CASES, reader=me)}
     return render(request, "judging/trial.html", context)
 

@@ -2,21 +2,24 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from judging.checklist.deciding import Stopped
-from judging.models import Connection, JudgeVersion, Run, Verdict
+from judging.checklist.gate import versions_to_weigh
+from judging.completion import unfinished_versions
+from judging.models import Connection, JudgeVersion, Run
 from judging.plans import Plan
 from judging.previews import preview
 from judging.results import verdicts_of
 from judging.runs import active_run, active_runs_in, estimate_plan
+from judging.splitting import forecast_run
 from judging.starter import starter_file
 from judging.versions import add_judge, draft_version, judge_file
 from judging.views.gate import gate_page, posted_source, saved
+from judging.views.showing import offer_to_split
 from labeling.errors import Refused
 from labeling.files.text import MAX_DOCUMENT_BYTES
 from labeling.models import Participant, Role
@@ -34,16 +37,18 @@ def version_or_404(me: Participant, name: str, number: int) -> JudgeVersion:
 @require_safe
 @project_page(*REPORT_READERS)
 def judges(request: HttpRequest, me: Participant) -> HttpResponse:
-    cases = tuning_cases(me.project)
-    judged = Verdict.objects.filter(version=OuterRef("pk"), probe="", case__in=cases)
-    versions = me.project.judgeversions.select_related("rubric_version").order_by("name", "-number")
-    with_verdicts = {version.family for version in versions.filter(Exists(judged))}
-    runs = active_runs_in(me.project)
+    versions = list(me.project.judgeversions.select_related("rubric_version").order_by("name", "-number"))
+    unfinished, runs = unfinished_versions(versions), active_runs_in(me.project)
     rows = [
-        {"version": version, "has_verdicts": version.family in with_verdicts, "run": runs.get(version.family)}
+        {"version": version, "unfinished": unfinished.get(version.pk), "run": runs.get(version.family)}
         for version in versions
     ]
-    context = {"me": me, "rows": rows, "is_split": is_split(me.project), "case_count": cases.count()}
+    context = {
+        "me": me,
+        "rows": rows,
+        "is_split": is_split(me.project),
+        "case_count": tuning_cases(me.project).count(),
+    }
     return render(request, "judging/judges.html", context)
 
 
@@ -56,7 +61,9 @@ def version(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
         context["runs"] = Run.objects.filter(version__in=shown.siblings).order_by("-pk")[:RUNS_SHOWN]
         context["active"] = active_run(shown)
         try:
-            context["estimate"] = estimate_plan(Plan(shown))
+            context |= vars(forecast_run(Plan(shown)))
+            if context["placed"] and not is_split(me.project):
+                context["estimate_of_all"] = estimate_plan(Plan(shown))
             context["retry"] = estimate_plan(Plan(shown, Run.Purpose.RETRY))
         except Refused as refusal:
             context["refusal"] = str(refusal)
@@ -84,6 +91,9 @@ def edit(request: HttpRequest, me: Participant, name: str = "", number: int = 0)
                 source = judge_file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
             # From the gate, a draft comes back to be edited further.
             if request.POST.get("step") != "edit":
+                weighed = versions_to_weigh(draft_version(me.project, judge_file(source)))
+                if offer := offer_to_split(request, me, weighed, source=source):
+                    return offer
                 return saved(request, *add_judge(project=me.project, file=judge_file(source), actor=me))
         except Stopped:
             return gate_page(request, me, source, replaces=None)

@@ -9,6 +9,7 @@ from labeling.words import listed
 
 if TYPE_CHECKING:
     from labeling.imports.base import Imported
+    from labeling.models import Project
 
 import_app = typer.Typer(help="Import a file, all or nothing.", no_args_is_help=True)
 
@@ -45,7 +46,7 @@ def cases(
     from judging.combined import import_file
 
     layout = Layout.typed(maps, words, judge=judge, threshold=threshold)
-    _summarise("Cases", file, import_file(project=project, file=read_table(file), layout=layout))
+    _summarise(project, "Cases", file, import_file(project=project, file=read_table(file), layout=layout))
 
 
 @import_app.command()
@@ -67,7 +68,7 @@ def sheet(
     layout, notes = guess_layout(sample, project.rubric, given)
     for note in notes:
         warn(table.problem(None, note))
-    _summarise("Cases", file, import_file(project=project, file=table, layout=layout))
+    _summarise(project, "Cases", file, import_file(project=project, file=table, layout=layout))
 
 
 @import_app.command()
@@ -76,7 +77,7 @@ def votes(slug: Slug, file: File, maps: Maps = None) -> None:
     project = open_project(slug)
     from labeling.imports.judgements import VoteImporter
 
-    _summarise("Votes", file, VoteImporter(project, read_table(file), read_mapping(maps)).run())
+    _summarise(project, "Votes", file, VoteImporter(project, read_table(file), read_mapping(maps)).run())
 
 
 @import_app.command()
@@ -85,7 +86,7 @@ def labels(slug: Slug, file: File, maps: Maps = None) -> None:
     project = open_project(slug)
     from labeling.imports.judgements import LabelImporter
 
-    _summarise("Labels", file, LabelImporter(project, read_table(file), read_mapping(maps)).run())
+    _summarise(project, "Labels", file, LabelImporter(project, read_table(file), read_mapping(maps)).run())
 
 
 @import_app.command()
@@ -102,10 +103,12 @@ def verdicts(
     imported = import_verdicts(
         project=project, file=read_table(file), judge=judge, mapping=read_mapping(maps)
     )
-    _summarise("Verdicts", file, imported)
+    _summarise(project, "Verdicts", file, imported)
 
 
-def _summarise(what: str, file: Path, imported: "Imported") -> None:
+def _summarise(project: "Project", what: str, file: Path, imported: "Imported") -> None:
+    from labeling.visibility import is_split
+
     for name, part in {what: imported, **imported.beside}.items():
         already = f" Already there: {part.unchanged:,}." if part.unchanged else ""
         print(f"{name.capitalize()} imported: {part.added:,}.{already}")
@@ -113,3 +116,5 @@ def _summarise(what: str, file: Path, imported: "Imported") -> None:
         say(f"Judges: {listed(imported.judges)}.")
     for note in imported.notes:
         warn(f"{file}: {note}")
+    if imported.judges and not is_split(project):
+        warn("Run `jurat split` before `jurat report`: a case whose verdict is shown first is no fresh test.")

@@ -28,16 +28,24 @@ POLL_SECONDS = 0.25
 LOG_SECONDS = 10
 
 
-def carry_out(plan: "Plan", concurrency: int | None, spending_cap: float | None) -> "Run | None":
+def carry_out(
+    plan: "Plan", concurrency: int | None, spending_cap: float | None, *, all_cases: bool = False
+) -> "Run | None":
     """None when there was nothing to ask."""
-    from judging.runs import estimate_plan, start_run
-    from judging.wording import estimate_in_words
+    from judging.splitting import SPLITS_FIRST, forecast_run, launch_run
+    from judging.wording import cost_of_all_cases, estimate_in_words, split_in_words
+    from labeling.visibility import is_split
 
-    estimate = estimate_plan(plan)
-    if run := start_run(plan, concurrency=concurrency, spending_cap=spending_cap):
+    estimate = forecast_run(plan, all_cases=all_cases).estimate
+    launch = launch_run(plan, all_cases=all_cases, concurrency=concurrency, spending_cap=spending_cap)
+    if launch.placed:
+        warn(split_in_words(launch.placed))
+    if launch.run:
+        if plan.purpose in SPLITS_FIRST and not is_split(plan.version.project):
+            warn(cost_of_all_cases())
         warn(estimate_in_words(estimate))
-        see_through(run)
-    return run
+        see_through(launch.run)
+    return launch.run
 
 
 def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:

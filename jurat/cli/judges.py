@@ -16,6 +16,13 @@ judge_app = typer.Typer(help="Add, try, run and probe judges.", no_args_is_help=
 OnlyEstimate = Annotated[
     bool, typer.Option("--estimate", help="Print the tokens and cost, and make no call.")
 ]
+AllCases = Annotated[
+    bool,
+    typer.Option(
+        "--all",
+        help="Split nothing first. Before a split it judges every case, and none is then a fresh test.",
+    ),
+]
 
 
 for command in (checklists.add, checklists.show, checklists.lab, checklists.audit, checklists.propose):
@@ -26,10 +33,16 @@ for command in (checklists.add, checklists.show, checklists.lab, checklists.audi
 def list_judges(slug: Slug) -> None:
     """Show every version of every judge."""
     project = open_project(slug)
-    from judging.wording import made_of
+    from judging.completion import unfinished_versions
+    from judging.wording import made_of, stage_name
 
-    for version in (versions := project.judgeversions.order_by("name", "number")):
-        say(f"{version}  {made_of(version)}")
+    versions = list(project.judgeversions.order_by("name", "number"))
+    unfinished = unfinished_versions(versions)
+    for version in versions:
+        parts = [str(version), made_of(version)]
+        if version.pk in unfinished:
+            parts.append(stage_name(unfinished[version.pk]))
+        say("  ".join(parts))
     if not versions:
         warn("The project has no judge yet. Add one with `jurat judge add`.")
 
@@ -107,20 +120,21 @@ def run(
     ] = False,
     spending_cap: SpendingCap = None,
     only_estimate: OnlyEstimate = False,
+    all_cases: AllCases = False,
 ) -> None:
-    """Judge the dev cases, or all cases before a split. Waits, and resumes where it left off."""
+    """Split the cases that have no split, and judge those in dev. Waits, and resumes where it left off."""
     if retry_unscored and repeats is not None:
         raise Refused("Give --repeats or --retry-unscored, not both.")
     version = open_judge(slug, name)
     from judging.models import Run
     from judging.plans import Plan
-    from judging.runs import estimate_plan
-    from judging.wording import estimate_in_words
+    from judging.splitting import forecast_run
+    from judging.wording import forecast_in_words
 
     plan = Plan(version, Run.Purpose.RETRY if retry_unscored else Run.Purpose.DEV, repeats)
     if only_estimate:
-        print(estimate_in_words(estimate_plan(plan)))
-    elif finished := carry_out(plan, concurrency, spending_cap):
+        print(forecast_in_words(forecast_run(plan, all_cases=all_cases)))
+    elif finished := carry_out(plan, concurrency, spending_cap, all_cases=all_cases):
         judged = finished.calls.filter(state="done").values("case").distinct().count()
         print(f"Cases judged by {version}: {judged:,}.")
     elif retry_unscored:
@@ -154,28 +168,31 @@ def probe(
     concurrency: Concurrency = None,
     spending_cap: SpendingCap = None,
     only_estimate: OnlyEstimate = False,
+    all_cases: AllCases = False,
 ) -> None:
     """Test a judge on dev cases for bias, injection and leaked labels."""
     version = open_judge(slug, name)
     from judging.models import Run
     from judging.plans import Plan
-    from judging.runs import estimate_plan
+    from judging.showings import record_showing
+    from judging.splitting import forecast_run
     from judging.versions import find_version
-    from judging.wording import estimate_in_words
+    from judging.wording import forecast_in_words
+    from labeling.visibility import cases_with_open_verdicts
     from reports.probes.survey import survey
     from reports.terminal import probes_text
 
     plan = Plan(version, Run.Purpose.PROBE, cases)
     second = find_version(version.project, beside) if beside else None
     if only_estimate:
-        print(estimate_in_words(estimate_plan(plan)))
+        print(forecast_in_words(forecast_run(plan, all_cases=all_cases)))
         return
     # Made first as well, so that a mistyped option is refused before any call is paid for.
     found = survey(version, second=second, writer_field=writer_field)
     if not found.labelled:
         raise Refused("Probes need labelled dev cases, and there are none yet.")
     if version.definition.connection:
-        carry_out(plan, concurrency, spending_cap)
+        carry_out(plan, concurrency, spending_cap, all_cases=all_cases)
         found = survey(version, second=second, writer_field=writer_field)
     else:
         warn(f"{version} calls no model, so the probes that alter a case are left out.")
@@ -183,4 +200,5 @@ def probe(
         warn(
             "To test for self-preference, name the metadata that holds an answer's model with --writer-field."
         )
+    record_showing(filter(None, [version, second]), cases_with_open_verdicts(version.project))
     say(probes_text(found).rstrip())

@@ -96,14 +96,18 @@ def split(
 ) -> None:
     """Split the cases into dev and test, keeping groups and duplicates together."""
     project = open_project(slug)
-    from judging.results import count_seen_test_cases
+    from judging.showings import count_seen_test_cases
+    from judging.splitting import draw_split
     from labeling.models import Case
-    from labeling.splits import split_cases, split_sizes
+    from labeling.splits import split_sizes
 
-    placed = split_cases(project=project, test=test, reserve=reserve, seed=seed, by=by or [])
+    placed = draw_split(project=project, test=test, reserve=reserve, seed=seed, by=by or [])
     sizes = split_sizes(project)
     totals = listed(f"{sizes[name]:,} {name}" for name in Case.Split.values if name in sizes)
     print(f"Cases placed: {placed:,}. The project has {totals}.")
+    if not placed:
+        seeds = project.splits.order_by("pk").values_list("seed", flat=True)
+        warn(f"They were split already, with the seed {listed(map(str, seeds))}.")
     if seen := count_seen_test_cases(project):
         warn(
             f"Test cases whose verdicts could be seen before the split: {seen:,}. "

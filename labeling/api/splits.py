@@ -7,7 +7,7 @@ from rest_framework import serializers
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.api.paging import Page, Paging, paged
 from labeling.models import Case, Lock, Role
-from labeling.splits import MAX_SEED, is_outdated, lock_test_split, split_cases, split_sizes
+from labeling.splits import MAX_SEED, is_outdated, lock_test_split, split_sizes
 
 
 class DrawSerializer(serializers.Serializer[Any]):
@@ -48,14 +48,7 @@ class LockSerializer(serializers.Serializer[Any]):
 
 @operation("Count the cases in each split", roles=[Role.OWNER], reply=SplitSerializer)
 def read_split(call: Call) -> dict[str, Any]:
-    return _sizes(call)
-
-
-@operation("Split the cases", roles=[Role.OWNER], body=DrawSerializer, reply=SplitSerializer)
-def draw_split(call: Call) -> dict[str, Any]:
-    """Places the cases that have no split, by group. Sending the same again changes nothing."""
-    split_cases(project=call.project, actor=call.me, **call.sent)
-    return _sizes(call)
+    return sizes_and_draws(call)
 
 
 @operation("List the locks", roles=[Role.OWNER], query=Paging, reply=paged(LockSerializer))
@@ -70,7 +63,7 @@ def take_lock(call: Call) -> Lock:
     return lock_test_split(project=call.project, actor=call.me)
 
 
-def _sizes(call: Call) -> dict[str, Any]:
+def sizes_and_draws(call: Call) -> dict[str, Any]:
     sizes = split_sizes(call.project)
     draws = [
         {"test": one.test_share, "reserve": one.reserve_share, "seed": one.seed, "by": one.balanced_by}
@@ -80,6 +73,5 @@ def _sizes(call: Call) -> dict[str, Any]:
 
 
 urlpatterns = [
-    route(f"{PROJECT}/split/", "split", get=read_split, post=draw_split),
     route(f"{PROJECT}/locks/", "locks", get=list_locks, post=take_lock),
 ]

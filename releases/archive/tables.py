@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from django.apps import apps
 from django.db.models import Field, Model
 
-from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Verdict
+from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Showing, Verdict
 from labeling import models as labeling
 from labeling.audit import ROWS_IN_DETAIL
 from labeling.belonging import references
@@ -128,6 +128,7 @@ TABLES = (
     # The cache's key is made from the project's primary key. Kept, it could answer for another project.
     Table("exchanges", Exchange, left_out=("key",)),
     Table("verdicts", Verdict, keys_inside={"exchange_ids": _list_of(Exchange)}),
+    Table("showings", Showing),
     CONSULTATIONS,
     Table("sittings", reports.Sitting),
     Table(

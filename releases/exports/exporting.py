@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from judging.models import JudgeVersion
+from judging.showings import record_showing
 from judging.versions import find_version
 from labeling.audit import record_event
 from labeling.errors import Refused
@@ -86,7 +87,8 @@ def export_table(
     elif judged := scope.evaluation:
         table = verdicts_table(judged.version, scope.judged_cases, up_to=judged.conclusion.last_verdict)
     else:
-        version = _find_judge(project, judge)
+        version = judge_to_export(project, judge)
+        record_showing([version], scope.judged_cases)
         table, part = verdicts_table(version, scope.judged_cases), f"-{version.name}-{version.number}"
     if evaluation is not None:
         part = f"-evaluation-{evaluation}"
@@ -127,7 +129,7 @@ def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
     return (f"{reason} {count:,}." for count, reason in counts if count)
 
 
-def _find_judge(project: Project, name: str) -> JudgeVersion:
+def judge_to_export(project: Project, name: str) -> JudgeVersion:
     names = sorted({*project.judgeversions.values_list("name", flat=True)})
     if not name and len(names) > 1:
         raise Refused(_("Name the judge whose verdicts to export: %s.") % listed(names))

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,12 +10,13 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
+from judging.views.showing import offer_to_split
 from labeling.errors import Refused
 from labeling.files.writing import TableFormat
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import member_or_404, project_page
-from releases.exports.exporting import Export, export_table, scope_of, withheld_from
+from releases.exports.exporting import Export, export_table, judge_to_export, scope_of, withheld_from
 from releases.exports.kinds import MAX_NUMBER, Kind
 
 TABLES = {
@@ -65,7 +67,14 @@ def page(request: HttpRequest, me: Participant) -> HttpResponse:
 @require_GET
 def download(request: HttpRequest, slug: str, table: str, extension: str) -> HttpResponseBase:
     me = member_or_404(request.user, slug, *REPORT_READERS)
-    return _send(request, me, table, extension, **_chosen(request.GET))
+    chosen = _chosen(request.GET)
+    if named_or_404(table, extension)["kind"] == Kind.VERDICTS and chosen["evaluation"] is None:
+        # A judge that cannot be found is refused below.
+        with suppress(Refused):
+            version = judge_to_export(me.project, chosen["judge"])
+            if offer := offer_to_split(request, me, [version], status=409):
+                return offer
+    return _send(request, me, table, extension, **chosen)
 
 
 @require_POST

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from judging.asking import SOURCE_FIELDS
 from judging.models import Verdict
-from judging.results import seen_before_split
+from judging.showings import seen_before_split
 from labeling.drawing import clusters
 from labeling.models import Case, Lock, Project
 from labeling.words import digest

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from judging.versions import add_with_threshold
+from judging.views.showing import offer_to_split
 from judging.views.versions import version_or_404
 from labeling.errors import Refused
 from labeling.models import Participant, Role
@@ -45,6 +46,8 @@ class CostsForm(forms.Form):
 @project_page(*REPORT_READERS)
 def report(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
+    if offer := offer_to_split(request, me, [version]):
+        return offer
     declared = version.definition.costs
     initial = declared.model_dump() | {"bad_share": round(declared.bad_share * 100, 9)} if declared else {}
     form = CostsForm(request.GET if "bad_share" in request.GET else None, initial=initial, label_suffix="")
@@ -65,7 +68,10 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
 def download(request: HttpRequest, me: Participant, name: str, number: int, extension: str) -> HttpResponse:
     if extension not in CONTENT_TYPES:
         raise Http404
-    data = project_report(version_or_404(me, name, number), costs=CostsForm(request.GET).costs)
+    version = version_or_404(me, name, number)
+    if offer := offer_to_split(request, me, [version], status=409):
+        return offer
+    data = project_report(version, costs=CostsForm(request.GET).costs)
     _record_listed(me, data.false_accepts)
     return as_download(data, f"{me.project.slug}-{name}-{number}", extension)
 
@@ -92,6 +98,8 @@ def adopt_threshold(request: HttpRequest, me: Participant, name: str, number: in
 @project_page(*REPORT_READERS)
 def cases(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
+    if offer := offer_to_split(request, me, [version]):
+        return offer
     context = {
         "me": me,
         "version": version,
@@ -110,6 +118,8 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
         raise Http404
     visible = cases_with_open_verdicts(me.project).filter(external_id=external_id)
     get_object_or_404(visible)
+    if offer := offer_to_split(request, me, [version]):
+        return offer
     return render(
         request, "reports/case.html", judged_case(me, version, gather(me.project, visible, version)[0])
     )

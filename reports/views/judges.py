@@ -10,8 +10,10 @@ from django.views.decorators.http import require_safe
 from judging.alterations import PLAIN, alter
 from judging.models import JudgeVersion, Run
 from judging.plans import Plan
-from judging.runs import active_run, estimate_plan
+from judging.runs import active_run
+from judging.splitting import forecast_run
 from judging.versions import find_version
+from judging.views.showing import offer_to_split
 from judging.views.versions import version_or_404
 from labeling.errors import Refused
 from labeling.models import Participant
@@ -33,10 +35,11 @@ CASES_SHOWN = 50
 @project_page(*REPORT_READERS)
 def probes(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
+    second = _other(request, version, "beside")
+    if offer := offer_to_split(request, me, filter(None, [version, second])):
+        return offer
     try:
-        found = survey(
-            version, second=_other(request, version, "beside"), writer_field=request.GET.get("field")
-        )
+        found = survey(version, second=second, writer_field=request.GET.get("field"))
     except Refused:
         raise Http404 from None
     listed = [
@@ -53,7 +56,7 @@ def probes(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     if me.is_owner and version.definition.connection:
         context["active"] = active_run(version)
         try:
-            context["estimate"] = estimate_plan(Plan(version, Run.Purpose.PROBE))
+            context |= vars(forecast_run(Plan(version, Run.Purpose.PROBE)))
         except Refused as refusal:
             context["refusal"] = str(refusal)
     return render(request, "reports/probes.html", context)
@@ -90,6 +93,8 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
     version = version_or_404(me, name, number)
     context: dict[str, Any] = {"me": me, "version": version, "others": _others(version)}
     if before := _other(request, version, "with"):
+        if offer := offer_to_split(request, me, [before, version]):
+            return offer
         found, kind = (
             compare_versions(before, version),
             "fixed" if request.GET.get("show") == "fixed" else "broke",
@@ -112,6 +117,8 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
 @require_safe
 @project_page(*REPORT_READERS)
 def versions(request: HttpRequest, me: Participant) -> HttpResponse:
+    if offer := offer_to_split(request, me, me.project.judgeversions.all()):
+        return offer
     rows = standings(me.project)
     exams = {exam.version_id: exam for exam in me.project.exams.defer("stored_report").order_by("number")}
     context = {

@@ -16,6 +16,7 @@ from judging.checklist.sources import with_item, with_rule
 from judging.models import Connection, Consultation, JudgeVersion
 from judging.versions import versions_named
 from judging.views.gate import CASES_SHOWN, gate_page
+from judging.views.showing import offer_to_split
 from judging.views.versions import version_or_404
 from labeling.background import wake
 from labeling.errors import Refused
@@ -37,6 +38,8 @@ MAP_CASES = 60
 def lab(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     """Htmx asks for one part: the figures under another rule, or one cell of the map."""
     version = _version_with_items(me, name, number)
+    if offer := offer_to_split(request, me, AnswerBook(me.project, version.name).versions):
+        return offer
     part, asked_cell = request.headers.get("HX-Target"), request.GET.get("cell", "")
     cell = _cell(me, version, asked_cell) if asked_cell else None
     if part == "cell":

@@ -8,12 +8,12 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST
 
-from judging.models import Verdict
-from judging.results import count_seen_test_cases
+from judging.showings import count_seen_test_cases, seen_before_split
+from judging.splitting import draw_split
 from labeling.errors import Refused
 from labeling.metadata import Slicing
 from labeling.models import Case, Participant, Role
-from labeling.splits import count_changed_labels, is_outdated, latest_lock, lock_test_split, split_cases
+from labeling.splits import count_changed_labels, is_outdated, latest_lock, lock_test_split
 from labeling.views.access import project_page
 
 
@@ -31,7 +31,7 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
     if form.is_valid():
         asked = form.cleaned_data
         try:
-            split_cases(
+            draw_split(
                 project=project,
                 test=asked["test"] / 100,
                 reserve=asked["reserve"] / 100,
@@ -62,7 +62,7 @@ def split(request: HttpRequest, me: Participant) -> HttpResponse:
         "changed_labels": lock and count_changed_labels(lock),
         "fields": list(Slicing(project.cases.filter(split="").values_list("metadata", flat=True)).fields),
         "seen_test_cases": count_seen_test_cases(project),
-        "has_verdicts": Verdict.objects.filter(project=project, before_split=True).exists(),
+        "seen_unplaced": seen_before_split(project).filter(split="").count(),
     }
     return render(request, "reports/split.html", context, status=422 if form.errors else 200)
 

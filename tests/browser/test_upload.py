@@ -28,5 +28,6 @@ def test_a_teams_own_sheet_becomes_a_report(visit):
     expect_heading(page, "This file is ready to import")
     press(page, "Import")
     follow(page, "Read the report on Juge")
+    press(page, "Show all, without a split")
 
     expect_heading(page, "This judge lets through 100.0% of bad answers.")

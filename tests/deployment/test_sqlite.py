@@ -58,7 +58,7 @@ class Site:
 
     def start_run(self, slug, concurrency):
         judge = f"/projects/{slug}/judges/judge/1/"
-        return self.owner.submit(judge, action=f"{judge}run/", concurrency=concurrency)
+        return self.owner.submit(judge, action=f"{judge}run/", concurrency=concurrency, all=1)
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +107,7 @@ def test_a_call_that_hangs_is_given_up_and_holds_up_nothing_else(site):
     site.sql("UPDATE judging_connection SET key_env = 'HURRIED_KEY'")
     site.install.env |= {"HURRIED_KEY": KEY, "JURAT_CALL_SECONDS": "5"}
 
-    done = site.install.run("judge", "run", "hung", "judge")
+    done = site.install.run("judge", "run", "hung", "judge", "--all")
 
     over.set()
     assert sorted(asked(site.endpoint)) == [1, 2, 2, 2, 3]

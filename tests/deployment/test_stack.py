@@ -75,7 +75,7 @@ def held(stack):
 
 def start_run_on_its_page(stack, slug):
     judge = f"/projects/{slug}/judges/judge/1/"
-    page = stack.owner.submit(judge, action=f"{judge}run/", concurrency=6)
+    page = stack.owner.submit(judge, action=f"{judge}run/", concurrency=6, all=1)
     assert page.status == 200
     return page
 
@@ -132,7 +132,9 @@ def test_processes_that_share_no_home_migrate_one_database_once(stack):
 
 
 def test_a_command_waits_while_the_workers_share_its_run(stack, held):
-    command = stack.jurat("judge", "run", "shared", "judge", "--concurrency", 6, JUDGE_KEY="never-sent")
+    command = stack.jurat(
+        "judge", "run", "shared", "judge", "--all", "--concurrency", 6, JUDGE_KEY="never-sent"
+    )
     held.wait()
 
     assert (len(held.of(0)), len(held.of(1)), command.process.poll()) == (3, 3, None)

@@ -86,8 +86,8 @@ class Bench:
             build.add_verdicts(self.project, self.verdicts(items))
 
     def try_items(self, edit):
-        for run in start_trials(draft_version(self.project, build.file(self.source(edit)))):
-            finish(run, lanes=4)
+        for launch in start_trials(draft_version(self.project, build.file(self.source(edit)))):
+            finish(launch.run, lanes=4)
 
     def save(self, edit, **consent):
         file = build.file(self.source(edit))

@@ -411,9 +411,9 @@ def test_trials_leave_a_reports_verdicts_alone(fake_llm):
     before = project_report(bench.latest).to_json()
     draft = draft_version(bench.project, build.file(bench.source(checklist("lie", "fuss"))))
 
-    [run] = start_trials(draft)
-    assert start_trials(draft) == [run]
-    finish(run)
+    [launch] = start_trials(draft)
+    assert start_trials(draft) == [launch]
+    finish(launch.run)
 
     assert (start_trials(draft), Verdict.objects.count()) == ([], 16)
     assert project_report(bench.latest).to_json() == before

@@ -21,7 +21,7 @@ from tests.support.needs import ROOT
 
 KEY = "sk-test-0123456789abcdef"
 PASS = verdict(correct="pass")
-RUN = ("judge", "run", "support", "judge", "--concurrency", 3)
+RUN = ("judge", "run", "support", "judge", "--all", "--concurrency", 3)
 OTHER = "name: other\nconnection: local\nmodel: other-model\n"
 VERDICTS = "SELECT id, case_id FROM judging_verdict ORDER BY id"
 CASES = list(range(1, 11))
@@ -218,7 +218,8 @@ def test_two_commands_share_their_connections_limits(ready, fake_llm):
 
     fake_llm.respond = respond
     commands = [
-        ready.start("judge", "run", "support", name, "--concurrency", 8) for name in ("judge", "other")
+        ready.start("judge", "run", "support", name, "--all", "--concurrency", 8)
+        for name in ("judge", "other")
     ]
 
     assert [command.process.wait(PATIENCE_SECONDS) for command in commands] == [0, 0]

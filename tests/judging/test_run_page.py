@@ -36,7 +36,7 @@ def press(client, button, run, **fields):
 
 
 def test_it_refreshes_until_the_last_call_of_a_stopped_run_is_in(client, judge):
-    client.post(reverse("judging:start", args=["support", "judge", 1]), {"concurrency": 2})
+    client.post(reverse("judging:start", args=["support", "judge", 1]), {"concurrency": 2, "all": 1})
     run = Run.objects.get()
     assert "One call goes first" in page_of(client, run)
     under_way = claim(step(run))

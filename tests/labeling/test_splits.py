@@ -2,7 +2,6 @@ from collections import defaultdict
 
 import pytest
 
-from judging.results import count_seen_test_cases
 from labeling.errors import Refused
 from labeling.splits import lock_test_split, split_cases, split_sizes
 from tests.support import build
@@ -128,17 +127,6 @@ def test_a_split_that_cannot_work_is_refused(db, cases, options, cause):
         split_cases(project=project, **{"seed": 1} | options)
 
     assert set(placement(project).values()) <= {""}
-
-
-def test_verdicts_that_could_be_seen_before_the_split_stay_on_record(db):
-    project = build.make_project(cases=10)
-    build.add_verdicts(project, [{"case": f"c{n}", **PASS} for n in range(1, 5)], judge="early")
-    split_cases(project=project, test=0.5, seed=1)
-    build.add_verdicts(project, [{"case": f"c{n}", **PASS} for n in range(1, 11)], judge="late")
-
-    seen = [f"c{n}" for n in range(1, 5) if placement(project)[f"c{n}"] == "test"]
-
-    assert 0 < count_seen_test_cases(project) == len(seen)
 
 
 def lockable(slug, *, label=PASS, answer="Yes.", voter="first", rubric=build.RUBRIC):

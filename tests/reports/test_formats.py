@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from judging.showings import record_showing
 from reports import wording
 from reports.calibration import project_report
 from reports.formats import render_report
@@ -37,6 +38,7 @@ def version(db):
 
 @pytest.fixture
 def viewer(version):
+    record_showing([version], version.project.cases)
     return signed_in(build.member(version.project, "viewer"))
 
 

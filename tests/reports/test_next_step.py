@@ -50,10 +50,10 @@ def test_each_role_is_told_its_next_step_all_round_the_loop(db):
     lock_test_split(project=project)
     assert (steps(owner), steps(viewer)) == (["Add a judge to compare with the labels"], NOTHING)
 
-    build.add_verdicts(project, [{"case": "c1", **PASS}])
+    build.add_verdicts(project, [{"case": "c1", **PASS}, {"case": "c2", **PASS}])
     assert steps(owner) == steps(viewer) == ["See how the judges compare with the labels"]
     build.add_cases(project, [case_row(3)])
-    assert steps(owner)[0] == "1 case has no split, so judges pass it over"
+    assert steps(owner)[0] == "1 case has no split, and gets one at the next run"
 
 
 def test_an_owner_hears_of_disputes_that_nobody_can_rule_on(db):

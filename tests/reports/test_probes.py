@@ -218,7 +218,7 @@ def test_one_click_runs_the_probes_and_each_rate_leads_to_its_cases(fake_llm, co
     version = connected_judge(fake_llm, project=labelled_project(answers(count)))
     client, where = signed_in(member(version.project, "owner")), ["support", "judge", 1]
 
-    client.post(reverse("judging:start", args=where), {"purpose": "probe"})
+    client.post(reverse("judging:start", args=where), {"purpose": "probe", "all": 1})
     finish(Run.objects.get(), lanes=64)
 
     page = client.get(reverse("reports:probes", args=where))

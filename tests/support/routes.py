@@ -102,6 +102,8 @@ ROUTES = [
     Route("reports:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
     Route("reports:lock", OWNER, PROJECT, "post", 302),
     Route("judging:judges", READERS, PROJECT),
+    Route("judging:offer", READERS, PROJECT, "post", 302, {"choice": "show"}),
+    Route("judging:offer", OWNER, PROJECT, "post", 302, {"choice": "split"}),
     Route("judging:new", OWNER, PROJECT),
     Route("judging:new", OWNER, PROJECT, "post", 302, {"source": "name: another"}),
     Route("judging:draft", OWNER, PROJECT, "post", 200, {"source": LIVE_JUDGE}),

@@ -3,6 +3,7 @@
 import json
 
 from judging.checklist.consulting import consult, prepare_consultation
+from judging.showings import record_shown_cases
 from labeling.amendments import amend_vote
 from labeling.discussion import comment
 from labeling.invitations import invite
@@ -51,6 +52,7 @@ def whole_project(llm, slug="support"):
     _release(version, owner, reviewer, experts=(first, second))
     build.add_cases(project, [case_row(8, split="dev", language="ру")])
     build.vote_next(first, FAIL, "Still hidden.")
+    record_shown_cases(project, [project.cases.get(external_id="c1").pk])
     return project
 
 
