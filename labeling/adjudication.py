@@ -21,6 +21,7 @@ from labeling.models import (
     Remark,
     Ruling,
     Vote,
+    cast_by,
 )
 from labeling.notes import check_reason
 from labeling.settling import hold_case, settle
@@ -55,11 +56,11 @@ def disputes_for(person: Participant) -> QuerySet[Case]:
 
 
 def voted_on_by(person: Participant) -> Exists:
-    return Exists(Vote.objects.filter(FRESH, case=OuterRef("pk"), voter=person))
+    return Exists(Vote.objects.filter(FRESH, cast_by(person.pk), case=OuterRef("pk")))
 
 
 def needs_confirming(person: Participant, case: Case) -> bool:
-    outsider = person.is_adjudicator and not case.votes.filter(FRESH, voter=person).exists()
+    outsider = person.is_adjudicator and not case.votes.filter(FRESH, cast_by(person.pk)).exists()
     return not (outsider or works_alone(person))
 
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import CASCADE, CharField, Field, JSONField, TextField
+from django.db.models import CASCADE, CharField, F, Field, JSONField, TextField
 from django.utils.translation import gettext as _
 
 from labeling.accounts import find_user, hold_accounts
 from labeling.audit import record_event
 from labeling.belonging import empty_write_ahead_log, overwrite_freed_space, project_models, rows_of
 from labeling.errors import Refused
-from labeling.members import set_roles
+from labeling.members import VOTER_MARK, set_roles
 from labeling.models import Participant, Project, Tombstone, User
 from labeling.words import listed, quoted
 
@@ -31,39 +31,53 @@ class Anonymised:
 
 
 def anonymise(name: str, *, only_in: Project | None = None) -> Anonymised:
-    """Their account, and everyone of that name in any project. With `only_in`, one who has no account."""
-    name, alias = User.normalize_username(name.strip()), f"anonymous-{token_hex(4)}"
+    """Their account, the voters linked to it, and everyone of that name in any project.
+
+    With `only_in`, just the imported voter of that name there.
+    """
+    name, alias = User.normalize_username(name.strip()), _new_alias()
     overwrite_freed_space()
     with transaction.atomic():
         hold_accounts()
         user = None if only_in else find_user(name)
         people = _find_people(name, user, only_in)
-        spellings = {name, *(person.name for person in people), *_other_names(user)}
+        spellings = {name, *(person.name.removesuffix(VOTER_MARK) for person in people), *_other_names(user)}
         pattern = re.compile(
             rf"(?<![^\W_])({'|'.join(map(re.escape, sorted(spellings, key=len, reverse=True)))})(?![^\W_])",
             re.IGNORECASE,
         )
+        projects: list[Project] = []
         for person in people:
-            _rename(person, alias, pattern)
+            if person.project in projects:
+                _rename(person, _new_alias(), pattern)
+            else:
+                _rename(person, alias, pattern)
+                projects.append(person.project)
         if user:
             _close_account(user, alias)
     empty_write_ahead_log()
-    projects = [person.project for person in people]
     return Anonymised(alias, [project.slug for project in projects], Counter(_mentions(projects, pattern)))
+
+
+def _new_alias() -> str:
+    return f"anonymous-{token_hex(4)}"
 
 
 def _find_people(name: str, user: User | None, only_in: Project | None) -> list[Participant]:
     everyone = (
-        Participant.objects.filter(project__hidden_at=None).select_related("project").order_by("project")
+        Participant.objects.filter(project__hidden_at=None)
+        .select_related("project", "link__person")
+        .order_by("project", F("user").asc(nulls_last=True), "pk")
     )
     people = [
         person
         for person in (everyone.filter(project=only_in) if only_in else everyone)
-        if (user and person.user_id == user.pk) or person.name.casefold() == name.casefold()
+        if (user and person.counted_as.user_id == user.pk)
+        or name.casefold() in (person.name.casefold(), person.name.removesuffix(VOTER_MARK).casefold())
     ]
     if not (people or user):
         raise Refused(_("Nobody is called %s.") % quoted(name))
-    if only_in and any(person.user_id for person in people):
+    if only_in and not (people := [person for person in people if person.user_id is None]):
         raise Refused(
             _("%s has an account, so they are anonymised in every project or in none.") % quoted(name)
         )

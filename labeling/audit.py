@@ -16,6 +16,8 @@ ACTIONS = {
     "roles.changed": (_("People"), _("set the roles of %(participant)s: %(roles)s")),
     "invitation.made": (_("People"), _("made an invitation: %(roles)s")),
     "invitation.withdrawn": (_("People"), _("withdrew an invitation: %(roles)s")),
+    "voter.linked": (_("People"), _("linked %(participant)s to the imported voter %(voter)s")),
+    "voter.unlinked": (_("People"), _("undid the link of %(participant)s to the imported voter %(voter)s")),
     "cases.imported": (_("Imports"), _("imported cases: %(rows)s from %(file)s")),
     "votes.imported": (_("Imports"), _("imported votes: %(rows)s from %(file)s")),
     "labels.imported": (_("Imports"), _("imported labels: %(rows)s from %(file)s")),
@@ -72,6 +74,7 @@ ROWS_IN_DETAIL = {
     "participant": "labeling.Participant",
     "run": "judging.Run",
     "split": "labeling.Split",
+    "voter": "labeling.Participant",
 }
 
 
@@ -89,6 +92,7 @@ def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str
     changes = "; ".join(f"{name.replace('_', ' ')} = {value}" for name, value in sorted(detail.items()))
     names = {
         "participant": people.get(event.detail.get("participant")),
+        "voter": people.get(event.detail.get("voter")),
         "file": files.get(event.detail.get("file")),
     }
     return str(ACTIONS[event.action][1]) % (detail | names | {"changes": changes})

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from labeling.adjudication import ballot_for_ruling, rulable_by, voted_on_by
 from labeling.audit import record_event
 from labeling.errors import Refused
-from labeling.models import Case, Participant, Project, Remark, Vote
+from labeling.models import Case, Participant, Project, Remark, Vote, cast_by
 from labeling.notes import check_note
 from labeling.rubric import Answers
 from labeling.settling import hold_case, record_of, records_of
@@ -19,7 +19,7 @@ from labeling.visibility import may_take_votes, record_sightings, revealed
 
 def open_to_voter(person: Participant) -> QuerySet[Case]:
     """Only once opened for adjudication since they voted. Any sooner, it would give away a peer's vote."""
-    since = Vote.objects.filter(case=OuterRef("pk"), voter=person, step__gte=OuterRef("opened_step"))
+    since = Vote.objects.filter(cast_by(person.pk), case=OuterRef("pk"), step__gte=OuterRef("opened_step"))
     return revealed(person.project.asked_cases).filter(
         voted_on_by(person), ~Exists(since), opened_at__isnull=False
     )

@@ -50,11 +50,14 @@ class Dossier:
             raise ValueError("a case that still needs votes has no dossier")
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
         self._told = Q() if named else FRESH
-        votes = case.votes.filter(self._told).select_related("voter", "rubric_version", "assignment")
+        votes = case.votes.filter(self._told).select_related(
+            "voter__link__person", "rubric_version", "assignment"
+        )
         cast = list(votes.order_by("pk"))
         self._votes = [] if may_take_votes(case) else cast
         voter_ids = list(dict.fromkeys(vote.voter_id for vote in cast))
-        argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=voter_ids)
+        self._people = {vote.voter.counted_as.pk for vote in cast}
+        argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=self._people)
         # Reading only a flag or a skip leaves a later vote blind.
         if self._votes or any(
             rows.filter(self._told).exists() for rows in (argued, case.rulings, case.proposals)
@@ -68,12 +71,15 @@ class Dossier:
 
     def stances(self) -> list[Stance]:
         current, ballot = self._reader.project.rubric_version, self._ballot
-        by_seat: dict[int, Stance] = {}
+        by_person: dict[Participant, Stance] = {}
+        seats: dict[Participant, int] = {}
         for vote in self._votes:
             if vote.step < self._case.doubted_step:
                 continue
             if valid := current.still_valid(vote.answers, vote.rubric_version.number):
-                stance = by_seat.setdefault(self._seats[vote.voter_id], Stance(self._name(vote.voter)))
+                person = vote.voter.counted_as
+                stance = by_person.setdefault(person, Stance(who=""))
+                stance.who, seats[person] = self._name(vote.voter), self._seats[vote.voter_id]
                 answers = ballot.shown_answers(valid)
                 kept = [item for item in stance.evidence if item["criterion"] not in answers]
                 stance.evidence = kept + [
@@ -83,7 +89,7 @@ class Dossier:
                 stance.note = vote.note or (stance.note if vote.revision == 1 else "")
                 stance.blind &= vote.blind
                 stance.sides_seen = self._sides_seen(vote)
-        return [by_seat[seat] for seat in sorted(by_seat)]
+        return [by_person[person] for person in sorted(seats, key=seats.__getitem__)]
 
     def history(self, *, with_votes: bool) -> list[Entry]:
         votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]
@@ -128,7 +134,7 @@ class Dossier:
         if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
             what = _("doubted its earlier label")
             yield Entry(self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False)
-        for remark in self._case.remarks.filter(self._told).select_related("author"):
+        for remark in self._case.remarks.filter(self._told).select_related("author__link"):
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
             timed = self._named if by_expert else self._is_named(remark.author)
@@ -139,13 +145,15 @@ class Dossier:
             yield Entry(remark.step, remark.created_at, who, what, text, timed=timed)
 
     def _decisions(self) -> Iterator[Entry]:
-        for proposal in self._case.proposals.filter(self._told).select_related("author", "rubric_version"):
+        for proposal in self._case.proposals.filter(self._told).select_related(
+            "author__link", "rubric_version"
+        ):
             rule = [proposal.get_bulk_rule_display()] * bool(proposal.bulk_rule)
             entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
             # The audit log says who proposed a rule, so this must not say which voter that is.
             yield replace(entry, who=proposal.author.name) if rule else entry
         told = self._case.rulings.filter(self._told)
-        rulings = list(told.select_related("adjudicator", "rubric_version").order_by("pk"))
+        rulings = list(told.select_related("adjudicator__link__person", "rubric_version").order_by("pk"))
         for ruling in rulings:
             tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(
                 ruling.bulk_rule
@@ -177,11 +185,14 @@ class Dossier:
         return [_("rubric version %d") % row.rubric_version.number] * older
 
     def _is_named(self, person: Participant) -> bool:
-        return self._named or person.pk not in self._seats
+        return self._named or not (person.pk in self._seats or person.pk in self._people)
 
     def _name(self, person: Participant) -> str:
         if self._is_named(person):
-            return person.name
+            return person.counted_as.name
+        # An imported vote is never marked as the reader's, or a link would put a name to anyone's.
+        if person.pk not in self._seats:
+            return _("One of the voters")
         name = _("Voter %d (you)") if person == self._reader else _("Voter %d")
         return name % self._seats[person.pk]
 

@@ -15,23 +15,27 @@ from labeling.audit import record_event
 from labeling.errors import Conflict, Refused
 from labeling.members import grant_roles, hold_project_as
 from labeling.models import Invitation, Participant, Role, User
+from labeling.voters import link_voter, require_unlinked
 from labeling.words import digest
 
 LIFETIME = timedelta(days=7)
 
 
 @transaction.atomic
-def invite(*, owner: Participant, roles: Collection[Role]) -> str:
-    """The link's secret, which cannot be read again."""
+def invite(*, owner: Participant, roles: Collection[Role], voter: Participant | None = None) -> str:
+    """The link's secret, which cannot be read again. Whoever uses it is linked to the imported `voter`."""
     hold_project_as(owner, Role.OWNER)
     if not roles:
         raise Refused(_("Choose at least one role."))
+    if voter:
+        require_unlinked(owner.project, voter)
     secret = secrets.token_urlsafe(24)
     invitation = Invitation.objects.create(
         project=owner.project,
         secret_digest=digest(secret),
         roles=[role for role in Role if role in roles],
         invited_by=owner,
+        voter=voter,
         expires_at=timezone.now() + LIFETIME,
     )
     record_event(owner.project, "invitation.made", actor=owner, roles=invitation.roles)
@@ -66,10 +70,16 @@ def withdraw_all_from(user: User) -> None:
 @transaction.atomic
 def accept(*, invitation: Invitation, user: User) -> Participant:
     invitation.project.hold()
-    if not open_invitations().filter(pk=invitation.pk).delete()[0]:
+    # Read again, as its voter may have been linked to someone else meanwhile.
+    current = open_invitations().filter(pk=invitation.pk).first()
+    if current is None:
         raise Refused(_("This link has been used, or has expired."))
+    current.delete()
     roles = [Role(role) for role in invitation.roles]
-    return grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
+    person = grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
+    if current.voter:
+        link_voter(voter=current.voter, person=person, owner=invitation.invited_by)
+    return person
 
 
 @transaction.atomic

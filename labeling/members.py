@@ -1,6 +1,6 @@
 """Who holds which roles in a project."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,19 +11,20 @@ from labeling.errors import Refused
 from labeling.models import Assignment, Case, Participant, Project, Role, User
 from labeling.settling import settle_again
 
+# They become part of a stored name, so they are not translated.
+MEMBER_MARK = " (member)"
+VOTER_MARK = " (imported)"
+
 
 @transaction.atomic
 def grant_roles(
     *, project: Project, user: User, roles: Iterable[Role], actor: Participant | None = None
 ) -> Participant:
-    """An imported voter of the same name is the same person, who must not vote on a case again."""
     project.hold()
-    person = (
-        project.participants.filter(user=user).first()
-        or participants_by_name(project).get(user.username.casefold())
-        or Participant.objects.create(project=project, name=user.username)
-    )
-    Participant.objects.filter(pk=person.pk).update(user=user)
+    person = project.participants.filter(user=user).first()
+    if person is None:
+        name = member_name(user.username, participants_by_name(project))
+        person = Participant.objects.create(project=project, user=user, name=name)
     set_roles(person=person, roles={*person.roles, *roles}, actor=actor)
     return person
 
@@ -57,6 +58,25 @@ def set_roles(*, person: Participant, roles: Collection[Role], actor: Participan
 
 def participants_by_name(project: Project) -> dict[str, Participant]:
     return {participant.name.casefold(): participant for participant in project.participants.all()}
+
+
+def member_name(username: str, people: Mapping[str, Participant]) -> str:
+    """A member and an imported voter of one name are two people. Whoever comes second gets a mark."""
+    name = username
+    while name.casefold() in people:
+        name += MEMBER_MARK
+    return name
+
+
+def voter_name(in_files: str, people: Mapping[str, Participant]) -> str:
+    """What the voter of this name is called in the project, or will be. It is never a member's name."""
+    name = in_files
+    while (namesake := people.get(name.casefold())) and namesake.user_id:
+        name += VOTER_MARK
+    # The member who had the name may have another by now.
+    if name.casefold() not in people and (name + VOTER_MARK).casefold() in people:
+        return name + VOTER_MARK
+    return name
 
 
 def hold_project_as(person: Participant, role: Role) -> None:

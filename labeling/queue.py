@@ -27,6 +27,7 @@ from labeling.models import (
     Sighting,
     User,
     Vote,
+    cast_by,
 )
 from labeling.notes import check_note, check_reason
 from labeling.prepared import Given, prepared
@@ -169,7 +170,7 @@ def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> l
     answered: Answers = {}
     # Until a question changes its meaning, nobody with a vote that counts is handed the case.
     if case.asking_since > 1:
-        for answers, number in case.votes.filter(FRESH, voter=expert).values_list(
+        for answers, number in case.votes.filter(FRESH, cast_by(expert.pk)).values_list(
             "answers", "rubric_version__number"
         ):
             answered |= version.still_valid(answers, number)
@@ -191,7 +192,7 @@ def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]
 
 def _why_no_slot(expert: Participant, case: Case) -> str:
     asked_since = max(expert.project.rubric_version.meanings.values())
-    if case.votes.filter(FRESH, voter=expert, rubric_version__number__gte=asked_since).exists():
+    if case.votes.filter(FRESH, cast_by(expert.pk), rubric_version__number__gte=asked_since).exists():
         return _("You have already voted on this case, and that vote stands.")
     if case.remarks.filter(FRESH, author=expert, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]).exists():
         return _("You have skipped or flagged this case, so it takes no vote from you.")

@@ -9,7 +9,17 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labeling.batches import batches
 from labeling.inserting import update_rows
-from labeling.models import FRESH, Case, Participant, Project, Remark, RubricVersion, Ruling, Vote
+from labeling.models import (
+    FRESH,
+    Case,
+    Participant,
+    Project,
+    Remark,
+    RubricVersion,
+    Ruling,
+    Vote,
+    person_behind,
+)
 from labeling.prepared import Given, prepared
 from labeling.standing import Record, Standing, Team, standing_of
 
@@ -111,7 +121,7 @@ def _votes_needed(cases: Given) -> QuerySet[Case, tuple[int, int]]:
 @prepared
 def _votes(cases: Given) -> QuerySet[Vote, Any]:
     votes = Vote.objects.filter(FRESH, case__in=cases).order_by("pk")
-    return votes.values_list("case", "voter", "answers", "rubric_version__number")
+    return votes.values_list("case", person_behind("voter"), "answers", "rubric_version__number")
 
 
 @prepared

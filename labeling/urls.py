@@ -23,6 +23,7 @@ urlpatterns = [
     path("settings/", projects.settings, name="settings"),
     path("people/", people.people, name="people"),
     path("people/<int:person_id>/", people.change_roles, name="roles"),
+    path("voters/<int:voter_id>/", people.change_link, name="voter"),
     path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
     path("log/", log.audit_log, name="log"),
 ]

@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 from judging.models import JudgeVersion
 from judging.results import NO_RESULT, Result, results_of
 from labeling.case_text import inline_text
-from labeling.models import Case, Lock, Project, RubricVersion, Vote
+from labeling.models import Case, Lock, Project, RubricVersion, Vote, person_behind
 from labeling.rubric import Answers, Rubric
 from labeling.visibility import revealed
 
@@ -138,7 +138,7 @@ def _read(
     complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
     blind = Vote.objects.filter(case__in=complete, blind=True).order_by("pk")
     for case_id, voter, text, number in blind.values_list(
-        "case", "voter__name", Cast("answers", TextField()), "rubric_version__number"
+        "case", person_behind("voter", "name"), Cast("answers", TextField()), "rubric_version__number"
     ).iterator():
         if valid := valid_answers(text, number):
             given = votes[case_id]

@@ -1,4 +1,4 @@
-"""A project's people, and the links that invite more."""
+"""A project's people, its imported voters, and the links that invite more."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from labeling.api.paging import Page, Paging, paged
 from labeling.api.projects import ProjectSerializer
 from labeling.members import set_roles
 from labeling.models import Invitation, Participant, Role
+from labeling.voters import imported_voters, link_voter, unlink_voter
 
 
 class RolesSerializer(serializers.Serializer[Any]):
@@ -24,7 +25,31 @@ class MemberSerializer(RolesSerializer):
     name = serializers.CharField()
 
 
-class InvitationSerializer(RolesSerializer):
+class VoterSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    member = serializers.IntegerField(
+        source="link.person_id", allow_null=True, help_text="Whom they are linked to"
+    )
+    by_name = serializers.BooleanField(
+        source="link.by_name", allow_null=True, help_text="Version 0.1.0 made the link, as the names matched"
+    )
+
+
+class VoterLinkSerializer(serializers.Serializer[Any]):
+    member = serializers.IntegerField(help_text="A member's id")
+
+
+class NewInvitationSerializer(RolesSerializer):
+    voter = serializers.IntegerField(
+        source="voter_id",
+        required=False,
+        allow_null=True,
+        help_text="The id of an imported voter, to whom it links whoever accepts",
+    )
+
+
+class InvitationSerializer(NewInvitationSerializer):
     id = serializers.IntegerField()
     expires_at = serializers.DateTimeField()
 
@@ -56,15 +81,38 @@ def remove_member(call: Call, member_id: int) -> None:
     set_roles(person=_person_or_404(call, member_id), roles=[], actor=call.me)
 
 
+@operation("List the imported voters", roles=[Role.OWNER], query=Paging, reply=paged(VoterSerializer))
+def list_voters(call: Call) -> Page[Participant]:
+    return call.page(imported_voters(call.project))
+
+
+@operation(
+    "Link a member to an imported voter", roles=[Role.OWNER], body=VoterLinkSerializer, reply=VoterSerializer
+)
+def link(call: Call, voter_id: int) -> Participant:
+    """The voter's votes then count as the member's, who is not handed those cases. A name links nobody."""
+    voter, person = _voter_or_404(call, voter_id), _person_or_404(call, call.sent["member"])
+    link_voter(voter=voter, person=person, owner=call.me)
+    return _voter_or_404(call, voter_id)
+
+
+@operation("Undo a link to an imported voter", roles=[Role.OWNER], reply={204: None})
+def unlink(call: Call, voter_id: int) -> None:
+    unlink_voter(voter=_voter_or_404(call, voter_id), owner=call.me)
+
+
 @operation("List the open invitations", roles=[Role.OWNER], query=Paging, reply=paged(InvitationSerializer))
 def list_invitations(call: Call) -> Page[Invitation]:
     return call.page(invitations.open_invitations().filter(project=call.project).order_by("pk"))
 
 
-@operation("Invite someone", roles=[Role.OWNER], body=RolesSerializer, reply={201: LinkSerializer})
+@operation("Invite someone", roles=[Role.OWNER], body=NewInvitationSerializer, reply={201: LinkSerializer})
 def invite(call: Call) -> dict[str, Any]:
     """The link works for one person, for seven days, and is not shown again."""
-    secret = invitations.invite(owner=call.me, roles=_roles(call))
+    voter = None
+    if (voter_id := call.sent.get("voter_id")) is not None:
+        voter = _voter_or_404(call, voter_id)
+    secret = invitations.invite(owner=call.me, roles=_roles(call), voter=voter)
     link = call.request.build_absolute_uri(reverse("join", args=[secret]))
     return vars(_invitation_or_404(secret)) | {"secret": secret, "link": link}
 
@@ -88,6 +136,10 @@ def _person_or_404(call: Call, member_id: int) -> Participant:
     return get_object_or_404(call.project.participants, pk=member_id, user__isnull=False)
 
 
+def _voter_or_404(call: Call, voter_id: int) -> Participant:
+    return get_object_or_404(imported_voters(call.project), pk=voter_id)
+
+
 def _invitation_or_404(secret: str) -> Invitation:
     if (invitation := invitations.find_invitation(secret)) is None:
         raise Http404
@@ -97,6 +149,8 @@ def _invitation_or_404(secret: str) -> Invitation:
 urlpatterns = [
     route(f"{PROJECT}/members/", "members", get=list_members),
     route(f"{PROJECT}/members/<int:member_id>/", "member", put=change_roles, delete=remove_member),
+    route(f"{PROJECT}/voters/", "voters", get=list_voters),
+    route(f"{PROJECT}/voters/<int:voter_id>/link/", "voter_link", put=link, delete=unlink),
     route(f"{PROJECT}/invitations/", "invitations", get=list_invitations, post=invite),
     route(f"{PROJECT}/invitations/<int:invitation_id>/", "invitation", delete=withdraw_invitation),
     route("join/", "join", post=accept_invitation),

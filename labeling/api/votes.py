@@ -11,7 +11,7 @@ from labeling.api.paging import Page, Paging, paged
 from labeling.ballots import CANDIDATE_SHOWN_AS
 from labeling.imports.base import Imported
 from labeling.imports.judgements import LabelImporter, VoteImporter
-from labeling.models import Ruling, Vote
+from labeling.models import Ruling, Vote, person_behind
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import finished_cases, record_sightings
 
@@ -38,7 +38,7 @@ class SaidSerializer(serializers.Serializer[Any]):
 
 
 class StoredVoteSerializer(SaidSerializer):
-    annotator = serializers.CharField(source="voter.name")
+    annotator = serializers.CharField(source="voter.counted_as.name")
     note = serializers.CharField()
     evidence = serializers.ListField(child=serializers.DictField())
     revision = serializers.IntegerField(help_text="Above 1 for an amendment")
@@ -52,7 +52,7 @@ class StoredVoteSerializer(SaidSerializer):
 
 
 class StoredRulingSerializer(SaidSerializer):
-    adjudicator = serializers.CharField(source="adjudicator.name", allow_null=True)
+    adjudicator = serializers.CharField(source="adjudicator.counted_as.name", allow_null=True)
     excluded = serializers.BooleanField()
     cause = serializers.CharField()
     bulk_rule = serializers.CharField()
@@ -62,9 +62,9 @@ class StoredRulingSerializer(SaidSerializer):
 @operation("List the votes", roles=REPORT_READERS, query=VoteFilters, reply=paged(StoredVoteSerializer))
 def list_votes(call: Call) -> Page[Vote]:
     """Every vote with its author, oldest first. Those on a case show once it is settled or excluded."""
-    votes = Vote.objects.select_related("voter", "assignment")
+    votes = Vote.objects.select_related("voter__link__person", "assignment")
     if "annotator" in call.query:
-        votes = votes.filter(voter__name=call.query["annotator"])
+        votes = votes.alias(name=person_behind("voter", "name")).filter(name=call.query["annotator"])
     return _on_finished_cases(call, votes)
 
 
@@ -83,7 +83,7 @@ def import_labels(call: Call) -> tuple[Imported, int]:
 @operation("List the rulings", roles=REPORT_READERS, query=ByCase, reply=paged(StoredRulingSerializer))
 def list_rulings(call: Call) -> Page[Ruling]:
     """With the imported labels, oldest first. The last on a case supersedes those before it."""
-    return _on_finished_cases(call, Ruling.objects.select_related("adjudicator"))
+    return _on_finished_cases(call, Ruling.objects.select_related("adjudicator__link__person"))
 
 
 def _on_finished_cases(call: Call, rows: QuerySet[Said]) -> Page[Said]:

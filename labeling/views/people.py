@@ -1,6 +1,8 @@
-"""A project's people, and the links that invite more."""
+"""A project's people, its imported voters, and the links that invite more."""
 
+from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,10 +15,18 @@ from labeling.errors import Refused
 from labeling.members import set_roles
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
+from labeling.voters import imported_voters, link_voter, unlink_voter
 
 
 def _posted_roles(request: HttpRequest) -> list[Role]:
     return [role for role in Role if role in request.POST.getlist("roles")]
+
+
+def _chosen(request: HttpRequest, field: str, among: QuerySet[Participant]) -> Participant | None:
+    try:
+        return forms.ModelChoiceField(among, required=False).clean(request.POST.get(field))  # type: ignore[no-any-return]
+    except forms.ValidationError:
+        raise Refused(_("That person is not in this project.")) from None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -27,18 +37,23 @@ def people(request: HttpRequest, me: Participant) -> HttpResponse:
     link = ""
     if request.method == "POST":
         try:
-            secret = invitations.invite(owner=me, roles=_posted_roles(request))
+            voter = _chosen(request, "voter", imported_voters(me.project))
+            secret = invitations.invite(owner=me, roles=_posted_roles(request), voter=voter)
         except Refused as refusal:
             messages.error(request, str(refusal))
         else:
             link = request.build_absolute_uri(reverse("join", args=[secret]))
     accounts = me.project.participants.filter(user__isnull=False).order_by("name")
+    voters = list(imported_voters(me.project))
+    open_invitations = invitations.open_invitations().filter(project=me.project)
     context = {
         "me": me,
         "members": [person for person in accounts if person.roles],
         "former": [person.name for person in accounts if not person.roles],
         "roles": list(Role),
-        "invitations": invitations.open_invitations().filter(project=me.project).order_by("pk"),
+        "invitations": open_invitations.select_related("voter").order_by("pk"),
+        "voters": voters,
+        "unlinked": [voter for voter in voters if voter.counted_as == voter],
         "link": link,
     }
     return render(request, "labeling/people.html", context)
@@ -62,6 +77,26 @@ def change_roles(request: HttpRequest, me: Participant, person_id: int) -> HttpR
         messages.success(request, done % person.name)
         if person == me and Role.OWNER not in roles:
             return redirect("projects")
+    return redirect("labeling:people", me.project.slug)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def change_link(request: HttpRequest, me: Participant, voter_id: int) -> HttpResponse:
+    voter = get_object_or_404(imported_voters(me.project), pk=voter_id)
+    names = {"voter": voter.name}
+    try:
+        if "undo" in request.POST:
+            unlink_voter(voter=voter, owner=me)
+            messages.success(request, _("%(voter)s counts as a separate person again.") % names)
+        elif person := _chosen(request, "person", me.project.participants.all()):
+            link_voter(voter=voter, person=person, owner=me)
+            names["person"] = person.name
+            messages.success(request, _("The imported votes of %(voter)s now count as %(person)s's.") % names)
+        else:
+            messages.error(request, _("Choose who %(voter)s is.") % names)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
     return redirect("labeling:people", me.project.slug)
 
 

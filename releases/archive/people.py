@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from labeling.accounts import find_or_create_user, find_user
 from labeling.errors import Refused
-from labeling.members import grant_roles
-from labeling.models import Project, Role, User
+from labeling.members import VOTER_MARK, grant_roles, member_name, participants_by_name
+from labeling.models import Participant, Project, Role, User, VoterLink
 from labeling.words import listed, quoted
 
 
@@ -39,10 +39,37 @@ class Accounts:
             )
             raise Refused(cause % listed(map(quoted, unsure)))
         accounts |= chosen
-        names = [accounts.get(name, name).casefold() for name in had]
+        names = [account.casefold() for account in accounts.values()]
         if twice := [account for account in accounts.values() if names.count(account.casefold()) > 1]:
             raise Refused(_("Two people in the project would be called %s.") % quoted(twice[0]))
         return accounts
+
+
+class LinksByName:
+    """Version 0.1.0 kept a member and an imported voter of one name as one participant. This parts them."""
+
+    def __init__(self, project: Project, had: Mapping[str, str | None]) -> None:
+        """Make it once the participants are stored."""
+        self._project = project
+        self._people = participants_by_name(project)
+        self._members = {person.pk: person for person in self._people.values() if had.get(person.name)}
+        self._voters: dict[int, int] = {}
+
+    def voter_for(self, author_id: int) -> int:
+        """Whom an imported row points to: never a member, but a voter who is linked to them."""
+        if author_id not in self._members:
+            return author_id
+        if author_id not in self._voters:
+            member = self._members[author_id]
+            name = member.name
+            while name.casefold() in self._people:
+                name += VOTER_MARK
+            voter = self._people[name.casefold()] = Participant.objects.create(
+                project=self._project, name=name
+            )
+            VoterLink.objects.create(voter=voter, person=member, by_name=True)
+            self._voters[author_id] = voter.pk
+        return self._voters[author_id]
 
 
 def seat_members(project: Project, accounts: Mapping[str, str]) -> list[User]:
@@ -54,9 +81,9 @@ def seat_members(project: Project, accounts: Mapping[str, str]) -> list[User]:
     )
     for person in people:
         person.user = find_or_create_user(accounts[person.name])
-        # Whoever is later given roles under a participant's name is taken to be that participant.
         if person.user.username.casefold() != person.name.casefold():
             person.name = person.user.username
+        person.name = member_name(person.name, participants_by_name(project))
         person.save()
     if not any(person.is_owner for person in people):
         for user in User.objects.filter(is_operator=True):

@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,13 @@ from labeling.projects import check_slug
 from labeling.settling import settle_after_upgrade
 from labeling.words import listed, quoted
 from releases.archive.container import Archive, Row, open_archive
-from releases.archive.people import Accounts, seat_members
+from releases.archive.people import Accounts, LinksByName, seat_members
 from releases.archive.rows import missing_steps, read_rows
 from releases.archive.tables import CONSULTATIONS, PARTICIPANTS, PROJECT, RUNS, TABLES, Table
 from releases.deletion import abandoned_projects, hidden_slug, remove_rows
+
+# The tables that a file can fill, and the column for the person whom it named.
+AUTHORS = {"votes": "voter", "rulings": "adjudicator"}
 
 
 @dataclass
@@ -128,8 +132,10 @@ class _Unpacking:
     def _settled_in(self, table: Table, row: Row) -> bool:
         """An archive starts no call, and names no endpoint. False for a row that has no place here."""
         if table is PARTICIPANTS and not row.pop("user", None):
-            # Otherwise whoever joins under this name would come by these roles.
+            # Nobody could use them, and cases would wait for an expert who cannot sign in.
             row |= {f"is_{role}": False for role in Role.values}
+        elif (author := AUTHORS.get(table.name)) and row.get("imported") and row.get(author):
+            row[author] = self._links_by_name.voter_for(row[author])
         elif table is RUNS and row.get("state") not in (Run.State.FINISHED, Run.State.STOPPED):
             row |= {
                 "state": Run.State.STOPPED,
@@ -143,6 +149,10 @@ class _Unpacking:
             row["connection"] = self.connections[row["connection"]]
             row["sent_at"] = row.get("sent_at") or timezone.now()
         return True
+
+    @cached_property
+    def _links_by_name(self) -> LinksByName:
+        return LinksByName(self.project, self.had)
 
     def _mark_runs(self) -> None:
         runs = Run.objects.filter(version__project=self.project)

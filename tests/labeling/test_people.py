@@ -13,7 +13,7 @@ from labeling.invitations import accept_as_newcomer, find_invitation, invite, wi
 from labeling.members import set_roles
 from labeling.models import Invitation, Role, User
 from labeling.queue import next_assignment, submit_vote
-from tests.labeling.disputing import afresh, at_once, voted
+from tests.labeling.disputing import afresh, at_once
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -111,14 +111,6 @@ def test_an_existing_name_cannot_be_taken_over_and_the_link_stays_good(db, name,
 
     assert User.objects.get(pk=user.pk).password == user.password
     assert join(link, "another").redirect_chain == [("/projects/support/", 302)]
-
-
-def test_an_imported_voter_who_joins_is_not_asked_the_same_case_again(db):
-    owner = build.member(voted([PASS]), "owner")
-
-    user = joining(owner, "Ann")()
-
-    assert next_assignment(user.participations.get()) is None
 
 
 def test_of_people_who_use_one_link_at_once_one_gets_in(committed_db):

@@ -1,3 +1,4 @@
+from labeling.voters import find_voter, link_voter
 from tests.support.route import ANYONE, OWNER, ROLES, SIGNED_IN, Route
 
 ROUTES = [
@@ -13,6 +14,8 @@ ROUTES = [
     Route("sign_out", SIGNED_IN, method="post", status=302),
     Route("first_account", ANYONE, ("wrong_token",), status=404),
     Route("choose_password", ANYONE, ("wrong_token", "wrong_token")),
+    Route("labeling:voter", OWNER, ("slug", "voter"), "post", 302, lambda scene: {"person": scene.person}),
+    Route("labeling:voter", OWNER, ("slug", "linked_voter"), "post", 302, {"undo": ""}),
 ]
 
 
@@ -20,3 +23,6 @@ def add_to_scene(scene):
     operator = scene.people["owner"].user
     operator.is_operator = True
     operator.save()
+    scene.voter, linked = find_voter(scene.project, "a").pk, find_voter(scene.project, "b")
+    link_voter(voter=linked, person=scene.people["viewer"], owner=None)
+    scene.linked_voter = linked.pk
