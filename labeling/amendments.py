@@ -9,11 +9,10 @@ from labeling.audit import record_event
 from labeling.ballots import Ballot
 from labeling.errors import Conflict
 from labeling.members import hold_project_as
-from labeling.models import FRESH, Assignment, Case, Participant, Role, Vote
+from labeling.models import Assignment, Case, Role, Vote
 from labeling.notes import check_note
 from labeling.settling import hold_case, settle
 from labeling.splits import is_locked
-from labeling.visibility import may_take_votes
 
 
 def latest_vote(assignment: Assignment) -> Vote:
@@ -55,6 +54,7 @@ def amend_vote(
     if cause := why_final(vote, case):
         raise Conflict(cause)
 
+    assignment.refresh_from_db(fields=["counts_seen"])
     amended = Vote.objects.create(
         project=expert.project,
         case=case,
@@ -63,7 +63,7 @@ def amend_vote(
         rubric_version=vote.rubric_version,
         assignment=assignment,
         revision=vote.revision + 1,
-        blind=vote.blind and not _may_know_the_outcome(expert, case),
+        blind=vote.blind and not assignment.counts_seen,
         answers=answers,
         evidence=marked,
         note=note,
@@ -76,11 +76,3 @@ def amend_vote(
 def ballot_to_amend(assignment: Assignment, vote: Vote) -> Ballot:
     answered = [name for name in assignment.questions if name in vote.answers]
     return Ballot(assignment.rubric_version.rubric, answered, assignment.candidate_first)
-
-
-def _may_know_the_outcome(expert: Participant, case: Case) -> bool:
-    """Once a case's votes are in, a count of disputes tells whether a peer disagreed."""
-    sees_disputes = expert.reads_reports or expert.settles_disputes
-    return (
-        sees_disputes and not may_take_votes(case) and case.votes.filter(FRESH).exclude(voter=expert).exists()
-    )

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -14,7 +14,7 @@ from labeling.case_text import inline_text
 from labeling.metadata import SliceKey, Slicing, slices_of
 from labeling.models import Case, Participant
 from labeling.rubric import Answers, Rubric
-from labeling.visibility import browsable
+from labeling.visibility import browsable, record_sightings, revealed
 
 STATES = {
     Case.Status.OPEN.value: Case.Status.OPEN.label,
@@ -23,6 +23,7 @@ STATES = {
     "rejected": _("Rejected"),
     Case.Status.EXCLUDED.value: Case.Status.EXCLUDED.label,
 }
+_TELLING = ("accepted", "rejected", Case.Status.DISPUTED)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Search:
     state: str = ""
     split: str = ""
     part: SliceKey | None = None
+    case_id: str = ""
 
 
 def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
@@ -39,16 +41,27 @@ def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
 
 def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | list[int]":
     """Every word must be in the id, the text or the metadata. Votes and notes are never searched."""
-    cases = browsable(person).order_by("pk")
-    if search.split:
-        cases = cases.filter(split=search.split)
     if search.state and search.state not in STATES:
         return []
+    cases, rubric = browsable(person).order_by("pk"), person.project.rubric
+    # That a case is not among the rejected tells its label as surely as a row would.
+    others = replace(search, state="")
+    if search.state in _TELLING and (person.was_expert or others != Search(split=search.split)):
+        complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
+        record_sightings(person, list(_found(complete, rubric, others)))
+    return _found(cases, rubric, search)
+
+
+def _found(cases: QuerySet[Case], rubric: Rubric, search: Search) -> "QuerySet[Case, int] | list[int]":
+    if search.case_id:
+        cases = cases.filter(external_id=search.case_id)
+    if search.split:
+        cases = cases.filter(split=search.split)
     by_label = search.state in ("accepted", "rejected")
     if search.state:
         cases = cases.filter(status=Case.Status.SETTLED if by_label else search.state)
     if by_label or search.part or search.words.strip():
-        return sorted(_matching(cases, person.project.rubric, search))
+        return sorted(_matching(cases, rubric, search))
     return cases.values_list("pk", flat=True)
 
 

@@ -9,7 +9,7 @@ from django.utils.timezone import now
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
-from labeling.models import FRESH, Case, Participant, Project, Remark, Sighting, Vote
+from labeling.models import FRESH, Assignment, Case, Participant, Project, Remark, Sighting, Vote
 from labeling.words import fold
 
 
@@ -90,6 +90,32 @@ def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> 
         record_sightings(
             person, person.project.cases.filter(external_id__in=batch).values_list("pk", flat=True)
         )
+
+
+def record_counts_seen(person: Participant) -> None:
+    """Once a case's votes are in, a count of labels or disputes can tell a voter whether a peer disagreed.
+
+    So an amendment after that is not blind. An expert with no other role is shown no such count.
+    """
+    if not (person.was_expert and (person.reads_reports or person.settles_disputes)):
+        return
+    peers = Vote.objects.filter(FRESH, case=OuterRef("case")).exclude(voter=person)
+    counted = person.assignments.filter(Exists(peers), state=Assignment.State.VOTED, counts_seen=False)
+    counted = counted.exclude(case__status=Case.Status.OPEN).exclude(case__dispute=Case.Dispute.FLAGGED)
+    # Asked first, since on SQLite even an update of nothing waits its turn to write.
+    if counted.exists():
+        counted.update(counts_seen=True)
+
+
+def hidden_from_imports(project: Project, cases: QuerySet[Case]) -> set[int]:
+    """Those whose votes and labels no file is compared with: the outcome would confirm a guess.
+
+    They are the unsettled ones, and those that an owner who also labels has not been shown.
+    """
+    hidden = Q(status__in=Case.UNSETTLED)
+    for owner in project.participants.filter(is_owner=True, was_expert=True):
+        hidden |= ~Q(Exists(Sighting.objects.filter(participant=owner, case=OuterRef("pk"))))
+    return set(cases.filter(hidden).values_list("pk", flat=True))
 
 
 def may_read_doubt(reader: Participant, doubt: Remark) -> bool:

@@ -71,10 +71,30 @@ def one_class_dominates(answers: Iterable[object]) -> bool:
     return bool(counts) and max(counts.values()) >= DOMINANT_SHARE * counts.total()
 
 
+def joined_votes(case: Evidence, scale: Scale) -> list[Answers]:
+    """Whole sets of answers, made of those that are not: a question asked again may go to another expert.
+
+    They are joined in the order of voting. Being no one person's, they belong to no pair of people.
+    """
+    parts = [
+        answers for answers in case.votes.values() if any(name not in answers for name in scale.questions)
+    ]
+    if not parts:
+        return []
+    columns = [[answers[name] for answers in parts if name in answers] for name in scale.questions]
+    return [dict(zip(scale.questions, row, strict=True)) for row in zip(*columns, strict=False)]
+
+
+def count_decided(case: Evidence, scale: Scale) -> int:
+    return sum(
+        scale.read(answers) is not None for answers in [*case.votes.values(), *joined_votes(case, scale)]
+    )
+
+
 def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
     """Disputed cases count too: leaving them out would make any team look unanimous."""
     by_pair: dict[tuple[str, str], list[tuple[Pair, str]]] = defaultdict(list)
-    by_case, uncertain = [], 0
+    by_case, agreeing, uncertain = [], [], 0
 
     # Few sets of answers are possible, and each is read once.
     @cache
@@ -88,7 +108,12 @@ def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
             uncertain += is_uncertain
             if number is not None:
                 decided[voter] = number
-        by_case.append(list(decided.values()))
+        numbers = list(decided.values())
+        for answers in joined_votes(case, scale):
+            if (number := read(*answers.items())[0]) is not None:
+                numbers.append(number)
+        by_case.append(numbers)
+        agreeing += [(first == second, case.group) for first, second in combinations(numbers, 2)]
         for a, b in combinations(sorted(decided), 2):
             by_pair[a, b].append(((decided[a], decided[b]), case.group))
 
@@ -97,9 +122,7 @@ def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
         comparison = compare(paired, scale)
         pairs.append(VoterPair(a, b, len(paired), comparison.raw_agreement, comparison.kappa, comparison.ac1))
     return Humans(
-        raw_agreement=grouped_rate(
-            (a == b, group) for paired in by_pair.values() for (a, b), group in paired
-        ),
+        raw_agreement=grouped_rate(agreeing),
         alpha=krippendorff_alpha(by_case, classes=scale.classes, ordered=scale.ordered),
         pairs=pairs,
         uncertain=uncertain,

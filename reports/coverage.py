@@ -1,16 +1,18 @@
 """What the calibration set holds and lacks, and whether it has enough bad answers to test a budget."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from labeling.browsing import state_of
 from labeling.case_text import inline_text
 from labeling.metadata import Slicing, slices_of
-from labeling.models import Case, Project
-from labeling.visibility import is_split
+from labeling.models import Case, Participant, Project
+from labeling.rubric import Rubric
+from labeling.visibility import is_split, record_sightings
 from labeling.words import fold
 from stats.planning import cases_needed
 from stats.rates import grouped_rate
@@ -74,12 +76,7 @@ def coverage_of(project: Project, *, budget: float) -> Coverage:
         state = state_of(rubric, case.status, case.label)
         states.append(state)
         metadata.append(case.metadata)
-        length = max(len(inline_text(case.content[field])) for field in rubric.answer_fields)
-        measured = (
-            {"short"} if length < SHORT_CHARACTERS else {"long"} if length >= LONG_CHARACTERS else set()
-        )
-        named = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
-        for kind in KINDS.keys() & (measured | named):
+        for kind in _kinds_of(case, rubric):
             of_kind[kind].append(state)
         if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
             rejected_groups.append(case.group_key)
@@ -103,6 +100,38 @@ def coverage_of(project: Project, *, budget: float) -> Coverage:
         needed=cases_needed(budget),
         needed_with_one_error=cases_needed(budget, errors=1),
     )
+
+
+def record_one_sided_slices(reader: Participant, cases: QuerySet[Case]) -> None:
+    """For a page that counts labels by slice. Where a slice's are all alike, that shows each of them."""
+    if not reader.was_expert:
+        return
+    rubric = reader.project.rubric
+    labels, metadata = [], []
+    of_kind: dict[str, list[int]] = defaultdict(list)
+    for position, case in enumerate(cases.exclude(status=Case.Status.EXCLUDED).iterator()):
+        labels.append((case.pk, rubric.accepts(case.label or {})))
+        metadata.append(case.metadata)
+        for kind in ("all", *_kinds_of(case, rubric)):
+            of_kind[kind].append(position)
+    shown: set[int] = set()
+    for slices in (of_kind, *Slicing(metadata).fields.values()):
+        for positions in slices.values():
+            found = (labels[position] for position in positions)
+            labelled = {pk: accepted for pk, accepted in found if accepted is not None}
+            if len(set(labelled.values())) == 1:
+                shown.update(labelled)
+    record_sightings(reader, sorted(shown))
+
+
+def _kinds_of(case: Case, rubric: Rubric) -> set[str]:
+    found = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
+    length = max(len(inline_text(case.content[field])) for field in rubric.answer_fields)
+    if length < SHORT_CHARACTERS:
+        found.add("short")
+    elif length >= LONG_CHARACTERS:
+        found.add("long")
+    return found & KINDS.keys()
 
 
 def _tally(name: str, states: Iterable[str]) -> Tally:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from labeling.models import Cause, Project, Ruling
+from labeling.models import Case, Cause, Project, Ruling
 from labeling.rubric import UNCERTAIN
 from reports import agreement
 from reports.data import Humans
@@ -31,12 +31,18 @@ class QuestionAgreement:
 
 @dataclass(frozen=True)
 class PeoplesAgreement:
-    """The questions come weakest first."""
+    """The questions come weakest first.
+
+    Of the cases whose votes are in, `joined` have different people's answers to different questions, and
+    `unpaired` lack the two blind and certain votes that agreement on accept or reject takes.
+    """
 
     decision: Humans
     questions: list[QuestionAgreement]
     withheld: int
     not_blind: int
+    joined: int
+    unpaired: int
 
     @property
     def unmeasured(self) -> list[str]:
@@ -45,7 +51,7 @@ class PeoplesAgreement:
 
 
 def peoples_agreement(project: Project) -> PeoplesAgreement:
-    cases = gather(project, project.cases)
+    cases = gather(project, project.cases.exclude(dispute=Case.Dispute.FLAGGED))
     rulings = Ruling.objects.filter(case__case_set=project.calibration_set).order_by("pk")
     # A superseding ruling explains itself. The first one says what caused the dispute.
     first_to_last = rulings.values_list("case", "cause", "rubric_version__number")
@@ -62,11 +68,14 @@ def peoples_agreement(project: Project) -> PeoplesAgreement:
             QuestionAgreement(name, criterion.question, humans, causes.total(), by_cause, causes[""])
         )
 
+    decision = agreement.decision_scale(project.rubric)
     return PeoplesAgreement(
-        decision=agreement.between_people(cases, agreement.decision_scale(project.rubric)),
+        decision=agreement.between_people(cases, decision),
         questions=sorted(questions, key=_weakest_first),
         withheld=project.cases.count() - len(cases),
         not_blind=count_not_blind(project.cases),
+        joined=sum(bool(agreement.joined_votes(case, decision)) for case in cases),
+        unpaired=sum(agreement.count_decided(case, decision) < 2 for case in cases),
     )
 
 

@@ -10,6 +10,7 @@ A function gives what its `reply` serializer shows, or that and a status, or a w
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
@@ -37,7 +38,7 @@ from labeling.api.errors import ErrorSerializer
 from labeling.api.paging import Page, page_of
 from labeling.models import Participant, Project, Role, User
 from labeling.prepared import Given, prepared
-from labeling.views.access import member_or_404, signed_in
+from labeling.views.access import member_or_404, signed_in, visiting
 from labeling.words import listed
 
 T = TypeVar("T")
@@ -84,7 +85,8 @@ class Operation:
         bodies.check_size(request, self.limit)
         call.sent = self._read_body(request)
 
-        result = self.run(call, **place)
+        with visiting(request, call.me) if self.roles else nullcontext():
+            result = self.run(call, **place)
         if isinstance(result, HttpResponseBase):
             return result
         shown, status = result if type(result) is tuple else (result, next(iter(self.replies)))

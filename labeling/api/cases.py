@@ -50,12 +50,14 @@ class ReasonSerializer(serializers.Serializer[Any]):
 def list_cases(call: Call) -> Page[dict[str, Any]]:
     """If you are also an expert, the cases that still take votes are left out."""
     asked, cases = call.query, browsable(call.me).order_by("pk")
-    exact = {"external_id": asked.get("id"), "split": asked.get("split")}
-    keys = cases.filter(**{name: value for name, value in exact.items() if value}).values_list(
-        "pk", flat=True
+    search = Search(
+        words=asked.get("q", ""),
+        state=asked.get("state", ""),
+        split=asked.get("split", ""),
+        part=asked.get("slice"),
+        case_id=asked.get("id", ""),
     )
-    search = Search(asked.get("q", ""), asked.get("state", ""), part=asked.get("slice"))
-    page = call.page(keys if search == Search() else sorted({*keys} & {*find_cases(call.me, search)}))
+    page = call.page(find_cases(call.me, search))
     return page.showing(_shown(call, list(cases.filter(pk__in=page.results))))
 
 

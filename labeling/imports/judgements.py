@@ -22,6 +22,7 @@ from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
 from labeling.steps import end_step
+from labeling.visibility import hidden_from_imports
 from labeling.words import fold, quoted
 
 
@@ -61,15 +62,11 @@ class _Stored:
     from_this_file: bool = False
 
     def contradicts(self, answers: Answers) -> bool:
-        # Comparing with a vote cast here would tell whoever imports what that hidden vote says.
-        return any(
-            name in self.cast_here or self.answers.get(name, answer) != answer
-            for name, answer in answers.items()
-        )
+        return any(self.answers.get(name, answer) != answer for name, answer in answers.items())
 
 
 class _PeoplesImporter(CaseTableImporter[M]):
-    blank_rows = 0
+    blank_rows = uncompared = 0
 
     @cached_property
     def _people(self) -> dict[str, Participant]:
@@ -80,6 +77,14 @@ class _PeoplesImporter(CaseTableImporter[M]):
         cases = self.project.cases.filter(pk__in=self.case_ids.values())
         self._closed = self._closed_among(cases)
         self._steps = dict(cases.filter(step__gt=0).values_list("pk", "step"))
+        self._hidden = hidden_from_imports(self.project, cases)
+
+    def may_compare(self, case_id: int, stored: _Stored, answers: Answers) -> bool:
+        """Where it may not, the stored answers stand whatever the row says, and a note counts the row."""
+        if case_id not in self._hidden:
+            return True
+        self.uncompared += not stored.answers.keys().isdisjoint(answers)
+        return False
 
     def require_open(self, case_id: int) -> None:
         """So that a preview shows it. `publish` looks again, with the project held."""
@@ -150,6 +155,12 @@ class _PeoplesImporter(CaseTableImporter[M]):
         yield from super().notes()
         if self.blank_rows:
             yield _("Rows with no answers, passed over: %d.") % self.blank_rows
+        if self.uncompared:
+            note = _(
+                "Rows for which hidden answers are already stored: %d. "
+                "Those stand, and the rows were not compared with them."
+            )
+            yield note % self.uncompared
 
     @abstractmethod
     def check_against_live_work(self) -> None:
@@ -204,7 +215,8 @@ class VoteImporter(_PeoplesImporter[Vote]):
         if first := self.seen.add((case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
-        if stored.contradicts(answers) or not (new or stored.from_this_file or note == stored.note):
+        differs = stored.contradicts(answers) or not (new or stored.from_this_file or note == stored.note)
+        if stored.cast_here & answers.keys() or (self.may_compare(case_id, stored, answers) and differs):
             raise Refused(_("%s is already stored, and votes are never overwritten.") % _vote_in(row))
         if stored.from_this_file or not new:
             self.result.unchanged += 1
@@ -262,7 +274,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             raise Refused(self.repeat_of(what, first))
         if self._excluded.get(case_id):
             raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
-        if stored.contradicts(answers):
+        if self.may_compare(case_id, stored, answers) and stored.contradicts(answers):
             raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
         if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
@@ -276,7 +288,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             adjudicator=self.person(name) if name else None,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            answers=stored.answers | answers,
+            answers=answers | stored.answers,
             reason=row.text("reason"),
         )
 

@@ -80,8 +80,8 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         if case in cases:
             said = (from_json(answers), from_json(evidence), note)
             side = CANDIDATE_SHOWN_AS[first]
-            marks = (revision, blind, source is not None, number, when, side, step)
-            cast[case, name].append(_Cast(*said, *marks))
+            vote = _Cast(*said, revision, blind, source is not None, number, when, side, step)
+            cast[case, name].append(vote)
     return cast
 
 

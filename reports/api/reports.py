@@ -9,8 +9,9 @@ from judging.urls import VERSION
 from judging.views.versions import version_or_404
 from labeling.api.base import PROJECT, Call, operation, route
 from labeling.models.people import REPORT_READERS
-from labeling.visibility import record_sightings_by_id
+from labeling.visibility import record_sightings_by_id, tuning_cases
 from reports.calibration import project_report
+from reports.coverage import record_one_sided_slices
 from reports.people import peoples_agreement
 
 
@@ -19,6 +20,7 @@ def read_report(call: Call, name: str, number: int) -> dict[str, Any]:
     """On dev, or on all cases before a split. It is the JSON that `jurat report` prints."""
     report = project_report(version_or_404(call.me, name, number))
     record_sightings_by_id(call.me, (summary.case for summary in report.false_accepts))
+    record_one_sided_slices(call.me, tuning_cases(call.project))
     return asdict(report)
 
 

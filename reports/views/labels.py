@@ -61,4 +61,5 @@ def coverage(request: HttpRequest, me: Participant) -> HttpResponse:
             "few": coverage_rules.FEW,
         },
     }
+    coverage_rules.record_one_sided_slices(me, me.project.cases)
     return render(request, "reports/coverage.html", context)

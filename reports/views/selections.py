@@ -80,7 +80,8 @@ def listing(
         *(query.get(key, "") for key in ("on", "label", "judge"))
     )
     page = Paginator([case for case in cases if selection.holds(case)], PAGE_SIZE).get_page(query.get("page"))
-    record_sightings(me, [case.pk for case in page])
+    # In a slice, which may be of one case, being absent from a list tells a label too.
+    record_sightings(me, [case.pk for case in (cases if where else page)])
     return {
         "selections": {
             key: one for key, one in SELECTIONS.items() if one.is_always_offered or any(map(one.holds, cases))

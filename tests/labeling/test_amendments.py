@@ -46,7 +46,7 @@ def test_an_amendment_is_a_new_revision_that_settles_the_case_afresh(db):
 
     assert voted.amend(YES, note="I misread it.") == amended
     history = voted.me.votes.order_by("pk").values_list("revision", "answers", "blind")
-    assert list(history) == [(1, NO, True), (2, YES, False)]
+    assert list(history) == [(1, NO, True), (2, YES, True)]
     assert voted.project.cases.values_list("label", "vote_count").get() == (YES, 2)
 
 
@@ -156,15 +156,18 @@ def test_an_imported_vote_by_someone_who_saw_others_is_not_blind(db):
 
 
 @pytest.mark.parametrize("role", ["expert", "consensus", "adjudicator", "owner", "reviewer", "viewer"])
-def test_amending_to_match_a_peer_raises_no_agreement_if_one_can_count_disputes(db, role):
+@pytest.mark.parametrize("page", ["label/", ""])
+def test_an_amendment_is_blind_until_its_author_has_seen_a_count(db, role, page):
     voted = Voted(mine=NO)
     configure(voted.owner, by_consensus=role == "consensus")
     set_roles(person=fresh(voted.me), roles={"expert", role} - {"consensus"})
+    signed_in(voted.me).get(f"/projects/support/{page}")
 
     amended = voted.amend(YES)
 
     [evidence] = gather(voted.project, voted.project.cases)
-    assert (amended.blind, evidence.votes["me"]) == ((True, YES) if role == "expert" else (False, NO))
+    counted = page == "" and role != "expert"
+    assert (amended.blind, evidence.votes["me"]) == ((False, NO) if counted else (True, YES))
     assert evidence.label == YES
     set_roles(person=fresh(voted.me), roles=["expert"])
     assert voted.amend(RUDE).blind == amended.blind
@@ -176,5 +179,6 @@ def test_an_owners_amendment_is_blind_with_no_peer_or_with_votes_still_to_come(d
     vote = build.vote_next(build.member(project, "me", "expert", "owner"), NO)
     for peer in experts(project, peers):
         build.vote_next(peer, YES)
+    signed_in(vote.voter).get("/projects/support/")
 
     assert amend_vote(assignment=vote.assignment, answers=YES).blind

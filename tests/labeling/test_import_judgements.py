@@ -120,6 +120,7 @@ def test_importing_again_adds_only_what_is_new(project, add):
 )
 def test_a_bad_row_is_refused_with_its_line(project, add, row, cause):
     add(project, [vote("c1", "a")])
+    add_votes(project, [vote("c1", "peer")])
     before = standings(project)
 
     assert refusal(add, project, [vote("c2", "a"), row]) == f"rows.jsonl, line 2: {cause}"

@@ -2,10 +2,11 @@ import pytest
 
 from labeling.amendments import amend_vote
 from labeling.bulk_rulings import last_vote_in, rule_in_bulk
+from labeling.queue import next_assignment, submit_vote
 from labeling.visibility import record_sightings
 from reports.people import peoples_agreement
 from tests.labeling.disputing import GRADED, decide, graded, voted
-from tests.labeling.voting import fresh, revise
+from tests.labeling.voting import TWO, YES, fresh, revise
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -107,3 +108,35 @@ def test_a_rewritten_question_with_no_blind_votes_is_not_called_sound(db, levels
 
     assert "Agreement is unknown on safe" in page
     assert ("Question by question" in page, "pairs of votes agree" in page) == (True, False)
+
+
+@pytest.mark.parametrize("asked_again", [("ann", "ben"), ("ann", "cyd"), ("cyd", "dee")])
+def test_a_case_counts_whoever_answers_its_reworded_question(db, asked_again):
+    project = build.make_project(rubric=TWO, cases=6)
+    team = {name: build.member(project, name, "expert") for name in ("ann", "ben", "cyd", "dee")}
+    for name in ["ann", "ben"] * 6:
+        build.vote_next(team[name], YES)
+    revise(build.member(project, "owner"), "polite")
+    for name, answers in zip(asked_again, ("yyyynn", "ynnnnn"), strict=True):
+        given = dict(zip(project.cases.order_by("pk").values_list("pk", flat=True), answers, strict=True))
+        while assignment := next_assignment(fresh(team[name])):
+            submit_vote(
+                assignment=assignment, answers={"polite": {"y": "yes", "n": "no"}[given[assignment.case_id]]}
+            )
+
+    page = page_of(project)
+
+    agreement = page.context["agreement"]
+    polite, decision = agreement.questions[0], agreement.decision
+    assert (polite.disputes, decision.raw_agreement.count, decision.raw_agreement.n) == (3, 3, 6)
+    assert decision.alpha.value == pytest.approx(polite.humans.alpha.value)
+    assert agreement.unpaired == 0
+    assert ("On 6 cases, a question was asked again" in words_of(page)) == (asked_again != ("ann", "ben"))
+    assert "50% of pairs of votes agree" in words_of(page).replace("50.0%", "50%")
+
+
+def test_the_page_counts_the_cases_that_it_cannot_compare(db):
+    project = voted([PASS, FAIL], [PASS, {"correct": "uncertain"}], [PASS])
+    build.add_labels(project, [{"case": "c3", **PASS}])
+
+    assert "2 cases are left out of agreement on accept or reject" in words_of(page_of(project))
