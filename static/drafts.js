@@ -15,27 +15,54 @@ function withStorage(work) {
 const fieldsOf = (form) => [...form.elements].filter(({ name }) => name && !["csrfmiddlewaretoken", "seen", "votes_cast"].includes(name));
 const isTicked = (field) => ["radio", "checkbox"].includes(field.type);
 
+function valuesOf(form) {
+  const filled = fieldsOf(form).filter((field) => !isTicked(field) || field.checked);
+  return Object.fromEntries(filled.map(({ name, value }) => [name, value]));
+}
+
+function fill(form, values) {
+  for (const field of fieldsOf(form)) {
+    if (isTicked(field)) field.checked = values[field.name] === field.value;
+    else field.value = values[field.name] ?? field.value;
+  }
+  form.dispatchEvent(new Event("input"));
+}
+
+// A form that revises something stored opens on that. A draft would pass for it, so it is only offered,
+// unless it has just been sent and did not get through.
+function restore(form, key) {
+  const draft = JSON.parse(localStorage.getItem(key));
+  const offer = form.querySelector("[data-offers-draft]");
+  if (!draft) return;
+  if (!offer || sessionStorage.getItem(SENT) === key) return fill(form, draft.values);
+  offer.hidden = false;
+  offer.querySelector("button").addEventListener("click", () => fill(form, draft.values));
+}
+
 export function keepDraft(form) {
   const key = PREFIX + form.dataset.draft;
-  withStorage(() => {
-    const draft = JSON.parse(localStorage.getItem(key));
-    for (const field of draft ? fieldsOf(form) : []) {
-      if (isTicked(field)) field.checked = draft.values[field.name] === field.value;
-      else field.value = draft.values[field.name] ?? field.value;
+  const bench = form.closest("#workbench");
+  // After a refusal the form holds what was refused, which is stored nowhere.
+  const stored = "refused" in form.dataset ? null : JSON.stringify(valuesOf(form));
+  form.addEventListener("input", () => {
+    const values = valuesOf(form);
+    const isChanged = JSON.stringify(values) !== stored;
+    withStorage(() => {
+      if (isChanged) localStorage.setItem(key, JSON.stringify({ at: Date.now(), values }));
+      else localStorage.removeItem(key);
+    });
+    form.querySelector("[data-offers-draft]")?.remove();
+    for (const words of bench.querySelectorAll("[data-if-changed]")) {
+      words.dataset.ifUnchanged ??= words.textContent;
+      words.textContent = isChanged ? words.dataset.ifChanged : words.dataset.ifUnchanged;
     }
   });
-  form.addEventListener("input", () => {
-    const filled = fieldsOf(form).filter((field) => !isTicked(field) || field.checked);
-    const values = Object.fromEntries(filled.map(({ name, value }) => [name, value]));
-    withStorage(() => localStorage.setItem(key, JSON.stringify({ at: Date.now(), values })));
-  });
+  withStorage(() => restore(form, key));
   // Skipping or flagging ends a draft too.
-  const bench = form.closest("#workbench");
   bench.addEventListener("submit", () => withStorage(() => sessionStorage.setItem(SENT, key)));
   for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
     bench.addEventListener(failure, () => withStorage(() => sessionStorage.removeItem(SENT)));
   }
-  // An amendment that was given up would otherwise come back, looking like the stored vote.
   bench.querySelector("[data-discards]")?.addEventListener("click", () => withStorage(() => localStorage.removeItem(key)));
 }
 

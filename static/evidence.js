@@ -2,6 +2,7 @@
 // Offsets count code points, where the DOM counts UTF-16 units.
 const codePoints = (text) => [...text].length;
 const units = (text, points) => [...text].slice(0, Math.max(points, 0)).join("").length;
+const runsOf = ({ field, part }) => [...document.querySelectorAll(`[data-field="${CSS.escape(field)}"][data-part="${Number(part)}"] [data-at]`)];
 
 // The selected part of one passage, turn or answer. Of a selection that runs over several, the first.
 export function selectedText() {
@@ -9,6 +10,7 @@ export function selectedText() {
   if (selection.isCollapsed) return null;
   const range = selection.getRangeAt(0);
   let found = null;
+  let previous = null;
   for (const run of document.querySelectorAll("[data-field] [data-at]")) {
     const node = run.firstChild;
     if (!range.intersectsNode(node) || !run.checkVisibility()) continue;
@@ -19,16 +21,17 @@ export function selectedText() {
     if (found && (found.field !== field || found.part !== Number(part))) break;
     const at = Number(run.dataset.at);
     found ??= { field, part: Number(part), start: at + codePoints(node.data.slice(0, from)), quote: "" };
-    found.quote += (found.quote && at > found.end ? " " : "") + node.data.slice(from, to);
+    found.quote += (previous && previous.nextSibling !== run ? " " : "") + node.data.slice(from, to);
     found.end = at + codePoints(node.data.slice(0, to));
+    previous = run;
   }
   return found;
 }
 
 function highlight(evidence, name = "evidence") {
   const ranges = [];
-  for (const { field, part, start, end } of evidence) {
-    for (const run of document.querySelectorAll(`[data-field="${CSS.escape(field)}"][data-part="${Number(part)}"] [data-at]`)) {
+  for (const { start, end, ...place } of evidence) {
+    for (const run of runsOf(place)) {
       const at = Number(run.dataset.at);
       const range = new Range();
       range.setStart(run.firstChild, units(run.textContent, start - at));
@@ -46,8 +49,9 @@ export function setUpEvidence(form) {
   highlight(JSON.parse(document.querySelector("[data-quoted]")?.dataset.quoted || "[]"), "quoted");
   if (!store) return highlight(JSON.parse(document.querySelector("[data-marked]")?.dataset.marked || "[]"));
 
-  let evidence = JSON.parse(store.value);
+  let evidence;
   const show = () => {
+    evidence = JSON.parse(store.value);
     for (const question of form.querySelectorAll("[data-criterion]")) {
       const own = evidence.filter(({ criterion }) => criterion === question.dataset.criterion);
       question.querySelector(".quotes").replaceChildren(...own.map(quoteOf));
@@ -55,14 +59,13 @@ export function setUpEvidence(form) {
     highlight(evidence);
   };
   const change = (changed) => {
-    evidence = changed;
-    store.value = JSON.stringify(evidence);
-    store.dispatchEvent(new Event("input", { bubbles: true }));
-    show();
+    store.value = JSON.stringify(changed);
+    form.dispatchEvent(new Event("input"));
   };
   const quoteOf = (item) => {
     const line = document.getElementById("quote").content.firstElementChild.cloneNode(true);
     line.querySelector("q").textContent = item.quote;
+    line.querySelector("q").dir = runsOf(item).findLast((run) => run.dataset.at <= item.start)?.closest("[dir]").dir ?? "auto";
     line.querySelector("button").addEventListener("click", () => change(evidence.filter((other) => other !== item)));
     return line;
   };
@@ -77,6 +80,8 @@ export function setUpEvidence(form) {
       getSelection().removeAllRanges();
     });
   }
+  // It comes from the form itself when evidence changes, or a draft is brought back.
+  form.addEventListener("input", ({ target }) => target === form && show());
   show();
 }
 

@@ -1,17 +1,23 @@
 import { forgetSentDraft, keepDraft } from "./drafts.js";
 import { setUpEvidence } from "./evidence.js";
-import { moveToFirstUnanswered } from "./keys.js";
+import { takeKeysTypedAhead } from "./keys.js";
+import { moveToFirstUnanswered } from "./marker.js";
+import "./scrolling.js";
 
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
 const showTrouble = (visible) => {
   document.getElementById("trouble").hidden = !visible;
 };
-document.addEventListener("htmx:sendError", () => showTrouble(true));
-document.addEventListener("htmx:timeout", () => showTrouble(true));
+function fail() {
+  showTrouble(true);
+  takeKeysTypedAhead({ refused: true });
+}
+document.addEventListener("htmx:sendError", fail);
+document.addEventListener("htmx:timeout", fail);
 document.addEventListener("htmx:responseError", ({ detail }) => {
   // Signing in again in another tab outdates this page's form token. The draft survives the reload.
   if (detail.xhr.status === 403) location.reload();
-  else showTrouble(true);
+  else fail();
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -21,7 +27,7 @@ document.addEventListener("click", ({ target }) => {
   if (opens) document.getElementById(opens).showModal();
   if (closes !== undefined) control.closest("dialog").close();
   if (raw !== undefined) showRaw(!document.body.classList.contains("raw"));
-  if (focuses) document.getElementById(focuses).focus();
+  if (focuses) document.getElementById(focuses)?.focus();
   if (copies) {
     const field = document.getElementById(copies);
     field.select();
@@ -41,8 +47,8 @@ function showRaw(raw) {
 
 function setUp() {
   const form = document.querySelector("form[data-draft]");
-  forgetSentDraft(form);
   if (form) keepDraft(form);
+  forgetSentDraft(form);
   setUpEvidence(form);
   moveToFirstUnanswered();
   showRaw(document.body.classList.contains("raw"));
@@ -54,6 +60,8 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   showTrouble(false);
-  if (target.id === "workbench") setUp();
+  if (target.id !== "workbench") return;
+  setUp();
+  takeKeysTypedAhead({ refused: target.querySelector(".notice.error") !== null });
 });
 setUp();

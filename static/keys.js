@@ -1,33 +1,17 @@
-// Labeling and ruling from the keyboard. A control names its key in data-key, and is clicked for it.
-const questions = () => [...document.querySelectorAll("#workbench form[data-draft] .question")];
-const current = () => document.querySelector("#workbench .question.current");
-const isAnswered = (question) => question.querySelector("input:checked") !== null;
+// Labeling, ruling and reviewing from the keyboard. A control names its key in data-key, and is clicked for it.
+import { current, isAllAnswered, moveBy, moveOn } from "./marker.js";
+
+// Someone who stops for this long has looked at the screen again.
+const PAUSE_MILLISECONDS = 1000;
+let typedAhead = [];
+let droppingUntil = 0;
+let sentFromField = "";
+
 // A closed dialog's field can keep the focus until the next frame.
 const isTypedIn = (element) => element.matches(":is(textarea, select, input):not([type=radio], [type=checkbox], dialog:not([open]) *)");
-
-function moveTo(question, { scroll = true } = {}) {
-  if (!question) return;
-  current()?.classList.remove("current");
-  question.classList.add("current");
-  if (scroll) question.scrollIntoView({ block: "nearest" });
-}
-
-export function moveToFirstUnanswered() {
-  moveTo(questions().find((question) => !isAnswered(question)) ?? questions()[0], { scroll: false });
-}
-
-function moveBy(step) {
-  moveTo(questions()[questions().indexOf(current()) + step]);
-}
-
-function moveOn() {
-  const later = questions().slice(questions().indexOf(current()) + 1);
-  const needed = current().form.elements.excluded?.checked ? questions().slice(-1) : [...later, ...questions()];
-  const unanswered = needed.find((question) => !isAnswered(question));
-  const missingText = current().form.querySelector("input[type=text]:invalid");
-  if (!unanswered && missingText) missingText.focus();
-  else moveTo(unanswered ?? later[0]);
-}
+const isStroke = ({ key, ctrlKey, metaKey }) => key === "Enter" || (key.length === 1 && !ctrlKey && !metaKey);
+const isAnswerKey = (name) => ["j", "k"].includes(name) || document.querySelector(`#workbench [type=radio][data-key="${CSS.escape(name)}"]:enabled`);
+const showDropped = (visible) => document.getElementById("dropped")?.toggleAttribute("hidden", !visible);
 
 // A Latin letter counts as itself, wherever the layout puts it. In any other script, and for the digits,
 // which some layouts shift, it is the key's place on the keyboard that counts.
@@ -56,48 +40,79 @@ function act(name, target) {
   return true;
 }
 
+function onKeyInField(event, dialog) {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  } else if (event.key === "Escape" && !dialog) event.target.blur();
+}
+
+// A dialog that asks for a reason takes all typing as that reason. The others close with the key that opened them.
+function onKeyInDialog(event, dialog) {
+  const reason = dialog.querySelector("input[type=text]");
+  if (reason) {
+    if (!["Enter", " "].includes(event.key)) reason.focus();
+  } else if (document.querySelector(`[data-opens="${dialog.id}"]`).dataset.key === nameOf(event)) dialog.close();
+}
+
 document.addEventListener("keydown", (event) => {
-  const { target } = event;
   if (!document.getElementById("workbench") || event.isComposing || event.repeat || event.altKey) return;
   const dialog = document.querySelector("dialog[open]");
-  if (isTypedIn(target)) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      target.form.requestSubmit();
-    } else if (event.key === "Escape" && !dialog) target.blur();
-  } else if (((event.ctrlKey || event.metaKey) && event.key !== "Enter") || document.querySelector("#workbench .htmx-request")) {
-    // The browser's own shortcuts, or a key meant for a case that has not arrived yet.
-  } else if (dialog) {
-    if (document.querySelector(`[data-opens="${dialog.id}"]`).dataset.key === nameOf(event)) dialog.close();
-  } else if (act(nameOf(event), target)) event.preventDefault();
+  if (isStroke(event) && document.querySelector("#workbench .htmx-request")) {
+    event.preventDefault();
+    typedAhead.push(event);
+  } else if (isTypedIn(event.target)) onKeyInField(event, dialog);
+  else if ((event.ctrlKey || event.metaKey) && event.key !== "Enter") return;
+  else if (dialog) {
+    if (isStroke(event)) onKeyInDialog(event, dialog);
+  } else if (isStroke(event) && performance.now() < droppingUntil) {
+    event.preventDefault();
+    droppingUntil = performance.now() + PAUSE_MILLISECONDS;
+  } else if (act(nameOf(event), event.target)) {
+    event.preventDefault();
+    showDropped(false);
+  }
 });
 
-// Beside long passages the answer has a pane of its own, which the browser scrolls only when it has the focus.
-document.addEventListener("keydown", ({ key, target }) => {
-  const pane = document.querySelector("#workbench .exchange");
-  if (!pane || pane.contains(target) || target.matches("input, textarea, select") || document.querySelector("dialog[open]")) return;
-  const page = pane.clientHeight * 0.8;
-  const distance = { ArrowDown: 40, ArrowUp: -40, PageDown: page, PageUp: -page }[key];
-  if (distance) pane.scrollBy(0, distance);
-});
+function type(field, { key }) {
+  if (key === "Enter") return;
+  field.setRangeText(key, field.selectionStart, field.selectionEnd, "end");
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
 
-// After a click on an answer, an arrow meant to scroll would choose the next one.
-document.addEventListener("click", ({ target, detail }) => {
-  if (detail && target.matches("#workbench [type=radio]")) target.blur();
+// After a refusal people go on writing, so the cursor must be in the field, unless an answer is what is missing.
+function returnToField() {
+  const field = document.getElementById(sentFromField) ?? document.querySelector("#workbench form[data-draft] input[type=text]");
+  if (!field || (field.form.dataset.draft && !isAllAnswered())) return;
+  field.focus();
+  field.setSelectionRange(field.value.length, field.value.length);
+}
+
+// Keys pressed while the server was busy count all or not at all, because losing one would move the later ones
+// to other questions. They may answer the new case, but never send it unseen.
+export function takeKeysTypedAhead({ refused }) {
+  if (refused) returnToField();
+  const strokes = typedAhead;
+  typedAhead = [];
+  // An impatient second Enter.
+  while (strokes[0]?.key === "Enter") strokes.shift();
+  if (!strokes.length) return;
+  if (isTypedIn(document.activeElement) || (!refused && strokes.map(nameOf).every(isAnswerKey))) {
+    for (const stroke of strokes) {
+      if (isTypedIn(document.activeElement)) type(document.activeElement, stroke);
+      else act(nameOf(stroke), document.activeElement);
+    }
+  } else {
+    showDropped(true);
+    if (strokes.at(-1).key !== "Enter") droppingUntil = performance.now() + PAUSE_MILLISECONDS;
+  }
+}
+
+document.addEventListener("htmx:beforeRequest", () => {
+  sentFromField = isTypedIn(document.activeElement) ? document.activeElement.id : "";
 });
 
 // A closed dialog gives the focus back to its button, where Enter would open it again.
 document.addEventListener("close", () => {
   if (document.activeElement.matches("[data-opens]")) document.activeElement.blur();
 }, true);
-
-// An excluded case needs no answers, only a cause.
-document.addEventListener("change", ({ target }) => {
-  if (target.name !== "excluded") return;
-  if (target.checked) moveTo(questions().at(-1));
-  else moveToFirstUnanswered();
-});
-
-for (const type of ["focusin", "pointerdown"]) {
-  document.addEventListener(type, ({ target }) => moveTo(target.closest?.("#workbench .question"), { scroll: false }));
-}
