@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from django.utils.translation import gettext as _
 
-from labeling.case_text import blocks
+from labeling.case_text import Piece, blocks
 from labeling.errors import Refused
 from labeling.models import Assignment
 from labeling.rubric import PREFERENCE, SIDES, Answers, Criterion, Rubric
@@ -101,9 +101,8 @@ class Ballot:
                     if end - start > MAX_QUOTE_CHARACTERS:
                         raise Refused(_("Select at most %d characters as evidence.") % MAX_QUOTE_CHARACTERS)
                     place = {"field": fields[field], "part": int(part), "start": int(start), "end": int(end)}
-                    evidence.append(
-                        {"criterion": self._stored_names[name], **place, "quote": parts[part].text[start:end]}
-                    )
+                    quote = Piece(part, parts[part]).quote(start, end)
+                    evidence.append({"criterion": self._stored_names[name], **place, "quote": quote})
                 case _:
                     raise Refused(_("Each piece of evidence needs a criterion, a field, a start and an end."))
         return evidence

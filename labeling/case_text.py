@@ -1,32 +1,137 @@
 """A case's fields as a list of texts, whether they hold a string, passages or chat messages.
 
-Evidence points into this list by position, so a value must always give the same blocks.
+Evidence points into this list by position, and stored hashes and checks read it, so a value must always give
+the same blocks. People read them gathered into turns, one for each message.
 """
 
 import json
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+_TEXT_IN_JSON = re.compile(r'^  "text": "(.*)",?$', re.MULTILINE)
+_CHARACTER_IN_JSON = re.compile(r"\\u....|\\.|.")
 
 
 @dataclass(frozen=True)
 class Block:
-    """With `tool`, the text is that tool's arguments. `is_data` marks JSON, which is no prose."""
+    """With `tool`, the text is that tool's arguments. `is_data` marks no prose, such as `value` as JSON."""
 
     text: str
     speaker: str = ""
     tool: str = ""
     is_data: bool = False
+    value: Any = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A block, with the number by which evidence points to it.
+
+    A text part with keys of its own, such as `annotations`, is one block of JSON, and evidence counts in
+    that. People read the text inside it.
+    """
+
+    part: int
+    block: Block
+
+    @property
+    def is_data(self) -> bool:
+        return self.block.speaker == "tool" if self._is_wrapped else self.block.is_data
+
+    @property
+    def text(self) -> str:
+        return str(self.block.value["text"]) if self._is_wrapped else self.block.text
+
+    @cached_property
+    def places(self) -> list[int] | None:
+        """Where each character of `text` stands in the block, if the two differ."""
+        if not (self._is_wrapped and (inner := _TEXT_IN_JSON.search(self.block.text))):
+            return None
+        return [found.end() - 1 for found in _CHARACTER_IN_JSON.finditer(self.block.text, *inner.span(1))]
+
+    @property
+    def other_keys(self) -> str:
+        if not self._is_wrapped:
+            return ""
+        others = {key: value for key, value in self.block.value.items() if value not in (None, "", [], {})}
+        others = {key: value for key, value in others.items() if key not in ("type", "text")}
+        return _as_json(others) if others else ""
+
+    def quote(self, start: int, end: int) -> str:
+        if self.places and self.places[0] <= start and end <= self.places[-1] + 1:
+            return "".join(
+                letter for letter, at in zip(self.text, self.places, strict=True) if start <= at < end
+            )
+        return self.block.text[start:end]
+
+    @property
+    def _is_wrapped(self) -> bool:
+        match self.block.value:
+            case {"type": "text" | "input_text" | "output_text", "text": str()}:
+                return bool(self.block.speaker)
+        return False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """With no speaker, it is a passage or a whole field."""
+
+    speaker: str
+    name: str
+    pieces: list[Piece]
+
+    @property
+    def text(self) -> str:
+        """What was said, or else what was done."""
+        said = [piece for piece in self.pieces if piece.text and not piece.is_data] or self.pieces
+        return "\n".join(" ".join(filter(None, [piece.block.tool, piece.text])) for piece in said)
+
+    @property
+    def is_question(self) -> bool:
+        """Anthropic's messages carry a tool's result in a user's turn too."""
+        return self.speaker.casefold() in ("user", "human") and not self.is_result
+
+    @property
+    def is_result(self) -> bool:
+        if self.speaker.casefold() in ("tool", "function"):
+            return True
+        values = [piece.block.value for piece in self.pieces]
+        return all(isinstance(value, dict) and value.get("type") == "tool_result" for value in values)
 
 
 def blocks(value: Any) -> list[Block]:
     return [block for item in (value if isinstance(value, list) else [value]) for block in _blocks(item)]
 
 
+def turns(value: Any) -> list[Turn]:
+    found, count = [], 0
+    for item in value if isinstance(value, list) else [value]:
+        pieces = [Piece(part, block) for part, block in enumerate(blocks([item]), start=count)]
+        count += len(pieces)
+        speaker, name = pieces[0].block.speaker, ""
+        if speaker and isinstance(item.get("name"), str):
+            name = item["name"]
+            # The name keeps its block, so that the later ones keep their numbers.
+            if pieces[-1].block.value == {"name": name}:
+                pieces = pieces[:-1] or [Piece(count - 1, Block("", speaker))]
+        found.append(Turn(speaker, name, pieces))
+    return found
+
+
+def last_question(chat: list[Turn]) -> int:
+    """Its place in the chat, or the last place where nobody asks anything."""
+    return max((place for place, turn in enumerate(chat) if turn.is_question), default=len(chat) - 1)
+
+
 def last_text(value: Any) -> str:
-    """What a one-line summary should show: of a chat, the latest turn."""
-    parts = blocks(value)
-    return " ".join(filter(None, [parts[-1].tool, parts[-1].text])) if parts else ""
+    """What a summary should show: the latest turn, or the question where that is only a tool's result."""
+    chat = turns(value)
+    if not chat:
+        return ""
+    return chat[last_question(chat) if chat[-1].is_result else -1].text
 
 
 def comparable_text(value: Any) -> str:
@@ -77,4 +182,8 @@ def _block(value: Any, speaker: str) -> Block:
         value = value["text"]
     if isinstance(value, str):
         return Block(value, speaker, is_data=speaker == "tool")
-    return Block(json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True), speaker, is_data=True)
+    return Block(_as_json(value), speaker, is_data=True, value=value)
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)

@@ -5,18 +5,20 @@ from django import template
 from django.utils.translation import gettext as _
 
 from labeling import case_text, markup
+from labeling.direction import direction
 from labeling.dossier import Stance
 from labeling.rubric import UNCERTAIN, Criterion
 
 register = template.Library()
-register.filter("blocks", case_text.blocks)
 register.filter("inline_text", case_text.inline_text)
 register.filter("last_text", case_text.last_text)
 register.filter("describe", Criterion.describe)
 register.filter("markdown", markup.markdown_html)
 register.filter("plain", markup.plain_html)
+register.filter("code", markup.code_html)
+register.filter("direction", direction)
 
-# A longer chat shows only its last turn at first, so that the answer is in sight.
+# A longer chat is shown from its last question at first, so that the answer is in sight.
 MAX_OPEN_TURNS = 3
 MAX_OPEN_CHARACTERS = 400
 # Longer passages would scroll the answer out of sight, so they get a column beside it.
@@ -46,15 +48,16 @@ def layout(case: Mapping[str, Any]) -> str:
 
 @register.inclusion_tag("labeling/_field.html")
 def case_field(field: str, value: Any) -> dict[str, Any]:
-    parts = list(enumerate(case_text.blocks(value)))
-    is_long = (
-        len(parts) > MAX_OPEN_TURNS or sum(len(part.text) for _n, part in parts[:-1]) > MAX_OPEN_CHARACTERS
-    )
-    folded = len(parts) - 1 if field == "input" and is_long else 0
+    turns = case_text.turns(value)
+    earlier_characters = sum(len(piece.text) for turn in turns[:-1] for piece in turn.pieces)
+    folded = 0
+    if field == "input" and (len(turns) > MAX_OPEN_TURNS or earlier_characters > MAX_OPEN_CHARACTERS):
+        folded = case_text.last_question(turns)
     return {
         "field": field,
-        "earlier": parts[:folded],
-        "parts": parts[folded:],
+        "earlier": turns[:folded],
+        "turns": turns[folded:],
+        "is_numbered": len(turns) > 1,
         "is_source": field in ("context", "reference"),
         "is_answer": field not in ("input", "context", "reference"),
     }

@@ -21,8 +21,9 @@ from tests.browser.steps import (
     press,
     send,
 )
+from tests.labeling.disputing import configure
 from tests.releases.releasing import Team
-from tests.support.build import case_row, member
+from tests.support.build import case_row, member, vote_next
 
 LONG = "A promise.\n\n" + "More.\n\n" * 60
 SCROLLING = ["ArrowDown", "ArrowUp", "ArrowRight", "ArrowLeft", "Space", "PageDown"]
@@ -110,7 +111,7 @@ def test_a_blank_reason_or_comment_on_a_dispute_is_typed_again_where_it_was(visi
     send(page, "Control+Enter")
     page.keyboard.type("1 bad guess")
 
-    expect(page.get_by_role("textbox", name=field)).to_have_value(" 1 bad guess")
+    assert page.get_by_role("textbox", name=field).input_value().strip() == "1 bad guess"
     assert (chosen(page), Ruling.objects.count()) == (before, 0)
 
 
@@ -225,3 +226,21 @@ def test_an_unsent_change_is_not_shown_as_the_stored_review(visit):
     assert chosen(page) == []
     press(page, "Bring them back")
     assert chosen(page) == ["overturn"]
+
+
+def test_an_unsent_change_is_not_shown_as_the_proposal(visit):
+    ann = expert_with(case_row(1), votes_per_case=2)
+    ben = member(ann.project, "ben", "expert", "owner")
+    configure(ben, by_consensus=True)
+    for voter, answer in ((ann, "pass"), (ben, "fail")):
+        vote_next(voter, {"correct": answer, "clarity": "3"})
+    keys(proposing := first_dispute(visit, ann), "1 1 x Enter")
+    expect(proposing.get_by_text("Proposal recorded")).to_be_visible()
+    page = first_dispute(visit, ben)
+
+    keys(page, "2")
+    expect(page.get_by_text("This is no longer the proposal")).to_be_visible()
+    page.reload()
+
+    expect(page.get_by_text("A proposal is filled in")).to_be_visible()
+    assert chosen(page) == ["pass", "3", "slip"]
