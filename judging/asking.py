@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from judging.alterations import alter
+from judging.context_window import PADDING, tokens_in
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
 from judging.positions import mapping_hash
 from judging.prompt import Prompt, case_message
@@ -68,13 +69,24 @@ class Asking:
         """The model could not overrule the check, so it is not paid to try, nor sent what the check found."""
         return bool(self.failed_checks) and Verdict(failed_checks=self.failed_checks).is_barred
 
-    @property
-    def is_too_long(self) -> bool:
-        return self.connection is not None and len(self.message) > self.version.definition.max_characters
+    @cached_property
+    def why_too_long(self) -> str:
+        """Empty if it can be sent."""
+        if self.connection is None:
+            return ""
+        if len(self.message) > (limit := self.version.definition.max_characters):
+            cause = _("It has %(length)d characters, and `max_characters` is %(limit)d.")
+            return cause % {"length": len(self.message), "limit": limit}
+        if size := self.connection.context_size:
+            tokens = max(tokens_in(prompt.system + self.message) for prompt in self.version.prompts)
+            if tokens > size:
+                cause = _("It has about %(tokens)d tokens, and the connection's context size is %(size)d.")
+                return cause % {"tokens": tokens, "size": size}
+        return ""
 
     @cached_property
     def requests(self) -> list[Request]:
-        if self.connection is None or self.is_barred or self.is_too_long:
+        if self.connection is None or self.is_barred or self.why_too_long:
             return []
         return [self._request(prompt, self.message) for prompt in self.version.prompts]
 
@@ -82,6 +94,9 @@ class Asking:
         """The same request with nothing of the case in it."""
         answers = dict.fromkeys(self.version.questions.answer_fields, CONTROL_ANSWER)
         return self._request(request.prompt, case_message(self._ballot().shown_content(answers)))
+
+    def padded(self, request: Request) -> Request:
+        return self._request(request.prompt, request.message + PADDING)
 
     def next_request(self) -> Request | None:
         """None once there is a verdict to give. After one useless reply, the rest would be wasted."""
@@ -103,18 +118,17 @@ class Asking:
         if self.connection is None:
             # Between two answers that pass, checks have no preference.
             verdict.stated = bool(self.failed_checks) or not self.version.questions.is_pairwise
-        elif self.is_too_long:
-            verdict.fault = Fault.TOO_LONG
-            verdict.explanation = _("It has %(length)d characters, and `max_characters` is %(limit)d.") % {
-                "length": len(self.message),
-                "limit": self.version.definition.max_characters,
-            }
+        elif self.why_too_long:
+            verdict.fault, verdict.explanation = Fault.TOO_LONG, self.why_too_long
         quotable = Quotable(self.shown, self.message)
         for request in self.requests:
             exchange = self.exchanges[request.key]
             reading, ballot = self._read(request, exchange), self._ballot(request.prompt.asked)
             if reading is None:
                 verdict.fault, verdict.answers, verdict.evidence = exchange.fault or Fault.INVALID, {}, {}
+                if exchange.looks_cut:
+                    verdict.fault = Fault.TOO_LONG
+                    verdict.explanation = _("The server dropped part of the prompt to fit its context.")
                 break
             verdict.answers |= ballot.stored_answers(reading.answers)
             for shown, item in reading.evidence.items():
@@ -159,7 +173,7 @@ class Asking:
         return Ballot(self.version.questions, asked, order == Order.CANDIDATE_FIRST if order else None)
 
     def _read(self, request: Request, exchange: Exchange) -> Reading | None:
-        if exchange.fault:
+        if exchange.fault or exchange.looks_cut:
             return None
         return read_reply(exchange.text, self._ballot(request.prompt.asked).questions)
 
@@ -174,13 +188,14 @@ def run_checks(version: JudgeVersion, content: Mapping[str, Any]) -> list[dict[s
     ]
 
 
-def fill_from_cache(askings: Sequence[Asking], *, retrying: bool) -> None:
+def fill_from_cache(askings: Sequence[Asking], *, retrying: bool, after_verdict: int) -> None:
     """Gives each request its latest reply. A retry passes over those that decided nothing before it."""
     keys = {request.key for asking in askings for request in asking.requests}
+    exchanges = Exchange.objects.defer("request", "reply").order_by("pk")
+    if after_verdict:
+        exchanges = exchanges.filter(call__run__last_verdict__gte=after_verdict)
     stored = {
-        exchange.key: exchange
-        for batch in batches(keys)
-        for exchange in Exchange.objects.filter(key__in=batch).defer("request", "reply").order_by("pk")
+        exchange.key: exchange for batch in batches(keys) for exchange in exchanges.filter(key__in=batch)
     }
     for asking in askings:
         for request in asking.requests:

@@ -13,7 +13,17 @@ from django.utils.translation import gettext as _
 from judging import costs
 from judging.asking import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Exchange, Run
-from judging.storing import Claim, answered_meanwhile, finish_if_done, halt, hold_run, store_verdicts
+from judging.models.connections import LONGEST_GAP
+from judging.storing import (
+    MAX_PAUSE,
+    Claim,
+    answered_meanwhile,
+    finish_if_done,
+    halt,
+    hold_run,
+    store_verdicts,
+)
+from labeling.clock import holds
 from labeling.models import Case
 from labeling.visibility import is_split
 
@@ -21,7 +31,6 @@ from labeling.visibility import is_split
 LEASE = timedelta(seconds=15)
 # A worker wakes a little late. Without this, each delay would be lost to the rate limit for good.
 LATENESS = timedelta(milliseconds=50)
-MINUTE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,7 @@ ALONE = Share()
 def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
     """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken."""
     askings = [Asking(run.version, run.connection, call) for call in _next_calls(run, wanted, share)]
-    fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY)
+    fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY, after_verdict=run.after_verdict)
     requests = {asking: asking.next_request() for asking in askings}
     verdicts = {asking: asking.verdict() for asking in askings if requests[asking] is None}
     has_worked = run.answered or Exchange.objects.filter(call__run__version__in=run.version.siblings).exists()
@@ -88,7 +97,7 @@ def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True)
         held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
         held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
     if take_back:
-        ended = _under_way(run).filter(due_at__lt=timezone.now())
+        ended = _under_way(run).exclude(holds("due_at", LEASE))
         ended.update(state=Call.State.WAITING, due_at=run.created_at)
 
 
@@ -106,7 +115,8 @@ def _due_calls(run: Run) -> QuerySet[Call]:
     # Until the endpoint answers, one call uses up its attempts before another is tried.
     if not run.answered and (retried := waiting.filter(failures__gt=0).order_by("-failures", "pk").first()):
         waiting = waiting.filter(pk=retried.pk)
-    return waiting.filter(due_at__lte=timezone.now()).order_by("due_at", "pk")
+    # Only a call that has failed waits on its own. Any other waits with its whole connection.
+    return waiting.exclude(holds("due_at", MAX_PAUSE), failures__gt=0).order_by("due_at", "pk")
 
 
 def _under_way(run: Run) -> QuerySet[Call]:
@@ -136,7 +146,7 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
     lanes = min(run.lanes - busy["own"], connection.concurrency - busy["all"])
     claims: list[Claim] = []
     for claim in unsent[: max(lanes, 0)]:
-        if connection.ready_at > now:
+        if connection.wait_left:
             break
         # Also without a cap, because one may be set while the call is under way.
         claim.call.reserved = costs.most_cost(connection, run.version, claim.request)
@@ -149,7 +159,8 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
         if claim.call.reserved:
             claim.call.save(update_fields=["reserved"])
         if gap := _gap_after(connection, run, claim.request):
-            connection.next_call_at = max(connection.next_call_at, now - LATENESS) + gap
+            earliest = max(min(connection.next_call_at, timezone.now()), now - LATENESS)
+            connection.next_call_at = earliest + gap
             connection.save(update_fields=["next_call_at"])
         claim.call.claims += 1
         claims.append(claim)
@@ -165,4 +176,4 @@ def _gap_after(connection: Connection, run: Run, request: Request) -> timedelta:
     if connection.tokens_per_minute:
         output = run.version.definition.token_cap or costs.output_tokens(run.version, request)
         minutes.append((costs.input_tokens(request) + output) / connection.tokens_per_minute)
-    return MINUTE * min(max(minutes, default=0), 1)
+    return min(timedelta(minutes=max(minutes, default=0)), LONGEST_GAP)

@@ -55,8 +55,9 @@ def set_limits(
     concurrency: int | None = None,
     requests_per_minute: int | None = None,
     tokens_per_minute: int | None = None,
+    context_size: int | None = None,
 ) -> Connection:
-    """None leaves a limit as it is, and a rate of 0 lifts it. Runs under way follow at once."""
+    """None leaves a limit as it is, and 0 lifts a rate or the context size. Runs under way follow at once."""
     connection = _hold(name)
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
         raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
@@ -70,6 +71,10 @@ def set_limits(
                 raise Refused(_("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE)
             setattr(connection, field, rate or None)
             connection.next_call_at = timezone.now()
+    if context_size is not None:
+        if not 0 <= context_size <= MAX_RATE:
+            raise Refused(_("A context size is a whole number of tokens, or 0 if it is not known."))
+        connection.context_size = context_size or None
     connection.save()
     return connection
 

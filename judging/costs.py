@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from django.db.models import Avg
 
 from judging.asking import Asking, Request, fill_from_cache
+from judging.context_window import tokens_in
 from judging.models import Call, Connection, Exchange, JudgeVersion
 from labeling.models import Case
 
-BYTES_PER_TOKEN = 4
 # What is set aside under a spending cap errs high: digits and code take more tokens than prose.
 FEWEST_BYTES_PER_TOKEN = 2
-# No tokenizer comes near this on real text, so the server has dropped some of the prompt.
-MOST_CHARACTERS_PER_TOKEN = 10
 TOKENS_PER_QUESTION = 80
 TOKENS_WITHOUT_CAP = 4_000
 # Enough to count the default probes exactly, whose calls come in a pattern that a sample can misread.
@@ -35,10 +33,6 @@ class Estimate:
         return self.verdicts > SAMPLE_SIZE
 
 
-def tokens_in(text: str) -> int:
-    return len(text.encode()) // BYTES_PER_TOKEN
-
-
 def input_tokens(request: Request) -> int:
     return tokens_in(request.text)
 
@@ -52,12 +46,13 @@ def most_cost(connection: Connection, version: JudgeVersion, request: Request) -
     return connection.cost(version.definition.model, most_input, _most_output(version)) or 0
 
 
-def looks_cut(request: Request, counted: int | None) -> bool:
-    return bool(counted) and len(request.text) > MOST_CHARACTERS_PER_TOKEN * (counted or 0)
-
-
 def estimate(
-    version: JudgeVersion, connection: Connection | None, calls: Sequence[Call], *, retrying: bool = False
+    version: JudgeVersion,
+    connection: Connection | None,
+    calls: Sequence[Call],
+    *,
+    retrying: bool = False,
+    after_verdict: int = 0,
 ) -> Estimate:
     """From an even sample of the calls, and from the length of this judge's earlier replies."""
     size = min(len(calls), SAMPLE_SIZE)
@@ -66,7 +61,7 @@ def estimate(
     for call in sample:
         call.case = cases[call.case_id]
     askings = [Asking(version, connection, call) for call in sample]
-    fill_from_cache(askings, retrying=retrying)
+    fill_from_cache(askings, retrying=retrying, after_verdict=after_verdict)
     new = [request for one in askings for request in one.requests if request.key not in one.exchanges]
     earlier = Exchange.objects.filter(call__run__version__in=version.siblings)
     usual = earlier.aggregate(tokens=Avg("output_tokens"))["tokens"]

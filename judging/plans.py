@@ -28,6 +28,7 @@ class Plan:
 
     `cases` has the key and id of each case to judge, where those are not all of dev.
     `held_back` plans as if a split had been drawn: it would take these cases, and leave the rest to dev.
+    `after_verdict` has `cases` asked afresh where their verdicts, or cached replies, are no later than that.
     """
 
     version: JudgeVersion
@@ -35,11 +36,13 @@ class Plan:
     size: int | None = None
     cases: Sequence[tuple[int, str]] | None = None
     held_back: Collection[int] | None = None
+    after_verdict: int = 0
 
     def calls(self) -> list[Call]:
         version = self.version
         if self.cases is not None:
-            return _tried_last(version, _unanswered(_plain_calls(version, self.cases), verdicts_of(version)))
+            current = verdicts_of(version).filter(pk__gt=self.after_verdict)
+            return _tried_last(version, _unanswered(_plain_calls(version, self.cases), current))
         cases, held_back = tuning_cases(version.project), self.held_back or ()
         if self.held_back is not None:
             cases = version.project.cases.filter(split__in=[Case.Split.DEV, ""])
@@ -96,7 +99,9 @@ def _plain_calls(version: JudgeVersion, cases: Sequence[tuple[int, str]], repeat
 
 def _unanswered(calls: Iterable[Call], verdicts: QuerySet[Verdict]) -> list[Call]:
     """A failed call is worth making again. A reply, even a useless one, is the judge's own doing."""
-    answered = set(verdicts.exclude(fault=Fault.ERROR).values_list("case", "order", "repeat", "probe"))
+    # A reply to a cut prompt used to count as a verdict. Planned again, it is read as too long.
+    usable = verdicts.exclude(fault=Fault.ERROR).exclude(fault="", looks_cut=True)
+    answered = set(usable.values_list("case", "order", "repeat", "probe"))
     return [call for call in calls if (call.case_id, call.order, call.repeat, call.probe) not in answered]
 
 

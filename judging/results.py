@@ -64,10 +64,10 @@ def probe_verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
 
 
 def results_of(
-    version: JudgeVersion, cases: QuerySet[Case], *, up_to: int | None = None
+    version: JudgeVersion, cases: QuerySet[Case], *, after: int = 0, up_to: int | None = None
 ) -> dict[int, Result]:
     """For each case that has any verdict. With `up_to`, as they stood when that verdict was the newest."""
-    verdicts = verdicts_of(version).filter(case__in=cases)
+    verdicts = verdicts_of(version).filter(case__in=cases, pk__gt=after)
     if up_to is not None:
         verdicts = verdicts.filter(pk__lte=up_to)
     return _results_from(version, verdicts.order_by("pk"), _ids_for([version], cases))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum, Value
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from judging.claims import LEASE
 from judging.costs import Estimate, estimate
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Run, Verdict
 from judging.models.connections import MAX_CONCURRENCY
@@ -17,6 +19,7 @@ from judging.providers import PROVIDERS
 from judging.tasks import work_on_run
 from labeling.audit import record_event
 from labeling.background import wake
+from labeling.clock import holds, within
 from labeling.errors import Refused
 from labeling.models import Participant, Project
 from labeling.rubric import UNCERTAIN
@@ -38,7 +41,6 @@ class Progress:
     requests: int
     input_tokens: int
     output_tokens: int
-    looks_cut: int
     pause_seconds: int
     under_way: int
     minutes_left: int | None
@@ -50,7 +52,10 @@ class Progress:
 
 def estimate_plan(plan: Plan) -> Estimate:
     connection = connection_of(plan.version)
-    return estimate(plan.version, connection, plan.calls(), retrying=plan.purpose == Run.Purpose.RETRY)
+    retrying = plan.purpose == Run.Purpose.RETRY
+    return estimate(
+        plan.version, connection, plan.calls(), retrying=retrying, after_verdict=plan.after_verdict
+    )
 
 
 @transaction.atomic
@@ -82,7 +87,9 @@ def start_run(
         started_by=actor,
         concurrency=concurrency or DEFAULT_CONCURRENCY,
         spending_cap=spending_cap,
+        spent=_spent_before_stop(version, plan.purpose),
         last_verdict=last_verdict,
+        after_verdict=plan.after_verdict,
     )
     _add_calls(run, calls)
     cases = len({call.case_id for call in calls})
@@ -100,7 +107,13 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
     if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
-        state=Run.State.RUNNING, connection=connection, message="", answered=False, pauses=0, failing=0
+        spent=Greatest("spent", Value(_spent_before_stop(run.version, run.purpose))),
+        state=Run.State.RUNNING,
+        connection=connection,
+        message="",
+        answered=False,
+        pauses=0,
+        failing=0,
     ):
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()
@@ -128,7 +141,7 @@ def active_runs_in(project: Project) -> dict[tuple[str, str, bool], Run]:
 
 def progress_of(run: Run) -> Progress:
     calls = run.calls.exclude(state=Call.State.DROPPED)
-    pause = (run.connection.paused_until - timezone.now()).total_seconds() if run.connection else 0
+    pause = run.connection.pause_left.total_seconds() if run.connection else 0
     counts = calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE)))
     return Progress(
         **counts,
@@ -139,15 +152,14 @@ def progress_of(run: Run) -> Progress:
             requests=Count("pk"),
             input_tokens=Sum("input_tokens", default=0),
             output_tokens=Sum("output_tokens", default=0),
-            looks_cut=Count("pk", filter=Q(looks_cut=True)),
         ),
-        pause_seconds=max(math.ceil(pause), 0) if run.is_running else 0,
+        pause_seconds=math.ceil(pause) if run.is_running else 0,
     )
 
 
 def calls_under_way(run: Run) -> int:
     """A killed worker's calls count until their leases run out."""
-    return run.calls.filter(state=Call.State.CLAIMED, due_at__gt=timezone.now()).count()
+    return run.calls.filter(holds("due_at", LEASE), state=Call.State.CLAIMED).count()
 
 
 def advice_on(run: Run, progress: Progress) -> list[str]:
@@ -161,16 +173,8 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
         advice.append(
             _(
                 "No case is cut to fit. Send fewer fields, or raise max_characters in the judge file or "
-                "the server's context size."
+                "the server's context size. Then retry the unscored cases."
             )
-        )
-    if progress.looks_cut:
-        advice.append(
-            _(
-                "The server counted far fewer tokens than were sent in %s requests, so it may have cut the "
-                "prompt. Raise its context size."
-            )
-            % f"{progress.looks_cut:,}"
         )
     # A server's message may quote the case, and which test case failed is not to be told.
     failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
@@ -235,11 +239,20 @@ def _unscored_by_cause(run: Run) -> dict[str, int]:
 def _minutes_for(run: Run, calls: int) -> int | None:
     """None until there are enough verdicts to tell."""
     now = timezone.now()
-    recent = Verdict.objects.filter(call__run=run, created_at__gt=now - PACE_SPAN).order_by("-pk")
+    recent = Verdict.objects.filter(within("created_at", PACE_SPAN), call__run=run).order_by("-pk")
     moments = list(recent.values_list("created_at", flat=True)[:PACE_VERDICTS])
     if len(moments) < max(5, 2 * run.concurrency):
         return None
-    return math.ceil((now - moments[-1]) / timedelta(minutes=1) * calls / len(moments))
+    taken = max(now - min(moments), timedelta())
+    return math.ceil(taken / timedelta(minutes=1) * calls / len(moments))
+
+
+def _spent_before_stop(version: JudgeVersion, purpose: str) -> float:
+    """A run that takes up a stopped one's work takes its spending too. Or a cap could be spent many times."""
+    if purpose == Run.Purpose.EVALUATION:
+        return 0.0
+    earlier = Run.objects.filter(version__in=version.siblings, purpose=purpose).order_by("pk").last()
+    return earlier.spent if earlier and earlier.state == Run.State.STOPPED else 0.0
 
 
 def _active_runs(version: JudgeVersion) -> QuerySet[Run]:

@@ -170,7 +170,7 @@ def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]
         # Calls that fail side by side are one attempt, so the count is that of the claim.
         if claim.pauses + 1 < ATTEMPTS[Trouble.UNAVAILABLE if is_widespread else trouble]:
             run.pauses, until = max(run.pauses, claim.pauses + 1), _retry_at(failure, claim.pauses)
-            Connection.objects.filter(runs=run, paused_until__lt=until).update(paused_until=until)
+            _pause_connection(run, until)
             _put_back(call, due_at=until if is_widespread else run.created_at)
             return []
     elif call.failures + 1 < ATTEMPTS.get(trouble, 1):
@@ -182,6 +182,13 @@ def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]
     _put_back(call, failures=0, due_at=timezone.now())
     halt(run, str(failure))
     return []
+
+
+def _pause_connection(run: Run, until: datetime) -> None:
+    connection, length = run.connection, until - timezone.now()
+    if connection and length > connection.pause_left:
+        connection.paused_until, connection.pause_length = until, length
+        connection.save(update_fields=["paused_until", "pause_length"])
 
 
 def _retry_at(failure: CallFailed, earlier_attempts: int) -> datetime:

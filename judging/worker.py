@@ -10,12 +10,12 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from django.db import InterfaceError, OperationalError, connections
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from judging import costs
 from judging.asking import Request
 from judging.claims import ALONE, LEASE, Share, claim_calls, tend_leases
+from judging.context_window import may_be_cut, tokens_in, was_cut
 from judging.models import Exchange, Run
 from judging.providers import ask
 from judging.providers.base import CallFailed, Trouble
@@ -131,7 +131,7 @@ def send(claim: Claim) -> Outcome:
 def _exchange_or_blame(claim: Claim) -> Exchange:
     """A case that a gateway always fails on looks like an outage. Only another request tells them apart."""
     try:
-        return _exchange(claim, claim.request)
+        return _checked_for_cut(claim, _exchange(claim, claim.request))
     except CallFailed as failure:
         if not claim.needs_control(failure.trouble):
             raise
@@ -142,6 +142,23 @@ def _exchange_or_blame(claim: Claim) -> Exchange:
         raise CaseFails(failure, control) from None
 
 
+def _checked_for_cut(claim: Claim, exchange: Exchange) -> Exchange:
+    """What the check costs is added to the reply that it checks."""
+    connection, counted = claim.asking.connection, exchange.input_tokens
+    assert connection
+    if not counted:
+        return exchange
+    if connection.context_size and counted + (exchange.output_tokens or 0) > connection.context_size:
+        # The server made room for its reply by dropping the start of the prompt.
+        exchange.looks_cut = True
+    elif may_be_cut(claim.request.text, counted, connection.context_size):
+        check = _exchange(claim, claim.asking.padded(claim.request))
+        exchange.looks_cut = was_cut(counted, check.input_tokens)
+        if exchange.cost is not None:
+            exchange.cost += check.cost or 0
+    return exchange
+
+
 def _exchange(claim: Claim, request: Request) -> Exchange:
     version, connection = claim.asking.version, claim.asking.connection
     assert connection
@@ -149,7 +166,7 @@ def _exchange(claim: Claim, request: Request) -> Exchange:
     reply = trip.reply
     # A server that counts no tokens must not get past a spending cap.
     read = costs.input_tokens(request) if reply.input_tokens is None else reply.input_tokens
-    written = costs.tokens_in(reply.text) if reply.output_tokens is None else reply.output_tokens
+    written = tokens_in(reply.text) if reply.output_tokens is None else reply.output_tokens
     return Exchange(
         project_id=version.project_id,
         call=claim.call,
@@ -163,7 +180,6 @@ def _exchange(claim: Claim, request: Request) -> Exchange:
         output_tokens=reply.output_tokens,
         cost=connection.cost(version.definition.model, read, written),
         seconds=trip.seconds,
-        looks_cut=costs.looks_cut(request, reply.input_tokens),
     )
 
 
@@ -171,19 +187,19 @@ def _room(run: Run, share: Share, under_way: int) -> int:
     """How many calls are worth preparing. `claim_calls` decides how many may start."""
     if (connection := run.connection) is None:
         return BATCH_SIZE
-    lanes = share.of(min(run.lanes, connection.concurrency)) - under_way
-    is_paced = connection.requests_per_minute or connection.tokens_per_minute
-    return (
-        0 if connection.ready_at > timezone.now() else max(min(lanes, PACED_SIZE) if is_paced else lanes, 0)
-    )
+    if connection.wait_left:
+        return 0
+    lanes = max(share.of(min(run.lanes, connection.concurrency)) - under_way, 0)
+    return min(lanes, PACED_SIZE) if connection.is_paced else lanes
 
 
 def _patience(run: Run, just_claimed: Sequence[Claim]) -> float:
     """How long to wait for a reply before looking for more calls to make."""
-    wait = (run.connection.ready_at - timezone.now()).total_seconds() if run.connection else 0
-    return (
-        min(wait, IDLE_SECONDS) if wait > 0 else 0 if just_claimed and wait > -IDLE_SECONDS else IDLE_SECONDS
-    )
+    if run.connection is None:
+        return IDLE_SECONDS
+    if wait := run.connection.wait_left.total_seconds():
+        return min(wait, IDLE_SECONDS)
+    return 0 if just_claimed and run.connection.is_paced else IDLE_SECONDS
 
 
 def _collect(arrivals: SimpleQueue[Outcome], seconds: float) -> list[Outcome]:

@@ -1,9 +1,8 @@
 """The audit: a random sample of each verdict, which people label blind."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
@@ -19,14 +18,12 @@ from labeling.words import digest
 from releases.data import Audit
 from releases.matching import unprefixed_id
 from releases.models import Action, AuditCase, Evaluation
-from reports.wording import percent
 from stats.audits import (
     Stratum,
     allocate,
     cautious_escape_rate,
     cautious_pass_rate,
     escape_rate,
-    least_error_rates,
     size_for,
 )
 
@@ -125,27 +122,28 @@ def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) 
     )
 
 
-def strata_of(evaluation: Evaluation) -> list[Stratum]:
-    """The accepted, the rejected, and the unscored cases that reviewers have decided."""
-    labelled: Counter[tuple[bool, bool | None]] = Counter(
-        (accepted, people_accept(evaluation, label))
-        for accepted, label in evaluation.audit_cases.values_list("accepted", "case__label")
-    )
+def audited_strata(
+    evaluation: Evaluation, audited: Iterable[tuple[bool, Mapping[str, str] | None]]
+) -> list[Stratum]:
+    """The accepted and the rejected, from the judge's verdict and people's label on each audited case."""
+    labelled = Counter((accepted, people_accept(evaluation, label)) for accepted, label in audited)
     rate = evaluation.conclusion.pass_rate
-    strata = [
+    return [
         Stratum(size, labelled[verdict, True] + labelled[verdict, False], labelled[verdict, True])
         for verdict, size in ((True, rate["count"]), (False, rate["n"] - rate["count"]))
     ]
+
+
+def strata_of(evaluation: Evaluation) -> list[Stratum]:
+    """The accepted, the rejected, and the unscored cases that reviewers have decided."""
+    strata = audited_strata(evaluation, evaluation.audit_cases.values_list("accepted", "case__label"))
     # A case whose check was waived is among the rejected already.
     unscored = evaluation.tasks.filter(is_unscored=True).exclude(case__reviews__action=Action.WAIVE)
     decided = list(unscored.exclude(action__in=["", Action.ESCALATE]).values_list("action", flat=True))
     return [*strata, Stratum(len(decided), len(decided), decided.count(Action.ACCEPT))]
 
 
-def audit_of(
-    evaluation: Evaluation, calibration: Mapping[str, Any] | None, precisions: Collection[float] = PRECISIONS
-) -> Audit | None:
-    """`calibration` is that part of the manifest."""
+def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS) -> Audit | None:
     if not (statuses := list(evaluation.audit_cases.values_list("case__status", flat=True))):
         return None
     has_critical = any(one.critical for rubric in _rubrics(evaluation) for one in rubric.criteria.values())
@@ -173,7 +171,6 @@ def audit_of(
         wrongly_rejected=escape_rate(
             Stratum(rejected.size, rejected.audited, rejected.audited - rejected.good)
         ),
-        contradictions=list(_contradictions(accepted, rejected, calibration)) if calibration else [],
         sizes={f"{precision * 100:g}": size_for(precision, [accepted, rejected]) for precision in precisions},
         critical_fails=critical_fails,
         unchecked=len({*unreviewed} - {*critical_fails}) if has_critical else 0,
@@ -202,22 +199,6 @@ def _critical_fails(evaluation: Evaluation) -> list[str]:
         for pk, record in records_of(version, batch).items()
     }
     return [case_id for pk, case_id, label in rows if fails_critically(evaluation, agreed.get(pk, label))]
-
-
-def _contradictions(accepted: Stratum, rejected: Stratum, calibration: Mapping[str, Any]) -> Iterator[str]:
-    texts = {
-        "false_accept_rate": _(
-            "The audit contradicts the calibration: here the judge passes at least %(now)s of bad answers, "
-            "where its exam allowed at most %(then)s."
-        ),
-        "false_reject_rate": _(
-            "The audit contradicts the calibration: here the judge rejects at least %(now)s of good answers, "
-            "where its exam allowed at most %(then)s."
-        ),
-    }
-    for (name, text), least in zip(texts.items(), least_error_rates(accepted, rejected), strict=True):
-        if (most := calibration[name]["high"]) is not None and least > most:
-            yield text % {"now": percent(least, most), "then": percent(most)}
 
 
 def _count_experts(project: Project) -> int:

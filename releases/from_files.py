@@ -8,7 +8,7 @@ from pathlib import PurePath
 from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
-from judging.connections import save_connection
+from judging.connections import save_connection, set_limits
 from judging.definition import JudgeDefinition
 from judging.models import Connection, JudgeVersion
 from judging.runs import advice_on, progress_of
@@ -40,6 +40,7 @@ class Endpoint:
     base_url: str
     key_env: str | None
     provider: str | None
+    context_size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> Ju
     if endpoint:
         provider = endpoint.provider or examined or Connection.Provider.OPENAI
         save_connection(name=SLUG, provider=provider, base_url=endpoint.base_url, key_env=endpoint.key_env)
-        connection = Connection.objects.get()
+        connection = set_limits(name=SLUG, context_size=endpoint.context_size)
     if isinstance(judge, FrozenJudge):
         version = judge.as_version(project.rubric_version, connection)
         version.save()

@@ -1,19 +1,19 @@
 """The whole report of a project's evaluation, as it stands now."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from judging.models import JudgeVersion
 from labeling.words import digest
 from releases.audits import PRECISIONS, audit_of, withheld_cases
+from releases.contradictions import contradictions_in
 from releases.data import EvaluationReport, JudgeFacts
 from releases.figures import Entry, compare, summarise
 from releases.gates import gated
 from releases.models import Evaluation
 from releases.policy import policy_of
 from releases.triage import triage_of
-from reports.exams.freezing import staleness
+from reports.exams.staleness import staleness_of
 
 
 def evaluation_report(
@@ -26,13 +26,13 @@ def evaluation_report(
         evaluation.version,
         entries,
         manifest_hash=manifest.digest if manifest else None,
-        stale=staleness(manifest) if manifest else [],
+        stale=staleness_of(manifest.exam) if manifest else [],
     )
     report = summarise(evaluation, entries, judge, baseline=baseline, hidden=withheld_cases(evaluation))
-    calibration = json.loads(manifest.text)["calibration"] if manifest else None
-    report = replace(
-        report, audit=audit_of(evaluation, calibration, precisions), triage=triage_of(evaluation)
-    )
+    if audit := audit_of(evaluation, precisions):
+        own = [one for one in contradictions_in(evaluation.project) if one.evaluation == evaluation.number]
+        audit = replace(audit, contradictions=[finding for one in own for finding in one.findings])
+    report = replace(report, audit=audit, triage=triage_of(evaluation))
     return gated(report, policy_of(evaluation.project))
 
 

@@ -204,7 +204,7 @@ def warnings(report: EvaluationReport) -> list[str]:
         if gate.excused
     ]
     if report.audit:
-        notes += report.audit.contradictions
+        notes += [finding for finding in report.audit.contradictions if finding not in report.judge.stale]
     if any(gate.name == "flips" and gate.outcome == Outcome.FAIL for gate in report.gates):
         notes.append(_("The judge flips more often than its budget allows, so the comparison is void."))
     if report.lengths and report.lengths.favours_longer:

@@ -24,6 +24,8 @@ def verdict(report: Report) -> str:
         return _("Label some cases first.")
     if report.last_exam and report.has_failed_exam:
         return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
+    if report.stale:
+        return _("Do not rely on it: its exam is stale.")
     if report.unfinished and not report.judge.rubric_outdated:
         return _("It is too early to tell how good it is on these cases.")
     if not (report.cases.scored or report.unfinished):
@@ -49,6 +51,8 @@ def verdict(report: Report) -> str:
 
 
 def next_step(report: Report) -> str:
+    if report.stale:
+        return " ".join([*report.stale, _("It takes a new version or a new lock, and a new exam.")])
     if report.unfinished and report.cases.labelled and not report.judge.rubric_outdated:
         return way_to_finish(report.unfinished)
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:

@@ -18,6 +18,7 @@ from reports import agreement, conduct, rates
 from reports.budgets import check_budgets
 from reports.data import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
 from reports.evidence import Evidence, count_not_blind, gather, labelled_for_slicing
+from reports.exams.staleness import staleness_of
 from reports.lab import checklist_report
 from reports.planner import faultless_on, out_of_reach, plan_sample
 from reports.probes.altered import probe_findings
@@ -41,7 +42,7 @@ def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Repo
     exam = version.exams.order_by("number").last()
     # A later lock may hold the evidence that an exam lacked.
     if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock):
-        return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome)))
+        return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome), staleness_of(exam)))
     return report
 
 

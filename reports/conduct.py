@@ -89,7 +89,9 @@ def usage(cases: Sequence[Evidence]) -> Usage | None:
     return Usage(
         cases=len(called),
         seconds=median(seconds) if (seconds := totals("seconds")) else None,
-        looks_cut=sum(any(verdict.looks_cut for verdict in verdicts) for verdicts in called),
+        looks_cut=sum(
+            any(verdict.looks_cut and not verdict.fault for verdict in verdicts) for verdicts in called
+        ),
         **means,
     )
 

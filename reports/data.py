@@ -179,15 +179,17 @@ class ExamFacts:
     override_reason: str
     overridden: list[str]
     corrections: list[Correction]
-    # What people found in the false accepts. These two are as of now, and the rest as of the exam.
+    # These three are as of now, and the rest as of the exam.
     unread: int = 0
     causes: dict[str, int] = field(default_factory=dict)
+    stale: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class LastExam:
     number: int
     outcome: Outcome
+    stale: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -334,6 +336,12 @@ class Report:
         """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
         needed = ["false_accept", "false_reject", "unscored", *["flips"] * bool(self.pairwise)]
         return [name for name in needed if self.budget(name) is None]
+
+    @property
+    def stale(self) -> list[str]:
+        """Why the exam that it passed no longer speaks for the judge."""
+        exam = self.exam or self.last_exam
+        return exam.stale if exam else []
 
     @property
     def has_failed_exam(self) -> bool:

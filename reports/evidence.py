@@ -64,8 +64,8 @@ def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None
     return _read(revealed(cases), project.rubric_version, results)
 
 
-def gather_locked(lock: Lock, version: JudgeVersion, *, up_to: int) -> list[Evidence]:
-    return with_results(locked_cases(lock), results_of(version, lock.project.cases, up_to=up_to))
+def gather_locked(lock: Lock, version: JudgeVersion, *, after: int, up_to: int) -> list[Evidence]:
+    return with_results(locked_cases(lock), results_of(version, lock.project.cases, after=after, up_to=up_to))
 
 
 def locked_cases(lock: Lock) -> list[Evidence]:

@@ -33,6 +33,7 @@ class Exam(History):
     number = models.PositiveIntegerField()
     outcome = models.CharField(max_length=32)
     stored_report = models.TextField(help_text="With participants' ids in place of their names.")
+    after_verdict = models.BigIntegerField(default=0, help_text="Up to this one, they were outdated.")
     last_verdict = models.BigIntegerField(help_text="Later verdicts are no part of it.")
     false_accepts = models.JSONField(help_text="The cases' primary keys.")
 

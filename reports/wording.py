@@ -234,8 +234,8 @@ def left_out(report: Report) -> list[str]:
         notes.append(text % f"{counts.unscored:,}")
     if report.usage and (cut := report.usage.looks_cut):
         text = ngettext(
-            "On %s case the server counted far fewer tokens than were sent, and may have cut the prompt.",
-            "On %s cases the server counted far fewer tokens than were sent, and may have cut the prompt.",
+            "On %s case the server cut the prompt. Run the judge again, and it counts as unscored.",
+            "On %s cases the server cut the prompt. Run the judge again, and they count as unscored.",
             cut,
         )
         notes.append(text % f"{cut:,}")

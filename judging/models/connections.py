@@ -1,11 +1,14 @@
 import os
-from datetime import datetime
+from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 
+from labeling.clock import time_left
+
 MAX_CONCURRENCY = 256
 MILLION = 1_000_000
+LONGEST_GAP = timedelta(minutes=1)
 
 
 class Connection(models.Model):
@@ -23,9 +26,11 @@ class Connection(models.Model):
     concurrency = models.PositiveSmallIntegerField(default=64, help_text="Over all runs together.")
     requests_per_minute = models.PositiveIntegerField(null=True)
     tokens_per_minute = models.PositiveIntegerField(null=True)
+    context_size = models.PositiveIntegerField(null=True, help_text="In tokens, for prompt and reply.")
     prices = models.JSONField(default=dict, help_text="For each model, a million input and output tokens.")
 
     paused_until = models.DateTimeField(default=timezone.now, help_text="Every worker waits out a back-off.")
+    pause_length = models.DurationField(default=timedelta)
     next_call_at = models.DateTimeField(default=timezone.now, help_text="What the rate limits allow.")
 
     @property
@@ -37,8 +42,18 @@ class Connection(models.Model):
         return not self.key_env or bool(self.key)
 
     @property
-    def ready_at(self) -> datetime:
-        return max(self.paused_until, self.next_call_at)
+    def pause_left(self) -> timedelta:
+        return time_left(self.paused_until, self.pause_length)
+
+    @property
+    def is_paced(self) -> bool:
+        return bool(self.requests_per_minute or self.tokens_per_minute)
+
+    @property
+    def wait_left(self) -> timedelta:
+        """Until the next call may start."""
+        gap_left = time_left(self.next_call_at, LONGEST_GAP) if self.is_paced else timedelta()
+        return max(self.pause_left, gap_left)
 
     def cost(self, model: str | None, input_tokens: float, output_tokens: float) -> float | None:
         """None where the operator gave no price."""

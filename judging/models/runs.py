@@ -30,6 +30,7 @@ class Run(models.Model):
     concurrency = models.PositiveSmallIntegerField()
     spending_cap = models.FloatField(null=True)
     last_verdict = models.BigIntegerField(help_text="The newest one that was known when this was planned.")
+    after_verdict = models.BigIntegerField(default=0, help_text="Replies up to this one's are outdated.")
     created_at = models.DateTimeField(default=timezone.now)
 
     state = models.CharField(max_length=16, choices=State, default=State.RUNNING)

@@ -28,7 +28,7 @@ class Usage(models.Model):
     output_tokens = models.BigIntegerField(null=True)
     cost = models.FloatField(null=True)
     seconds = models.FloatField(null=True)
-    looks_cut = models.BooleanField(default=False, help_text="Far fewer tokens were counted than were sent.")
+    looks_cut = models.BooleanField(default=False, help_text="The server dropped part of the prompt.")
 
     class Meta:
         abstract = True

@@ -8,6 +8,10 @@ from jurat.cli.common import warn
 if TYPE_CHECKING:
     from judging.models import Connection
 
+ContextSize = Annotated[
+    int | None, typer.Option(min=0, help="The tokens that the server can hold at once. 0 if it is not known.")
+]
+
 connection_app = typer.Typer(help="Name the endpoints that judges may call.", no_args_is_help=True)
 
 
@@ -19,12 +23,14 @@ def add(
         str | None, typer.Option(help="Such as http://localhost:8080/v1. By default, the provider's own.")
     ] = None,
     key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
+    context_size: ContextSize = None,
 ) -> None:
     """Add an endpoint, or change one. The key stays in the environment."""
     boot()
-    from judging.connections import save_connection
+    from judging.connections import save_connection, set_limits
 
     connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
+    set_limits(name=name, context_size=context_size)
     print(f"Connection {connection.name} calls {connection.base_url}.")
     if not connection.has_key:
         warn(f"{connection.key_env} is not set here. Set it to the key wherever a judge is to run.")
@@ -38,6 +44,7 @@ def limit(
     ] = None,
     requests_per_minute: Annotated[int | None, typer.Option(help="0 lifts the limit.")] = None,
     tokens_per_minute: Annotated[int | None, typer.Option(help="0 lifts the limit.")] = None,
+    context_size: ContextSize = None,
 ) -> None:
     """Set limits that all runs on a connection share."""
     boot()
@@ -49,6 +56,7 @@ def limit(
             concurrency=concurrency,
             requests_per_minute=requests_per_minute,
             tokens_per_minute=tokens_per_minute,
+            context_size=context_size,
         )
     )
 
@@ -88,6 +96,7 @@ def _describe(connection: "Connection") -> None:
         f"{connection.concurrency} at a time",
         f"{connection.requests_per_minute:,} requests a minute" if connection.requests_per_minute else "",
         f"{connection.tokens_per_minute:,} tokens a minute" if connection.tokens_per_minute else "",
+        f"a context of {connection.context_size:,} tokens" if connection.context_size else "",
     ]
     print(", ".join(filter(None, facts)))
     for model, prices in sorted(connection.prices.items()):

@@ -36,7 +36,7 @@ def exam(
 ) -> None:
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
-    from reports.exams.freezing import staleness, superseded
+    from reports.exams.freezing import superseded
     from reports.exams.taking import Spent, calls_left, exam_report, start_exam
     from reports.exams.wear import state_in_words, use_of
 
@@ -67,7 +67,7 @@ def exam(
     if missing := report.missing_budgets:
         warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
     if frozen := version.project.manifests.filter(exam=taken).first():
-        warn(" ".join([f"It is frozen as {frozen.digest}.", *(f"Stale: {why}" for why in staleness(frozen))]))
+        warn(f"It is frozen as {frozen.digest}.")
     elif why := superseded(taken):
         warn(f"This version cannot be frozen. {why}")
     print_and_exit(report, format_name)
@@ -78,7 +78,6 @@ def ledger(slug: Slug) -> None:
     project = open_project(slug)
     from labeling.splits import latest_lock
     from reports import wording
-    from reports.exams.freezing import staleness
     from reports.exams.taking import exam_report, open_sittings
     from reports.exams.wear import state_in_words, use_of
 
@@ -94,7 +93,9 @@ def ledger(slug: Slug) -> None:
         if report.exam.overridden:
             say(f"  Override: {report.exam.override_reason}")
         for frozen in project.manifests.filter(exam=taken):
-            say(" ".join([f"  Frozen as {frozen.digest}.", *(f"Stale: {why}" for why in staleness(frozen))]))
+            say(f"  Frozen as {frozen.digest}.")
+        for why in report.stale:
+            say(f"  Stale: {why}")
     lock = latest_lock(project)
     for sitting in open_sittings(project).filter(lock=lock).order_by("pk"):
         say(f"The exam of {sitting.version} is open: it has no totals, and is no attempt yet.")
@@ -110,6 +111,7 @@ def freeze(
     from django.urls import reverse
 
     from reports.exams import freezing
+    from reports.exams.staleness import staleness_of
 
     try:
         # A file that cannot be written leaves nothing frozen.
@@ -127,8 +129,9 @@ def freeze(
         ) from None
     print(manifest.digest)
     warn(f"{version} is frozen, which costs the test split nothing.")
-    for why in freezing.staleness(manifest):
-        warn(f"It is stale. {why}")
+    if reasons := staleness_of(manifest.exam):
+        warn(" ".join(["It is stale.", *reasons]))
+        raise typer.Exit(BUDGET_FAILS)
 
 
 def verify(
@@ -142,16 +145,16 @@ def verify(
     boot("site" if project else "base")
     from labeling.files.text import TextFile
     from labeling.projects import find_project
-    from reports.exams.freezing import staleness
     from reports.exams.frozen_judge import FrozenJudge
     from reports.exams.manifest_file import MAX_BYTES, Mismatch
+    from reports.exams.staleness import staleness_of
 
     try:
         judge = FrozenJudge.read(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)
         if project:
             if (frozen := find_project(project).manifests.filter(digest=judge.hash).first()) is None:
                 raise Mismatch(f"The project {project} has frozen no such manifest.")
-            if reasons := staleness(frozen):
+            if reasons := staleness_of(frozen.exam):
                 raise Mismatch(" ".join(["The manifest is stale.", *reasons]))
     except Mismatch as mismatch:
         warn(str(mismatch))

@@ -20,6 +20,7 @@ from jurat.cli.common import (
     read_table,
     warn,
 )
+from jurat.cli.connections import ContextSize
 from jurat.cli.following import Concurrency, SpendingCap, see_through
 from labeling.errors import Refused
 
@@ -58,6 +59,7 @@ def gate(
     verdicts: Annotated[Path | None, typer.Option(help="Recorded verdicts, in place of calls.")] = None,
     base_url: Annotated[str | None, typer.Option(help="The endpoint to call.")] = None,
     key_env: Annotated[str | None, typer.Option(help="The variable that holds its key.")] = None,
+    context_size: ContextSize = None,
     provider: Annotated[str | None, typer.Option(help="With --uncalibrated: openai, or anthropic.")] = None,
     baseline: Annotated[Path | None, typer.Option(help="The JSON of an earlier run.")] = None,
     policy: Annotated[Path | None, typer.Option(help="The release policy.")] = None,
@@ -115,7 +117,7 @@ def gate(
         cases=read_table(cases),
         source=read_table(verdicts)
         if verdicts
-        else Endpoint(base_url, key_env, provider)
+        else Endpoint(base_url, key_env, provider, context_size)
         if base_url
         else None,
         baseline=read_table(baseline) if baseline else None,

@@ -8,6 +8,7 @@ import typer
 
 from jurat.boot import boot
 from jurat.cli.common import (
+    BUDGET_FAILS,
     Format,
     JudgeName,
     Slug,
@@ -125,4 +126,6 @@ def print_and_exit(result: "Report", format_name: Format) -> None:
 
     # UTF-8 whatever the locale, which is what the HTML says of itself.
     sys.stdout.buffer.write(render_report(result, format_name).encode())
+    if result.stale:
+        raise typer.Exit(BUDGET_FAILS)
     exit_for(result.outcome)

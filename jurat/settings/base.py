@@ -43,6 +43,8 @@ INSTALLED_APPS = [
 # What to conclude when a run of each purpose has made its last call. A package may not import those above
 # it, so it finds these by name.
 JURAT_RUN_CONCLUSIONS = {"exam": "reports.exams.taking.conclude_exam"}
+# Likewise, what finds the audits that make an exam stale.
+JURAT_AUDIT_CONTRADICTIONS = "releases.contradictions.contradictions_in"
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -97,7 +97,12 @@ def _in_report(text: str, numbering: Numbering) -> str:
 
 PROJECT = Table("project", labeling.Project, left_out=("hidden_at",))
 PARTICIPANTS = Table("participants", Participant, by_name={"user": "username"})
-RUNS = Table("runs", Run, left_out=("connection",), keys_inside={"last_verdict": _last_verdict})
+RUNS = Table(
+    "runs",
+    Run,
+    left_out=("connection",),
+    keys_inside={"after_verdict": _last_verdict, "last_verdict": _last_verdict},
+)
 CONSULTATIONS = Table(
     "consultations",
     Consultation,
@@ -136,6 +141,7 @@ TABLES = (
         reports.Exam,
         keys_inside={
             "stored_report": _in_report,
+            "after_verdict": _last_verdict,
             "last_verdict": _last_verdict,
             "false_accepts": _list_of(Case),
         },

@@ -20,7 +20,6 @@ from labeling.models.people import REPORT_READERS
 from labeling.splits import latest_lock
 from labeling.visibility import record_sightings
 from reports.evidence import Evidence
-from reports.exams.freezing import staleness
 from reports.exams.reading import READERS, latest_readings, open_exam, opened_cases, record_reading
 from reports.exams.renewal import lock_fresh_cases
 from reports.exams.taking import exam_report, start_exam
@@ -117,13 +116,13 @@ def take_exam(call: Call) -> tuple[dict[str, Any], int]:
 @operation("Read an exam", roles=REPORT_READERS, reply=ExamReportSerializer)
 def read_exam(call: Call, number: int) -> dict[str, Any]:
     exam = exam_or_404(call.me, number)
-    frozen = Manifest.objects.filter(exam=exam).first()
+    frozen, report = Manifest.objects.filter(exam=exam).first(), exam_report(exam)
     return vars(exam) | {
         "version": exam.version,
         "lock": exam.lock,
-        "report": asdict(exam_report(exam)),
+        "report": asdict(report),
         "manifest": frozen and frozen.digest,
-        "stale": staleness(frozen) if frozen else [],
+        "stale": report.stale,
     }
 
 

@@ -17,7 +17,7 @@ from labeling.models import Participant
 from labeling.words import digest, listed
 from reports.data import Report
 from reports.exams.manifest_file import as_text, seal
-from reports.exams.staleness import staleness_by_exam
+from reports.exams.staleness import staleness_of
 from reports.exams.taking import exam_report
 from reports.exams.wear import corrections_since
 from reports.models import Exam, Manifest
@@ -30,7 +30,7 @@ _FIGURES = (
 
 
 class Failed(Refused):
-    """The judge is over a budget."""
+    """The judge is over a budget, or its pass no longer speaks for it."""
 
 
 class NotYet(Refused):
@@ -53,8 +53,8 @@ def exam_to_freeze(version: JudgeVersion) -> Exam:
         )
     if exam.outcome != Outcome.PASS:
         raise NotYet(_("The exam of %s gave not enough evidence.") % version)
-    if version.is_outdated:
-        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
+    if reasons := staleness_of(exam):
+        raise Failed(" ".join([_("The exam of %s is stale.") % version, *reasons]))
     if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
         text = ngettext(
             "%d false accept has yet to be read.", "%d false accepts have yet to be read.", unread
@@ -67,8 +67,6 @@ def superseded(exam: Exam) -> str:
     """Why a pass no longer lets its version be frozen, which the exam's own report cannot know."""
     if exam.outcome != Outcome.PASS:
         return ""
-    if exam.version.is_outdated:
-        return _("The rubric has changed its meaning since this exam.")
     latest = exam.version.exams.latest("number")
     return "" if latest.outcome == Outcome.PASS else _("It did not pass its later exam %d.") % latest.number
 
@@ -86,11 +84,6 @@ def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manife
         return Manifest.objects.create(
             project=project, exam=exam, frozen_by=actor, text=as_text(content), digest=content["hash"]
         )
-
-
-def staleness(manifest: Manifest) -> list[str]:
-    """Why it no longer speaks for the judge. Nothing, while it does."""
-    return staleness_by_exam(manifest.project, [manifest.exam])[manifest.exam_id]
 
 
 def _content(exam: Exam, report: Report) -> dict[str, Any]:

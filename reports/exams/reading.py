@@ -38,7 +38,7 @@ def opened_cases(exam: Exam, reader: Participant) -> list[Evidence]:
         raise Refused(_("Open the exam's cases first."))
     unsettled = exam.project.cases.filter(status__in=[Case.Status.OPEN, Case.Status.DISPUTED])
     withheld = set(unsettled.values_list("pk", flat=True))
-    cases = gather_locked(exam.lock, exam.version, up_to=exam.last_verdict)
+    cases = gather_locked(exam.lock, exam.version, after=exam.after_verdict, up_to=exam.last_verdict)
     return [case for case in cases if case.pk not in withheld and (reader.is_owner or case.cell == "fp")]
 
 

@@ -24,6 +24,7 @@ from reports.data import ExamFacts, Humans, Report
 from reports.evidence import count_not_blind, gather_locked
 from reports.exams.exposure import ids_in
 from reports.exams.reading import latest_readings
+from reports.exams.staleness import last_outdated_verdict, staleness_of
 from reports.exams.wear import corrections_to, use_of, way_to_fresh_cases
 from reports.models import Exam, Reading, Sitting, Wear
 
@@ -62,7 +63,7 @@ def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
     cases = sorted(
         (case for case in test_cases if case[1] in ids), key=lambda case: digest([version.salt, case])
     )
-    return Plan(version, Run.Purpose.EXAM, cases=cases)
+    return Plan(version, Run.Purpose.EXAM, cases=cases, after_verdict=last_outdated_verdict(version))
 
 
 def lock_to_sit(version: JudgeVersion) -> Lock:
@@ -83,8 +84,16 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
     budgets = version.definition.budgets
     if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
         raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
-    if not version.definition.can_run and not verdicts_of(version).filter(case__in=test_cases).exists():
-        raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+    if not version.definition.can_run:
+        imported = verdicts_of(version).filter(case__in=test_cases)
+        if not imported.exists():
+            raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+        if not imported.filter(pk__gt=last_outdated_verdict(version)).exists():
+            cause = _(
+                "The verdicts of %s are from before an audit contradicted it. "
+                "Run that judge again, and import its verdicts under a new name."
+            )
+            raise Refused(cause % version)
     # The version may be older than the split, or than some of the test cases.
     check_anchors(project, version.rubric_version.rubric)
     check_prompt(
@@ -96,8 +105,9 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
 def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
     if not version.definition.can_run:
         return CallsLeft(total=0, failed=0)
-    calls = exam_plan(version, lock).calls()
-    failures = set(verdicts_of(version).filter(fault=Fault.ERROR).values_list("case", "order", "repeat"))
+    plan = exam_plan(version, lock)
+    calls, failed = plan.calls(), verdicts_of(version).filter(fault=Fault.ERROR, pk__gt=plan.after_verdict)
+    failures = set(failed.values_list("case", "order", "repeat"))
     return CallsLeft(len(calls), sum((call.case_id, call.order, call.repeat) in failures for call in calls))
 
 
@@ -192,7 +202,8 @@ def _score_those_with_no_run(project: Project) -> None:
 def _store_exam(sitting: Sitting) -> None:
     project, lock = sitting.project, sitting.lock
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
-    report, false_accepts = _score(sitting, last_verdict)
+    after_verdict = last_outdated_verdict(sitting.version)
+    report, false_accepts = _score(sitting, after_verdict, last_verdict)
     with transaction.atomic():
         project.hold()
         if sitting.version.exams.filter(lock=lock).exists():
@@ -216,6 +227,7 @@ def _store_exam(sitting: Sitting) -> None:
             number=number,
             outcome=str(report.outcome),
             stored_report=_renamed(replace(report, exam=facts), ids).to_json(),
+            after_verdict=after_verdict,
             last_verdict=last_verdict,
             false_accepts=false_accepts,
         )
@@ -224,19 +236,23 @@ def _store_exam(sitting: Sitting) -> None:
         )
 
 
-def exam_report(exam: Exam) -> Report:
-    """As it was scored, with what people have since made of its false accepts."""
+def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
+    """As it was scored, with what has happened since. Give `stale` if it is known already."""
+    if stale is None:
+        stale = staleness_of(exam)
     names = {str(person.pk): person.name for person in exam.project.participants.all()}
     report = _renamed(Report.from_json(exam.stored_report), names)
     causes = [reading.cause for reading in latest_readings(exam).values()]
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
     unread = len(exam.false_accepts) - len(causes)
-    return replace(report, exam=report.exam and replace(report.exam, unread=unread, causes=tally))
+    return replace(
+        report, exam=report.exam and replace(report.exam, unread=unread, causes=tally, stale=stale)
+    )
 
 
-def _score(sitting: Sitting, last_verdict: int) -> tuple[Report, list[int]]:
+def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Report, list[int]]:
     lock, version = sitting.lock, sitting.version
-    evidence = gather_locked(lock, version, up_to=last_verdict)
+    evidence = gather_locked(lock, version, after=after_verdict, up_to=last_verdict)
     report = summarise(version, evidence, lock.rubric_version, scope="test")
     test_cases = lock.project.cases.filter(split=Case.Split.TEST)
     status_of = dict(test_cases.values_list("external_id", "status"))

@@ -20,7 +20,7 @@ from labeling.splits import latest_lock
 from labeling.views.access import member_or_404, project_page
 from reports.calibration import project_report
 from reports.exams.exposure import used_cases
-from reports.exams.freezing import exam_to_freeze, freeze, staleness, superseded
+from reports.exams.freezing import exam_to_freeze, freeze, superseded
 from reports.exams.renewal import lock_fresh_cases
 from reports.exams.staleness import staleness_by_exam
 from reports.exams.taking import (
@@ -86,7 +86,7 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         context["state"] = state_in_words(use_of(shown.lock))
     context["corrected_since"] = len(corrections_since(shown.lock))
     if frozen := Manifest.objects.filter(exam=shown).first():
-        context |= {"manifest": frozen, "stale": staleness(frozen)}
+        context["manifest"] = frozen
     else:
         try:
             context["can_freeze"] = exam_to_freeze(shown.version) == shown
@@ -130,12 +130,13 @@ def manifest(request: HttpRequest, me: Participant, exam_number: int) -> HttpRes
 @project_page(*REPORT_READERS)
 def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
-    frozen = staleness_by_exam(project, list(project.exams.exclude(manifest=None)))
-    exams = project.exams.select_related("version").prefetch_related("readings", "project__participants")
+    exams = project.exams.select_related("version", "manifest").order_by("-number")
+    listed = list(exams.prefetch_related("readings", "project__participants"))
+    stale = staleness_by_exam(project, listed)
     context: dict[str, Any] = {
         "me": me,
         "lock": lock,
-        "rows": [(one, exam_report(one), frozen.get(one.pk)) for one in exams.order_by("-number")],
+        "rows": [(one, exam_report(one, stale.get(one.pk, []))) for one in listed],
         "unfinished": open_sittings(project).select_related("version", "lock", "run").order_by("-pk"),
     }
     if lock:

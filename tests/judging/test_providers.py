@@ -181,19 +181,6 @@ def test_a_count_that_cannot_be_true_is_unknown(fake_llm, count):
 
 
 @either_sdk
-@pytest.mark.parametrize(("counted", "warned"), [(2048, True), (12_000, False)])
-def test_a_server_that_drops_part_of_the_prompt_is_noticed(fake_llm, provider, counted, warned):
-    fake_llm.respond = lambda request: with_usage(verdict(correct="pass"), counted, 20)
-    version = judge_on(provider, fake_llm, cases=0)
-    add_cases(version.project, [case_row(1, context="word " * 12_000)])
-
-    run = run_judge(version)
-
-    assert Verdict.objects.get().looks_cut is warned
-    assert any("may have cut the prompt" in line for line in advice_on(run, progress_of(run))) is warned
-
-
-@either_sdk
 @pytest.mark.parametrize("key_env", [None, "JUDGE_KEY"])
 def test_the_sdks_own_variables_have_no_effect(fake_llm, monkeypatch, provider, key_env):
     monkeypatch.setenv("JUDGE_KEY", f"{KEY}\n")

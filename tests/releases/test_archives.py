@@ -25,8 +25,8 @@ from releases.archive.tables import TABLES
 from releases.archive.unpacking import import_project
 from releases.reporting import evaluation_report
 from reports.calibration import project_report
-from reports.exams.freezing import staleness
 from reports.exams.reading import opened_cases
+from reports.exams.staleness import staleness_of
 from reports.exams.taking import exam_report
 from reports.exams.wear import use_of
 from tests.judging.driving import connected_judge, finish, together
@@ -79,7 +79,7 @@ def as_people_see_it(project):
         "reports": json.dumps([asdict(report) for report in reports]),
         "false accepts": [ids[pk] for pk in exam.false_accepts],
         "opened": [(case.id, case.cell) for case in opened_cases(exam, reviewer)],
-        "wear": (use_of(exam.lock), staleness(exam.manifest)),
+        "wear": (use_of(exam.lock), staleness_of(exam)),
         "log": [
             (row["when"], row["who"], row["what"], row["case"])
             for row in log_of(owner)

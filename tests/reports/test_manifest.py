@@ -12,10 +12,11 @@ from labeling.doubts import doubt_label
 from labeling.errors import BadFile, Refused
 from labeling.projects import create_project
 from labeling.splits import lock_test_split
-from reports.exams.freezing import freeze, staleness
+from reports.exams.freezing import freeze
 from reports.exams.frozen_judge import FrozenJudge
 from reports.exams.manifest_file import Mismatch, as_text, seal
 from reports.exams.reading import open_exam
+from reports.exams.staleness import staleness_of
 from reports.exams.taking import start_exam
 from tests.judging.driving import connected_judge, finish, outcomes, run_judge
 from tests.labeling.voting import revise
@@ -315,11 +316,11 @@ def test_a_clarification_leaves_it_current_and_a_change_of_meaning_makes_it_stal
     owner = build.member(frozen.project, "owner")
 
     revise(owner, source=build.RUBRIC.replace("correct?", "right?"))
-    assert staleness(reloaded(frozen)) == []
+    assert staleness_of(reloaded(frozen).exam) == []
     revise(owner, "correct", source=build.RUBRIC.replace("correct?", "complete?"))
 
     reason = "Version 3 of the rubric changed its meaning: correct."
-    assert staleness(reloaded(frozen)) == [reason]
+    assert staleness_of(reloaded(frozen).exam) == [reason]
     assert f"But its manifest is stale. {reason}" in words_of(
         signed_in(owner).get("/projects/support/exams/1/")
     )
@@ -327,11 +328,11 @@ def test_a_clarification_leaves_it_current_and_a_change_of_meaning_makes_it_stal
 
 def test_another_model_answering_makes_it_stale(frozen, fake_llm):
     run_judge(frozen.exam.version, concurrency=8)
-    assert staleness(frozen) == []
+    assert staleness_of(frozen.exam) == []
 
     fake_llm.respond = partial(by_schema, model="fake-model-2")
     run_judge(frozen.exam.version, size=2, concurrency=8)
 
-    (reason,) = staleness(frozen)
+    (reason,) = staleness_of(frozen.exam)
     assert "fake-model-2" in reason.partition("where it was")[0]
     assert "fake-model-1" in reason.partition("where it was")[2]
