@@ -31,7 +31,7 @@ class FileJudge:
             self.version, self._source = version_for_import(project, self.name)
         except Refused as refusal:
             raise file.error(None, str(refusal)) from None
-        self.importer = VerdictImporter(self.version, file, None)
+        self.importer = VerdictImporter(self.version, file)
         self._thresholds: dict[float, None] = {}
         self._has_answers = self._has_scores = self._is_off_scale = False
         self._unreadable = self._partial = 0

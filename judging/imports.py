@@ -19,12 +19,10 @@ from labeling.files.text import TextFile
 from labeling.imports.base import Imported, Pace
 from labeling.imports.judgements import CaseTableImporter
 from labeling.models import Participant, Project
-from labeling.rubric import UNCERTAIN
-from labeling.words import fold, listed, quoted, read_number, read_whole_number
+from labeling.vocabulary import ACCEPT, REJECT, read_score
+from labeling.words import fold, listed, quoted, read_whole_number
 
-_STATED = {"accept": True, "reject": False, UNCERTAIN: None, "": None}
-# How pandas, R, SQL and spreadsheets write a missing number.
-_NO_SCORE = ("", UNCERTAIN, "nan", "na", "n/a", "#n/a", "null", "none")
+_STATED = {ACCEPT: True, REJECT: False}
 MAX_REPEAT = 999_999
 
 
@@ -34,6 +32,7 @@ def import_verdicts(
     file: TextFile,
     judge: str,
     mapping: Mapping[str, str] | None = None,
+    words: Mapping[str, str] | None = None,
     actor: Participant | None = None,
     pace: Pace | None = None,
 ) -> Imported:
@@ -41,9 +40,9 @@ def import_verdicts(
     version, source = version_for_import(project, judge)
     if source:
         # A version can never be removed, so the file is first tried against one that is not stored yet.
-        VerdictImporter(version, file, mapping).check(pace and pace.waiting())
+        VerdictImporter(version, file, mapping, words).check(pace and pace.waiting())
         version = add_judge(project=project, file=source, actor=actor)[0]
-    return VerdictImporter(version, file, mapping).run(actor=actor, pace=pace)
+    return VerdictImporter(version, file, mapping, words).run(actor=actor, pace=pace)
 
 
 def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, TextFile | None]:
@@ -76,19 +75,25 @@ def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Importe
             _("No checklist item is new or reworded. Import other verdicts once the judge is added.")
         )
     for trial in trials:
-        VerdictImporter(trial, file, None).check()
-    return [VerdictImporter(store_trial(trial), file, None).run() for trial in trials]
+        VerdictImporter(trial, file).check()
+    return [VerdictImporter(store_trial(trial), file).run() for trial in trials]
 
 
 class VerdictImporter(CaseTableImporter[Verdict]):
     kind = "verdicts"
     model = Verdict
 
-    def __init__(self, version: JudgeVersion, file: TextFile, mapping: Mapping[str, str] | None) -> None:
+    def __init__(
+        self,
+        version: JudgeVersion,
+        file: TextFile,
+        mapping: Mapping[str, str] | None = None,
+        words: Mapping[str, str] | None = None,
+    ) -> None:
         self.version = version
         self.columns_seen: set[str] = set()
-        self.overruled = 0
-        super().__init__(version.project, file, mapping)
+        self.overruled = self.unreadable = 0
+        super().__init__(version.project, file, mapping, words)
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         order = ["order"] if self.version.questions.is_pairwise else []
@@ -171,6 +176,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         if self.overruled:
             note = _("Rows whose `verdict` differs from the one computed from the row, which counts: %d.")
             yield note % self.overruled
+        if self.unreadable:
+            yield _("Replies that do not open with a verdict, and so are unscored: %d.") % self.unreadable
 
     @cached_property
     def _siblings(self) -> list[JudgeVersion]:
@@ -205,7 +212,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         questions = self.version.questions
         asked = {fold(name) for name in self._questions}
         typed = {name: row.text(name) for name in self._questions if name in row.values}
-        stated = "" if "verdict" in asked else row.text("verdict")
+        cell = "" if "verdict" in asked else row.text("verdict")
+        # Beside answers, it is only compared with what they amount to.
+        word, prose = (cell, "") if typed else self._read_verdict(cell)
+        stated = _STATED.get(self.vocabulary.decision(questions, word) or "")
         verdict = Verdict(
             project=self.project,
             version=self.version,
@@ -217,27 +227,28 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             before_split=False,
             # A blank stays as a blank answer, so that a `verdict` beside it cannot stand in for it.
             answers={
-                name: text.strip() and questions.read_answer(name, text, True) for name, text in typed.items()
+                name: self.vocabulary.in_column(name, questions.questions[name], text)
+                for name, text in typed.items()
             },
             score=None if "score" in asked else read_score(row.text("score")),
-            stated=None if typed else _stated(stated),
-            explanation=row.text("explanation"),
+            stated=None if typed else stated,
+            explanation="\n".join(filter(None, [prose, row.text("explanation")])),
         )
         if verdict.case_id in self._contents:
             verdict.failed_checks = run_checks(self.version, self._contents[verdict.case_id])
             verdict.evidence = self._read_evidence(row, self._contents[verdict.case_id])
-        self.overruled += _STATED.get(fold(stated)) not in (None, accepts(self.version, verdict))
+        self.overruled += stated not in (None, accepts(self.version, verdict))
         return verdict
+
+    def _read_verdict(self, cell: str) -> tuple[str, str]:
+        """Its word, and the cell again if it says more than that."""
+        word = self.vocabulary.verdict_in(self.version.questions, cell)
+        self.unreadable += word is None
+        return word or "", "" if word == cell else cell
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:
     return verdict.answers, verdict.score, verdict.stated, verdict.explanation
-
-
-def _stated(text: str) -> bool | None:
-    if fold(text) not in _STATED:
-        raise Refused(_("The verdict %s is not accept, reject or uncertain.") % quoted(text))
-    return _STATED[fold(text)]
 
 
 def _order(text: str) -> str:
@@ -247,14 +258,6 @@ def _order(text: str) -> str:
             % {"order": quoted(text), "known": listed(Order.values)}
         )
     return fold(text)
-
-
-def read_score(text: str) -> float | None:
-    score = read_number(text)
-    if score is None and fold(text) not in _NO_SCORE:
-        cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")
-        raise Refused(cause % quoted(text))
-    return score
 
 
 def _repeat(text: str) -> int:

@@ -66,8 +66,11 @@ def importer_for(upload: Upload, layout: Layout) -> Importer[Any]:
     if upload.kind == Upload.Kind.CASES:
         return CombinedImporter(project, file, layout)
     if upload.kind == Upload.Kind.VERDICTS:
-        return VerdictImporter(version_for_import(project, layout.judge)[0], file, layout.fields)
-    return (VoteImporter if upload.kind == Upload.Kind.VOTES else LabelImporter)(project, file, layout.fields)
+        return VerdictImporter(
+            version_for_import(project, layout.judge)[0], file, layout.fields, layout.words
+        )
+    importer = VoteImporter if upload.kind == Upload.Kind.VOTES else LabelImporter
+    return importer(project, file, layout.fields, layout.words)
 
 
 def plain_importer(upload: Upload) -> Importer[Any]:
@@ -118,6 +121,7 @@ def import_upload(upload: Upload, pace: Pace) -> Imported:
             file=file,
             judge=layout.judge,
             mapping=layout.fields,
+            words=layout.words,
             actor=upload.owner,
             pace=pace,
         )

@@ -146,7 +146,7 @@ class RecordedVerdicts(VerdictImporter):
 
 
 def _columns_of(side: str, version: JudgeVersion, file: TextFile) -> Mapping[str, str]:
-    fields = [name for name in VerdictImporter(version, file, None).columns()[1] if name != "repeat"]
+    fields = [name for name in VerdictImporter(version, file).columns()[1] if name != "repeat"]
     table = Table(file, required=["case"])
     found = {fold(column) for row in table for column in row.others}
     mapping = {name: f"{side}.{name}" for name in fields if fold(f"{side}.{name}") in found}

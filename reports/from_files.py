@@ -79,9 +79,9 @@ def calibrate_files(
         raise cases.error(None, cause % listed(imported.judges))
     for importer, file in ((VoteImporter, votes), (LabelImporter, labels)):
         if file:
-            pass_on(file, importer(project, file).run().notes)
+            pass_on(file, importer(project, file, words=layout.words).run().notes)
     if verdicts and version:
-        pass_on(verdicts, VerdictImporter(version, verdicts, None).run().notes)
+        pass_on(verdicts, VerdictImporter(version, verdicts, words=layout.words).run().notes)
     elif version and not imported.judges:
         raise Refused(_("There are no verdicts for the judge. Give --verdicts, or --map verdict=COLUMN."))
 

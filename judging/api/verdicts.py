@@ -13,7 +13,7 @@ from labeling.api.base import PROJECT, Call, operation, route
 from labeling.api.bodies import table_of
 from labeling.api.bulk import ColumnMap, table_operation, with_status
 from labeling.api.paging import Page, Paging, paged
-from labeling.files.layout import read_mapping
+from labeling.files.layout import Layout
 from labeling.imports.base import Imported
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import cases_with_open_verdicts, record_sightings
@@ -74,12 +74,14 @@ def list_verdicts(call: Call) -> Page[dict[str, Any]]:
 def add_verdicts(call: Call) -> tuple[Imported, int]:
     """Those that a judge gave elsewhere. Each row has `case`, and its answers, `verdict` or `score`."""
     file, asked = table_of(call.request, "verdicts"), call.query
+    layout = Layout.of_table(asked["map"], asked["word"])
     return with_status(
         import_verdicts(
             project=call.project,
             file=file,
             judge=asked["judge"],
-            mapping=read_mapping(asked["map"]),
+            mapping=layout.fields,
+            words=layout.words,
             actor=call.me,
         )
     )

@@ -56,6 +56,7 @@ class LayoutForm:
             words=[(word, meaning.strip()) for word, meaning in words if meaning],
             judge=posted.get("judge", ""),
             threshold=posted.get("threshold", ""),
+            is_sheet=self.has_roles,
         )
 
     def context(self, unknown_words: list[str], posted: QueryDict | None) -> dict[str, Any]:

@@ -62,14 +62,16 @@ def show(request: HttpRequest, me: Participant, upload_id: int) -> HttpResponse:
         context = {"me": me, "upload": upload, "findings": Findings(problems=[str(cause)])}
         return render(request, "judging/uploads/preview.html", context)
 
-    unread = None
+    unread, fields_shown = None, form.fields
     try:
         if request.method == "POST":
             change_layout(upload, form.read(request.POST))
+            # Another judge may have other fields, and the owner must see how those are read.
+            form = LayoutForm(upload)
         findings = check(upload)
     except Refused as refusal:
         unread, findings = request.POST, Findings(problems=[str(refusal)])
-    if request.POST.get("step") == "import" and not findings.problems:
+    if request.POST.get("step") == "import" and form.fields == fields_shown and not findings.problems:
         start_import(upload, at_once=findings.is_whole)
         return redirect("judging:upload", me.project.slug, upload.pk)
     context = {

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jurat.cli.common import Slug, open_project, read_table, say, warn
-from labeling.files.layout import Layout, read_mapping
+from labeling.files.layout import Layout
 from labeling.words import listed
 
 if TYPE_CHECKING:
@@ -72,21 +72,27 @@ def sheet(
 
 
 @import_app.command()
-def votes(slug: Slug, file: File, maps: Maps = None) -> None:
+def votes(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import votes that people cast elsewhere."""
     project = open_project(slug)
     from labeling.imports.judgements import VoteImporter
 
-    _summarise(project, "Votes", file, VoteImporter(project, read_table(file), read_mapping(maps)).run())
+    layout = Layout.of_table(maps, words)
+    _summarise(
+        project, "Votes", file, VoteImporter(project, read_table(file), layout.fields, layout.words).run()
+    )
 
 
 @import_app.command()
-def labels(slug: Slug, file: File, maps: Maps = None) -> None:
+def labels(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import final labels. Each settles its case, whatever the votes."""
     project = open_project(slug)
     from labeling.imports.judgements import LabelImporter
 
-    _summarise(project, "Labels", file, LabelImporter(project, read_table(file), read_mapping(maps)).run())
+    layout = Layout.of_table(maps, words)
+    _summarise(
+        project, "Labels", file, LabelImporter(project, read_table(file), layout.fields, layout.words).run()
+    )
 
 
 @import_app.command()
@@ -95,13 +101,15 @@ def verdicts(
     file: File,
     judge: Annotated[str, typer.Option(help="The judge that gave them. A new name adds a judge.")],
     maps: Maps = None,
+    words: Words = None,
 ) -> None:
     """Import verdicts that a judge gave elsewhere."""
     project = open_project(slug)
     from judging.imports import import_verdicts
 
+    layout = Layout.of_table(maps, words)
     imported = import_verdicts(
-        project=project, file=read_table(file), judge=judge, mapping=read_mapping(maps)
+        project=project, file=read_table(file), judge=judge, mapping=layout.fields, words=layout.words
     )
     _summarise(project, "Verdicts", file, imported)
 

@@ -7,8 +7,9 @@ from rest_framework import serializers
 
 from labeling.api import bodies
 from labeling.api.base import Call, Operation, Shape, operation
-from labeling.files.layout import read_mapping
-from labeling.imports.base import Imported, Importer
+from labeling.files.layout import Layout
+from labeling.imports.base import Imported
+from labeling.imports.judgements import CaseTableImporter
 from labeling.models import Role
 
 FILE = {"type": "string", "format": "binary"}
@@ -21,6 +22,9 @@ TABLE = dict.fromkeys(bodies.TABLE_SUFFIXES, FILE) | {
 class ColumnMap(serializers.Serializer[Any]):
     map = serializers.ListField(
         child=serializers.CharField(), default=list, help_text="FIELD=COLUMN, where the names differ"
+    )
+    word = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="WORD=MEANING, such as Oui=accept"
     )
 
 
@@ -48,9 +52,10 @@ def table_operation(summary: str, *, query: Shape = ColumnMap) -> Callable[[Call
     )
 
 
-def import_table(call: Call, importer: type[Importer[Any]]) -> tuple[Imported, int]:
+def import_table(call: Call, importer: type[CaseTableImporter[Any]]) -> tuple[Imported, int]:
     file = bodies.table_of(call.request, importer.kind)
-    return with_status(importer(call.project, file, read_mapping(call.query["map"])).run(actor=call.me))
+    layout = Layout.of_table(call.query["map"], call.query["word"])
+    return with_status(importer(call.project, file, layout.fields, layout.words).run(actor=call.me))
 
 
 def with_status(imported: Imported) -> tuple[Imported, int]:

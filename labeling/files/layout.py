@@ -31,13 +31,17 @@ class Layout:
         words: Iterable[tuple[str, str]] = (),
         judge: str = "",
         threshold: str = "",
+        is_sheet: bool = True,
     ) -> Self:
-        """From pairs of a field and a column, and of a word and its meaning."""
+        """From pairs of a field and a column, and of a word and its meaning.
+
+        Only a sheet has roles. In a table of votes, labels or verdicts, `verdict` is a field like any other.
+        """
         layout = cls(judge=judge.strip(), threshold=read_number(threshold))
         if threshold.strip() and layout.threshold is None:
             raise Refused(_("The threshold must be a number."))
         for name, column in columns:
-            if fold(name) not in ROLES:
+            if not is_sheet or fold(name) not in ROLES:
                 if name in layout.fields:
                     raise Refused(_("%s is mapped twice.") % quoted(name))
                 layout.fields[name] = column
@@ -58,6 +62,12 @@ class Layout:
         columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
         return cls.of(columns, words=meanings, judge=judge, threshold=threshold)
 
+    @classmethod
+    def of_table(cls, maps: Iterable[str] | None, words: Iterable[str] | None) -> Self:
+        """As `typed`, for a table of votes, labels or verdicts."""
+        columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
+        return cls.of(columns, words=meanings, is_sheet=False)
+
     @property
     def columns(self) -> list[str]:
         return [*filter(None, self.fields.values()), *self.said_columns]
@@ -76,13 +86,3 @@ def read_pairs(typed: Iterable[str] | None, form: str) -> list[tuple[str, str]]:
             raise Refused(_("Write %(text)s as %(form)s.") % {"text": quoted(text), "form": form})
         pairs.append((name, value))
     return pairs
-
-
-def read_mapping(typed: Iterable[str] | None) -> dict[str, str]:
-    """For a table in which each field has one column."""
-    mapping: dict[str, str] = {}
-    for name, column in read_pairs(typed, "FIELD=COLUMN"):
-        if name in mapping:
-            raise Refused(_("%s is mapped twice.") % quoted(name))
-        mapping[name] = column
-    return mapping

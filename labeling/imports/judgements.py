@@ -3,7 +3,7 @@
 import unicodedata
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,17 +12,19 @@ from django.utils.translation import gettext as _
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
-from labeling.errors import Refused
+from labeling.errors import BadFile, Refused
 from labeling.files.columns import JUDGEMENT_ALIASES
 from labeling.files.tables import Row
-from labeling.imports.base import Importer, M
+from labeling.files.text import TextFile
+from labeling.imports.base import Importer, M, Pace
 from labeling.members import participants_by_name
-from labeling.models import Case, Participant, Ruling, Vote
+from labeling.models import Case, Participant, Project, Ruling, Vote
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
 from labeling.steps import end_step
 from labeling.visibility import hidden_from_imports
+from labeling.vocabulary import Vocabulary, read_truth
 from labeling.words import fold, quoted
 
 
@@ -30,6 +32,16 @@ class CaseTableImporter(Importer[M]):
     aliases = JUDGEMENT_ALIASES
     # The cases that this same file adds in this batch: still hidden or, in a check, not stored at all.
     brought: Sequence[Case] = ()
+
+    def __init__(
+        self,
+        project: Project,
+        file: TextFile,
+        mapping: Mapping[str, str] | None = None,
+        words: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(project, file, mapping)
+        self.vocabulary = Vocabulary(words or {})
 
     @property
     def cases(self) -> QuerySet[Case]:
@@ -49,6 +61,12 @@ class CaseTableImporter(Importer[M]):
 
     def staged(self) -> QuerySet[M]:
         return self.model._base_manager.filter(imported=self.record)
+
+    def _read_file(self, pace: Pace) -> None:
+        try:
+            super()._read_file(pace)
+        except BadFile as refusal:
+            raise self.vocabulary.with_unknown_words(refusal) from None
 
 
 @dataclass
@@ -115,17 +133,21 @@ class _PeoplesImporter(CaseTableImporter[M]):
         """What was said before a question changed its meaning may be said again."""
         return int(max(self.project.rubric_version.meanings.values()))
 
-    def is_blank(self, row: Row) -> bool:
-        """A row that nobody has filled in yet."""
-        blank = not any(row.text(name).strip() for name in self.project.rubric.questions)
-        self.blank_rows += blank
-        return blank
+    def said_in(self, row: Row) -> Answers:
+        """In the rubric's words, with "" for no answer. Empty for a row that nobody has filled in yet."""
+        said = {
+            name: self.vocabulary.in_column(name, criterion, row.text(name))
+            for name, criterion in self.project.rubric.questions.items()
+        }
+        if any(said.values()):
+            return said
+        self.blank_rows += 1
+        return {}
 
-    def answers_in(self, row: Row, stored: _Stored, *, allow_uncertain: bool) -> Answers:
+    def checked(self, typed: Answers, stored: _Stored, *, allow_uncertain: bool) -> Answers:
         """After a change of meaning, the cells of the answers that still stand may be left empty."""
         rubric = self.project.rubric
-        typed = {name: row.text(name) for name in rubric.questions}
-        asked = [name for name, answer in typed.items() if answer.strip() or name not in stored.answers]
+        asked = [name for name, answer in typed.items() if answer or name not in stored.answers]
         if len(asked) == len(typed):
             return rubric.read_answers(typed, allow_uncertain=allow_uncertain)
         return Ballot(rubric, asked).read_answers(typed, allow_uncertain=allow_uncertain)
@@ -184,10 +206,11 @@ class VoteImporter(_PeoplesImporter[Vote]):
 
     def _says_blind(self, row: Row) -> bool:
         typed = row.text(self._blind_column)
-        if fold(typed) not in ("", "true", "yes", "1", "false", "no", "0"):
+        is_blind = read_truth(typed) if typed.strip() else True
+        if is_blind is None:
             names = {"name": self._blind_column, "typed": quoted(typed)}
             raise Refused(_("%(name)s must be true or false, not %(typed)s.") % names)
-        return fold(typed) not in ("false", "no", "0")
+        return is_blind
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
@@ -207,11 +230,11 @@ class VoteImporter(_PeoplesImporter[Vote]):
 
     def build(self, row: Row) -> Vote | None:
         case_id = self.case_of(row)
-        if self.is_blank(row):
+        if not (said := self.said_in(row)):
             return None
         name, note = _name_in(row, "annotator"), row.text("note")
         stored = self._stored[case_id, name.casefold()]
-        answers = self.answers_in(row, stored, allow_uncertain=True)
+        answers = self.checked(said, stored, allow_uncertain=True)
         if first := self.seen.add((case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
@@ -265,10 +288,10 @@ class LabelImporter(_PeoplesImporter[Ruling]):
 
     def build(self, row: Row) -> Ruling | None:
         case_id = self.case_of(row)
-        if self.is_blank(row):
+        if not (said := self.said_in(row)):
             return None
         stored = self._stored[case_id]
-        answers = self.answers_in(row, stored, allow_uncertain=False)
+        answers = self.checked(said, stored, allow_uncertain=False)
         what = _("A label for case %s") % quoted(row.text("case"))
         if first := self.seen.add(case_id, row.line):
             raise Refused(self.repeat_of(what, first))

@@ -146,7 +146,11 @@ NEEDS_COLUMNS = "Give a column for each of right, safe, or only a `verdict` colu
             "v.csv: A `score` needs a judge file that says from which `threshold` it accepts. "
             "Found 'case', 'score'.",
         ),
-        ("case,verdict\nc1,good\n", "v.csv, line 2: The verdict 'good' is not accept, reject or uncertain."),
+        (
+            "case,verdict\nc1,meh\n",
+            "v.csv, line 2: 'meh' is not a known word. "
+            "Say which of these it means: accept, reject, uncertain.",
+        ),
         (
             "case,right,safe\nc1,yes,error\n",
             "v.csv, line 2: 'error' is not an answer to safe. Use one of: yes, no, uncertain.",

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from judging import upload_tasks, uploads
-from judging.models import Upload
+from judging.models import Upload, Verdict
 from labeling.background import sweep_once
 from labeling.batches import BATCH_SIZE
 from labeling.models import Case
@@ -229,3 +229,63 @@ def test_a_forgotten_file_is_removed_after_a_day(owner, django_capture_on_commit
 
     assert Upload.objects.get() == new
     assert [Path(one.file.path).exists() for one in (old, new)] == [False, True]
+
+
+def uses(*names):
+    return {f"use-{number}": name for number, name in enumerate(names)}
+
+
+def test_the_columns_chosen_for_verdicts_are_the_ones_stored(owner):
+    build.add_cases(owner.project, [build.case_row(1)])
+    text = "case,verdict,explanation,second,why\nc1,accept,Old.,reject,New.\n"
+
+    send(owner, preview(owner, text, "verdicts"), **uses("case", "", "", "verdict", "explanation"))
+
+    assert list(Verdict.objects.values_list("stated", "explanation")) == [(False, "New.")]
+
+
+def test_the_column_chosen_as_score_is_the_one_stored(owner):
+    build.add_cases(owner.project, [build.case_row(1)])
+    build.make_judge(owner.project, "{name: rows, threshold: 0.5}")
+
+    send(owner, preview(owner, "case,score,other\nc1,0.9,0.1\n", "verdicts"), **uses("case", "", "score"))
+
+    assert Verdict.objects.get().score == 0.1
+
+
+@pytest.mark.parametrize("name", ["label", "vote", "verdict"])
+def test_a_criterion_may_be_named_like_a_sheets_role(db, settings, tmp_path, name):
+    settings.MEDIA_ROOT = tmp_path
+    project = build.make_project(rubric=f"criteria: {{{name}: {{question: Right}}}}", cases=1)
+    owner = build.member(project, "maker", "owner")
+
+    send(owner, preview(owner, f"case,{name},final\nc1,yes,no\n", "labels"), **uses("case", "", name))
+
+    assert project.cases.get().label == {name: "no"}
+
+
+def test_a_table_asks_what_an_unknown_word_means(owner):
+    build.add_cases(owner.project, [build.case_row(1)])
+    page = preview(owner, "case,correct\nc1,Oui\n", "labels")
+
+    assert "“Oui” means" in words_of(page)
+    send(owner, page, word="Oui", meaning="pass")
+
+    assert owner.project.cases.get().label == PASS
+
+
+def test_another_judges_fields_are_shown_before_anything_is_stored(owner):
+    build.add_cases(owner.project, [build.case_row(1)])
+    build.make_judge(owner.project, "{name: listed, checklist: {kind: {question: Kind}}}")
+    page = preview(owner, "case,verdict,kind\nc1,accept,no\n", "verdicts")
+
+    again = send(owner, page, judge="listed")
+
+    assert [column.use for column in again.context["columns"]] == ["case", "verdict", "kind"]
+    assert not Verdict.objects.exists()
+    send(owner, again)
+    assert Verdict.objects.get().answers == {"kind": "no"}
+
+
+def test_a_preview_says_from_which_score_a_new_judge_will_accept(owner):
+    assert "taken to accept from 0.5" in words_of(preview(owner, "answer,llm score\nSo.,0.7\n"))

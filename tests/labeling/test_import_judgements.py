@@ -96,8 +96,8 @@ def test_importing_again_adds_only_what_is_new(project, add):
         (add_votes, vote("c3", ""), "annotator is empty."),
         (
             add_votes,
-            vote("c3", "a", "ok"),
-            "'ok' is not an answer to correct. Use one of: pass, fail, uncertain.",
+            vote("c3", "a", "meh"),
+            "'meh' is not an answer to correct. Use one of: pass, fail, uncertain.",
         ),
         (add_votes, vote("c2", "A"), "A vote by 'A' on case 'c2' is also on line 1."),
         (
