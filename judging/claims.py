@@ -149,7 +149,7 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
         if connection.wait_left:
             break
         # Also without a cap, because one may be set while the call is under way.
-        claim.call.reserved = costs.most_cost(connection, run.version, claim.request)
+        claim.call.reserved = costs.most_cost(connection, run, claim.request)
         busy["reserved"] += claim.call.reserved
         if run.spending_cap is not None and run.spent + busy["reserved"] > run.spending_cap:
             if not (claims or busy["own"]):

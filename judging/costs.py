@@ -7,7 +7,7 @@ from django.db.models import Avg
 
 from judging.asking import Asking, Request, fill_from_cache
 from judging.context_window import tokens_in
-from judging.models import Call, Connection, Exchange, JudgeVersion
+from judging.models import Call, Connection, Exchange, JudgeVersion, Run
 from labeling.models import Case
 
 # What is set aside under a spending cap errs high: digits and code take more tokens than prose.
@@ -41,9 +41,10 @@ def output_tokens(version: JudgeVersion, request: Request) -> int:
     return min(TOKENS_PER_QUESTION * len(request.prompt.asked), _most_output(version))
 
 
-def most_cost(connection: Connection, version: JudgeVersion, request: Request) -> float:
+def most_cost(connection: Connection, run: Run, request: Request) -> float:
     most_input = len((request.text + request.prompt.schema).encode()) // FEWEST_BYTES_PER_TOKEN
-    return connection.cost(version.definition.model, most_input, _most_output(version)) or 0
+    most_output = max(_most_output(run.version), run.longest_reply)
+    return connection.cost(run.version.definition.model, most_input, most_output) or 0
 
 
 def estimate(

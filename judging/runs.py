@@ -88,6 +88,7 @@ def start_run(
         concurrency=concurrency or DEFAULT_CONCURRENCY,
         spending_cap=spending_cap,
         spent=_spent_before_stop(version, plan.purpose),
+        longest_reply=_longest_reply(version),
         last_verdict=last_verdict,
         after_verdict=plan.after_verdict,
     )
@@ -253,6 +254,11 @@ def _spent_before_stop(version: JudgeVersion, purpose: str) -> float:
         return 0.0
     earlier = Run.objects.filter(version__in=version.siblings, purpose=purpose).order_by("pk").last()
     return earlier.spent if earlier and earlier.state == Run.State.STOPPED else 0.0
+
+
+def _longest_reply(version: JudgeVersion) -> int:
+    earlier = Run.objects.filter(version__in=version.siblings)
+    return int(earlier.aggregate(tokens=Max("longest_reply", default=0))["tokens"])
 
 
 def _active_runs(version: JudgeVersion) -> QuerySet[Run]:

@@ -85,6 +85,7 @@ def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
     if exchanges:
         run.answered, run.pauses, run.failing = True, 0, 0
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)
+        run.longest_reply = max(run.longest_reply, *(one.output_tokens or 0 for one in exchanges))
 
     calls = Call.objects.filter(pk__in=[claim.call.pk for claim, _came in outcomes])
     # A lease that merely ran out does not waste a reply.
@@ -102,7 +103,7 @@ def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
         else:
             verdicts.append(claim.asking.verdict())
     store_verdicts(run, verdicts)
-    run.save(update_fields=["answered", "pauses", "failing", "spent"])
+    run.save(update_fields=["answered", "pauses", "failing", "spent", "longest_reply"])
     return run
 
 

@@ -12,9 +12,6 @@ from labeling.imports.base import Imported
 
 
 class SheetColumns(ColumnMap):
-    word = serializers.ListField(
-        child=serializers.CharField(), default=list, help_text="WORD=MEANING, such as Oui=accept"
-    )
     judge = serializers.CharField(default="", help_text="A name for the file's one judge")
     threshold = serializers.CharField(default="", help_text="From which its score accepts")
 

@@ -38,6 +38,7 @@ class Run(models.Model):
     pauses = models.PositiveSmallIntegerField(default=0, help_text="Back-offs since its last answer.")
     failing = models.PositiveIntegerField(default=0, help_text="Calls that began to fail since then.")
     spent = models.FloatField(default=0)
+    longest_reply = models.BigIntegerField(default=0, help_text="In tokens. Thinking can pass a token cap.")
     message = models.TextField(blank=True)
 
     class Meta:

@@ -61,3 +61,11 @@ def test_starting_a_stopped_run_again_keeps_what_it_has_spent(fake_llm):
         ("finished", 5),
     ]
     assert run_judge(version, size=2).spent == 5
+
+
+def test_a_cap_holds_when_thinking_runs_past_the_token_cap(fake_llm):
+    fake_llm.respond = lambda request: with_usage(verdict(correct="pass"), 10, 10_000)
+    version = judge_on("openai", fake_llm, cases=30)
+    set_price(name="local", model="some-model", input_price=0, output_price=100)
+
+    assert run_judge(version, spending_cap=3.5, concurrency=16).spent == 3
