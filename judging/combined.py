@@ -44,7 +44,7 @@ def import_file(
     trial = importer()
     if not trial.may_have_judges:
         return trial.run(actor=actor, pace=pace)
-    trial.check(pace and pace.waiting())
+    trial.check(pace and pace.waiting(), actor=actor)
     notes: list[str] = []
     for judge in trial.judges.values():
         notes += judge.assumptions()
@@ -187,6 +187,8 @@ class CombinedImporter(CaseImporter):
             yield note % self._counts["repeats"]
         if self._counts[UNCERTAIN]:
             yield _("Labels that say uncertain, passed over: %d.") % self._counts[UNCERTAIN]
+        for part in self._parts.values():
+            yield from part.notes_on_stored()
         for judge in self.judges.values():
             yield from judge.notes()
 
@@ -231,6 +233,6 @@ class CombinedImporter(CaseImporter):
 
     def _join(self, key: str, part: CaseTableImporter[Any]) -> CaseTableImporter[Any]:
         """One import row hides and publishes them all, and one list holds their problems."""
-        part.record, part.table.problems = self.record, self.table.problems
+        part.record, part.actor, part.table.problems = self.record, self.actor, self.table.problems
         self._parts[key] = part
         return part

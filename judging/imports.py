@@ -18,7 +18,7 @@ from labeling.files.tables import Row
 from labeling.files.text import TextFile
 from labeling.imports.base import Imported, Pace
 from labeling.imports.judgements import CaseTableImporter
-from labeling.models import Participant, Project
+from labeling.models import Case, Participant, Project
 from labeling.vocabulary import ACCEPT, REJECT, read_score
 from labeling.words import fold, listed, quoted, read_whole_number
 
@@ -40,7 +40,7 @@ def import_verdicts(
     version, source = version_for_import(project, judge)
     if source:
         # A version can never be removed, so the file is first tried against one that is not stored yet.
-        VerdictImporter(version, file, mapping, words).check(pace and pace.waiting())
+        VerdictImporter(version, file, mapping, words).check(pace and pace.waiting(), actor=actor)
         version = add_judge(project=project, file=source, actor=actor)[0]
     return VerdictImporter(version, file, mapping, words).run(actor=actor, pace=pace)
 
@@ -114,6 +114,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
         self._contents = dict(self.cases.filter(pk__in=checked).values_list("pk", "content"))
         self._contents |= {case.pk: case.content for case in self.brought if checked}
+        held_back = self.cases.filter(
+            pk__in=self.case_ids.values(), split__in=[Case.Split.TEST, Case.Split.RESERVE]
+        )
+        self._hidden = set(held_back.values_list("pk", flat=True)) if self.actor else set()
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
         for verdict in stored:
@@ -132,11 +136,16 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         if (not verdict.order) in earlier:
             raise Refused(_("%s is given both with an `order` and without one.") % what)
         stored = [one for one in self._stored[key] if one.order == verdict.order]
+        counted = stored and any(accepts(version, stored[-1]) is not None for version in self._siblings)
+        if counted and verdict.case_id in self._hidden:
+            # Comparing would confirm a guess at a test verdict.
+            self.uncompared += 1
+            self.result.unchanged += 1
+            return None
         if _substance(verdict) in map(_substance, stored):
             self.result.unchanged += 1
             return None
         # An unscored case may be filled in later. A verdict that any version counts is never replaced.
-        counted = stored and any(accepts(version, stored[-1]) is not None for version in self._siblings)
         if counted or verdict.repeat < self._counted_repeat.get(verdict.case_id, 0):
             cause = _(
                 "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."

@@ -93,7 +93,7 @@ def sample_for(upload: Upload, importer: Importer[Any]) -> Sample:
 def check(upload: Upload) -> Findings:
     try:
         importer = importer_for(upload, Layout(**upload.layout))
-        would_add = importer.check(Pace(first_rows=CHECKED_ROWS))
+        would_add = importer.check(Pace(first_rows=CHECKED_ROWS), actor=upload.owner)
     except Refused as refusal:
         unknown = refusal.words if isinstance(refusal, UnknownWords) else ()
         return Findings(problems=str(refusal).splitlines(), unknown_words=unknown)

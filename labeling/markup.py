@@ -75,7 +75,7 @@ class _Layout:
         )
 
     def blocks(self) -> Iterator[str]:
-        container_ends = []
+        container_ends: list[int] = []
         for token in _parser.parse(self._source.text):
             if token.tag in _CONTAINERS and token.nesting == -1:
                 end = container_ends.pop()

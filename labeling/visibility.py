@@ -9,7 +9,7 @@ from django.utils.timezone import now
 
 from labeling.ballots import Ballot
 from labeling.batches import batches
-from labeling.models import FRESH, Assignment, Case, Participant, Project, Remark, Sighting, Vote
+from labeling.models import FRESH, Assignment, Case, Participant, Project, Remark, Sighting, Vote, cast_by
 from labeling.words import fold
 
 
@@ -61,7 +61,7 @@ def waits_for(person_id: Any) -> Q:
     The id is a number, or the `Given` of a prepared query.
     """
     voted = Vote.objects.filter(
-        FRESH, case=OuterRef("pk"), voter=person_id, rubric_version__number__gte=OuterRef("asking_since")
+        FRESH, cast_by(person_id), case=OuterRef("pk"), rubric_version__number__gte=OuterRef("asking_since")
     )
     passed = Remark.objects.filter(
         FRESH, case=OuterRef("pk"), author=person_id, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
@@ -107,14 +107,17 @@ def record_counts_seen(person: Participant) -> None:
         counted.update(counts_seen=True)
 
 
-def hidden_from_imports(project: Project, cases: QuerySet[Case]) -> set[int]:
-    """Those whose votes and labels no file is compared with: the outcome would confirm a guess.
+def hidden_from_import(importer: Participant | None, cases: QuerySet[Case]) -> set[int]:
+    """Those whose votes and labels this person's file is not compared with, as that would confirm a guess.
 
-    They are the unsettled ones, and those that an owner who also labels has not been shown.
+    They are the unsettled ones and, for someone who also labels, those that they have not been shown.
+    The operator can read the database, so nothing is hidden from them.
     """
+    if importer is None:
+        return set()
     hidden = Q(status__in=Case.UNSETTLED)
-    for owner in project.participants.filter(is_owner=True, was_expert=True):
-        hidden |= ~Q(Exists(Sighting.objects.filter(participant=owner, case=OuterRef("pk"))))
+    if importer.was_expert:
+        hidden |= ~Q(Exists(Sighting.objects.filter(participant=importer, case=OuterRef("pk"))))
     return set(cases.filter(hidden).values_list("pk", flat=True))
 
 

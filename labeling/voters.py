@@ -40,6 +40,12 @@ def find_voter(project: Project, name: str) -> Participant:
     raise Refused(_("No imported voter is called %(name)s. The imported voters are: %(known)s.") % names)
 
 
+def unlinked_namesake(project: Project, username: str) -> Participant | None:
+    wanted = voter_name(username, participants_by_name(project)).casefold()
+    unlinked = imported_voters(project).filter(link=None)
+    return next((voter for voter in unlinked if voter.name.casefold() == wanted), None)
+
+
 def require_unlinked(project: Project, voter: Participant) -> None:
     if not imported_voters(project).filter(pk=voter.pk).exists():
         raise Refused(_("%s is not an imported voter of this project.") % quoted(voter.name))

@@ -15,6 +15,7 @@ from labeling.members import require_role
 from labeling.models import Case, Participant, Role
 from labeling.notes import check_note, check_reason
 from labeling.settling import hold_case
+from labeling.visibility import record_sightings
 from releases.audits import withheld_cases
 from releases.data import Side, Stage, Triage
 from releases.models import Action, Evaluation, Review, ReviewTask
@@ -76,6 +77,7 @@ def lease(person: Participant, task: ReviewTask) -> bool:
     if not unchanged.update(holder=person, held_until=timezone.now() + LEASE):
         return False
     ReviewTask.objects.filter(holder=person).exclude(pk=task.pk).update(holder=None)
+    record_sightings(person, [task.case_id])
     return True
 
 

@@ -45,23 +45,67 @@ def add_user(
     role: Annotated[
         list[str], typer.Option(help="expert, adjudicator, owner, reviewer or viewer. Repeatable.")
     ],
+    voter: Annotated[str, typer.Option(help="The imported voter who is this same person.")] = "",
     token: Annotated[bool, typer.Option("--token", help="Print a new API token, and nothing else.")] = False,
     url: ServerUrl = DEFAULT_URL,
 ) -> None:
     """Give a person roles. Someone with no password gets a one-time link to choose one."""
     found = open_project(project)
+    from django.db import transaction
+
     from labeling.accounts import add_member, create_api_token
     from labeling.models import Role
+    from labeling.voters import find_voter, link_voter, unlinked_namesake
 
     if unknown := [quoted(value) for value in role if fold(value) not in Role.values]:
         raise Refused(f"There is no role {listed(unknown)}. The roles are: {listed(Role.values)}.")
-    user = add_member(project=found, name=name, roles=[Role(fold(value)) for value in role])
+    with transaction.atomic():
+        user = add_member(project=found, name=name, roles=[Role(fold(value)) for value in role])
+        person = found.participants.get(user=user)
+        if voter:
+            link_voter(voter=find_voter(found, voter), person=person, owner=None)
+    if unlinked_namesake(found, user.username):
+        warn(
+            "An imported voter has this name too. If they are one person, run "
+            f"`jurat user link {user.username} --project {project} --voter {user.username}`."
+        )
     if token:
         print(create_api_token(user))
         return
-    print(f"Roles of {user.username} in {project}: {listed(found.participants.get(user=user).roles)}.")
+    print(f"Roles of {user.username} in {project}: {listed(person.roles)}.")
     if not user.has_usable_password():
         _print_password_link(user, url)
+
+
+@user_app.command()
+def link(
+    name: Annotated[str, typer.Argument(help="The name that the member signs in with.")],
+    project: Annotated[str, typer.Option(help="The project's slug.")],
+    voter: Annotated[str, typer.Option(help="Their name in the imported files.")],
+) -> None:
+    """Count an imported voter's votes as a member's."""
+    found = open_project(project)
+    from labeling.accounts import find_user
+    from labeling.voters import find_voter, link_voter
+
+    user = find_user(name)
+    if user is None or (person := found.participants.filter(user=user).first()) is None:
+        raise Refused(f"{quoted(name)} is not in this project. Add them with `jurat user add`.")
+    link_voter(voter=find_voter(found, voter), person=person, owner=None)
+    print(f"The votes of {quoted(voter)} count as those of {user.username}.")
+
+
+@user_app.command()
+def unlink(
+    project: Annotated[str, typer.Option(help="The project's slug.")],
+    voter: Annotated[str, typer.Option(help="Their name in the imported files.")],
+) -> None:
+    """Undo the link between an imported voter and a member."""
+    found = open_project(project)
+    from labeling.voters import find_voter, unlink_voter
+
+    unlink_voter(voter=find_voter(found, voter), owner=None)
+    print(f"The voter {quoted(voter)} is linked to nobody.")
 
 
 @user_app.command("reset-password")

@@ -77,6 +77,8 @@ class Importer(ABC, Generic[M]):
         required, optional = self.columns()
         self.table = Table(file, required=required, optional=optional, mapping=mapping, aliases=self.aliases)
         self.seen = Seen()
+        # None is the operator.
+        self.actor: Participant | None = None
         self.rows_taken = 0
 
     @abstractmethod
@@ -108,14 +110,15 @@ class Importer(ABC, Generic[M]):
     def rows(self) -> Iterable[Row]:
         return self.table
 
-    def check(self, pace: Pace | None = None) -> Imported:
+    def check(self, pace: Pace | None = None, *, actor: Participant | None = None) -> Imported:
         """Refuses the file as `run` would, or says what that would add. It stores nothing."""
+        self.actor = actor
         self._read_file(pace or Pace())
         return self.outcome()
 
     def run(self, *, actor: Participant | None = None, pace: Pace | None = None) -> Imported:
         pace = Pace(pace.on_progress) if pace else Pace()
-        self.record.file_digest = self.file.digest
+        self.actor, self.record.file_digest = actor, self.file.digest
         _begin(self.record, pace)
         try:
             self._read_file(pace)

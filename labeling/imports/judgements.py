@@ -17,21 +17,22 @@ from labeling.files.columns import JUDGEMENT_ALIASES
 from labeling.files.tables import Row
 from labeling.files.text import TextFile
 from labeling.imports.base import Importer, M, Pace
-from labeling.members import participants_by_name
-from labeling.models import Case, Participant, Project, Ruling, Vote
+from labeling.members import participants_by_name, voter_name
+from labeling.models import Case, Participant, Project, Ruling, Vote, person_behind
 from labeling.rubric import Answers
 from labeling.settling import hold_cases, settle
 from labeling.splits import locked_ids
 from labeling.steps import end_step
-from labeling.visibility import hidden_from_imports
+from labeling.visibility import hidden_from_import
 from labeling.vocabulary import Vocabulary, read_truth
-from labeling.words import fold, quoted
+from labeling.words import fold, listed, quoted
 
 
 class CaseTableImporter(Importer[M]):
     aliases = JUDGEMENT_ALIASES
     # The cases that this same file adds in this batch: still hidden or, in a check, not stored at all.
     brought: Sequence[Case] = ()
+    uncompared = 0
 
     def __init__(
         self,
@@ -62,6 +63,19 @@ class CaseTableImporter(Importer[M]):
     def staged(self) -> QuerySet[M]:
         return self.model._base_manager.filter(imported=self.record)
 
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        yield from self.notes_on_stored()
+
+    def notes_on_stored(self) -> Iterator[str]:
+        """Those that hold for a part of a sheet too."""
+        if self.uncompared:
+            note = _(
+                "Rows for which hidden answers are already stored: %d. "
+                "Those stand, and the rows were not compared with them."
+            )
+            yield note % self.uncompared
+
     def _read_file(self, pace: Pace) -> None:
         try:
             super()._read_file(pace)
@@ -84,18 +98,22 @@ class _Stored:
 
 
 class _PeoplesImporter(CaseTableImporter[M]):
-    blank_rows = uncompared = 0
+    blank_rows = 0
 
     @cached_property
     def _people(self) -> dict[str, Participant]:
         return participants_by_name(self.project)
+
+    @cached_property
+    def _namesakes(self) -> dict[str, None]:
+        return {}
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
         cases = self.project.cases.filter(pk__in=self.case_ids.values())
         self._closed = self._closed_among(cases)
         self._steps = dict(cases.filter(step__gt=0).values_list("pk", "step"))
-        self._hidden = hidden_from_imports(self.project, cases)
+        self._hidden = hidden_from_import(self.actor, cases)
 
     def may_compare(self, case_id: int, stored: _Stored, answers: Answers) -> bool:
         """Where it may not, the stored answers stand whatever the row says, and a note counts the row."""
@@ -124,9 +142,13 @@ class _PeoplesImporter(CaseTableImporter[M]):
 
     def person(self, name: str) -> Participant:
         """Unsaved until its first batch is, and removed again if the import fails."""
-        if name.casefold() not in self._people:
-            self._people[name.casefold()] = Participant(project=self.project, name=name)
-        return self._people[name.casefold()]
+        own_name = voter_name(name, self._people)
+        if own_name.casefold() not in self._people:
+            self._people[own_name.casefold()] = Participant(project=self.project, name=own_name)
+        voter = self._people[own_name.casefold()]
+        if own_name != name and voter.counted_as is voter:
+            self._namesakes[name] = None
+        return voter
 
     @property
     def asked_since(self) -> int:
@@ -177,12 +199,12 @@ class _PeoplesImporter(CaseTableImporter[M]):
         yield from super().notes()
         if self.blank_rows:
             yield _("Rows with no answers, passed over: %d.") % self.blank_rows
-        if self.uncompared:
-            note = _(
-                "Rows for which hidden answers are already stored: %d. "
-                "Those stand, and the rows were not compared with them."
-            )
-            yield note % self.uncompared
+
+    def notes_on_stored(self) -> Iterator[str]:
+        yield from super().notes_on_stored()
+        if self._namesakes:
+            note = _("Names that a member also has, taken as other people: %s. Link them under People.")
+            yield note % listed(map(quoted, self._namesakes))
 
     @abstractmethod
     def check_against_live_work(self) -> None:
@@ -217,7 +239,12 @@ class VoteImporter(_PeoplesImporter[Vote]):
         self._stored: dict[tuple[int, str], _Stored] = defaultdict(_Stored)
         votes = Vote.objects.filter(case__in=self.case_ids.values()).order_by("pk")
         for case, name, answers, number, note, source in votes.values_list(
-            "case", "voter__name", "answers", "rubric_version__number", "note", "imported__file_digest"
+            "case",
+            person_behind("voter", "name"),
+            "answers",
+            "rubric_version__number",
+            "note",
+            "imported__file_digest",
         ):
             stored = self._stored[case, name.casefold()]
             valid = self.project.rubric_version.still_valid(answers, number)
@@ -233,7 +260,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         if not (said := self.said_in(row)):
             return None
         name, note = _name_in(row, "annotator"), row.text("note")
-        stored = self._stored[case_id, name.casefold()]
+        stored = self._stored_for(case_id, name)
         answers = self.checked(said, stored, allow_uncertain=True)
         if first := self.seen.add((case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
@@ -253,13 +280,22 @@ class VoteImporter(_PeoplesImporter[Vote]):
             voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            blind=self._says_blind(row) and (case_id, voter.pk) not in self._seen,
+            blind=self._says_blind(row) and (case_id, voter.counted_as.pk) not in self._seen,
             answers=new,
             note=note,
         )
 
+    def _stored_for(self, case_id: int, name: str) -> _Stored:
+        """The voter's, or else that of the member of this name: an export names a vote after its member."""
+        voter = self._people.get(voter_name(name, self._people).casefold())
+        if voter and (stored := self._stored.get((case_id, voter.counted_as.name.casefold()))):
+            return stored
+        return self._stored.get((case_id, name.casefold())) or _Stored()
+
     def check_against_live_work(self) -> None:
-        cast = Vote.objects.filter(case=OuterRef("case"), voter=OuterRef("voter"), imported=None)
+        cast = Vote.objects.filter(
+            case=OuterRef("case"), voter=OuterRef("voter__link__person"), imported=None
+        )
         clashes = self.staged().filter(Exists(cast.filter(rubric_version__number__gte=self.asked_since)))
         for name, case_id in clashes.values_list("voter__name", "case__external_id")[:1]:
             names = {"name": quoted(name), "case": quoted(case_id)}

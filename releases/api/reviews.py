@@ -11,6 +11,7 @@ from labeling.api.cases import ReasonSerializer
 from labeling.api.paging import Page, Paging, paged
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
+from labeling.visibility import record_sightings
 from releases import mistakes, triage
 from releases.api.evaluations import EVALUATION
 from releases.audits import withheld_cases
@@ -94,6 +95,7 @@ def list_judged(call: Call, number: int) -> Page[dict[str, Any]]:
             and call.query.get("stage") in (None, entry.judged.candidate.stage)
         ]
     )
+    record_sightings(call.me, [one.pk for one in page.results])
     content = dict(
         evaluation.cases.filter(pk__in=[one.pk for one in page.results]).values_list("pk", "content")
     )

@@ -14,13 +14,13 @@ from labeling.errors import Refused
 from labeling.files.writing import TableFormat, TableWriter
 from labeling.members import require_role
 from labeling.models import Case, Participant, Project, Role
-from labeling.visibility import tuning_cases
+from labeling.visibility import record_sightings, tuning_cases
 from labeling.words import listed
 from releases.evaluations import find_evaluation, is_concluded
 from releases.exports.cases import cases_table
 from releases.exports.judgements import labels_table, reviews_table, rulings_table, votes_table
 from releases.exports.kinds import Kind
-from releases.exports.scope import Scope
+from releases.exports.scope import Scope, keys_of
 from releases.exports.table import Table
 from releases.exports.verdicts import verdicts_table
 from reports.exams.exposure import ids_in
@@ -85,6 +85,8 @@ def export_table(
     elif kind != Kind.VERDICTS:
         table = _TABLES[kind](scope)
     elif judged := scope.evaluation:
+        if scope.reader:
+            record_sightings(scope.reader, keys_of(scope.judged_cases))
         table = verdicts_table(judged.version, scope.judged_cases, up_to=judged.conclusion.last_verdict)
     else:
         version = judge_to_export(project, judge)

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
 from labeling.ballots import CANDIDATE_SHOWN_AS
-from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote
+from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
 from labeling.rubric import Answers
 from releases.audits import withheld_cases
 from releases.exports.scope import Scope, as_text, between, in_batches
@@ -74,7 +74,15 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         first,
         step,
     ) in votes.values_list(
-        *("case", "voter__name", as_text("answers"), as_text("evidence"), "note", "revision", "blind"),
+        *(
+            "case",
+            person_behind("voter", "name"),
+            as_text("answers"),
+            as_text("evidence"),
+            "note",
+            "revision",
+            "blind",
+        ),
         *("imported", "rubric_version__number", "created_at", "assignment__candidate_first", "step"),
     ):
         if case in cases:
@@ -122,7 +130,10 @@ def labels_table(scope: Scope) -> Table:
         settled = scope.cases.filter(status=Case.Status.SETTLED)
         for cases in scope.read(settled, "external_id", "label", "settled_by", "vote_count"):
             rulings = Ruling.objects.filter(FRESH, case__in=cases).order_by("pk")
-            last = {row[0]: row[1:] for row in rulings.values_list("case", "adjudicator__name", "reason")}
+            last = {
+                row[0]: row[1:]
+                for row in rulings.values_list("case", person_behind("adjudicator", "name"), "reason")
+            }
             for pk, (case_id, label, settled_by, votes) in cases.items():
                 name, reason = last[pk] if pk in last and settled_by != Case.SettledBy.VOTES else (None, "")
                 how = {"decision": DECISIONS[rubric.accepts(label)], "settled_by": settled_by, "votes": votes}
@@ -149,7 +160,7 @@ def rulings_table(scope: Scope) -> Table:
             found = rulings.values(
                 *("pk", "case", "answers", "reason", "cause", "excluded", "bulk_rule", "imported"),
                 *("step", "created_at"),
-                name=F("adjudicator__name"),
+                name=person_behind("adjudicator", "name"),
                 proposer=F("confirms__author__name"),
                 number=F("rubric_version__number"),
             )

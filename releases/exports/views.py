@@ -15,7 +15,7 @@ from labeling.errors import Refused
 from labeling.files.writing import TableFormat
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
-from labeling.views.access import member_or_404, project_page
+from labeling.views.access import member_or_404, project_page, visiting
 from releases.exports.exporting import Export, export_table, judge_to_export, scope_of, withheld_from
 from releases.exports.kinds import MAX_NUMBER, Kind
 
@@ -104,7 +104,8 @@ def _send(
     request: HttpRequest, me: Participant, table: str, extension: str, **choice: Any
 ) -> HttpResponseBase:
     try:
-        export = export_table(project=me.project, reader=me, **named_or_404(table, extension), **choice)
+        with visiting(request, me):
+            export = export_table(project=me.project, reader=me, **named_or_404(table, extension), **choice)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("exports:page", me.project.slug)

@@ -77,7 +77,7 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
     if (shown := query.get("show", "all")) not in groups:
         raise Http404
     page = Paginator(groups[shown][1], PAGE_SIZE).get_page(query.get("page"))
-    record_sightings(me, [entry.pk for entry in page if entry.pk in good])
+    record_sightings(me, [entry.pk for entry in page])
     reviews = me.project.reviews.filter(case__in=[entry.pk for entry in page]).order_by("pk")
     latest = {review.case_id: review for review in reviews}
     context = {

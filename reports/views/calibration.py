@@ -20,6 +20,7 @@ from labeling.views.access import project_page
 from labeling.visibility import cases_with_open_verdicts, record_sightings_by_id, tuning_cases
 from labeling.words import is_storable
 from reports.calibration import project_report
+from reports.coverage import record_one_sided_slices
 from reports.data import CaseSummary, Report
 from reports.evidence import gather
 from reports.formats import render_report
@@ -126,5 +127,6 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
 
 
 def _record_listed(me: Participant, summaries: Iterable[CaseSummary]) -> None:
-    """A listed case shows its label."""
+    """A listed case shows its label, and so may a slice."""
     record_sightings_by_id(me, (summary.case for summary in summaries))
+    record_one_sided_slices(me, tuning_cases(me.project))

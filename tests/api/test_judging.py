@@ -22,8 +22,9 @@ def test_a_run_is_estimated_stopped_resumed_and_not_made_twice(db, fake_llm):
     owner = Caller(build.member(version.project, "owner"))
 
     assert owner.rows("connections/") == [{"name": "local", "provider": "openai"}]
-    assert owner.get("runs/estimate/", judge="judge")["cases"] == 3
-    run = f"runs/{owner.post('runs/', {'judge': 'judge@1'}, 202)['id']}/"
+    assert owner.get("runs/estimate/", judge="judge")["split"] == {"dev": 2, "test": 1, "reserve": 0}
+    assert owner.get("runs/estimate/", judge="judge", all="true")["cases"] == 3
+    run = f"runs/{owner.post('runs/', {'judge': 'judge@1', 'all': True}, 202)['id']}/"
     assert owner.post(f"{run}stop/")["state"] == "stopped"
     assert owner.rows("runs/", state="running") == []
     assert owner.post(f"{run}resume/")["state"] == "running"
@@ -31,7 +32,7 @@ def test_a_run_is_estimated_stopped_resumed_and_not_made_twice(db, fake_llm):
 
     status = owner.get(run)
     assert (status["state"], status["judge"], status["progress"]["done"]) == ("finished", "judge@1", 3)
-    owner.post("runs/", {"judge": "judge"}, 204)
+    owner.post("runs/", {"judge": "judge", "all": True}, 204)
     owner.post("runs/", {"judge": "judge", "purpose": "exam"}, 400)
     assert owner.rows("verdicts/", "case", judge="judge") == ["c1"]
     assert owner.get("judges/judge/1/report/") == json.loads(project_report(version).to_json())

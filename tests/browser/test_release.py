@@ -68,7 +68,9 @@ def test_from_the_upload_through_triage_and_audit_to_hold(install, new_page):
         page.locator(f"[name={field}]").set_input_files(saved)
     press(page, "Evaluate")
 
-    expect_heading(page, "The candidate wins 14, ties 2 and loses 7 of 23 pairs.")
+    expect_heading(
+        page, "The candidate wins 14, ties 2 and loses 7 of 23 pairs. Jurat did not obtain these verdicts."
+    )
     expect(page.get_by_text("The longer answer wins 14 of 14 comparisons.")).to_be_visible()
     results = page.url
     follow(page, "Start reviewing")

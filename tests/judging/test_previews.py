@@ -169,7 +169,7 @@ def test_the_commands_preview_try_and_probe(install, fake_llm):
 
     shown = install.run("judge", "prompt", "qa", "judge", "--case", "c2", "--json").stdout
     tried = install.run("judge", "try", "qa", "judge", "--cases", 2).stdout
-    probed = install.run("judge", "probe", "qa", "judge").stdout
+    probed = install.run("judge", "probe", "qa", "judge", "--all").stdout
 
     assert json.loads(shown) in [request.body for request in fake_llm.requests]
     assert "judge reject, people reject\n  correct: fail. As I read it.\n" in tried

@@ -187,7 +187,7 @@ def test_a_killed_server_finishes_its_run_when_it_starts_again(ready, fake_llm, 
     owner = Visitor(server)
     owner.submit(link_path(added.stdout, "password"), **NEW_PASSWORD)
     judge = reverse("judging:version", args=["support", "judge", 1])
-    page = owner.submit(judge, action=f"{judge}run/", concurrency=3)
+    page = owner.submit(judge, action=f"{judge}run/", concurrency=3, all="on")
     wait_for_three_under_way(fake_llm)
     stored = sql(ready, VERDICTS)
 

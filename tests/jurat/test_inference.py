@@ -5,11 +5,13 @@ from django.core.files.base import ContentFile
 from django.db import transaction
 
 from judging.combined import import_file
+from judging.showings import record_shown_cases
 from judging.uploads import check, receive
 from labeling.amendments import amend_vote
 from labeling.doubts import doubt_label
 from labeling.errors import Conflict
 from labeling.files.layout import VOTE, Layout
+from labeling.imports.judgements import LabelImporter
 from labeling.models import Assignment, Role
 from tests.jurat.test_blindness import EXTRA_ROUTES, assert_same, comparable, everything_received, scene  # noqa: F401
 from tests.labeling.voting import TWO, fresh, revise
@@ -76,7 +78,9 @@ def test_a_row_that_is_not_compared_changes_nothing_and_is_counted(db):
     build.add_labels(project, [{"case": "c1", "correct": "no", "polite": "no"}])
     revise(owner, "polite")
 
-    imported = build.add_labels(fresh(owner).project, [{"case": "c1", "correct": "yes", "polite": "yes"}])
+    imported = LabelImporter(
+        fresh(owner).project, build.jsonl([{"case": "c1", "correct": "yes", "polite": "yes"}])
+    ).run(actor=owner)
 
     assert project.cases.get().label == {"correct": "no", "polite": "yes"}
     assert "hidden answers are already stored: 1." in imported.notes[0]
@@ -84,9 +88,10 @@ def test_a_row_that_is_not_compared_changes_nothing_and_is_counted(db):
 
 def test_a_sheet_of_cases_says_which_of_its_votes_were_not_compared(db):
     project, layout = build.make_project(), Layout(said={VOTE: ["ann"]})
+    owner = build.member(project, "owner")
     for answer in ("pass", "fail"):
         sheet = build.file(f"id,answer,ann\nc1,Yes.,{answer}\n", "sheet.csv")
-        imported = import_file(project=project, file=sheet, layout=layout)
+        imported = import_file(project=project, file=sheet, layout=layout, actor=owner)
 
     assert project.votes.get().answers == PASS
     assert any("hidden answers are already stored: 1." in note for note in imported.notes)
@@ -113,6 +118,7 @@ def test_a_count_that_singles_out_a_label_is_a_sighting_of_it(db, address, hidde
     )
     build.add_labels(project, [{"case": "c1", **hidden}, {"case": "c2", **PASS}, {"case": "c3", **FAIL}])
     build.add_verdicts(project, [{"case": f"c{n}", **FAIL} for n in (1, 2, 3)])
+    record_shown_cases(project, project.cases.values_list("pk", flat=True))
     me = build.member(project, "olga", "owner", "expert")
     client = api_client(me) if address.startswith("/api/") else signed_in(me)
 

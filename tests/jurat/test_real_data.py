@@ -101,8 +101,8 @@ def test_project_holds_the_disputes_until_labels_come_and_then_gives_the_figures
     lead.submit(link_path(added.stdout, "password"), **NEW_PASSWORD)
 
     assert "195 disputes wait for a ruling" in lead.get("/projects/nq/disputes/").text
-    assert LEFT_OUT in lead.get("/projects/nq/reports/gpt-4/1/").text
     assert LEFT_OUT in " ".join(install.run("report", "nq", "gpt-4").stdout.split())
+    assert LEFT_OUT in lead.get("/projects/nq/reports/gpt-4/1/").text
     waiting = json.loads(lead.get("/projects/nq/reports/gpt-4/1/report.json").text)
     assert (waiting["cases"]["disputed"], waiting["cases"]["labelled"]) == (195, 1483 - 195)
     assert waiting["humans"]["pairs"][0]["kappa"]["value"] == close(expected["humans"]["kappa"])

@@ -166,7 +166,7 @@ def test_a_locked_label_stands_and_a_dispute_left_out_of_the_lock_can_be_ruled_o
 
 def test_nobody_rules_on_their_own_vote(db):
     project = voted([PASS, FAIL])
-    voters = [build.member(project, name, "expert", "adjudicator") for name in ("ann", "ben")]
+    voters = [build.voter_as_member(project, name, "expert", "adjudicator") for name in ("ann", "ben")]
     assert [disputes_for(voter).count() for voter in voters] == [0, 0]
 
     outsider = build.member(project, "adjudicator")

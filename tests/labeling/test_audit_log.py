@@ -20,6 +20,7 @@ from labeling.pilot import end_pilot, start_pilot
 from labeling.queue import next_assignment, pass_on
 from labeling.rubric_versions import revise_rubric
 from labeling.splits import lock_test_split, split_cases
+from labeling.voters import find_voter, unlink_voter
 from releases.archive.unpacking import import_project
 from releases.audits import end_audit
 from releases.mistakes import copy_to_dev, drop_from_regression, keep_for_regression
@@ -27,13 +28,17 @@ from releases.policy import Policy, set_policy
 from releases.triage import waive_checks
 from reports.exams.reading import open_exam
 from reports.exams.renewal import lock_fresh_cases
+from reports.exams.taking import start_exam
+from tests.judging.driving import connected_judge, finish, run_judge
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
 from tests.releases.archiving import SAME, archived
 from tests.releases.exporting import exported
 from tests.releases.releasing import Team
+from tests.reports.examining import BUDGETS, locked_project
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
+from tests.support.fake_llm import error, verdict
 from tests.support.routes import make_scene
 
 LOG = "/projects/support/log/"
@@ -93,6 +98,21 @@ def examine(llm):
     return scene.people["owner"]
 
 
+def close_an_exam(llm):
+    project = locked_project(slug="closed", bad=2, good=2)
+    llm.respond = lambda request: error(400, "No.") if "-bad" in request.material else verdict(correct="pass")
+    version = connected_judge(llm, project=project, extra=BUDGETS)
+    run_judge(version)
+    finish(start_exam(version=version).run)
+    start_exam(version=version, close=True)
+    build.add_votes(
+        project, [{"case": project.cases.filter(split="dev")[0].external_id, "annotator": "x", **build.PASS}]
+    )
+    owner = build.voter_as_member(project, "x", "owner")
+    unlink_voter(voter=find_voter(project, "x"), owner=owner)
+    return owner
+
+
 def release():
     team = Team(slug="released", checks={"forbidden": ["secret"]})
     evaluation = team.evaluate(["fine", "promise", "secret"], audit_size=1)
@@ -118,7 +138,8 @@ def move(owner):
 def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
     owner = do_everything(fake_llm)
 
-    said = [row["what"] for row in rows(owner) + rows(examine(fake_llm)) + rows(move(release()))]
+    readers = [owner, examine(fake_llm), move(release()), close_an_exam(fake_llm)]
+    said = [row["what"] for reader in readers for row in rows(reader)]
 
     assert set(Event.objects.values_list("action", flat=True)) == set(ACTIONS)
     keys = {key for detail in Event.objects.values_list("detail", flat=True) for key in detail}

@@ -46,7 +46,7 @@ def test_it_leaves_whatever_could_change_accept_or_reject_and_ones_own_votes(db)
         rubric=GRADED,
     )
 
-    assert in_bulk(build.member(project, "cyd", "adjudicator")) == (1, 0)
+    assert in_bulk(build.voter_as_member(project, "cyd", "adjudicator")) == (1, 0)
 
     assert labels(project) == [graded(3), *[None] * 5]
 
@@ -160,6 +160,6 @@ def test_under_consensus_an_adjudicator_needs_confirming_only_on_their_own_votes
     project = voted([graded(3), graded(4)], [graded(3), graded(4), graded(4)], rubric=GRADED)
     team(project)
 
-    assert in_bulk(build.member(project, "cyd", "adjudicator")) == (1, 1)
+    assert in_bulk(build.voter_as_member(project, "cyd", "adjudicator")) == (1, 1)
 
     assert labels(project) == [graded(3), None]

@@ -16,7 +16,8 @@ from tests.support.clients import signed_in, words_of
 
 
 def team(project):
-    ann, ben = build.member(project, "ann", "owner", "expert"), build.member(project, "ben", "expert")
+    ann = build.voter_as_member(project, "ann", "owner", "expert")
+    ben = build.voter_as_member(project, "ben", "expert")
     configure(ann, by_consensus=True)
     return afresh(ann), afresh(ben)
 

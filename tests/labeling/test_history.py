@@ -5,6 +5,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 
+from judging.showings import record_shown_cases
 from labeling.discussion import comment
 from labeling.models import Case, History, Import, Tombstone, Vote
 from labeling.splits import lock_test_split, split_cases
@@ -51,7 +52,7 @@ def test_the_promised_tables_are_history():
     promised |= {"Exam", "Reading", "Manifest"}
     promised |= {"Review", "ReleaseDecision"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
-    also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening"}
+    also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
     assert {model.__name__ for model in HISTORY} == promised | also
 
 
@@ -62,7 +63,8 @@ def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
     elif model._meta.app_label == "releases":
         release()
     else:
-        make_scene(fake_llm)
+        project = make_scene(fake_llm).project
+        record_shown_cases(project, [project.cases.first().pk])
     table = model._meta.db_table
     before = list(model._base_manager.order_by("pk").values())
     assert before

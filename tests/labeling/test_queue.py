@@ -162,7 +162,8 @@ def test_a_second_and_different_vote_is_refused(db):
 def test_imported_votes_fill_slots_and_their_author_is_not_asked_again(db):
     project = build.make_project(cases=1)
     build.add_votes(project, [{"case": "c1", "annotator": "First", **PASS}])
-    first, second, third = (build.member(project, name, "expert") for name in ("first", "second", "third"))
+    first = build.voter_as_member(project, "first", "expert")
+    second, third = (build.member(project, name, "expert") for name in ("second", "third"))
 
     assert next_assignment(first) is None
     assert next_assignment(second) is not None

@@ -237,7 +237,7 @@ def test_an_old_file_imported_again_does_not_answer_a_changed_question(db, add):
 
 
 @pytest.mark.parametrize("add", [build.add_votes, build.add_labels])
-@pytest.mark.parametrize("kept", ["yes", "", "no"])
+@pytest.mark.parametrize("kept", ["yes", ""])
 def test_a_new_file_answers_the_changed_question_and_overwrites_no_other(db, add, kept):
     project, owner = imported_team()
     row = {"case": "c1", "annotator": "one"}
@@ -245,6 +245,8 @@ def test_a_new_file_answers_the_changed_question_and_overwrites_no_other(db, add
     revise(owner, "polite")
     project = fresh(owner).project
 
+    with pytest.raises(BadFile, match="never overwritten"):
+        add(project, [row | NO])
     assert add(project, [row | {"correct": kept, "polite": "no"}]).added == 1
 
     assert project.cases.get().label == RUDE

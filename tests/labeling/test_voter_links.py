@@ -173,7 +173,7 @@ def test_linking_shows_an_owner_no_hidden_vote_and_names_no_voter_of_a_dispute(d
     owner = build.member(project, "owner", "owner", "expert", "adjudicator")
     build.member(project, "ben2", "expert")
     dispute, hidden = project.cases.order_by("pk")
-    open_for_adjudication(dispute)
+    open_for_adjudication(project.cases.filter(pk=dispute.pk))
 
     link(owner, "ann")
 

@@ -174,7 +174,7 @@ def test_a_namesake_is_not_taken_for_the_same_person_unless_the_operator_says_so
 
     assert_refused(path, "already has accounts called 'support-olga'")
     assert_refused(path, "Nobody called 'zed'", accounts=Accounts({"zed": "z"}))
-    assert_refused(path, "Two people", accounts=Accounts({"support-olga": "A"}))
+    assert_refused(path, "Two people", accounts=Accounts({"support-olga": "Support-Former"}))
     assert_refused(path, "user name is up to", accounts=Accounts({"support-olga": "no spaces"}))
     project = import_project(path=path, accounts=Accounts({"support-olga": "olga2"})).project
 

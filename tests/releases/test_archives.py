@@ -43,6 +43,9 @@ NOT_ARCHIVED = {"Invitation", "Upload"}
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},
     "project": {"draw_key"},
+    "showings": {"case", "created_at"},
+    "runs": {"after_verdict", "longest_reply"},
+    "exams": {"after_verdict"},
     "cases": {"step", "opened_step", "doubted_step"},
     "assignments": {"counts_seen"},
     "proposals": {"step", "last_lock"},

@@ -123,7 +123,7 @@ def test_the_page_says_what_it_withholds_and_its_downloads_are_logged(project):
     download = client.get(PAGE + "votes.csv")
 
     assert download["Content-Disposition"] == 'attachment; filename="support-votes.csv"'
-    assert download.getvalue().decode().startswith("\ufeffcase,annotator,correct,note,")
+    assert download.getvalue().decode().startswith('\ufeff"case",annotator,correct,note,')
     assert "owner exported votes as csv" in words_of(client.get("/projects/support/log/"))
     for wrong in ("votes.pdf", "people.csv", "votes.csv?evaluation=x", "?evaluation=9"):
         assert client.get(PAGE + wrong).status_code == 404

@@ -135,7 +135,7 @@ def test_a_vote_has_its_author_its_marks_and_what_it_was_before(db):
 
     assert columns([ann, ben], "case", "annotator", "correct", "note", "blind", "imported", "amended") == [
         ("c1", "ann", "pass", "", True, True, False),
-        ("c1", "ben", "pass", "On reflection.", False, False, True),
+        ("c1", "ben", "pass", "On reflection.", True, False, True),
     ]
     assert ann["history"] == []
     assert columns(ben["history"], "revision", "answers", "note", "blind") == [
@@ -177,10 +177,13 @@ def test_votes_from_before_a_doubt_are_only_history(db):
 def test_labels_say_how_each_was_settled_and_rulings_keep_the_superseded(db):
     project = voted([PASS, PASS], [PASS, FAIL], [], [PASS, FAIL], [PASS, FAIL])
     build.add_labels(project, [{"case": "c3", "reason": "From a sheet.", **FAIL}])
-    olga, ann = build.member(project, "olga", "owner", "adjudicator"), build.member(project, "ann", "expert")
+    olga, ann = (
+        build.member(project, "olga", "owner", "adjudicator"),
+        build.voter_as_member(project, "ann", "expert"),
+    )
     configure(olga, by_consensus=True)
     decide(ann, PASS, "c2")
-    decide(build.member(project, "ben", "expert"), PASS, "c2")
+    decide(build.voter_as_member(project, "ben", "expert"), PASS, "c2")
     decide(olga, FAIL, "c2", reason="Wrong after all.")
     decide(olga, {}, "c4", cause="broken_case", excluded=True)
 

@@ -9,6 +9,7 @@ from labeling.members import set_roles
 from labeling.models import Role
 from labeling.splits import latest_lock, lock_test_split, split_cases, split_sizes
 from reports import advice
+from reports.calibration import project_report
 from reports.exams.freezing import Failed, NotYet, freeze
 from reports.exams.reading import open_exam, record_reading
 from reports.exams.renewal import lock_fresh_cases
@@ -147,6 +148,7 @@ def test_cases_whose_verdicts_were_seen_before_the_split_are_spent_and_can_be_le
     project = build.make_project()
     add_labelled(project, "early", bad=4, good=4, split="")
     version = new_version(project)
+    project_report(version)
     split_cases(project=project, test=0.5, seed=1)
     add_labelled(project, "test", bad=20, good=20)
     give_verdicts(project)

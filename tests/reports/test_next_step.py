@@ -58,7 +58,9 @@ def test_each_role_is_told_its_next_step_all_round_the_loop(db):
 
 def test_an_owner_hears_of_disputes_that_nobody_can_rule_on(db):
     project = voted([PASS, FAIL])
-    ann, ben = (build.member(project, name, "owner", "expert", "adjudicator") for name in ("ann", "ben"))
+    ann, ben = (
+        build.voter_as_member(project, name, "owner", "expert", "adjudicator") for name in ("ann", "ben")
+    )
     assert steps(ann) == [NOBODY]
 
     configure(ann, by_consensus=True)

@@ -3,6 +3,7 @@
 import pytest
 from django.urls import reverse
 
+from judging.showings import record_shown_cases
 from labeling.errors import Refused
 from reports.probes.survey import survey
 from tests.judging.fake_judges import labelled_project
@@ -75,6 +76,8 @@ def test_a_second_judge_that_has_hardly_run_hides_nothing():
     project = project_of()
     first = judge(project, "gpt-4o", range(15))
     judge(project, "mistral", [0], scored=[0, 1])
+
+    record_shown_cases(project, project.cases.values_list("pk", flat=True))
 
     url = reverse("reports:probes", args=["support", first.name, 1])
     words = words_of(signed_in(member(project, "viewer")).get(url))

@@ -11,6 +11,7 @@ from labeling.imports.judgements import LabelImporter, VoteImporter
 from labeling.models import Role
 from labeling.projects import create_project
 from labeling.queue import next_assignment, submit_vote
+from labeling.voters import find_voter, link_voter
 
 RUBRIC = """
 criteria:
@@ -71,3 +72,10 @@ def member(project, name, *roles):
 
 def vote_next(expert, answers, note=""):
     return submit_vote(assignment=next_assignment(expert), answers=answers, note=note)[0]
+
+
+def voter_as_member(project, name, *roles):
+    """The member who is the imported voter of this name."""
+    voter, person = find_voter(project, name), member(project, name, *roles)
+    link_voter(voter=voter, person=person, owner=None)
+    return person
