@@ -126,7 +126,7 @@ def test_what_is_set_aside_covers_dense_text(fake_llm):
 
     [claimed] = claim_calls(start_run(Plan(version), spending_cap=1e6), wanted=1).claims
 
-    assert Call.objects.get().reserved == most_cost(connection, version, claimed.request) > 5000
+    assert Call.objects.get().reserved == most_cost(connection, claimed.call.run, claimed.request) > 5000
 
 
 @pytest.mark.parametrize(

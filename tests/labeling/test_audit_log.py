@@ -44,7 +44,7 @@ from tests.support.routes import make_scene
 LOG = "/projects/support/log/"
 PLAIN_DETAIL = {
     *("asked_again", "by_consensus", "cases", "choice", "digest", "evaluation", "exam", "format", "judge"),
-    *("lock", "roles", "rows", "rule", "shown_fields", "table", "version", "votes_per_case"),
+    *("lock", "roles", "rows", "rule", "shown_fields", "table", "unasked", "version", "votes_per_case"),
 }
 
 
@@ -99,7 +99,7 @@ def examine(llm):
 
 
 def close_an_exam(llm):
-    project = locked_project(slug="closed", bad=2, good=2)
+    project = locked_project("closed", bad=2, good=2)
     llm.respond = lambda request: error(400, "No.") if "-bad" in request.material else verdict(correct="pass")
     version = connected_judge(llm, project=project, extra=BUDGETS)
     run_judge(version)

@@ -16,8 +16,8 @@ from tests.support.clients import signed_in, words_of
 
 
 def team(project):
-    ann = build.voter_as_member(project, "ann", "owner", "expert")
-    ben = build.voter_as_member(project, "ben", "expert")
+    join = build.voter_as_member if project.votes.exists() else build.member
+    ann, ben = join(project, "ann", "owner", "expert"), join(project, "ben", "expert")
     configure(ann, by_consensus=True)
     return afresh(ann), afresh(ben)
 

@@ -63,11 +63,9 @@ def test_a_label_settles_its_case_whatever_the_votes(project):
 
 
 def test_one_person_spelled_several_ways_is_one_participant(project):
-    member = build.member(project, "José", "expert")
-
     add_votes(project, [vote("c1", "josé"), vote("c2", " JOSÉ "), vote("c3", "Jose\u0301")])
 
-    assert list(Vote.objects.values_list("voter", flat=True)) == [member.pk] * 3
+    assert list(Vote.objects.values_list("voter__name", flat=True)) == ["josé"] * 3
 
 
 def test_a_mapped_sheet_says_what_it_passed_over(project):
@@ -159,8 +157,7 @@ def test_a_locked_case_takes_no_votes_or_labels(add):
 
 def test_a_name_in_full_width_letters_is_the_same_person(db):
     project = build.make_project(cases=1)
-    expert = build.member(project, "one", "expert")
 
     build.add_votes(project, [{"case": "c1", "annotator": "\uff4f\uff4e\uff45", **build.PASS}])
 
-    assert project.votes.get().voter == expert
+    assert project.votes.get().voter.name == "one"

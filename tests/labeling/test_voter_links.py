@@ -142,8 +142,8 @@ def test_someone_who_voted_under_both_names_counts_once_until_the_link_is_undone
     script.send("delete", f"voters/{voter['id']}/link/", status=204)
     assert (standing(project), list(project.votes.order_by("pk").values())[:2]) == (("disputed", 3), history)
     assert [(row["who"], row["what"]) for row in log_of(owner) if "link" in row["what"]] == [
-        ("owner", "undid the link of ann to the imported voter ann (imported)"),
         ("owner", "linked ann to the imported voter ann (imported)"),
+        ("owner", "undid the link of ann to the imported voter ann (imported)"),
     ]
 
 

@@ -140,7 +140,7 @@ def test_a_vote_has_its_author_its_marks_and_what_it_was_before(db):
     assert ann["history"] == []
     assert columns(ben["history"], "revision", "answers", "note", "blind") == [
         (1, FAIL, "At first.", True),
-        (2, PASS, "On reflection.", False),
+        (2, PASS, "On reflection.", True),
     ]
     assert ben["history"][0]["created_at"] == vote.created_at.isoformat(timespec="microseconds")
 

@@ -25,8 +25,8 @@ def add_labelled(project, name, *, bad, good, split=None, **columns):
     build.add_labels(project, labels)
 
 
-def locked_project(*, bad=20, good=20, reserve=0, **columns):
-    project = build.make_project()
+def locked_project(slug="support", *, bad=20, good=20, reserve=0, **columns):
+    project = build.make_project(slug)
     add_labelled(project, "dev", bad=3, good=3)
     add_labelled(project, "test", bad=bad, good=good, **columns)
     if reserve:

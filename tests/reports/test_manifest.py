@@ -321,7 +321,7 @@ def test_a_clarification_leaves_it_current_and_a_change_of_meaning_makes_it_stal
 
     reason = "Version 3 of the rubric changed its meaning: correct."
     assert staleness_of(reloaded(frozen).exam) == [reason]
-    assert f"But its manifest is stale. {reason}" in words_of(
+    assert f"Do not rely on it: its exam is stale. {reason}" in words_of(
         signed_in(owner).get("/projects/support/exams/1/")
     )
 
