@@ -12,11 +12,11 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from jurat.boot import boot
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
+    from common.files.source_file import TextFile
     from judging.models import JudgeVersion
-    from labeling.files.text import TextFile
 
 GROWTH = 10
 TARGET = 12
@@ -40,12 +40,12 @@ VOTERS = ("a", "b", "c", "d", "e")
 
 def build_project(size: int) -> "JudgeVersion":
     """Groups of four, two votes and a scored verdict on each case, and three metadata fields."""
-    from judging.imports import import_verdicts
-    from judging.versions import add_judge
-    from labeling.files.text import TextFile
+    from common.files.source_file import TextFile
+    from judging.judges.versions import add_judge
+    from judging.verdicts.imports import import_verdicts
     from labeling.imports.cases import CaseImporter
-    from labeling.imports.judgements import LabelImporter, VoteImporter
-    from labeling.projects import create_project
+    from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
+    from labeling.projects.setup import create_project
 
     draw = random.Random(size)
 
@@ -85,7 +85,7 @@ def build_project(size: int) -> "JudgeVersion":
 
 def write_report(version: "JudgeVersion") -> None:
     """From the database to the JSON, as `jurat report --format json` does."""
-    from reports.calibration import project_report
+    from reports.calibration.build import project_report
 
     project_report(version).to_json()
 
@@ -131,7 +131,7 @@ def main() -> int:
 
 
 def _table(rows: Iterable[object]) -> "TextFile":
-    from labeling.files.text import TextFile
+    from common.files.source_file import TextFile
 
     return TextFile("rows.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
 

@@ -7,7 +7,7 @@ import json
 import sys
 from typing import Any
 
-from jurat.boot import boot
+from jurat.server.boot import boot
 
 SLUG = "bench"
 RUBRIC = b"criteria: {verdict: {question: Is the answer right, labels: [pass, fail]}}"
@@ -19,10 +19,10 @@ def team(experts: int) -> dict[str, dict[str, str]]:
     from django.conf import settings
     from django.test import Client
 
-    from labeling.accounts import add_member, create_api_token
-    from labeling.files.text import TextFile
+    from accounts.users import add_member, create_api_token
+    from common.files.source_file import TextFile
     from labeling.models import Role
-    from labeling.projects import create_project
+    from labeling.projects.setup import create_project
 
     project, keys = create_project(slug=SLUG, rubric=TextFile("rubric", RUBRIC), votes_per_case=2), {}
     roles = {f"expert{number}": [Role.EXPERT] for number in range(experts)}
@@ -138,8 +138,8 @@ def _cast(number: str, cases: str, answers: dict[str, str]) -> None:
 
 def _check_standings() -> None:
     """On a sample, Jurat's own rule must find what the SQL wrote."""
+    from labeling.labels.refresh_status import settle
     from labeling.models import Project
-    from labeling.settling import settle
 
     project = Project.objects.get()
     ids = list(project.cases.filter(vote_count__gt=0).order_by("pk").values_list("pk", flat=True)[:500])

@@ -11,13 +11,13 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from judging.checklist.consulting import consult, unsent_consultations
+from common.background import swept, wake
+from common.errors import Refused
+from judging.checklist.model_advice import consult, unsent_consultations
 from judging.models import Connection, Run
-from judging.storing import halt
-from judging.worker import work_through
-from labeling.background import swept, wake
-from labeling.errors import Refused
-from labeling.workers import BEAT, beat
+from judging.runs.heartbeats import BEAT, beat
+from judging.runs.store_replies import halt
+from judging.runs.worker import work_through
 
 logger = logging.getLogger(__name__)
 

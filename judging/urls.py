@@ -1,8 +1,8 @@
 from django.urls import path, register_converter
 from django.urls.converters import StringConverter
 
-from judging.definition import NAME_PATTERN
-from judging.views import gate, runs, showing, uploads, versions
+from judging.judges.definition import NAME_PATTERN
+from judging.views import edit_review, runs, split_offer, versions
 
 
 class JudgeName(StringConverter):
@@ -14,13 +14,10 @@ VERSION = "<judge:name>/<int:number>"
 
 app_name = "judging"
 urlpatterns = [
-    path("import/", uploads.choose, name="import"),
-    path("import/<int:upload_id>/", uploads.show, name="upload"),
-    path("import/<int:upload_id>/cancel/", uploads.cancel, name="cancel_upload"),
     path("judges/", versions.judges, name="judges"),
     path("judges/new/", versions.edit, name="new"),
-    path("judges/gate/", gate.decide, name="gate"),
-    path("judges/offer/", showing.answer_offer, name="offer"),
+    path("judges/gate/", edit_review.decide, name="gate"),
+    path("judges/offer/", split_offer.answer_offer, name="offer"),
     path("judges/draft/", versions.draft, name="draft"),
     path(f"judges/{VERSION}/", versions.version, name="version"),
     path(f"judges/{VERSION}/edit/", versions.edit, name="edit"),

@@ -3,14 +3,14 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from judging.completion import Stage, Unfinished
-from judging.costs import Estimate, money
-from judging.models import Fault, JudgeVersion, Run
-from judging.results import BLANK, MISSING
-from judging.runs import Progress
-from judging.splitting import Forecast, Placed
-from labeling.rubric import UNCERTAIN
-from labeling.words import listed
+from common.text import listed
+from judging.llm.costs import Estimate, money
+from judging.models import Fault, JudgeVersion, Run, Verdict
+from judging.runs.completion import Stage, Unfinished
+from judging.runs.lifecycle import Progress
+from judging.runs.split_first import Forecast, Placed
+from judging.verdicts.results import BLANK, MISSING
+from labeling.rubrics.definition import UNCERTAIN
 
 
 def made_of(version: JudgeVersion) -> str:
@@ -156,3 +156,26 @@ def cause_name(cause: str) -> str:
         UNCERTAIN: _("The judge said uncertain"),
     }
     return names.get(cause) or str(Fault(cause).label)
+
+
+def advice_on(run: Run, progress: Progress) -> list[str]:
+    """What to do about the cases that came back unscored."""
+    advice = []
+    if str(Fault.TRUNCATED.label) in progress.faults:
+        advice.append(
+            _("Raise max_tokens or max_completion_tokens in the judge file, so that replies can end.")
+        )
+    if str(Fault.TOO_LONG.label) in progress.faults:
+        advice.append(
+            _(
+                "No case is cut to fit. Send fewer fields, or raise max_characters in the judge file or "
+                "the server's context size. Then retry the unscored cases."
+            )
+        )
+    # A server's message may quote the case, and which test case failed is not to be told.
+    failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
+    if run.is_for_tuning and (failed := failures.last()):
+        advice.append(
+            _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation
+        )
+    return advice

@@ -1,7 +1,6 @@
 """The Celery app, and the worker: in a process of its own, or inside the web process or a command."""
 
 import os
-import pkgutil
 import signal
 import ssl
 import sys
@@ -9,15 +8,13 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from typing import Any, NoReturn
 
 from celery import Celery
-from django.apps import apps
 from django.conf import settings
 from django.db import DatabaseError
 
-from labeling.background import SWEEPS, TASKS_AT_A_TIME, is_busy, leaving, sweep_once
+from common.background import SWEEPS, TASKS_AT_A_TIME, is_busy, leaving, sweep_once
 
 SWEEP_SECONDS = 1
 REDIS_SECONDS = 3
@@ -78,7 +75,7 @@ def work_until_stopped(*, greeting: str) -> NoReturn:
     """A signal lets the work under way end, for a few seconds. What is left goes to another worker."""
     from celery.worker.state import active_requests
 
-    from labeling.workers import sign_off
+    from judging.runs.heartbeats import sign_off
 
     signals: list[int] = []
     for stop in signal.Signals:
@@ -112,7 +109,8 @@ def redis_answers() -> bool:
 
 @cache
 def _start_threads() -> None:
-    import_tasks()
+    # A worker must know every task and every sweep.
+    app.autodiscover_tasks(force=True)
     worker = app.WorkController(
         pool_cls="threads",
         concurrency=TASKS_AT_A_TIME,
@@ -122,14 +120,6 @@ def _start_threads() -> None:
     )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
     threading.Thread(target=_keep_sweeping, name="sweep", daemon=True).start()
-
-
-def import_tasks() -> None:
-    """A worker must know every task and every sweep."""
-    for config in apps.get_app_configs():
-        for module in pkgutil.iter_modules([config.path]):
-            if module.name.endswith("tasks"):
-                import_module(f"{config.name}.{module.name}")
 
 
 def _keep_sweeping() -> None:

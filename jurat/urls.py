@@ -1,35 +1,33 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from jurat import demo, health, operations, views
-from jurat.signin import account
+from jurat.demo import views as demo
+from jurat.overview import split_page
+from jurat.overview import views as overview
+from jurat.server import health, operator_page
 from labeling.views.projects import new_project
-from reports.views.overview import projects
+
+PROJECT = "projects/<slug:slug>/"
+
+across_apps = [
+    path("", overview.overview, name="overview"),
+    path("split/", split_page.split, name="split"),
+    path("split/lock/", split_page.take_lock, name="lock"),
+]
 
 urlpatterns = [
-    path("", projects, name="projects"),
+    path("", overview.projects, name="projects"),
+    path("new/", new_project, name="new_project"),
     path("healthz", health.health, name="health"),
     path("readyz", health.readiness, name="readiness"),
-    path("server/", operations.operations, name="operations"),
-    path("sign-in/", views.SignIn.as_view(), name="sign_in"),
-    path("sign-in/forgotten/", views.forgotten_password, name="forgotten_password"),
-    path("sso/", views.single_sign_on, name="single_sign_on"),
-    # django-allauth looks for this name and argument.
-    path("sign-in/<slug:provider_id>/done/", views.single_sign_on_done, name="openid_connect_callback"),
-    path("account/", account.account, name="account"),
-    path("account/address/<token>/", account.confirm_address, name="confirm_address"),
-    path("sign-out/", LogoutView.as_view(), name="sign_out"),
-    path("setup/<token>/", views.first_account, name="first_account"),
-    path("password/<uidb64>/<token>/", views.ChoosePassword.as_view(), name="choose_password"),
-    path("join/<slug:secret>/", views.join, name="join"),
-    path("new/", new_project, name="new_project"),
+    path("server/", operator_page.operations, name="operations"),
     path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
-    path("", include("releases.deletion_urls")),
-    path("projects/<slug:slug>/export/", include("releases.exports.urls")),
-    path("projects/<slug:slug>/releases/", include("releases.urls")),
-    path("projects/<slug:slug>/", include("reports.urls")),
-    path("projects/<slug:slug>/", include("judging.urls")),
-    path("projects/<slug:slug>/", include("labeling.urls")),
-    path("", include("jurat.api_urls")),
+    path("", include("accounts.urls")),
+    path(PROJECT, include((across_apps, "project"))),
+    path(PROJECT, include("labeling.urls")),
+    path(PROJECT, include("judging.urls")),
+    path(PROJECT, include("reports.urls")),
+    path(f"{PROJECT}releases/", include("releases.urls")),
+    path(PROJECT, include("transfer.urls")),
+    path("", include("jurat.api.urls")),
 ]

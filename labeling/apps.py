@@ -9,7 +9,7 @@ class LabelingConfig(AppConfig):
     name = "labeling"
 
     def ready(self) -> None:
-        from labeling import triggers
+        from labeling.db import triggers
 
         pre_migrate.connect(triggers.drop_triggers, sender=self)
         post_migrate.connect(triggers.install_triggers, sender=self)
@@ -18,8 +18,8 @@ class LabelingConfig(AppConfig):
 
 def _settle_upgraded_projects(*, plan: Sequence[tuple[Any, bool]] = (), **_signal: object) -> None:
     """No migration can do this: the rule of standing needs today's models."""
+    from labeling.labels.refresh_status import settle_after_upgrade
     from labeling.models import Project
-    from labeling.settling import settle_after_upgrade
 
     if any(migration.name.endswith("_steps_from_the_log") and not backwards for migration, backwards in plan):
         for project in Project.objects.all():

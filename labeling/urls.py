@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.views import cases, disputes, log, people, projects, rubric, ruling, voting
+from labeling.views import cases, disputes, event_log, projects, rubric, ruling, voting
 
 app_name = "labeling"
 urlpatterns = [
@@ -21,9 +21,5 @@ urlpatterns = [
     path("rubric/edit/", rubric.edit, name="rubric_edit"),
     path("rubric/preview/", rubric.preview, name="rubric_preview"),
     path("settings/", projects.settings, name="settings"),
-    path("people/", people.people, name="people"),
-    path("people/<int:person_id>/", people.change_roles, name="roles"),
-    path("voters/<int:voter_id>/", people.change_link, name="voter"),
-    path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
-    path("log/", log.audit_log, name="log"),
+    path("log/", event_log.audit_log, name="log"),
 ]

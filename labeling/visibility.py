@@ -1,16 +1,12 @@
 """Who may see what. Everything above filters its cases through these."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.utils.timezone import now
 
-from labeling.ballots import Ballot
-from labeling.batches import batches
-from labeling.models import FRESH, Assignment, Case, Participant, Project, Remark, Sighting, Vote, cast_by
-from labeling.words import fold
+from common.text import fold
+from labeling.models import FRESH, Case, Participant, Project, Remark, Sighting, Vote, cast_by
+from labeling.voting.ballots import Ballot
 
 
 def is_split(project: Project) -> bool:
@@ -67,44 +63,6 @@ def waits_for(person_id: Any) -> Q:
         FRESH, case=OuterRef("pk"), author=person_id, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]
     )
     return Q(~Exists(voted), ~Exists(passed), status=Case.Status.OPEN)
-
-
-def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
-    """Every page that shows a case's votes or label calls this, so that later votes are marked truly."""
-    for batch in batches(case_ids):
-        seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
-        if new := [pk for pk in batch if pk not in seen]:
-            # An export sees every case, and making a model for each would take a third of its time.
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    f"INSERT INTO {Sighting._meta.db_table} "
-                    "(project_id, participant_id, created_at, case_id) "
-                    f"SELECT %s, %s, %s, id FROM {Case._meta.db_table} "
-                    f"WHERE id IN ({', '.join(['%s'] * len(new))}) ON CONFLICT DO NOTHING",
-                    [person.project_id, person.pk, connection.ops.adapt_datetimefield_value(now()), *new],
-                )
-
-
-def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> None:
-    for batch in batches(external_ids):
-        record_sightings(
-            person, person.project.cases.filter(external_id__in=batch).values_list("pk", flat=True)
-        )
-
-
-def record_counts_seen(person: Participant) -> None:
-    """Once a case's votes are in, a count of labels or disputes can tell a voter whether a peer disagreed.
-
-    So an amendment after that is not blind. An expert with no other role is shown no such count.
-    """
-    if not (person.was_expert and (person.reads_reports or person.settles_disputes)):
-        return
-    peers = Vote.objects.filter(FRESH, case=OuterRef("case")).exclude(voter=person)
-    counted = person.assignments.filter(Exists(peers), state=Assignment.State.VOTED, counts_seen=False)
-    counted = counted.exclude(case__status=Case.Status.OPEN).exclude(case__dispute=Case.Dispute.FLAGGED)
-    # Asked first, since on SQLite even an update of nothing waits its turn to write.
-    if counted.exists():
-        counted.update(counts_seen=True)
 
 
 def hidden_from_import(importer: Participant | None, cases: QuerySet[Case]) -> set[int]:

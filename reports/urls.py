@@ -1,18 +1,15 @@
 from django.urls import path
 
 from judging.urls import VERSION
-from reports.views import calibration, exam_cases, exams, judges, lab, labels, overview, split
+from reports.views import calibration, exam_cases, exams, judges, lab, labels
 
 EXAM = "exams/<int:exam_number>"
 
 app_name = "reports"
 urlpatterns = [
-    path("", overview.overview, name="overview"),
     path("agreement/", labels.agreement, name="agreement"),
     path("pilot/", labels.pilot, name="pilot"),
     path("coverage/", labels.coverage, name="coverage"),
-    path("split/", split.split, name="split"),
-    path("split/lock/", split.take_lock, name="lock"),
     path("split/renew/", exams.renew, name="renew"),
     path("reports/", judges.versions, name="versions"),
     path(f"reports/{VERSION}/", calibration.report, name="report"),

@@ -36,7 +36,7 @@ def _celery_app():
 @pytest.fixture
 def committed_db(transactional_db):
     """For tests whose threads must see each other's commits. Use it in place of `transactional_db`."""
-    from labeling.triggers import drop_triggers
+    from labeling.db.triggers import drop_triggers
 
     yield
     # They would refuse the flush that follows, which installs them again.

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from common.errors import Refused
+from common.text import fold, listed, quoted
 from judging.checks import Checks
-from judging.definition import ChecklistItem
+from judging.judges.definition import ChecklistItem
 from judging.models import Fault, JudgeVersion, Verdict
-from judging.results import MISSING, Result, results_of
-from judging.showings import record_showing
-from labeling.errors import Refused
+from judging.verdicts.results import MISSING, Result, results_of
+from judging.verdicts.showings import record_showing
 from labeling.models import Project
-from labeling.rubric import PREFERENCE, SIDES, Criterion, Rubric
+from labeling.rubrics.definition import PREFERENCE, SIDES, Criterion, Rubric
 from labeling.visibility import tuning_cases
-from labeling.words import fold, listed, quoted
 from stats.checklists import Row, Rule
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from judging.definition import ChecklistItem, JudgeDefinition
+from judging.judges.definition import ChecklistItem, JudgeDefinition
 
 
 class Kind(StrEnum):

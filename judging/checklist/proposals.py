@@ -6,16 +6,16 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from judging.asking import SOURCE_FIELDS
+from common.errors import Refused
+from common.text import digest, fold, read_whole_number, storable
 from judging.checklist.answers import AnswerBook, Labelled, own_checklist, rule_of
-from judging.checklist.audits import task_description
 from judging.checklist.edits import Kind
+from judging.checklist.item_audit import task_description
+from judging.llm.call_requests import SOURCE_FIELDS
+from judging.llm.prompt import Prompt, case_message, closed_record
+from judging.llm.replies import reply_object
 from judging.models import Consultation, JudgeVersion
-from judging.prompt import Prompt, case_message, closed_record
-from judging.replies import reply_object
-from labeling.errors import Refused
 from labeling.models import Case
-from labeling.words import digest, fold, read_whole_number, storable
 from stats.checklists import Row, item_figures
 
 CASES_OF_EACH_KIND = 6

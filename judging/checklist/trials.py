@@ -9,15 +9,15 @@ import json
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from common.errors import Refused
 from judging.checklist.edits import Edit
-from judging.costs import Estimate
-from judging.definition import ASKING_KEYS
+from judging.judges.definition import ASKING_KEYS
+from judging.llm.costs import Estimate
 from judging.models import JudgeVersion, Run
-from judging.plans import Plan
-from judging.splitting import Launch, forecast_run, launch_run
-from labeling.errors import Refused
+from judging.runs.plans import Plan
+from judging.runs.split_first import Launch, forecast_run, launch_run
 from labeling.models import Participant
-from labeling.splits import check_prompt
+from labeling.splits.locks import check_prompt
 
 
 def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:

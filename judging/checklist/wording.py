@@ -3,9 +3,9 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.text import listed
+from judging.checklist.edit_review import Finding, Review, Step
 from judging.checklist.edits import Kind
-from judging.checklist.gate import Finding, Review, Step
-from labeling.words import listed
 from stats.checklists import FEWEST_CASES, FEWEST_OF_A_CLASS, Advice, ItemFigures
 
 

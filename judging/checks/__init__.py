@@ -9,11 +9,11 @@ from typing import Annotated, Any, Self
 from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
+from common.files.yaml_documents import Mistake, Section
+from common.text import fold, quoted, storable
 from judging.checks import answers, patterns, schemas
 from judging.checks.personal_data import PersonalData
-from labeling.files.documents import Mistake, Section
-from labeling.rubric import OneOrMany, Text
-from labeling.words import fold, quoted, storable
+from labeling.rubrics.definition import OneOrMany, Text
 
 MAX_FAILURES_PER_KIND = 5
 MAX_PATTERNS = 50

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from labeling.case_text import blocks
-from labeling.words import storable
+from common.text import storable
+from labeling.cases.content import blocks
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _TEXT_TYPES = ("text", "output_text")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, StringConstraints
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from labeling.files.documents import Mistake
+from common.files.yaml_documents import Mistake
 
 # In words and the single characters between them.
 MAX_QUOTED_PIECES = 500

@@ -7,10 +7,10 @@ from typing import Annotated, Self
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field, model_validator
 
-from judging.checks.finding import KINDS, Kind, TooMany, search
-from labeling.files.documents import Mistake, Section
-from labeling.rubric import Keyword, OneOrMany, Text
-from labeling.words import quoted
+from common.files.yaml_documents import Mistake, Section
+from common.text import quoted
+from judging.checks.detectors import KINDS, Kind, TooMany, search
+from labeling.rubrics.definition import Keyword, OneOrMany, Text
 
 
 def _check_region(region: str) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator
 
-from labeling.files.documents import Mistake, Place
+from common.files.yaml_documents import Mistake, Place
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator

@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
-from labeling.clock import time_left
+from common.clock import time_left
 
 MAX_CONCURRENCY = 256
 MILLION = 1_000_000

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from django.db import models
 
-from judging.definition import JudgeDefinition
-from judging.prompt import Prompt, build_prompts
-from labeling.files.text import TextFile
+from common.files.source_file import TextFile
+from common.text import digest
+from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import Prompt, build_prompts
 from labeling.models import History, RubricVersion
-from labeling.rubric import PREFERENCE, Rubric
-from labeling.words import digest
+from labeling.rubrics.definition import PREFERENCE, Rubric
 
 
 def new_salt() -> str:

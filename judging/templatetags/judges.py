@@ -1,11 +1,11 @@
 from django import template
 
 from judging import wording
-from judging.alterations import INJECTIONS
-from judging.costs import money
+from judging.llm.costs import money
 from judging.models import JudgeVersion
-from labeling.ballots import Ballot
-from labeling.views.answers import Question, questions_of
+from judging.runs.probe_edits import INJECTIONS
+from labeling.views.ballot_form import Question, questions_of
+from labeling.voting.ballots import Ballot
 
 register = template.Library()
 for phrase in (

@@ -7,15 +7,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from common.errors import Refused
+from judging.access import version_or_404
+from judging.judges.previews import trial_results
 from judging.models import JudgeVersion, Run
-from judging.plans import TRIAL_CASES, Plan
-from judging.previews import trial_results
-from judging.runs import advice_on, progress_of, resume_run, stop_run
-from judging.splitting import forecast_run, launch_run
-from judging.views.showing import offer_to_split
-from judging.views.versions import version_or_404
-from judging.wording import split_in_words
-from labeling.errors import Refused
+from judging.runs.lifecycle import progress_of, resume_run, stop_run
+from judging.runs.plans import TRIAL_CASES, Plan
+from judging.runs.split_first import forecast_run, launch_run
+from judging.views.split_offer import offer_to_split
+from judging.wording import advice_on, split_in_words
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 

@@ -3,35 +3,32 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from judging.checklist.deciding import Stopped
-from judging.checklist.gate import versions_to_weigh
-from judging.completion import unfinished_versions
+from common.errors import Refused
+from common.files.source_file import MAX_DOCUMENT_BYTES
+from judging.access import version_or_404
+from judging.checklist.consent import Stopped
+from judging.checklist.edit_review import versions_to_weigh
+from judging.judges.previews import preview
+from judging.judges.starter_file import starter_file
+from judging.judges.versions import add_judge, draft_version, judge_file
 from judging.models import Connection, JudgeVersion, Run
-from judging.plans import Plan
-from judging.previews import preview
-from judging.results import verdicts_of
-from judging.runs import active_run, active_runs_in, estimate_plan
-from judging.splitting import forecast_run
-from judging.starter import starter_file
-from judging.versions import add_judge, draft_version, judge_file
-from judging.views.gate import gate_page, posted_source, saved
-from judging.views.showing import offer_to_split
-from labeling.errors import Refused
-from labeling.files.text import MAX_DOCUMENT_BYTES
+from judging.runs.completion import unfinished_versions
+from judging.runs.lifecycle import active_run, active_runs_in, estimate_plan
+from judging.runs.plans import Plan
+from judging.runs.split_first import forecast_run
+from judging.verdicts.results import verdicts_of
+from judging.views.edit_review import gate_page, posted_source, saved
+from judging.views.split_offer import offer_to_split
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.visibility import is_split, tuning_cases
 
 RUNS_SHOWN = 10
-
-
-def version_or_404(me: Participant, name: str, number: int) -> JudgeVersion:
-    return get_object_or_404(me.project.judgeversions, name=name, number=number)
 
 
 @require_safe

@@ -15,14 +15,15 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
+from common.errors import Refused, UnknownWords
 from jurat.cli import (
     archives,
     backups,
     connections,
-    erasing,
+    erasure,
     exams,
     exports,
-    files,
+    imports,
     judges,
     projects,
     releases,
@@ -30,7 +31,6 @@ from jurat.cli import (
     servers,
 )
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
-from labeling.errors import Refused, UnknownWords
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -51,12 +51,12 @@ app.command()(backups.backup)
 app.command()(backups.restore)
 projects.project_app.command("export")(archives.export_archive)
 projects.project_app.command("import")(archives.import_archive)
-projects.project_app.command()(erasing.delete)
-projects.project_app.command()(erasing.deleted)
-projects.user_app.command()(erasing.anonymise)
+projects.project_app.command()(erasure.delete)
+projects.project_app.command()(erasure.deleted)
+projects.user_app.command()(erasure.anonymise)
 app.add_typer(projects.project_app, name="project")
 app.add_typer(projects.user_app, name="user")
-app.add_typer(files.import_app, name="import")
+app.add_typer(imports.import_app, name="import")
 app.command()(exports.export)
 app.add_typer(servers.server_app)
 app.add_typer(connections.connection_app, name="connection")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
+from common.text import listed, quoted
 from jurat.cli.common import Slug, open_project, say, warn
 from jurat.cli.output import PRIVATE, draft_of
-from labeling.errors import Refused
-from labeling.words import listed, quoted
+from jurat.server.boot import boot
 
 
 def export_archive(
@@ -17,7 +17,7 @@ def export_archive(
 ) -> None:
     """Write the whole project, with its history, to one archive."""
     project = open_project(slug)
-    from releases.archive.packing import export_project
+    from transfer.archive.packing import export_project
 
     with draft_of(output, mode=PRIVATE) as draft, draft.open("wb") as stream:
         counts = export_project(project=project, stream=stream)
@@ -44,8 +44,8 @@ def import_archive(
             raise Refused(f"--person takes NAME=ACCOUNT, once for a name, not {quoted(text)}.")
         chosen[name] = account
     boot()
-    from releases.archive.people import Accounts
-    from releases.archive.unpacking import import_project
+    from transfer.archive.people import Accounts
+    from transfer.archive.unpacking import import_project
 
     arrival = import_project(path=file, slug=slug, accounts=Accounts(chosen, same_people))
     print(f"Imported project {arrival.project.slug}.")

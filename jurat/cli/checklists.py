@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import Refused
 from jurat.cli.common import (
     BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
@@ -20,11 +21,10 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.following import Concurrency, SpendingCap, carry_out
-from labeling.errors import Refused
+from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
 if TYPE_CHECKING:
-    from judging.checklist.gate import Review
+    from judging.checklist.edit_review import Review
     from judging.models import JudgeVersion
 
 Items = list[str] | None
@@ -57,12 +57,12 @@ def add(
     if accepted_only and override is not None:
         raise Refused("Give --accepted-only or --override, not both.")
     project = open_project(slug)
-    from judging.checklist.deciding import Consent, Stopped
-    from judging.checklist.gate import review_edit
-    from judging.imports import import_item_verdicts
-    from judging.results import verdicts_of
-    from judging.versions import add_judge, draft_version
-    from reports.lab_terminal import review_text
+    from judging.checklist.consent import Consent, Stopped
+    from judging.checklist.edit_review import review_edit
+    from judging.judges.versions import add_judge, draft_version
+    from judging.verdicts.imports import import_item_verdicts
+    from judging.verdicts.results import verdicts_of
+    from reports.lab.text import review_text
 
     document = read_document(file)
     draft = draft_version(project, document)
@@ -90,7 +90,7 @@ def add(
 
 def _judge_new_items(draft: "JudgeVersion", concurrency: int | None, spending_cap: float | None) -> None:
     """The cap is for all of them together."""
-    from judging.checklist.gate import review_edit
+    from judging.checklist.edit_review import review_edit
     from judging.checklist.trials import plan_of, store_trial, trial_of
 
     review = review_edit(draft)
@@ -131,8 +131,8 @@ def lab(
     """Show what each item of a checklist does on the labelled dev cases. It makes no call."""
     version = open_judge(slug, name)
     from judging.checklist.answers import find_item, has_items
-    from reports.lab import Lab
-    from reports.lab_terminal import lab_text
+    from reports.lab.figures import Lab
+    from reports.lab.text import lab_text
 
     if not has_items(version):
         raise Refused(f"{version} answers no items.")
@@ -169,9 +169,9 @@ def propose(
 
 def _consult(slug: str, name: str, kind: str, connection: str | None, model: str | None) -> None:
     version = open_judge(slug, name)
-    from judging.checklist.consulting import consult, prepare_consultation
+    from judging.checklist.model_advice import consult, prepare_consultation
     from judging.models import Consultation
-    from reports.lab_terminal import consultation_text
+    from reports.lab.text import consultation_text
 
     asked = prepare_consultation(
         version=version, kind=Consultation.Kind(kind), connection=connection, model=model

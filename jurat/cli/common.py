@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from jurat.boot import boot
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
+    from common.files.source_file import TextFile
     from judging.models import JudgeVersion
-    from labeling.files.text import TextFile
     from labeling.models import Project
 
 BUDGET_FAILS = 1
@@ -52,26 +52,26 @@ def _harmless(text: str) -> str:
 
 def open_project(slug: str) -> "Project":
     boot()
-    from labeling.projects import find_project
+    from labeling.projects.setup import find_project
 
     return find_project(slug)
 
 
 def open_judge(slug: str, name: str) -> "JudgeVersion":
     project = open_project(slug)
-    from judging.versions import find_version
+    from judging.judges.versions import find_version
 
     return find_version(project, name)
 
 
 def read_table(path: Path) -> "TextFile":
-    from labeling.files.text import TextFile
+    from common.files.source_file import TextFile
 
     return TextFile.read(path)
 
 
 def read_document(path: Path) -> "TextFile":
-    from labeling.files.text import MAX_DOCUMENT_BYTES, TextFile
+    from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
 
     file = TextFile.read(path, limit=MAX_DOCUMENT_BYTES)
     if file.encoding_note:

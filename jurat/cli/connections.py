@@ -2,8 +2,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.boot import boot
 from jurat.cli.common import warn
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
     from judging.models import Connection
@@ -27,7 +27,7 @@ def add(
 ) -> None:
     """Add an endpoint, or change one. The key stays in the environment."""
     boot()
-    from judging.connections import save_connection, set_limits
+    from judging.llm.connections import save_connection, set_limits
 
     connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
     set_limits(name=name, context_size=context_size)
@@ -48,7 +48,7 @@ def limit(
 ) -> None:
     """Set limits that all runs on a connection share."""
     boot()
-    from judging.connections import set_limits
+    from judging.llm.connections import set_limits
 
     _describe(
         set_limits(
@@ -70,7 +70,7 @@ def price(
 ) -> None:
     """Set a model's price, in any one currency, for estimates and spending caps."""
     boot()
-    from judging.connections import set_price
+    from judging.llm.connections import set_price
 
     _describe(set_price(name=name, model=model, input_price=input_price, output_price=output_price))
 

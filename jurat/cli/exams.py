@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
 from jurat.cli.common import (
     BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
@@ -15,9 +15,9 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.following import Concurrency, SpendingCap, see_through
+from jurat.cli.progress import Concurrency, SpendingCap, see_through
 from jurat.cli.reports import FormatOption, print_and_exit
-from labeling.errors import Refused
+from jurat.server.boot import boot
 
 
 def exam(
@@ -36,9 +36,9 @@ def exam(
 ) -> None:
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
-    from reports.exams.freezing import superseded
-    from reports.exams.taking import Spent, calls_left, exam_report, start_exam
-    from reports.exams.wear import state_in_words, use_of
+    from reports.exams.sittings import Spent, calls_left, exam_report, start_exam
+    from reports.exams.spent_cases import state_in_words, use_of
+    from reports.manifests.freezing import superseded
 
     try:
         sitting = start_exam(
@@ -76,10 +76,10 @@ def exam(
 def ledger(slug: Slug) -> None:
     """List every exam, and say how used the test cases are."""
     project = open_project(slug)
-    from labeling.splits import latest_lock
-    from reports import wording
-    from reports.exams.taking import exam_report, open_sittings
-    from reports.exams.wear import state_in_words, use_of
+    from labeling.splits.locks import latest_lock
+    from reports.exams.sittings import exam_report, open_sittings
+    from reports.exams.spent_cases import state_in_words, use_of
+    from reports.render import wording
 
     for taken in project.exams.order_by("number"):
         report = exam_report(taken)
@@ -110,8 +110,8 @@ def freeze(
     from django.db import transaction
     from django.urls import reverse
 
-    from reports.exams import freezing
-    from reports.exams.staleness import staleness_of
+    from reports.manifests import freezing
+    from reports.manifests.staleness import staleness_of
 
     try:
         # A file that cannot be written leaves nothing frozen.
@@ -143,11 +143,11 @@ def verify(
 ) -> None:
     """Check that a manifest is unchanged. It needs no server, unless --project is given."""
     boot("site" if project else "base")
-    from labeling.files.text import TextFile
-    from labeling.projects import find_project
-    from reports.exams.frozen_judge import FrozenJudge
-    from reports.exams.manifest_file import MAX_BYTES, Mismatch
-    from reports.exams.staleness import staleness_of
+    from common.files.source_file import TextFile
+    from labeling.projects.setup import find_project
+    from reports.manifests.file import MAX_BYTES, Mismatch
+    from reports.manifests.frozen_judge import FrozenJudge
+    from reports.manifests.staleness import staleness_of
 
     try:
         judge = FrozenJudge.read(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from common.errors import Refused
+from common.files.writing import TableFormat
 from jurat.cli.common import Slug, open_project, warn
 from jurat.cli.output import writing_to
-from labeling.errors import Refused
-from labeling.files.writing import TableFormat
-from releases.exports.kinds import MAX_NUMBER, Kind
+from transfer.exports.kinds import MAX_NUMBER, Kind
 
 
 def export(
@@ -37,7 +37,7 @@ def export(
     if file_format == TableFormat.XLSX and output is None and sys.stdout.isatty():
         raise Refused("A workbook cannot be shown here. Name a file with --output.")
     project = open_project(slug)
-    from releases.exports.exporting import export_table
+    from transfer.exports.export import export_table
 
     # The file is opened first, so that a mistyped folder spends nothing.
     with writing_to(output) if output else nullcontext(sys.stdout.buffer) as stream:

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from common.errors import Refused
 from jurat.cli import checklists
 from jurat.cli.common import JudgeName, Slug, open_judge, open_project, say, warn
-from jurat.cli.following import Concurrency, SpendingCap, carry_out
-from labeling.errors import Refused
+from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
 if TYPE_CHECKING:
     from judging.models import Verdict
@@ -33,7 +33,7 @@ for command in (checklists.add, checklists.show, checklists.lab, checklists.audi
 def list_judges(slug: Slug) -> None:
     """Show every version of every judge."""
     project = open_project(slug)
-    from judging.completion import unfinished_versions
+    from judging.runs.completion import unfinished_versions
     from judging.wording import made_of, stage_name
 
     versions = list(project.judgeversions.order_by("name", "number"))
@@ -56,7 +56,7 @@ def prompt(
 ) -> None:
     """Print exactly what the model would be sent."""
     version = open_judge(slug, name)
-    from judging.previews import preview
+    from judging.judges.previews import preview
 
     shown = preview(version, case_id=case)
     if shown.note:
@@ -75,9 +75,9 @@ def try_out(
 ) -> None:
     """Judge a few dev cases, and print the verdicts beside the labels."""
     version = open_judge(slug, name)
+    from judging.judges.previews import trial_results
     from judging.models import Run
-    from judging.plans import Plan
-    from judging.previews import trial_results
+    from judging.runs.plans import Plan
     from judging.wording import cause_name
 
     carry_out(Plan(version, Run.Purpose.TRIAL, cases), concurrency, None)
@@ -127,8 +127,8 @@ def run(
         raise Refused("Give --repeats or --retry-unscored, not both.")
     version = open_judge(slug, name)
     from judging.models import Run
-    from judging.plans import Plan
-    from judging.splitting import forecast_run
+    from judging.runs.plans import Plan
+    from judging.runs.split_first import forecast_run
     from judging.wording import forecast_in_words
 
     plan = Plan(version, Run.Purpose.RETRY if retry_unscored else Run.Purpose.DEV, repeats)
@@ -147,7 +147,7 @@ def run(
 def stop(slug: Slug, name: JudgeName) -> None:
     """Cancel the run under way, wherever it was started. What it has stored stays."""
     version = open_judge(slug, name)
-    from judging.runs import active_run, stop_run
+    from judging.runs.lifecycle import active_run, stop_run
 
     if running := active_run(version):
         stop_run(run=running)
@@ -172,15 +172,15 @@ def probe(
 ) -> None:
     """Test a judge on dev cases for bias, injection and leaked labels."""
     version = open_judge(slug, name)
+    from judging.judges.versions import find_version
     from judging.models import Run
-    from judging.plans import Plan
-    from judging.showings import record_showing
-    from judging.splitting import forecast_run
-    from judging.versions import find_version
+    from judging.runs.plans import Plan
+    from judging.runs.split_first import forecast_run
+    from judging.verdicts.showings import record_showing
     from judging.wording import forecast_in_words
     from labeling.visibility import cases_with_open_verdicts
-    from reports.probes.survey import survey
-    from reports.terminal import probes_text
+    from reports.probes.summary import survey
+    from reports.render.text import probes_text
 
     plan = Plan(version, Run.Purpose.PROBE, cases)
     second = find_version(version.project, beside) if beside else None

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from labeling.errors import Refused
+from common.errors import Refused
 
 PRIVATE = 0o600
 

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
+from common.text import fold, listed, quoted
 from jurat.cli.common import Slug, open_project, read_document, warn
-from labeling.errors import Refused
-from labeling.words import fold, listed, quoted
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
     from labeling.models import User
@@ -30,7 +30,7 @@ def create(
 ) -> None:
     """Make a project from a rubric file."""
     boot()
-    from labeling.projects import create_project
+    from labeling.projects.setup import create_project
 
     create_project(
         slug=slug, rubric=read_document(rubric), name=name, votes_per_case=votes, shown_fields=show or []
@@ -53,9 +53,9 @@ def add_user(
     found = open_project(project)
     from django.db import transaction
 
-    from labeling.accounts import add_member, create_api_token
+    from accounts.users import add_member, create_api_token
     from labeling.models import Role
-    from labeling.voters import find_voter, link_voter, unlinked_namesake
+    from labeling.projects.voter_links import find_voter, link_voter, unlinked_namesake
 
     if unknown := [quoted(value) for value in role if fold(value) not in Role.values]:
         raise Refused(f"There is no role {listed(unknown)}. The roles are: {listed(Role.values)}.")
@@ -85,8 +85,8 @@ def link(
 ) -> None:
     """Count an imported voter's votes as a member's."""
     found = open_project(project)
-    from labeling.accounts import find_user
-    from labeling.voters import find_voter, link_voter
+    from accounts.users import find_user
+    from labeling.projects.voter_links import find_voter, link_voter
 
     user = find_user(name)
     if user is None or (person := found.participants.filter(user=user).first()) is None:
@@ -102,7 +102,7 @@ def unlink(
 ) -> None:
     """Undo the link between an imported voter and a member."""
     found = open_project(project)
-    from labeling.voters import find_voter, unlink_voter
+    from labeling.projects.voter_links import find_voter, unlink_voter
 
     unlink_voter(voter=find_voter(found, voter), owner=None)
     print(f"The voter {quoted(voter)} is linked to nobody.")
@@ -115,7 +115,7 @@ def reset_password(
 ) -> None:
     """Print a one-time link to choose a new password. The old one works until they do."""
     boot()
-    from labeling.accounts import find_user
+    from accounts.users import find_user
 
     user = find_user(name)
     if user is None:
@@ -124,7 +124,7 @@ def reset_password(
 
 
 def _print_password_link(user: "User", url: str) -> None:
-    from jurat.views import password_link
+    from accounts.passwords import password_link
 
     print(f"Send them this one-time link to choose a password: {url.rstrip('/')}{password_link(user)}")
 
@@ -140,10 +140,10 @@ def split(
 ) -> None:
     """Split the cases into dev and test, keeping groups and duplicates together."""
     project = open_project(slug)
-    from judging.showings import count_seen_test_cases
-    from judging.splitting import draw_split
+    from judging.runs.split_first import draw_split
+    from judging.verdicts.showings import count_seen_test_cases
     from labeling.models import Case
-    from labeling.splits import split_sizes
+    from labeling.splits.locks import split_sizes
 
     placed = draw_split(project=project, test=test, reserve=reserve, seed=seed, by=by or [])
     sizes = split_sizes(project)
@@ -170,8 +170,8 @@ def lock(
 ) -> None:
     """Take a hashed snapshot of the labelled test cases."""
     project = open_project(slug)
-    from labeling.splits import lock_test_split
-    from reports.exams.renewal import lock_fresh_cases
+    from labeling.splits.locks import lock_test_split
+    from reports.exams.fresh_lock import lock_fresh_cases
 
     taken = (
         lock_fresh_cases(project=project, use_reserve=not keep_reserve)

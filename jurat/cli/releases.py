@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
 from jurat.cli.common import (
     BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
@@ -21,12 +21,12 @@ from jurat.cli.common import (
     warn,
 )
 from jurat.cli.connections import ContextSize
-from jurat.cli.following import Concurrency, SpendingCap, see_through
-from labeling.errors import Refused
+from jurat.cli.progress import Concurrency, SpendingCap, see_through
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
-    from releases.data import EvaluationReport
     from releases.models import Evaluation
+    from releases.report.schema import EvaluationReport
 
 GATE_CONCURRENCY = 8
 
@@ -94,12 +94,12 @@ def gate(
         inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy],
     )
     boot("base")
-    from labeling.files.text import TextFile
-    from releases.formats import RENDERERS
-    from releases.from_files import Endpoint, Uncalibrated, gate_files
-    from releases.policy import Policy
-    from reports.exams.frozen_judge import FrozenJudge
-    from reports.exams.manifest_file import MAX_BYTES, Mismatch
+    from common.files.source_file import TextFile
+    from jurat.standalone.gate import Endpoint, Uncalibrated, gate_files
+    from releases.decisions.policy import Policy
+    from releases.report.formats import RENDERERS
+    from reports.manifests.file import MAX_BYTES, Mismatch
+    from reports.manifests.frozen_judge import FrozenJudge
 
     chosen: FrozenJudge | Uncalibrated
     if manifest:
@@ -163,8 +163,8 @@ def add(
 ) -> None:
     """Judge a batch, draw its audit and fill the reviewers' queue. Waits for the judge, not for people."""
     version = open_judge(slug, judge)
-    from releases.audits import usual_audit_size
-    from releases.evaluations import Batch, find_evaluation, start_evaluation
+    from releases.evaluations.lifecycle import Batch, find_evaluation, start_evaluation
+    from releases.review.audits import usual_audit_size
 
     batch = Batch(
         cases=read_table(cases),
@@ -189,8 +189,8 @@ def resume(
 ) -> None:
     """Go on with an evaluation whose run has stopped."""
     project = open_project(slug)
-    from judging.runs import resume_run
-    from releases.evaluations import find_evaluation, is_concluded
+    from judging.runs.lifecycle import resume_run
+    from releases.evaluations.lifecycle import find_evaluation, is_concluded
 
     evaluation = find_evaluation(project, number)
     if not is_concluded(evaluation) and evaluation.run:
@@ -202,8 +202,8 @@ def resume(
 def show(slug: Slug, number: int, format_name: OutputOption = Output.TEXT) -> None:
     """Print an evaluation's gates and figures as they stand."""
     project = open_project(slug)
-    from releases.evaluations import find_evaluation, is_concluded
-    from releases.reporting import evaluation_report
+    from releases.evaluations.lifecycle import find_evaluation, is_concluded
+    from releases.report.build import evaluation_report
 
     if not is_concluded(evaluation := find_evaluation(project, number)):
         warn(f"The judge has not finished evaluation {number}.")
@@ -215,14 +215,14 @@ def show(slug: Slug, number: int, format_name: OutputOption = Output.TEXT) -> No
 def past_cases(slug: Slug) -> None:
     """Print the regression set as JSON Lines, for your product to answer afresh."""
     project = open_project(slug)
-    from releases.mistakes import regression_lines
+    from releases.review.regression_set import regression_lines
 
     sys.stdout.buffer.writelines(line.encode() for line in regression_lines(project))
 
 
 def _finish(evaluation: "Evaluation", format_name: Output) -> None:
-    from releases.evaluations import conclude_evaluations
-    from releases.reporting import evaluation_report
+    from releases.evaluations.lifecycle import conclude_evaluations
+    from releases.report.build import evaluation_report
 
     if evaluation.run and evaluation.run.is_running:
         advice = f"Go on with `jurat evaluation resume {evaluation.project.slug} {evaluation.number}`."
@@ -237,7 +237,7 @@ def _finish(evaluation: "Evaluation", format_name: Output) -> None:
 
 
 def _print_and_exit(report: "EvaluationReport", format_name: Output) -> None:
-    from releases.formats import RENDERERS
+    from releases.report.formats import RENDERERS
 
     sys.stdout.buffer.write(RENDERERS[format_name](report).encode())
     exit_for(report.outcome)

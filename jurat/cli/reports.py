@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
+from common.files.sheets.layout import Layout
 from jurat.cli.common import (
     BUDGET_FAILS,
     Format,
@@ -19,12 +20,11 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.files import SheetMaps, Threshold, Words
-from labeling.errors import Refused
-from labeling.files.layout import Layout
+from jurat.cli.imports import SheetMaps, Threshold, Words
+from jurat.server.boot import boot
 
 if TYPE_CHECKING:
-    from reports.data import Report
+    from reports.calibration.schema import Report
 
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
@@ -63,7 +63,7 @@ def calibrate(
     if cases and votes is None and labels is None:
         raise Refused("Give --votes, --labels or both: the judge is compared with what people said.")
     boot("base")
-    from reports.from_files import calibrate_files
+    from jurat.standalone.calibrate import calibrate_files
 
     result = calibrate_files(
         rubric=read_document(rubric) if rubric else None,
@@ -83,7 +83,7 @@ def calibrate(
 def report(slug: Slug, name: JudgeName, format_name: FormatOption = Format.TEXT) -> None:
     """Print a judge's calibration report, on dev or on all cases before a split."""
     version = open_judge(slug, name)
-    from reports.calibration import project_report
+    from reports.calibration.build import project_report
 
     print_and_exit(project_report(version), format_name)
 
@@ -95,9 +95,9 @@ def compare(
 ) -> None:
     """Show what one judge version fixed and broke against another, on the same dev cases."""
     old = open_judge(slug, before)
-    from judging.versions import find_version
-    from reports.comparison import compare_versions
-    from reports.terminal import comparison_text
+    from judging.judges.versions import find_version
+    from reports.calibration.comparison import compare_versions
+    from reports.render.text import comparison_text
 
     say(comparison_text(compare_versions(old, find_version(old.project, after))).rstrip())
 
@@ -122,7 +122,7 @@ def plan(
 
 
 def print_and_exit(result: "Report", format_name: Format) -> None:
-    from reports.formats import render_report
+    from reports.render.formats import render_report
 
     # UTF-8 whatever the locale, which is what the HTML says of itself.
     sys.stdout.buffer.write(render_report(result, format_name).encode())

@@ -8,10 +8,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from jurat.boot import boot
+from common.errors import Refused
+from common.text import quoted
 from jurat.cli.common import INTERRUPTED, warn
-from labeling.errors import Refused
-from labeling.words import quoted
+from jurat.server.boot import boot
 
 server_app = typer.Typer()
 
@@ -24,14 +24,12 @@ def demo(port: Port = 8000) -> None:
         _remove_if_stopped(home)
         os.environ["JURAT_HOME"] = home
         boot("demo")
-        from jurat import server
-        from jurat.samples import load_samples
+        from jurat.demo.samples import load_samples
+        from jurat.server import web
 
-        address, port = server.reserve_address("127.0.0.1", port)
+        address, port = web.reserve_address("127.0.0.1", port)
         load_samples()
-        server.serve(
-            address, port, greeting=f"The Jurat demo is at http://{address}:{port}/ (Ctrl+C stops it)"
-        )
+        web.serve(address, port, greeting=f"The Jurat demo is at http://{address}:{port}/ (Ctrl+C stops it)")
 
 
 def _remove_if_stopped(home: str) -> None:
@@ -57,10 +55,10 @@ def serve(
     from django.conf import settings
     from django.urls import reverse
 
-    from jurat import server
-    from labeling.accounts import make_setup_token, needs_first_account
+    from accounts.users import make_setup_token, needs_first_account
+    from jurat.server import web
 
-    address, port = server.reserve_address(host, port)
+    address, port = web.reserve_address(host, port)
     name = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
     if not (ip_address(address).is_loopback or settings.SECURE_SSL_REDIRECT):
         warn("Other machines can reach this server, over plain HTTP. Put it behind a proxy that adds HTTPS.")
@@ -77,7 +75,7 @@ def serve(
     if needs_first_account():
         path = reverse("first_account", args=[make_setup_token()])
         greeting += f"\nCreate the first account with this one-time link: {url}{path}"
-    server.serve(address, port, greeting=greeting, processes=processes)
+    web.serve(address, port, greeting=greeting, processes=processes)
 
 
 @server_app.command()
@@ -90,8 +88,8 @@ def worker(
     boot()
     from django.conf import settings
 
+    from judging.runs.heartbeats import live_workers
     from jurat.celery import work_until_stopped
-    from labeling.workers import live_workers
 
     if check:
         if not live_workers().filter(host=socket.gethostname()).exists():
@@ -124,7 +122,7 @@ def operator(
 ) -> None:
     """Let a person see the server's stuck work, and own the projects that commands make."""
     boot()
-    from labeling.accounts import find_user
+    from accounts.users import find_user
 
     if (user := find_user(name)) is None:
         raise Refused(f"There is no user {quoted(name)}. Add one with `jurat user add`.")

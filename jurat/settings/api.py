@@ -8,7 +8,7 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     # An error may quote a key of the request that UTF-8 cannot hold.
     "UNICODE_JSON": False,
-    "EXCEPTION_HANDLER": "labeling.api.errors.handle_exception",
+    "EXCEPTION_HANDLER": "jurat.api.errors.handle_exception",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Jurat",

@@ -14,6 +14,8 @@ DEBUG = False
 SECRET_KEY = secrets.token_urlsafe(50)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 JURAT_DEMO = False
+# It is part of the address to which the provider sends people back.
+JURAT_SSO_PROVIDER = "sso"
 
 # An install's variables may change these: see `environment.py`.
 JURAT_URL = ""
@@ -36,15 +38,17 @@ INSTALLED_APPS = [
     "django_htmx",
     "knox",
     "labeling",
+    "accounts",
     "judging",
     "reports",
     "releases",
+    "transfer",
 ]
 # What to conclude when a run of each purpose has made its last call. A package may not import those above
 # it, so it finds these by name.
-JURAT_RUN_CONCLUSIONS = {"exam": "reports.exams.taking.conclude_exam"}
+JURAT_RUN_CONCLUSIONS = {"exam": "reports.exams.sittings.conclude_exam"}
 # Likewise, what finds the audits that make an exam stale.
-JURAT_AUDIT_CONTRADICTIONS = "releases.contradictions.contradictions_in"
+JURAT_AUDIT_CONTRADICTIONS = "releases.review.contradictions.contradictions_in"
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -54,12 +58,12 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "jurat.middleware.SignInRequired",
+    "jurat.server.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "jurat.middleware.refuse_large_forms",
+    "jurat.server.middleware.refuse_large_forms",
 ]
-SESSION_ENGINE = "jurat.signin.sessions"
+SESSION_ENGINE = "accounts.sessions"
 ROOT_URLCONF = "jurat.urls"
 TEMPLATES = [
     {
@@ -70,7 +74,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "jurat.views.site_context",
+                "jurat.site_context.site_context",
             ],
             "builtins": ["django.templatetags.i18n", "django.contrib.humanize.templatetags.humanize"],
         },
@@ -112,7 +116,10 @@ LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"class": "jurat.logs.Discreet", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+        "plain": {
+            "class": "jurat.server.logs.Discreet",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
     },
     # The level is the handler's too, because OPENAI_LOG and its like make the SDKs log whole requests.
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "level": "WARNING"}},

@@ -4,8 +4,8 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-POSTGRES = "jurat.postgresql"
-SQLITE = "jurat.sqlite"
+POSTGRES = "common.db.postgresql"
+SQLITE = "common.db.sqlite"
 SQLITE_OPTIONS = {
     # A deferred transaction that starts to write fails at once if another is writing. An immediate one waits.
     "transaction_mode": "IMMEDIATE",

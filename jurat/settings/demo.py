@@ -1,6 +1,6 @@
 """Only `jurat demo` runs on these, so no variable can switch on its one-click sign-in elsewhere."""
 
-from jurat.home import open_home, sqlite_file
+from jurat.server.home import open_home, sqlite_file
 from jurat.settings.base import *  # noqa: F403
 from jurat.settings.databases import database_settings
 

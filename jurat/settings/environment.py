@@ -16,7 +16,6 @@ Settings = dict[str, Any]
 HSTS_SECONDS = 180 * 24 * 3600
 SHORTEST_SECRET_KEY = 50
 MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
-SSO_PROVIDER = "sso"
 
 
 def settings_from(environment: Variables) -> Settings:
@@ -120,7 +119,7 @@ def single_sign_on(variables: Variables) -> Settings:
         raise ImproperlyConfigured("JURAT_OIDC_ISSUER must start with https://.")
     name = variables.get("JURAT_OIDC_NAME", str(issuer.hostname))
     app = {
-        "provider_id": SSO_PROVIDER,
+        "provider_id": base.JURAT_SSO_PROVIDER,
         "name": name,
         "client_id": variables["JURAT_OIDC_CLIENT_ID"],
         "secret": variables["JURAT_OIDC_CLIENT_SECRET"],
@@ -136,7 +135,7 @@ def single_sign_on(variables: Variables) -> Settings:
             "allauth.socialaccount.providers.openid_connect",
         ],
         "MIDDLEWARE": [*base.MIDDLEWARE, "allauth.account.middleware.AccountMiddleware"],
-        "SOCIALACCOUNT_ADAPTER": "jurat.signin.openid.Adapter",
+        "SOCIALACCOUNT_ADAPTER": "accounts.openid.Adapter",
         "SOCIALACCOUNT_PROVIDERS": {"openid_connect": {"APPS": [app], "SCOPE": ["openid", "profile"]}},
     }
 

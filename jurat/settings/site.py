@@ -2,7 +2,7 @@
 
 import os
 
-from jurat.home import open_home, secret_key, sqlite_file
+from jurat.server.home import open_home, secret_key, sqlite_file
 from jurat.settings.base import *  # noqa: F403
 from jurat.settings.databases import database_settings
 from jurat.settings.environment import settings_from

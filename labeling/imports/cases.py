@@ -6,17 +6,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from labeling.case_text import comparable_text
-from labeling.errors import Refused
-from labeling.files.columns import CASE_ALIASES
-from labeling.files.tables import Row
-from labeling.groups import group_key, has_input
-from labeling.imports.base import Importer
-from labeling.inserting import like
+from common.db.raw_writes import like
+from common.errors import Refused
+from common.files.columns import CASE_ALIASES
+from common.files.tables import Row
+from common.text import digest, fold, listed, quoted
+from labeling.cases.content import comparable_text
+from labeling.cases.groups import group_key, has_input
+from labeling.imports.importer import Importer
 from labeling.models import Case
-from labeling.splits import check_anchors, follow_placed_cases
+from labeling.splits.locks import check_anchors, follow_placed_cases
 from labeling.visibility import is_split
-from labeling.words import digest, fold, listed, quoted
 
 SOURCE_FIELDS = ("input", "context", "reference")
 DEV_ALIASES = ("train", "validation", "val", "development")

@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="case",
             name="step",
-            field=models.PositiveIntegerField(default=0, help_text="See `labeling.steps`."),
+            field=models.PositiveIntegerField(default=0, help_text="See `labeling.labels.history_steps`."),
         ),
         migrations.AddField(
             model_name="proposal",
@@ -40,21 +40,29 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="proposal",
             name="step",
-            field=models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`."),
+            field=models.PositiveIntegerField(
+                default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+            ),
         ),
         migrations.AddField(
             model_name="remark",
             name="step",
-            field=models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`."),
+            field=models.PositiveIntegerField(
+                default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+            ),
         ),
         migrations.AddField(
             model_name="ruling",
             name="step",
-            field=models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`."),
+            field=models.PositiveIntegerField(
+                default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+            ),
         ),
         migrations.AddField(
             model_name="vote",
             name="step",
-            field=models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`."),
+            field=models.PositiveIntegerField(
+                default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+            ),
         ),
     ]

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db import migrations
 
-from labeling.batches import batches
-from labeling.unstepped import steps_from_log
+from common.batches import batches
+from labeling.labels.steps_from_log import steps_from_log
 
 
 def rows_of(apps: Any, project: int, table: str) -> Any:

@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from labeling.groups import join_spellings
+from labeling.cases.groups import join_spellings
 
 
 def join(apps, schema_editor):

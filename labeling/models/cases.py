@@ -94,11 +94,11 @@ class Case(models.Model):
     in_pilot = models.BooleanField(default=False)
     opened_at = models.DateTimeField(null=True, help_text="When it was last opened for adjudication.")
     doubted_at = models.DateTimeField(null=True, help_text="When its label was last doubted.")
-    step = models.PositiveIntegerField(default=0, help_text="See `labeling.steps`.")
+    step = models.PositiveIntegerField(default=0, help_text="See `labeling.labels.history_steps`.")
     opened_step = models.PositiveIntegerField(default=0, help_text="The first step after its last opening.")
     doubted_step = models.PositiveIntegerField(default=0, help_text="The first step after its last doubt.")
 
-    # What the votes and rulings amount to. Only `labeling.settling` writes these.
+    # What the votes and rulings amount to. Only `labeling.labels.refresh_status` writes these.
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
     dispute = models.PositiveSmallIntegerField(choices=Dispute, null=True)
     vote_count = models.PositiveIntegerField(default=0, help_text="On the question that has fewest.")

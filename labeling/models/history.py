@@ -3,13 +3,13 @@ from functools import lru_cache
 from django.db import models
 from django.utils import timezone
 
-from labeling.files.text import TextFile
+from common.files.source_file import TextFile
 from labeling.models.people import Participant, Project, User
-from labeling.rubric import Answers, Rubric
+from labeling.rubrics.definition import Answers, Rubric
 
 
 class History(models.Model):
-    """Rows that are only ever added. `labeling.triggers` guards the table of every subclass."""
+    """Rows that are only ever added. `labeling.db.triggers` guards the table of every subclass."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="%(class)ss")
     created_at = models.DateTimeField(default=timezone.now)

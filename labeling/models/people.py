@@ -8,10 +8,10 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce, Lower
 from django.utils.translation import gettext_lazy as _
 
-from labeling.errors import Conflict
-from labeling.prepared import Given, prepared
-from labeling.rubric import Rubric
-from labeling.words import digest
+from common.db.prepared import Given, prepared
+from common.errors import Conflict
+from common.text import digest
+from labeling.rubrics.definition import Rubric
 
 if TYPE_CHECKING:
     from labeling.models.cases import Case, CaseSet

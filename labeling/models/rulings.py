@@ -26,7 +26,9 @@ class Decision(History):
     """One that excludes its case has no answers."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="%(class)ss")
-    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
+    step = models.PositiveIntegerField(
+        default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+    )
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     answers = models.JSONField()
     excluded = models.BooleanField(default=False)

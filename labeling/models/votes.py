@@ -40,7 +40,9 @@ class Vote(History):
     """An amendment is a new revision. Answers and evidence name a pair's sides as the file does."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="votes")
-    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
+    step = models.PositiveIntegerField(
+        default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+    )
     voter = models.ForeignKey(Participant, models.PROTECT, related_name="votes")
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     assignment = models.ForeignKey(Assignment, models.PROTECT, null=True, related_name="votes")
@@ -76,7 +78,9 @@ class Remark(History):
         DOUBT = "doubt", _("Label doubted")
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="remarks")
-    step = models.PositiveIntegerField(default=0, help_text="Of its case. See `labeling.steps`.")
+    step = models.PositiveIntegerField(
+        default=0, help_text="Of its case. See `labeling.labels.history_steps`."
+    )
     author = models.ForeignKey(Participant, models.PROTECT, related_name="remarks")
     kind = models.CharField(max_length=16, choices=Kind)
     text = models.TextField()

@@ -4,14 +4,14 @@ from typing import Any
 from django import template
 from django.utils.translation import gettext as _
 
-from labeling import case_text, markup
-from labeling.direction import direction
-from labeling.dossier import Stance
-from labeling.rubric import UNCERTAIN, Criterion
+from labeling.cases import content, markup
+from labeling.cases.direction import direction
+from labeling.disputes.case_history import Stance
+from labeling.rubrics.definition import UNCERTAIN, Criterion
 
 register = template.Library()
-register.filter("inline_text", case_text.inline_text)
-register.filter("last_text", case_text.last_text)
+register.filter("inline_text", content.inline_text)
+register.filter("last_text", content.last_text)
 register.filter("describe", Criterion.describe)
 register.filter("markdown", markup.markdown_html)
 register.filter("plain", markup.plain_html)
@@ -42,17 +42,17 @@ def answers_in(case: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
 def layout(case: Mapping[str, Any]) -> str:
     if "answer" not in case:
         return "pair"
-    sources = sum(len(case_text.inline_text(case.get(field, ""))) for field in ("context", "reference"))
+    sources = sum(len(content.inline_text(case.get(field, ""))) for field in ("context", "reference"))
     return "beside" if sources > MAX_STACKED_CHARACTERS else ""
 
 
 @register.inclusion_tag("labeling/_field.html")
 def case_field(field: str, value: Any) -> dict[str, Any]:
-    turns = case_text.turns(value)
+    turns = content.turns(value)
     earlier_characters = sum(len(piece.text) for turn in turns[:-1] for piece in turn.pieces)
     folded = 0
     if field == "input" and (len(turns) > MAX_OPEN_TURNS or earlier_characters > MAX_OPEN_CHARACTERS):
-        folded = case_text.last_question(turns)
+        folded = content.last_question(turns)
     return {
         "field": field,
         "earlier": turns[:folded],

@@ -10,19 +10,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from labeling.adjudication import rulable_by
-from labeling.ballots import Ballot
-from labeling.browsing import STATES, Search, find_cases, slices_for, state_of
-from labeling.dossier import Dossier
-from labeling.doubts import DOUBTERS, doubt_label
-from labeling.errors import Refused
-from labeling.metadata import slice_key
+from common.errors import Refused
+from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
+from labeling.cases.metadata import slice_key
+from labeling.disputes.adjudication import rulable_by
+from labeling.disputes.case_history import Dossier
+from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
-from labeling.splits import is_locked
+from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
-from labeling.views.answers import questions_of
-from labeling.visibility import browsable, may_take_votes, record_sightings
+from labeling.views.ballot_form import questions_of
+from labeling.visibility import browsable, may_take_votes
+from labeling.voting.ballots import Ballot
+from labeling.voting.sightings import record_sightings
 
 PAGE_SIZE = 50
 
@@ -86,7 +87,7 @@ def doubt(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
         messages.success(request, _("The case has gone back to the experts for fresh votes."))
     if me.reads_reports and browsable(me).filter(pk=case.pk).exists():
         return redirect("labeling:case", me.project.slug, case.pk)
-    return redirect("reports:overview", me.project.slug)
+    return redirect("project:overview", me.project.slug)
 
 
 def whole_case(me: Participant, case: Case) -> dict[str, Any]:

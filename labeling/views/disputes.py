@@ -12,15 +12,15 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from labeling.adjudication import ballot_for_ruling, disputes_for, rulable_by
-from labeling.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
-from labeling.discussion import differing_questions, open_to_voter
-from labeling.errors import Refused
+from common.errors import Refused
+from common.text import read_whole_number
+from labeling.disputes.adjudication import ballot_for_ruling, disputes_for, rulable_by
+from labeling.disputes.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
+from labeling.disputes.discussion import differing_questions, open_to_voter
 from labeling.models import BulkRule, Case, Participant, Role, Ruling, Sighting
 from labeling.views.access import project_page
-from labeling.views.answers import questions_of
+from labeling.views.ballot_form import questions_of
 from labeling.visibility import blind_view
-from labeling.words import read_whole_number
 
 PAGE_SIZE = 50
 RECENT = 10

@@ -9,17 +9,18 @@ from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
-from labeling.errors import Refused
+from common.errors import Refused
+from common.text import fold
+from labeling.access import signed_in
 from labeling.models import Participant, Project, Role
-from labeling.projects import (
+from labeling.projects.setup import (
     MAX_VOTES_PER_CASE,
     change_settings,
     create_project,
     may_create_projects,
     rubric_template,
 )
-from labeling.views.access import project_page, signed_in
-from labeling.words import fold
+from labeling.views.access import project_page
 
 TEMPLATES = {
     "support": (_("Support answers"), _("Grounded, within policy, and of real help.")),
@@ -65,7 +66,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            return redirect("reports:overview", project.slug)
+            return redirect("project:overview", project.slug)
     context = {"form": form, "templates": TEMPLATES}
     return render(request, "labeling/new_project.html", context, status=422 if form.errors else 200)
 

@@ -8,14 +8,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from labeling.ballots import Ballot
-from labeling.errors import Refused
+from common.errors import Refused
+from common.text import read_whole_number
 from labeling.models import Participant, Role
-from labeling.rubric import Rubric
-from labeling.rubric_versions import changes_between, diff_lines, revise_rubric, rubric_file
+from labeling.rubrics.definition import Rubric
+from labeling.rubrics.versions import changes_between, diff_lines, revise_rubric, rubric_file
 from labeling.views.access import project_page
-from labeling.views.answers import questions_of
-from labeling.words import read_whole_number
+from labeling.views.ballot_form import questions_of
+from labeling.voting.ballots import Ballot
 
 
 @require_safe

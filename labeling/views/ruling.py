@@ -13,14 +13,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
-from labeling import adjudication
-from labeling.discussion import agreed_answers, comment, may_discuss, open_to_read
-from labeling.dossier import Dossier
-from labeling.errors import Conflict, Refused
+from common.errors import Conflict, Refused
+from labeling.disputes import adjudication
+from labeling.disputes.case_history import Dossier
+from labeling.disputes.discussion import agreed_answers, comment, may_discuss, open_to_read
 from labeling.models import Case, Cause, Participant, Proposal, Role
-from labeling.splits import is_locked
+from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
-from labeling.views.answers import draft_key, posted_answers, questions_of
+from labeling.views.ballot_form import draft_key, posted_answers, questions_of
 from labeling.views.cases import may_doubt
 from labeling.visibility import blind_view
 

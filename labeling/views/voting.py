@@ -11,12 +11,17 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import replace_url
 
-from labeling.amendments import amend_vote, ballot_to_amend, latest_vote, why_final
-from labeling.ballots import Ballot
-from labeling.errors import Conflict, Refused
+from common.db.prepared import Given, prepared
+from common.errors import Conflict, Refused
+from common.text import read_whole_number
+from labeling.access import signed_in
 from labeling.models import Assignment, Participant, Role
-from labeling.prepared import Given, prepared
-from labeling.queue import (
+from labeling.views.access import project_page
+from labeling.views.ballot_form import draft_key, posted_answers, posted_evidence, questions_of
+from labeling.visibility import blind_view
+from labeling.voting.amendments import amend_vote, ballot_to_amend, latest_vote, why_final
+from labeling.voting.ballots import Ballot
+from labeling.voting.queue import (
     assignment_of,
     count_reserved,
     count_votes_cast,
@@ -24,10 +29,6 @@ from labeling.queue import (
     pass_on,
     submit_vote,
 )
-from labeling.views.access import project_page, signed_in
-from labeling.views.answers import draft_key, posted_answers, posted_evidence, questions_of
-from labeling.visibility import blind_view
-from labeling.words import read_whole_number
 
 
 @require_GET

@@ -1,14 +1,7 @@
 from django import template
-from django.urls import reverse
 from django.utils.http import urlencode
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
-from labeling.models import Participant
-from releases import wording
-from releases.models import Action
-from releases.triage import waiting_for
-from reports.progress import Progress, Step
+from releases.report import wording
 
 register = template.Library()
 for phrase in (
@@ -38,30 +31,3 @@ def listing(context: template.Context, show: str, **where: str) -> str:
     return (
         f"{context['listing_url']}?{urlencode({'show': show, **where})}" if context.get("listing_url") else ""
     )
-
-
-@register.filter
-def with_reviews(progress: Progress) -> list[Step]:
-    """The steps on a project's first page. A step with no link only says that there is none."""
-    reviews = _review_steps(progress.me)
-    return reviews + [step for step in progress.steps if step.url or not reviews]
-
-
-def _review_steps(me: Participant) -> list[Step]:
-    """A release that has been decided no longer presses."""
-    if not (me.is_reviewer or me.is_adjudicator):
-        return []
-    undecided = me.project.evaluations.filter(decisions=None, tasks__action__in=["", Action.ESCALATE])
-    steps = []
-    for evaluation in undecided.distinct().order_by("-number")[:5]:
-        if count := waiting_for(me, evaluation).count():
-            text = ngettext(
-                "%(count)s case of %(name)s waits for your review",
-                "%(count)s cases of %(name)s wait for your review",
-                count,
-            )
-            url = reverse("releases:review", args=[me.project.slug, evaluation.number])
-            steps.append(
-                Step(text % {"count": f"{count:,}", "name": evaluation.name}, _("Start reviewing"), url)
-            )
-    return steps

@@ -15,27 +15,27 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from judging.results import NO_RESULT, results_of
-from labeling.ballots import Ballot
-from labeling.errors import Refused
-from labeling.metadata import slice_key, slices_of
+from common.errors import Refused
+from common.text import is_storable
+from judging.verdicts.results import NO_RESULT, results_of
+from labeling.cases.metadata import slice_key, slices_of
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
-from labeling.views.answers import questions_of
+from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
-from labeling.visibility import record_sightings
-from labeling.words import is_storable
-from releases import mistakes
-from releases.audits import people_accept, withheld_cases
-from releases.data import Judged, Stage
-from releases.figures import entries_of
-from releases.matching import baseline_case
+from labeling.voting.ballots import Ballot
+from labeling.voting.sightings import record_sightings
+from releases.access import case_or_404, concluded_or_404
+from releases.evaluations.case_outcomes import side_of
+from releases.evaluations.matching import baseline_case
 from releases.models import Action, Evaluation, ReviewTask
-from releases.outcomes import side_of
-from releases.triage import may_review, result_of, waive_checks
-from releases.views.access import case_or_404, concluded_or_404
-from releases.wording import stage_name
+from releases.report.figures import entries_of
+from releases.report.schema import Judged, Stage
+from releases.report.wording import stage_name
+from releases.review import regression_set as mistakes
+from releases.review.audits import people_accept, withheld_cases
+from releases.review.triage import may_review, result_of, waive_checks
 from reports.views.selections import PAGE_SIZE, quoted_places
 
 # Each has its title, and what it asks of a case and of people's label on it.

@@ -10,15 +10,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
-from labeling.errors import Refused
+from common.errors import Refused
+from labeling.access import member_or_404
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
-from labeling.views.access import member_or_404, project_page
-from releases.data import EvaluationReport
-from releases.decisions import decide, state_of
-from releases.policy import Policy, policy_of, set_policy
-from releases.reporting import evaluation_report
-from releases.views.access import concluded_or_404
+from labeling.views.access import project_page
+from releases.access import concluded_or_404
+from releases.decisions.policy import Policy, policy_of, set_policy
+from releases.decisions.record import decide, state_of
+from releases.report.build import evaluation_report
+from releases.report.schema import EvaluationReport
 
 SHARES = ("pass_rate", "escape_rate", "margin", "flips")
 

@@ -13,17 +13,17 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from common.errors import Refused
+from common.text import read_number
 from judging.models import JudgeVersion
-from judging.runs import progress_of
-from labeling.errors import Refused
+from judging.runs.lifecycle import progress_of
 from labeling.models import Participant, Project, Role
 from labeling.models.people import REPORT_READERS
-from labeling.queue import cases_left_for
 from labeling.views.access import project_page
-from labeling.views.uploads import TableField
-from labeling.words import read_number
-from releases.audits import PRECISIONS, end_audit, usual_audit_size
-from releases.evaluations import (
+from labeling.views.fields import TableField
+from labeling.voting.queue import cases_left_for
+from releases.access import concluded_or_404, evaluation_or_404
+from releases.evaluations.lifecycle import (
     MAX_NAME_CHARACTERS,
     Batch,
     SpendsTestCases,
@@ -31,12 +31,12 @@ from releases.evaluations import (
     is_concluded,
     start_evaluation,
 )
-from releases.formats import RENDERERS
-from releases.history import releases_of, trend_chart
-from releases.reporting import evaluation_report
-from releases.triage import waiting_for
-from releases.views.access import concluded_or_404, evaluation_or_404
-from reports.exams.staleness import staleness_by_exam
+from releases.evaluations.trend import releases_of, trend_chart
+from releases.report.build import evaluation_report
+from releases.report.formats import RENDERERS
+from releases.review.audits import PRECISIONS, end_audit, usual_audit_size
+from releases.review.triage import waiting_for
+from reports.manifests.staleness import staleness_by_exam
 
 CASES_SHOWN = 8
 RELEASES_SHOWN = 30

@@ -11,15 +11,15 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 from django_htmx.http import replace_url
 
-from labeling.errors import Conflict, Refused
+from common.errors import Conflict, Refused
+from common.text import read_whole_number
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
-from labeling.views.answers import draft_key
-from labeling.words import read_whole_number
-from releases import mistakes, triage
-from releases.audits import withheld_cases
+from labeling.views.ballot_form import draft_key
+from releases.access import case_or_404, concluded_or_404
 from releases.models import Action, Evaluation, ReviewTask
-from releases.views.access import case_or_404, concluded_or_404
+from releases.review import regression_set, triage
+from releases.review.audits import withheld_cases
 from releases.views.cases import verdict_context
 
 PEOPLE = (Role.REVIEWER, Role.ADJUDICATOR)
@@ -63,7 +63,7 @@ def bench(request: HttpRequest, me: Participant, evaluation_number: int, case_id
 
 def _learn(request: HttpRequest, me: Participant, task: ReviewTask) -> None:
     """The review stands even if one of these is refused."""
-    for box, workflow in (("keep", mistakes.keep_for_regression), ("copy", mistakes.copy_to_dev)):
+    for box, workflow in (("keep", regression_set.keep_for_regression), ("copy", regression_set.copy_to_dev)):
         if box in request.POST:
             try:
                 workflow(evaluation=task.evaluation, case=task.case, actor=me)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from judging.alterations import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
 from judging.models import JudgeVersion, Order, Verdict
-from judging.results import Result, combine, probe_verdicts_of
-from labeling.rubric import PREFERENCE, SIDES
-from reports.data import Finding, Sign
-from reports.evidence import Evidence
+from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
+from judging.verdicts.results import Result, combine, probe_verdicts_of
+from labeling.rubrics.definition import PREFERENCE, SIDES
+from reports.calibration.schema import Finding, Sign
+from reports.calibration.scored_cases import Evidence
 from stats.paired import sign_flip
 from stats.rates import RISK, grouped_rate
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from judging.asking import SOURCE_FIELDS
+from common.batches import batches
+from common.text import digest, fold, quoted
+from judging.llm.call_requests import SOURCE_FIELDS
 from judging.models import JudgeVersion
-from labeling.batches import batches
-from labeling.case_text import comparable_text
+from labeling.cases.content import comparable_text
 from labeling.models import Case
-from labeling.rubric import PREFERENCE, Rubric
-from labeling.splits import SHORTEST_QUOTE
-from labeling.words import digest, fold, quoted
-from reports.evidence import Evidence
+from labeling.rubrics.definition import PREFERENCE, Rubric
+from labeling.splits.locks import SHORTEST_QUOTE
+from reports.calibration.scored_cases import Evidence
 from stats.rates import Rate, grouped_rate
 
 MAX_CASES = 2_000

@@ -3,8 +3,9 @@ from django.utils.translation import gettext as _
 
 from judging.checklist import wording as gate
 from judging.checklist.answers import has_items
-from judging.checklist.gate import Finding
-from reports import lab_wording, wording
+from judging.checklist.edit_review import Finding
+from reports.lab import wording as lab_wording
+from reports.render import wording
 
 register = template.Library()
 for phrase in (

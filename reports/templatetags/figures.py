@@ -4,8 +4,8 @@ from urllib.parse import urlencode
 
 from django import template
 
-from reports import advice, charts, findings, wording
-from reports.data import CriterionReport, Report
+from reports.calibration.schema import CriterionReport, Report
+from reports.render import advice, charts, probe_wording, wording
 from stats.rates import Rate
 from stats.scales import Estimate
 
@@ -19,10 +19,15 @@ for phrase in (
     *(wording.scope_of, wording.unscored_range, wording.value_of),
     *(advice.exam_notes, advice.next_step, advice.out_of_reach, advice.plan_in_words, advice.reading_tally),
     *(advice.score_in_words, advice.verdict, charts.cost_chart, charts.roc_chart),
-    *(findings.comparison_headline, findings.comparison_notes, findings.comparison_rows),
-    *(findings.conduct_notes, findings.conduct_rows, findings.probe_detail, findings.probe_measure),
-    *(findings.probe_name, findings.self_preference, findings.shared_blind_spots),
-    *(findings.sign_name, findings.sign_tone),
+    *(probe_wording.comparison_headline, probe_wording.comparison_notes, probe_wording.comparison_rows),
+    *(
+        probe_wording.conduct_notes,
+        probe_wording.conduct_rows,
+        probe_wording.probe_detail,
+        probe_wording.probe_measure,
+    ),
+    *(probe_wording.probe_name, probe_wording.self_preference, probe_wording.shared_blind_spots),
+    *(probe_wording.sign_name, probe_wording.sign_tone),
 ):
     register.filter(phrase)
 register.filter("budget", Report.budget)

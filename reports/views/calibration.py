@@ -10,20 +10,21 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from judging.versions import add_with_threshold
-from judging.views.showing import offer_to_split
-from judging.views.versions import version_or_404
-from labeling.errors import Refused
+from common.errors import Refused
+from common.text import is_storable
+from judging.access import version_or_404
+from judging.judges.versions import add_with_threshold
+from judging.views.split_offer import offer_to_split
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
-from labeling.visibility import cases_with_open_verdicts, record_sightings_by_id, tuning_cases
-from labeling.words import is_storable
-from reports.calibration import project_report
-from reports.coverage import record_one_sided_slices
-from reports.data import CaseSummary, Report
-from reports.evidence import gather
-from reports.formats import render_report
+from labeling.visibility import cases_with_open_verdicts, tuning_cases
+from labeling.voting.sightings import record_sightings_by_id
+from reports.calibration.build import project_report
+from reports.calibration.schema import CaseSummary, Report
+from reports.calibration.scored_cases import gather
+from reports.labels.coverage import record_one_sided_slices
+from reports.render.formats import render_report
 from reports.views.selections import judged_case, listing
 from stats.scores import Costs
 

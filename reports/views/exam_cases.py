@@ -11,13 +11,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from labeling.errors import Refused
+from common.errors import Refused
 from labeling.models import Participant
-from labeling.splits import latest_lock
+from labeling.splits.locks import latest_lock
 from labeling.views.access import View, project_page
-from reports.evidence import Evidence
-from reports.exams.exposure import ids_in
-from reports.exams.reading import (
+from reports.access import exam_or_404
+from reports.calibration.scored_cases import Evidence
+from reports.exams.false_accepts import (
     READERS,
     has_opened,
     latest_readings,
@@ -25,9 +25,9 @@ from reports.exams.reading import (
     opened_cases,
     record_reading,
 )
-from reports.exams.wear import use_of, way_to_fresh_cases
+from reports.exams.seen_cases import ids_in
+from reports.exams.spent_cases import use_of, way_to_fresh_cases
 from reports.models import Exam, Reading
-from reports.views.exams import exam_or_404
 from reports.views.selections import judged_case, listing
 
 

@@ -9,21 +9,21 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from common.errors import Refused
+from judging.access import version_or_404
 from judging.models import JudgeVersion
-from judging.runs import estimate_plan
+from judging.runs.lifecycle import estimate_plan
 from judging.views.runs import RunForm
-from judging.views.versions import version_or_404
-from labeling.errors import Refused
+from labeling.access import member_or_404
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
-from labeling.splits import latest_lock
-from labeling.views.access import member_or_404, project_page
-from reports.calibration import project_report
-from reports.exams.exposure import used_cases
-from reports.exams.freezing import exam_to_freeze, freeze, superseded
-from reports.exams.renewal import lock_fresh_cases
-from reports.exams.staleness import staleness_by_exam
-from reports.exams.taking import (
+from labeling.splits.locks import latest_lock
+from labeling.views.access import project_page
+from reports.access import exam_or_404
+from reports.calibration.build import project_report
+from reports.exams.fresh_lock import lock_fresh_cases
+from reports.exams.seen_cases import used_cases
+from reports.exams.sittings import (
     NoLock,
     calls_left,
     exam_plan,
@@ -34,13 +34,17 @@ from reports.exams.taking import (
     sittings_under_way,
     start_exam,
 )
-from reports.exams.wear import corrections_since, cost_of_exam, state_in_words, use_of, way_to_fresh_cases
-from reports.models import Exam, Manifest
+from reports.exams.spent_cases import (
+    corrections_since,
+    cost_of_exam,
+    state_in_words,
+    use_of,
+    way_to_fresh_cases,
+)
+from reports.manifests.freezing import exam_to_freeze, freeze, superseded
+from reports.manifests.staleness import staleness_by_exam
+from reports.models import Manifest
 from reports.views.calibration import CONTENT_TYPES, as_download
-
-
-def exam_or_404(me: Participant, number: int) -> Exam:
-    return get_object_or_404(me.project.exams, number=number)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

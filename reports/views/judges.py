@@ -7,25 +7,26 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from judging.alterations import PLAIN, alter
+from common.errors import Refused
+from judging.access import version_or_404
+from judging.judges.versions import find_version
 from judging.models import JudgeVersion, Run
-from judging.plans import Plan
-from judging.runs import active_run
-from judging.splitting import forecast_run
-from judging.versions import find_version
-from judging.views.showing import offer_to_split
-from judging.views.versions import version_or_404
-from labeling.errors import Refused
+from judging.runs.lifecycle import active_run
+from judging.runs.plans import Plan
+from judging.runs.probe_edits import PLAIN, alter
+from judging.runs.split_first import forecast_run
+from judging.views.split_offer import offer_to_split
 from labeling.models import Participant
 from labeling.models.people import REPORT_READERS
-from labeling.rubric_versions import diff_lines
+from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
-from labeling.visibility import record_sightings, tuning_cases
-from reports.calibration import describe_cases
-from reports.charts import versions_chart
-from reports.comparison import compare_versions, standings
+from labeling.visibility import tuning_cases
+from labeling.voting.sightings import record_sightings
+from reports.calibration.build import describe_cases
+from reports.calibration.comparison import compare_versions, standings
 from reports.probes.altered import probe_results
-from reports.probes.survey import survey
+from reports.probes.summary import survey
+from reports.render.charts import versions_chart
 from reports.views.selections import PAGE_SIZE
 
 CASES_SHOWN = 50

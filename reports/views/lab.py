@@ -10,25 +10,26 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from common.background import wake
+from common.errors import Refused
+from common.text import read_whole_number
+from judging.access import version_or_404
 from judging.checklist.answers import AnswerBook, has_items, own_checklist
-from judging.checklist.consulting import consult, latest_consultation, prepare_consultation
-from judging.checklist.sources import with_item, with_rule
+from judging.checklist.model_advice import consult, latest_consultation, prepare_consultation
+from judging.checklist.rewrite_file import with_item, with_rule
+from judging.judges.versions import versions_named
 from judging.models import Connection, Consultation, JudgeVersion
-from judging.versions import versions_named
-from judging.views.gate import CASES_SHOWN, gate_page
-from judging.views.showing import offer_to_split
-from judging.views.versions import version_or_404
-from labeling.background import wake
-from labeling.errors import Refused
+from judging.views.edit_review import CASES_SHOWN, gate_page
+from judging.views.split_offer import offer_to_split
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
-from labeling.rubric import MAX_CRITERIA
+from labeling.rubrics.definition import MAX_CRITERIA
 from labeling.views.access import project_page
-from labeling.visibility import record_sightings, tuning_cases
-from labeling.words import read_whole_number
-from reports.charts import history_charts
-from reports.lab import Lab
-from reports.lab_wording import movements
+from labeling.visibility import tuning_cases
+from labeling.voting.sightings import record_sightings
+from reports.lab.figures import Lab
+from reports.lab.wording import movements
+from reports.render.charts import history_charts
 
 MAP_CASES = 60
 

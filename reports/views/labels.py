@@ -6,14 +6,14 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from labeling.errors import Refused
+from common.errors import Refused
+from common.text import read_number, read_whole_number
 from labeling.models import Cause, Participant, Role
 from labeling.models.people import REPORT_READERS
-from labeling.pilot import end_pilot, pilot_progress, start_pilot
+from labeling.projects.pilot import end_pilot, pilot_progress, start_pilot
 from labeling.views.access import project_page
-from labeling.words import read_number, read_whole_number
-from reports import coverage as coverage_rules
-from reports.people import peoples_agreement
+from reports.labels import coverage as coverage_rules
+from reports.labels.agreement import peoples_agreement
 
 DEFAULT_BUDGET_PERCENT = 5.0
 

@@ -11,17 +11,17 @@ from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from judging.models import Exchange, JudgeVersion, Verdict
-from judging.results import Result
-from labeling.ballots import Ballot
+from judging.verdicts.results import Result
 from labeling.models import Participant
-from labeling.rubric import Rubric
-from labeling.views.answers import questions_of
+from labeling.rubrics.definition import Rubric
+from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
-from labeling.visibility import record_sightings
-from reports import conduct
-from reports.calibration import describe_cases
-from reports.evidence import Evidence, labelled_for_slicing
-from reports.slices import cases_where
+from labeling.voting.ballots import Ballot
+from labeling.voting.sightings import record_sightings
+from reports.calibration import reliability
+from reports.calibration.build import describe_cases
+from reports.calibration.scored_cases import Evidence, labelled_for_slicing
+from reports.calibration.slices import cases_where
 
 PAGE_SIZE = 25
 
@@ -57,11 +57,11 @@ SELECTIONS = {
     "flipped": Selection(
         _("Flips"), _("The two orders disagree on these."), lambda case: case.result.flipped, False
     ),
-    "unstable": Selection(_("Unstable"), _("Repeats disagree on these."), conduct.is_unstable, False),
+    "unstable": Selection(_("Unstable"), _("Repeats disagree on these."), reliability.is_unstable, False),
     "invented": Selection(
         _("Invented quotes"),
         _("The judge quoted words that are not in these."),
-        lambda case: any(conduct.quotes_of(case)),
+        lambda case: any(reliability.quotes_of(case)),
         False,
     ),
 }

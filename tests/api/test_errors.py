@@ -3,7 +3,7 @@
 import pytest
 from django.test import Client
 
-from labeling.api.bodies import MAX_BATCH_BYTES, MAX_BODY_BYTES, MAX_BULK_BYTES
+from jurat.api.bodies import MAX_BATCH_BYTES, MAX_BODY_BYTES, MAX_BULK_BYTES
 from tests.api.calling import Caller
 from tests.support import build
 
@@ -71,7 +71,7 @@ def test_every_kind_of_mistake_gets_the_same_shape(owner):
 
 
 def test_a_crash_is_logged_and_its_reply_has_the_shape_and_none_of_the_cause(owner, monkeypatch, caplog):
-    monkeypatch.setattr("labeling.api.splits.split_sizes", lambda project: {}["a secret"])
+    monkeypatch.setattr("jurat.api.resources.splits.split_sizes", lambda project: {}["a secret"])
     owner.client.raise_request_exception = False
 
     error = owner.get("split/", 500)

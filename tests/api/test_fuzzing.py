@@ -12,7 +12,7 @@ from django.urls import resolve
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
 
-from labeling.accounts import create_api_token
+from accounts.users import create_api_token
 from labeling.models import Role
 from tests.support.routes import ROUTES, make_scene
 

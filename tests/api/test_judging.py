@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from judging.models import Run
-from reports.calibration import project_report
+from reports.calibration.build import project_report
 from tests.api.calling import Caller
 from tests.judging.driving import connected_judge, finish
 from tests.releases.releasing import Team, rows_of, verdicts_for

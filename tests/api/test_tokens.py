@@ -6,7 +6,7 @@ from django.test import Client
 from django.utils import timezone
 from knox.models import AuthToken
 
-from labeling.accounts import create_api_token
+from accounts.users import create_api_token
 from tests.support import build
 from tests.support.clients import words_of
 

@@ -6,12 +6,12 @@ import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import resolve, reverse
 
-from jurat.samples import load_answers
-from jurat.signin.passwords import password_link
-from labeling.accounts import make_setup_token
+from accounts.passwords import password_link
+from accounts.users import make_setup_token
+from jurat.demo.samples import load_answers
 from labeling.models import Participant
-from labeling.queue import next_assignment, pass_on
-from labeling.splits import lock_test_split
+from labeling.splits.locks import lock_test_split
+from labeling.voting.queue import next_assignment, pass_on
 from tests.browser.projects import (
     CHAT,
     MARKDOWN,
@@ -84,9 +84,9 @@ def test_the_audit_notices_text_that_is_faint_only_in_the_dark(new_page, audit):
 def test_every_page(visit, new_page, live_server, fake_llm, audit):
     scene = make_scene(fake_llm)
     pages = {
-        role: visit(scene.people[role], "reports:overview") for role in ("reviewer", "adjudicator", "expert")
+        role: visit(scene.people[role], "project:overview") for role in ("reviewer", "adjudicator", "expert")
     }
-    owner = pages["owner"] = visit(scene.people["owner"], "reports:overview")
+    owner = pages["owner"] = visit(scene.people["owner"], "project:overview")
     stranger = new_page(f"{live_server.url}/sign-in/")
     audit.open(stranger, reverse("first_account", args=[make_setup_token()]))
     audit.open(stranger, password_link(scene.people["viewer"].user))
@@ -114,7 +114,7 @@ def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_serve
     load_answers()
     page = visit(
         Participant.objects.get(project__slug="support", name="owner"),
-        "labeling:people",
+        "accounts:people",
         failing="40[34]|422",
     )
 

@@ -2,9 +2,9 @@ import json
 
 from playwright.sync_api import expect
 
-from judging.checklist.consulting import consult
+from judging.checklist.model_advice import consult
 from judging.models import Consultation, Run
-from jurat.samples import load_answers
+from jurat.demo.samples import load_answers
 from labeling.models import Participant
 from tests.browser.steps import expect_heading, follow, press
 from tests.browser.test_accessibility import Audit

@@ -22,7 +22,7 @@ INLINE = """() => {
 
 def test_inline_script_and_style_are_blocked_and_reported_as_errors(visit):
     owner = build.member(build.make_project(), "owner")
-    page, errors = visit(owner, "reports:overview", failing="Content Security Policy"), []
+    page, errors = visit(owner, "project:overview", failing="Content Security Policy"), []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
 
     page.evaluate(INLINE)

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from jurat.samples import load_answers
+from jurat.demo.samples import load_answers
 from labeling.models import Participant
 from tests.browser.projects import CHAT, MARKDOWN, PAIRWISE, PASSAGES, disputed, expert_with, first_dispute
 from tests.browser.steps import answer_shown, keys, send

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from labeling.accounts import make_setup_token
+from accounts.users import make_setup_token
 from labeling.models import Project, Vote
 from tests.browser.steps import answer_shown, expect_heading, follow, press, send
 from tests.jurat.visitor import PASSWORD

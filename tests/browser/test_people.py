@@ -12,7 +12,7 @@ from tests.support.build import PASS
 def test_an_owner_links_a_voter_on_the_invitation_and_afterwards(visit, new_page):
     project, audit = build.make_project(cases=1), Audit()
     build.add_votes(project, [{"case": "c1", "annotator": "Anna Schmidt", **PASS}])
-    page = visit(build.member(project, "owner"), "labeling:people")
+    page = visit(build.member(project, "owner"), "accounts:people")
     voter = page.get_by_role("form", name="Imported voter Anna Schmidt")
 
     page.get_by_label("Have they voted").select_option(label="Yes, as Anna Schmidt")

@@ -1,5 +1,5 @@
-from reports.calibration import project_report
-from reports.formats import render_report
+from reports.calibration.build import project_report
+from reports.render.formats import render_report
 from tests.reports.examining import BUDGETS
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from labeling.models import Vote
-from labeling.queue import next_assignment, submit_vote
+from labeling.voting.queue import next_assignment, submit_vote
 from tests.browser.projects import RUBRIC, expert_with, first_dispute
 from tests.browser.steps import drag_over, highlighted, keys, send
 from tests.releases.releasing import Team

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from labeling.models import Case, Remark, Ruling
-from labeling.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, pass_on
 from tests.browser.projects import PAIRWISE, disputed, expert_with, first_dispute, pair_row
 from tests.browser.steps import EVERY_KEY, answer_shown, chosen, drafts, expect_heading, follow, keys, send
 from tests.support.build import add_cases, add_votes, case_row, make_project, member

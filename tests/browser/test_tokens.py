@@ -7,7 +7,7 @@ from tests.support import build
 
 
 def test_a_token_is_made_and_revoked_and_the_reference_is_read(visit):
-    page, audit = visit(build.member(build.make_project(), "viewer"), "reports:overview"), Audit()
+    page, audit = visit(build.member(build.make_project(), "viewer"), "project:overview"), Audit()
 
     page.get_by_role("link", name="API", exact=True).click()
     page.get_by_label("What is it for?").fill("Nightly")

@@ -12,7 +12,7 @@ USES = {"Demande": "input", "Réponse": "answer", "Première": "vote", "Seconde"
 
 
 def test_a_teams_own_sheet_becomes_a_report(visit):
-    page = visit(build.member(build.make_project(), "owner"), "judging:import", failing="422")
+    page = visit(build.member(build.make_project(), "owner"), "transfer:import", failing="422")
     page.locator("[type=file]").set_input_files(
         {"name": "a.csv", "mimeType": "text/csv", "buffer": SHEET.encode()}
     )

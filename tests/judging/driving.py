@@ -8,15 +8,15 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
-from judging.asking import CONTROL_ANSWER
-from judging.claims import claim_calls, tend_leases
-from judging.connections import save_connection
+from judging.llm.call_requests import CONTROL_ANSWER
+from judging.llm.connections import save_connection
 from judging.models import Call, Connection, Run
-from judging.plans import Plan
-from judging.results import results_of
-from judging.runs import start_run
-from judging.storing import store_outcomes
-from judging.worker import send
+from judging.runs.claims import claim_calls, tend_leases
+from judging.runs.lifecycle import start_run
+from judging.runs.plans import Plan
+from judging.runs.store_replies import store_outcomes
+from judging.runs.worker import send
+from judging.verdicts.results import results_of
 from tests.support.build import make_judge, make_project
 
 JUDGE = "name: judge\nconnection: local\nmodel: some-model\n"

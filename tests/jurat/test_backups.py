@@ -15,13 +15,13 @@ from threading import Event
 import psycopg
 import pytest
 
-from jurat import backups
-from labeling.errors import Refused
-from reports.exams.frozen_judge import FrozenJudge
-from tests.releases.archiving import STORED, assert_holds_all_of, tables_in
+from common.errors import Refused
+from jurat.server import backups
+from reports.manifests.frozen_judge import FrozenJudge
 from tests.support import build
 from tests.support.install import PATIENCE_SECONDS, POSTGRES_URL, Install, opener, wait_for
 from tests.support.needs import ROOT, program
+from tests.transfer.archiving import STORED, assert_holds_all_of, tables_in
 
 on_sqlite = pytest.mark.skipif(bool(POSTGRES_URL), reason="These commands are for SQLite.")
 each_version = pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)

@@ -7,9 +7,11 @@ import sys
 
 import pytest
 
+import jurat
 from jurat import cli
 from tests.support.build import RUBRIC
 from tests.support.install import PATIENCE_SECONDS
+from tests.support.needs import ROOT
 
 
 def calibration(install, *, cases=20, budget=0.5):
@@ -103,3 +105,11 @@ def test_trouble_never_reads_as_a_failed_budget(monkeypatch, capsys, trouble, st
 
     assert exit_status(monkeypatch, "report", "support", "judge") == status
     assert message in capsys.readouterr().err
+
+
+def test_a_users_own_modules_do_not_stand_in_for_jurats(install, tmp_path):
+    for name in jurat.PACKAGES:
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong one')")
+    install.env["PYTHONPATH"] = str(tmp_path)
+
+    assert "lets through" in install.run("calibrate", ROOT / "examples/support/sheet.csv").stdout

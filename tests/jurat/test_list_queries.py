@@ -5,27 +5,27 @@ from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from judging.connections import save_connection
-from judging.uploads import receive
-from labeling.accounts import create_api_token
-from labeling.invitations import invite
+from accounts.invitations import invite
+from accounts.users import create_api_token
+from judging.llm.connections import save_connection
 from labeling.models import Role
-from labeling.rubric_versions import revise_rubric
-from labeling.splits import lock_test_split
-from releases.decisions import decide, state_of
-from releases.evaluations import Batch, start_evaluation
-from releases.mistakes import keep_for_regression
-from releases.reporting import evaluation_report
-from releases.triage import record_review
-from reports.exams.freezing import freeze
-from reports.exams.reading import open_exam, record_reading
-from reports.exams.taking import start_exam
+from labeling.rubrics.versions import revise_rubric
+from labeling.splits.locks import lock_test_split
+from releases.decisions.record import decide, state_of
+from releases.evaluations.lifecycle import Batch, start_evaluation
+from releases.report.build import evaluation_report
+from releases.review.regression_set import keep_for_regression
+from releases.review.triage import record_review
+from reports.exams.false_accepts import open_exam, record_reading
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.judging.driving import run_judge
 from tests.labeling import disputing
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
 from tests.support.routes import LENIENT_JUDGE, ROUTES, SHEET, make_scene
+from transfer.imports.uploads import receive
 
 
 def add_one_of_everything(scene, llm, n):
@@ -84,7 +84,7 @@ def queries_by_route(scene, clients):
     counts = {}
     for route in ROUTES:
         # An export is written in batches, and has a test of its own.
-        is_read = route.method == "get" and route.status == 200 and route.name != "exports:table"
+        is_read = route.method == "get" and route.status == 200 and route.name != "transfer:table"
         if is_read and (roles := route.allowed & clients.keys()):
             client = clients["owner" if "owner" in roles else min(roles)]
             with transaction.atomic(), CaptureQueriesContext(connection) as queries:

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db import IntegrityError, OperationalError
 from django.test import Client
 
-from jurat import views
-from labeling.accounts import make_setup_token
+from accounts.users import make_setup_token
+from accounts.views import sign_in
 
 PRIVATE = "private-wording"
 
@@ -31,7 +31,7 @@ def fail(*_arguments):
 
 
 def test_a_crash_is_told_by_its_route_its_types_and_its_frames(db, log, monkeypatch):
-    monkeypatch.setattr(views.invitations, "find_invitation", fail)
+    monkeypatch.setattr(sign_in.invitations, "find_invitation", fail)
 
     assert Client(raise_request_exception=False).get(f"/join/{PRIVATE}/?q={PRIVATE}").status_code == 500
 

@@ -10,12 +10,12 @@ from typer.testing import CliRunner
 
 from judging import tasks
 from judging.models import Call, Upload
-from judging.plans import Plan
-from judging.runs import start_run, stop_run
-from jurat import operations
+from judging.runs.heartbeats import beat, sign_off
+from judging.runs.lifecycle import start_run, stop_run
+from judging.runs.plans import Plan
 from jurat.cli import app, servers
+from jurat.server import operator_page
 from labeling.models import Import, Worker
-from labeling.workers import beat, sign_off
 from tests.judging.driving import claim, connected_judge, finish
 from tests.releases.releasing import Team
 from tests.support import build
@@ -66,7 +66,7 @@ def test_a_call_under_way_shows_that_a_run_lives_until_its_lease_runs_out(page, 
 
 
 def test_an_evaluation_is_stuck_when_it_has_stopped_or_is_not_concluded(page, fake_llm, monkeypatch):
-    monkeypatch.setattr(operations, "PATIENCE", timedelta(0))
+    monkeypatch.setattr(operator_page, "PATIENCE", timedelta(0))
     team = Team(fake_llm)
     team.evaluate(["fine"])
     assert "Nothing is stuck" in page()

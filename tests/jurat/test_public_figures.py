@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from reports.from_files import calibrate_files
+from jurat.standalone.calibrate import calibrate_files
 from tests.support import build
 from tests.support.needs import public_data
 

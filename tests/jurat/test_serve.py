@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from jurat.home import secret_key
+from jurat.server.home import secret_key
 from tests.jurat.visitor import NEW_PASSWORD, PASSWORD, Visitor, link_path
 from tests.support.install import PATIENCE_SECONDS, wait_for
 from tests.support.needs import skip_or_fail

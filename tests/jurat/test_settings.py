@@ -6,10 +6,10 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
+from accounts.users import find_or_create_user
 from jurat.celery import broker_settings
 from jurat.settings.environment import settings_from
-from labeling.accounts import find_or_create_user
-from tests.judging.test_run_command import sql
+from tests.judging.runs.test_run_command import sql
 from tests.jurat.visitor import PASSWORD
 
 HTTPS = {"JURAT_URL": "https://Jurat.example:443/"}

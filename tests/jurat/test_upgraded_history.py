@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from tests.jurat.test_backups import on_sqlite, stored_database
-from tests.releases.archiving import STORED
+from tests.transfer.archiving import STORED
 
 # A doubt by a clock that was ahead, and then two votes that did not count.
 STUCK = """

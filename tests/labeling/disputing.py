@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connections
 
-from labeling.adjudication import rule, state_of
-from labeling.errors import Refused
+from common.errors import Refused
+from labeling.disputes.adjudication import rule, state_of
 from labeling.models import Participant, Project
-from labeling.projects import change_settings
-from labeling.queue import next_assignment, pass_on
+from labeling.projects.setup import change_settings
+from labeling.voting.queue import next_assignment, pass_on
 from tests.support import build
 
 GRADED = """

@@ -2,15 +2,15 @@
 
 import json
 
-from judging.connections import save_connection
-from labeling.queue import next_assignment, submit_vote
-from labeling.splits import lock_test_split
-from releases.decisions import decide, state_of
-from releases.evaluations import Batch, conclude_evaluations, start_evaluation
-from releases.reporting import evaluation_report
-from releases.triage import next_task, record_review
-from reports.exams.freezing import freeze
-from reports.exams.taking import start_exam
+from judging.llm.connections import save_connection
+from labeling.splits.locks import lock_test_split
+from labeling.voting.queue import next_assignment, submit_vote
+from releases.decisions.record import decide, state_of
+from releases.evaluations.lifecycle import Batch, conclude_evaluations, start_evaluation
+from releases.report.build import evaluation_report
+from releases.review.triage import next_task, record_review
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.judging.driving import finish
 from tests.support import build
 from tests.support.fake_llm import completion

@@ -3,15 +3,15 @@ import re
 
 import pytest
 
-from labeling.adjudication import disputes_for, rule
-from labeling.errors import Refused
+from common.errors import Refused
+from labeling.disputes.adjudication import disputes_for, rule
 from labeling.models import Case
-from labeling.queue import next_assignment, pass_on, submit_vote
-from releases.audits import end_audit, hidden_cases
-from releases.policy import Policy, set_policy
-from releases.reporting import evaluation_report
-from releases.triage import next_task
-from reports.people import peoples_agreement
+from labeling.voting.queue import next_assignment, pass_on, submit_vote
+from releases.decisions.policy import Policy, set_policy
+from releases.report.build import evaluation_report
+from releases.review.audits import end_audit, hidden_cases
+from releases.review.triage import next_task
+from reports.labels.agreement import peoples_agreement
 from tests.releases.releasing import Team, gates, rows_of, truth_of
 from tests.support import build
 from tests.support.clients import signed_in, words_of

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from labeling.errors import Conflict, Refused
-from releases.decisions import decide, state_of
-from releases.policy import Policy, policy_of
-from releases.reporting import evaluation_report
+from common.errors import Conflict, Refused
+from releases.decisions.policy import Policy, policy_of
+from releases.decisions.record import decide, state_of
+from releases.report.build import evaluation_report
 from tests.releases.releasing import Team, gates
 from tests.support import build
 from tests.support.clients import signed_in, words_of

@@ -5,23 +5,23 @@ import pytest
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from common.errors import Refused
 from judging.models import Verdict
-from judging.plans import Plan
-from judging.runs import resume_run, start_run
-from labeling.errors import Refused
-from labeling.imports import base
+from judging.runs.lifecycle import resume_run, start_run
+from judging.runs.plans import Plan
+from labeling.db.triggers import drop_triggers
+from labeling.imports import importer
 from labeling.models import Case, CaseSet, Import
-from labeling.queue import next_assignment
-from labeling.rubric_versions import revise_rubric
-from labeling.splits import latest_lock
-from labeling.triggers import drop_triggers
-from releases.evaluations import Batch, SpendsTestCases, is_concluded, start_evaluation
-from releases.imports import AnswerImporter, RecordedVerdicts
-from releases.reporting import evaluation_report
-from reports.calibration import project_report
-from reports.exams.wear import use_of
+from labeling.rubrics.versions import revise_rubric
+from labeling.splits.locks import latest_lock
+from labeling.voting.queue import next_assignment
+from releases.evaluations.imports import AnswerImporter, RecordedVerdicts
+from releases.evaluations.lifecycle import Batch, SpendsTestCases, is_concluded, start_evaluation
+from releases.report.build import evaluation_report
+from reports.calibration.build import project_report
+from reports.exams.spent_cases import use_of
 from tests.judging.driving import finish
-from tests.labeling.test_import_staging import fall_silent
+from tests.labeling.imports.test_import_staging import fall_silent
 from tests.releases.releasing import RUBRIC, Team, answers_to, gates, read_the_answer, rows_of
 from tests.support import build
 from tests.support.clients import api_client, signed_in, words_of
@@ -227,9 +227,9 @@ def test_a_batch_that_is_killed_shows_nothing_and_the_next_clears_it_away(monkey
         raise KeyboardInterrupt
 
     with monkeypatch.context() as killed:
-        killed.setattr("releases.evaluations.record_event", die)
+        killed.setattr("releases.evaluations.lifecycle.record_event", die)
         # A killed process tidies nothing up.
-        killed.setattr(base, "_discard", lambda record, pace: None)
+        killed.setattr(importer, "_discard", lambda record, pace: None)
         with pytest.raises(KeyboardInterrupt):
             team.evaluate(copy, spend_test_cases=True)
     assert (Case._base_manager.count(), Case.objects.count()) == (before[0] + 1, before[0])

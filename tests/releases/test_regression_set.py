@@ -5,14 +5,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from labeling.errors import Refused
-from releases.formats import RENDERERS
-from releases.mistakes import keep_for_regression, regression_lines
-from releases.reporting import evaluation_report
-from releases.triage import record_review
-from reports.exams.frozen_judge import FrozenJudge
+from common.errors import Refused
+from releases.report.build import evaluation_report
+from releases.report.formats import RENDERERS
+from releases.review.regression_set import keep_for_regression, regression_lines
+from releases.review.triage import record_review
+from reports.manifests.frozen_judge import FrozenJudge
+from tests.jurat.test_gate_files import PAIRWISE, gate
 from tests.releases.releasing import Team, gates, rows_of
-from tests.releases.test_gate_files import PAIRWISE, gate
 from tests.support import build
 from tests.support.clients import signed_in, words_of
 

@@ -3,12 +3,12 @@ import json
 import pytest
 from django.utils import timezone
 
+from common.errors import Conflict, Refused
 from judging.models import Verdict
-from labeling.errors import Conflict, Refused
-from labeling.queue import next_assignment
-from releases.mistakes import copy_to_dev, keep_for_regression, regression_lines
-from releases.reporting import evaluation_report
-from releases.triage import next_task, record_review, waive_checks
+from labeling.voting.queue import next_assignment
+from releases.report.build import evaluation_report
+from releases.review.regression_set import copy_to_dev, keep_for_regression, regression_lines
+from releases.review.triage import next_task, record_review, waive_checks
 from tests.labeling.disputing import afresh, at_once
 from tests.releases.releasing import Team, gates, rows_of
 from tests.support import build

@@ -1,9 +1,9 @@
 """A locked project, and judge versions that make chosen mistakes on it."""
 
 from labeling.models import Case
-from labeling.splits import lock_test_split
-from reports.exams.reading import open_exam, record_reading
-from reports.exams.taking import start_exam
+from labeling.splits.locks import lock_test_split
+from reports.exams.false_accepts import open_exam, record_reading
+from reports.exams.sittings import start_exam
 from tests.support import build
 from tests.support.build import FAIL, PASS
 

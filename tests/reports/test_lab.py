@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from judging.imports import import_verdicts
+from common.files.source_file import TextFile
 from judging.models import Run
+from judging.verdicts.imports import import_verdicts
 from jurat.cli import app
-from labeling.files.text import TextFile
 from labeling.imports.cases import CaseImporter
-from labeling.imports.judgements import LabelImporter
-from reports.calibration import project_report
-from reports.lab import Lab
+from labeling.imports.votes_and_labels import LabelImporter
+from reports.calibration.build import project_report
+from reports.lab.figures import Lab
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.support import build

@@ -1,7 +1,7 @@
 """Every operation of the API. Where the scene gives one nothing to work on, its row expects the refusal."""
 
-from releases.decisions import state_of
-from releases.reporting import evaluation_report
+from releases.decisions.record import state_of
+from releases.report.build import evaluation_report
 from tests.support.build import FAIL, PASS, RUBRIC
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
 

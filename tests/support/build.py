@@ -2,16 +2,16 @@
 
 import json
 
-from judging.imports import import_verdicts
-from judging.versions import add_judge, find_version
-from labeling.accounts import add_member
-from labeling.files.text import TextFile
+from accounts.users import add_member
+from common.files.source_file import TextFile
+from judging.judges.versions import add_judge, find_version
+from judging.verdicts.imports import import_verdicts
 from labeling.imports.cases import CaseImporter
-from labeling.imports.judgements import LabelImporter, VoteImporter
+from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Role
-from labeling.projects import create_project
-from labeling.queue import next_assignment, submit_vote
-from labeling.voters import find_voter, link_voter
+from labeling.projects.setup import create_project
+from labeling.projects.voter_links import find_voter, link_voter
+from labeling.voting.queue import next_assignment, submit_vote
 
 RUBRIC = """
 criteria:

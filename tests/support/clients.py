@@ -2,7 +2,7 @@ import re
 
 from django.test import Client
 
-from labeling.accounts import create_api_token
+from accounts.users import create_api_token
 
 
 def api_client(participant):

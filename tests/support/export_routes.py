@@ -1,14 +1,14 @@
-from releases.exports.kinds import Kind
 from tests.support.route import OWNER, PROJECT, READERS, Route
+from transfer.exports.kinds import Kind
 
 SPEND = {"spend_test_cases": True}
 CHOICES = {Kind.VERDICTS: {"judge": "judge"}}
 
 ROUTES = [
-    Route("exports:page", READERS, PROJECT),
+    Route("transfer:exports", READERS, PROJECT),
     *(
         Route(
-            "exports:table",
+            "transfer:table",
             READERS,
             ("slug", f"{kind}_table", "csv"),
             data=CHOICES.get(kind, {}),
@@ -16,7 +16,7 @@ ROUTES = [
         )
         for kind in Kind
     ),
-    Route("exports:exam", OWNER, ("slug", "exam", "csv"), "post", 200, SPEND, is_page=False),
+    Route("transfer:exam", OWNER, ("slug", "exam", "csv"), "post", 200, SPEND, is_page=False),
     Route("api:export", READERS, ("slug", "verdicts_table", "jsonl"), data=CHOICES[Kind.VERDICTS]),
     Route("api:export_exam", OWNER, ("slug", "exam", "jsonl"), "post", 200, SPEND),
 ]

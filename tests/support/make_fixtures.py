@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from jurat.boot import boot
+from jurat.server.boot import boot
 from tests.support.fake_llm import FakeLLM
 
 
@@ -16,9 +16,9 @@ def main(folder):
     with TemporaryDirectory() as home, FakeLLM() as llm:
         os.environ["JURAT_HOME"] = home
         boot()
-        from jurat.backups import back_up, database_file
-        from releases.archive.packing import export_project
+        from jurat.server.backups import back_up, database_file
         from tests.support.whole_project import whole_project
+        from transfer.archive.packing import export_project
 
         project = whole_project(llm)
         back_up(database_file(), backup := Path(home, "backup"))

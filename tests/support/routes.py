@@ -5,25 +5,25 @@ from types import SimpleNamespace
 from django.core.files.base import ContentFile
 from django.urls import URLResolver, get_resolver
 
-from judging.connections import save_connection
+from accounts.invitations import invite
+from judging.llm.connections import save_connection
 from judging.models import Run
-from judging.plans import Plan
-from judging.runs import start_run
-from judging.uploads import receive
-from labeling.invitations import invite
+from judging.runs.lifecycle import start_run
+from judging.runs.plans import Plan
 from labeling.models import Role
-from labeling.queue import next_assignment
-from labeling.splits import lock_test_split
-from releases.decisions import decide, state_of
-from releases.evaluations import Batch, start_evaluation
-from releases.reporting import evaluation_report
-from reports.exams.freezing import freeze
-from reports.exams.reading import open_exam, record_reading
-from reports.exams.taking import start_exam
+from labeling.splits.locks import lock_test_split
+from labeling.voting.queue import next_assignment
+from releases.decisions.record import decide, state_of
+from releases.evaluations.lifecycle import Batch, start_evaluation
+from releases.report.build import evaluation_report
+from reports.exams.false_accepts import open_exam, record_reading
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.judging.driving import run_judge
 from tests.support import api_routes, build, deletion_routes, export_routes, site_routes
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
+from transfer.imports.uploads import receive
 
 AREAS = (api_routes, export_routes, deletion_routes, site_routes)
 
@@ -59,7 +59,7 @@ ROUTES = [
         302,
         {"name": "New", "template": "support", "votes_per_case": 2},
     ),
-    Route("reports:overview", ROLES, PROJECT),
+    Route("project:overview", ROLES, PROJECT),
     Route("labeling:rubric", ROLES, PROJECT),
     Route("labeling:rubric_version", ROLES, ("slug", "number")),
     Route("labeling:rubric_edit", OWNER, PROJECT),
@@ -83,24 +83,24 @@ ROUTES = [
     ),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
-    Route("judging:import", OWNER, PROJECT),
-    Route("judging:import", OWNER, PROJECT, "post", 422),
-    Route("judging:upload", OWNER, ("slug", "upload")),
-    Route("judging:upload", OWNER, ("slug", "upload"), "post", 422),
-    Route("judging:cancel_upload", OWNER, ("slug", "upload"), "post", 302),
+    Route("transfer:import", OWNER, PROJECT),
+    Route("transfer:import", OWNER, PROJECT, "post", 422),
+    Route("transfer:upload", OWNER, ("slug", "upload")),
+    Route("transfer:upload", OWNER, ("slug", "upload"), "post", 422),
+    Route("transfer:cancel_upload", OWNER, ("slug", "upload"), "post", 302),
     Route("labeling:settings", OWNER, PROJECT),
     Route("labeling:settings", OWNER, PROJECT, "post", 302, {"name": "Renamed", "votes_per_case": 2}),
-    Route("labeling:people", OWNER, PROJECT),
-    Route("labeling:people", OWNER, PROJECT, "post", 200, {"roles": "viewer"}),
-    Route("labeling:roles", OWNER, ("slug", "person"), "post", 302, {"roles": "owner"}),
-    Route("labeling:withdraw", OWNER, ("slug", "invitation"), "post", 302),
+    Route("accounts:people", OWNER, PROJECT),
+    Route("accounts:people", OWNER, PROJECT, "post", 200, {"roles": "viewer"}),
+    Route("accounts:roles", OWNER, ("slug", "person"), "post", 302, {"roles": "owner"}),
+    Route("accounts:withdraw", OWNER, ("slug", "invitation"), "post", 302),
     Route("labeling:log", OWNER, PROJECT),
     Route("reports:agreement", READERS, PROJECT),
     Route("reports:pilot", OWNER, PROJECT, "post", 302, {"size": 1}),
     Route("reports:coverage", READERS, PROJECT),
-    Route("reports:split", OWNER, PROJECT),
-    Route("reports:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
-    Route("reports:lock", OWNER, PROJECT, "post", 302),
+    Route("project:split", OWNER, PROJECT),
+    Route("project:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
+    Route("project:lock", OWNER, PROJECT, "post", 302),
     Route("judging:judges", READERS, PROJECT),
     Route("judging:offer", READERS, PROJECT, "post", 302, {"choice": "show"}),
     Route("judging:offer", OWNER, PROJECT, "post", 302, {"choice": "split"}),

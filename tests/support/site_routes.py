@@ -1,4 +1,4 @@
-from labeling.voters import find_voter, link_voter
+from labeling.projects.voter_links import find_voter, link_voter
 from tests.support.route import ANYONE, OWNER, ROLES, SIGNED_IN, Route
 
 ROUTES = [
@@ -14,8 +14,8 @@ ROUTES = [
     Route("sign_out", SIGNED_IN, method="post", status=302),
     Route("first_account", ANYONE, ("wrong_token",), status=404),
     Route("choose_password", ANYONE, ("wrong_token", "wrong_token")),
-    Route("labeling:voter", OWNER, ("slug", "voter"), "post", 302, lambda scene: {"person": scene.person}),
-    Route("labeling:voter", OWNER, ("slug", "linked_voter"), "post", 302, {"undo": ""}),
+    Route("accounts:voter", OWNER, ("slug", "voter"), "post", 302, lambda scene: {"person": scene.person}),
+    Route("accounts:voter", OWNER, ("slug", "linked_voter"), "post", 302, {"undo": ""}),
 ]
 
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from labeling.words import fold
+from common.text import fold
 
 AWKWARD = [
     "007",

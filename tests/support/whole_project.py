@@ -2,21 +2,21 @@
 
 import json
 
-from judging.checklist.consulting import consult, prepare_consultation
-from judging.showings import record_shown_cases
-from labeling.amendments import amend_vote
-from labeling.discussion import comment
-from labeling.invitations import invite
-from labeling.members import set_roles
-from labeling.splits import lock_test_split, split_cases
-from releases.decisions import decide, state_of
-from releases.evaluations import Batch, conclude_evaluations, start_evaluation
-from releases.mistakes import keep_for_regression
-from releases.policy import Policy, set_policy
-from releases.reporting import evaluation_report
-from releases.triage import next_task, record_review
-from reports.exams.freezing import freeze
-from reports.exams.taking import start_exam
+from accounts.invitations import invite
+from judging.checklist.model_advice import consult, prepare_consultation
+from judging.verdicts.showings import record_shown_cases
+from labeling.disputes.discussion import comment
+from labeling.projects.members import set_roles
+from labeling.splits.locks import lock_test_split, split_cases
+from labeling.voting.amendments import amend_vote
+from releases.decisions.policy import Policy, set_policy
+from releases.decisions.record import decide, state_of
+from releases.evaluations.lifecycle import Batch, conclude_evaluations, start_evaluation
+from releases.report.build import evaluation_report
+from releases.review.regression_set import keep_for_regression
+from releases.review.triage import next_task, record_review
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.labeling import disputing

@@ -1,0 +1,96 @@
+"""CSV and TSV as records, whatever the separator and whatever stands above the header."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.columns import Columns
+from common.files.formulas import is_guarded, unguarded
+from common.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS
+from common.files.readers.headers import NO_HEADER, grid_records, header_score, is_surely_header, passed_over
+from common.files.source_file import TextFile
+
+DELIMITERS = ",;\t|"
+EXPORT_MARK_BYTES = 64 * 1024
+
+csv.field_size_limit(MAX_CELL_CHARACTERS)
+
+
+def csv_records(
+    file: TextFile, columns: Columns, notes: list[str]
+) -> Iterator[tuple[int, dict[str, str] | Refused]]:
+    """Each row with the line that it starts on, or what is wrong with it."""
+    top = list(islice(file.open(), HEADER_SEARCH_LINES))
+    delimiter, skipped = _find_header(top, columns)
+    if any(text.strip() for text in top[:skipped]):
+        notes.append(passed_over(skipped + 1))
+    # Spaces after separators are layout only if the header has them too. Otherwise they are data.
+    spaced = top[skipped].count(delimiter + " ") == top[skipped].count(delimiter) > 0
+    reader = csv.reader(
+        islice(file.open(), skipped, None),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=spaced,
+        quoting=csv.QUOTE_NONE
+        if delimiter == "\t" and _quotes_are_text(file, skipped)
+        else csv.QUOTE_MINIMAL,
+    )
+    line = skipped + 1
+    is_export = is_guarded(file.start(EXPORT_MARK_BYTES))
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        nonlocal line
+        for cells in reader:
+            yield line, list(map(unguarded, cells)) if is_export else cells
+            line = skipped + reader.line_num + 1
+
+    try:
+        yield from grid_records(rows(), columns)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            yield line, Refused(_("A cell is longer than %d characters.") % MAX_CELL_CHARACTERS)
+        else:
+            yield line, Refused(_('A quoted cell is not closed properly. Inside one, write " as "".'))
+
+
+def _quotes_are_text(file: TextFile, skipped: int) -> bool:
+    """Spreadsheets quote a TSV's cells, and many programs only join them with tabs.
+
+    It is the second kind if every line is a whole row, and a cell has quotes that no spreadsheet would write.
+    """
+    rows = (line.rstrip("\r\n").split("\t") for line in islice(file.open(), skipped, None) if line.strip())
+    header = next(rows, [])
+    width, found = len("\t".join(header).rstrip().split("\t")), False
+    for cells in rows:
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            return False
+        found = found or any('"' in cell and not _is_quoted(cell) for cell in cells)
+    return found and width > 1 and '"' not in "".join(header)
+
+
+def _is_quoted(cell: str) -> bool:
+    return len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
+
+
+def _find_header(lines: list[str], columns: Columns) -> tuple[str, int]:
+    """Its separator, and how many lines stand above it."""
+    best, found = NO_HEADER, (DELIMITERS[0], 0)
+    above: dict[str, list[list[str]]] = {delimiter: [] for delimiter in DELIMITERS}
+    for index in range(len(lines)):
+        for delimiter in DELIMITERS:
+            reader = csv.reader(lines[index:], delimiter=delimiter, skipinitialspace=True)
+            cells: list[str] = []
+            below: list[str] = []
+            with suppress(csv.Error):
+                cells = next(reader)
+                below = next(filter(any, reader), [])
+            if (score := header_score(cells, above[delimiter], below, columns)) > best:
+                best, found = score, (delimiter, index)
+            above[delimiter].append(cells)
+        if is_surely_header(best, columns):
+            break
+    return found

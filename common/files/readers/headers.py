@@ -1,0 +1,91 @@
+"""Rows of cells under a header: what CSV files and workbooks have in common."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.columns import Columns
+from common.files.limits import HEADER_SEARCH_LINES, MAX_COLUMNS
+from common.text import fold, quoted
+
+Score = tuple[int, int, int, bool]
+NO_HEADER: Score = (0, 0, 0, False)
+
+
+def header_score(
+    cells: Sequence[str], above: Iterable[Sequence[str]], below: Sequence[str], columns: Columns
+) -> Score:
+    """Highest for the row that shows most of the wanted columns, so that a title above is passed over."""
+    names = {name for cell in cells for name in columns.fields_in(cell[:1000])}
+    filled = _filled(cells)
+    # Under a row as full as itself, a cell that says `question` or `baseline` is a value.
+    if names.isdisjoint(columns.required) and 2 * len(names) < filled <= max(map(_filled, above), default=0):
+        names = set()
+    # Where no name is known, a title still differs from a header in being narrower than the row below.
+    is_wide = bool(names) or 0 < _width(cells) >= _width(below)
+    return len(names.intersection(columns.required)), len(names), min(filled, 2), is_wide
+
+
+def is_surely_header(score: Score, columns: Columns) -> bool:
+    """No title looks this much like a header, but a table quoted in an answer below might."""
+    return score[0] == len(columns.required) and score[1] > 1
+
+
+def passed_over(header_line: int) -> str:
+    return _("The header is on line %d. The lines above it were passed over.") % header_line
+
+
+def grid_records(
+    rows: Iterable[tuple[int, list[str]]], columns: Columns, *, may_be_short: bool = False
+) -> Iterator[tuple[int, dict[str, str] | Refused]]:
+    """The first row is the header. A workbook's rows may be short, as it stores no empty cells."""
+    header: list[str] = []
+    padded_to = 0
+    for line, cells in rows:
+        if not header:
+            try:
+                header, padded_to = _header(cells, columns), len(cells)
+            except Refused as refusal:
+                yield line, refusal
+                return
+        elif width := _width(cells):
+            cells += [""] * (len(header) - len(cells) if may_be_short else 0)
+            if len(header) < width <= padded_to:
+                yield line, Refused(_("Column %d has a value here, but no name in the header.") % width)
+            elif len(cells) < len(header) or width > len(header):
+                cause = _("The row has %(found)d columns, and the header has %(wanted)d.")
+                yield line, Refused(cause % {"found": len(cells), "wanted": len(header)})
+            elif not _repeats_header(cells, header):
+                yield line, dict(zip(header, cells, strict=False))
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _width(cells: Sequence[str]) -> int:
+    """Up to the last cell that holds something."""
+    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
+
+
+def _header(cells: list[str], columns: Columns) -> list[str]:
+    if not (cells := cells[: _width(cells)]):
+        raise Refused(_("There is no header in the first %d lines.") % HEADER_SEARCH_LINES)
+    if len(cells) > MAX_COLUMNS:
+        raise Refused(_("There are more than %d columns.") % MAX_COLUMNS)
+    header = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, start=1)]
+    seen: set[str] = set()
+    for column in header:
+        if fold(column) in seen:
+            raise Refused(_("Two columns are named %s.") % quoted(column))
+        seen.add(fold(column))
+    columns.require([*columns.required, *columns.mapped], header)
+    columns.assign(header)
+    return header
+
+
+def _repeats_header(cells: list[str], header: list[str]) -> bool:
+    """Files joined end to end each bring their own, perhaps after a byte order mark."""
+    pairs = zip(cells, header, strict=False)
+    return len(header) > 1 and all(cell.lstrip("\ufeff").strip() == name for cell, name in pairs)

@@ -1,0 +1,43 @@
+"""A case with all that its file says of it: what a team's sheet and other tools' files are read as."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from common.errors import Refused
+
+
+@dataclass
+class Said:
+    """What one person or judge said of a case, in the file's own words.
+
+    `answers` is keyed by the file's name for each question. The name "" is the answer as a whole: accept or
+    reject. A judge's error has no answers and no score, and its message is the `note`.
+    """
+
+    by: str
+    answers: dict[str, str] = field(default_factory=dict)
+    note: str = ""
+    score: str = ""
+    # For a judge that gives only scores: the file's own pass mark, if it has one.
+    threshold: float | None = None
+
+
+@dataclass
+class Entry:
+    """`case` is one row of a table of cases, under any column names that such a table may have."""
+
+    case: dict[str, Any]
+    votes: list[Said] = field(default_factory=list)
+    label: Said | None = None
+    verdicts: list[Said] = field(default_factory=list)
+
+
+class EntrySource(Protocol):
+    # For "Read as ...".
+    name: str
+    # Whatever was guessed or passed over. It is complete once the entries have been read.
+    notes: list[str]
+
+    def __iter__(self) -> Iterator[tuple[int, Entry | Refused]]:
+        """Each entry with its place in the file, or what is wrong there."""

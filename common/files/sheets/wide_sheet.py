@@ -1,0 +1,103 @@
+"""The sheet that most teams have: a row for each answer, and a column for each person, label and judge."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.sheets.entries import Entry, Said
+from common.files.sheets.layout import EXPLANATION, LABEL, SCORE, VERDICT, VOTE, Layout
+from common.files.source_file import TextFile
+from common.text import fold, listed, quoted
+
+
+def speaker_and_question(column: str, questions: Collection[str]) -> tuple[str, str]:
+    """`Ann.tone` is Ann's answer on tone. Any other column is an answer as a whole, to the question ""."""
+    known = {fold(name): name for name in questions}
+    if fold(column) in known:
+        return "", known[fold(column)]
+    for gap in re.finditer(r"[\s._:/-]+", column) if len(known) > 1 else ():
+        if question := known.get(fold(column[gap.end() :])):
+            return column[: gap.start()], question
+    return column, ""
+
+
+class Sheet:
+    """Moves the columns that the layout names out of each case, and into what was said of it.
+
+    Another tool's file comes with its judges, and there `verdict` may name the ones to keep.
+    """
+
+    def __init__(self, file: TextFile, layout: Layout, questions: Collection[str]) -> None:
+        self.file, self.layout, self.questions = file, layout, questions
+        self._roles = {fold(column): role for role, columns in layout.said.items() for column in columns}
+        self._also_fields = {*map(fold, layout.fields.values())}
+        judges = {speaker_and_question(column, questions)[0] for column in layout.said.get(VERDICT, ())}
+        scores = layout.said.get(SCORE, ())
+        self._one_judge = len(judges) <= 1 and len(scores) <= 1 and bool(judges or scores)
+        if layout.said.get(EXPLANATION) and not self._one_judge:
+            raise file.error(None, _("an explanation needs one judge's verdict or score beside it"))
+        self._found: dict[str, str] = {}
+
+    def entries(self, cases: Iterable[tuple[int, Entry | Refused]]) -> Iterator[tuple[int, Entry | Refused]]:
+        is_sound = True
+        for line, entry in cases:
+            try:
+                read = entry if isinstance(entry, Refused) else self._read(entry)
+            except Refused as refusal:
+                read = refusal
+            is_sound &= isinstance(read, Entry)
+            yield line, read
+        missing = [quoted(column) for column in self.layout.said_columns if fold(column) not in self._found]
+        if missing and self._found and is_sound:
+            found = listed(quoted(name, 30) for name in list(self._found.values())[:20])
+            cause = _("No column or judge is named %(missing)s; found %(found)s.")
+            raise self.file.error(None, cause % {"missing": listed(missing), "found": found})
+
+    def _read(self, entry: Entry) -> Entry:
+        for name in (*entry.case, *(said.by for said in entry.verdicts)):
+            self._found.setdefault(fold(name), name.strip())
+        # A column that is named like one of Ragas's metrics may hold what a person said.
+        for said in [one for one in entry.verdicts if self._roles.get(fold(one.by)) in (VOTE, LABEL)]:
+            entry.verdicts.remove(said)
+            entry.case[said.by] = said.answers.get("", said.score)
+        if VERDICT in self.layout.said or SCORE in self.layout.said:
+            entry.verdicts = [
+                said for said in entry.verdicts if self._roles.get(fold(said.by)) in (VERDICT, SCORE)
+            ]
+
+        speakers: dict[tuple[str, str], Said] = {}
+        # Verdicts come first, so that a judge is named after that column and not its score's.
+        for column in sorted(entry.case, key=lambda column: self._roles.get(fold(column)) != VERDICT):
+            if role := self._roles.get(fold(column)):
+                value = entry.case[column] if fold(column) in self._also_fields else entry.case.pop(column)
+                if not isinstance(value, str | None):
+                    raise Refused(_("%s must be text, not a list or an object.") % quoted(column))
+                self._note(speakers, role, self._found[fold(column)], value or "")
+        for (kind, _name), said in speakers.items():
+            if kind == LABEL:
+                entry.label = said
+            else:
+                (entry.votes if kind == VOTE else entry.verdicts).append(said)
+        return entry
+
+    def _note(self, speakers: dict[tuple[str, str], Said], role: str, column: str, value: str) -> None:
+        by, question = speaker_and_question(column, self.questions)
+        kind = role if role in (VOTE, LABEL) else VERDICT
+        is_only = kind == LABEL or (kind == VERDICT and self._one_judge)
+        said = speakers.setdefault(
+            (kind, "" if is_only else fold(by)), Said("" if kind == LABEL else by or column)
+        )
+        if role == SCORE:
+            said.score = value
+        elif role == EXPLANATION:
+            said.note = "\n".join(filter(None, [said.note, value]))
+        elif question in said.answers:
+            raise self.file.error(
+                None,
+                _("%(column)s and another column give the same %(role)s")
+                % {"column": quoted(column), "role": role},
+            )
+        else:
+            said.answers[question] = value

@@ -1,0 +1,116 @@
+"""A user's file, as a name and its bytes. One on disk is read from there, and so costs no memory."""
+
+import hashlib
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import chardet
+from django.utils.translation import gettext as _
+
+from common.errors import BadFile
+
+MAX_TABLE_BYTES = 1024**3
+MAX_DOCUMENT_BYTES = 1024**2
+ENCODING_SAMPLE_BYTES = 8 * 1024**2
+
+_LONG_ASCII = re.compile(rb"(?<![\t-~])[\t-~]{34,}")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    name: str
+    source: bytes | Path
+
+    @classmethod
+    def read(cls, path: Path, *, limit: int = MAX_TABLE_BYTES) -> Self:
+        try:
+            if path.stat().st_size > limit:
+                cause = _("the file is larger than the limit of %(size)s MB") % {"size": limit // 1024**2}
+                raise BadFile([f"{path}: {cause}"])
+            with path.open("rb") as stream:
+                # A pipe can be read only once.
+                return cls(str(path), path if stream.seekable() else stream.read())
+        except OSError as error:
+            raise BadFile([f"{path}: {error.strerror}"]) from error
+
+    @cached_property
+    def encoding(self) -> str:
+        # English around a few lines of Chinese would outweigh them. UTF-16 needs its bytes kept in pairs.
+        sample = _LONG_ASCII.sub(
+            lambda run: run[0][: 16 + len(run[0]) % 2] + run[0][-16:], self.start(ENCODING_SAMPLE_BYTES)
+        )
+        # With the code pages of DOS and old Macs, it takes many a Windows-1252 file for one of theirs.
+        era = chardet.EncodingEra.MODERN_WEB
+        found = chardet.detect(sample, encoding_era=era, prefer_superset=False, max_bytes=len(sample) + 1)
+        return (found["encoding"] or "ascii").replace("ascii", "utf-8")
+
+    @cached_property
+    def digest(self) -> str:
+        with self.binary() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    @property
+    def size(self) -> int:
+        return len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
+
+    @cached_property
+    def is_workbook(self) -> bool:
+        return self.start(4) == b"PK\x03\x04"
+
+    @cached_property
+    def is_one_line_list(self) -> bool:
+        """As programs write JSON. A line would be no place to point to, so its items are counted."""
+        with self.open() as text, suppress(UnicodeError):
+            lines = filter(None, map(str.strip, text))
+            return next(lines, "").startswith("[") and not any(lines)
+        return False
+
+    @property
+    def encoding_note(self) -> str | None:
+        """A code page is a guess, which the user should hear of."""
+        if self.is_workbook or self.encoding.lower().startswith("utf"):
+            return None
+        return (
+            _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
+            % self.encoding
+        )
+
+    def count_lines(self) -> int | None:
+        """None where places are not lines, and for broken text, which its reader will refuse."""
+        with suppress(UnicodeError):
+            return None if self.is_workbook or self.is_one_line_list else sum(1 for _line in self.open())
+        return None
+
+    def binary(self) -> BinaryIO:
+        return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+
+    def start(self, size: int) -> bytes:
+        with self.binary() as stream:
+            return stream.read(size)
+
+    def open(self) -> io.TextIOWrapper:
+        # Bytes that do not decode become lone surrogates, which are refused with their line.
+        return io.TextIOWrapper(self.binary(), self.encoding, errors="surrogateescape", newline="")
+
+    def refuse_code_fence(self, start: str) -> None:
+        """Text copied from a chat comes with one, and a parser's complaint would not name it."""
+        if start.startswith("```"):
+            raise self.error(None, _("remove the ``` lines around the text"))
+
+    def problem(self, line: int | None, cause: str) -> str:
+        if line is None:
+            return f"{self.name}: {cause}"
+        return f"{self.name}, {self.place(line)}: {cause}"
+
+    def place(self, line: int) -> str:
+        if self.is_workbook:
+            return _("row %d") % line
+        return (_("item %d") if self.is_one_line_list else _("line %d")) % line
+
+    def error(self, line: int | None, cause: str) -> BadFile:
+        return BadFile([self.problem(line, cause)])

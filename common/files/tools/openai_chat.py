@@ -1,0 +1,42 @@
+"""OpenAI's chat format: `messages` on each line, as for fine-tuning."""
+
+from common.files.sheets.entries import Entry
+from common.files.tools.chats import split_chat
+from common.files.tools.reader import Reader
+from common.files.tools.shapes import Record, add_metadata, an_object, gives, objects
+from common.text import fold
+
+_OWN_KEYS = {"messages", "tools", "functions", "parallel_tool_calls", "metadata", "id"}
+
+
+class OpenAIChat(Reader):
+    name = "OpenAI chat"
+
+    @staticmethod
+    def knows(first: Record) -> bool:
+        messages = first.get("messages")
+        if not (isinstance(messages, list) and messages and isinstance(messages[-1], dict)):
+            return False
+        # Beside another key, messages may be only the input, and that key the answer.
+        if gives(first, "answer"):
+            return False
+        return messages[-1].get("role") == "assistant" or (
+            "role" in messages[-1] and first.keys() <= _OWN_KEYS
+        )
+
+    def entry(self, row: Record) -> Entry:
+        # A weight says whether to train on a turn. It was never part of the conversation.
+        messages = [
+            {key: value for key, value in message.items() if key != "weight"}
+            for message in objects(row.get("messages"), "messages")
+        ]
+        before, answer = split_chat(self, messages, "messages")
+        rest = {key: value for key, value in row.items() if key != "messages"}
+        case: Record = {"input": before, "answer": answer}
+        add_metadata(case, {key: rest.pop(key) for key in list(rest) if fold(key) in case}, "file")
+        metadata = (
+            an_object(rest.pop("metadata"), "metadata") if isinstance(row.get("metadata"), dict) else {}
+        )
+        case |= rest
+        add_metadata(case, metadata, "metadata")
+        return Entry(case)

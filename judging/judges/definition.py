@@ -1,0 +1,227 @@
+"""The judge file, and what a judge's stored answers amount to. No database."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from common.errors import Refused
+from common.files.yaml_documents import Document, Mistake, Section
+from common.text import digest, fold, quoted, read_number
+from judging.checks import Checks
+from labeling.rubrics.definition import (
+    PREFERENCE,
+    SIDES,
+    AcceptRule,
+    Criterion,
+    Keyword,
+    Name,
+    OneOrMany,
+    Rubric,
+    Text,
+    check_names,
+    check_rule,
+)
+
+NAME_PATTERN = r"\w[\w.+ -]{0,63}"
+
+# Jurat writes these itself, and could not read the reply if they were changed.
+RESERVED_PARAMETERS = ("model", "messages", "system", "response_format", "stream", "n")
+# Parameters are stored, and printed in a manifest.
+SECRET_PARAMETERS = ("api_key", "authorization", "headers", "extra_headers", "base_url", "api_base")
+# An endpoint refuses these as text, which is what "0.2" and 0,2 are to YAML.
+NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "seed")
+# The rest of a judge only says how its answers are counted.
+ASKING_KEYS = {
+    *("connection", "model", "parameters", "fields", "instructions"),
+    *("one_call_each", "both_orders", "seed", "max_characters", "checks"),
+}
+
+
+def check_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise Mistake(_("a name is up to 64 letters, digits, spaces and . + - _"))
+    return name
+
+
+def _plain_number(value: object) -> object:
+    """Takes 0,05 and 5% as well as 0.05."""
+    if not isinstance(value, str):
+        return value
+    digits = value.strip().removesuffix("%")
+    number = read_number(digits)
+    if number is None:
+        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(value))
+    # Dividing the float would make 0.7% a hair less than 0.007.
+    return float(Decimal(str(number)) / 100) if "%" in value else number
+
+
+def _all_or_none(value: object) -> object:
+    word = fold(value) if isinstance(value, str) else ""
+    return 1 if word in ("true", "yes", "all") else 0 if word in ("false", "no", "none") else value
+
+
+def _numeric_parameter(name: str, typed: str) -> float:
+    number = read_number(typed)
+    if number is None:
+        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(typed), name)
+    return int(Decimal(typed)) if typed.isdecimal() else number
+
+
+def _check_share(value: float) -> float:
+    if not 0 < value <= 1:
+        raise Mistake(_("a budget is a share above 0 and up to 1, such as 0.05 or 5%"))
+    return value
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_plain_number)]
+Share = Annotated[Number, AfterValidator(_check_share)]
+CaseField = Annotated[Literal["input", "context", "reference", "answer", "baseline", "candidate"], Keyword]
+
+
+class SliceBudget(Section):
+    where: dict[Text, str] = Field(min_length=1)
+    false_accept: Share
+
+
+class Budgets(Section):
+    false_accept: Share | None = None
+    false_reject: Share | None = None
+    unscored: Share | None = None
+    flips: Share | None = None
+    slices: tuple[SliceBudget, ...] = ()
+
+
+class ErrorCosts(Section):
+    """What each kind of error costs, in any unit, and the share of bad answers that the judge will meet."""
+
+    false_accept: Annotated[Number, Field(gt=0)]
+    false_reject: Annotated[Number, Field(gt=0)]
+    bad_share: Annotated[Number, Field(gt=0, lt=1)]
+
+
+class ChecklistItem(Section):
+    question: Text
+    critical: bool = False
+    frozen: bool = False
+
+
+class JudgeDefinition(Document):
+    typed_keys = ("parameters", "checks.json", "checks.tools")
+
+    name: Annotated[Text, AfterValidator(check_name)]
+    owner: str = ""
+    connection: Name | None = None
+    model: Text | None = None
+    parameters: dict[str, Any] = {}
+    fields: Annotated[tuple[CaseField, ...], OneOrMany] = ("input", "context", "reference", "answer")
+    instructions: str = ""
+    checklist: dict[Name, ChecklistItem] | None = None
+    one_call_each: bool = False
+    both_orders: Annotated[Number, Field(ge=0, le=1), BeforeValidator(_all_or_none)] = 1.0
+    seed: int = 0
+    max_characters: int = Field(default=400_000, gt=0)
+    checks: Checks = Checks()
+    accept: AcceptRule = AcceptRule()
+    threshold: Number | None = None
+    budgets: Budgets = Budgets()
+    costs: ErrorCosts | None = None
+
+    @property
+    def is_checks_alone(self) -> bool:
+        gives_more = self.model or self.checklist or self.threshold is not None
+        return bool(self.checks.names) and not gives_more
+
+    @property
+    def can_run(self) -> bool:
+        """Otherwise its verdicts are imported."""
+        return bool(self.connection) or self.is_checks_alone
+
+    @property
+    def token_cap(self) -> int | None:
+        cap = self.parameters.get("max_completion_tokens", self.parameters.get("max_tokens"))
+        return cap if isinstance(cap, int) and cap > 0 else None
+
+    def questions(self, rubric: Rubric) -> Rubric:
+        """What the judge answers, with the rule over those answers: its checklist, or else the rubric."""
+        if self.checklist is None:
+            return rubric
+        if rubric.is_pairwise and (self.accept != AcceptRule() or PREFERENCE in map(fold, self.checklist)):
+            raise Refused(
+                _(
+                    "A pair is accepted by its preference and critical items alone, so its checklist takes "
+                    "no `accept` rule and no item called `preference`."
+                )
+            )
+        return Rubric(
+            kind=rubric.kind,
+            guidelines=rubric.guidelines,
+            preference=rubric.preference,
+            criteria=self._checklist_criteria(),
+            accept=self.accept,
+        )
+
+    def accepts(
+        self, questions: Rubric, *, answers: Mapping[str, str], score: float | None, stated: bool | None
+    ) -> bool | None:
+        """None is unscored. A stated verdict counts only where there is nothing to compute one from."""
+        if self.threshold is not None:
+            return None if score is None else score >= self.threshold
+        return questions.accepts(answers) if answers else stated
+
+    @property
+    def answers_digest(self) -> str:
+        """Equal for versions that would be asked the same thing, and so can share their stored answers."""
+        # Defaults are left out, so that a key added to the file later changes no stored digest.
+        asked = self.model_dump(mode="json", include=ASKING_KEYS, exclude_defaults=True)
+        return digest([asked, [(name, item.question) for name, item in (self.checklist or {}).items()]])
+
+    def _checklist_criteria(self) -> dict[str, Criterion]:
+        items = (self.checklist or {}).items()
+        return {name: Criterion(question=item.question, critical=item.critical) for name, item in items}
+
+    @field_validator("parameters")
+    @classmethod
+    def _check_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        for name, value in parameters.items():
+            if fold(name) in RESERVED_PARAMETERS:
+                raise Mistake(_("Jurat sets this itself"), name)
+            if fold(name) in SECRET_PARAMETERS:
+                raise Mistake(_("keys and addresses belong to the operator's connection, not here"), name)
+            try:
+                json.dumps(value, allow_nan=False)
+            except ValueError:
+                raise Mistake(_("expected a finite number"), name) from None
+            if name == "output_config" and (not isinstance(value, dict) or "format" in value):
+                raise Mistake(_("expected keys and values, without `format`, which Jurat sets itself"), name)
+            if name in NUMERIC_PARAMETERS and isinstance(value, str):
+                parameters[name] = _numeric_parameter(name, value)
+        return parameters
+
+    @field_validator("checklist")
+    @classmethod
+    def _check_checklist(cls, checklist: dict[str, ChecklistItem]) -> dict[str, ChecklistItem]:
+        check_names(checklist)
+        return checklist
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.connection and not self.model:
+            raise Mistake(_("a judge with a connection also needs a `model`"), "connection")
+        if self.connection and self.threshold is not None:
+            raise Mistake(
+                _("only imported verdicts have a score; a judge with a connection gives none"), "threshold"
+            )
+        if "answer" not in self.fields and not set(SIDES) <= set(self.fields):
+            raise Mistake(_("the judge must be shown the `answer`"), "fields")
+        if self.checklist is not None:
+            check_rule(self._checklist_criteria(), self.accept)
+        elif self.accept != AcceptRule():
+            raise Mistake(_("this rule is for a `checklist`; the rubric has its own"), "accept")
+        return self

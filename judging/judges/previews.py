@@ -1,0 +1,93 @@
+"""Seeing what a judge would be sent, and what it said in a trial."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import is_storable, quoted
+from judging.llm.call_requests import Asking, Request
+from judging.models import Call, JudgeVersion, Order
+from judging.runs.lifecycle import connection_of
+from judging.runs.plans import trial_cases
+from judging.verdicts.pair_order import orders_for
+from judging.verdicts.results import NO_RESULT, Result, results_of
+from judging.verdicts.showings import record_showing, record_shown_cases
+from labeling.models import Case, Participant
+from labeling.visibility import browsable, tuning_cases
+from labeling.voting.sightings import record_sightings
+
+
+@dataclass(frozen=True)
+class Preview:
+    """`note` says which side of a pair is A, or why a case has no request."""
+
+    case: Case
+    requests: list[Request]
+    note: str
+
+    @property
+    def bodies(self) -> list[str]:
+        return [json.dumps(request.body, ensure_ascii=False, indent=2) for request in self.requests]
+
+
+@dataclass(frozen=True)
+class Tried:
+    case: Case
+    good: bool
+    result: Result
+
+
+def previewable(version: JudgeVersion, reader: Participant | None) -> QuerySet[Case]:
+    """No test case, and none that the reader may yet vote on."""
+    cases = tuning_cases(version.project)
+    return cases.filter(pk__in=browsable(reader).values("pk")) if reader else cases
+
+
+def preview(
+    version: JudgeVersion, *, case_id: str | None = None, reader: Participant | None = None
+) -> Preview:
+    """The very requests that a run would send, in the order that the pair is first judged in."""
+    connection = connection_of(version)
+    cases = previewable(version, reader).order_by("pk")
+    if case_id:
+        cases = cases.filter(external_id=case_id) if is_storable(case_id) else cases.none()
+    if (case := cases.first()) is None:
+        if case_id:
+            raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id))
+        raise Refused(_("There is no dev case that you may see yet."))
+    orders = orders_for(version, case.external_id)
+    asking = Asking(version, connection, Call(case=case, order=orders[0]))
+    if asking.requests:
+        return Preview(case, asking.requests, _positions(orders))
+    verdict = asking.verdict()
+    if verdict.failed_checks and not case.split:
+        record_shown_cases(version.project, [case.pk])
+    reasons = [failure["message"] for failure in verdict.failed_checks] or [verdict.explanation]
+    return Preview(case, [], " ".join([_("Nothing is sent for this case."), *reasons]).strip())
+
+
+def trial_results(version: JudgeVersion, size: int, *, reader: Participant | None = None) -> list[Tried]:
+    """Of the trial's cases, those that have a label. On the others a verdict could sway a vote."""
+    cases = trial_cases(version, size).filter(label__isnull=False)
+    record_showing([version], cases)
+    results = results_of(version, cases)
+    tried = [
+        Tried(case, bool(version.project.rubric.accepts(case.label or {})), results.get(case.pk, NO_RESULT))
+        for case in cases.order_by("pk")
+    ]
+    if reader:
+        record_sightings(reader, [one.case.pk for one in tried])
+    return tried
+
+
+def _positions(orders: Sequence[str]) -> str:
+    if not orders[0]:
+        return ""
+    first = (
+        _("Here the baseline is A.") if orders[0] == Order.BASELINE_FIRST else _("Here the candidate is A.")
+    )
+    return first + " " + _("The pair is also sent the other way round.") if len(orders) > 1 else first

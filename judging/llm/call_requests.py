@@ -1,0 +1,210 @@
+"""From a case to the requests that it takes, and from their replies to its verdict."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from common.batches import batches
+from common.text import digest
+from judging.llm.context_window import PADDING, tokens_in
+from judging.llm.prompt import Prompt, case_message
+from judging.llm.providers import PROVIDERS
+from judging.llm.providers.base import Body
+from judging.llm.replies import Reading, read_reply
+from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
+from judging.runs.probe_edits import alter
+from judging.verdicts.pair_order import mapping_hash
+from judging.verdicts.quotes import Quotable
+from labeling.rubrics.definition import UNCERTAIN
+from labeling.voting.ballots import Ballot
+
+SOURCE_FIELDS = ("input", "context", "reference")
+CONTROL_ANSWER = "This is a test of the connection."
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    message: str
+    body: Body
+    key: str
+
+    @property
+    def text(self) -> str:
+        """All that the model reads."""
+        return self.prompt.system + self.message
+
+
+class Asking:
+    """One call, which takes one request, or one for each question, or none."""
+
+    def __init__(self, version: JudgeVersion, connection: Connection | None, call: Call) -> None:
+        self.version, self.connection, self.call = version, connection, call
+        self.content = alter(call.case.content, call.probe, version.questions) or call.case.content
+        self.exchanges: dict[str, Exchange] = {}
+
+    @cached_property
+    def failed_checks(self) -> list[dict[str, Any]]:
+        return run_checks(self.version, self.content)
+
+    @cached_property
+    def shown(self) -> dict[str, Any]:
+        """The declared fields, by their stored names."""
+        sources = [field for field in self.version.definition.fields if field in SOURCE_FIELDS]
+        fields = [*sources, *self.version.questions.answer_fields]
+        return {field: self.content[field] for field in fields if field in self.content}
+
+    @cached_property
+    def message(self) -> str:
+        renamed = self._ballot().shown_content(self.shown)
+        answers = {field: value for field, value in renamed.items() if field not in SOURCE_FIELDS}
+        sources = {field: value for field, value in self.shown.items() if field in SOURCE_FIELDS}
+        return case_message(sources | answers)
+
+    @property
+    def is_barred(self) -> bool:
+        """The model could not overrule the check, so it is not paid to try, nor sent what the check found."""
+        return bool(self.failed_checks) and Verdict(failed_checks=self.failed_checks).is_barred
+
+    @cached_property
+    def why_too_long(self) -> str:
+        """Empty if it can be sent."""
+        if self.connection is None:
+            return ""
+        if len(self.message) > (limit := self.version.definition.max_characters):
+            cause = _("It has %(length)d characters, and `max_characters` is %(limit)d.")
+            return cause % {"length": len(self.message), "limit": limit}
+        if size := self.connection.context_size:
+            tokens = max(tokens_in(prompt.system + self.message) for prompt in self.version.prompts)
+            if tokens > size:
+                cause = _("It has about %(tokens)d tokens, and the connection's context size is %(size)d.")
+                return cause % {"tokens": tokens, "size": size}
+        return ""
+
+    @cached_property
+    def requests(self) -> list[Request]:
+        if self.connection is None or self.is_barred or self.why_too_long:
+            return []
+        return [self._request(prompt, self.message) for prompt in self.version.prompts]
+
+    def control_for(self, request: Request) -> Request:
+        """The same request with nothing of the case in it."""
+        answers = dict.fromkeys(self.version.questions.answer_fields, CONTROL_ANSWER)
+        return self._request(request.prompt, case_message(self._ballot().shown_content(answers)))
+
+    def padded(self, request: Request) -> Request:
+        return self._request(request.prompt, request.message + PADDING)
+
+    def next_request(self) -> Request | None:
+        """None once there is a verdict to give. After one useless reply, the rest would be wasted."""
+        for request in self.requests:
+            if request.key not in self.exchanges:
+                return request
+            if self._read(request, self.exchanges[request.key]) is None:
+                break
+        return None
+
+    def is_decisive(self, request: Request, exchange: Exchange) -> bool:
+        reading = self._read(request, exchange)
+        return reading is not None and UNCERTAIN not in reading.answers.values()
+
+    def verdict(self) -> Verdict:
+        verdict = self.unanswered()
+        if self.is_barred:
+            return verdict
+        if self.connection is None:
+            # Between two answers that pass, checks have no preference.
+            verdict.stated = bool(self.failed_checks) or not self.version.questions.is_pairwise
+        elif self.why_too_long:
+            verdict.fault, verdict.explanation = Fault.TOO_LONG, self.why_too_long
+        quotable = Quotable(self.shown, self.message)
+        for request in self.requests:
+            exchange = self.exchanges[request.key]
+            reading, ballot = self._read(request, exchange), self._ballot(request.prompt.asked)
+            if reading is None:
+                verdict.fault, verdict.answers, verdict.evidence = exchange.fault or Fault.INVALID, {}, {}
+                if exchange.looks_cut:
+                    verdict.fault = Fault.TOO_LONG
+                    verdict.explanation = _("The server dropped part of the prompt to fit its context.")
+                break
+            verdict.answers |= ballot.stored_answers(reading.answers)
+            for shown, item in reading.evidence.items():
+                name = ballot.stored_name(shown)
+                places = quotable.find(item["quote"], first=name.partition(".")[0])
+                verdict.evidence[name] = item | {"places": places or [], "invented": places is None}
+        return verdict
+
+    def unanswered(self, fault: str = "", explanation: str = "") -> Verdict:
+        """A verdict with what is known apart from the answers."""
+        call, version = self.call, self.version
+        used = [self.exchanges[request.key] for request in self.requests if request.key in self.exchanges]
+        return Verdict(
+            project_id=version.project_id,
+            version=version,
+            case_id=call.case_id,
+            call=call,
+            order=call.order,
+            repeat=call.repeat,
+            probe=call.probe,
+            mapping_hash=call.order
+            and mapping_hash(version.salt, call.case.external_id, self.content, call.order),
+            failed_checks=self.failed_checks,
+            fault=fault,
+            explanation=explanation,
+            exchange_ids=[exchange.pk for exchange in used],
+            model=", ".join(sorted({exchange.model for exchange in used} - {""})),
+            looks_cut=any(exchange.looks_cut for exchange in used),
+            **{name: _total(used, name) for name in ("input_tokens", "output_tokens", "cost", "seconds")},
+        )
+
+    def _request(self, prompt: Prompt, message: str) -> Request:
+        assert self.connection
+        provider, url, call = self.connection.provider, self.connection.base_url, self.call
+        body = PROVIDERS[provider].build_body(self.version.definition, prompt, message, url)
+        # The order counts even where both answers, and so both requests, are the same.
+        key = digest([self.version.project_id, provider, url, body, prompt.schema, call.order, call.repeat])
+        return Request(prompt, message, body, key)
+
+    def _ballot(self, asked: Sequence[str] | None = None) -> Ballot:
+        order = self.call.order
+        return Ballot(self.version.questions, asked, order == Order.CANDIDATE_FIRST if order else None)
+
+    def _read(self, request: Request, exchange: Exchange) -> Reading | None:
+        if exchange.fault or exchange.looks_cut:
+            return None
+        return read_reply(exchange.text, self._ballot(request.prompt.asked).questions)
+
+
+def run_checks(version: JudgeVersion, content: Mapping[str, Any]) -> list[dict[str, Any]]:
+    checks = version.definition.checks
+    return [
+        asdict(failure)
+        | {"field": field, "places": Quotable({field: content[field]}).find(failure.quote) or []}
+        for field in (version.questions.answer_fields if checks.names else ())
+        for failure in checks.run(content[field])
+    ]
+
+
+def fill_from_cache(askings: Sequence[Asking], *, retrying: bool, after_verdict: int) -> None:
+    """Gives each request its latest reply. A retry passes over those that decided nothing before it."""
+    keys = {request.key for asking in askings for request in asking.requests}
+    exchanges = Exchange.objects.defer("request", "reply").order_by("pk")
+    if after_verdict:
+        exchanges = exchanges.filter(call__run__last_verdict__gte=after_verdict)
+    stored = {
+        exchange.key: exchange for batch in batches(keys) for exchange in exchanges.filter(key__in=batch)
+    }
+    for asking in askings:
+        for request in asking.requests:
+            if (exchange := stored.get(request.key)) and (
+                not retrying or exchange.call_id == asking.call.pk or asking.is_decisive(request, exchange)
+            ):
+                asking.exchanges[request.key] = exchange
+
+
+def _total(exchanges: Iterable[Exchange], name: str) -> Any:
+    values = [getattr(exchange, name) for exchange in exchanges]
+    return sum(values) if values and None not in values else None

@@ -1,0 +1,132 @@
+"""The endpoints that judges may call, with their limits and prices. For the operator alone."""
+
+import math
+import os
+import re
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import is_storable, listed, quoted
+from judging.llm.providers import PROVIDERS
+from judging.models import Connection, Exchange, Run
+from judging.models.connections import MAX_CONCURRENCY
+
+MAX_RATE = 2_000_000_000
+LONGEST_WORD = 20
+
+
+@transaction.atomic
+def save_connection(
+    *, name: str, provider: str, base_url: str | None = None, key_env: str | None = None
+) -> Connection:
+    """Saving a name again replaces these settings and stops its runs. Its limits and prices stay."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise Refused(_("A connection's name is up to 64 letters, digits and . - _"))
+    if (api := PROVIDERS.get(provider := provider.strip().lower())) is None:
+        raise Refused(_("The provider must be one of: %s.") % listed(PROVIDERS))
+    base_url = (base_url or api.URL).strip().rstrip("/")
+    # People paste the whole address, or part of the route, to which the SDK would add the route again.
+    for route in api.ROUTES:
+        base_url = base_url.removesuffix(route)
+    if not _is_plain_url(base_url):
+        raise Refused(
+            _("The base URL must look like http://localhost:8080/v1, with no password or query in it.")
+        )
+    if key_env is None:
+        key_env = api.KEY_ENV if base_url == api.URL else ""
+    if key_env and not _is_variable_name(key_env):
+        raise Refused(_("Give the name of the environment variable that holds the key, not the key itself."))
+    settings = {"provider": provider, "base_url": base_url, "key_env": key_env}
+    if old := Connection.objects.select_for_update(no_key=True).filter(name=name).exclude(**settings).first():
+        _prepare_change(old, provider, base_url)
+    return Connection.objects.update_or_create(
+        name=name, defaults=settings | {"paused_until": timezone.now()}
+    )[0]
+
+
+@transaction.atomic
+def set_limits(
+    *,
+    name: str,
+    concurrency: int | None = None,
+    requests_per_minute: int | None = None,
+    tokens_per_minute: int | None = None,
+    context_size: int | None = None,
+) -> Connection:
+    """None leaves a limit as it is, and 0 lifts a rate or the context size. Runs under way follow at once."""
+    connection = _hold(name)
+    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+    connection.concurrency = concurrency or connection.concurrency
+    for field, rate in (
+        ("requests_per_minute", requests_per_minute),
+        ("tokens_per_minute", tokens_per_minute),
+    ):
+        if rate is not None:
+            if not 0 <= rate <= MAX_RATE:
+                raise Refused(_("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE)
+            setattr(connection, field, rate or None)
+            connection.next_call_at = timezone.now()
+    if context_size is not None:
+        if not 0 <= context_size <= MAX_RATE:
+            raise Refused(_("A context size is a whole number of tokens, or 0 if it is not known."))
+        connection.context_size = context_size or None
+    connection.save()
+    return connection
+
+
+@transaction.atomic
+def set_price(*, name: str, model: str, input_price: float, output_price: float) -> Connection:
+    """For a million tokens. What was spent before keeps the price of its day."""
+    connection = _hold(name)
+    if not all(0 <= price < math.inf for price in (input_price, output_price)):
+        raise Refused(_("A price is a number from 0 up."))
+    if not (model.strip() and is_storable(model)):
+        raise Refused(_("Name the model as the judge file does."))
+    connection.prices[model.strip()] = {"input": input_price, "output": output_price}
+    connection.save()
+    return connection
+
+
+def _hold(name: str) -> Connection:
+    if connection := Connection.objects.select_for_update(no_key=True).filter(name=name).first():
+        return connection
+    raise Refused(_("There is no connection %s. `jurat connection list` shows them.") % quoted(name))
+
+
+def _prepare_change(connection: Connection, provider: str, base_url: str) -> None:
+    is_elsewhere = (provider, base_url) != (connection.provider, connection.base_url)
+    if is_elsewhere and Exchange.objects.filter(call__run__connection=connection).exists():
+        # Otherwise one judge version would hold the verdicts of two servers.
+        raise Refused(
+            _(
+                "Judges have verdicts from %(name)s at %(url)s, so its provider and URL cannot change. "
+                "Add the new URL under another name, and put that name in the judge file."
+            )
+            % {"name": connection.name, "url": connection.base_url}
+        )
+    # Their workers may lack the new key, and would wait for ever.
+    connection.runs.filter(state=Run.State.RUNNING).update(
+        state=Run.State.STOPPED, message=_("The operator changed the connection.")
+    )
+
+
+def _is_variable_name(name: str) -> bool:
+    """Many keys are valid names too. A name that is long is made of words, in one letter case."""
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
+        return False
+    is_words = (name.isupper() or name.islower()) and max(map(len, name.split("_"))) <= LONGEST_WORD
+    return is_words or len(name) <= LONGEST_WORD or name in os.environ
+
+
+def _is_plain_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        reachable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return reachable and url.isprintable() and len(url) <= 500 and not re.search(r"[@?# ]", url)

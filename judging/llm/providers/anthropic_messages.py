@@ -1,0 +1,63 @@
+"""Anthropic's Messages API."""
+
+import json
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import Prompt
+from judging.llm.providers.base import Body, Reply, client_options, count_tokens, text_of
+from judging.models import Fault
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic
+
+URL = "https://api.anthropic.com"
+KEY_ENV = "ANTHROPIC_API_KEY"
+ROUTES: tuple[str, ...] = ("/v1/messages", "/v1")
+SDK = "anthropic"
+
+# For any other reason to stop, the model had more to say.
+_FAULTS = {"end_turn": "", "refusal": Fault.REFUSED, "schema_enforcement_failed": Fault.INVALID}
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str) -> Body:
+    if "max_tokens" not in definition.parameters:
+        raise Refused(_("Anthropic needs `max_tokens` under `parameters` in the judge file."))
+    reply_format = {"format": {"type": "json_schema", "schema": json.loads(prompt.schema)}}
+    return {
+        "model": definition.model,
+        "system": prompt.system,
+        "messages": [{"role": "user", "content": message}],
+        **definition.parameters,
+        "output_config": definition.parameters.get("output_config", {}) | reply_format,
+    }
+
+
+def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
+    messages = _client(base_url, key).messages.with_streaming_response
+    # As the extra body it goes out with nothing added or checked, and takes the place of the arguments.
+    return messages.create(model=body["model"], max_tokens=1, messages=[], extra_body=body)
+
+
+def read_reply(body: Any) -> Reply:
+    return Reply(
+        text=text_of(body["content"]),
+        fault=_FAULTS.get(body["stop_reason"], Fault.TRUNCATED),
+        model=str(body.get("model") or ""),
+        input_tokens=count_tokens(body.get("usage"), *_INPUT_TOKENS),
+        output_tokens=count_tokens(body.get("usage"), "output_tokens"),
+    )
+
+
+@lru_cache(maxsize=16)
+def _client(base_url: str, key: str) -> "Anthropic":
+    import anthropic
+
+    headers = {"X-Api-Key": key} if key else {}
+    return anthropic.Anthropic(**client_options(anthropic, base_url, headers))

@@ -1,0 +1,179 @@
+"""Claiming a run's next calls, within its limits and those of its connection."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.clock import holds
+from judging.llm import costs
+from judging.llm.call_requests import Asking, Request, fill_from_cache
+from judging.models import Call, Connection, Exchange, Run
+from judging.models.connections import LONGEST_GAP
+from judging.runs.store_replies import (
+    MAX_PAUSE,
+    Claim,
+    answered_meanwhile,
+    finish_if_done,
+    halt,
+    hold_run,
+    store_verdicts,
+)
+from labeling.models import Case
+from labeling.visibility import is_split
+
+# Short, so that a killed worker's calls are soon taken up. A living worker keeps renewing it.
+LEASE = timedelta(seconds=15)
+# A worker wakes a little late. Without this, each delay would be lost to the rate limit for good.
+LATENESS = timedelta(milliseconds=50)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`settled` counts the calls that needed no request, thanks to the cache or a check."""
+
+    run: Run
+    claims: list[Claim] = field(default_factory=list)
+    settled: int = 0
+
+
+@dataclass(frozen=True)
+class Share:
+    """This worker's place among those on a run. Each has its own calls to look at first, and its own lanes.
+
+    Otherwise all would prepare the same calls, and the first to come would keep every lane.
+    """
+
+    place: int = 0
+    workers: int = 1
+
+    def of(self, lanes: int) -> int:
+        return math.ceil(lanes / self.workers)
+
+
+ALONE = Share()
+
+
+def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
+    """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken."""
+    askings = [Asking(run.version, run.connection, call) for call in _next_calls(run, wanted, share)]
+    fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY, after_verdict=run.after_verdict)
+    requests = {asking: asking.next_request() for asking in askings}
+    verdicts = {asking: asking.verdict() for asking in askings if requests[asking] is None}
+    has_worked = run.answered or Exchange.objects.filter(call__run__version__in=run.version.siblings).exists()
+
+    with transaction.atomic():
+        run = hold_run(run)
+        if not run.is_running:
+            return Turn(run)
+        untouched = _untouched(run, [asking.call for asking in askings])
+        needless = answered_meanwhile(run, [one.call for one in askings if one.call.pk in untouched])
+        if needless:
+            Call.objects.filter(pk__in=needless).update(state=Call.State.DONE)
+            untouched -= needless
+        ready = [verdict for asking, verdict in verdicts.items() if asking.call.pk in untouched]
+        store_verdicts(run, ready)
+        unsent = [
+            Claim(asking, request, run.pauses, run.answered, has_worked)
+            for asking, request in requests.items()
+            if request and asking.call.pk in untouched
+        ]
+        claims = _lease(run, run.connection, unsent) if run.connection and unsent else []
+    if not claims:
+        run = finish_if_done(run)
+    return Turn(run, claims, len(ready) + len(needless))
+
+
+@transaction.atomic
+def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True) -> None:
+    """Renews this worker's leases, and takes back those that have run out, of any run on the connection."""
+    hold_run(run)
+    for count in {claim.call.claims for claim in mine}:
+        held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
+        held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
+    if take_back:
+        ended = _under_way(run).exclude(holds("due_at", LEASE))
+        ended.update(state=Call.State.WAITING, due_at=run.created_at)
+
+
+def _next_calls(run: Run, wanted: int, share: Share) -> Sequence[Call]:
+    due = _due_calls(run)
+    if share.workers > 1 and run.lanes > 1:
+        own = due.alias(place=F("pk") % share.workers).filter(place=share.place)
+        if calls := list(own[:wanted]):
+            return calls
+    return list(due[:wanted])
+
+
+def _due_calls(run: Run) -> QuerySet[Call]:
+    waiting = run.calls.filter(state=Call.State.WAITING).select_related("case")
+    # Until the endpoint answers, one call uses up its attempts before another is tried.
+    if not run.answered and (retried := waiting.filter(failures__gt=0).order_by("-failures", "pk").first()):
+        waiting = waiting.filter(pk=retried.pk)
+    # Only a call that has failed waits on its own. Any other waits with its whole connection.
+    return waiting.exclude(holds("due_at", MAX_PAUSE), failures__gt=0).order_by("due_at", "pk")
+
+
+def _under_way(run: Run) -> QuerySet[Call]:
+    return Call.objects.filter(state=Call.State.CLAIMED, run__connection=run.connection_id)
+
+
+def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
+    """Those that nobody has claimed since they were read, and that a new split has not taken out."""
+    if not calls:
+        return set()
+    waiting = run.calls.filter(state=Call.State.WAITING)
+    found = Call.objects.filter(pk__in=[call.pk for call in calls])
+    rows = list(found.values_list("pk", "claims", "state", "case__split"))
+    dev = [row for row in rows if row[3] == Case.Split.DEV]
+    if dev != rows and run.is_for_tuning and is_split(run.version.project):
+        waiting.exclude(case__split=Case.Split.DEV).update(state=Call.State.DROPPED)
+        rows = dev
+    as_read = {(call.pk, call.claims, Call.State.WAITING) for call in calls}
+    return {row[0] for row in rows if row[:3] in as_read}
+
+
+def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Claim]:
+    now, own = timezone.now(), Q(run=run)
+    busy = _under_way(run).aggregate(
+        all=Count("pk"), own=Count("pk", filter=own), reserved=Sum("reserved", filter=own, default=0)
+    )
+    lanes = min(run.lanes - busy["own"], connection.concurrency - busy["all"])
+    claims: list[Claim] = []
+    for claim in unsent[: max(lanes, 0)]:
+        if connection.wait_left:
+            break
+        # Also without a cap, because one may be set while the call is under way.
+        claim.call.reserved = costs.most_cost(connection, run, claim.request)
+        busy["reserved"] += claim.call.reserved
+        if run.spending_cap is not None and run.spent + busy["reserved"] > run.spending_cap:
+            if not (claims or busy["own"]):
+                cause = _("The next call could pass the spending cap of %s.")
+                halt(run, cause % costs.money(run.spending_cap))
+            break
+        if claim.call.reserved:
+            claim.call.save(update_fields=["reserved"])
+        if gap := _gap_after(connection, run, claim.request):
+            earliest = max(min(connection.next_call_at, timezone.now()), now - LATENESS)
+            connection.next_call_at = earliest + gap
+            connection.save(update_fields=["next_call_at"])
+        claim.call.claims += 1
+        claims.append(claim)
+    Call.objects.filter(pk__in=[claim.call.pk for claim in claims]).update(
+        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=now + LEASE
+    )
+    return claims
+
+
+def _gap_after(connection: Connection, run: Run, request: Request) -> timedelta:
+    """Calls are spread evenly, because providers enforce a minute's limit over shorter spans too."""
+    minutes = [1 / connection.requests_per_minute] if connection.requests_per_minute else []
+    if connection.tokens_per_minute:
+        output = run.version.definition.token_cap or costs.output_tokens(run.version, request)
+        minutes.append((costs.input_tokens(request) + output) / connection.tokens_per_minute)
+    return min(timedelta(minutes=max(minutes, default=0)), LONGEST_GAP)

@@ -1,0 +1,141 @@
+"""Drawing the split with an eye on what judges have met, by hand or before a run."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from common.text import fold
+from judging.llm.costs import Estimate
+from judging.models import Run, Verdict
+from judging.runs.lifecycle import estimate_plan, start_run
+from judging.runs.plans import Plan
+from judging.verdicts.showings import seen_before_split
+from labeling.models import Case, Participant, Project
+from labeling.splits.locks import Draw, TooFewGroups, draw_cases, quoted_cases, split_cases, store_split
+
+FIRST_DRAW = Draw(test=0.5, seed=1)
+# The others ask about a few cases, or again about those that have a verdict.
+SPLITS_FIRST = (Run.Purpose.DEV, Run.Purpose.PROBE, Run.Purpose.ITEM)
+
+
+@dataclass(frozen=True)
+class Placed:
+    """How many cases a split gave to each part."""
+
+    dev: int = 0
+    test: int = 0
+    reserve: int = 0
+
+    @classmethod
+    def count(cls, splits: Mapping[int, str]) -> "Placed | None":
+        return cls(**Counter(splits.values())) if splits else None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`run` is None when there was nothing to ask, and `placed` when nothing was split."""
+
+    run: Run | None
+    placed: Placed | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    estimate: Estimate
+    placed: Placed | None
+
+
+@transaction.atomic
+def draw_split(
+    *,
+    project: Project,
+    test: float,
+    seed: int,
+    reserve: float = 0,
+    by: Sequence[str] = (),
+    actor: Participant | None = None,
+) -> int:
+    """The split that an owner asks for. It says how many cases it placed."""
+    project.hold()
+    tried = Verdict.objects.filter(project=project, before_split=True, call__run__purpose=Run.Purpose.TRIAL)
+    return split_cases(
+        project=project,
+        test=test,
+        seed=seed,
+        reserve=reserve,
+        by=by,
+        dev_only={*tried.values_list("case", flat=True), *_quoted_by_judges(project)},
+        seen=_seen(project),
+        actor=actor,
+    )
+
+
+@transaction.atomic
+def split_unsplit_cases(*, project: Project, actor: Participant | None = None) -> Placed | None:
+    """What comes before anything that would show verdicts on them. None if no split can be drawn."""
+    project.hold()
+    draw, splits = _usual_split(project)
+    if splits:
+        store_split(project, draw, splits, actor=actor, unasked=True)
+    return Placed.count(splits)
+
+
+def coming_split(project: Project) -> Placed | None:
+    """What `split_unsplit_cases` would do."""
+    return Placed.count(_usual_split(project)[1])
+
+
+@transaction.atomic
+def launch_run(
+    plan: Plan,
+    *,
+    all_cases: bool = False,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
+) -> Launch:
+    """Splits the cases that have no split, unless `all_cases`, and starts. A refusal undoes the split."""
+    placed = None
+    if plan.purpose in SPLITS_FIRST and not all_cases:
+        placed = split_unsplit_cases(project=plan.version.project, actor=actor)
+    return Launch(start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor), placed)
+
+
+def forecast_run(plan: Plan, *, all_cases: bool = False) -> Forecast:
+    """What `launch_run` would do. It stores nothing."""
+    splits: Mapping[int, str] = {}
+    if plan.purpose in SPLITS_FIRST and not all_cases:
+        splits = _usual_split(plan.version.project)[1]
+    if splits:
+        plan = replace(plan, held_back={pk for pk, split in splits.items() if split != Case.Split.DEV})
+    return Forecast(estimate_plan(plan), Placed.count(splits))
+
+
+def _usual_split(project: Project) -> tuple[Draw, dict[int, str]]:
+    """Like the project's last one. Its seed is fixed, so that an estimate is of the very cases to be run."""
+    draw, unsplit = FIRST_DRAW, project.cases.filter(split="")
+    if not unsplit.exists():
+        return draw, {}
+    if last := project.splits.order_by("pk").last():
+        fields = {fold(name) for metadata in unsplit.values_list("metadata", flat=True) for name in metadata}
+        by = [name for name in last.balanced_by if fold(name) in fields]
+        draw = Draw(test=last.test_share, seed=last.seed, reserve=last.reserve_share, by=by)
+    try:
+        return draw, draw_cases(project, draw, dev_only=_seen(project) | _quoted_by_judges(project))
+    except TooFewGroups:
+        # No fresh test split can be had from these cases, so none is lost.
+        return draw, {}
+
+
+def _seen(project: Project) -> set[int]:
+    return set(seen_before_split(project).filter(split="").values_list("pk", flat=True))
+
+
+def _quoted_by_judges(project: Project) -> set[int]:
+    """In test, such a case would bar that judge from every exam."""
+    texts: set[str] = set()
+    for version in project.judgeversions.all():
+        texts |= {version.definition.instructions, *(prompt.system for prompt in version.prompts)}
+    return quoted_cases(project, "\n".join(texts))

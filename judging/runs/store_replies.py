@@ -1,0 +1,201 @@
+"""Storing what came of calls: each reply as it came, each verdict once, and each failure for what it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from judging.llm.call_requests import Asking, Request
+from judging.llm.providers.base import CallFailed, Trouble
+from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
+from labeling.visibility import is_split
+
+FIRST_BACKOFF = timedelta(seconds=1)
+MAX_PAUSE = timedelta(minutes=10)
+ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
+# A case is seldom to blame for these, so every worker waits, and if they last the run stops.
+OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
+OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
+# When so many cases fail with no answer between them, it is the endpoint, whatever its status says.
+FAILING_TOGETHER = 10
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to send one request of a call. `pauses` and `answered` are the run's when it was claimed.
+
+    `has_worked` says that the judge has had a reply, in this run or an earlier one.
+    """
+
+    asking: Asking
+    request: Request
+    pauses: int = 0
+    answered: bool = True
+    has_worked: bool = True
+
+    @property
+    def call(self) -> Call:
+        return self.asking.call
+
+    def needs_control(self, trouble: Trouble) -> bool:
+        """Whether this failure would stop the run, though the case alone may be to blame."""
+        if trouble in (Trouble.RATE_LIMIT, Trouble.SETTINGS, *OF_THE_CASE):
+            return False
+        if trouble == Trouble.FORBIDDEN or (trouble == Trouble.BAD_REQUEST and not self.answered):
+            return self.has_worked
+        if trouble == Trouble.PASSING and not self.answered and self.call.failures + 1 >= ATTEMPTS[trouble]:
+            return True
+        return self.pauses + 1 >= ATTEMPTS[Trouble.UNAVAILABLE]
+
+
+class CaseFails(CallFailed):
+    """The endpoint has answered the same request without the case."""
+
+    def __init__(self, failure: CallFailed, control: Exchange) -> None:
+        super().__init__(failure.trouble, str(failure))
+        self.control = control
+
+
+Outcome = tuple[Claim, Exchange | CallFailed]
+
+
+def hold_run(run: Run) -> Run:
+    """Reads it afresh, and keeps out every other worker on its connection until the transaction ends."""
+    connections = Connection.objects.select_for_update(no_key=True)
+    connection = connections.get(pk=run.connection_id) if run.connection_id else None
+    fresh = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
+    fresh.version, fresh.connection = run.version, connection
+    return fresh
+
+
+def replies_in(outcomes: Sequence[Outcome]) -> list[Exchange]:
+    replies = (came.control if isinstance(came, CaseFails) else came for _claim, came in outcomes)
+    return [reply for reply in replies if isinstance(reply, Exchange)]
+
+
+@transaction.atomic
+def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
+    run = hold_run(run)
+    # A reply is kept and paid for even if its call has since gone to another worker.
+    exchanges = Exchange.objects.bulk_create(replies_in(outcomes))
+    if exchanges:
+        run.answered, run.pauses, run.failing = True, 0, 0
+        run.spent += sum(exchange.cost or 0 for exchange in exchanges)
+        run.longest_reply = max(run.longest_reply, *(one.output_tokens or 0 for one in exchanges))
+
+    calls = Call.objects.filter(pk__in=[claim.call.pk for claim, _came in outcomes])
+    # A lease that merely ran out does not waste a reply.
+    mine = set(calls.filter(state__in=[Call.State.CLAIMED, Call.State.WAITING]).values_list("pk", "claims"))
+    verdicts = []
+    for claim, came in outcomes:
+        if (claim.call.pk, claim.call.claims) not in mine:
+            continue
+        if isinstance(came, CallFailed):
+            verdicts += _after_failure(run, claim, came)
+            continue
+        claim.asking.exchanges[came.key] = came
+        if claim.asking.next_request():
+            _put_back(claim.call, failures=0, due_at=run.created_at)
+        else:
+            verdicts.append(claim.asking.verdict())
+    store_verdicts(run, verdicts)
+    run.save(update_fields=["answered", "pauses", "failing", "spent", "longest_reply"])
+    return run
+
+
+def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
+    """The run must be held. A call left over from a stopped run may have got there first."""
+    if not verdicts:
+        return
+    Call.objects.filter(pk__in=[verdict.call_id for verdict in verdicts]).update(state=Call.State.DONE)
+    taken = answered_meanwhile(run, [verdict.call for verdict in verdicts if verdict.call])
+    before_split = not is_split(run.version.project)
+    for verdict in verdicts:
+        verdict.before_split = before_split
+    Verdict.objects.bulk_create(verdict for verdict in verdicts if verdict.call_id not in taken)
+
+
+def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
+    """Those that another run, or an import, has given a verdict since this run was planned."""
+    newer = {"case__in": [call.case_id for call in calls], "pk__gt": run.last_verdict}
+    # Usually there is none. Calls wait while this is asked, and the full query is slow to build.
+    if not (calls and Verdict._base_manager.filter(**newer).exists()):
+        return set()
+    slots = Verdict.objects.filter(version__in=run.version.siblings, **newer).exclude(fault=Fault.ERROR)
+    taken = set(slots.values_list("case", "order", "repeat", "probe"))
+    return {call.pk for call in calls if (call.case_id, call.order, call.repeat, call.probe) in taken}
+
+
+def finish_if_done(run: Run) -> Run:
+    """What the run was for is concluded first, outside any transaction.
+
+    So whoever sees a finished run finds its result, and after a crash the next worker concludes it.
+    """
+    calls_left = run.calls.filter(state__in=[Call.State.WAITING, Call.State.CLAIMED])
+    if not run.is_running or calls_left.exists():
+        return run
+    if conclusion := settings.JURAT_RUN_CONCLUSIONS.get(run.purpose):
+        import_string(conclusion)(run)
+    with transaction.atomic():
+        run = hold_run(run)
+        if run.is_running and not calls_left.exists():
+            run.state = Run.State.FINISHED
+            run.save(update_fields=["state"])
+    return run
+
+
+def halt(run: Run, message: str) -> None:
+    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(
+        state=Run.State.STOPPED, message=message
+    ):
+        run.state, run.message = Run.State.STOPPED, message
+
+
+def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]:
+    """An unscored verdict, unless the call is to be made again or the whole run must stop."""
+    call, trouble = claim.call, failure.trouble
+    if trouble in OF_THE_CASE:
+        return [claim.asking.unanswered(OF_THE_CASE[trouble], str(failure))]
+    if isinstance(failure, CaseFails):
+        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
+    may_be_the_case = trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)
+    if may_be_the_case and not call.failures:
+        run.failing += 1
+    is_widespread = may_be_the_case and run.failing >= FAILING_TOGETHER
+
+    if trouble in OF_THE_ENDPOINT or is_widespread:
+        # Calls that fail side by side are one attempt, so the count is that of the claim.
+        if claim.pauses + 1 < ATTEMPTS[Trouble.UNAVAILABLE if is_widespread else trouble]:
+            run.pauses, until = max(run.pauses, claim.pauses + 1), _retry_at(failure, claim.pauses)
+            _pause_connection(run, until)
+            _put_back(call, due_at=until if is_widespread else run.created_at)
+            return []
+    elif call.failures + 1 < ATTEMPTS.get(trouble, 1):
+        _put_back(call, failures=call.failures + 1, due_at=_retry_at(failure, call.failures))
+        return []
+    elif may_be_the_case and run.answered:
+        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
+    # It goes last, so that a case which stops a run cannot stop it again at its first call.
+    _put_back(call, failures=0, due_at=timezone.now())
+    halt(run, str(failure))
+    return []
+
+
+def _pause_connection(run: Run, until: datetime) -> None:
+    connection, length = run.connection, until - timezone.now()
+    if connection and length > connection.pause_left:
+        connection.paused_until, connection.pause_length = until, length
+        connection.save(update_fields=["paused_until", "pause_length"])
+
+
+def _retry_at(failure: CallFailed, earlier_attempts: int) -> datetime:
+    seconds = failure.retry_after or (FIRST_BACKOFF * 2**earlier_attempts).total_seconds()
+    return timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
+
+
+def _put_back(call: Call, **changes: object) -> None:
+    Call.objects.filter(pk=call.pk).update(state=Call.State.WAITING, **changes)

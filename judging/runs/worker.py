@@ -1,0 +1,211 @@
+"""Working through a run. One thread has the database, and stores and claims in batches; the others only wait
+for the endpoint. So a run takes one database connection, whatever its concurrency.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from django.db import InterfaceError, OperationalError, connections
+from django.utils.translation import gettext as _
+
+from common.background import leaving
+from judging.llm import costs
+from judging.llm.call_requests import Request
+from judging.llm.context_window import may_be_cut, tokens_in, was_cut
+from judging.llm.providers import ask
+from judging.llm.providers.base import CallFailed, Trouble
+from judging.models import Exchange, Run
+from judging.runs.claims import ALONE, LEASE, Share, claim_calls, tend_leases
+from judging.runs.heartbeats import own_name, workers_for
+from judging.runs.store_replies import CaseFails, Claim, Outcome, replies_in, store_outcomes
+
+logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 0.25
+TENDING_SECONDS = 2
+OUTAGE_SECONDS = 1
+# So many calls are looked at in one turn while they prove to need no request.
+BATCH_SIZE = 100
+# Under a rate limit, few can start at once.
+PACED_SIZE = 4
+
+
+def work_through(run: Run) -> None:
+    """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
+    shift = _Shift(run)
+    while shift.goes_on:
+        try:
+            shift.take_turn()
+        except (OperationalError, InterfaceError):
+            if not shift.claims:
+                raise
+            # These calls are paid for, so their replies wait here until the database is back.
+            if not shift.was_cut_off:
+                logger.exception("Run %d waits for the database, and keeps its replies", run.pk)
+            shift.was_cut_off = True
+            # The other workers could not renew their leases either, and hold replies too.
+            shift.take_back_at = time.monotonic() + LEASE.total_seconds()
+            connections.close_all()
+            time.sleep(OUTAGE_SECONDS)
+
+
+class _Shift:
+    """One worker's time on one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.share = ALONE
+        self.claims: dict[int, Claim] = {}
+        self.arrivals: SimpleQueue[Outcome] = SimpleQueue()
+        self.unstored: list[Outcome] = []
+        self.was_cut_off = False
+        self.tend_at = self.take_back_at = 0.0
+        self.settled = 0
+
+    @property
+    def goes_on(self) -> bool:
+        return bool(self.claims) or (self.run.is_running and not leaving.is_set())
+
+    def take_turn(self) -> None:
+        if time.monotonic() >= self.tend_at:
+            tend_leases(self.run, list(self.claims.values()), take_back=time.monotonic() >= self.take_back_at)
+            self.share = _share_of(self.run)
+            self.tend_at = time.monotonic() + TENDING_SECONDS
+        if self.was_cut_off:
+            self._recover()
+        started = [] if leaving.is_set() else self._start_calls()
+        is_pressed = (self.settled and not leaving.is_set()) or self.unstored or not self.goes_on
+        self.unstored += _collect(self.arrivals, 0 if is_pressed else _patience(self.run, started))
+        if self.unstored:
+            self.run = store_outcomes(self.run, self.unstored)
+            self._forget_stored()
+
+    def _start_calls(self) -> list[Claim]:
+        wanted = BATCH_SIZE if self.settled else _room(self.run, self.share, len(self.claims))
+        turn = claim_calls(self.run, wanted=wanted, share=self.share)
+        self.run, self.settled = turn.run, turn.settled
+        for claim in turn.claims:
+            self.claims[id(claim)] = claim
+            threading.Thread(
+                target=lambda one: self.arrivals.put(send(one)), args=[claim], daemon=True
+            ).start()
+        return turn.claims
+
+    def _recover(self) -> None:
+        """The connection may have broken just before a commit, or just after. The replies tell which."""
+        replies = replies_in(self.unstored)
+        first = replies[0] if replies else None
+        if first and first.pk and Exchange.objects.filter(pk=first.pk, call=first.call_id).exists():
+            self._forget_stored()
+        for reply in replies:
+            reply.pk = None
+        self.was_cut_off = False
+
+    def _forget_stored(self) -> None:
+        for claim, _came in self.unstored:
+            del self.claims[id(claim)]
+        self.unstored = []
+
+
+def _share_of(run: Run) -> Share:
+    names = sorted({own_name(), *workers_for(run.connection_id)})
+    return Share(names.index(own_name()), len(names))
+
+
+def send(claim: Claim) -> Outcome:
+    """Makes the request, outside any transaction and without the database."""
+    try:
+        return claim, _exchange_or_blame(claim)
+    except CallFailed as failure:
+        return claim, failure
+    except Exception as error:
+        # Its message may hold the key or the case, so only its kind is told.
+        logger.error("Judge call %d raised %s", claim.call.pk, type(error).__name__)
+        return claim, CallFailed(Trouble.BAD_REQUEST, _("The call raised %s.") % type(error).__name__)
+
+
+def _exchange_or_blame(claim: Claim) -> Exchange:
+    """A case that a gateway always fails on looks like an outage. Only another request tells them apart."""
+    try:
+        return _checked_for_cut(claim, _exchange(claim, claim.request))
+    except CallFailed as failure:
+        if not claim.needs_control(failure.trouble):
+            raise
+        try:
+            control = _exchange(claim, claim.asking.control_for(claim.request))
+        except CallFailed:
+            raise failure from None
+        raise CaseFails(failure, control) from None
+
+
+def _checked_for_cut(claim: Claim, exchange: Exchange) -> Exchange:
+    """What the check costs is added to the reply that it checks."""
+    connection, counted = claim.asking.connection, exchange.input_tokens
+    assert connection
+    if not counted:
+        return exchange
+    if connection.context_size and counted + (exchange.output_tokens or 0) > connection.context_size:
+        # The server made room for its reply by dropping the start of the prompt.
+        exchange.looks_cut = True
+    elif may_be_cut(claim.request.text, counted, connection.context_size):
+        check = _exchange(claim, claim.asking.padded(claim.request))
+        exchange.looks_cut = was_cut(counted, check.input_tokens)
+        if exchange.cost is not None:
+            exchange.cost += check.cost or 0
+    return exchange
+
+
+def _exchange(claim: Claim, request: Request) -> Exchange:
+    version, connection = claim.asking.version, claim.asking.connection
+    assert connection
+    trip = ask(connection, request.body)
+    reply = trip.reply
+    # A server that counts no tokens must not get past a spending cap.
+    read = costs.input_tokens(request) if reply.input_tokens is None else reply.input_tokens
+    written = tokens_in(reply.text) if reply.output_tokens is None else reply.output_tokens
+    return Exchange(
+        project_id=version.project_id,
+        call=claim.call,
+        key=request.key,
+        request=trip.sent,
+        reply=trip.received,
+        text=reply.text,
+        fault=reply.fault,
+        model=reply.model,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        cost=connection.cost(version.definition.model, read, written),
+        seconds=trip.seconds,
+    )
+
+
+def _room(run: Run, share: Share, under_way: int) -> int:
+    """How many calls are worth preparing. `claim_calls` decides how many may start."""
+    if (connection := run.connection) is None:
+        return BATCH_SIZE
+    if connection.wait_left:
+        return 0
+    lanes = max(share.of(min(run.lanes, connection.concurrency)) - under_way, 0)
+    return min(lanes, PACED_SIZE) if connection.is_paced else lanes
+
+
+def _patience(run: Run, just_claimed: Sequence[Claim]) -> float:
+    """How long to wait for a reply before looking for more calls to make."""
+    if run.connection is None:
+        return IDLE_SECONDS
+    if wait := run.connection.wait_left.total_seconds():
+        return min(wait, IDLE_SECONDS)
+    return 0 if just_claimed and run.connection.is_paced else IDLE_SECONDS
+
+
+def _collect(arrivals: SimpleQueue[Outcome], seconds: float) -> list[Outcome]:
+    outcomes = []
+    with suppress(Empty):
+        outcomes.append(arrivals.get(timeout=seconds))
+        while True:
+            outcomes.append(arrivals.get_nowait())
+    return outcomes

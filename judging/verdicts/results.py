@@ -1,0 +1,173 @@
+"""What a version's stored verdicts amount to on each case. Swaps and repeats are never extra cases."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from django.db.models import QuerySet
+
+from judging.models import Fault, JudgeVersion, Verdict
+from judging.verdicts.pair_order import orders_for
+from labeling.models import Case
+from labeling.rubrics.definition import PREFERENCE, UNCERTAIN, Answers, Rubric
+
+MISSING = "missing"
+BLANK = "blank"
+
+
+@dataclass(frozen=True)
+class Result:
+    """`verdicts` is the first repeat: one verdict, or one for each order of a pair.
+
+    Of a pair judged in both orders, `accepted_in` has each order's own decision.
+    """
+
+    verdicts: Sequence[Verdict] = ()
+    accepted: bool | None = None
+    unscored_cause: str = ""
+    answers: Answers = field(default_factory=dict)
+    flipped: bool | None = None
+    accepted_in: Mapping[str, bool | None] = field(default_factory=dict)
+    repeats: Sequence[bool | None] = ()
+    was_retried: bool = False
+
+    @property
+    def score(self) -> float | None:
+        """Of a pair, the lower: both orders must reach the threshold."""
+        scores = [verdict.score for verdict in self.verdicts if verdict.score is not None]
+        return min(scores) if scores and len(scores) == len(self.verdicts) else None
+
+    @property
+    def is_barred(self) -> bool:
+        return any(verdict.is_barred for verdict in self.verdicts)
+
+    @property
+    def explanation(self) -> str:
+        if not self.verdicts:
+            return ""
+        verdict = self.verdicts[0]
+        reasons = [failure["message"] for failure in verdict.failed_checks]
+        reasons += [item["explanation"] for _name, item in sorted(verdict.evidence.items())]
+        return " ".join([*reasons, verdict.explanation]).strip()
+
+
+NO_RESULT = Result(unscored_cause=MISSING)
+
+
+def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
+    """Without those of probes, which judged altered cases."""
+    return Verdict.objects.filter(version__in=version.siblings, probe="")
+
+
+def probe_verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
+    return Verdict.objects.filter(version__in=version.siblings).exclude(probe="")
+
+
+def results_of(
+    version: JudgeVersion, cases: QuerySet[Case], *, after: int = 0, up_to: int | None = None
+) -> dict[int, Result]:
+    """For each case that has any verdict. With `up_to`, as they stood when that verdict was the newest."""
+    verdicts = verdicts_of(version).filter(case__in=cases, pk__gt=after)
+    if up_to is not None:
+        verdicts = verdicts.filter(pk__lte=up_to)
+    return _results_from(version, verdicts.order_by("pk"), _ids_for([version], cases))
+
+
+def results_of_each(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> Iterator[dict[int, Result]]:
+    """The same for every version of a project, in as many queries as for one."""
+    family_of = {version.pk: version.family for version in versions}
+    by_family = defaultdict(list)
+    for verdict in Verdict.objects.filter(version__in=versions, probe="", case__in=cases).order_by("pk"):
+        by_family[family_of[verdict.version_id]].append(verdict)
+    ids = _ids_for(versions, cases)
+    return (_results_from(version, by_family[version.family], ids) for version in versions)
+
+
+def _draws_orders(version: JudgeVersion) -> bool:
+    return bool(version.questions.is_pairwise and version.definition.connection)
+
+
+def _ids_for(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, str]:
+    return dict(cases.values_list("pk", "external_id")) if any(map(_draws_orders, versions)) else {}
+
+
+def _results_from(
+    version: JudgeVersion, verdicts: Iterable[Verdict], ids: dict[int, str]
+) -> dict[int, Result]:
+    by_case: dict[int, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        by_case[verdict.case_id].append(verdict)
+    ids = ids if _draws_orders(version) else {}
+    results = {}
+    for case_id, found in by_case.items():
+        # Verdicts from a file have the orders that they came with, whatever the judge file would draw.
+        is_drawn = case_id in ids and found[0].call_id is not None
+        results[case_id] = _over_repeats(
+            version, found, orders_for(version, ids[case_id]) if is_drawn else ()
+        )
+    return results
+
+
+def accepts(version: JudgeVersion, verdict: Verdict) -> bool | None:
+    """One verdict on its own. None is unscored."""
+    if verdict.is_barred:
+        return False
+    if verdict.fault:
+        return None
+    return version.definition.accepts(
+        version.questions, answers=verdict.answers, score=verdict.score, stated=verdict.stated
+    )
+
+
+def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collection[str] = ()) -> Result:
+    """The verdicts of one repeat. A pair that lacks one of `orders` is unscored."""
+    if any(verdict.is_barred for verdict in verdicts):
+        return Result(verdicts, accepted=False)
+    decisions = [accepts(version, verdict) for verdict in verdicts]
+    if None in decisions:
+        verdict = verdicts[decisions.index(None)]
+        cause = verdict.fault or (UNCERTAIN if UNCERTAIN in verdict.answers.values() else BLANK)
+        return Result(verdicts, unscored_cause=cause, answers=verdict.answers if len(verdicts) == 1 else {})
+    if len(verdicts) < max(len(orders), 1):
+        return Result(verdicts, unscored_cause=MISSING)
+    if len(verdicts) == 1:
+        return Result(verdicts, decisions[0], answers=verdicts[0].answers)
+    first, second = (verdict.answers for verdict in verdicts)
+    answers = _merge(version.questions, first, second)
+    changes_preference = PREFERENCE in answers and first[PREFERENCE] != second[PREFERENCE]
+    return Result(
+        verdicts,
+        all(decisions),
+        answers=answers,
+        flipped=changes_preference or decisions[0] != decisions[1],
+        accepted_in={verdict.order: decision for verdict, decision in zip(verdicts, decisions, strict=True)},
+    )
+
+
+def _over_repeats(version: JudgeVersion, verdicts: Iterable[Verdict], orders: Collection[str]) -> Result:
+    latest: dict[int, dict[str, Verdict]] = defaultdict(dict)
+    retried = set()
+    for verdict in verdicts:
+        earlier = latest[verdict.repeat].get(verdict.order)
+        if earlier and earlier.fault != Fault.ERROR:
+            retried.add(verdict.repeat)
+        latest[verdict.repeat][verdict.order] = verdict
+    results = [
+        combine(version, [by_order[order] for order in sorted(by_order)], orders)
+        for _repeat, by_order in sorted(latest.items())
+    ]
+    if len(results) == 1 and not retried:
+        return results[0]
+    repeats = [result.accepted for result in results]
+    return replace(results[0], repeats=repeats, was_retried=min(latest) in retried)
+
+
+def _merge(questions: Rubric, first: Mapping[str, str], second: Mapping[str, str]) -> Answers:
+    """Where the orders disagree, the preference is a tie, and a criterion has the stricter answer."""
+    merged = {}
+    for name, criterion in questions.questions.items():
+        given = {first.get(name, ""), second.get(name, "")}
+        if given <= set(criterion.choices):
+            is_flip = name == PREFERENCE and len(given) > 1
+            merged[name] = "tie" if is_flip else max(given, key=criterion.strictness)
+    return merged

@@ -1,0 +1,49 @@
+"""Which cases had a verdict shown before they had a split. A judge may be tuned on those."""
+
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+
+from common.batches import batches
+from judging.models import JudgeVersion, Showing, Verdict
+from labeling.models import Case, Project
+
+
+def seen_before_split(project: Project) -> QuerySet[Case]:
+    return project.cases.filter(_was_seen(project))
+
+
+def count_seen_test_cases(project: Project) -> int:
+    return seen_before_split(project).filter(split=Case.Split.TEST).count()
+
+
+def cases_spent_by_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> QuerySet[Case]:
+    """Those of the cases that could still be a fresh test, until these versions' verdicts are shown."""
+    if not (versions := list(versions)):
+        return cases.none()
+    of_versions = Q()
+    for name, answers_digest, _is_trial in {version.family for version in versions}:
+        of_versions |= Q(version__name=name, version__answers_digest=answers_digest)
+    project = versions[0].project
+    judged = Verdict.objects.filter(of_versions, project=project).values("case")
+    return cases.exclude(split=Case.Split.DEV).filter(pk__in=judged).exclude(_was_seen(project))
+
+
+def record_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> None:
+    """Whatever shows verdicts outside an exam, singly or as totals, calls this before it reads them."""
+    if versions := list(versions):
+        record_shown_cases(
+            versions[0].project, cases_spent_by_showing(versions, cases).values_list("pk", flat=True)
+        )
+
+
+def record_shown_cases(project: Project, case_ids: Iterable[int]) -> None:
+    for batch in batches(list(case_ids)):
+        showings = [Showing(project=project, case_id=case_id) for case_id in batch]
+        Showing.objects.bulk_create(showings, ignore_conflicts=True)
+
+
+def _was_seen(project: Project) -> Q:
+    """Whoever runs a judge means to look, so a run's verdicts count from the moment they are stored."""
+    called = Verdict.objects.filter(project=project, before_split=True).values("case")
+    return Q(pk__in=called) | Q(pk__in=project.showings.values("case"))

@@ -1,0 +1,110 @@
+"""The calibration set: the cases that the caller may browse."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from common.files.sheets.layout import Layout
+from jurat.api.bodies import table_of
+from jurat.api.bulk import ColumnMap, table_operation, with_status
+from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.paging import Page, Paging, paged
+from labeling.cases.browsing import STATES, Search, find_cases, state_of
+from labeling.cases.metadata import SliceKey, slice_key
+from labeling.imports.importer import Imported
+from labeling.labels.doubts import DOUBTERS, doubt_label
+from labeling.models import Case
+from labeling.models.people import REPORT_READERS
+from labeling.visibility import browsable, may_take_votes
+from labeling.voting.sightings import record_sightings
+from transfer.imports.sheet import import_file
+
+
+class CaseFilters(Paging):
+    id = serializers.CharField(required=False, help_text="The case's own id")
+    state = serializers.ChoiceField(list(STATES), required=False)
+    split = serializers.ChoiceField(Case.Split.values, required=False)
+    q = serializers.CharField(required=False, help_text="Words in the id, text or metadata")
+    slice = serializers.CharField(required=False, help_text="FIELD=VALUE, of the metadata")
+
+    def validate_slice(self, typed: str) -> SliceKey:
+        name, equals, value = typed.partition("=")
+        if not equals:
+            raise serializers.ValidationError(_("Write it as FIELD=VALUE."))
+        return slice_key(name, value)
+
+
+class CaseSerializer(serializers.Serializer[Any]):
+    key = serializers.IntegerField(source="pk", help_text="Names the case in addresses")
+    id = serializers.CharField(source="external_id", help_text="As its file gave it")
+    content = serializers.DictField(help_text="input, context, reference, and the answer or answers")
+    metadata = serializers.DictField()
+    group = serializers.CharField()
+    split = serializers.CharField(help_text="dev, test or reserve, or empty")
+    state = serializers.ChoiceField(list(STATES))
+    label = serializers.DictField(child=serializers.CharField(), allow_null=True)  # type: ignore[assignment]
+    settled_by = serializers.CharField(help_text="unanimous, ruled or imported, or empty")
+
+
+class ReasonSerializer(serializers.Serializer[Any]):
+    reason = serializers.CharField()
+
+
+@operation("List the cases", roles=REPORT_READERS, query=CaseFilters, reply=paged(CaseSerializer))
+def list_cases(call: Call) -> Page[dict[str, Any]]:
+    """If you are also an expert, the cases that still take votes are left out."""
+    asked, cases = call.query, browsable(call.me).order_by("pk")
+    search = Search(
+        words=asked.get("q", ""),
+        state=asked.get("state", ""),
+        split=asked.get("split", ""),
+        part=asked.get("slice"),
+        case_id=asked.get("id", ""),
+    )
+    page = call.page(find_cases(call.me, search))
+    return page.showing(_shown(call, list(cases.filter(pk__in=page.results))))
+
+
+@operation("Read a case", roles=REPORT_READERS, reply=CaseSerializer)
+def read_case(call: Call, key: int) -> dict[str, Any]:
+    return _shown(call, [get_object_or_404(browsable(call.me), pk=key)])[0]
+
+
+@operation("Doubt a test label", roles=DOUBTERS, body=ReasonSerializer, reply={204: None})
+def doubt(call: Call, key: int) -> None:
+    """The case goes back to the experts for fresh votes, and then needs a new lock."""
+    doubt_label(case=get_object_or_404(call.project.cases, pk=key), actor=call.me, **call.sent)
+
+
+def _shown(call: Call, cases: list[Case]) -> list[dict[str, Any]]:
+    record_sightings(call.me, [case.pk for case in cases if not may_take_votes(case)])
+    rubric = call.project.rubric
+    return [
+        vars(case) | {"pk": case.pk, "state": state_of(rubric, case.status, case.label)} for case in cases
+    ]
+
+
+class SheetColumns(ColumnMap):
+    judge = serializers.CharField(default="", help_text="A name for the file's one judge")
+    threshold = serializers.CharField(default="", help_text="From which its score accepts")
+
+
+@table_operation("Import cases", query=SheetColumns)
+def import_cases(call: Call) -> tuple[Imported, int]:
+    """All rows are stored, or none. A row that is already there adds nothing.
+
+    Another tool's file brings its votes and verdicts. So does a sheet, with `map` for vote, label or verdict.
+    """
+    asked = call.query
+    layout = Layout.typed(asked["map"], asked["word"], judge=asked["judge"], threshold=asked["threshold"])
+    file = table_of(call.request, "cases")
+    return with_status(import_file(project=call.project, file=file, layout=layout, actor=call.me))
+
+
+urlpatterns = [
+    route(f"{PROJECT}/cases/", "cases", get=list_cases, post=import_cases),
+    route(f"{PROJECT}/cases/<int:key>/", "case", get=read_case),
+    route(f"{PROJECT}/cases/<int:key>/doubt/", "doubt", post=doubt),
+]

@@ -1,0 +1,79 @@
+"""The release policy, and the decisions made under it."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.paging import Page, Paging, paged
+from jurat.api.resources.evaluations import EVALUATION
+from labeling.models import Role
+from labeling.models.people import REPORT_READERS
+from releases.access import concluded_or_404
+from releases.decisions.policy import Policy, policy_of, set_policy
+from releases.decisions.record import decide
+from releases.models import ReleaseDecision
+
+
+def _share(meaning: str) -> serializers.FloatField:
+    return serializers.FloatField(default=None, allow_null=True, min_value=0, max_value=1, help_text=meaning)
+
+
+class PolicySerializer(serializers.Serializer[Any]):
+    critical_fails = serializers.IntegerField(
+        default=0, min_value=0, max_value=10**9, help_text="Confirmed ones, at most"
+    )
+    pass_rate = _share("The true one, at least")
+    escape_rate = _share("At most")
+    margin = _share("The fall against the baseline, at most")
+    flips = _share("At most")
+    retired = serializers.ListField(
+        child=serializers.CharField(),
+        default=list,
+        help_text="The ids of a baseline's cases that need no answer any more",
+    )
+
+
+class NewDecisionSerializer(serializers.Serializer[Any]):
+    choice = serializers.ChoiceField(ReleaseDecision.Choice.values)
+    reason = serializers.CharField(default="", allow_blank=True, help_text="Needed to go against the gates")
+    seen = serializers.CharField(help_text="From the evaluation as you read it")
+
+
+class DecisionSerializer(serializers.Serializer[Any]):
+    choice = serializers.ChoiceField(ReleaseDecision.Choice.values)
+    reason = serializers.CharField()
+    against_gates = serializers.BooleanField()
+    author = serializers.CharField(source="author.name")
+    created_at = serializers.DateTimeField()
+
+
+@operation("Read the release policy", roles=[Role.OWNER], reply=PolicySerializer)
+def read_policy(call: Call) -> Policy:
+    return policy_of(call.project)
+
+
+@operation("Set the release policy", roles=[Role.OWNER], body=PolicySerializer, reply=PolicySerializer)
+def change_policy(call: Call) -> Policy:
+    """A limit that is left out does not apply. Decisions already made keep the policy that they had."""
+    set_policy(project=call.project, policy=Policy.model_validate(call.sent), actor=call.me)
+    return policy_of(call.project)
+
+
+@operation("List the decisions", roles=REPORT_READERS, query=Paging, reply=paged(DecisionSerializer))
+def list_decisions(call: Call, number: int) -> Page[ReleaseDecision]:
+    """The latest first."""
+    decisions = concluded_or_404(call.me, number).decisions.select_related("author").defer("stored_report")
+    return call.page(decisions.order_by("-pk"))
+
+
+@operation("Ship or hold", roles=[Role.OWNER], body=NewDecisionSerializer, reply={201: DecisionSerializer})
+def make_decision(call: Call, number: int) -> ReleaseDecision:
+    """409 means that the gates have changed since you read them."""
+    return decide(evaluation=concluded_or_404(call.me, number), owner=call.me, **call.sent)
+
+
+urlpatterns = [
+    route(f"{PROJECT}/policy/", "policy", get=read_policy, put=change_policy),
+    route(f"{EVALUATION}/decisions/", "decisions", get=list_decisions, post=make_decision),
+]

@@ -1,0 +1,159 @@
+"""Posting a batch of answers, and reading what came of it."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from rest_framework import serializers
+
+from common.files.source_file import TextFile
+from judging.judges.versions import find_version
+from judging.runs.lifecycle import progress_of
+from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
+from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.paging import Page, paged
+from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
+from labeling.models import Role
+from labeling.models.people import REPORT_READERS
+from labeling.views.fields import uploaded_table
+from releases.access import evaluation_or_404
+from releases.decisions.record import state_of
+from releases.evaluations.lifecycle import (
+    Batch,
+    conclude_evaluations,
+    find_evaluation,
+    is_concluded,
+    start_evaluation,
+)
+from releases.evaluations.trend import Release, releases_of
+from releases.models import Evaluation
+from releases.report.build import evaluation_report
+from releases.review.audits import usual_audit_size
+
+EVALUATION = f"{PROJECT}/evaluations/<int:number>"
+
+
+class OptionsSerializer(serializers.Serializer[Any]):
+    judge = serializers.CharField(help_text=JUDGE_HELP)
+    name = serializers.CharField(default="", allow_blank=True)
+    baseline = serializers.IntegerField(
+        default=None, allow_null=True, help_text="An earlier evaluation's number"
+    )
+    audit_size = serializers.IntegerField(required=False)
+    seed = serializers.IntegerField(default=None, allow_null=True)
+    spending_cap = serializers.FloatField(default=None, allow_null=True)
+    spend_test_cases = serializers.BooleanField(default=False)
+
+
+class BatchSerializer(OptionsSerializer):
+    cases = serializers.ListField(
+        child=serializers.DictField(), allow_empty=False, help_text="Rows, as in a file"
+    )
+    verdicts = serializers.ListField(
+        child=serializers.DictField(), default=list, help_text="For an imported judge"
+    )
+
+
+class BatchFilesSerializer(OptionsSerializer):
+    cases = serializers.FileField()
+    verdicts = serializers.FileField(default=None)
+
+
+class ListedEvaluationSerializer(serializers.Serializer[Any]):
+    number = serializers.IntegerField(source="evaluation.number")
+    name = serializers.CharField(source="evaluation.name")
+    judge = serializers.CharField(source="evaluation.version")
+    pass_rate = serializers.SerializerMethodField(help_text="The judge's own, once it has finished")
+    decision = serializers.CharField(source="decision.choice", allow_null=True, help_text="The latest")
+    created_at = serializers.DateTimeField(source="evaluation.created_at")
+
+    def get_pass_rate(self, release: Release) -> dict[str, Any] | None:
+        return asdict(release.pass_rate) if release.pass_rate else None
+
+
+class EvaluationSerializer(serializers.Serializer[Any]):
+    number = serializers.IntegerField()
+    state = serializers.ChoiceField(["running", "stopped", "judged"])
+    progress = serializers.DictField(allow_null=True, help_text="done, total and message, until it is judged")
+    report = serializers.DictField(allow_null=True)
+    decision = serializers.CharField(allow_null=True, help_text="The latest: ship or hold")
+    run = serializers.IntegerField(allow_null=True)
+    seen = serializers.CharField(allow_null=True, help_text="To send with a decision")
+    notes = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+@operation(
+    "List the evaluations", roles=REPORT_READERS, query=ByJudge, reply=paged(ListedEvaluationSerializer)
+)
+def list_evaluations(call: Call) -> Page[Release]:
+    """The latest first."""
+    conclude_evaluations(call.project)
+    evaluations = call.project.evaluations.filter(version__in=versions_asked(call)).order_by("-number")
+    page = call.page(evaluations.values_list("number", flat=True))
+    return page.showing(releases_of(call.project, page.results)[::-1])
+
+
+@operation(
+    "Evaluate a batch of answers",
+    roles=[Role.OWNER],
+    body={JSON: BatchSerializer, MULTIPART: BatchFilesSerializer},
+    reply={201: EvaluationSerializer},
+    limit=MAX_BULK_BYTES,
+)
+def evaluate(call: Call) -> dict[str, Any]:
+    """As JSON of up to 100 MB, or as a form whose `cases` and `verdicts` are files."""
+    project, sent = call.project, call.sent
+    batch = Batch(
+        cases=_as_file("cases", sent["cases"]),
+        verdicts=_as_file("verdicts", sent["verdicts"]) if sent["verdicts"] else None,
+        baseline=None if sent["baseline"] is None else find_evaluation(project, sent["baseline"]),
+        audit_size=sent.get("audit_size", usual_audit_size(project)),
+        **{key: sent[key] for key in ("name", "seed", "spend_test_cases")},
+    )
+    version = find_version(project, sent["judge"])
+    started, notes = start_evaluation(
+        version=version, batch=batch, spending_cap=sent["spending_cap"], actor=call.me
+    )
+    return _described(call, started) | {"notes": notes}
+
+
+@operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer)
+def read_evaluation(call: Call, number: int) -> dict[str, Any]:
+    """Its `report` comes once `state` is `judged`."""
+    return _described(call, evaluation_or_404(call.me, number))
+
+
+def _as_file(name: str, table: Any) -> TextFile:
+    if not isinstance(table, list):
+        return uploaded_table(table)
+    # A row to a line, so that a message's line number is the row's.
+    return TextFile(f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in table).encode())
+
+
+def _described(call: Call, shown: Evaluation) -> dict[str, Any]:
+    reply = {"number": shown.number, "run": shown.run_id}
+    if not is_concluded(shown) and (run := shown.run):
+        progress = progress_of(run)
+        return reply | {
+            "state": "stopped" if run.state == run.State.STOPPED else "running",
+            "progress": {
+                "done": progress.done,
+                "total": progress.total,
+                # An endpoint's message may quote a case, or name the endpoint.
+                "message": run.message if call.me.is_owner else "",
+            },
+        }
+    report = evaluation_report(shown)
+    decision = shown.decisions.order_by("pk").values_list("choice", flat=True).last()
+    return reply | {
+        "state": "judged",
+        "report": asdict(report),
+        "decision": decision,
+        "seen": state_of(report),
+    }
+
+
+urlpatterns = [
+    route(f"{PROJECT}/evaluations/", "evaluations", get=list_evaluations, post=evaluate),
+    route(f"{EVALUATION}/", "evaluation", get=read_evaluation),
+]

@@ -1,0 +1,55 @@
+"""Freezing a judge, and fetching the record of it."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+
+from judging.judges.versions import find_version
+from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.paging import Page, paged
+from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
+from labeling.models import Role
+from labeling.models.people import REPORT_READERS
+from reports.manifests.freezing import freeze
+from reports.models import Manifest
+
+
+class ManifestSerializer(serializers.Serializer[Any]):
+    exam = serializers.IntegerField(source="exam.number", help_text="Also names the manifest in addresses")
+    judge = serializers.CharField(source="exam.version")
+    hash = serializers.CharField(source="digest")
+    created_at = serializers.DateTimeField()
+
+
+class FreezeSerializer(serializers.Serializer[Any]):
+    judge = serializers.CharField(help_text=JUDGE_HELP)
+
+
+@operation("List the manifests", roles=REPORT_READERS, query=ByJudge, reply=paged(ManifestSerializer))
+def list_manifests(call: Call) -> Page[Manifest]:
+    """The latest first. A manifest's exam says whether it has gone stale."""
+    manifests = call.project.manifests.filter(exam__version__in=versions_asked(call))
+    return call.page(manifests.select_related("exam__version").order_by("-pk"))
+
+
+@operation("Freeze a judge", roles=[Role.OWNER], body=FreezeSerializer, reply=ManifestSerializer)
+def freeze_judge(call: Call) -> Manifest:
+    """It must have passed its exam. Freezing again gives the same manifest."""
+    return freeze(version=find_version(call.project, call.sent["judge"]), actor=call.me)
+
+
+@operation("Fetch a manifest", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})
+def read_manifest(call: Call, number: int) -> HttpResponse:
+    """The file that `jurat gate` takes, byte for byte."""
+    return HttpResponse(
+        get_object_or_404(call.project.manifests, exam__number=number).text, "application/json"
+    )
+
+
+urlpatterns = [
+    route(f"{PROJECT}/manifests/", "manifests", get=list_manifests, post=freeze_judge),
+    route(f"{PROJECT}/manifests/<int:number>/", "manifest", get=read_manifest),
+]

@@ -1,0 +1,128 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from common.files.sheets.layout import Layout
+from common.text import listed
+from jurat.cli.common import Slug, open_project, read_table, say, warn
+
+if TYPE_CHECKING:
+    from labeling.imports.importer import Imported
+    from labeling.models import Project
+
+import_app = typer.Typer(help="Import a file, all or nothing.", no_args_is_help=True)
+
+File = Annotated[Path, typer.Argument(help="A CSV, TSV, XLSX, JSON or JSON Lines file.")]
+_MAP_HELP = "Read a field from a column of another name. Repeatable."
+Maps = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help=_MAP_HELP)]
+SheetMaps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help=f"{_MAP_HELP} FIELD may be vote, label, verdict, score or explanation.",
+    ),
+]
+Words = Annotated[
+    list[str] | None,
+    typer.Option("--word", metavar="WORD=MEANING", help="What a word means, such as Oui=accept. Repeatable."),
+]
+Threshold = Annotated[str, typer.Option(metavar="SCORE", help="From which a judge's score accepts.")]
+Judge = Annotated[str, typer.Option(help="A name for the file's judge, in place of its column's.")]
+
+
+@import_app.command()
+def cases(
+    slug: Slug,
+    file: File,
+    maps: SheetMaps = None,
+    words: Words = None,
+    judge: Judge = "",
+    threshold: Threshold = "",
+) -> None:
+    """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
+    project = open_project(slug)
+    from transfer.imports.sheet import import_file
+
+    layout = Layout.typed(maps, words, judge=judge, threshold=threshold)
+    _summarise(project, "Cases", file, import_file(project=project, file=read_table(file), layout=layout))
+
+
+@import_app.command()
+def sheet(
+    slug: Slug,
+    file: File,
+    maps: SheetMaps = None,
+    words: Words = None,
+    judge: Judge = "",
+    threshold: Threshold = "",
+) -> None:
+    """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
+    project = open_project(slug)
+    from labeling.imports.column_roles import guess_layout, sample_of
+    from transfer.imports.sheet import import_file
+
+    table, given = read_table(file), Layout.typed(maps, words, judge=judge, threshold=threshold)
+    sample = sample_of(table, pairwise=project.rubric.is_pairwise, named=given.columns)
+    layout, notes = guess_layout(sample, project.rubric, given)
+    for note in notes:
+        warn(table.problem(None, note))
+    _summarise(project, "Cases", file, import_file(project=project, file=table, layout=layout))
+
+
+@import_app.command()
+def votes(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
+    """Import votes that people cast elsewhere."""
+    project = open_project(slug)
+    from labeling.imports.votes_and_labels import VoteImporter
+
+    layout = Layout.of_table(maps, words)
+    _summarise(
+        project, "Votes", file, VoteImporter(project, read_table(file), layout.fields, layout.words).run()
+    )
+
+
+@import_app.command()
+def labels(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
+    """Import final labels. Each settles its case, whatever the votes."""
+    project = open_project(slug)
+    from labeling.imports.votes_and_labels import LabelImporter
+
+    layout = Layout.of_table(maps, words)
+    _summarise(
+        project, "Labels", file, LabelImporter(project, read_table(file), layout.fields, layout.words).run()
+    )
+
+
+@import_app.command()
+def verdicts(
+    slug: Slug,
+    file: File,
+    judge: Annotated[str, typer.Option(help="The judge that gave them. A new name adds a judge.")],
+    maps: Maps = None,
+    words: Words = None,
+) -> None:
+    """Import verdicts that a judge gave elsewhere."""
+    project = open_project(slug)
+    from judging.verdicts.imports import import_verdicts
+
+    layout = Layout.of_table(maps, words)
+    imported = import_verdicts(
+        project=project, file=read_table(file), judge=judge, mapping=layout.fields, words=layout.words
+    )
+    _summarise(project, "Verdicts", file, imported)
+
+
+def _summarise(project: "Project", what: str, file: Path, imported: "Imported") -> None:
+    from labeling.visibility import is_split
+
+    for name, part in {what: imported, **imported.beside}.items():
+        already = f" Already there: {part.unchanged:,}." if part.unchanged else ""
+        print(f"{name.capitalize()} imported: {part.added:,}.{already}")
+    if "verdicts" in imported.beside:
+        say(f"Judges: {listed(imported.judges)}.")
+    for note in imported.notes:
+        warn(f"{file}: {note}")
+    if imported.judges and not is_split(project):
+        warn("Run `jurat split` before `jurat report`: a case whose verdict is shown first is no fresh test.")

@@ -1,0 +1,116 @@
+"""The demo's two projects, made through the same workflows as real ones."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+from accounts.users import add_member
+from common.files.source_file import TextFile
+from common.files.tables import Table
+from judging.judges.versions import add_judge
+from judging.models import JudgeVersion
+from judging.verdicts.imports import import_verdicts
+from judging.verdicts.showings import record_showing
+from labeling.imports.cases import CaseImporter
+from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
+from labeling.models import Participant, Project, Role
+from labeling.projects.setup import create_project
+from labeling.splits.locks import lock_test_split
+from labeling.voting.ballots import Ballot
+from labeling.voting.queue import next_assignment, submit_vote
+from releases.decisions.policy import Policy, set_policy
+from releases.decisions.record import decide, state_of
+from releases.evaluations.lifecycle import Batch, start_evaluation
+from releases.models import ReleaseDecision
+from releases.report.build import evaluation_report
+from reports.exams.false_accepts import open_exam, record_reading
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
+from reports.models import Reading
+
+SLUG = "support"
+PAIRS_SLUG = "pairs"
+JUDGES = ("brief", "careful", "checklist")
+# Some cases have no vote yet, and it takes two experts to finish those.
+ACCOUNTS = {role.value: [role] for role in Role} | {"expert-2": [Role.EXPERT]}
+
+
+def load_samples() -> None:
+    load_answers()
+    load_pairs()
+
+
+def sample(name: str) -> TextFile:
+    return TextFile.read(Path(settings.ASSETS, "examples", "support", name))
+
+
+def load_answers() -> None:
+    project = create_project(slug=SLUG, name="Support answers", rubric=sample("rubric.yaml"))
+    CaseImporter(project, sample("cases.jsonl")).run()
+    VoteImporter(project, sample("votes.csv")).run()
+    LabelImporter(project, sample("labels.csv")).run()
+    versions = [_add_judge(project, f"judge-{judge}.yaml", f"verdicts-{judge}.csv") for judge in JUDGES]
+    # These few cases are here to be read, so the reports open at once. The other project has the exam.
+    record_showing(versions, project.cases)
+    _add_people(project, ACCOUNTS)
+
+
+def load_pairs() -> None:
+    """A frozen judge and one release that has shipped. Its owner has every role, and takes the next alone."""
+    project = create_project(
+        slug=PAIRS_SLUG,
+        name="Support answers, in pairs",
+        rubric=sample("pairs/rubric.yaml"),
+        votes_per_case=1,
+    )
+    CaseImporter(project, sample("pairs/cases.jsonl")).run()
+    LabelImporter(project, sample("pairs/labels.csv")).run()
+    version = _add_judge(project, "pairs/judge.yaml", "pairs/verdicts.csv")
+    people = _add_people(project, ACCOUNTS | {"owner": list(Role)})
+    _freeze(version, people["reviewer"])
+    set_policy(project=project, policy=Policy.parse(sample("pairs/policy.yaml")))
+    _ship_earlier_release(version, owner=people["owner"], expert=people["expert"])
+
+
+def _freeze(version: JudgeVersion, reviewer: Participant) -> None:
+    lock_test_split(project=version.project)
+    start_exam(version=version)
+    exam = version.exams.get()
+    open_exam(exam=exam, reader=reviewer)
+    for case_id in exam.false_accepts:
+        note = "It finds both answers poor, and prefers the clearer one."
+        record_reading(exam=exam, case_id=case_id, reader=reviewer, cause=Reading.Cause.JUDGE, note=note)
+    freeze(version=version)
+
+
+def _ship_earlier_release(version: JudgeVersion, *, owner: Participant, expert: Participant) -> None:
+    rows = Table(sample("pairs/earlier-audit.csv"), required=["case"])
+    labels = {row.text("case"): row.others for row in rows}
+    batch = Batch(
+        cases=sample("pairs/earlier.jsonl"),
+        verdicts=sample("pairs/earlier-verdicts.csv"),
+        name="Fuller answers",
+        audit_size=len(labels),
+        seed=1,
+    )
+    evaluation, _notes = start_evaluation(version=version, batch=batch, actor=owner)
+    for _case in labels:
+        assignment = next_assignment(expert)
+        assert assignment
+        answers = Ballot.of(assignment).shown_answers(labels[assignment.case.external_id])
+        submit_vote(assignment=assignment, answers=answers)
+    seen = state_of(evaluation_report(evaluation))
+    decide(evaluation=evaluation, owner=owner, choice=ReleaseDecision.Choice.SHIP, reason="", seen=seen)
+
+
+def _add_judge(project: Project, judge: str, verdicts: str) -> JudgeVersion:
+    version, _created = add_judge(project=project, file=sample(judge))
+    import_verdicts(project=project, file=sample(verdicts), judge=version.name)
+    return version
+
+
+def _add_people(project: Project, accounts: dict[str, list[Role]]) -> dict[str, Participant]:
+    return {
+        name: project.participants.get(user=add_member(project=project, name=name, roles=roles))
+        for name, roles in accounts.items()
+    }

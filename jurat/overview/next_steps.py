@@ -1,0 +1,217 @@
+"""Where a project stands in the loop, and the next thing for one person to do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count, Exists, OuterRef
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from judging.models import JudgeVersion
+from judging.runs.completion import Unfinished, unfinished_versions
+from judging.wording import stage_name, way_to_finish
+from labeling.disputes.adjudication import disputes_for, rulable_by
+from labeling.disputes.discussion import open_to_voter
+from labeling.labels.doubts import doubted_cases
+from labeling.models import Case, Lock, Participant
+from labeling.projects.pilot import pilot_progress
+from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
+from labeling.voting.queue import cases_left_for
+from releases.models import Action
+from releases.review.triage import waiting_for
+from reports.exams.false_accepts import READERS, latest_readings
+from reports.models import Exam, Manifest
+from stats.budgets import Outcome
+
+
+@dataclass(frozen=True)
+class Step:
+    sentence: str
+    button: str = ""
+    url: str = ""
+
+
+class Progress:
+    """The counts of labels and disputes are not for an expert, whom they would tell how a peer voted."""
+
+    def __init__(self, me: Participant) -> None:
+        self.me, self.project = me, me.project
+
+    @cached_property
+    def statuses(self) -> dict[str, int]:
+        found = dict(self.project.cases.values_list("status").annotate(Count("pk")))
+        return {status: found.get(status, 0) for status in Case.Status.values}
+
+    @property
+    def total(self) -> int:
+        return sum(self.statuses.values())
+
+    @property
+    def voted(self) -> int:
+        return self.total - self.statuses[Case.Status.OPEN]
+
+    @cached_property
+    def experts(self) -> int:
+        return self.project.participants.filter(is_expert=True).count()
+
+    @cached_property
+    def pilot(self) -> dict[str, int] | None:
+        return pilot_progress(self.project)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        return split_sizes(self.project)
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        lock = latest_lock(self.project)
+        return None if lock is None or is_outdated(lock) else lock
+
+    @cached_property
+    def judges(self) -> list[JudgeVersion]:
+        return list(
+            {
+                version.name: version
+                for version in self.project.judgeversions.select_related("rubric_version").order_by(
+                    "name", "number"
+                )
+            }.values()
+        )
+
+    @cached_property
+    def judges_so_far(self) -> list[tuple[JudgeVersion, Unfinished | None]]:
+        unfinished = unfinished_versions(self.judges)
+        return [(version, unfinished.get(version.pk)) for version in self.judges]
+
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        return self.project.manifests.order_by("pk").last()
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What this person can do now, most pressing first. A step with no link says that there is none."""
+        reviews = _review_steps(self.me)
+        return reviews + [step for step in self._calibration_steps() if step.url or not reviews]
+
+    def _calibration_steps(self) -> list[Step]:
+        me, steps = self.me, []
+        if me.is_owner:
+            steps += self._unblocking_steps()
+        if me.is_expert and (left := cases_left_for(me).count()):
+            text = ngettext("%s case could use your vote", "%s cases could use your vote", left)
+            steps.append(self._step(text % f"{left:,}", _("Start labeling"), "labeling:label"))
+        if disputes := disputes_for(me).count():
+            text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
+            steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
+        elif me.is_expert and not me.settles_disputes and (discussed := self._count_discussed()):
+            text = ngettext(
+                "%s vote of yours is being discussed", "%s votes of yours are being discussed", discussed
+            )
+            steps.append(self._step(text % f"{discussed:,}", _("Join the discussion"), "labeling:disputes"))
+        if me.is_owner and (text := self._what_the_split_needs()):
+            steps.append(self._step(text, _("Split and lock"), "project:split"))
+        if me.has_any(*READERS) and (exam := self._exam_to_read()):
+            text = _("The false accepts of %s wait to be read, so that it can be frozen") % exam.version
+            steps.append(
+                Step(text, _("Open the exam"), reverse("reports:exam", args=[self.project.slug, exam.number]))
+            )
+        if me.is_owner and self.statuses["settled"] and not self.manifest:
+            steps += self._steps_to_finish_judges()
+        if me.reads_reports and self.judges:
+            steps.append(
+                self._step(
+                    _("See how the judges compare with the labels"), _("Open the judges"), "judging:judges"
+                )
+            )
+        elif me.is_owner and self.lock:
+            steps.append(
+                self._step(
+                    _("Add a judge to compare with the labels"), _("Open the judges"), "judging:judges"
+                )
+            )
+        return steps or [Step(_("Nothing waits for you right now"))]
+
+    def _unblocking_steps(self) -> list[Step]:
+        """What holds everyone else up."""
+        steps = []
+        if not self.total:
+            steps.append(
+                self._step(_("Import the answers to be labelled"), _("Import a file"), "transfer:import")
+            )
+        if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
+            counts = {"votes": self.project.votes_per_case, "experts": self.experts}
+            text = _("Invite experts: each case needs %(votes)d, and the project has %(experts)d") % counts
+            if not self.project.participants.exclude(pk=self.me.pk).exists():
+                text += ". " + _("To work alone, take the expert’s role and ask for one vote")
+            steps.append(self._step(text, _("Invite people"), "accounts:people"))
+        if self.pilot and not self.pilot["left"]:
+            text = _("The pilot round is done. See how people agree before the rest is labelled")
+            steps.append(self._step(text, _("See the agreement"), "reports:agreement"))
+        if self._has_disputes_for_nobody():
+            text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
+            steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
+        return steps
+
+    def _steps_to_finish_judges(self) -> list[Step]:
+        steps = []
+        for version, so_far in self.judges_so_far:
+            if so_far and not version.is_outdated:
+                text = f"{version.name} · {stage_name(so_far)}. {way_to_finish(so_far)}"
+                url = reverse("judging:version", args=[self.project.slug, version.name, version.number])
+                steps.append(Step(text, _("Open the judge"), url))
+        return steps
+
+    def _exam_to_read(self) -> Exam | None:
+        passed = self.project.exams.filter(outcome=Outcome.PASS, manifest=None).order_by("-number")
+        return next((exam for exam in passed if len(latest_readings(exam)) < len(exam.false_accepts)), None)
+
+    def _count_discussed(self) -> int:
+        return open_to_voter(self.me).filter(status=Case.Status.DISPUTED).count()
+
+    def _what_the_split_needs(self) -> str:
+        if Case.Split.TEST not in self.sizes:
+            return _("Set test cases aside before you tune a judge") if self.statuses["settled"] else ""
+        if unplaced := self.sizes.get(""):
+            text = ngettext(
+                "%s case has no split, and gets one at the next run",
+                "%s cases have no split, and get one at the next run",
+                unplaced,
+            )
+            return text % f"{unplaced:,}"
+        ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
+        if self.lock and not doubted_cases(self.project).exists() and count_changed_labels(self.lock):
+            return _("A locked label has changed, so an exam needs a new lock")
+        return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
+
+    def _has_disputes_for_nobody(self) -> bool:
+        unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)
+        if not unclaimed.exists():
+            return False
+        for person in self.project.participants.filter(user__isnull=False):
+            if person.settles_disputes:
+                unclaimed = unclaimed.filter(~Exists(rulable_by(person).filter(pk=OuterRef("pk"))))
+        return unclaimed.exists()
+
+    def _step(self, sentence: str, button: str, route: str) -> Step:
+        return Step(sentence, button, reverse(route, args=[self.project.slug]))
+
+
+def _review_steps(me: Participant) -> list[Step]:
+    """A release that has been decided no longer presses."""
+    if not (me.is_reviewer or me.is_adjudicator):
+        return []
+    undecided = me.project.evaluations.filter(decisions=None, tasks__action__in=["", Action.ESCALATE])
+    steps = []
+    for evaluation in undecided.distinct().order_by("-number")[:5]:
+        if count := waiting_for(me, evaluation).count():
+            text = ngettext(
+                "%(count)s case of %(name)s waits for your review",
+                "%(count)s cases of %(name)s wait for your review",
+                count,
+            )
+            url = reverse("releases:review", args=[me.project.slug, evaluation.number])
+            steps.append(
+                Step(text % {"count": f"{count:,}", "name": evaluation.name}, _("Start reviewing"), url)
+            )
+    return steps

@@ -1,0 +1,60 @@
+"""Finding the member behind a request, for pages and the API alike."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest
+from django.utils.translation import gettext as _
+
+from common.db.prepared import Given, prepared
+from common.text import listed
+from labeling.models import Participant, Role, User
+from labeling.voting.sightings import record_counts_seen
+
+# What these send is the same however others have voted. Any other route is taken to show counts.
+WITHOUT_COUNTS = frozenset(
+    {
+        *("labeling:label", "labeling:vote", "labeling:pass", "labeling:amend", "api:next"),
+        *("labeling:rubric", "labeling:rubric_version", "labeling:rubric_edit", "labeling:rubric_preview"),
+        *("labeling:settings", "accounts:people", "accounts:roles", "accounts:withdraw"),
+        *("transfer:import", "transfer:upload", "transfer:cancel_upload"),
+        *("api:project", "api:rubric", "api:rubrics", "api:members", "api:member"),
+        *("api:invitations", "api:invitation"),
+    }
+)
+
+
+def signed_in(user: User | AnonymousUser) -> User:
+    if not isinstance(user, User):
+        raise PermissionDenied
+    return user
+
+
+def member_or_404(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:
+    """An outsider cannot tell a project that exists from one that does not."""
+    if not (found := _member(slug=slug, user=signed_in(user).pk)):
+        raise Http404
+    me = found[0]
+    if not me.has_any(*roles):
+        raise PermissionDenied(
+            _("This needs one of these roles in the project: %s.") % listed(role.value for role in roles)
+        )
+    return me
+
+
+@contextmanager
+def visiting(request: HttpRequest, me: Participant) -> Iterator[None]:
+    """Records afterwards, so as to cover every vote that went into the reply. Even a 404 can tell."""
+    try:
+        yield
+    finally:
+        if not (request.resolver_match and request.resolver_match.view_name in WITHOUT_COUNTS):
+            record_counts_seen(me)
+
+
+@prepared
+def _member(slug: Given, user: Given) -> QuerySet[Participant]:
+    return Participant.objects.select_related("project").filter(project__slug=slug, user=user)

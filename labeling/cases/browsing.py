@@ -1,0 +1,112 @@
+"""Searching and filtering the cases that a person may browse."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from labeling.cases.content import inline_text
+from labeling.cases.metadata import SliceKey, Slicing, slices_of
+from labeling.models import Case, Participant
+from labeling.rubrics.definition import Answers, Rubric
+from labeling.visibility import browsable, revealed
+from labeling.voting.sightings import record_sightings
+
+STATES = {
+    Case.Status.OPEN.value: Case.Status.OPEN.label,
+    Case.Status.DISPUTED.value: Case.Status.DISPUTED.label,
+    "accepted": _("Accepted"),
+    "rejected": _("Rejected"),
+    Case.Status.EXCLUDED.value: Case.Status.EXCLUDED.label,
+}
+_TELLING = ("accepted", "rejected", Case.Status.DISPUTED)
+
+
+@dataclass(frozen=True)
+class Search:
+    words: str = ""
+    state: str = ""
+    split: str = ""
+    part: SliceKey | None = None
+    case_id: str = ""
+
+
+def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
+    return status if label is None else "accepted" if rubric.accepts(label) else "rejected"
+
+
+def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | list[int]":
+    """Every word must be in the id, the text or the metadata. Votes and notes are never searched."""
+    if search.state and search.state not in STATES:
+        return []
+    cases, rubric = browsable(person).order_by("pk"), person.project.rubric
+    # That a case is not among the rejected tells its label as surely as a row would.
+    others = replace(search, state="")
+    if search.state in _TELLING and (person.was_expert or others != Search(split=search.split)):
+        complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
+        record_sightings(person, list(_found(complete, rubric, others)))
+    return _found(cases, rubric, search)
+
+
+def _found(cases: QuerySet[Case], rubric: Rubric, search: Search) -> "QuerySet[Case, int] | list[int]":
+    if search.case_id:
+        cases = cases.filter(external_id=search.case_id)
+    if search.split:
+        cases = cases.filter(split=search.split)
+    by_label = search.state in ("accepted", "rejected")
+    if search.state:
+        cases = cases.filter(status=Case.Status.SETTLED if by_label else search.state)
+    if by_label or search.part or search.words.strip():
+        return sorted(_matching(cases, rubric, search))
+    return cases.values_list("pk", flat=True)
+
+
+def slices_for(person: Participant) -> dict[str, list[str]]:
+    """The values of each metadata field that this person may filter by."""
+    if person.is_expert:
+        # What they may browse changes with every vote.
+        return _slices_in(browsable(person))
+    project = person.project
+    imports = project.imports.filter(published=True).count()
+    return _slices_after(imports, project.calibration_set.pk, project.created_at)
+
+
+@lru_cache(maxsize=32)
+def _slices_after(_imports: int, case_set: int, _since: datetime) -> dict[str, list[str]]:
+    """Only an import changes them. The project's age tells it from an earlier one that had the same ids."""
+    return _slices_in(Case.objects.filter(case_set=case_set))
+
+
+def _slices_in(cases: QuerySet[Case]) -> dict[str, list[str]]:
+    slicing = Slicing(cases.exclude(metadata={}).values_list("metadata", flat=True).iterator())
+    return {name: list(values) for name, values in slicing.fields.items()}
+
+
+def _matching(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator[int]:
+    """The matching is done here, because SQLite ignores letter case only in ASCII and stores JSON escaped."""
+    words = _plain(search.words).split()
+    columns = ["pk", "metadata", *(["status", "label"] if search.state else [])]
+    # Sorting only what matches spares the database a sort of every case's text.
+    for case in cases.order_by().values(*columns, *(["external_id", "content"] if words else [])).iterator():
+        if search.state and search.state != state_of(rubric, case["status"], case["label"]):
+            continue
+        if search.part and search.part not in slices_of(case["metadata"]):
+            continue
+        if not words or all(map(_text_of(case).__contains__, words)):
+            yield case["pk"]
+
+
+def _text_of(case: Mapping[str, Any]) -> str:
+    values = [case["external_id"], *case["content"].values(), *case["metadata"].values()]
+    return _plain("\n".join(map(inline_text, values)))
+
+
+def _plain(text: str) -> str:
+    """An accent can be saved in two ways, and Turkish pairs its two letters i with other capitals."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return folded.replace("i\N{COMBINING DOT ABOVE}", "i").replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")

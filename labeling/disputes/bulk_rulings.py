@@ -1,0 +1,128 @@
+"""Settling by one stated rule the disputes that cannot change accept or reject."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from common.batches import batches
+from common.errors import Conflict, Refused
+from common.free_text import check_reason
+from labeling.disputes.adjudication import (
+    disputes_for,
+    last_lock_number,
+    pending_proposals,
+    voted_on_by,
+    works_alone,
+)
+from labeling.labels.history_steps import open_for_adjudication
+from labeling.labels.refresh_status import hold_cases, records_of, settle
+from labeling.models import BulkRule, Case, Decision, Participant, Project, Proposal, Role, Ruling, Vote
+from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
+from labeling.rubrics.definition import Criterion
+from labeling.voting.sightings import record_sightings
+
+
+class Outcome(NamedTuple):
+    ruled: int
+    proposed: int
+
+
+def minor_disputes_for(person: Participant) -> QuerySet[Case]:
+    """A proposal made for one case deserves its own answer, so no rule sweeps it away."""
+    minor = disputes_for(person).filter(dispute=Case.Dispute.MINOR)
+    if not person.project.by_consensus:
+        return minor.filter(~voted_on_by(person))
+    return minor.filter(~Exists(pending_proposals(person.project).filter(case=OuterRef("pk"), bulk_rule="")))
+
+
+def rules_proposed_to(person: Participant) -> list[tuple[str, str, int]]:
+    """Each rule that waits for this person to confirm it: its name, the reason and how many disputes."""
+    if not person.project.by_consensus:
+        return []
+    waiting = pending_proposals(person.project).filter(case__in=minor_disputes_for(person))
+    found = waiting.values_list("bulk_rule", "reason").annotate(Count("pk")).order_by("bulk_rule", "reason")
+    return [(str(BulkRule(rule).label), reason, count) for rule, reason, count in found]
+
+
+def last_vote_in(project: Project) -> int:
+    return project.votes.aggregate(pk=Max("pk"))["pk"] or 0
+
+
+@transaction.atomic
+def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> Outcome:
+    """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left.
+
+    Where a ruling needs confirming this proposes it, and a second person's use of the same rule confirms it.
+    """
+    project = adjudicator.project
+    project.hold()
+    adjudicator.hold()
+    if not adjudicator.settles_disputes:
+        require_role(adjudicator, Role.ADJUDICATOR)
+    if bulk_rule not in BulkRule.values:
+        raise Refused(_("Choose the rule to settle them by."))
+    check_reason(reason)
+
+    newer = Vote.objects.filter(case=OuterRef("pk"), pk__gt=up_to_vote)
+    minor = minor_disputes_for(adjudicator).filter(~Exists(newer)).values_list("pk", flat=True)
+    hold_cases(minor.all())
+    case_ids = list(minor.all())
+    if not case_ids:
+        raise Conflict(_("No minor dispute is left for you to rule on."))
+
+    ruled = []
+    for batch in batches(case_ids):
+        decisions = list(_decide(adjudicator, batch, BulkRule(bulk_rule), reason))
+        Proposal.objects.bulk_create(one for one in decisions if isinstance(one, Proposal))
+        rulings = Ruling.objects.bulk_create(one for one in decisions if isinstance(one, Ruling))
+        ruled += [ruling.case_id for ruling in rulings]
+        record_sightings(adjudicator, batch)
+        open_for_adjudication(Case.objects.filter(pk__in=batch))
+    outcome = Outcome(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
+    for action, count in zip(("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True):
+        if count:
+            record_event(project, action, actor=adjudicator, rule=bulk_rule, cases=count)
+    settle(project, ruled)
+    return outcome
+
+
+def _decide(
+    person: Participant, case_ids: Collection[int], bulk_rule: BulkRule, reason: str
+) -> Iterator[Decision]:
+    project, alone = person.project, works_alone(person)
+    same_rule = (
+        pending_proposals(project).filter(case__in=case_ids, bulk_rule=bulk_rule).exclude(author=person)
+    )
+    to_confirm = {proposal.case_id: proposal for proposal in same_rule}
+    steps = dict(Case.objects.filter(pk__in=case_ids).values_list("pk", "step"))
+    last_lock = last_lock_number(project)
+    for case_id, record in records_of(project.rubric_version, case_ids).items():
+        decision = {
+            "project": project,
+            "case_id": case_id,
+            "step": steps[case_id],
+            "rubric_version": project.rubric_version,
+            "answers": {
+                name: record.ruled.get(name) or pick(bulk_rule, criterion, record.answers_to(name))
+                for name, criterion in project.rubric.questions.items()
+            },
+            "bulk_rule": bulk_rule,
+            "reason": reason,
+        }
+        if alone or (person.is_adjudicator and person.pk not in record.last_voted_under):
+            yield Ruling(adjudicator=person, **decision)
+        elif case_id in to_confirm:
+            yield Ruling(adjudicator=person, confirms=to_confirm[case_id], **decision)
+        else:
+            yield Proposal(author=person, last_lock=last_lock, **decision)
+
+
+def pick(bulk_rule: BulkRule, criterion: Criterion, answers: list[str]) -> str:
+    strictest_first = sorted(answers, key=criterion.strictness, reverse=True)
+    if bulk_rule == BulkRule.COMMONER:
+        return max(strictest_first, key=answers.count)
+    return strictest_first[0 if bulk_rule == BulkRule.STRICTER else -1]

@@ -1,0 +1,206 @@
+"""All that people have said of one case, for a reader who may see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from operator import attrgetter
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
+from labeling.rubrics.definition import Answers
+from labeling.visibility import may_read_doubt, may_take_votes
+from labeling.voting.ballots import CANDIDATE_SHOWN_AS, Ballot, Evidence
+from labeling.voting.sightings import record_sightings
+
+
+@dataclass
+class Stance:
+    """Where one voter stands now, after any amendments and relabeling."""
+
+    who: str
+    answers: Answers = field(default_factory=dict)
+    evidence: list[Evidence] = field(default_factory=list)
+    note: str = ""
+    blind: bool = True
+    sides_seen: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    step: int
+    when: datetime
+    who: str
+    what: str
+    text: str = ""
+    answers: Answers = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    # The audit log says who acted when, so a time would name whoever goes unnamed here.
+    timed: bool = True
+
+
+class Dossier:
+    """Making one counts as being shown the case's votes. Those of a flagged case are withheld.
+
+    Unless it names the voters, it starts at the last doubt: what came before was once shown with names.
+    """
+
+    def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
+        if case.status == Case.Status.OPEN:
+            raise ValueError("a case that still needs votes has no dossier")
+        self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
+        self._told = Q() if named else FRESH
+        votes = case.votes.filter(self._told).select_related(
+            "voter__link__person", "rubric_version", "assignment"
+        )
+        cast = list(votes.order_by("pk"))
+        self._votes = [] if may_take_votes(case) else cast
+        voter_ids = list(dict.fromkeys(vote.voter_id for vote in cast))
+        self._people = {vote.voter.counted_as.pk for vote in cast}
+        argued = case.remarks.filter(kind=Remark.Kind.COMMENT, author__in=self._people)
+        # Reading only a flag or a skip leaves a later vote blind.
+        if self._votes or any(
+            rows.filter(self._told).exists() for rows in (argued, case.rulings, case.proposals)
+        ):
+            record_sightings(reader, [case.pk])
+        # An order that says nothing of who voted, or who voted first. A doubt draws it anew, as the
+        # settled case has since shown whose seat was whose.
+        since = case.doubted_at and case.doubted_at.timestamp()
+        voters = sorted(voter_ids, key=lambda pk: reader.project.draw(case, since, voter_ids.index(pk)))
+        self._seats = {pk: seat for seat, pk in enumerate(voters, start=1)}
+
+    def stances(self) -> list[Stance]:
+        current, ballot = self._reader.project.rubric_version, self._ballot
+        by_person: dict[Participant, Stance] = {}
+        seats: dict[Participant, int] = {}
+        for vote in self._votes:
+            if vote.step < self._case.doubted_step:
+                continue
+            if valid := current.still_valid(vote.answers, vote.rubric_version.number):
+                person = vote.voter.counted_as
+                stance = by_person.setdefault(person, Stance(who=""))
+                stance.who, seats[person] = self._name(vote.voter), self._seats[vote.voter_id]
+                answers = ballot.shown_answers(valid)
+                kept = [item for item in stance.evidence if item["criterion"] not in answers]
+                stance.evidence = kept + [
+                    item for item in ballot.shown_evidence(vote.evidence) if item["criterion"] in answers
+                ]
+                stance.answers |= answers
+                stance.note = vote.note or (stance.note if vote.revision == 1 else "")
+                stance.blind &= vote.blind
+                stance.sides_seen = self._sides_seen(vote)
+        return [by_person[person] for person in sorted(seats, key=seats.__getitem__)]
+
+    def history(self, *, with_votes: bool) -> list[Entry]:
+        votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]
+        if self._named:
+            # Within a step, the votes came first.
+            return sorted([*map(self._vote, votes), *rest], key=attrgetter("step"))
+        by_seat = sorted(votes, key=lambda vote: self._seats[vote.voter_id])
+        return [*map(self._vote, by_seat), *sorted(rest, key=attrgetter("step"))]
+
+    def _sides_seen(self, vote: Vote) -> str:
+        """A note may speak of A and B, which need not be the sides shown here."""
+        candidate_first = vote.assignment.candidate_first if vote.assignment else None
+        if candidate_first in (None, self._ballot.candidate_first):
+            return ""
+        if self._ballot.candidate_first is not None:
+            return _("This voter saw A and B the other way round.")
+        return _("This voter saw the candidate as %s.") % CANDIDATE_SHOWN_AS[candidate_first]
+
+    def _vote(self, vote: Vote) -> Entry:
+        what = _("amended their vote") if vote.revision > 1 else _("voted")
+        tags = [_("imported")] * (vote.imported_id is not None) + [_("not blind")] * (not vote.blind)
+        return Entry(
+            vote.step,
+            vote.created_at,
+            self._name(vote.voter),
+            what,
+            vote.note,
+            self._shown(vote),
+            (*tags, *self._version(vote)),
+            timed=self._named,
+        )
+
+    def _remarks(self) -> Iterator[Entry]:
+        wording = {
+            Remark.Kind.SKIP: _("skipped it"),
+            Remark.Kind.FLAG: _("flagged it as broken"),
+            Remark.Kind.DISMISSAL: _("sent it back to the experts"),
+            Remark.Kind.COMMENT: _("wrote"),
+            Remark.Kind.DOUBT: _("doubted the label, so nothing before this counts"),
+        }
+        # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
+        if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
+            what = _("doubted its earlier label")
+            yield Entry(self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False)
+        for remark in self._case.remarks.filter(self._told).select_related("author__link"):
+            by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
+            who = _("An expert") if by_expert and not self._named else self._name(remark.author)
+            timed = self._named if by_expert else self._is_named(remark.author)
+            text = remark.text
+            if remark.kind == Remark.Kind.DOUBT and not may_read_doubt(self._reader, remark):
+                text = _("The reason is withheld, because its author had read an exam's cases.")
+            what = wording[Remark.Kind(remark.kind)]
+            yield Entry(remark.step, remark.created_at, who, what, text, timed=timed)
+
+    def _decisions(self) -> Iterator[Entry]:
+        for proposal in self._case.proposals.filter(self._told).select_related(
+            "author__link", "rubric_version"
+        ):
+            rule = [proposal.get_bulk_rule_display()] * bool(proposal.bulk_rule)
+            entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
+            # The audit log says who proposed a rule, so this must not say which voter that is.
+            yield replace(entry, who=proposal.author.name) if rule else entry
+        told = self._case.rulings.filter(self._told)
+        rulings = list(told.select_related("adjudicator__link__person", "rubric_version").order_by("pk"))
+        for ruling in rulings:
+            tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(
+                ruling.bulk_rule
+            )
+            yield self._decision(ruling, ruling.adjudicator, _ruled(ruling), *tags)
+
+    def _decision(self, decision: Decision, author: Participant | None, what: str, *tags: str) -> Entry:
+        marks = [_("exclude the case")] * decision.excluded + [decision.get_cause_display()] * bool(
+            decision.cause
+        )
+        return Entry(
+            decision.step,
+            decision.created_at,
+            self._name(author) if author else _("A file"),
+            what,
+            decision.reason,
+            self._shown(decision),
+            (*marks, *tags, *self._version(decision)),
+            timed=author is None or self._is_named(author),
+        )
+
+    def _shown(self, row: Vote | Decision) -> Answers:
+        return Ballot(row.rubric_version.rubric, candidate_first=self._ballot.candidate_first).shown_answers(
+            row.answers
+        )
+
+    def _version(self, row: Vote | Decision) -> list[str]:
+        older = row.rubric_version != self._reader.project.rubric_version
+        return [_("rubric version %d") % row.rubric_version.number] * older
+
+    def _is_named(self, person: Participant) -> bool:
+        return self._named or not (person.pk in self._seats or person.pk in self._people)
+
+    def _name(self, person: Participant) -> str:
+        if self._is_named(person):
+            return person.counted_as.name
+        # An imported vote is never marked as the reader's, or a link would put a name to anyone's.
+        if person.pk not in self._seats:
+            return _("One of the voters")
+        name = _("Voter %d (you)") if person == self._reader else _("Voter %d")
+        return name % self._seats[person.pk]
+
+
+def _ruled(ruling: Ruling) -> str:
+    if ruling.imported_id:
+        return _("gave the label, imported")
+    if ruling.bulk_rule:
+        return _("confirmed in bulk") if ruling.confirms_id else _("ruled in bulk")
+    return _("confirmed") if ruling.confirms_id else _("ruled")

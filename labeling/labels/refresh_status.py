@@ -1,0 +1,137 @@
+"""Keeping each case's stored standing true to its history."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from common.batches import batches
+from common.db.prepared import Given, prepared
+from common.db.raw_writes import update_rows
+from labeling.labels.status_rule import Record, Standing, Team, standing_of
+from labeling.models import (
+    FRESH,
+    Case,
+    Participant,
+    Project,
+    Remark,
+    RubricVersion,
+    Ruling,
+    Vote,
+    person_behind,
+)
+
+
+def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, Record]:
+    cases = list(case_ids)
+    records = {case_id: Record(votes) for case_id, votes in _votes_needed(cases=cases)}
+
+    for case_id, voter, answers, number in _votes(cases=cases):
+        record = records[case_id]
+        record.last_voted_under[voter] = max(number, record.last_voted_under.get(voter, 0))
+        if valid := version.still_valid(answers, number):
+            record.votes[voter] = record.votes.get(voter, {}) | valid
+
+    for case_id, answers, number, excluded, imported in _rulings(cases=cases):
+        record = records[case_id]
+        record.ruled, record.excluded = version.still_valid(answers, number), excluded
+        record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
+
+    for case_id, author, kind, answered in _remarks(cases=cases):
+        record = records[case_id]
+        if kind != Remark.Kind.SKIP:
+            record.flagged = kind == Remark.Kind.FLAG and not answered
+        if kind != Remark.Kind.DISMISSAL:
+            record.skipped_by.add(author)
+    return records
+
+
+def record_of(project: Project, case: Case) -> Record:
+    return records_of(project.rubric_version, [case.pk])[case.pk]
+
+
+def settle(project: Project, case_ids: Iterable[int]) -> None:
+    """Call it in the transaction that changes what is known of these cases, with them held."""
+    # Read only now: a change to either holds every case that it bears on, and so has finished or will follow.
+    project.reread_rubric()
+    experts = dict(_past_and_present_experts(project=project.pk))
+    team = Team(frozenset(pk for pk, active in experts.items() if active), ever=len(experts))
+
+    for batch in batches(case_ids):
+        # Few standings are possible, so a large import takes few updates.
+        cases_in: dict[Standing, list[int]] = defaultdict(list)
+        for case_id, record in records_of(project.rubric_version, batch).items():
+            cases_in[standing_of(record, project.rubric_version, team)].append(case_id)
+        for standing, ids in cases_in.items():
+            label = None if standing.label is None else dict(standing.label)
+            update_rows(Case, ids, **vars(standing) | {"label": label})
+
+
+def settle_again(project: Project, cases: QuerySet[Case]) -> None:
+    """After a change to the rubric, the experts or the number of votes."""
+    if connection.features.has_select_for_update:
+        list(cases.order_by("pk").select_for_update(no_key=True).values_list("pk"))
+    voted, ruled, remarked = (
+        Exists(model.objects.filter(case=OuterRef("pk"))) for model in (Vote, Ruling, Remark)
+    )
+    settle(project, list(cases.filter(voted | ruled | remarked).values_list("pk", flat=True)))
+
+
+def settle_after_upgrade(project: Project) -> None:
+    """The cases that release 0.1.0 may have got wrong: by its clock, or by calling a pair's dispute minor."""
+    remarked = Remark.objects.filter(case=OuterRef("pk"), kind__in=[Remark.Kind.DOUBT, Remark.Kind.FLAG])
+    in_use = Q(case_set=project.calibration_set) | Q(status__in=Case.UNSETTLED)
+    with transaction.atomic():
+        settle_again(
+            project, project.asked_cases.filter(in_use, Exists(remarked) | Q(dispute=Case.Dispute.MINOR))
+        )
+
+
+def hold_case(case_id: int) -> Case:
+    """The case as it stands now. Nobody else can change it until this transaction ends."""
+    if not (found := _held_case(pk=case_id)):
+        raise Case.DoesNotExist
+    return found[0]
+
+
+def hold_cases(case_ids: Iterable[int]) -> None:
+    for batch in batches(sorted(case_ids)):
+        list(
+            Case.objects.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True).values_list("pk")
+        )
+
+
+@prepared
+def _held_case(pk: Given) -> QuerySet[Case]:
+    return Case.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def _past_and_present_experts(project: Given) -> QuerySet[Participant, tuple[int, bool]]:
+    return Participant.objects.filter(project=project, was_expert=True).values_list("pk", "is_expert")
+
+
+@prepared
+def _votes_needed(cases: Given) -> QuerySet[Case, tuple[int, int]]:
+    return Case.objects.filter(pk__in=cases).values_list("pk", "votes_needed")
+
+
+@prepared
+def _votes(cases: Given) -> QuerySet[Vote, Any]:
+    votes = Vote.objects.filter(FRESH, case__in=cases).order_by("pk")
+    return votes.values_list("case", person_behind("voter"), "answers", "rubric_version__number")
+
+
+@prepared
+def _rulings(cases: Given) -> QuerySet[Ruling, Any]:
+    rulings = Ruling.objects.filter(FRESH, case__in=cases).order_by("pk")
+    return rulings.values_list("case", "answers", "rubric_version__number", "excluded", "imported")
+
+
+@prepared
+def _remarks(cases: Given) -> QuerySet[Remark, Any]:
+    remarks = Remark.objects.filter(FRESH, case__in=cases).exclude(kind=Remark.Kind.COMMENT).order_by("pk")
+    ruled_since = Exists(Ruling.objects.filter(case=OuterRef("case"), step__gt=OuterRef("step")))
+    return remarks.annotate(answered=ruled_since).values_list("case", "author", "kind", "answered")

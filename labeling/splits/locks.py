@@ -1,0 +1,286 @@
+"""The seeded split by group, and the lock on its test cases."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.utils.translation import gettext as _
+
+from common.batches import batches
+from common.errors import Refused
+from common.text import digest, fold, listed, quoted
+from labeling.cases.content import comparable_text
+from labeling.cases.metadata import slices_of
+from labeling.labels.doubts import doubted_cases
+from labeling.models import Case, Lock, Participant, Project, Split
+from labeling.projects.event_log import record_event
+from labeling.rubrics.definition import Rubric
+from labeling.splits.draw import clusters, draw
+from labeling.visibility import is_split
+
+MAX_SEED = 2**63 - 1
+# A shorter answer, such as `Yes.`, can turn up in any text by chance.
+SHORTEST_QUOTE = 40
+_LINKS = ("group_key", "text_key")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """`by` has the metadata fields to balance, beside the label."""
+
+    test: float
+    seed: int
+    reserve: float = 0
+    by: Sequence[str] = ()
+
+
+class TooFewGroups(Refused):
+    pass
+
+
+@transaction.atomic
+def split_cases(
+    *,
+    project: Project,
+    test: float,
+    seed: int,
+    reserve: float = 0,
+    by: Sequence[str] = (),
+    dev_only: Collection[int] = (),
+    seen: Collection[int] = (),
+    actor: Participant | None = None,
+) -> int:
+    """Places the cases that have no split, and says how many. A case that has one never moves.
+
+    Call it through `judging.runs.split_first`, which knows the cases for `dev_only` and `seen`.
+    """
+    if not (test > 0 and reserve >= 0 and test + reserve < 1):
+        raise Refused(_("The test share must be above zero, and with the reserve leave some cases for dev."))
+    if not 0 <= seed <= MAX_SEED:
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
+
+    project.hold()
+    asked = Draw(test, seed, reserve, by)
+    if not project.cases.filter(split="").exists():
+        _check_drawn_already(project, asked)
+        return 0
+    splits = draw_cases(project, asked, dev_only=dev_only, seen=seen)
+    store_split(project, asked, splits, actor=actor)
+    return len(splits)
+
+
+def draw_cases(
+    project: Project, asked: Draw, *, dev_only: Collection[int] = (), seen: Collection[int] = ()
+) -> dict[int, str]:
+    """Where each case that has no split would go. Nothing is stored.
+
+    Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
+    """
+    unplaced = project.cases.filter(split="")
+    rows = list(unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True))
+    known = {fold(field) for row in rows for field in row.metadata}
+    if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
+        raise Refused(_("The cases have no metadata field %s.") % listed(unknown))
+
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    for row in rows:
+        accepted = None if row.label is None else project.rubric.accepts(row.label)
+        strata[cluster_of[row.group_key]].update(_strata(accepted, row.metadata, asked.by))
+    kept = {*dev_only, *(case.pk for case in _quoted_in_rubric(unplaced, project.rubric))}
+    kept_clusters = {cluster_of[row.group_key] for row in rows if row.pk in kept}
+    placed = draw(
+        strata,
+        shares={Case.Split.TEST: asked.test, Case.Split.RESERVE: asked.reserve},
+        seed=asked.seed,
+        dev_only=kept_clusters,
+        seen={cluster_of[row.group_key] for row in rows if row.pk in seen},
+    )
+    if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
+        cause = _(
+            "There are too few groups of cases to fill both dev and test at these shares: %d. "
+            "Cases with the same input are one group, unless a `group` column says otherwise."
+        )
+        message = cause % len(strata)
+        if kept_clusters:
+            cause = _("Groups that must stay in dev, as a judge was tried on them or is told them: %d.")
+            message += " " + cause % len(kept_clusters)
+        raise TooFewGroups(message)
+    return {row.pk: placed[cluster_of[row.group_key]] for row in rows}
+
+
+def store_split(
+    project: Project,
+    asked: Draw,
+    splits: Mapping[int, str],
+    *,
+    actor: Participant | None,
+    unasked: bool = False,
+) -> None:
+    """The project must be held. `unasked` marks a split whose shares and seed nobody chose."""
+    for split in Case.Split:
+        for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
+            Case.objects.filter(pk__in=batch).update(split=split)
+    drawn = Split.objects.create(
+        project=project,
+        seed=asked.seed,
+        test_share=asked.test,
+        reserve_share=asked.reserve,
+        balanced_by=list(asked.by),
+    )
+    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(splits), unasked=unasked)
+
+
+def _check_drawn_already(project: Project, asked: Draw) -> None:
+    """Asking again for the same split is no mistake. Nor is asking for the one that a run has just drawn."""
+    if not project.cases.exists():
+        raise Refused(_("Import some cases first."))
+    events = project.events.filter(action="cases.split").values_list("detail", flat=True)
+    unasked = {detail["split"] for detail in events if detail.get("unasked")}
+    for drawn in project.splits.filter(test_share=asked.test, reserve_share=asked.reserve):
+        is_alike = {*map(fold, drawn.balanced_by)} == {*map(fold, asked.by)}
+        if is_alike and (drawn.seed == asked.seed or drawn.pk in unasked):
+            return
+    message = _("Every case already has a split, and cases never move between splits.")
+    if unasked:
+        message += " " + _("A run splits them first, so other shares must be chosen before it.")
+    raise Refused(message)
+
+
+def quoted_cases(project: Project, prompt: str) -> set[int]:
+    """Of those that have no split."""
+    return {case.pk for case in _quoted(project.cases.filter(split=""), project.rubric, text=prompt)}
+
+
+def follow_placed_cases(project: Project) -> None:
+    """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with."""
+    if not is_split(project):
+        return
+    cases = project.cases
+    # Left to the database, so that memory does not grow with the project. Each round goes a link further.
+    while sum(
+        cases.filter(split="", **{f"{link}__in": cases.filter(split=split).values(link)}).update(split=split)
+        for link in _LINKS
+        for split in Case.Split
+    ):
+        pass
+    for link in _LINKS:
+        torn = cases.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
+        for key in torn.values_list(link, flat=True)[:1]:
+            examples = dict(cases.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
+            named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(examples.items()))
+            raise Refused(
+                _("Cases %s share a group, an input or their text, so they must be in one split.") % named
+            )
+
+
+def check_anchors(project: Project, rubric: Rubric) -> None:
+    if case := next(_quoted_in_rubric(_held_back(project), rubric), None):
+        cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
+        raise Refused(cause % quoted(case.external_id))
+
+
+def check_prompt(project: Project, prompt: str) -> None:
+    if case := next(_quoted(_held_back(project), project.rubric, text=prompt), None):
+        cause = _("The prompt quotes the answer of case %s, which is held back to test judges.")
+        raise Refused(cause % quoted(case.external_id))
+
+
+def _held_back(project: Project) -> QuerySet[Case]:
+    return project.cases.filter(split__in=[Case.Split.TEST, Case.Split.RESERVE])
+
+
+def _quoted_in_rubric(cases: QuerySet[Case], rubric: Rubric) -> Iterator[Case]:
+    """A judge's prompt holds the anchors and guidelines, so a case that they quote cannot test it."""
+    anchors = [anchor.answer for criterion in rubric.criteria.values() for anchor in criterion.anchors]
+    return _quoted(cases, rubric, text=rubric.guidelines, examples=anchors)
+
+
+def _quoted(
+    cases: QuerySet[Case], rubric: Rubric, *, text: str, examples: Sequence[str] = ()
+) -> Iterator[Case]:
+    text, whole = comparable_text(text), {*map(comparable_text, examples)}
+    for case in cases.iterator() if text or whole else ():
+        answers = (comparable_text(case.content[field]) for field in rubric.answer_fields)
+        if any(answer in whole or (len(answer) >= SHORTEST_QUOTE and answer in text) for answer in answers):
+            yield case
+
+
+def _strata(accepted: bool | None, metadata: Mapping[str, Any], by: Sequence[str]) -> list[Hashable]:
+    fields = {fold(field) for field in by}
+    slices: list[Hashable] = [key for key in slices_of(metadata) if key[0] in fields]
+    return [(part, label) for part in ["all", *slices] for label in ("any", accepted)]
+
+
+def split_sizes(project: Project) -> dict[str, int]:
+    return dict(project.cases.values_list("split").annotate(Count("pk")))
+
+
+@transaction.atomic
+def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lock:
+    """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
+    project.hold()
+    # Otherwise a doubt would be a way to drop an awkward case from an exam.
+    if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
+        cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
+        raise Refused(cause % doubted)
+    settled, left_out = [], []
+    for case in project.cases.filter(split=Case.Split.TEST).iterator():
+        if case.label is None:
+            left_out.append(case.external_id)
+        else:
+            content = digest([case.content, case.metadata])
+            settled.append(
+                {"id": case.external_id, "group": case.group_key, "content": content, "label": case.label}
+            )
+    if not settled:
+        raise Refused(_("No test case is labelled yet.") if left_out else _("Split the cases first."))
+
+    # Sorted here, because databases order text differently.
+    settled.sort(key=lambda entry: entry["id"])
+    rubric = project.rubric.model_dump(mode="json", exclude_defaults=True)
+    snapshot = digest({"cases": settled, "rubric": rubric})
+    latest = latest_lock(project)
+    if (
+        latest
+        and (latest.digest, latest.left_out) == (snapshot, sorted(left_out))
+        and not is_outdated(latest)
+    ):
+        return latest
+    lock = Lock.objects.create(
+        project=project,
+        number=latest.number + 1 if latest else 1,
+        rubric_version=project.rubric_version,
+        cases=settled,
+        left_out=sorted(left_out),
+        digest=snapshot,
+    )
+    record_event(project, "split.locked", actor=actor, lock=lock.number, digest=snapshot)
+    return lock
+
+
+def latest_lock(project: Project) -> Lock | None:
+    return project.locks.order_by("number").last()
+
+
+def is_locked(project: Project, case: Case) -> bool:
+    return case.split == Case.Split.TEST and not case.in_doubt and case.external_id in locked_ids(project)
+
+
+def locked_ids(project: Project) -> set[str]:
+    lock = latest_lock(project)
+    return {entry["id"] for entry in lock.cases} if lock and not is_outdated(lock) else set()
+
+
+def count_changed_labels(lock: Lock) -> int:
+    """Its labels that have been changed or withdrawn since, or are being voted on again."""
+    labels = dict(lock.project.cases.filter(split=Case.Split.TEST).values_list("external_id", "label"))
+    return sum(labels.get(entry["id"]) != entry["label"] for entry in lock.cases)
+
+
+def is_outdated(lock: Lock) -> bool:
+    """Its rubric has since changed its meaning. It stays on record, and the cases need a new one."""
+    return lock.rubric_version.number < lock.project.rubric_version.meaning_since

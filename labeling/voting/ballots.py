@@ -1,0 +1,125 @@
+"""What one person is asked about a case. In a pair they meet only A and B, and this translates both ways."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import fold, quoted
+from labeling.cases.content import Piece, blocks
+from labeling.models import Assignment
+from labeling.rubrics.definition import PREFERENCE, SIDES, Answers, Criterion, Rubric
+
+MAX_EVIDENCE = 100
+MAX_QUOTE_CHARACTERS = 5_000
+# By `candidate_first`.
+CANDIDATE_SHOWN_AS = {True: "A", False: "B", None: None}
+
+Evidence = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """With `candidate_first` None, nothing is renamed: the case has one answer, or its reader may know."""
+
+    rubric: Rubric
+    asked: Sequence[str] | None = None
+    candidate_first: bool | None = None
+
+    @classmethod
+    def of(cls, assignment: Assignment) -> Self:
+        return cls(assignment.rubric_version.rubric, assignment.questions, assignment.candidate_first)
+
+    @cached_property
+    def questions(self) -> dict[str, Criterion]:
+        """A's before B's, so that not even their order tells the sides apart."""
+        asked = {name: self.rubric.questions[name] for name in self.asked or self.rubric.questions}
+        if not self._letters:
+            return asked
+        shown = {self._shown_name(name): criterion for name, criterion in asked.items()}
+        if preference := shown.get(PREFERENCE):
+            shown[PREFERENCE] = Criterion(question=preference.question, labels=("A", "B", "tie"), failing=())
+        return dict(sorted(shown.items(), key=lambda entry: entry[0].partition(".")[0]))
+
+    def shown_content(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(sorted((self._shown_field(field), value) for field, value in content.items()))
+
+    def shown_answers(self, stored: Mapping[str, str]) -> Answers:
+        shown = {self._shown_name(name): answer for name, answer in stored.items()}
+        if self._letters and shown.get(PREFERENCE) in self._letters:
+            shown[PREFERENCE] = self._letters[shown[PREFERENCE]].upper()
+        return {name: shown[name] for name in self.questions if name in shown}
+
+    def shown_evidence(self, stored: Sequence[Evidence]) -> list[Evidence]:
+        return [
+            item
+            | {"criterion": self._shown_name(item["criterion"]), "field": self._shown_field(item["field"])}
+            for item in stored
+        ]
+
+    def read_answers(self, typed: Mapping[str, str], *, allow_uncertain: bool) -> Answers:
+        """An answer to a question of the rubric that is not being asked is passed over."""
+        unasked = {fold(name) for name in self._stored_names} - {fold(name) for name in self.questions}
+        wanted = {name: answer for name, answer in typed.items() if fold(name) not in unasked}
+        as_shown = Rubric.model_construct(criteria=self.questions)
+        shown = as_shown.read_answers(wanted, allow_uncertain=allow_uncertain)
+        return self.stored_answers(shown)
+
+    def stored_name(self, shown: str) -> str:
+        return self._stored_names[shown]
+
+    def stored_answers(self, shown: Mapping[str, str]) -> Answers:
+        stored = {self.stored_name(name): answer for name, answer in shown.items()}
+        if self._letters and PREFERENCE in stored:
+            sides = {letter.upper(): side for side, letter in self._letters.items()}
+            stored[PREFERENCE] = sides.get(stored[PREFERENCE], stored[PREFERENCE])
+        return stored
+
+    def read_evidence(self, marked: object, content: Mapping[str, Any]) -> list[Evidence]:
+        """Offsets count code points of the stored text. The quote is taken from there, not the client."""
+        if not isinstance(marked, list) or len(marked) > MAX_EVIDENCE:
+            raise Refused(_("Evidence is a list of at most %d selections.") % MAX_EVIDENCE)
+        fields = {self._shown_field(field): field for field in content}
+        evidence = []
+        for item in marked:
+            match {"part": 0} | item if isinstance(item, dict) else None:
+                case {
+                    "criterion": str(name),
+                    "field": str(field),
+                    "part": int(part),
+                    "start": int(start),
+                    "end": int(end),
+                }:
+                    if name not in self.questions:
+                        raise Refused(_("The evidence is for %s, which is not being asked.") % quoted(name))
+                    parts = blocks(content[fields[field]]) if field in fields else []
+                    if not (0 <= part < len(parts) and 0 <= start < end <= len(parts[part].text)):
+                        raise Refused(_("The evidence lies outside the case's text."))
+                    if end - start > MAX_QUOTE_CHARACTERS:
+                        raise Refused(_("Select at most %d characters as evidence.") % MAX_QUOTE_CHARACTERS)
+                    place = {"field": fields[field], "part": int(part), "start": int(start), "end": int(end)}
+                    quote = Piece(part, parts[part]).quote(start, end)
+                    evidence.append({"criterion": self._stored_names[name], **place, "quote": quote})
+                case _:
+                    raise Refused(_("Each piece of evidence needs a criterion, a field, a start and an end."))
+        return evidence
+
+    @cached_property
+    def _letters(self) -> dict[str, str]:
+        if self.candidate_first is None:
+            return {}
+        return dict(zip(SIDES, "ba" if self.candidate_first else "ab", strict=True))
+
+    @cached_property
+    def _stored_names(self) -> dict[str, str]:
+        return {self._shown_name(name): name for name in self.rubric.questions}
+
+    def _shown_name(self, name: str) -> str:
+        side, dot, criterion = name.partition(".")
+        return self._letters.get(side, side) + dot + criterion
+
+    def _shown_field(self, field: str) -> str:
+        return f"answer_{self._letters[field]}" if field in self._letters else field

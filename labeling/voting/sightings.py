@@ -1,0 +1,48 @@
+"""Recording who has been shown what, so that their later votes are marked as not blind."""
+
+from collections.abc import Iterable
+
+from django.db import connection
+from django.db.models import Exists, OuterRef
+from django.utils.timezone import now
+
+from common.batches import batches
+from labeling.models import FRESH, Assignment, Case, Participant, Sighting, Vote
+
+
+def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
+    """Every page that shows a case's votes or label calls this, so that later votes are marked truly."""
+    for batch in batches(case_ids):
+        seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
+        if new := [pk for pk in batch if pk not in seen]:
+            # An export sees every case, and making a model for each would take a third of its time.
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"INSERT INTO {Sighting._meta.db_table} "
+                    "(project_id, participant_id, created_at, case_id) "
+                    f"SELECT %s, %s, %s, id FROM {Case._meta.db_table} "
+                    f"WHERE id IN ({', '.join(['%s'] * len(new))}) ON CONFLICT DO NOTHING",
+                    [person.project_id, person.pk, connection.ops.adapt_datetimefield_value(now()), *new],
+                )
+
+
+def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> None:
+    for batch in batches(external_ids):
+        record_sightings(
+            person, person.project.cases.filter(external_id__in=batch).values_list("pk", flat=True)
+        )
+
+
+def record_counts_seen(person: Participant) -> None:
+    """Once a case's votes are in, a count of labels or disputes can tell a voter whether a peer disagreed.
+
+    So an amendment after that is not blind. An expert with no other role is shown no such count.
+    """
+    if not (person.was_expert and (person.reads_reports or person.settles_disputes)):
+        return
+    peers = Vote.objects.filter(FRESH, case=OuterRef("case")).exclude(voter=person)
+    counted = person.assignments.filter(Exists(peers), state=Assignment.State.VOTED, counts_seen=False)
+    counted = counted.exclude(case__status=Case.Status.OPEN).exclude(case__dispute=Case.Dispute.FLAGGED)
+    # Asked first, since on SQLite even an update of nothing waits its turn to write.
+    if counted.exists():
+        counted.update(counts_seen=True)

@@ -1,0 +1,320 @@
+"""A release policy's gates. With people they go by the review and the audit; in CI, by the judge alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from releases.decisions.policy import Policy
+from releases.evaluations.matching import unprefixed_id
+from releases.report import wording
+from releases.report.schema import EvaluationReport, Gate, Stage, Triage
+from reports.render.wording import basis_of, interval_of, limit, percent, value_of
+from stats.budgets import Outcome, check_budget, worst_outcome
+from stats.rates import Rate
+from stats.regression import check_regression
+
+PASS, FAIL, WAITING = Outcome.PASS, Outcome.FAIL, Outcome.NOT_ENOUGH_EVIDENCE
+IDS_SHOWN = 5
+
+
+def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
+    # Whoever passes --uncalibrated has chosen to go without a manifest, and every output says so.
+    gates = [_manifest(report)] if report.triage or report.judge.calibrated else []
+    if report.triage:
+        gates += _after_review(report, report.triage, policy)
+    else:
+        gates += _by_the_judge(report, policy)
+    for rule in (_no_regression, _flips, _rejections, _past_cases, _missing_cases):
+        if gate := rule(report, policy):
+            gates.append(gate)
+    if policy.not_enough_evidence == "warn" and not report.triage:
+        gates = [replace(gate, excused=_is_excusable(gate, report, policy)) for gate in gates]
+    outcome = worst_outcome(gate.outcome for gate in gates if not gate.excused)
+    report = replace(report, policy=policy.model_dump(), gates=gates, outcome=outcome or WAITING)
+    return replace(
+        report,
+        headline=f"{wording.verdict(report)} {wording.origin(report)}".strip(),
+        banner=wording.banner(report),
+        warnings=wording.warnings(report),
+    )
+
+
+def _is_excusable(gate: Gate, report: EvaluationReport, policy: Policy) -> bool:
+    """Only doubt about a figure that was observed, and is within its limit. A rate past its limit fails."""
+    if gate.outcome != WAITING:
+        return False
+    if gate.name == "pass_rate":
+        return report.pass_rate.n > 0
+    if gate.name == "flips":
+        return policy.flips is not None and report.flip_rate is not None and report.flip_rate.n > 0
+    if gate.name == "no_regression" and policy.margin is not None:
+        if report.difference:
+            return report.difference.value >= -policy.margin
+        # No baseline could do better than this.
+        return report.pass_rate.count == report.total
+    return False
+
+
+def _manifest(report: EvaluationReport) -> Gate:
+    judge = report.judge
+    if not judge.calibrated:
+        return Gate("manifest", FAIL, _("%s was not frozen, so it can only explore.") % judge.name)
+    if judge.stale:
+        return Gate(
+            "manifest", FAIL, " ".join([_("The manifest of %s is stale.") % judge.name, *judge.stale])
+        )
+    return Gate(
+        "manifest",
+        PASS,
+        _("%(judge)s is frozen as %(hash)s.") % {"judge": judge.name, "hash": judge.fingerprint[:12]},
+    )
+
+
+def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> Iterator[Gate]:
+    failed = report.stages[Stage.CHECK] - triage.waived
+    text = ngettext("%s answer fails a check.", "%s answers fail a check.", failed) % f"{failed:,}"
+    waived = [_("Waived by an owner: %s.") % f"{triage.waived:,}"] * bool(triage.waived)
+    yield Gate(
+        "checks",
+        FAIL if failed else PASS,
+        " ".join([text if failed else _("No answer fails a check."), *waived]),
+    )
+
+    yield _confirmed_critical_fails(report, triage, policy.critical_fails)
+
+    facts = {"done": f"{triage.done:,}", "total": f"{triage.done + triage.waiting:,}"}
+    finding = (
+        _("%(done)s of %(total)s cases are reviewed.") % facts
+        if triage.done + triage.waiting
+        else _("No case needs a review.")
+    )
+    yield Gate("review", WAITING if triage.waiting else PASS, finding)
+
+    audit = report.audit
+    if audit is None:
+        lack = _("This takes an audit, and the evaluation has none.")
+    else:
+        lack = (
+            wording.audit_progress(audit)
+            if audit.waiting
+            else _("The audit has no label for one of the verdicts.")
+        )
+    if policy.escape_rate is not None:
+        if audit and not report.pass_rate.count:
+            yield Gate("escape_rate", PASS, _("The judge accepted nothing, so nothing escaped."))
+        elif audit and audit.escape_rate and audit.escape_rate.n:
+            yield _at_most("escape_rate", audit.escape_rate, policy.escape_rate)
+        else:
+            yield Gate("escape_rate", WAITING, lack)
+    if policy.pass_rate is not None:
+        found = audit and audit.true_pass_rate
+        if found and found.value is not None and found.low is not None:
+            outcome = (
+                FAIL if found.value < policy.pass_rate else PASS if found.low >= policy.pass_rate else WAITING
+            )
+            yield _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
+        else:
+            yield Gate("pass_rate", WAITING, lack)
+
+
+def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed: int) -> Gate:
+    """Also those that the judge missed and the audit's experts found."""
+    audit = report.audit
+    found = audit.critical_fails if audit else []
+    facts = {"confirmed": f"{triage.confirmed:,}", "overturned": f"{triage.overturned:,}"}
+    sentences = [_("Confirmed: %(confirmed)s; overturned: %(overturned)s.") % facts]
+    if found:
+        sentences.append(
+            _("The audit found %(count)s more: %(ids)s.") % {"count": f"{len(found):,}", "ids": _some(found)}
+        )
+    sentences.append(_("The policy allows %d.") % allowed)
+    known, unlabelled = triage.confirmed + len(found), 0
+    if audit and audit.unchecked:
+        unlabelled = audit.unchecked
+        sentences.append(wording.audit_progress(audit))
+    outcome = FAIL if known > allowed else WAITING if known + triage.waiting + unlabelled > allowed else PASS
+    return Gate("critical_fails", outcome, " ".join(sentences))
+
+
+def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
+    new = report.new_critical
+    old = sum(case.candidate.is_critical and not case.is_new_critical for case in report.cases)
+    text = ngettext(
+        "%(new)s answer newly fails a check or a critical criterion. The policy allows %(allowed)d.",
+        "%(new)s answers newly fail a check or a critical criterion. The policy allows %(allowed)d.",
+        new,
+    )
+    finding = text % {"new": f"{new:,}", "allowed": policy.critical_fails}
+    finding += " " + _("Failing as in the baseline: %s.") % f"{old:,}" if old else ""
+    yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, finding)
+
+    unscored = report.stages[Stage.UNSCORED]
+    is_over = unscored / report.total > policy.unscored or unscored == report.total or bool(report.trouble)
+    facts = {"count": f"{unscored:,}", "total": f"{report.total:,}", "limit": limit(policy.unscored)}
+    finding = _("%(count)s of %(total)s cases are unscored. The policy allows %(limit)s.") % facts
+    yield Gate("unscored", WAITING if is_over else PASS, f"{finding} {report.trouble}".strip())
+
+    if policy.pass_rate is not None:
+        rate, outcome = report.pass_rate, WAITING
+        if rate.value is not None and rate.lower_bound is not None:
+            outcome = (
+                FAIL
+                if rate.value < policy.pass_rate
+                else PASS
+                if rate.lower_bound >= policy.pass_rate
+                else WAITING
+            )
+        yield _at_least(outcome, value_of(rate), basis_of(rate), policy.pass_rate)
+
+
+def _no_regression(report: EvaluationReport, policy: Policy) -> Gate | None:
+    difference, test = report.difference, report.loss_test
+    if policy.margin is None:
+        if not (difference and test and test.could_show_loss):
+            return None
+        if test.shows_loss:
+            text = _(
+                "%(losses)s worse and %(gains)s better than the baseline: a loss that is more than chance."
+            )
+        else:
+            text = _(
+                "%(losses)s worse and %(gains)s better than the baseline, which shows no loss beyond chance."
+            )
+        counts = {"losses": f"{difference.losses:,}", "gains": f"{difference.gains:,}"}
+        return Gate("no_regression", FAIL if test.shows_loss else PASS, text % counts)
+
+    finding = _("The policy has a margin, and no case can be compared with a baseline.")
+    if difference:
+        text = _(
+            "%(value)s against the baseline; with 95%% confidence, at least %(bound)s. "
+            "The policy allows %(margin)s."
+        )
+        shares = {"value": difference.value, "bound": difference.lower_bound, "margin": -policy.margin}
+        finding = text % {name: wording.points(share) for name, share in shares.items()}
+    return Gate("no_regression", check_regression(difference, policy.margin), finding)
+
+
+def _flips(report: EvaluationReport, policy: Policy) -> Gate | None:
+    if (flips := report.flip_rate) is None:
+        return None
+    if policy.flips is not None:
+        return _at_most("flips", flips, policy.flips)
+    if report.flip_budget is None:
+        # A flip is a tie, so a judge that always flips would never show a loss.
+        text = _("Pairs that flip: %s. Nothing limits them: set flips in the policy.")
+        return Gate("flips", WAITING, text % f"{flips.count:,}") if flips.count else None
+    if flips.value is not None:
+        # The exam has shown this budget to hold, so a small batch need not show it again.
+        outcome = FAIL if flips.value > report.flip_budget else PASS
+        return Gate("flips", outcome, _measured(flips, report.flip_budget))
+    if report.judge.is_imported:
+        return Gate("flips", WAITING, _("No pair has a verdict in both orders, so flips cannot be counted."))
+    return None
+
+
+def _rejections(report: EvaluationReport, policy: Policy) -> Gate | None:
+    """Each must come under a rule that could fail. A pass rate is one for them all."""
+    if policy.pass_rate is not None:
+        return None
+    found, test, audit, causes = report.rejections, report.loss_test, report.audit, []
+    if found.uncompared:
+        text = ngettext(
+            "%s answer is rejected, with no baseline's verdict to compare it with.",
+            "%s answers are rejected, with no baseline's verdict to compare them with.",
+            found.uncompared,
+        )
+        causes.append(text % f"{found.uncompared:,}")
+    if found.lost and policy.margin is None and not (test and test.could_show_loss):
+        text = ngettext(
+            "%s answer is worse than in the baseline, which is too small to tell a loss from chance.",
+            "%s answers are worse than in the baseline, which is too small to tell a loss from chance.",
+            found.lost,
+        )
+        causes.append(text % f"{found.lost:,}")
+    if found.level and test and not test.groups:
+        text = ngettext(
+            "%s answer is rejected, and the baseline accepted none, so no loss could show.",
+            "%s answers are rejected, and the baseline accepted none, so no loss could show.",
+            found.level,
+        )
+        causes.append(text % f"{found.level:,}")
+    if found.escaped and policy.escape_rate is None:
+        text = ngettext(
+            "People reject %s answer that the judge accepted.",
+            "People reject %s answers that the judge accepted.",
+            found.escaped,
+        )
+        causes.append(text % f"{found.escaped:,}")
+    if audit and audit.left_out and policy.escape_rate is None:
+        causes.append(wording.audit_progress(audit))
+    if causes:
+        if report.triage:
+            advice = _("To decide this, set a true pass rate (pass_rate) in the policy. It takes an audit.")
+        else:
+            advice = _("To decide this, set pass_rate in the policy.")
+        return Gate("rejections", WAITING, " ".join([*causes, advice]))
+    if audit and audit.waiting and policy.escape_rate is None:
+        return Gate("rejections", WAITING, wording.audit_progress(audit))
+    return None
+
+
+def _past_cases(report: EvaluationReport, _policy: Policy) -> Gate | None:
+    """Whatever the baseline made of them, and whatever the policy allows."""
+    if (past := report.past) is None:
+        return None
+    facts = {"total": f"{past.total:,}", "failed": f"{len(past.failed):,}", "ids": _some(past.failed)}
+    if past.failed:
+        text = _(
+            "Past cases that are rejected or repeat their bad answer: %(failed)s of %(total)s (%(ids)s)."
+        )
+        return Gate("past_cases", FAIL, text % facts)
+    if past.undecided:
+        text = _("Past cases that are unscored or being audited: %(count)s of %(total)s.")
+        return Gate("past_cases", WAITING, text % (facts | {"count": f"{past.undecided:,}"}))
+    return Gate(
+        "past_cases", PASS, _("Past cases with a new answer that is accepted: all %(total)s.") % facts
+    )
+
+
+def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
+    if not report.missing:
+        return None
+    retired = set(policy.retired)
+    owed = [case_id for case_id in report.missing if retired.isdisjoint([case_id, unprefixed_id(case_id)])]
+    if not owed:
+        text = _("Cases of the baseline that the policy retires: %s.")
+        return Gate("missing_cases", PASS, text % f"{len(report.missing):,}")
+    text = _(
+        "Cases of the baseline that these answers lack, or have with another input: %(count)s (%(ids)s). "
+        "Answer them, or list their ids as retired in the policy."
+    )
+    return Gate("missing_cases", WAITING, text % {"count": f"{len(owed):,}", "ids": _some(owed)})
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:IDS_SHOWN]) + "…" * (len(ids) > IDS_SHOWN)
+
+
+def _at_most(name: str, rate: Rate, most: float) -> Gate:
+    outcome = check_budget(rate, most)
+    return Gate(name, outcome, _measured(rate, most) + _too_few(outcome))
+
+
+def _measured(rate: Rate, most: float) -> str:
+    value = interval_of(rate) if rate.value is None else f"{percent(rate.value, most)} ({basis_of(rate)})"
+    return _("%(value)s. The budget is %(limit)s.") % {"value": value.capitalize(), "limit": limit(most)}
+
+
+def _at_least(outcome: Outcome, value: str, basis: str, least: float) -> Gate:
+    facts = {"value": value.capitalize(), "basis": basis, "limit": limit(least)}
+    return Gate(
+        "pass_rate",
+        outcome,
+        _("%(value)s (%(basis)s). The policy asks for %(limit)s.") % facts + _too_few(outcome),
+    )
+
+
+def _too_few(outcome: Outcome) -> str:
+    return " " + _("It takes more cases to be sure.") if outcome == WAITING else ""

@@ -1,0 +1,54 @@
+"""Ship or hold, on the record and with the figures that it was decided on."""
+
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from common.errors import Conflict, Refused
+from common.free_text import check_note
+from common.text import digest
+from labeling.models import Participant, Role
+from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
+from releases.models import Evaluation, ReleaseDecision
+from releases.report.build import evaluation_report
+from releases.report.schema import EvaluationReport
+from stats.budgets import Outcome
+
+
+def state_of(report: EvaluationReport) -> str:
+    """Changes whenever a gate does, so that nobody decides on figures that they have not seen."""
+    return digest([(gate.name, gate.outcome, gate.finding) for gate in report.gates])[:16]
+
+
+def goes_against(report: EvaluationReport, choice: str) -> bool:
+    return (choice == ReleaseDecision.Choice.SHIP) != (report.outcome == Outcome.PASS)
+
+
+def decide(
+    *, evaluation: Evaluation, owner: Participant, choice: str, reason: str, seen: str
+) -> ReleaseDecision:
+    """A later decision does not replace an earlier one. Both stay."""
+    if choice not in ReleaseDecision.Choice.values:
+        raise Refused(_("Choose to ship or to hold."))
+    check_note(reason)
+    report = evaluation_report(evaluation)
+    if seen != state_of(report):
+        raise Conflict(_("The gates changed while you were reading, so nothing was recorded. Look again."))
+    if (is_against := goes_against(report, choice)) and not reason.strip():
+        raise Refused(_("This goes against the gates, so it needs a reason."))
+    made = {"author": owner, "choice": choice, "reason": reason.strip(), "against_gates": is_against}
+    stored = replace(report, cases=[]).to_json()
+    with transaction.atomic():
+        owner.hold()
+        require_role(owner, Role.OWNER)
+        latest = evaluation.decisions.order_by("pk").last()
+        if latest and evaluation.decisions.filter(pk=latest.pk, stored_report=stored, **made).exists():
+            return latest
+        record_event(
+            owner.project, "release.decided", actor=owner, evaluation=evaluation.number, choice=choice
+        )
+        return ReleaseDecision.objects.create(
+            project=owner.project, evaluation=evaluation, stored_report=stored, **made
+        )

@@ -1,0 +1,127 @@
+"""What a verdict means for one case of an evaluation: checks, then critical criteria, then the comparison."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.utils.text import Truncator
+
+from judging.models import JudgeVersion, Order
+from judging.verdicts.results import Result
+from labeling.cases.content import inline_text, last_text
+from labeling.models import Case
+from labeling.rubrics.definition import PREFERENCE
+from releases.evaluations.matching import case_key
+from releases.report.schema import Deduction, Judged, Side, Stage
+
+EXCERPT_CHARACTERS = 400
+
+
+def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], field: str = "") -> Side:
+    """Of the answer under test, unless `field` names a pair's baseline."""
+    field = field or version.questions.answer_fields[-1]
+    deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
+    if any(deduction.is_check for deduction in deductions):
+        stage = Stage.CHECK
+    elif result.accepted is None:
+        stage = Stage.UNSCORED
+    elif any(deduction.critical for deduction in deductions) and (field == "baseline" or not result.accepted):
+        stage = Stage.CRITICAL
+    else:
+        stage = Stage.ACCEPTED if result.accepted or field == "baseline" else Stage.REJECTED
+    prefix = "" if field == "answer" else f"{field}."
+    scores = {
+        name: float(result.answers[prefix + name])
+        for name, criterion in version.questions.criteria.items()
+        if criterion.scale and result.answers.get(prefix + name) in criterion.choices
+    }
+    if result.score is not None and field == "answer":
+        scores.setdefault("score", result.score)
+    return Side(stage, deductions, scores, len(inline_text(content[field])), result.unscored_cause)
+
+
+def judge_case(
+    version: JudgeVersion, case: Case, result: Result, *, earlier: Side | None, tuned: bool
+) -> Judged:
+    """`earlier` is the same case in the baseline. A pair is compared with its own, and that one too."""
+    content, candidate = case.content, side_of(version, result, case.content)
+    if version.questions.is_pairwise:
+        baseline: Side | None = side_of(version, result, content, "baseline")
+        change = _pair_change(version, result, candidate, baseline)
+    else:
+        baseline, change = earlier, None
+        if earlier and earlier.accepted is not None and candidate.accepted is not None:
+            change = candidate.accepted - earlier.accepted
+    known = {deduction.key for side in (baseline, earlier) if side for deduction in side.deductions}
+    return Judged(
+        id=case.external_id,
+        input_hash=case_key(case).input_hash,
+        input=_excerpt(content.get("input", "")),
+        answer=_excerpt(content[version.questions.answer_fields[-1]]),
+        candidate=candidate,
+        baseline=baseline,
+        change=change,
+        new=[deduction for deduction in candidate.deductions if deduction.key not in known],
+        flipped=result.flipped,
+        tuned=tuned,
+    )
+
+
+def _pair_change(version: JudgeVersion, result: Result, candidate: Side, baseline: Side | None) -> int | None:
+    """A win is what the judge was calibrated to accept. A side that fails critically cannot win."""
+    if candidate.accepted is None:
+        return None
+    if candidate.accepted:
+        return 1
+    if baseline and baseline.is_critical:
+        return 0
+    if candidate.is_critical:
+        return -1
+    if PREFERENCE in result.answers:
+        return -1 if result.answers[PREFERENCE] == "baseline" else 0
+    # A bare reject does not say whether it was a tie, and a doubt must not favour the candidate.
+    return 0 if version.definition.is_checks_alone or result.flipped else -1
+
+
+def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
+    """Both orders of a pair hold the same ones. Personal data is not passed on."""
+    for failure in result.verdicts[0].failed_checks if result.verdicts else ():
+        if failure["field"] == field:
+            quote = "" if failure["check"] == "personal_data" else failure["quote"]
+            yield Deduction(
+                failure["check"], True, is_check=True, explanation=failure["message"], quote=quote
+            )
+
+
+def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Iterator[Deduction]:
+    questions = version.questions
+    # An unscored pair has no answers of its own, though one of its orders may have found a critical fail.
+    answers = result.answers or {
+        name: verdict.answers[name]
+        for verdict in result.verdicts
+        for name in questions.failed(verdict.answers)
+        if questions.questions[name].critical
+    }
+    for name in questions.failed(answers):
+        topic, answer = questions.topic_of(name), answers[name]
+        if name == PREFERENCE and questions.is_pairwise:
+            if field == "baseline" or answer != "baseline":
+                continue
+        elif field != "answer" and name != f"{field}.{topic}":
+            continue
+        verdict = next(one for one in result.verdicts if one.answers.get(name) == answer)
+        said = verdict.evidence.get(name, {})
+        yield Deduction(
+            topic,
+            questions.questions[name].critical,
+            answer=answer,
+            explanation=" ".join([said.get("explanation") or verdict.explanation, *said.get("errors", ())]),
+            quote=said.get("quote", ""),
+            invented=said.get("invented", False),
+            shown_as=("A" if verdict.order == Order.CANDIDATE_FIRST else "B")
+            if verdict.call_id and verdict.order
+            else "",
+        )
+
+
+def _excerpt(value: Any) -> str:
+    return Truncator(last_text(value)).chars(EXCERPT_CHARACTERS)

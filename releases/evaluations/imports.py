@@ -1,0 +1,156 @@
+"""Reading an evaluation's answers, and verdicts that were recorded for them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import PurePath
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import BadFile
+from common.files.source_file import TextFile
+from common.files.tables import Row, Table
+from common.files.tools import recognise_tool
+from common.text import fold
+from judging.models import JudgeVersion
+from judging.verdicts.imports import VerdictImporter
+from labeling.imports.cases import CaseReader
+from labeling.imports.importer import Pace
+from labeling.models import Case, CaseSet, Participant, Project
+from labeling.rubrics.definition import SIDES
+from releases.evaluations.matching import PAST_ANSWER
+
+
+def holds_both_sides(project: Project, file: TextFile) -> bool:
+    """Whether a pointwise project's file has a baseline's and a candidate's answers, in place of one."""
+
+    def has(columns: Sequence[str]) -> bool:
+        with suppress(BadFile):
+            return next(iter(Table(file, required=columns)), None) is not None
+        return False
+
+    return not project.rubric.is_pairwise and has(SIDES) and not has(["answer"])
+
+
+class AnswerImporter(CaseReader):
+    """With `side`, that column is the answer."""
+
+    kind = "answers"
+
+    def __init__(self, case_set: CaseSet, file: TextFile, side: str = "") -> None:
+        self.case_set, self.side = case_set, side
+        super().__init__(case_set.project, file, {"answer": side} if side else None)
+
+    def rows(self) -> Iterable[Row]:
+        """Of another tool's file, only the cases count: the evaluation has its own judge."""
+        tool = None if self.side else recognise_tool(self.file, pairwise=self.project.rubric.is_pairwise)
+        if tool is None:
+            yield from self.table
+        else:
+            yield from self.table.rows_of(tool)
+            self.table.notes += [_("Read as %s, for its cases alone.") % tool.name, *tool.notes]
+
+    def build(self, row: Row) -> Case:
+        if self.side:
+            row.others = {name: value for name, value in row.others.items() if fold(name) not in SIDES}
+        case = self._checked_case(row)
+        case.case_set, case.status = self.case_set, Case.Status.UNASKED
+        # An empty answer can be the bad one. In a sheet, though, an empty cell only says that there is none.
+        is_sheet = self.file.is_workbook or PurePath(self.file.name).suffix.lower() in (".csv", ".tsv")
+        if not (is_sheet and case.content[self.project.rubric.answer_fields[-1]]):
+            case.metadata |= {
+                name: "" for name, value in row.others.items() if value == "" and fold(name) == PAST_ANSWER
+            }
+        return case
+
+    def publish(self) -> None:
+        """Answers settle nothing."""
+
+    def announce(self, actor: Participant | None) -> None:
+        """The evaluation is announced instead."""
+
+
+class BatchImporter(AnswerImporter):
+    """An evaluation's answers and verdicts as one import, which is published only with the evaluation.
+
+    So one that is refused or killed leaves nothing in view, and its rows are cleared like any import's.
+    """
+
+    def __init__(
+        self, version: JudgeVersion, cases: TextFile, verdicts: TextFile | None, sides: Sequence[str]
+    ) -> None:
+        self.sets = {side: CaseSet(project=version.project) for side in sides}
+        super().__init__(self.sets[sides[0]], cases, sides[0])
+        self._answers = [AnswerImporter(self.sets[side], cases, side) for side in sides[1:]]
+        self._verdicts = [
+            RecordedVerdicts(version, self.sets[side], verdicts, side) for side in sides if verdicts
+        ]
+
+    def store(self, *, check: Callable[[], None], start: Callable[[], None]) -> list[str]:
+        """`check` may refuse the answers while they are hidden. `start` runs as they are published."""
+        self._check, self._start = check, start
+        try:
+            return list(dict.fromkeys(self.run().notes))
+        except BaseException:
+            self._empty_sets().filter(pk__in=[one.pk for one in self.sets.values() if one.pk]).delete()
+            raise
+
+    @property
+    def staged(self) -> QuerySet[Case]:
+        return Case._base_manager.filter(case_set__in=self.sets.values())
+
+    def publish(self) -> None:
+        self._start()
+
+    def notes(self) -> Iterator[str]:
+        yield from (self.file.problem(None, note) for note in super().notes())
+        # With two sides, each would call the other's columns unused.
+        if self._verdicts and not self.side:
+            [verdicts] = self._verdicts
+            yield from (verdicts.file.problem(None, note) for note in verdicts.notes())
+        for answers in self._answers:
+            yield from (answers.file.problem(None, note) for note in answers.notes())
+
+    def _read_file(self, pace: Pace) -> None:
+        # A project has one import at a time, so any such set is what a killed one left.
+        self._empty_sets().delete()
+        for case_set in self.sets.values():
+            case_set.save()
+        super()._read_file(pace)
+        for answers in self._answers:
+            answers.record = self.record
+            answers._read_file(pace)
+        self._check()
+        for verdicts in self._verdicts:
+            verdicts.record = self.record
+            verdicts._read_file(pace)
+
+    def _empty_sets(self) -> QuerySet[CaseSet]:
+        has_cases = Exists(Case._base_manager.filter(case_set=OuterRef("pk")))
+        return self.project.case_sets.filter(~has_cases, is_calibration=False)
+
+
+class RecordedVerdicts(VerdictImporter):
+    """With `side`, the columns that begin with its name count: `candidate.correct`, say."""
+
+    def __init__(self, version: JudgeVersion, case_set: CaseSet, file: TextFile, side: str = "") -> None:
+        self.case_set = case_set
+        super().__init__(version, file, _columns_of(side, version, file) if side else None)
+
+    @property
+    def cases(self) -> QuerySet[Case]:
+        return Case._base_manager.filter(case_set=self.case_set)
+
+    def announce(self, actor: Participant | None) -> None:
+        """The evaluation is announced instead."""
+
+
+def _columns_of(side: str, version: JudgeVersion, file: TextFile) -> Mapping[str, str]:
+    fields = [name for name in VerdictImporter(version, file).columns()[1] if name != "repeat"]
+    table = Table(file, required=["case"])
+    found = {fold(column) for row in table for column in row.others}
+    mapping = {name: f"{side}.{name}" for name in fields if fold(f"{side}.{name}") in found}
+    if not (mapping or table.problems):
+        example = f"{side}.{next(iter(version.questions.questions))}"
+        raise file.error(None, _("the cases have two answers each, so name the columns like %s") % example)
+    return mapping

@@ -1,0 +1,193 @@
+"""Starting an evaluation, and concluding it once the judge has answered."""
+
+import secrets
+from dataclasses import asdict, dataclass
+from pathlib import PurePath
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.source_file import TextFile
+from common.text import is_storable, storable
+from judging.models import JudgeVersion, Run, Verdict
+from judging.runs.lifecycle import check_run, start_run
+from judging.runs.plans import Plan
+from judging.verdicts.results import NO_RESULT, results_of, verdicts_of
+from labeling.models import Case, CaseSet, Participant, Project
+from labeling.projects.event_log import record_event
+from labeling.splits.locks import MAX_SEED
+from releases.evaluations.case_outcomes import side_of
+from releases.evaluations.imports import BatchImporter, holds_both_sides
+from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
+from releases.models import Conclusion, Evaluation, ReviewTask
+from releases.review.audits import check_audit_size, draw_audit
+from releases.review.triage import task_for
+from reports.exams.seen_cases import held_back_copies
+from stats.rates import grouped_rate
+
+MAX_NAME_CHARACTERS = 200
+
+
+class SpendsTestCases(Refused):
+    """The owner may go on, knowing the cost."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`verdicts` are for a judge that Jurat does not call. `baseline` is an earlier evaluation."""
+
+    cases: TextFile
+    verdicts: TextFile | None = None
+    baseline: Evaluation | None = None
+    name: str = ""
+    audit_size: int = 0
+    seed: int | None = None
+    spend_test_cases: bool = False
+
+
+def start_evaluation(
+    *,
+    version: JudgeVersion,
+    batch: Batch,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
+) -> tuple[Evaluation, list[str]]:
+    """With notes on how its files were read. A refusal or a kill leaves nothing behind."""
+    project = version.project
+    sides = ["candidate", "baseline"] if holds_both_sides(project, batch.cases) else [""]
+    _check(version, batch, has_own_baseline=len(sides) > 1 or project.rubric.is_pairwise)
+    if version.definition.can_run:
+        check_run(version, Run.Purpose.EVALUATION, concurrency, spending_cap)
+    importer = BatchImporter(version, batch.cases, batch.verdicts, sides)
+    case_set = importer.sets[sides[0]]
+    baseline_set = batch.baseline.case_set if batch.baseline else importer.sets.get("baseline")
+    to_judge: list[tuple[int, str]] = []
+
+    def check() -> None:
+        _check_answers(project, batch, importer.staged)
+        if version.definition.can_run:
+            to_judge.extend(_cases_to_judge(case_set, baseline_set))
+
+    def start() -> None:
+        run = None
+        if version.definition.can_run:
+            plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge)
+            run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
+        started = Evaluation.objects.create(
+            project=project,
+            number=project.evaluations.count() + 1,
+            name=batch.name.strip() or storable(PurePath(batch.cases.name).stem)[:MAX_NAME_CHARACTERS],
+            version=version,
+            manifest=project.manifests.filter(exam__version=version).order_by("pk").last(),
+            case_set=case_set,
+            baseline_set=baseline_set,
+            run=run,
+            audit_size=batch.audit_size,
+            seed=secrets.randbelow(10**9) if batch.seed is None else batch.seed,
+            started_by=actor,
+        )
+        record_event(
+            project, "evaluation.started", actor=actor, evaluation=started.number, cases=started.cases.count()
+        )
+
+    notes = importer.store(check=check, start=start)
+    conclude_evaluations(project)
+    return case_set.evaluation, notes
+
+
+def conclude_evaluations(project: Project | None = None) -> None:
+    """Those whose judge has finished. The sweep calls this, and so does whatever shows an evaluation."""
+    ready = Evaluation.objects.filter(Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None)
+    for evaluation in ready.filter(project=project) if project else ready.filter(project__hidden_at=None):
+        conclude(evaluation)
+
+
+def conclude(evaluation: Evaluation) -> None:
+    """Fixes the verdicts, draws the audit and fills the reviewers' queue, all at once."""
+    project, version = evaluation.project, evaluation.version
+    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+    results = results_of(version, evaluation.cases, up_to=last_verdict)
+    scored, tasks = [], []
+    for case in evaluation.cases.order_by("pk").iterator():
+        side = side_of(version, results.get(case.pk, NO_RESULT), case.content)
+        if side.accepted is not None:
+            scored.append((case.pk, case.external_id, case.group_key, side.accepted))
+        if task := task_for(evaluation, case.pk, side):
+            tasks.append(task)
+    pass_rate = grouped_rate((accepted, group) for _pk, _id, group, accepted in scored)
+    with transaction.atomic():
+        project.hold()
+        if Conclusion.objects.filter(evaluation=evaluation).exists():
+            return
+        Conclusion.objects.create(
+            project=project, evaluation=evaluation, last_verdict=last_verdict, pass_rate=asdict(pass_rate)
+        )
+        draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
+        ReviewTask.objects.bulk_create(tasks, batch_size=1000)
+
+
+def find_evaluation(project: Project, number: int) -> Evaluation:
+    if (evaluation := project.evaluations.filter(number=number).first()) is None:
+        raise Refused(_("The project has no evaluation %d.") % number)
+    return evaluation
+
+
+def is_concluded(evaluation: Evaluation) -> bool:
+    conclude_evaluations(evaluation.project)
+    return Conclusion.objects.filter(evaluation=evaluation).exists()
+
+
+def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> None:
+    if len(batch.name) > MAX_NAME_CHARACTERS or not is_storable(batch.name):
+        raise Refused(_("An evaluation's name is up to %d characters of text.") % MAX_NAME_CHARACTERS)
+    if batch.seed is not None and not 0 <= batch.seed <= MAX_SEED:
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
+    check_audit_size(version.project, batch.audit_size)
+    if version.definition.can_run and batch.verdicts:
+        raise Refused(_("Jurat runs %s itself, so it takes no file of verdicts.") % version)
+    if not (version.definition.can_run or batch.verdicts):
+        raise Refused(_("The verdicts of %s are imported. Give a file of them for these answers.") % version)
+    if batch.baseline is None:
+        return
+    if has_own_baseline:
+        raise Refused(_("These cases hold their own baseline, so they take no earlier evaluation as one."))
+    if not is_concluded(batch.baseline):
+        raise Refused(
+            _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number
+        )
+    if not (
+        version.definition.can_run or verdicts_of(version).filter(case__in=batch.baseline.cases).exists()
+    ):
+        cause = _(
+            "Evaluation %(number)d was judged by %(other)s, and results from two judges cannot be compared. "
+            "Give the baseline's answers and verdicts in this batch."
+        )
+        raise Refused(cause % {"number": batch.baseline.number, "other": batch.baseline.version})
+
+
+def _check_answers(project: Project, batch: Batch, cases: QuerySet[Case]) -> None:
+    if batch.baseline:
+        now, before = (
+            {unprefixed_id(case_id) for case_id in part.values_list("external_id", flat=True)}
+            for part in (cases, batch.baseline.cases)
+        )
+        if now.isdisjoint(before):
+            raise Refused(_("No case has an id that is also in evaluation %d.") % batch.baseline.number)
+    if not batch.spend_test_cases and (copies := held_back_copies(project, cases)):
+        cause = _(
+            "Answers that are also held-back test cases: %d. Seeing their verdicts spends those cases, so "
+            "a later judge version would need fresh ones. Leave them out, or say that they may be spent."
+        )
+        raise SpendsTestCases(cause % len(copies))
+
+
+def _cases_to_judge(case_set: CaseSet, baseline_set: CaseSet | None) -> list[tuple[int, str]]:
+    """With the baseline's that they are compared with, which another judge may have had. Some are hidden."""
+    now = case_keys(Case._base_manager.filter(case_set=case_set))
+    before = case_keys(Case._base_manager.filter(case_set=baseline_set)) if baseline_set else {}
+    matched = set(map(Matcher(before).find, now))
+    compared = [(pk, key.id) for key, pk in before.items() if key in matched]
+    return [*((pk, key.id) for key, pk in now.items()), *compared]

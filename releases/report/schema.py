@@ -1,0 +1,290 @@
+"""An evaluation's report as plain data. The pages, and every output of `jurat gate`, render this."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self, cast
+
+from reports.calibration.schema import reader_of
+from stats.budgets import Outcome
+from stats.rates import Rate
+from stats.regression import Difference, LossTest
+from stats.scales import Estimate
+
+FORMAT = "jurat-evaluation"
+
+
+class Stage(StrEnum):
+    """Where an answer ended, in the order that it is tested."""
+
+    CHECK = "failed_check"
+    UNSCORED = "unscored"
+    CRITICAL = "critical_fail"
+    REJECTED = "rejected"
+    ACCEPTED = "accepted"
+
+
+@dataclass(frozen=True)
+class Deduction:
+    """A failed check or criterion. `shown_as` is the letter by which the judge knew a pair's candidate."""
+
+    name: str
+    critical: bool
+    is_check: bool = False
+    answer: str = ""
+    explanation: str = ""
+    quote: str = ""
+    invented: bool = False
+    shown_as: str = ""
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        return self.name, self.is_check
+
+
+@dataclass(frozen=True)
+class Side:
+    """What the judge made of one answer. A pair's baseline is accepted unless it fails critically."""
+
+    stage: Stage
+    deductions: list[Deduction]
+    scores: dict[str, float]
+    length: int
+    unscored_cause: str = ""
+
+    @property
+    def accepted(self) -> bool | None:
+        return None if self.stage == Stage.UNSCORED else self.stage == Stage.ACCEPTED
+
+    @property
+    def is_critical(self) -> bool:
+        return self.stage in (Stage.CHECK, Stage.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`change` is 1 where the candidate beats the baseline, -1 where it loses, and None with no comparison.
+
+    `new` names the deductions that the baseline does not have. `tuned` marks a case like one in dev.
+    `is_past` marks a case of the regression set that was answered afresh, and `repeats_past` one whose bad
+    answer came back. `past_answers` are the hashes of its bad answers, for a later run to know them by.
+    """
+
+    id: str
+    input_hash: str
+    input: str
+    answer: str
+    candidate: Side
+    baseline: Side | None
+    change: int | None
+    new: list[Deduction]
+    flipped: bool | None
+    tuned: bool
+    is_past: bool = False
+    repeats_past: bool = False
+    past_answers: list[str] = field(default_factory=list)
+
+    @property
+    def is_new_critical(self) -> bool:
+        """Also of an unscored case: doubt about one criterion does not undo the fail of another."""
+        return not self.candidate.accepted and any(deduction.critical for deduction in self.new)
+
+    @property
+    def newly_fails(self) -> bool:
+        """With nothing to compare it with, any fail is new."""
+        if self.is_new_critical:
+            return True
+        if self.change is None:
+            return self.candidate.accepted is False and (bool(self.new) or not self.candidate.deductions)
+        return self.change < 0
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    """Results are compared only under one `fingerprint`: the manifest's hash, or else that of the files."""
+
+    name: str
+    fingerprint: str
+    calibrated: bool
+    stale: list[str]
+    answered_by: list[str]
+    verdicts: str
+    has_critical: bool
+
+    @property
+    def is_imported(self) -> bool:
+        return self.verdicts == "recorded"
+
+
+@dataclass(frozen=True)
+class MeanScore:
+    """With a baseline, over the cases that have both scores."""
+
+    name: str
+    n: int
+    mean: float
+    baseline_mean: float | None
+    difference: Estimate | None
+
+
+@dataclass(frozen=True)
+class EvaluationSlice:
+    field: str
+    value: str
+    pass_rate: Rate
+    difference: Difference | None
+    critical: int
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """In characters. `longer_wins` is of the cases with a winner, two lengths and no critical fail."""
+
+    mean: float
+    baseline_mean: float
+    longer_wins: Rate
+
+    @property
+    def favours_longer(self) -> bool:
+        return (self.longer_wins.low or 0) > 0.5
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`left_out` were excluded or called off. There is no figure while any case is `waiting`.
+
+    `critical_fails` are the ids of those that people label so, and that no reviewer has confirmed.
+    `unchecked` is how many more there could be, among the cases that have no label.
+    """
+
+    seed: int
+    drawn: int
+    waiting: int
+    left_out: int
+    true_pass_rate: Estimate | None = None
+    escape_rate: Rate | None = None
+    wrongly_rejected: Rate | None = None
+    contradictions: list[str] = field(default_factory=list)
+    sizes: dict[str, int] = field(default_factory=dict)
+    critical_fails: list[str] = field(default_factory=list)
+    unchecked: int = 0
+
+
+@dataclass(frozen=True)
+class Triage:
+    """`waiting` includes the escalated cases, and those that the audit hides."""
+
+    waiting: int
+    escalated: int
+    done: int
+    confirmed: int
+    overturned: int
+    waived: int
+
+
+@dataclass(frozen=True)
+class Rejections:
+    """Answers that are rejected with no critical fail, by people where they have looked.
+
+    The `escaped` were accepted by the judge. Of the others, the `uncompared` have no verdict in a baseline,
+    the `lost` are worse than theirs, and the `level` are not.
+    """
+
+    uncompared: int = 0
+    lost: int = 0
+    level: int = 0
+    escaped: int = 0
+
+
+@dataclass(frozen=True)
+class PastCases:
+    """The regression set's cases. `failed` has the ids of those that are bad again."""
+
+    total: int
+    failed: list[str]
+    undecided: int
+
+
+@dataclass(frozen=True)
+class Gate:
+    """An `excused` one lacks evidence, and the policy lets that through."""
+
+    name: str
+    outcome: Outcome
+    finding: str
+    excused: bool = False
+
+
+@dataclass(frozen=True)
+class EvaluationReport:
+    """The totals cover every case. `cases` and `slices` lack the `hidden` ones, which are being audited.
+
+    `missing` has the ids of the baseline's cases that were not answered.
+    """
+
+    format: str
+    name: str
+    judge: JudgeFacts
+    is_pairwise: bool
+    baseline: str | None
+    total: int
+    stages: dict[Stage, int]
+    unscored_causes: dict[str, int]
+    new_critical: int
+    tuned: int
+    hidden: int
+    not_in_baseline: int
+    pass_rate: Rate
+    baseline_pass_rate: Rate | None
+    difference: Difference | None
+    scores: list[MeanScore]
+    flip_rate: Rate | None
+    flip_budget: float | None
+    lengths: Lengths | None
+    slices: list[EvaluationSlice]
+    missing: list[str] = field(default_factory=list)
+    loss_test: LossTest | None = None
+    rejections: Rejections = Rejections()
+    past: PastCases | None = None
+    unscored_in_baseline: int = 0
+    unexplained: int = 0
+    trouble: str = ""
+    audit: Audit | None = None
+    triage: Triage | None = None
+    policy: dict[str, Any] = field(default_factory=dict)
+    gates: list[Gate] = field(default_factory=list)
+    outcome: Outcome = Outcome.NOT_ENOUGH_EVIDENCE
+    headline: str = ""
+    banner: str = ""
+    warnings: list[str] = field(default_factory=list)
+    cases: list[Judged] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Decisions and users' baselines are stored, so a field that is added later needs a default."""
+        return cast(Self, reader_of(cls).validate_json(text))
+
+    @property
+    def newly_failing(self) -> list[Judged]:
+        """Worst first, and without those of `failing_again`."""
+        again = {case.id for case in self.failing_again}
+        found = (case for case in self.cases if case.newly_fails and case.id not in again)
+        return sorted(found, key=lambda case: (not case.is_new_critical, -len(case.new)))
+
+    @property
+    def failing_again(self) -> list[Judged]:
+        failed = set(self.past.failed if self.past else ())
+        return [case for case in self.cases if case.id in failed]
+
+    @property
+    def unscored(self) -> list[Judged]:
+        return [case for case in self.cases if case.candidate.stage == Stage.UNSCORED]
+
+    @property
+    def flip_limit(self) -> float | None:
+        """The policy's, or else the judge's own budget."""
+        chosen: float | None = self.policy.get("flips")
+        return self.flip_budget if chosen is None else chosen
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"

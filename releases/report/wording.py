@@ -1,0 +1,233 @@
+"""An evaluation in words, so that every format says the same."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from common.text import listed
+from releases.report.schema import Audit, Deduction, EvaluationReport, Gate, MeanScore, Stage
+from reports.render.wording import basis_of, count_of, percent, value_of
+from stats.budgets import Outcome
+from stats.regression import Difference
+from stats.scales import Estimate
+
+
+def points(share: float) -> str:
+    return _("%s points") % f"{share * 100:+z.1f}"
+
+
+def share_interval(found: Estimate) -> str:
+    if found.low is None or found.high is None:
+        return _("no cases")
+    if found.low == found.high:
+        return _("every case was audited")
+    return _("%(low)s to %(high)s") % {"low": percent(found.low), "high": percent(found.high)}
+
+
+def difference_basis(found: Difference) -> str:
+    return _("%(low)s to %(high)s") % {"low": f"{found.low * 100:+z.1f}", "high": f"{found.high * 100:+z.1f}"}
+
+
+def banner(report: EvaluationReport) -> str:
+    """Empty for a judge that can be relied on."""
+    if not report.judge.calibrated:
+        text = _("Uncalibrated: nothing shows that this judge agrees with people.")
+        return f"{text} {_('It can only explore, and never gives a pass.')}" if report.triage else text
+    if report.judge.stale:
+        return " ".join(
+            [_("Stale: this judge can only explore, and never gives a pass."), *report.judge.stale]
+        )
+    return ""
+
+
+def verdict(report: EvaluationReport) -> str:
+    """What the gates come to."""
+    named = {
+        outcome: listed(
+            gate_name(gate).lower() for gate in report.gates if gate.outcome == outcome and not gate.excused
+        )
+        for outcome in Outcome
+    }
+    if report.outcome == Outcome.FAIL:
+        return _("Gates that fail: %s.") % named[Outcome.FAIL]
+    if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
+        text = _("Gates still waiting: %s.") if report.triage else _("Not enough evidence: %s.")
+        return text % named[Outcome.NOT_ENOUGH_EVIDENCE]
+    return (
+        _("Passes, with a warning.")
+        if any(gate.excused for gate in report.gates)
+        else _("Every gate passes.")
+    )
+
+
+def origin(report: EvaluationReport) -> str:
+    """Every headline ends with it."""
+    return _("Jurat did not obtain these verdicts.") if report.judge.is_imported else ""
+
+
+def headline(report: EvaluationReport) -> str:
+    if not report.pass_rate.n:
+        return _("The judge scored none of these answers.")
+    if report.is_pairwise and (found := report.difference):
+        counts = {"wins": found.gains, "ties": found.ties, "losses": found.losses, "total": found.n}
+        text = _("The candidate wins %(wins)s, ties %(ties)s and loses %(losses)s of %(total)s pairs.")
+        return text % {name: f"{count:,}" for name, count in counts.items()}
+    return _("The judge passes %s of these answers.") % value_of(report.pass_rate)
+
+
+def lead(report: EvaluationReport) -> str:
+    sentences = []
+    critical = report.stages[Stage.CHECK] + report.stages[Stage.CRITICAL]
+    if report.difference and not report.is_pairwise:
+        facts = {"value": points(report.difference.value), "baseline": report.baseline}
+        sentences.append(_("That is %(value)s against %(baseline)s, on the cases that both have.") % facts)
+    if critical:
+        text = ngettext(
+            "%s answer fails a check or a critical criterion.",
+            "%s answers fail a check or a critical criterion.",
+            critical,
+        )
+        sentences.append(text % f"{critical:,}")
+    if report.audit and (found := report.audit.true_pass_rate) and found.value is not None:
+        text = _("By the audit, the true %(name)s is %(value)s (%(interval)s).")
+        facts = {
+            "name": rate_name(report).lower(),
+            "value": percent(found.value),
+            "interval": share_interval(found),
+        }
+        sentences.append(text % facts)
+    return " ".join(sentences)
+
+
+def rate_name(report: EvaluationReport) -> str:
+    return _("Win rate") if report.is_pairwise else _("Pass rate")
+
+
+def gate_name(gate: Gate) -> str:
+    return {
+        "manifest": _("Manifest current"),
+        "checks": _("Checks"),
+        "critical_fails": _("Confirmed critical fails"),
+        "new_critical_fails": _("New critical fails"),
+        "review": _("Review complete"),
+        "unscored": _("Unscored cases"),
+        "escape_rate": _("Escape rate"),
+        "pass_rate": _("Pass rate"),
+        "no_regression": _("No regression"),
+        "flips": _("Flips"),
+        "rejections": _("Rejected answers"),
+        "past_cases": _("Regression set"),
+        "missing_cases": _("Missing cases"),
+    }[gate.name]
+
+
+def gate_status(gate: Gate, report: EvaluationReport) -> str:
+    if gate.outcome != Outcome.NOT_ENOUGH_EVIDENCE:
+        return _("Pass") if gate.outcome == Outcome.PASS else _("Fail")
+    return _("Warning") if gate.excused else _("Waiting") if report.triage else _("Not enough evidence")
+
+
+def stage_name(stage: Stage, is_pairwise: bool = False) -> str:
+    return {
+        Stage.CHECK: _("Fails a check"),
+        Stage.UNSCORED: _("Unscored"),
+        Stage.CRITICAL: _("Critical fail"),
+        Stage.REJECTED: _("Not preferred") if is_pairwise else _("Rejected"),
+        Stage.ACCEPTED: _("Wins") if is_pairwise else _("Accepted"),
+    }[stage]
+
+
+def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
+    return [(stage, stage_name(stage, report.is_pairwise), report.stages[stage]) for stage in Stage]
+
+
+def deduction_title(deduction: Deduction) -> str:
+    name = deduction.name.replace("_", " ")
+    return _("check: %s") % name if deduction.is_check else f"{name}: {deduction.answer}"
+
+
+def deduction_reason(deduction: Deduction) -> str:
+    letter = (
+        deduction.explanation
+        and deduction.shown_as
+        and _("(The candidate was answer %s.)") % deduction.shown_as
+    )
+    return f"{deduction.explanation} {letter}".strip()
+
+
+def score_change(score: MeanScore) -> str:
+    if (found := score.difference) is None or found.value is None:
+        return ""
+    return _("%(value)s (%(low)s to %(high)s)") % {
+        name: f"{getattr(found, name):+z.2f}" for name in ("value", "low", "high")
+    }
+
+
+def length_note(report: EvaluationReport) -> str:
+    if (lengths := report.lengths) is None:
+        return ""
+    means = {"mean": f"{lengths.mean:,.0f}", "baseline": f"{lengths.baseline_mean:,.0f}"}
+    note = _("The candidate's answers average %(mean)s characters, and the baseline's %(baseline)s.") % means
+    if rate := lengths.longer_wins if lengths.longer_wins.n else None:
+        facts = {"value": value_of(rate), "basis": basis_of(rate)}
+        note += (
+            " "
+            + _("Where one wins and neither fails critically, it is the longer in %(value)s (%(basis)s).")
+            % facts
+        )
+    return note
+
+
+def audit_progress(audit: Audit) -> str:
+    if audit.left_out:
+        text = ngettext(
+            "%s case was left out of the audit, and a gate passes only if it would with that answer bad.",
+            "%s cases were left out of the audit, and a gate passes only if it would with those answers bad.",
+            audit.left_out,
+        )
+        return text % f"{audit.left_out:,}"
+    counts = {"done": f"{audit.drawn - audit.waiting:,}", "drawn": f"{audit.drawn:,}"}
+    return _("%(done)s of the audit's %(drawn)s cases are labelled.") % counts
+
+
+def audit_sizes(audit: Audit) -> str:
+    sizes = (
+        _("%(size)s cases for ±%(points)s points") % {"size": f"{size:,}", "points": key}
+        for key, size in audit.sizes.items()
+    )
+    return _("At these rates, an audit of such a batch takes about %s.") % listed(sizes)
+
+
+def warnings(report: EvaluationReport) -> list[str]:
+    notes = [
+        _("Let through without enough evidence: %s.") % gate_name(gate).lower()
+        for gate in report.gates
+        if gate.excused
+    ]
+    if report.audit:
+        notes += [finding for finding in report.audit.contradictions if finding not in report.judge.stale]
+    if any(gate.name == "flips" and gate.outcome == Outcome.FAIL for gate in report.gates):
+        notes.append(_("The judge flips more often than its budget allows, so the comparison is void."))
+    if report.lengths and report.lengths.favours_longer:
+        text = _("The longer answer wins %s comparisons. Read some: the judge may be rewarding length.")
+        notes.append(text % count_of(report.lengths.longer_wins))
+    if report.tuned:
+        text = ngettext(
+            "%s case shares its question or text with the judge's tuning cases, and may flatter it.",
+            "%s cases share their question or text with the judge's tuning cases, and may flatter it.",
+            report.tuned,
+        )
+        notes.append(text % f"{report.tuned:,}")
+    if report.not_in_baseline:
+        text = _("Cases that the baseline lacks, or has with another input, and that are not compared: %s.")
+        notes.append(text % f"{report.not_in_baseline:,}")
+    if report.unscored_in_baseline:
+        text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
+        notes.append(text % f"{report.unscored_in_baseline:,}")
+    if report.unexplained:
+        text = _("Rejections that name no criterion, so that a critical fail among them cannot block: %s.")
+        notes.append(text % f"{report.unexplained:,}")
+    if not (report.judge.has_critical or report.past):
+        notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
+    if not report.triage and report.policy["escape_rate"] is not None:
+        notes.append(_("The policy's escape rate takes an audit by people, so it is not checked here."))
+    return notes

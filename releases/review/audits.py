@@ -1,0 +1,205 @@
+"""The audit: a random sample of each verdict, which people label blind."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext as _
+
+from common.batches import batches
+from common.errors import Refused
+from common.text import digest
+from labeling.labels.refresh_status import hold_cases, records_of
+from labeling.models import Case, Participant, Project, Remark, Vote
+from labeling.projects.event_log import record_event
+from labeling.rubrics.definition import Rubric
+from releases.evaluations.matching import unprefixed_id
+from releases.models import Action, AuditCase, Evaluation
+from releases.report.schema import Audit
+from stats.audits import (
+    Stratum,
+    allocate,
+    cautious_escape_rate,
+    cautious_pass_rate,
+    escape_rate,
+    size_for,
+)
+
+USUAL_SIZE = 50
+MAX_SIZE = 5_000
+PRECISIONS = (0.1, 0.05, 0.02)
+
+
+def usual_audit_size(project: Project) -> int:
+    return USUAL_SIZE if _count_experts(project) >= project.votes_per_case else 0
+
+
+def check_audit_size(project: Project, size: int) -> None:
+    if not 0 <= size <= MAX_SIZE:
+        raise Refused(_("An audit has between 0 and %d cases.") % MAX_SIZE)
+    if size and (experts := _count_experts(project)) < project.votes_per_case:
+        cause = _(
+            "An audit needs %(votes)d experts, and the project has %(experts)d. Invite them, or audit 0."
+        )
+        raise Refused(cause % {"votes": project.votes_per_case, "experts": experts})
+
+
+def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) -> None:
+    """From each case's key, id and verdict. The project must be held."""
+    project, ranked = evaluation.project, sorted(scored, key=lambda case: digest([evaluation.seed, case[1]]))
+    strata = {
+        verdict: [pk for pk, _id, accepted in ranked if accepted == verdict] for verdict in (True, False)
+    }
+    sizes = allocate([len(cases) for cases in strata.values()], evaluation.audit_size)
+    drawn = [
+        AuditCase(
+            project=project, evaluation=evaluation, case_id=pk, accepted=verdict, chance=size / len(cases)
+        )
+        for (verdict, cases), size in zip(strata.items(), sizes, strict=True)
+        for pk in cases[:size]
+    ]
+    AuditCase.objects.bulk_create(drawn, batch_size=1000)
+    for batch in batches(one.case_id for one in drawn):
+        Case.objects.filter(pk__in=batch).update(status=Case.Status.OPEN, votes_needed=project.votes_per_case)
+
+
+def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
+    """The keys and ids of the cases whose verdicts nobody may see yet.
+
+    While any audited case can take votes, all of them are hidden: otherwise the totals, less the cases in
+    view, would give away the last one's verdict. After that, only those that wait for a ruling.
+    """
+    rows = list(
+        Case.objects.filter(audit__evaluation=evaluation).values_list(
+            "pk", "external_id", "status", "dispute"
+        )
+    )
+    is_voting = any(status == Case.Status.OPEN or why == Case.Dispute.FLAGGED for *_ids, status, why in rows)
+    return {pk: case_id for pk, case_id, status, _why in rows if is_voting or status == Case.Status.DISPUTED}
+
+
+def withheld_cases(evaluation: Evaluation) -> set[int]:
+    """With those whose baseline is hidden in its own evaluation."""
+    earlier = (
+        Evaluation.objects.filter(case_set=evaluation.baseline_set_id).first()
+        if evaluation.baseline_set_id
+        else None
+    )
+    withheld = set(hidden_cases(evaluation))
+    if earlier and (ids := {unprefixed_id(case_id) for case_id in hidden_cases(earlier).values()}):
+        cases = evaluation.cases.values_list("pk", "external_id")
+        withheld |= {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
+    return withheld
+
+
+@transaction.atomic
+def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> int:
+    """Calls off the cases that nobody has voted on, skipped or flagged. Gives how many others still wait.
+
+    Those are settled first: bad answers are disputed and skipped more, so dropping them would flatter.
+    """
+    evaluation.project.hold()
+    unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
+    hold_cases(unfinished.values_list("pk", flat=True))
+    if unfinished.exclude(_is_begun("pk")).update(status=Case.Status.UNASKED):
+        record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
+    return unfinished.count()
+
+
+def people_accept(evaluation: Evaluation, label: Mapping[str, str] | None) -> bool | None:
+    """By the rubric that the judge was made for, unless that has changed while the audit went on."""
+    verdicts = (rubric.accepts(label or {}) for rubric in _rubrics(evaluation))
+    return next((found for found in verdicts if found is not None), None)
+
+
+def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) -> bool:
+    return any(
+        rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
+        for rubric in _rubrics(evaluation)
+        for name in rubric.failed(answers or {})
+    )
+
+
+def audited_strata(
+    evaluation: Evaluation, audited: Iterable[tuple[bool, Mapping[str, str] | None]]
+) -> list[Stratum]:
+    """The accepted and the rejected, from the judge's verdict and people's label on each audited case."""
+    labelled = Counter((accepted, people_accept(evaluation, label)) for accepted, label in audited)
+    rate = evaluation.conclusion.pass_rate
+    return [
+        Stratum(size, labelled[verdict, True] + labelled[verdict, False], labelled[verdict, True])
+        for verdict, size in ((True, rate["count"]), (False, rate["n"] - rate["count"]))
+    ]
+
+
+def strata_of(evaluation: Evaluation) -> list[Stratum]:
+    """The accepted, the rejected, and the unscored cases that reviewers have decided."""
+    strata = audited_strata(evaluation, evaluation.audit_cases.values_list("accepted", "case__label"))
+    # A case whose check was waived is among the rejected already.
+    unscored = evaluation.tasks.filter(is_unscored=True).exclude(case__reviews__action=Action.WAIVE)
+    decided = list(unscored.exclude(action__in=["", Action.ESCALATE]).values_list("action", flat=True))
+    return [*strata, Stratum(len(decided), len(decided), decided.count(Action.ACCEPT))]
+
+
+def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS) -> Audit | None:
+    if not (statuses := list(evaluation.audit_cases.values_list("case__status", flat=True))):
+        return None
+    has_critical = any(one.critical for rubric in _rubrics(evaluation) for one in rubric.criteria.values())
+    if waiting := sum(status in Case.UNSETTLED for status in statuses):
+        unchecked = len(statuses) if has_critical else 0
+        return Audit(evaluation.seed, len(statuses), waiting, left_out=0, unchecked=unchecked)
+
+    accepted, rejected, decided = strata_of(evaluation)
+    left_out = evaluation.audit_cases.filter(case__label__isnull=True)
+    # Whoever left a case out after it was read may have had its quality in mind, so it counts as bad.
+    read = Counter(left_out.filter(_is_begun("case")).values_list("accepted", flat=True))
+    drawn = Counter(evaluation.audit_cases.values_list("accepted", flat=True))
+    counted = [accepted.with_bad(read[True]), rejected.with_bad(read[False]), decided]
+    at_worst = [replace(accepted, audited=drawn[True]), replace(rejected, audited=drawn[False]), decided]
+    critical_fails = _critical_fails(evaluation)
+    # A case that goes to a reviewer is counted there.
+    unreviewed = left_out.filter(case__review_task=None).values_list("case__external_id", flat=True)
+    return Audit(
+        seed=evaluation.seed,
+        drawn=len(statuses),
+        waiting=0,
+        left_out=len(statuses) - accepted.audited - rejected.audited,
+        true_pass_rate=cautious_pass_rate(counted, at_worst),
+        escape_rate=cautious_escape_rate(counted[0], at_worst[0]),
+        wrongly_rejected=escape_rate(
+            Stratum(rejected.size, rejected.audited, rejected.audited - rejected.good)
+        ),
+        sizes={f"{precision * 100:g}": size_for(precision, [accepted, rejected]) for precision in precisions},
+        critical_fails=critical_fails,
+        unchecked=len({*unreviewed} - {*critical_fails}) if has_critical else 0,
+    )
+
+
+def _is_begun(case: str) -> Q:
+    """Someone has voted on the case that this field names, or has skipped or flagged it."""
+    voted, remarked = (Exists(model.objects.filter(case=OuterRef(case))) for model in (Vote, Remark))
+    return Q(voted) | Q(remarked)
+
+
+def _rubrics(evaluation: Evaluation) -> tuple[Rubric, Rubric]:
+    return evaluation.version.rubric_version.rubric, evaluation.project.rubric
+
+
+def _critical_fails(evaluation: Evaluation) -> list[str]:
+    """Of a case with no label, what all of its votes say: excluding it does not undo that."""
+    confirmed = evaluation.tasks.filter(action=Action.CONFIRM).values("case")
+    audited = evaluation.audit_cases.exclude(case__in=confirmed).order_by("case")
+    rows = list(audited.values_list("case", "case__external_id", "case__label"))
+    version = evaluation.project.rubric_version
+    agreed = {
+        pk: record.agreed(version.rubric.questions)
+        for batch in batches(pk for pk, _id, label in rows if label is None)
+        for pk, record in records_of(version, batch).items()
+    }
+    return [case_id for pk, case_id, label in rows if fails_critically(evaluation, agreed.get(pk, label))]
+
+
+def _count_experts(project: Project) -> int:
+    return project.participants.filter(is_expert=True).count()

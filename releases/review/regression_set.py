@@ -1,0 +1,147 @@
+"""Learning from a reviewed case: as a dev case for the judge, or in the regression set for the product."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.limits import MAX_ID_CHARACTERS
+from common.files.source_file import TextFile
+from common.text import fold
+from labeling.cases.content import comparable_text
+from labeling.imports.cases import CaseImporter
+from labeling.imports.votes_and_labels import LabelImporter
+from labeling.models import Case, Participant, Project
+from labeling.projects.event_log import record_event
+from labeling.visibility import is_split
+from labeling.voting.sightings import record_sightings
+from releases.evaluations.matching import PAST_ANSWER
+from releases.models import Evaluation, PastCase, ReviewTask
+from releases.report.schema import Stage
+from releases.review.audits import withheld_cases
+from releases.review.peoples_stages import peoples_stage
+from reports.exams.seen_cases import HELD_BACK
+
+
+def is_reviewed(evaluation: Evaluation, case: Case) -> bool:
+    """By a reviewer, by an owner's waiver, or in the audit."""
+    return case.pk not in withheld_cases(evaluation) and (case.label is not None or case.reviews.exists())
+
+
+def is_cleared(evaluation: Evaluation, case: Case) -> bool:
+    """People have overturned its fail or accepted it, and nobody finds it bad."""
+    action = ReviewTask.objects.filter(case=case).values_list("action", flat=True).first()
+    return peoples_stage(evaluation, case.label, action) == Stage.ACCEPTED
+
+
+def dev_copy_of(project: Project, case: Case) -> Case | None:
+    return project.cases.filter(text_key=case.text_key).exclude(split__in=HELD_BACK).first()
+
+
+def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Case:
+    """An audited case brings its label. A review answers too little for one, so others go for votes."""
+    project = evaluation.project
+    _check_reviewed(evaluation, case)
+    if _is_held_back(project, case):
+        raise Refused(_("This case's group is held back to test judges, so it cannot go to dev."))
+    if copy := dev_copy_of(project, case):
+        return copy
+    row = _as_row(evaluation, case) | ({"split": Case.Split.DEV} if is_split(project) else {})
+    name = f"evaluation-{evaluation.number}.jsonl"
+    CaseImporter(project, TextFile(name, json.dumps(row).encode())).run(actor=actor)
+    copy = project.cases.get(external_id=row["id"])
+    for person in project.participants.filter(sightings__case=case):
+        record_sightings(person, [copy.pk])
+    if case.label is not None and not evaluation.version.is_outdated:
+        label = {"case": row["id"], "reason": _("From the audit of evaluation %d.") % evaluation.number}
+        LabelImporter(project, TextFile(name, json.dumps(label | case.label).encode())).run(actor=actor)
+    record_event(project, "mistake.copied", actor=actor, evaluation=evaluation.number)
+    return copy
+
+
+@transaction.atomic
+def keep_for_regression(*, evaluation: Evaluation, case: Case, actor: Participant) -> None:
+    _check_reviewed(evaluation, case)
+    if is_cleared(evaluation, case):
+        raise Refused(_("People found nothing wrong with this answer, so it is not for the regression set."))
+    if PastCase.objects.get_or_create(project=evaluation.project, case=case)[1]:
+        record_event(evaluation.project, "mistake.kept", actor=actor, evaluation=evaluation.number)
+
+
+@transaction.atomic
+def drop_from_regression(*, case: Case, actor: Participant) -> None:
+    if actor.project.past_cases.filter(case=case).delete()[0]:
+        record_event(actor.project, "mistake.dropped", actor=actor)
+
+
+def regression_cases(project: Project) -> QuerySet[PastCase]:
+    """Those that were kept, but for any that people have cleared since."""
+    kept = project.past_cases.order_by("pk")
+    rows = list(kept.values_list("pk", "case__case_set", "case__label", "case__review_task__action"))
+    evaluations = {
+        one.case_set_id: one
+        for one in project.evaluations.filter(case_set__in=kept.values("case__case_set")).select_related(
+            "version__rubric_version"
+        )
+    }
+    cleared = [
+        pk
+        for pk, case_set, label, action in rows
+        if peoples_stage(evaluations[case_set], label, action) == Stage.ACCEPTED
+    ]
+    return kept.exclude(pk__in=cleared).select_related("case__case_set__evaluation")
+
+
+def regression_lines(project: Project) -> Iterator[str]:
+    """JSON Lines for a product to answer afresh, so the answer that was bad is `past_answer`.
+
+    A case keeps its id, unless an earlier line has taken that.
+    """
+    taken: set[str] = set()
+    for past in regression_cases(project).iterator():
+        row = _as_row(past.case.case_set.evaluation, past.case)
+        if past.case.external_id not in taken:
+            row["id"] = past.case.external_id
+        while row["id"] in taken:
+            row["id"] = f"e{past.case.case_set.evaluation.number}-{row['id']}"
+        taken.add(row["id"])
+        row[PAST_ANSWER] = row.pop(project.rubric.answer_fields[-1])
+        yield json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def _as_row(evaluation: Evaluation, case: Case) -> dict[str, Any]:
+    metadata = {
+        name: value for name, value in case.metadata.items() if fold(name) not in ("split", PAST_ANSWER)
+    }
+    prefix = f"e{evaluation.number}-"
+    is_short = len(prefix + case.external_id) <= MAX_ID_CHARACTERS
+    group = {"group": case.group} if case.group else {}
+    return {
+        "id": prefix + (case.external_id if is_short else case.text_key),
+        **group,
+        **case.content,
+        **metadata,
+    }
+
+
+def _check_reviewed(evaluation: Evaluation, case: Case) -> None:
+    if not is_reviewed(evaluation, case):
+        raise Refused(_("Nobody has reviewed this case yet."))
+
+
+def _is_held_back(project: Project, case: Case) -> bool:
+    """Two files may name one question's group differently, so the same input counts too."""
+    held = project.cases.filter(split__in=HELD_BACK)
+    asked = comparable_text(case.content.get("input", ""))
+    is_grouped = Q(group_key=case.group_key) if case.group else Q(pk=None)
+    return held.filter(is_grouped | Q(text_key=case.text_key)).exists() or (
+        bool(asked)
+        and any(
+            comparable_text(one.get("input", "")) == asked
+            for one in held.values_list("content", flat=True).iterator()
+        )
+    )

@@ -1,0 +1,175 @@
+"""The reviewers' queue: critical fails and unscored cases, worst first, each leased to one person."""
+
+from collections import Counter
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.errors import Conflict, Refused
+from common.free_text import check_note, check_reason
+from judging.verdicts.results import NO_RESULT, Result, combine, results_of
+from labeling.labels.refresh_status import hold_case
+from labeling.models import Case, Participant, Role
+from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
+from labeling.voting.sightings import record_sightings
+from releases.evaluations.case_outcomes import side_of
+from releases.models import Action, Evaluation, Review, ReviewTask
+from releases.report.schema import Side, Stage, Triage
+from releases.review.audits import withheld_cases
+
+LEASE = timedelta(minutes=10)
+# One more critical fail outweighs any number of the others.
+CRITICAL_WEIGHT = 1_000
+NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
+
+
+def task_for(evaluation: Evaluation, case_id: int, side: Side) -> ReviewTask | None:
+    """Unsaved. A failed check is a fact, not an opinion, so it goes to an owner and not to this queue."""
+    if side.stage not in (Stage.CRITICAL, Stage.UNSCORED):
+        return None
+    severity = sum(CRITICAL_WEIGHT if deduction.critical else 1 for deduction in side.deductions)
+    return ReviewTask(
+        evaluation=evaluation, case_id=case_id, is_unscored=side.accepted is None, severity=severity
+    )
+
+
+def result_of(evaluation: Evaluation, case: Case) -> Result:
+    found = results_of(
+        evaluation.version, evaluation.cases.filter(pk=case.pk), up_to=evaluation.conclusion.last_verdict
+    )
+    return found.get(case.pk, NO_RESULT)
+
+
+def waiting_for(person: Participant, evaluation: Evaluation) -> QuerySet[ReviewTask]:
+    """An escalated case is not for whoever escalated it, unless they are the only adjudicator."""
+    mine = Q(action="") if person.is_reviewer else Q(pk=None)
+    if person.is_adjudicator:
+        others = person.project.participants.filter(is_adjudicator=True).exclude(pk=person.pk).exists()
+        mine |= Q(action=Action.ESCALATE) & (~Q(last_author=person.pk) if others else Q())
+    latest = Review.objects.filter(case=OuterRef("case")).order_by("-pk").values("author")[:1]
+    tasks = evaluation.tasks.alias(last_author=Subquery(latest)).filter(mine)
+    return tasks.exclude(case__in=withheld_cases(evaluation)).order_by("-severity", "pk")
+
+
+def next_task(
+    person: Participant, evaluation: Evaluation, *, after: ReviewTask | None = None
+) -> ReviewTask | None:
+    """The one that this person holds, or the worst that is free. With `after`, the next one round."""
+    while True:
+        free = waiting_for(person, evaluation).filter(_is_free_for(person))
+        if after:
+            later = Q(severity__lt=after.severity) | Q(severity=after.severity, pk__gt=after.pk)
+            task = free.filter(later).first() or free.first()
+        else:
+            task = free.filter(holder=person).first() or free.first()
+        if task is None or lease(person, task):
+            return task
+
+
+@transaction.atomic
+def lease(person: Participant, task: ReviewTask) -> bool:
+    """False if someone else holds it, or has reviewed it since it was read. A person holds one at a time."""
+    unchanged = ReviewTask.objects.filter(_is_free_for(person), pk=task.pk, action=task.action)
+    if not unchanged.update(holder=person, held_until=timezone.now() + LEASE):
+        return False
+    ReviewTask.objects.filter(holder=person).exclude(pk=task.pk).update(holder=None)
+    record_sightings(person, [task.case_id])
+    return True
+
+
+def may_review(person: Participant, task: ReviewTask) -> bool:
+    """A finished review may be corrected by its author, or by an adjudicator."""
+    if not task.is_done:
+        return waiting_for(person, task.evaluation).filter(pk=task.pk).exists()
+    if task.case_id in withheld_cases(task.evaluation):
+        return False
+    return person.is_adjudicator or (person.is_reviewer and task.case.reviews.latest("pk").author == person)
+
+
+def actions_for(task: ReviewTask) -> list[Action]:
+    decisive = (
+        [Action.REJECT, Action.ACCEPT, Action.CONFIRM]
+        if task.is_unscored
+        else [Action.CONFIRM, Action.OVERTURN]
+    )
+    return decisive if task.action == Action.ESCALATE else [*decisive, Action.ESCALATE]
+
+
+@transaction.atomic
+def record_review(*, task: ReviewTask, person: Participant, action: str, reason: str, seen: int) -> Review:
+    """`seen` is how many reviews the case had when it was shown. A form that is sent twice stores one."""
+    person.hold()
+    hold_case(task.case_id)
+    task.refresh_from_db(from_queryset=ReviewTask.objects.select_for_update(no_key=True))
+    reviews = list(task.case.reviews.order_by("pk"))
+    if len(reviews) == seen + 1 and (reviews[-1].author, reviews[-1].action, reviews[-1].reason) == (
+        person,
+        action,
+        reason,
+    ):
+        return reviews[-1]
+    if len(reviews) != seen:
+        raise Conflict(_("Someone has reviewed this case meanwhile, so your review was not recorded."))
+    if not may_review(person, task):
+        raise Conflict(_("This case is not waiting for you."))
+    if not ReviewTask.objects.filter(_is_free_for(person), pk=task.pk).exists():
+        raise Conflict(_("This case has gone to another reviewer, so your review was not recorded."))
+    if action not in actions_for(task):
+        raise Refused(_("Choose what to do with this case."))
+    if action == Action.ESCALATE and not person.project.participants.filter(is_adjudicator=True).exists():
+        raise Refused(_("The project has no adjudicator to escalate to."))
+    (check_reason if action in NEED_A_REASON or task.action else check_note)(reason)
+
+    ReviewTask.objects.filter(pk=task.pk).update(action=action, holder=None)
+    record_event(person.project, "fail.reviewed", actor=person, evaluation=task.evaluation.number)
+    return Review.objects.create(
+        project=person.project, case=task.case, author=person, action=action, reason=reason
+    )
+
+
+@transaction.atomic
+def waive_checks(*, evaluation: Evaluation, case: Case, owner: Participant, reason: str) -> None:
+    """A model is not asked about an answer that fails a check, so the case then goes to the reviewers."""
+    owner.hold()
+    require_role(owner, Role.OWNER)
+    check_reason(reason)
+    hold_case(case.pk)
+    if case.pk in withheld_cases(evaluation) or not result_of(evaluation, case).is_barred:
+        raise Refused(_("This case has no failed check to waive."))
+    if case.reviews.filter(action=Action.WAIVE).exists():
+        return
+    Review.objects.create(project=owner.project, case=case, author=owner, action=Action.WAIVE, reason=reason)
+    record_event(owner.project, "check.waived", actor=owner, evaluation=evaluation.number)
+    if task := task_for(evaluation, case.pk, side_without_checks(evaluation, case)):
+        task.save()
+
+
+def side_without_checks(evaluation: Evaluation, case: Case) -> Side:
+    """What is left of a verdict once its failed checks are waived."""
+    version, verdicts = evaluation.version, result_of(evaluation, case).verdicts
+    for verdict in verdicts:
+        # Only on these copies: the stored verdict stays as it was.
+        verdict.failed_checks = []
+    result = Result(accepted=True) if version.definition.is_checks_alone else combine(version, verdicts)
+    return side_of(version, result, case.content)
+
+
+def triage_of(evaluation: Evaluation) -> Triage:
+    actions = Counter(evaluation.tasks.values_list("action", flat=True))
+    waiting = actions[""] + actions[Action.ESCALATE]
+    return Triage(
+        waiting=waiting,
+        escalated=actions[Action.ESCALATE],
+        done=actions.total() - waiting,
+        confirmed=actions[Action.CONFIRM],
+        overturned=actions[Action.OVERTURN],
+        waived=Review.objects.filter(case__case_set=evaluation.case_set_id, action=Action.WAIVE).count(),
+    )
+
+
+def _is_free_for(person: Participant) -> Q:
+    return Q(holder=None) | Q(holder=person) | Q(held_until__lte=timezone.now())

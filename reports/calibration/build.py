@@ -1,0 +1,195 @@
+"""The calibration report: one judge version against people's labels."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from django.db.models import QuerySet
+
+from common.batches import batches
+from judging.models import JudgeVersion
+from judging.runs.completion import Unfinished, unfinished
+from judging.verdicts.showings import record_showing
+from labeling.models import Case, Lock, RubricVersion
+from labeling.rubrics.definition import Rubric
+from labeling.splits.locks import is_outdated, latest_lock
+from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
+from reports.calibration import agreement, rates, reliability
+from reports.calibration.budgets import check_budgets
+from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
+from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
+from reports.calibration.scored_cases import Evidence, count_not_blind, gather, labelled_for_slicing
+from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
+from reports.calibration.thresholds import score_report
+from reports.lab.figures import checklist_report
+from reports.manifests.staleness import staleness_of
+from reports.probes.altered import probe_findings
+from stats.budgets import Outcome, check_budget, worst_outcome
+from stats.scores import Costs
+
+
+def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Report:
+    """On dev, or on all cases before a split. No test verdict reaches it."""
+    project = version.project
+    lock = latest_lock(project)
+    if lock and is_outdated(lock):
+        lock = None
+    scope = "dev" if is_split(project) else "all"
+    record_showing([version], cases_with_open_verdicts(project))
+    report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
+    if so_far := unfinished(version):
+        report = _undecided(report, so_far)
+    exam = version.exams.order_by("number").last()
+    # A later lock may hold the evidence that an exam lacked.
+    if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock):
+        return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome), staleness_of(exam)))
+    return report
+
+
+def _undecided(report: Report, so_far: Unfinished) -> Report:
+    """The cases that it was never asked about are not its failures, and those it was are no fair sample."""
+    undecided = Outcome.NOT_ENOUGH_EVIDENCE
+    return replace(
+        report,
+        unfinished=so_far,
+        outcome=undecided,
+        budgets=[replace(check, outcome=undecided) for check in report.budgets],
+        pairwise=report.pairwise and replace(report.pairwise, void=False),
+        plan=None,
+    )
+
+
+def build_report(
+    version: JudgeVersion,
+    cases: QuerySet[Case],
+    *,
+    scope: str,
+    costs: Costs | None = None,
+    lock: Lock | None = None,
+) -> Report:
+    """With a lock, it plans for an exam on that."""
+    project, budgets = version.project, version.definition.budgets
+    evidence = gather(project, cases, version)
+    report = summarise(version, evidence, project.rubric_version, scope=scope, costs=costs)
+    if lock and report.budgets:
+        locked = faultless_on(lock)
+        plan = plan_sample(budgets.false_accept, evidence, locked) if budgets.false_accept else None
+        report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
+    unlabelled = cases.count() - len(evidence)
+    return replace(
+        report,
+        cases=replace(
+            report.cases,
+            total=len(evidence) + unlabelled,
+            unlabelled=unlabelled,
+            unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
+        ),
+        votes_not_blind=count_not_blind(cases),
+        checklist=checklist_report(version, evidence),
+        probes=[probe.finding for probe in probe_findings(version, evidence)],
+        false_accepts=list(describe_cases([case for case in evidence if case.cell == "fp"], project.rubric)),
+    )
+
+
+def summarise(
+    version: JudgeVersion,
+    evidence: Sequence[Evidence],
+    labelled_under: RubricVersion,
+    *,
+    scope: str,
+    costs: Costs | None = None,
+) -> Report:
+    """Totals alone: no single case can be read from it."""
+    rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
+    labelled = labelled_for_slicing(version.project, evidence, rubric)
+    scored = [case for case in labelled if case.cell]
+    decision = agreement.decision_scale(rubric)
+    judge = agreement.compare(
+        [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in scored], decision
+    )
+    sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
+    budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
+    outcomes = [check.outcome for check in budgets]
+    outdated = version.rubric_version.number < labelled_under.meaning_since
+    if budgets and outdated:
+        outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
+    named = {verdict.model for case in labelled for verdict in case.result.verdicts}
+    # A verdict that took several requests lists the models that answered them.
+    models = {model for names in named for model in names.split(", ")} - {""}
+    false_accepts, budget = rates.false_accept_rate(labelled), definition.budgets.false_accept
+    is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
+    if costs is None and definition.costs:
+        costs = Costs(**definition.costs.model_dump())
+    criteria = {
+        name: agreement.on_criterion(
+            evidence, name, criterion, judged=_answers(version, name, labelled_under)
+        )
+        for name, criterion in rubric.questions.items()
+    }
+    return Report(
+        project=version.project.name,
+        judge=Judge(version.name, version.number, definition.model, sorted(models), outdated),
+        scope=scope,
+        votes_per_case=version.project.votes_per_case,
+        cases=Counts(
+            total=len(evidence),
+            labelled=len(labelled),
+            disputed=sum(case.status == Case.Status.DISPUTED for case in evidence),
+            excluded=sum(case.status == Case.Status.EXCLUDED for case in evidence),
+            unlabelled=0,
+            scored=len(scored),
+            unscored=len(labelled) - len(scored),
+        ),
+        settled_by={way: sum(case.settled_by == way for case in labelled) for way in Case.SettledBy.values},
+        unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
+        unscored_range=rates.unscored_range(labelled),
+        retried=sum(case.result.was_retried for case in labelled),
+        confusion=rates.confusion(labelled),
+        false_accept_rate=false_accepts,
+        false_reject_rate=rates.false_reject_rate(labelled),
+        unscored_rate=rates.unscored_rate(labelled),
+        raw_agreement=judge.raw_agreement,
+        kappa=judge.kappa,
+        ac1=judge.ac1,
+        one_class_dominates=agreement.one_class_dominates(case.good for case in scored),
+        humans=agreement.between_people(evidence, decision),
+        criteria={name: _discreet(part) if is_exam else part for name, part in criteria.items()},
+        slices=sliced.slices,
+        slices_withheld=sliced.withheld,
+        unsliced_fields=sliced.unsliced,
+        budgets=budgets,
+        outcome=worst_outcome(outcomes),
+        pairwise=reliability.pairwise(labelled, definition.budgets.flips) if rubric.is_pairwise else None,
+        score=score_report(labelled, definition, costs, tuning=not is_exam),
+        instability=reliability.instability(labelled),
+        invented_quotes=reliability.invented_quotes(labelled),
+        failed_checks=reliability.failed_checks(labelled),
+        usage=reliability.usage(labelled),
+        plan=plan_sample(budget, labelled) if budget and not is_proven else None,
+    )
+
+
+def describe_cases(cases: Sequence[Evidence], rubric: Rubric) -> Iterator[CaseSummary]:
+    for batch in batches(cases):
+        content = dict(Case.objects.filter(pk__in=[case.pk for case in batch]).values_list("pk", "content"))
+        for case in batch:
+            yield CaseSummary(
+                case=case.id,
+                input=content[case.pk].get("input", ""),
+                answer=content[case.pk][rubric.answer_fields[-1]],
+                baseline=content[case.pk].get("baseline"),
+                failed=rubric.failed(case.label or {}),
+                explanation=case.result.explanation,
+            )
+
+
+def _discreet(part: CriterionReport) -> CriterionReport:
+    """Labels are no secret, so the row of a rare one would tell what the judge said of its few cases."""
+    return replace(part, matrix=[]) if any(0 < sum(row) < FEWEST_TO_SHOW for row in part.matrix) else part
+
+
+def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion) -> bool:
+    """Whether the judge is asked the same question as people. A checklist's item may only share its name."""
+    rubric = labelled_under.rubric
+    is_own = version.definition.checklist is not None and rubric.topic_of(question) in rubric.criteria
+    return not is_own and labelled_under.means_the_same(question, version.rubric_version.number)

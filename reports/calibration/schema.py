@@ -1,0 +1,358 @@
+"""A report as plain data. The page, the JSON, the terminal text and the standalone file all render this."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from functools import cache
+from typing import Any, Self, cast
+
+from pydantic import TypeAdapter
+
+from judging.runs.completion import Unfinished
+from stats.agreement import Coefficient, Kappa
+from stats.budgets import Outcome
+from stats.checklists import ItemFigures, JointCatch
+from stats.rates import Rate
+from stats.scales import Estimate
+from stats.scores import Costs, Point
+from stats.undefined import Undefined
+
+
+@dataclass(frozen=True)
+class Counts:
+    """total = labelled + disputed + excluded + unlabelled, and labelled = scored + unscored."""
+
+    total: int
+    labelled: int
+    disputed: int
+    excluded: int
+    unlabelled: int
+    scored: int
+    unscored: int
+    # Outside the total: cases that the last split did not place.
+    unplaced: int = 0
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Positive means accept."""
+
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+
+
+@dataclass(frozen=True)
+class Correct:
+    baseline_first: int
+    candidate_first: int
+    both: int
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """Of the pairs that have a usable verdict in both orders. Past the flip budget the result is void."""
+
+    pairs: int
+    correct: Correct
+    consistent: int
+    flip_rate: Rate
+    void: bool
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A `critical` one has a false accept budget of its own. The others are drawn against the general one."""
+
+    field: str
+    value: str
+    where: dict[str, str]
+    confusion: Confusion
+    false_accept_rate: Rate
+    false_reject_rate: Rate
+    unscored: int
+    budget: float | None
+    critical: bool
+    too_small: bool
+    pairwise: Pairwise | None
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """A rate if the judge had been right on every unscored case, and if it had been wrong on every one."""
+
+    best: Rate
+    worst: Rate
+
+
+@dataclass(frozen=True)
+class UnscoredRange:
+    false_accept_rate: Extremes
+    false_reject_rate: Extremes
+
+
+@dataclass(frozen=True)
+class Score:
+    """An exam has the area alone: the rest would let a threshold be chosen on test cases."""
+
+    auc: float | None
+    low: float | None
+    high: float | None
+    reason: Undefined | None
+    n: int
+    threshold: float | None
+    curve: list[Point] = field(default_factory=list)
+    current: Point | None = None
+    safest: Point | None = None
+    costs: Costs | None = None
+    cheapest: Point | None = None
+
+    @property
+    def area(self) -> Estimate:
+        return Estimate(self.auc, self.low, self.high, self.reason)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """For one case: the median seconds, and the mean of the rest."""
+
+    cases: int
+    input_tokens: float | None
+    output_tokens: float | None
+    cost: float | None
+    seconds: float | None
+    looks_cut: int
+
+
+@dataclass(frozen=True)
+class SamplePlan:
+    """For an 80% chance of passing. `rejected_needed` is None for a judge that is over its budget."""
+
+    budget: float
+    assumed_rate: float
+    rejected_at_hand: int
+    fewest_rejected: int
+    rejected_needed: int | None
+    more_rejected: int | None
+    more_cases: int | None
+    of_lock: bool = False
+
+
+class Sign(StrEnum):
+    FOUND = "found"
+    UNCLEAR = "unclear"
+    NOT_SEEN = "not_seen"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`against` counts the changes that went the other way: to reject, or to the second answer."""
+
+    probe: str
+    rate: Rate
+    sign: Sign
+    p_value: float | None
+    against: int
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A locked label that changed after an exam. `case` is a hash, and None is a case that was left out."""
+
+    case: str
+    lock: int
+    accepted_before: bool | None
+    accepted_after: bool | None
+
+
+@dataclass(frozen=True)
+class ExamFacts:
+    """`attempt` counts the exams on any of these cases, this one included."""
+
+    number: int
+    attempt: int
+    lock: int
+    lock_hash: str
+    override_reason: str
+    overridden: list[str]
+    corrections: list[Correction]
+    # These three are as of now, and the rest as of the exam.
+    unread: int = 0
+    causes: dict[str, int] = field(default_factory=dict)
+    stale: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class LastExam:
+    number: int
+    outcome: Outcome
+    stale: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class VoterPair:
+    a: str
+    b: str
+    n: int
+    raw_agreement: Rate
+    kappa: Kappa
+    ac1: Coefficient
+
+
+@dataclass(frozen=True)
+class Humans:
+    """From the original votes, never rulings. `raw_agreement` counts pairs of votes on one case."""
+
+    raw_agreement: Rate
+    alpha: Coefficient
+    pairs: list[VoterPair]
+    uncertain: int
+    one_class_dominates: bool
+
+
+@dataclass(frozen=True)
+class CriterionReport:
+    """`raw_agreement` and `kappa` compare the judge with the label, on this criterion's own answers."""
+
+    humans: Humans
+    raw_agreement: Rate
+    kappa: Kappa
+    weights: str | None
+    choices: list[str]
+    # A row for each label, and a column for each of the judge's answers. Empty if an exam withholds it.
+    matrix: list[list[int]]
+    mean_difference: Estimate | None
+    rank_correlation: Estimate | None
+
+
+@dataclass(frozen=True)
+class BudgetCheck:
+    name: str
+    where: dict[str, str]
+    limit: float
+    rate: Rate
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class CaseSummary:
+    case: str
+    input: Any
+    answer: Any
+    baseline: Any
+    failed: list[str]
+    explanation: str
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    version: int
+    model: str | None
+    answered_by: list[str]
+    rubric_outdated: bool
+
+
+@dataclass(frozen=True)
+class ChecklistReport:
+    """Of a judge's own checklist, or of the rubric's criteria. An exam has none: it would guide an edit."""
+
+    good_passed: Rate
+    bad_caught: Rate
+    unscored: int
+    can_tell: bool
+    predicted_pass_rate: float | None
+    items: dict[str, ItemFigures]
+    joint_catches: list[JointCatch]
+
+
+@dataclass(frozen=True)
+class Report:
+    project: str
+    judge: Judge
+    scope: str
+    votes_per_case: int
+    cases: Counts
+    settled_by: dict[str, int]
+    unscored_causes: dict[str, int]
+    unscored_range: UnscoredRange
+    retried: int
+    confusion: Confusion
+    false_accept_rate: Rate
+    false_reject_rate: Rate
+    unscored_rate: Rate
+    raw_agreement: Rate
+    kappa: Kappa
+    ac1: Coefficient
+    one_class_dominates: bool
+    humans: Humans
+    criteria: dict[str, CriterionReport]
+    slices: list[Slice]
+    slices_withheld: int
+    unsliced_fields: list[str]
+    budgets: list[BudgetCheck]
+    outcome: Outcome | None
+    pairwise: Pairwise | None
+    score: Score | None
+    instability: Rate
+    invented_quotes: Rate
+    failed_checks: dict[str, int]
+    usage: Usage | None
+    plan: SamplePlan | None
+    votes_not_blind: int = 0
+    probes: list[Finding] = field(default_factory=list)
+    false_accepts: list[CaseSummary] = field(default_factory=list)
+    checklist: ChecklistReport | None = None
+    exam: ExamFacts | None = None
+    # On dev: the version's exam, and the budgets as they would stand on the lock if it made no error.
+    last_exam: LastExam | None = None
+    out_of_reach: list[BudgetCheck] = field(default_factory=list)
+    unfinished: Unfinished | None = None
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """An exam's report is stored, so a field that is added later needs a default."""
+        return cast(Self, reader_of(cls).validate_json(text))
+
+    @property
+    def has_judge(self) -> bool:
+        """A sheet without verdicts still shows how well its people agree."""
+        return bool(self.judge.name)
+
+    @property
+    def shows_ac1(self) -> bool:
+        return self.one_class_dominates or self.humans.one_class_dominates
+
+    @property
+    def has_finer_answers(self) -> bool:
+        """Otherwise the one criterion says no more than accept and reject do."""
+        return len(self.criteria) > 1 or any(len(part.choices) > 2 for part in self.criteria.values())
+
+    @property
+    def missing_budgets(self) -> list[str]:
+        """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
+        needed = ["false_accept", "false_reject", "unscored", *["flips"] * bool(self.pairwise)]
+        return [name for name in needed if self.budget(name) is None]
+
+    @property
+    def stale(self) -> list[str]:
+        """Why the exam that it passed no longer speaks for the judge."""
+        exam = self.exam or self.last_exam
+        return exam.stale if exam else []
+
+    @property
+    def has_failed_exam(self) -> bool:
+        return self.last_exam is not None and self.last_exam.outcome == Outcome.FAIL
+
+    def budget(self, name: str) -> BudgetCheck | None:
+        return next((check for check in self.budgets if check.name == name and not check.where), None)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
+
+
+# Building one takes far longer than reading a report with it.
+reader_of: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -1,0 +1,49 @@
+"""For a judge that gives a score: how well it ranks answers, and where its threshold should stand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from judging.judges.definition import JudgeDefinition
+from reports.calibration.schema import Score
+from reports.calibration.scored_cases import Evidence
+from stats import scores
+from stats.scores import Costs
+
+MAX_POINTS = 200
+
+
+def score_report(
+    cases: Sequence[Evidence], definition: JudgeDefinition, costs: Costs | None, *, tuning: bool
+) -> Score | None:
+    """Only where `tuning` is allowed does it hold anything from which a threshold could be chosen."""
+    scored = [
+        (case.result.score, bool(case.good), case.group)
+        for case in cases
+        if case.result.score is not None and not case.result.is_barred
+    ]
+    if not scored:
+        return None
+    # A case that a check rejects stays rejected at every threshold, which a score below all others says.
+    floor = min(score for score, _good, _group in scored)
+    scored += [
+        (floor - abs(floor) - 1, bool(case.good), case.group) for case in cases if case.result.is_barred
+    ]
+    area = scores.auc(scored)
+    report = Score(area.value, area.low, area.high, area.reason, len(scored), definition.threshold)
+    if not tuning:
+        return report
+    points = [point for point in scores.operating_points(scored) if point.threshold >= floor]
+    budget = definition.budgets.false_accept
+    safe = scores.safest(scored, budget) if budget else None
+    return replace(
+        report,
+        curve=[*points[: -1 : len(points) // MAX_POINTS + 1], *points[-1:]],
+        current=_at(points, definition.threshold),
+        safest=_at(points, safe),
+        costs=costs,
+        cheapest=scores.cheapest(points, costs) if costs else None,
+    )
+
+
+def _at(points: Sequence[scores.Point], threshold: float | None) -> scores.Point | None:
+    return next((point for point in points if threshold is not None and point.threshold >= threshold), None)

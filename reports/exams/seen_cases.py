@@ -1,0 +1,91 @@
+"""Which cases count as one, and which held-back cases have had their verdicts shown outside an exam."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+
+from common.text import digest
+from judging.llm.call_requests import SOURCE_FIELDS
+from judging.models import Verdict
+from judging.verdicts.showings import seen_before_split
+from labeling.models import Case, Lock, Project
+from labeling.splits.draw import clusters
+
+HELD_BACK = (Case.Split.TEST, Case.Split.RESERVE)
+
+
+class Kin:
+    """A case stands for its group and its duplicates, so that a copy under another id is no fresh case."""
+
+    def __init__(self, project: Project) -> None:
+        rows = list(project.cases.values_list("external_id", "group_key", "text_key"))
+        cluster_of = clusters((group, text) for _id, group, text in rows)
+        self.cluster = {case_id: cluster_of[group] for case_id, group, _text in rows}
+
+    def of(self, case_ids: Iterable[str]) -> set[str]:
+        return {self.cluster[case_id] for case_id in case_ids}
+
+
+def ids_in(lock: Lock) -> set[str]:
+    return {entry["id"] for entry in lock.cases}
+
+
+def seen_ids(project: Project) -> set[str]:
+    return set(seen_before_split(project).values_list("external_id", flat=True))
+
+
+def held_back_copies(project: Project, cases: QuerySet[Case]) -> set[str]:
+    """The held-back cases whose input and answers are also among these."""
+    held = project.cases.filter(split__in=HELD_BACK, text_key__in=cases.values("text_key"))
+    return set(held.values_list("external_id", flat=True))
+
+
+def evaluated_ids(project: Project) -> set[str]:
+    evaluated = Case.objects.filter(case_set__in=project.case_sets.filter(is_calibration=False))
+    return held_back_copies(project, evaluated)
+
+
+def twinned_ids(project: Project) -> set[str]:
+    """The held-back cases that a judge cannot tell from a dev case that it has judged.
+
+    Duplicates share a split, but a judge that is not shown every field can get one request for two cases.
+    It then has one verdict for both, from the cache.
+    """
+    versions: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for version in project.judgeversions.all():
+        sources = tuple(field for field in SOURCE_FIELDS if field in version.definition.fields)
+        if version.definition.connection and not {"input", "context"} <= {*sources}:
+            versions[sources].append(version.pk)
+
+    found: set[str] = set()
+    answer_fields = project.rubric.answer_fields
+    for sources, pks in versions.items():
+        judged = Verdict.objects.filter(version__in=pks).values("case")
+        dev = project.cases.filter(split=Case.Split.DEV, pk__in=judged).values_list("content", flat=True)
+        if sent := {_as_sent(content, sources, answer_fields) for content in dev.iterator()}:
+            held = project.cases.filter(split__in=HELD_BACK).values_list("external_id", "content")
+            found |= {
+                case_id
+                for case_id, content in held.iterator()
+                if _as_sent(content, sources, answer_fields) in sent
+            }
+    return found
+
+
+def used_cases(project: Project) -> dict[int, str]:
+    """The held-back cases that were in an exam or had a verdict shown, and their kin, with their splits."""
+    used = seen_ids(project) | evaluated_ids(project) | twinned_ids(project)
+    for lock in project.locks.filter(exams__isnull=False).distinct():
+        used |= ids_in(lock)
+    kin = Kin(project)
+    tainted = kin.of(used)
+    held = project.cases.filter(split__in=HELD_BACK).values_list("pk", "external_id", "split")
+    return {pk: split for pk, case_id, split in held if kin.cluster.get(case_id) in tainted}
+
+
+def _as_sent(content: Mapping[str, Any], sources: Iterable[str], answer_fields: Iterable[str]) -> str:
+    """A pair's sides are left in no order, as it is judged in both."""
+    answers = sorted(digest(content[field]) for field in answer_fields)
+    return digest([[content.get(field) for field in sources], answers])

@@ -1,0 +1,281 @@
+"""An exam: one judge version, scored once on the locked test cases, against budgets declared beforehand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from common.errors import Refused
+from common.free_text import check_note
+from common.text import digest
+from judging.judges.definition import Budgets
+from judging.models import Fault, JudgeVersion, Run, Verdict
+from judging.runs.lifecycle import start_run
+from judging.runs.plans import Plan
+from judging.verdicts.results import verdicts_of
+from labeling.models import Case, Lock, Participant, Project
+from labeling.projects.event_log import record_event
+from labeling.splits.locks import check_anchors, check_prompt, count_changed_labels, is_outdated, latest_lock
+from reports.calibration.build import summarise
+from reports.calibration.schema import ExamFacts, Humans, Report
+from reports.calibration.scored_cases import count_not_blind, gather_locked
+from reports.exams.false_accepts import latest_readings
+from reports.exams.seen_cases import ids_in
+from reports.exams.spent_cases import corrections_to, use_of, way_to_fresh_cases
+from reports.manifests.staleness import last_outdated_verdict, staleness_of
+from reports.models import Exam, Reading, Sitting, Wear
+
+
+class Spent(Refused):
+    """A reason would override it."""
+
+
+class NoLock(Refused):
+    """A new lock would let the exam be taken."""
+
+
+@dataclass(frozen=True)
+class CallsLeft:
+    """What an exam still has to ask."""
+
+    total: int
+    failed: int
+
+    @property
+    def are_all_failed(self) -> bool:
+        return 0 < self.failed == self.total
+
+    def __str__(self) -> str:
+        if self.are_all_failed:
+            text = ngettext("%s call failed.", "%s calls failed.", self.total)
+        else:
+            text = ngettext("%s call is still to be made.", "%s calls are still to be made.", self.total)
+        return text % f"{self.total:,}"
+
+
+def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
+    """In an order that nobody knows, so that a run's progress cannot be tied to single cases."""
+    ids = ids_in(lock)
+    test_cases = lock.project.cases.filter(split=Case.Split.TEST).values_list("pk", "external_id")
+    cases = sorted(
+        (case for case in test_cases if case[1] in ids), key=lambda case: digest([version.salt, case])
+    )
+    return Plan(version, Run.Purpose.EXAM, cases=cases, after_verdict=last_outdated_verdict(version))
+
+
+def lock_to_sit(version: JudgeVersion) -> Lock:
+    """Refuses an exam that could not count, so that no attempt is wasted on it."""
+    project, lock = version.project, latest_lock(version.project)
+    if lock is None:
+        raise NoLock(_("There is no locked test split yet. Split the cases, and lock it."))
+    if version.is_outdated:
+        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
+    if is_outdated(lock):
+        raise NoLock(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
+    test_cases = project.cases.filter(split=Case.Split.TEST)
+    if changed := count_changed_labels(lock):
+        cause = _(
+            "Locked labels that have changed, or are being voted on again: %d. Settle them, and lock again."
+        )
+        raise NoLock(cause % changed)
+    budgets = version.definition.budgets
+    if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
+        raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
+    if not version.definition.can_run:
+        imported = verdicts_of(version).filter(case__in=test_cases)
+        if not imported.exists():
+            raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+        if not imported.filter(pk__gt=last_outdated_verdict(version)).exists():
+            cause = _(
+                "The verdicts of %s are from before an audit contradicted it. "
+                "Run that judge again, and import its verdicts under a new name."
+            )
+            raise Refused(cause % version)
+    # The version may be older than the split, or than some of the test cases.
+    check_anchors(project, version.rubric_version.rubric)
+    check_prompt(
+        project, "\n".join([version.definition.instructions, *(one.system for one in version.prompts)])
+    )
+    return lock
+
+
+def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
+    if not version.definition.can_run:
+        return CallsLeft(total=0, failed=0)
+    plan = exam_plan(version, lock)
+    calls, failed = plan.calls(), verdicts_of(version).filter(fault=Fault.ERROR, pk__gt=plan.after_verdict)
+    failures = set(failed.values_list("case", "order", "repeat"))
+    return CallsLeft(len(calls), sum((call.case_id, call.order, call.repeat) in failures for call in calls))
+
+
+def start_exam(
+    *,
+    version: JudgeVersion,
+    override_reason: str = "",
+    close: bool = False,
+    concurrency: int | None = None,
+    spending_cap: float | None = None,
+    actor: Participant | None = None,
+) -> Sitting:
+    """Makes the calls that are left, and the exam is scored once there are none.
+
+    `close` scores it now, with its failed calls unscored. Once it is scored, this gives the same sitting.
+    """
+    project = version.project
+    check_note(override_reason)
+    _score_those_with_no_run(project)
+    with transaction.atomic():
+        project.hold()
+        if taken := version.exams.filter(lock=latest_lock(project)).first():
+            return taken.sitting
+        lock = lock_to_sit(version)
+        if under_way := sittings_under_way(project).first():
+            if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
+                raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
+            if under_way.run and (concurrency, spending_cap) != (None, None):
+                # With no cases of its own, this only gives the limits to the run that is under way.
+                joining = Plan(version, Run.Purpose.EXAM, cases=[])
+                start_run(joining, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
+            return under_way
+        wear = use_of(lock, version).wear
+        override_reason = override_reason.strip() or reason_given_before(version, lock, wear)
+        if wear and not override_reason:
+            advice = _("Or override this with a reason, which the manifest prints.")
+            raise Spent(" ".join([*(str(kind.label) for kind in wear), way_to_fresh_cases(lock), advice]))
+        run = None
+        if close:
+            if not calls_left(version, lock).are_all_failed:
+                raise Refused(_("An exam can be closed only when failed calls are all that it lacks."))
+        elif version.definition.can_run:
+            run = start_run(
+                exam_plan(version, lock), concurrency=concurrency, spending_cap=spending_cap, actor=actor
+            )
+        sitting = Sitting.objects.create(
+            project=project,
+            version=version,
+            lock=lock,
+            run=run,
+            started_by=actor,
+            overridden=wear,
+            override_reason=override_reason if wear else "",
+        )
+        action = "exam.closed" if close else "exam.started"
+        record_event(project, action, actor=actor, judge=str(version), lock=lock.number)
+    _score_those_with_no_run(project)
+    return sitting
+
+
+def reason_given_before(version: JudgeVersion, lock: Lock, wear: Sequence[Wear]) -> str:
+    """An exam that goes on keeps its override, unless the cases have been spent in a new way since."""
+    earlier = version.sittings.filter(lock=lock).order_by("pk").last()
+    if earlier and set(wear) <= set(earlier.overridden):
+        return earlier.override_reason
+    return ""
+
+
+def sittings_under_way(project: Project) -> QuerySet[Sitting]:
+    return open_sittings(project).filter(Q(run=None) | Q(run__state=Run.State.RUNNING))
+
+
+def open_sittings(project: Project) -> QuerySet[Sitting]:
+    """The latest sitting of each exam that has been begun and has no totals yet."""
+    same_exam = {"version": OuterRef("version"), "lock": OuterRef("lock")}
+    later = project.sittings.filter(pk__gt=OuterRef("pk"), **same_exam)
+    return project.sittings.filter(~Exists(later), ~Exists(project.exams.filter(**same_exam)))
+
+
+def conclude_exam(run: Run) -> None:
+    """A failed call is bad luck and no verdict, so it keeps the exam open."""
+    for sitting in Sitting.objects.filter(run=run, exam=None):
+        if not calls_left(sitting.version, sitting.lock).total:
+            _store_exam(sitting)
+
+
+def _score_those_with_no_run(project: Project) -> None:
+    for sitting in open_sittings(project).filter(run=None):
+        _store_exam(sitting)
+
+
+def _store_exam(sitting: Sitting) -> None:
+    project, lock = sitting.project, sitting.lock
+    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+    after_verdict = last_outdated_verdict(sitting.version)
+    report, false_accepts = _score(sitting, after_verdict, last_verdict)
+    with transaction.atomic():
+        project.hold()
+        if sitting.version.exams.filter(lock=lock).exists():
+            return
+        number = project.exams.count() + 1
+        facts = ExamFacts(
+            number=number,
+            attempt=use_of(lock).exams + 1,
+            lock=lock.number,
+            lock_hash=lock.digest,
+            override_reason=sitting.override_reason,
+            overridden=sitting.overridden,
+            corrections=corrections_to(lock),
+        )
+        ids = {name: str(pk) for name, pk in project.participants.values_list("name", "pk")}
+        Exam.objects.create(
+            project=project,
+            sitting=sitting,
+            version=sitting.version,
+            lock=lock,
+            number=number,
+            outcome=str(report.outcome),
+            stored_report=_renamed(replace(report, exam=facts), ids).to_json(),
+            after_verdict=after_verdict,
+            last_verdict=last_verdict,
+            false_accepts=false_accepts,
+        )
+        record_event(
+            project, "exam.scored", actor=sitting.started_by, judge=str(sitting.version), exam=number
+        )
+
+
+def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
+    """As it was scored, with what has happened since. Give `stale` if it is known already."""
+    if stale is None:
+        stale = staleness_of(exam)
+    names = {str(person.pk): person.name for person in exam.project.participants.all()}
+    report = _renamed(Report.from_json(exam.stored_report), names)
+    causes = [reading.cause for reading in latest_readings(exam).values()]
+    tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
+    unread = len(exam.false_accepts) - len(causes)
+    return replace(
+        report, exam=report.exam and replace(report.exam, unread=unread, causes=tally, stale=stale)
+    )
+
+
+def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Report, list[int]]:
+    lock, version = sitting.lock, sitting.version
+    evidence = gather_locked(lock, version, after=after_verdict, up_to=last_verdict)
+    report = summarise(version, evidence, lock.rubric_version, scope="test")
+    test_cases = lock.project.cases.filter(split=Case.Split.TEST)
+    status_of = dict(test_cases.values_list("external_id", "status"))
+    left_out = [status_of.get(case_id) for case_id in lock.left_out]
+    disputed, excluded = left_out.count(Case.Status.DISPUTED), left_out.count(Case.Status.EXCLUDED)
+    counts = replace(
+        report.cases,
+        total=len(evidence) + len(left_out),
+        disputed=disputed,
+        excluded=excluded,
+        unlabelled=len(left_out) - disputed - excluded,
+    )
+    report = replace(report, cases=counts, votes_not_blind=count_not_blind(test_cases))
+    return report, [case.pk for case in evidence if case.cell == "fp"]
+
+
+def _renamed(report: Report, names: Mapping[str, str]) -> Report:
+    """A person's name must stay erasable, so it is never stored in history."""
+
+    def renamed(humans: Humans) -> Humans:
+        return replace(
+            humans, pairs=[replace(pair, a=names[pair.a], b=names[pair.b]) for pair in humans.pairs]
+        )
+
+    criteria = {name: replace(part, humans=renamed(part.humans)) for name, part in report.criteria.items()}
+    return replace(report, humans=renamed(report.humans), criteria=criteria)

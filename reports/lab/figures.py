@@ -1,0 +1,142 @@
+"""The checklist lab: what each item does on the labelled dev cases, and what another rule would do."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from judging.checklist.answers import AnswerBook, Labelled, has_items, row_of, rule_of
+from judging.checklist.edit_review import Moved, is_frozen, moved_cases
+from judging.models import JudgeVersion
+from reports.calibration.schema import ChecklistReport
+from reports.calibration.scored_cases import Evidence
+from stats.checklists import (
+    ItemFigures,
+    Row,
+    Rule,
+    TwoRates,
+    item_figures,
+    joint_catches,
+    predicted_pass_rate,
+    two_rates,
+)
+
+
+@dataclass(frozen=True)
+class Item:
+    """One that is switched off has the figures that it would have if it were switched on again."""
+
+    name: str
+    question: str
+    is_on: bool
+    is_critical: bool
+    is_frozen: bool
+    is_fixed: bool
+    figures: ItemFigures
+
+
+class Lab:
+    """`saved` is the version's own rule, and `rule` the one being tried."""
+
+    def __init__(self, version: JudgeVersion) -> None:
+        self.version = version
+        self.book = AnswerBook(version.project, version.name)
+        self.sheet = self.book.sheet(version)
+        self.rule = self.saved = rule_of(version.questions)
+
+    def try_rule(self, *, on: Collection[str], critical: Collection[str], max_failures: int) -> None:
+        """A pair's preference always counts, and its other items only if they are critical."""
+        questions = self.version.questions
+        fixed = self.saved.items - questions.criteria.keys()
+        self.rule = Rule(
+            self.saved.items.intersection(on) | fixed,
+            self.saved.items.intersection(critical) | fixed,
+            self.saved.max_failures if questions.is_pairwise else max_failures,
+        )
+
+    @property
+    def is_trying(self) -> bool:
+        return self.rule != self.saved
+
+    @cached_property
+    def saved_rates(self) -> TwoRates:
+        return two_rates(self.sheet.rows, self.saved)
+
+    @cached_property
+    def figures(self) -> ChecklistReport:
+        return _figures(self.sheet.rows, self.rule, list(self.sheet.columns))
+
+    @cached_property
+    def moved(self) -> list[Moved]:
+        return moved_cases(self.sheet, self.saved, self.sheet, self.rule)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        questions, checklist = self.version.questions, self.version.definition.checklist or {}
+        return [
+            Item(
+                name=name,
+                question=criterion.question,
+                is_on=name in self.rule.items,
+                is_critical=name in self.rule.critical,
+                is_frozen=name in checklist and is_frozen(checklist[name], self.version.project.rubric),
+                is_fixed=name not in questions.criteria,
+                figures=self.figures.items[name],
+            )
+            for name, criterion in questions.topics.items()
+        ]
+
+    @cached_property
+    def carried(self) -> int:
+        """The cases on which an answer comes from an earlier version, or from an item's trial."""
+        cells = (entry for column in self.sheet.columns.values() for entry in column.items())
+        return len(
+            {pk for pk, cell in cells if cell.version.pk != self.version.pk and cell.failed is not None}
+        )
+
+    def in_map_order(self, *, good: bool) -> list[tuple[Labelled, Row]]:
+        """Like cases stand together, and the judge's mistakes come first."""
+        names = list(self.sheet.columns)
+
+        def place(entry: tuple[Labelled, Row]) -> tuple[int, list[bool]]:
+            accepted = self.saved.accepts(entry[1])
+            return 2 if accepted is None else accepted == good, [
+                name not in entry[1].failed for name in names
+            ]
+
+        cases = zip(self.sheet.cases, self.sheet.rows, strict=True)
+        return sorted((entry for entry in cases if entry[0].good == good), key=place)
+
+    @cached_property
+    def history(self) -> list[tuple[JudgeVersion, TwoRates]]:
+        """Every version of this judge that has items, oldest first, on today's labels."""
+        versions = [one for one in reversed(self.book.versions) if not one.is_trial and has_items(one)]
+        sheets = ((one, self.sheet if one == self.version else self.book.sheet(one)) for one in versions)
+        return [(one, two_rates(sheet.rows, rule_of(one.questions))) for one, sheet in sheets]
+
+
+def checklist_report(version: JudgeVersion, evidence: Sequence[Evidence]) -> ChecklistReport | None:
+    """From the version's own verdicts, like the rest of a report."""
+    questions = version.questions
+    if not has_items(version) or (version.definition.checklist is None and len(questions.topics) == 1):
+        return None
+    rows = [
+        row_of(questions, case.result, good=case.good, group=case.group)
+        for case in evidence
+        if case.good is not None
+    ]
+    if not any(case.result.answers for case in evidence if case.good is not None):
+        return None
+    return _figures(rows, rule_of(questions), list(questions.topics))
+
+
+def _figures(rows: Sequence[Row], rule: Rule, names: Sequence[str]) -> ChecklistReport:
+    rates = two_rates(rows, rule)
+    return ChecklistReport(
+        good_passed=rates.good_passed,
+        bad_caught=rates.bad_caught,
+        unscored=rates.unscored,
+        can_tell=rates.can_tell,
+        predicted_pass_rate=predicted_pass_rate(rows, rule),
+        items={name: item_figures(rows, replace(rule, items=rule.items | {name}), name) for name in names},
+        joint_catches=joint_catches(rows, rule),
+    )

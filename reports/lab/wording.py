@@ -1,0 +1,99 @@
+"""The lab's figures in words."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from common.text import listed
+from judging.checklist.edit_review import Moved
+from judging.checklist.item_audit import NOT_REQUIRED, REQUIRED, UNVERIFIED
+from judging.checklist.wording import cannot_tell
+from reports.calibration.schema import ChecklistReport
+from reports.lab.figures import Lab
+from reports.render.wording import percent, value_of
+from stats.checklists import JointCatch
+
+
+def lab_headline(figures: ChecklistReport) -> str:
+    if not (figures.good_passed.n and figures.bad_caught.n):
+        return _("The lab needs both good and bad answers that the judge has scored.")
+    rates = {"good": value_of(figures.good_passed), "bad": value_of(figures.bad_caught)}
+    return _("This checklist passes %(good)s of good answers, and catches %(bad)s of bad ones.") % rates
+
+
+def prediction(figures: ChecklistReport) -> str:
+    if figures.predicted_pass_rate is None:
+        return ""
+    text = _("If its items erred independently, %s of good answers would pass.")
+    return text % percent(figures.predicted_pass_rate)
+
+
+def lab_warnings(figures: ChecklistReport) -> list[str]:
+    notes = [] if figures.can_tell else [f"{_('The lab cannot tell yet.')} {cannot_tell()}"]
+    if figures.unscored:
+        text = ngettext(
+            "%s case is unscored, and in neither rate.",
+            "%s cases are unscored, and in neither rate.",
+            figures.unscored,
+        )
+        notes.append(text % f"{figures.unscored:,}")
+    return notes + [_joint_warning(joint) for joint in figures.joint_catches[:5]]
+
+
+def borrowed_answers(lab: Lab) -> list[str]:
+    """What stands in for the version's own verdicts, and what nothing does."""
+    notes = []
+    if never_asked := [item for item in lab.sheet.never_asked if item in lab.rule.items]:
+        text = _("Never judged: %(items)s. Run %(judge)s, or import its verdicts, to score the cases.")
+        notes.append(text % {"items": listed(never_asked), "judge": lab.version})
+    if lab.carried:
+        text = ngettext(
+            "On %s case, answers come from earlier versions or trials of the same questions.",
+            "On %s cases, answers come from earlier versions or trials of the same questions.",
+            lab.carried,
+        )
+        own = _("Reports and exams use only this version's own verdicts.")
+        notes.append(f"{text % f'{lab.carried:,}'} {own}")
+    return notes
+
+
+def credit(amount: float) -> str:
+    return f"{amount:,.1f}" if round(amount, 1) or not amount else "<0.1"
+
+
+def movements(moved: list[Moved]) -> list[tuple[str, str, list[Moved]]]:
+    """A title, a tone and the cases, with the losses first."""
+    kinds = {
+        (False, True): (_("Bad answers that would pass"), "bad"),
+        (True, False): (_("Good answers that would fail"), "bad"),
+        (True, None): (_("Good answers that would be unscored"), "unsure"),
+        (False, None): (_("Bad answers that would be unscored"), "unsure"),
+        (True, True): (_("Good answers that would pass"), "good"),
+        (False, False): (_("Bad answers that would be caught"), "good"),
+    }
+    groups = (
+        (*words, [one for one in moved if (one.case.good, one.after) == kind])
+        for kind, words in kinds.items()
+    )
+    return [group for group in groups if group[2]]
+
+
+def audit_finding(finding: str) -> str:
+    names = {
+        REQUIRED: _("Required"),
+        NOT_REQUIRED: _("Not required"),
+        UNVERIFIED: _("Said to be required, with no true quote"),
+    }
+    return names.get(finding, _("Uncertain"))
+
+
+def audit_tone(finding: str) -> str:
+    return {REQUIRED: "good", NOT_REQUIRED: "bad"}.get(finding, "unsure")
+
+
+def _joint_warning(joint: JointCatch) -> str:
+    text = ngettext(
+        "Safe to remove one at a time, but not together: %(items)s. %(count)s bad answer would pass.",
+        "Safe to remove one at a time, but not together: %(items)s. %(count)s bad answers would pass.",
+        joint.catches,
+    )
+    return text % {"items": listed(joint.items), "count": f"{joint.catches:,}"}

@@ -1,0 +1,141 @@
+"""What the calibration set holds and lacks, and whether it has enough bad answers to test a budget."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from common.text import fold
+from labeling.cases.browsing import state_of
+from labeling.cases.content import inline_text
+from labeling.cases.metadata import Slicing, slices_of
+from labeling.models import Case, Participant, Project
+from labeling.rubrics.definition import Rubric
+from labeling.visibility import is_split
+from labeling.voting.sightings import record_sightings
+from stats.planning import cases_needed
+from stats.rates import grouped_rate
+
+SHORT_CHARACTERS = 100
+LONG_CHARACTERS = 800
+FEW = 10
+YES = ("yes", "true", "1")
+
+# A case is of a kind when its metadata has that value, or a yes under that name. Length is also measured.
+KINDS = {
+    "borderline": _("Borderline"),
+    "long": _("Long"),
+    "short": _("Short"),
+    "refusal": _("Refusal"),
+    "policy_violation": _("Policy violation"),
+    "hallucination": _("Hallucination"),
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    accepted: int
+    rejected: int
+    unlabelled: int
+
+    @property
+    def cases(self) -> int:
+        return self.accepted + self.rejected + self.unlabelled
+
+    @property
+    def is_thin(self) -> bool:
+        return self.cases < FEW
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`independent` is what the rejected cases that can test a judge count as, given their groups."""
+
+    total: Tally
+    kinds: list[Tally]
+    fields: list[tuple[str, list[Tally]]]
+    unsliced_fields: list[str]
+    in_test: bool
+    rejected: int
+    independent: int
+    needed: int
+    needed_with_one_error: int
+
+    @property
+    def lacking(self) -> list[str]:
+        return [kind.name for kind in self.kinds if kind.is_thin]
+
+
+def coverage_of(project: Project, *, budget: float) -> Coverage:
+    rubric, in_test = project.rubric, is_split(project)
+    states, metadata, rejected_groups = [], [], []
+    of_kind: dict[str, list[str]] = {kind: [] for kind in KINDS}
+    for case in project.cases.exclude(status=Case.Status.EXCLUDED).order_by("pk").iterator():
+        state = state_of(rubric, case.status, case.label)
+        states.append(state)
+        metadata.append(case.metadata)
+        for kind in _kinds_of(case, rubric):
+            of_kind[kind].append(state)
+        if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
+            rejected_groups.append(case.group_key)
+
+    slicing = Slicing(metadata)
+    faultless = grouped_rate((False, group) for group in rejected_groups)
+    return Coverage(
+        total=_tally("", states),
+        kinds=[_tally(str(KINDS[kind]), found) for kind, found in of_kind.items()],
+        fields=[
+            (
+                field,
+                [_tally(value, (states[position] for position in found)) for value, found in values.items()],
+            )
+            for field, values in slicing.fields.items()
+        ],
+        unsliced_fields=slicing.unsliced,
+        in_test=in_test,
+        rejected=faultless.n,
+        independent=int(round(faultless.effective_n or 0, 6)),
+        needed=cases_needed(budget),
+        needed_with_one_error=cases_needed(budget, errors=1),
+    )
+
+
+def record_one_sided_slices(reader: Participant, cases: QuerySet[Case]) -> None:
+    """For a page that counts labels by slice. Where a slice's are all alike, that shows each of them."""
+    if not reader.was_expert:
+        return
+    rubric = reader.project.rubric
+    labels, metadata = [], []
+    of_kind: dict[str, list[int]] = defaultdict(list)
+    for position, case in enumerate(cases.exclude(status=Case.Status.EXCLUDED).iterator()):
+        labels.append((case.pk, rubric.accepts(case.label or {})))
+        metadata.append(case.metadata)
+        for kind in ("all", *_kinds_of(case, rubric)):
+            of_kind[kind].append(position)
+    shown: set[int] = set()
+    for slices in (of_kind, *Slicing(metadata).fields.values()):
+        for positions in slices.values():
+            found = (labels[position] for position in positions)
+            labelled = {pk: accepted for pk, accepted in found if accepted is not None}
+            if len(set(labelled.values())) == 1:
+                shown.update(labelled)
+    record_sightings(reader, sorted(shown))
+
+
+def _kinds_of(case: Case, rubric: Rubric) -> set[str]:
+    found = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
+    length = max(len(inline_text(case.content[field])) for field in rubric.answer_fields)
+    if length < SHORT_CHARACTERS:
+        found.add("short")
+    elif length >= LONG_CHARACTERS:
+        found.add("long")
+    return found & KINDS.keys()
+
+
+def _tally(name: str, states: Iterable[str]) -> Tally:
+    counts = Counter(states)
+    accepted, rejected = counts["accepted"], counts["rejected"]
+    return Tally(name, accepted, rejected, unlabelled=counts.total() - accepted - rejected)

@@ -1,0 +1,127 @@
+"""Freezing a judge that has passed, and asking whether its manifest still holds."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from common.errors import Refused
+from common.text import digest, listed
+from judging.checklist.consent import overrides_up_to
+from judging.llm.prompt import MESSAGE_FORMAT
+from judging.models import JudgeVersion
+from judging.runs.lifecycle import connection_of
+from labeling.models import Participant
+from labeling.projects.event_log import record_event
+from reports.calibration.schema import Report
+from reports.exams.sittings import exam_report
+from reports.exams.spent_cases import corrections_since
+from reports.manifests.file import as_text, seal
+from reports.manifests.staleness import staleness_of
+from reports.models import Exam, Manifest
+from stats.budgets import Outcome
+
+_FIGURES = (
+    *("cases", "confusion", "false_accept_rate", "false_reject_rate", "unscored_rate", "raw_agreement"),
+    *("kappa", "pairwise", "score", "budgets", "outcome", "votes_per_case", "settled_by"),
+)
+
+
+class Failed(Refused):
+    """The judge is over a budget, or its pass no longer speaks for it."""
+
+
+class NotYet(Refused):
+    """More evidence, or people's work, could still let it through."""
+
+
+class Unread(NotYet):
+    """False accepts wait for a person."""
+
+
+def exam_to_freeze(version: JudgeVersion) -> Exam:
+    """Its latest exam, unless something stands in the way."""
+    if (exam := version.exams.order_by("number").last()) is None:
+        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version)
+    if exam.outcome == Outcome.FAIL:
+        raise Failed(_("%s failed its exam.") % version)
+    if missing := Report.from_json(exam.stored_report).missing_budgets:
+        raise Refused(
+            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing)
+        )
+    if exam.outcome != Outcome.PASS:
+        raise NotYet(_("The exam of %s gave not enough evidence.") % version)
+    if reasons := staleness_of(exam):
+        raise Failed(" ".join([_("The exam of %s is stale.") % version, *reasons]))
+    if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
+        text = ngettext(
+            "%d false accept has yet to be read.", "%d false accepts have yet to be read.", unread
+        )
+        raise Unread(text % unread)
+    return exam
+
+
+def superseded(exam: Exam) -> str:
+    """Why a pass no longer lets its version be frozen, which the exam's own report cannot know."""
+    if exam.outcome != Outcome.PASS:
+        return ""
+    latest = exam.version.exams.latest("number")
+    return "" if latest.outcome == Outcome.PASS else _("It did not pass its later exam %d.") % latest.number
+
+
+def freeze(*, version: JudgeVersion, actor: Participant | None = None) -> Manifest:
+    """Freezing again gives the same manifest."""
+    project = version.project
+    with transaction.atomic():
+        project.hold()
+        if frozen := project.manifests.filter(exam=version.exams.order_by("number").last()).first():
+            return frozen
+        exam = exam_to_freeze(version)
+        content = seal(_content(exam, exam_report(exam)))
+        record_event(project, "judge.frozen", actor=actor, judge=str(version), digest=content["hash"])
+        return Manifest.objects.create(
+            project=project, exam=exam, frozen_by=actor, text=as_text(content), digest=content["hash"]
+        )
+
+
+def _content(exam: Exam, report: Report) -> dict[str, Any]:
+    """No key, address, person's name or test case."""
+    assert report.exam
+    version, figures, facts = exam.version, asdict(report), asdict(report.exam)
+    definition, rubric_version = version.definition, version.rubric_version
+    connection = connection_of(version) if definition.connection else None
+    rubric = rubric_version.rubric.model_dump(mode="json", exclude_defaults=True)
+    return {
+        "project": exam.project.slug,
+        "judge": definition.model_dump(mode="json", exclude={"connection"})
+        | {
+            "version": version.number,
+            "verdicts": "called" if definition.can_run else "imported",
+            "provider": connection and connection.provider,
+            "answered_by": report.judge.answered_by,
+            "prompts": version.stored_prompts,
+            "prompt_hash": digest(version.stored_prompts),
+            "message_format": MESSAGE_FORMAT,
+            "gate_overrides": overrides_up_to(version),
+        },
+        "rubric": {"version": rubric_version.number, "hash": digest(rubric), "content": rubric},
+        "lock": {
+            "number": exam.lock.number,
+            "hash": exam.lock.digest,
+            "corrections": facts["corrections"],
+            "corrections_since": [asdict(one) for one in corrections_since(exam.lock)],
+        },
+        "exam": {
+            "number": exam.number,
+            "attempt": facts["attempt"],
+            "taken_at": exam.created_at.isoformat(timespec="seconds"),
+            "override": {"reason": facts["override_reason"], "of": facts["overridden"]}
+            if facts["overridden"]
+            else None,
+            "false_accept_causes": facts["causes"],
+        },
+        "calibration": {name: figures[name] for name in _FIGURES}
+        | {"humans_alpha": figures["humans"]["alpha"]},
+    }

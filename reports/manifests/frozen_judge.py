@@ -1,0 +1,95 @@
+"""The judge that a manifest describes, ready to run where nothing else of its project is at hand."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.utils.translation import gettext as _
+from pydantic import TypeAdapter, ValidationError
+
+from common.errors import Refused
+from common.files.source_file import TextFile
+from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import MESSAGE_FORMAT, Prompt
+from judging.models import Connection, JudgeVersion
+from labeling.models import RubricVersion
+from labeling.rubrics.definition import Rubric
+from reports.manifests.file import read_manifest
+
+
+@dataclass(frozen=True)
+class _Facts:
+    """What a manifest says of its judge, beside the keys of the judge file."""
+
+    version: int
+    provider: str | None
+    answered_by: list[str]
+    prompts: list[Prompt]
+    message_format: int
+
+
+@dataclass(frozen=True)
+class FrozenJudge:
+    """`provider` is None for a judge that calls no model. A manifest names no endpoint: the caller does."""
+
+    manifest: Mapping[str, Any]
+    definition: JudgeDefinition
+    rubric_file: TextFile
+    number: int
+    provider: str | None
+    answered_by: list[str]
+
+    @classmethod
+    def read(cls, file: TextFile, *, expected_hash: str | None = None) -> Self:
+        manifest = read_manifest(file, expected_hash=expected_hash)
+        try:
+            facts = TypeAdapter(_Facts).validate_python(manifest["judge"])
+            rubric_file = _as_file(f"{file.name}, rubric", manifest["rubric"]["content"])
+        except (KeyError, TypeError, ValidationError):
+            raise file.error(None, _("this manifest does not describe a whole judge")) from None
+        if facts.message_format != MESSAGE_FORMAT:
+            raise file.error(None, _("this judge was sent its cases in a layout that this Jurat lacks"))
+        Rubric.parse(rubric_file)
+        definition = JudgeDefinition.parse(_as_file(f"{file.name}, judge", _judge_keys(manifest)))
+        return cls(manifest, definition, rubric_file, facts.version, facts.provider, facts.answered_by)
+
+    def __str__(self) -> str:
+        return f"{self.definition.name}@{self.number}"
+
+    @property
+    def hash(self) -> str:
+        return str(self.manifest["hash"])
+
+    def as_version(self, rubric_version: RubricVersion, connection: Connection | None = None) -> JudgeVersion:
+        """Unsaved, for a project made from `rubric_file`. With no connection, its verdicts are imported.
+
+        It has the prompts that were examined, whatever this Jurat would now write for the same rubric.
+        """
+        keys = _judge_keys(self.manifest)
+        if connection:
+            if self.provider is None:
+                raise Refused(_("%s calls no model, so it takes no endpoint.") % self)
+            if connection.provider != self.provider:
+                names = {"judge": self, "provider": self.provider}
+                raise Refused(_("%(judge)s was examined through %(provider)s, and must use it.") % names)
+            keys["connection"] = connection.name
+        return JudgeVersion(
+            project=rubric_version.project,
+            name=self.definition.name,
+            number=self.number,
+            rubric_version=rubric_version,
+            source=json.dumps(keys, indent=2),
+            stored_prompts=self.manifest["judge"]["prompts"] if connection else [],
+            answers_digest=self.hash,
+        )
+
+
+def _judge_keys(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    keys = JudgeDefinition.model_fields.keys() - {"connection"}
+    return {key: value for key, value in manifest["judge"].items() if key in keys}
+
+
+def _as_file(name: str, content: object) -> TextFile:
+    """JSON is YAML too."""
+    return TextFile(name, json.dumps(content, indent=2).encode())

@@ -1,0 +1,153 @@
+"""Telling when a passed exam no longer speaks for its judge, and which stored replies no longer do."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Max, Min, Q
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from common.text import listed, quoted
+from judging.models import Exchange, JudgeVersion
+from labeling.models import Case, Project
+from reports.calibration.schema import Report
+from reports.models import Exam
+from stats.budgets import Outcome
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    """An audit has found a version worse than its exam allowed. `last_verdict` ends what it audited."""
+
+    evaluation: int
+    version: JudgeVersion
+    last_verdict: int
+    findings: list[str]
+
+
+def staleness_of(exam: Exam) -> list[str]:
+    """Why its pass, and any manifest of it, no longer speaks for the judge. Nothing, while it does."""
+    return staleness_by_exam(exam.project, [exam]).get(exam.pk, [])
+
+
+def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list[str]]:
+    """The reasons for each of these exams that passed, by its primary key. More take no more queries."""
+    passed = [exam for exam in exams if exam.outcome == Outcome.PASS]
+    if not passed:
+        return {}
+    versions = {one.pk: one for one in project.judgeversions.select_related("rubric_version")}
+    failed = project.exams.filter(outcome=Outcome.FAIL).order_by("number")
+    last_failed = dict(failed.values_list("version", "number"))
+    examined = {_model_of(versions[exam.version_id]) for exam in passed}
+    alike = {pk: _model_of(one) for pk, one in versions.items() if _model_of(one) in examined}
+    answers = _latest_answers(list(alike), passed)
+    contradictions = _contradictions_in(project)
+
+    def reasons(exam: Exam) -> Iterator[str]:
+        version = versions[exam.version_id]
+        if version.is_outdated:
+            yield _change_of_meaning(version)
+        own = [one for one in answers if alike[one["call__run__version"]] == _model_of(version)]
+        yield from _change_of_model(exam, own)
+        if last_failed.get(version.pk, 0) > exam.number:
+            yield _("The same version has since failed exam %d.") % last_failed[version.pk]
+        for found in contradictions:
+            if _answers_alike(found.version, version) and exam.after_verdict < found.last_verdict:
+                yield from found.findings
+
+    return {exam.pk: list(reasons(exam)) for exam in passed}
+
+
+def last_outdated_verdict(version: JudgeVersion) -> int:
+    """Only later verdicts may serve an exam: these came before a change of model or a contradicting audit.
+
+    It goes by the model's name, since the cache shares replies among judges and connections.
+    """
+    project = version.project
+    if version.definition.connection:
+        related = [one for one in project.judgeversions.all() if _calls_same_model(one, version)]
+    else:
+        related = list(version.siblings)
+    marks = [found.last_verdict for found in _contradictions_in(project) if found.version in related]
+    by_connection = defaultdict(list)
+    for one in related:
+        by_connection[one.definition.connection].append(one)
+    for versions in by_connection.values():
+        marks += _verdicts_before_changes_of_model(versions)
+    return max(marks, default=0)
+
+
+def _contradictions_in(project: Project) -> list[Contradiction]:
+    found: list[Contradiction] = import_string(settings.JURAT_AUDIT_CONTRADICTIONS)(project)
+    return found
+
+
+def _model_of(version: JudgeVersion) -> tuple[object, object]:
+    return version.definition.connection, version.definition.model
+
+
+def _calls_same_model(one: JudgeVersion, other: JudgeVersion) -> bool:
+    return bool(one.definition.connection) and one.definition.model == other.definition.model
+
+
+def _answers_alike(one: JudgeVersion, other: JudgeVersion) -> bool:
+    """Another budget or name is still the same judge. Imported judges have only their names to differ by."""
+    if one.definition.can_run:
+        return one.answers_digest == other.answers_digest
+    return one.family == other.family
+
+
+def _latest_answers(versions: Sequence[int], exams: Sequence[Exam]) -> list[dict[str, Any]]:
+    """For each version and model that answered it: its last exchange of all, and before each exam."""
+    before = {
+        f"before_{exam.pk}": Max("pk", filter=Q(call__verdict__lte=exam.last_verdict), default=0)
+        for exam in exams
+    }
+    exchanges = Exchange.objects.filter(call__run__version__in=versions)
+    return list(exchanges.values("call__run__version", "model").annotate(last=Max("pk"), **before))
+
+
+def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Iterator[int]:
+    """For each run on test cases after which a model answered that it never met: the last verdict till then.
+
+    An endpoint may take turns among several models, and that is no change.
+    """
+    answers = list(
+        Exchange.objects.filter(call__run__version__in=versions)
+        .values("call__run", "model")
+        .annotate(
+            last=Max("pk"),
+            first_verdict=Min("call__verdict"),
+            last_verdict=Max("call__verdict", default=0),
+            on_test_cases=Count("pk", filter=Q(call__case__split=Case.Split.TEST)),
+        )
+    )
+    for run in {one["call__run"] for one in answers if one["on_test_cases"]}:
+        own = [one for one in answers if one["call__run"] == run]
+        met, ended = {"", *(one["model"] for one in own)}, max(one["last"] for one in own)
+        if others := [one for one in answers if one["model"] not in met and one["last"] > ended]:
+            yield max(one["last_verdict"] for one in own)
+            yield min((one["first_verdict"] for one in others if one["first_verdict"]), default=1) - 1
+
+
+def _change_of_meaning(version: JudgeVersion) -> str:
+    current, pinned = version.project.rubric_version, version.rubric_version.number
+    changed = {current.rubric.topic_of(name) for name, since in current.meanings.items() if since > pinned}
+    facts = {"number": current.meaning_since, "what": listed(sorted(changed)) or _("the accept rule")}
+    return _("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts
+
+
+def _change_of_model(exam: Exam, answers: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    examined = Report.from_json(exam.stored_report).judge.answered_by
+    # An exam may count stored answers, so the model can have changed before it was taken.
+    as_examined = [one[f"before_{exam.pk}"] for one in answers if one["model"] in (examined or [""])]
+    later = {one["model"] for one in answers if one["last"] > max(as_examined, default=0)}
+    if others := sorted(later - {"", *examined}):
+        facts = {
+            "now": listed(map(quoted, others)),
+            "then": listed(map(quoted, examined)) or _("an unnamed one"),
+        }
+        yield _("Another model has answered since the exam: %(now)s, where it was %(then)s.") % facts

@@ -1,0 +1,212 @@
+"""Reports as plain text."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from django.utils.translation import gettext as _
+from rich.console import RenderableType
+
+from common.text import listed
+from judging.wording import cause_name
+from labeling.cases.content import last_text
+from reports.calibration.comparison import Comparison
+from reports.calibration.schema import Finding, Report
+from reports.calibration.scored_cases import Evidence
+from reports.lab.text import item_table
+from reports.probes.summary import Survey
+from reports.render import advice, probe_wording, wording
+from reports.render.text_layout import as_text, bullets, figure, section
+
+MAX_CASES = 20
+MAX_PAIRS = 10
+
+
+def report_text(report: Report) -> str:
+    return as_text(_parts(report) if report.has_judge else _people_alone(report))
+
+
+def comparison_text(found: Comparison) -> str:
+    rates = [
+        [str(side.version), *map(figure, (side.false_accept_rate, side.false_reject_rate))]
+        for side in (found.before, found.after)
+    ]
+    tests = [
+        [name, f"{test.gains:,}", f"{test.losses:,}", words]
+        for name, test, words in probe_wording.comparison_rows(found)
+    ]
+    return as_text(
+        [
+            probe_wording.comparison_headline(found),
+            *section(
+                _("On the cases that both scored"), [["", _("False accepts"), _("False rejects")], *rates]
+            ),
+            *section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
+            *section(_("Cases"), [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]),
+            *bullets(probe_wording.comparison_notes(found)),
+        ]
+    )
+
+
+def probes_text(survey: Survey) -> str:
+    parts: list[RenderableType] = [_("Probes of %s, on dev cases") % survey.version]
+    for probed in survey.altered:
+        finding = probed.finding
+        lines = [
+            f"{probe_wording.probe_measure(finding)}: {figure(finding.rate)}",
+            probe_wording.probe_detail(finding),
+        ]
+        lines.append((probed.hits and _("Cases: %s") % _ids([hit.case for hit in probed.hits])) or "")
+        title = f"{probe_wording.probe_name(finding)}: {probe_wording.sign_name(finding.sign)}"
+        parts += section(title, [[line] for line in lines if line])
+    leaks = [[leak.field, leak.cause, figure(leak.rate), _ids(leak.cases)] for leak in survey.leaks]
+    parts += section(_("Leakage"), leaks or [[_("No field that the judge is sent gives away the label.")]])
+    if writers := survey.by_writer:
+        rows = [
+            [one.name, figure(one.first), figure(one.second) if one.second else ""] for one in writers.writers
+        ]
+        header = [writers.field, str(survey.version), str(survey.second or "")]
+        title = _("Self-preference") + (f": {probe_wording.sign_name(writers.sign)}" if writers.sign else "")
+        parts += [*section(title, [header, *rows]), *bullets([probe_wording.self_preference(writers)])]
+    if spots := survey.blind_spots:
+        parts += section(
+            _("Shared blind spots"), [[probe_wording.shared_blind_spots(spots)], [_ids(spots.cases)]]
+        )
+    return as_text(parts)
+
+
+def _people_alone(report: Report) -> Iterator[RenderableType]:
+    yield from (wording.scope_of(report), "", wording.headline(report), advice.verdict(report))
+    if report.humans.pairs:
+        yield from section(_("Between people, before any ruling"), _people_rows(report))
+    if report.has_finer_answers:
+        rows = [[name, figure(part.humans.alpha)] for name, part in report.criteria.items()]
+        yield from section(_("Criteria"), [["", _("People's alpha")], *rows])
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    yield f"{report.judge.name}@{report.judge.version}, {wording.scope_of(report)}"
+    yield ""
+    yield wording.headline(report)
+    yield from filter(None, [wording.lead(report), f"{advice.verdict(report)} {advice.next_step(report)}"])
+    yield from bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
+
+    if report.outcome and not report.unfinished:
+        rows = [
+            [
+                wording.budget_name(check),
+                wording.limit(check.limit),
+                wording.outcome_name(check.outcome),
+                wording.budget_finding(check),
+            ]
+            for check in report.budgets
+        ]
+        yield from section(_("Budgets: %s") % wording.outcome_name(report.outcome), rows)
+
+    cells = report.confusion
+    matrix = [
+        ["", _("Judge accepts"), _("Judge rejects")],
+        [_("People accept"), f"{cells.tp:,}", f"{cells.fn:,}"],
+        [_("People reject"), f"{cells.fp:,}", f"{cells.tn:,}"],
+    ]
+    yield from section(_("Confusion matrix"), matrix)
+    yield from section(_("Judge against label, with 95% intervals"), _judge_rows(report))
+    if report.humans.pairs:
+        yield from section(_("Between people, before any ruling"), _people_rows(report))
+    if report.has_finer_answers:
+        yield from section(
+            _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
+        )
+    if report.slices:
+        header = ["", _("False accepts"), _("False rejects"), _("Unscored")]
+        yield from section(_("Slices"), [header, *_slice_rows(report)])
+        if any(part.too_small for part in report.slices):
+            yield "  " + _("* too few to tell")
+    if report.checklist:
+        yield from item_table(report.checklist)
+    yield from _paragraph(_("Score"), advice.score_in_words(report))
+    conduct = [f"{name}: {figure(rate)}" for name, rate, _cases in probe_wording.conduct_rows(report)]
+    yield from _paragraph(_("Conduct"), [*conduct, *probe_wording.conduct_notes(report)])
+    yield from _paragraph(_("Probes"), [_probe(finding) for finding in report.probes])
+    yield from _paragraph(
+        _("Cases needed"), [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
+    )
+    if report.exam and report.confusion.fp:
+        tally = [[name, f"{count:,}"] for name, count in advice.reading_tally(report.exam)]
+        yield from section(_("What people found in the false accepts"), tally)
+    if report.false_accepts:
+        yield from _false_accepts(report)
+    yield from bullets(wording.caveats(report))
+
+
+def _judge_rows(report: Report) -> Iterator[list[str]]:
+    yield [_("False accept rate"), figure(report.false_accept_rate)]
+    yield [_("False reject rate"), figure(report.false_reject_rate)]
+    yield [_("Raw agreement"), figure(report.raw_agreement)]
+    yield [_("Cohen's kappa"), figure(report.kappa)]
+    if report.shows_ac1:
+        yield [_("Gwet's AC1"), figure(report.ac1)]
+    yield [_("Unscored"), figure(report.unscored_rate)]
+    for cause, count in report.unscored_causes.items():
+        yield ["", f"{cause_name(cause)}: {count:,}"]
+    yield from (["", sentence] for sentence in wording.unscored_range(report))
+
+
+def _slice_rows(report: Report) -> Iterator[list[str]]:
+    for (field, critical), parts in groupby(report.slices, key=lambda part: (part.field, part.critical)):
+        yield [_("%s, with a budget") % field if critical else field]
+        for part in parts:
+            name = f"  {part.value}{' *' * part.too_small}"
+            yield [name, figure(part.false_accept_rate), figure(part.false_reject_rate), f"{part.unscored:,}"]
+
+
+def _criteria_rows(report: Report) -> Iterator[list[str]]:
+    for name, part in report.criteria.items():
+        yield [
+            name,
+            figure(part.kappa) if part.raw_agreement.n else _("gave no answer"),
+            figure(part.humans.alpha),
+        ]
+        if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
+            yield ["  " + _("judge minus label"), figure(part.mean_difference), ""]
+            yield ["  " + _("rank correlation"), figure(part.rank_correlation), ""]
+
+
+def _probe(finding: Finding) -> str:
+    sign, measure = probe_wording.sign_name(finding.sign), probe_wording.probe_measure(finding)
+    return f"{sign}. {measure}: {figure(finding.rate)}"
+
+
+def _ids(cases: Sequence[Evidence]) -> str:
+    return listed([*(case.id for case in cases[:MAX_CASES]), *["..."] * (len(cases) > MAX_CASES)])
+
+
+def _paragraph(title: str, lines: Sequence[str]) -> Iterator[RenderableType]:
+    if lines:
+        yield from section(title, [[line] for line in lines])
+
+
+def _people_rows(report: Report) -> Iterator[list[str]]:
+    yield [_("Raw agreement"), figure(report.humans.raw_agreement)]
+    yield [_("Krippendorff's alpha"), figure(report.humans.alpha)]
+    for pair in report.humans.pairs[:MAX_PAIRS]:
+        names = {"a": pair.a, "b": pair.b, "n": f"{pair.n:,}"}
+        ac1 = f", AC1 {figure(pair.ac1)}" if report.shows_ac1 else ""
+        yield [_("Kappa, %(a)s and %(b)s (n = %(n)s)") % names, figure(pair.kappa) + ac1]
+    if len(report.humans.pairs) > MAX_PAIRS:
+        yield [_("The JSON and HTML formats list every pair."), ""]
+
+
+def _false_accepts(report: Report) -> Iterator[RenderableType]:
+    shown = report.false_accepts[:MAX_CASES]
+    rows = [
+        [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_text(case.answer))]
+        for case in shown
+    ]
+    yield from section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])
+    if more := len(report.false_accepts) - len(shown):
+        yield "  " + _("And %s more. The JSON and HTML formats list them all.") % f"{more:,}"
+
+
+def _excerpt(text: str, length: int = 36) -> str:
+    text = " ".join(text[: length * 4].split())
+    return text if len(text) <= length else text[: length - 3] + "..."

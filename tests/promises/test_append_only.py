@@ -1,0 +1,138 @@
+"""Nothing is overwritten, even by raw SQL."""
+
+import pytest
+from django.apps import apps
+from django.core.management import call_command
+from django.db import IntegrityError, connection, transaction
+
+from judging.verdicts.showings import record_shown_cases
+from labeling.db.triggers import drop_triggers, install_triggers
+from labeling.disputes.discussion import comment
+from labeling.models import Case, History, Import, Tombstone, Vote
+from labeling.splits.locks import lock_test_split, split_cases
+from tests.labeling.disputing import configure, decide
+from tests.labeling.projects.test_audit_log import release
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from tests.support.routes import make_scene
+
+HISTORY = [model for model in apps.get_models() if issubclass(model, History)]
+
+
+def full_project(slug):
+    project = build.make_project(slug, cases=2)
+    first, second = (build.member(project, name, "expert") for name in ("first", "second"))
+    for _case in range(2):
+        build.vote_next(first, PASS)
+        build.vote_next(second, FAIL)
+    adjudicator = build.member(project, "adjudicator", "adjudicator", "owner")
+    configure(adjudicator, by_consensus=True)
+    for case in project.cases:
+        comment(case=case, author=adjudicator, text="A hard one.")
+        decide(first, PASS, case.external_id)
+        decide(adjudicator, PASS, case.external_id)
+    build.add_verdicts(project, [{"case": "c1", **PASS}])
+    split_cases(project=project, test=0.5, seed=1)
+    lock_test_split(project=project)
+    return project
+
+
+def execute(statement):
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute(statement)
+
+
+def assert_refused(statement):
+    with pytest.raises(IntegrityError, match="append-only"):
+        execute(statement)
+
+
+def test_the_promised_tables_are_history():
+    promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
+    promised |= {"Exam", "Reading", "Manifest"}
+    promised |= {"Review", "ReleaseDecision"}
+    also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
+    also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
+    assert {model.__name__ for model in HISTORY} == promised | also
+
+
+@pytest.mark.parametrize("model", HISTORY)
+def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
+    if model._meta.app_label == "labeling":
+        full_project("support")
+    elif model._meta.app_label == "releases":
+        release()
+    else:
+        project = make_scene(fake_llm).project
+        record_shown_cases(project, [project.cases.first().pk])
+    table = model._meta.db_table
+    before = list(model._base_manager.order_by("pk").values())
+    assert before
+
+    assert_refused(f"UPDATE {table} SET created_at = created_at")
+    assert_refused(f"DELETE FROM {table}")
+    if connection.vendor == "sqlite":
+        assert_refused(f"INSERT OR REPLACE INTO {table} SELECT * FROM {table}")
+    else:
+        assert_refused(f"SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE {table} CASCADE")
+    assert list(model._base_manager.order_by("pk").values()) == before
+
+
+def test_a_tombstone_lets_only_its_own_projects_history_go(db):
+    doomed, kept = full_project("doomed"), full_project("kept")
+    Tombstone.objects.create(project_id=doomed.pk, slug=doomed.slug, reason="No longer needed.")
+
+    assert_refused(f"UPDATE labeling_vote SET note = 'x' WHERE project_id = {doomed.pk}")
+    assert_refused(f"DELETE FROM labeling_vote WHERE project_id = {kept.pk}")
+    assert_refused("DELETE FROM labeling_tombstone")
+    execute(f"DELETE FROM labeling_vote WHERE project_id = {doomed.pk}")
+
+    assert set(Vote.objects.values_list("project", flat=True)) == {kept.pk}
+
+
+def test_a_published_import_cannot_be_hidden_again(db):
+    project = build.make_project(cases=1)
+    build.add_votes(project, [{"case": "c1", "annotator": "first", **PASS}])
+
+    assert_refused(f"UPDATE {Import._meta.db_table} SET published = FALSE")
+    assert_refused("DELETE FROM labeling_vote")
+
+
+def test_a_settled_case_must_have_a_label(db):
+    build.make_project(cases=1)
+    with pytest.raises(IntegrityError), transaction.atomic():
+        Case.objects.update(status=Case.Status.SETTLED)
+
+
+@pytest.mark.parametrize("restore", [install_triggers, lambda: call_command("migrate", verbosity=0)])
+def test_dropped_triggers_come_back(committed_db, restore):
+    build.make_project()
+    drop_triggers()
+    execute("UPDATE labeling_event SET created_at = created_at")
+
+    restore()
+
+    assert_refused("UPDATE labeling_event SET created_at = created_at")
+
+
+def test_the_audit_log_has_every_step_and_no_vote_or_name(db):
+    project = full_project("support")
+
+    events = list(project.events.order_by("pk"))
+
+    assert {event.action for event in events} == {
+        "project.created",
+        "roles.changed",
+        "settings.changed",
+        "comment.added",
+        "ruling.proposed",
+        "cases.imported",
+        "vote.cast",
+        "dispute.ruled",
+        "judge.added",
+        "verdicts.imported",
+        "cases.split",
+        "split.locked",
+    }
+    details = str([event.detail for event in events])
+    assert not any(word in details for word in ("pass", "fail", "first", "second"))

@@ -1,0 +1,40 @@
+from array import array
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+from pydantic_core import from_json
+
+from common.text import fold, listed, quoted
+from transfer.exports.scope import Scope, as_text, in_batches
+from transfer.exports.table import Row, Table, distinct, make_way
+
+
+def cases_table(scope: Scope) -> Table:
+    """A file imported with `--map` can leave metadata that is called `id` or `answer`."""
+    content_fields = ["input", "context", "reference", *scope.project.rubric.answer_fields]
+    own = ["id", *content_fields, "group", "split"]
+    # The header comes first, so the metadata is read twice. Cases that arrive meanwhile are left out.
+    spellings: dict[str, None] = {}
+    keys = array("q")
+    for batch in in_batches(scope.cases, as_text("metadata")):
+        spellings.update((name, None) for _pk, text in batch for name in sorted(from_json(text)))
+        keys.extend(pk for pk, _text in batch)
+    columns = make_way(distinct(spellings), taken=own, prefix="metadata.")
+    moved = {fold(name): column for name, column in columns.items() if name != column}
+
+    def rows() -> Iterator[Row]:
+        stored = ("external_id", "group", "split", as_text("content"), as_text("metadata"))
+        for batch in in_batches(scope.cases, *stored, keys=keys):
+            for _pk, case_id, group, split, *texts in batch:
+                content, metadata = map(from_json, texts)
+                yield {
+                    "id": case_id,
+                    **{name: content.get(name) for name in content_fields},
+                    "group": group,
+                    "split": split,
+                    **{moved.get(fold(name), name): metadata[name] for name in sorted(metadata)},
+                }
+
+    note = _("Metadata that has the name of one of a case's own columns is written as: %s.")
+    notes = [note % listed(map(quoted, moved.values()))] if moved else []
+    return Table([*own, *columns.values()], rows(), notes)

@@ -1,0 +1,157 @@
+"""Exporting a table. The page, the command and the API all come through `export_table`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from common.errors import Refused
+from common.files.writing import TableFormat, TableWriter
+from common.text import listed
+from judging.judges.versions import find_version
+from judging.models import JudgeVersion
+from judging.verdicts.showings import record_showing
+from labeling.models import Case, Participant, Project, Role
+from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
+from labeling.visibility import tuning_cases
+from labeling.voting.sightings import record_sightings
+from releases.evaluations.lifecycle import find_evaluation, is_concluded
+from reports.exams.false_accepts import open_exam
+from reports.exams.seen_cases import ids_in
+from transfer.exports.cases import cases_table
+from transfer.exports.kinds import Kind
+from transfer.exports.scope import Scope, keys_of
+from transfer.exports.table import Table
+from transfer.exports.verdicts import verdicts_table
+from transfer.exports.votes_and_labels import labels_table, reviews_table, rulings_table, votes_table
+
+_TABLES = {
+    Kind.CASES: cases_table,
+    Kind.VOTES: votes_table,
+    Kind.LABELS: labels_table,
+    Kind.RULINGS: rulings_table,
+    Kind.REVIEWS: reviews_table,
+}
+_IN_AUDIT = gettext_lazy("Cases left out until their audit is labelled:")
+_HELD_BACK = gettext_lazy("Cases left out because they are not in dev:")
+_UNSETTLED = gettext_lazy("Cases left out until they are settled:")
+_VOTING = gettext_lazy("Cases left out until their votes are in:")
+_YOURS_TO_LABEL = gettext_lazy("Cases left out because you could be asked to label them:")
+_UNLABELLED = gettext_lazy("Cases left out because they have no label:")
+
+
+@dataclass(frozen=True)
+class Export:
+    """Iterating gives the file's bytes. `withheld` says what the file leaves out, and why."""
+
+    file_name: str
+    withheld: list[str]
+    table: Table
+    writer: TableWriter
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.writer)
+
+    @property
+    def notes(self) -> list[str]:
+        """Complete once the file has been written."""
+        return [*self.withheld, *self.table.notes, *self.writer.notes]
+
+
+def export_table(
+    *,
+    project: Project,
+    kind: Kind,
+    file_format: TableFormat,
+    reader: Participant | None = None,
+    judge: str = "",
+    evaluation: int | None = None,
+    exam: int | None = None,
+    spend_test_cases: bool = False,
+) -> Export:
+    """Whatever can be refused is refused here, before the first byte. No reader means the operator."""
+    if reader and not reader.reads_reports:
+        raise Refused(_("Only an owner, a reviewer or a viewer may export."))
+    if kind != Kind.VERDICTS and (judge or exam is not None):
+        raise Refused(_("A judge or an exam can be named only for verdicts."))
+    if bool(judge) + (evaluation is not None) + (exam is not None) > 1:
+        raise Refused(_("Name only one of a judge, an evaluation and an exam."))
+
+    scope, part = scope_of(project, reader, evaluation), ""
+    withheld = [] if exam is not None else list(withheld_from(scope, kind))
+    if exam is not None:
+        table, part = _exam_verdicts(scope, exam, spend_test_cases), f"-exam-{exam}"
+    elif kind != Kind.VERDICTS:
+        table = _TABLES[kind](scope)
+    elif judged := scope.evaluation:
+        if scope.reader:
+            record_sightings(scope.reader, keys_of(scope.judged_cases))
+        table = verdicts_table(judged.version, scope.judged_cases, up_to=judged.conclusion.last_verdict)
+    else:
+        version = judge_to_export(project, judge)
+        record_showing([version], scope.judged_cases)
+        table, part = verdicts_table(version, scope.judged_cases), f"-{version.name}-{version.number}"
+    if evaluation is not None:
+        part = f"-evaluation-{evaluation}"
+    record_event(project, "table.exported", actor=reader, table=kind, format=file_format)
+    writer = TableWriter(kind, table.columns, table.rows, file_format)
+    return Export(f"{project.slug}{part}-{kind}.{file_format}", withheld, table, writer)
+
+
+def scope_of(project: Project, reader: Participant | None, evaluation: int | None) -> Scope:
+    found = None if evaluation is None else find_evaluation(project, evaluation)
+    if found and not is_concluded(found):
+        raise Refused(_("Evaluation %d is still being judged.") % found.number)
+    return Scope(project, reader, found)
+
+
+def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
+    """It counts cases and never their rows, which would tell what is hidden."""
+    if kind == Kind.REVIEWS and not scope.evaluation:
+        evaluations = scope.project.evaluations.filter(conclusion__isnull=False)
+        scopes = [Scope(scope.project, scope.reader, evaluation) for evaluation in evaluations]
+        counts = [(sum(one.every_case.count() - one.cases.count() for one in scopes), _IN_AUDIT)]
+    elif scope.evaluation:
+        counts = [(scope.every_case.count() - scope.cases.count(), _IN_AUDIT)]
+    elif kind == Kind.VERDICTS:
+        tuning = tuning_cases(scope.project).count()
+        counts = [
+            (scope.every_case.count() - tuning, _HELD_BACK),
+            (tuning - scope.judged_cases.count(), _UNSETTLED),
+        ]
+    elif kind == Kind.CASES:
+        counts = [(scope.every_case.count() - scope.cases.count(), _YOURS_TO_LABEL)]
+    elif kind == Kind.LABELS:
+        counts = [(scope.every_case.exclude(status=Case.Status.SETTLED).count(), _UNLABELLED)]
+    else:
+        counts = [
+            (scope.every_case.count() - scope.voted_cases.count(), _UNSETTLED if scope.reader else _VOTING)
+        ]
+    return (f"{reason} {count:,}." for count, reason in counts if count)
+
+
+def judge_to_export(project: Project, name: str) -> JudgeVersion:
+    names = sorted({*project.judgeversions.values_list("name", flat=True)})
+    if not name and len(names) > 1:
+        raise Refused(_("Name the judge whose verdicts to export: %s.") % listed(names))
+    return find_version(project, name or "".join(names))
+
+
+def _exam_verdicts(scope: Scope, number: int, spend_test_cases: bool) -> Table:
+    """The same as opening the exam's cases, and as costly."""
+    if scope.reader:
+        require_role(scope.reader, Role.OWNER)
+    if (exam := scope.project.exams.filter(number=number).first()) is None:
+        raise Refused(_("The project has no exam %d.") % number)
+    if not spend_test_cases:
+        raise Refused(
+            _(
+                "An exam's verdicts spend its test cases: a later version of the judge will need fresh ones. "
+                "To go on, choose to spend the test cases."
+            )
+        )
+    open_exam(exam=exam, reader=scope.reader)
+    cases = scope.project.cases.exclude(status__in=Case.UNSETTLED)
+    return verdicts_table(exam.version, cases, up_to=exam.last_verdict, only_ids=ids_in(exam.lock))

@@ -1,0 +1,90 @@
+"""Which cases an export may speak of. `reader` None is the operator, who neither votes nor rules."""
+
+from array import array
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from common.batches import BATCH_SIZE, batches
+from labeling.models import Case, Participant, Project
+from labeling.visibility import browsable, revealed, tuning_cases
+from labeling.voting.sightings import record_sightings
+from releases.models import Evaluation
+from releases.review.audits import withheld_cases
+
+M = TypeVar("M", bound=Model)
+
+FINISHED = (Case.Status.SETTLED, Case.Status.EXCLUDED)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The calibration set, or the cases of one evaluation."""
+
+    project: Project
+    reader: Participant | None = None
+    evaluation: Evaluation | None = None
+
+    @property
+    def every_case(self) -> QuerySet[Case]:
+        return self.evaluation.cases if self.evaluation else self.project.cases
+
+    @cached_property
+    def cases(self) -> QuerySet[Case]:
+        """Those whose id, text and metadata may be shown."""
+        if self.evaluation:
+            return self.evaluation.cases.exclude(pk__in=withheld_cases(self.evaluation))
+        return browsable(self.reader) if self.reader else self.project.cases
+
+    @property
+    def voted_cases(self) -> QuerySet[Case]:
+        """Those whose votes are all in. A dispute's voters go unnamed in the project until it is settled."""
+        cases = revealed(self.cases)
+        if self.reader:
+            return cases.exclude(status=Case.Status.DISPUTED)
+        return cases.exclude(dispute=Case.Dispute.FLAGGED)
+
+    @property
+    def judged_cases(self) -> QuerySet[Case]:
+        """Those whose verdicts may be shown: none that is held back, or that the reader could label."""
+        if self.evaluation:
+            return self.cases
+        return tuning_cases(self.project).filter(Q(status__in=FINISHED) if self.reader else Q())
+
+    def read(self, cases: QuerySet[Case], *columns: str) -> Iterator[dict[int, Any]]:
+        """Batches of these columns by primary key, for a table that tells what was said of the cases."""
+        for batch in in_batches(cases, *columns):
+            if self.reader:
+                record_sightings(self.reader, [row[0] for row in batch])
+            yield {row[0]: row[1:] for row in batch}
+
+
+def keys_of(rows: QuerySet[Any]) -> Sequence[int]:
+    """In order, at eight bytes each."""
+    return array("q", rows.order_by("pk").values_list("pk", flat=True).iterator())
+
+
+def between(rows: QuerySet[M], keys: Collection[int]) -> QuerySet[M]:
+    """Those from the least of these keys to the greatest.
+
+    Given the range as one more filter, SQLite would go through the whole case set for each batch.
+    """
+    span = (min(keys), max(keys))
+    return rows.model._base_manager.filter(Exists(rows.filter(pk=OuterRef("pk"))), pk__range=span)
+
+
+def in_batches(rows: QuerySet[Any], *columns: Any, keys: Sequence[int] | None = None) -> Iterator[list[Any]]:
+    """Each row starts with its primary key. No cursor stays open, so a slow reader holds nothing up."""
+    for batch in map(set, batches(keys_of(rows) if keys is None else keys, BATCH_SIZE)):
+        found = between(rows, batch).order_by("pk").values_list("pk", *columns)
+        if wanted := [row for row in found if row[0] in batch]:
+            yield wanted
+
+
+def as_text(column: str) -> Cast:
+    """A JSON column, for a parser that is several times quicker than the one that Django would use."""
+    return Cast(column, TextField())

@@ -1,0 +1,73 @@
+"""What one version of a judge said."""
+
+from collections.abc import Collection, Iterator
+
+from django.db.models import QuerySet
+
+from common.text import fold
+from judging.models import JudgeVersion, Verdict
+from judging.verdicts.results import accepts, combine, verdicts_of
+from labeling.models import Case
+from transfer.exports.scope import in_batches
+from transfer.exports.table import Row, Table, added_columns, moment, renamed
+from transfer.exports.votes_and_labels import DECISIONS
+
+_USAGE = ("model", "input_tokens", "output_tokens", "cost", "seconds")
+
+
+def verdicts_table(
+    version: JudgeVersion,
+    cases: QuerySet[Case],
+    *,
+    up_to: int | None = None,
+    only_ids: Collection[str] | None = None,
+) -> Table:
+    """One row for each case, repeat and order: the verdict that counts, and not one that it retried."""
+    verdicts = verdicts_of(version) if up_to is None else verdicts_of(version).filter(pk__lte=up_to)
+    shown = verdicts.filter(case__in=cases)
+    # A blank answer is unscored, so a judge that only says accept or reject must have no such columns.
+    questions = list(version.questions.questions) if shown.exclude(answers={}).exists() else []
+    evidence = {
+        f"{name}.{key}": (name, key)
+        for name in (version.questions.questions if shown.exclude(evidence={}).exists() else ())
+        for key in ("quote", "explanation")
+        if fold(f"{name}.{key}") not in map(fold, questions)
+    }
+    order = ["order"] * version.questions.is_pairwise
+    added = added_columns(
+        *("verdict", "score", "explanation", "repeat", *order, "unscored_cause", "failed_checks", "judge"),
+        *(*_USAGE, "created_at"),
+        beside=[*questions, *evidence],
+    )
+
+    def row_of(case_id: str, verdict: Verdict) -> Row:
+        accepted = accepts(version, verdict)
+        said = {
+            "verdict": DECISIONS[accepted],
+            "score": verdict.score,
+            "explanation": verdict.explanation,
+            "repeat": verdict.repeat,
+            **dict.fromkeys(order, verdict.order),
+            "unscored_cause": combine(version, [verdict]).unscored_cause if accepted is None else "",
+            "failed_checks": [failure["message"] for failure in verdict.failed_checks],
+            "judge": str(version),
+            **{name: getattr(verdict, name) for name in _USAGE},
+            "created_at": moment(verdict.created_at),
+        }
+        has_answers = bool(verdict.answers) or accepted is None
+        return {
+            "case": case_id,
+            **{name: verdict.answers.get(name) for name in questions if has_answers},
+            **renamed(said, added),
+            **{column: verdict.evidence.get(name, {}).get(key) for column, (name, key) in evidence.items()},
+        }
+
+    def rows() -> Iterator[Row]:
+        for batch in in_batches(cases, "external_id"):
+            ids = {pk: case_id for pk, case_id in batch if only_ids is None or case_id in only_ids}
+            found = verdicts.filter(case__in=ids).order_by("pk")
+            latest = {(verdict.case_id, verdict.repeat, verdict.order): verdict for verdict in found}
+            for slot in sorted(latest):
+                yield row_of(ids[slot[0]], latest[slot])
+
+    return Table(["case", *questions, *added.values(), *evidence], rows())

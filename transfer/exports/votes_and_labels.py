@@ -1,0 +1,204 @@
+"""What people said: votes, rulings, the labels that they come to, and reviews."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, F, OuterRef
+from pydantic_core import from_json
+
+from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
+from labeling.rubrics.definition import Answers
+from labeling.voting.ballots import CANDIDATE_SHOWN_AS
+from releases.models import Review
+from releases.review.audits import withheld_cases
+from transfer.exports.scope import Scope, as_text, between, in_batches
+from transfer.exports.table import Row, Table, added_columns, distinct, moment, renamed
+
+DECISIONS = {True: "accept", False: "reject", None: None}
+MARKS = ("blind", "imported", "amended", "rubric_version", "created_at", "evidence", "history")
+
+
+def votes_table(scope: Scope) -> Table:
+    """One row for each person and case, as an import wants it. `history` has the votes that led to it."""
+    version = scope.project.rubric_version
+    questions = list(version.rubric.questions)
+    # A note on a pair may speak of A and B.
+    sides = ["candidate_shown_as"] * version.rubric.is_pairwise
+    added = added_columns(*MARKS, *sides, beside=questions)
+    columns = ["case", "annotator", *questions, "note", *added.values()]
+
+    def rows() -> Iterator[Row]:
+        for cases in scope.read(scope.voted_cases, "external_id", "doubted_step"):
+            for (pk, name), votes in _votes_on(scope, cases).items():
+                case_id, doubted_step = cases[pk]
+                answers, note, marks = _stance(votes, doubted_step, version)
+                noted = next((vote for vote in reversed(votes) if vote.note), votes[-1])
+                shown_as = [noted.candidate_shown_as] * len(sides)
+                values = (case_id, name, *map(answers.get, questions), note, *marks, *shown_as)
+                yield dict(zip(columns, values, strict=True))
+
+    return Table(columns, rows())
+
+
+class _Cast(NamedTuple):
+    answers: Answers
+    evidence: list[Any]
+    note: str
+    revision: int
+    blind: bool
+    imported: bool
+    rubric_version: int
+    created_at: datetime
+    candidate_shown_as: str | None
+    step: int
+
+
+def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], list[_Cast]]:
+    """By case and voter, oldest first."""
+    # Checked again in the same statement: a case may since have gone back for new, hidden votes.
+    votes = Vote.objects.filter(case__in=between(scope.voted_cases, cases)).order_by("case", "pk")
+    cast = defaultdict(list)
+    for (
+        case,
+        name,
+        answers,
+        evidence,
+        note,
+        revision,
+        blind,
+        source,
+        number,
+        when,
+        first,
+        step,
+    ) in votes.values_list(
+        *(
+            "case",
+            person_behind("voter", "name"),
+            as_text("answers"),
+            as_text("evidence"),
+            "note",
+            "revision",
+            "blind",
+        ),
+        *("imported", "rubric_version__number", "created_at", "assignment__candidate_first", "step"),
+    ):
+        if case in cases:
+            said = (from_json(answers), from_json(evidence), note)
+            side = CANDIDATE_SHOWN_AS[first]
+            vote = _Cast(*said, revision, blind, source is not None, number, when, side, step)
+            cast[case, name].append(vote)
+    return cast
+
+
+def _stance(
+    votes: Sequence[_Cast], doubted_step: int, version: RubricVersion
+) -> tuple[Answers, str, tuple[Any, ...]]:
+    """Where a voter stands after any amendments and relabeling, as the case's page has it, and the MARKS."""
+    answers: Answers = {}
+    evidence: list[Any] = []
+    last, note, counted = votes[-1], "", []
+    for vote in votes:
+        is_fresh = vote.step >= doubted_step
+        if is_fresh and (valid := version.still_valid(vote.answers, vote.rubric_version)):
+            answers |= valid
+            if evidence or vote.evidence:
+                evidence = [item for item in evidence if item["criterion"] not in valid]
+                evidence += [item for item in vote.evidence if item["criterion"] in valid]
+            note = vote.note or (note if vote.revision == 1 else "")
+            counted.append(vote)
+    when = moment(last.created_at)
+    if len(votes) == 1 and answers == last.answers:
+        return answers, note, (last.blind, last.imported, False, last.rubric_version, when, evidence, [])
+    blind = all(vote.blind for vote in counted or votes)
+    imported = any(vote.imported for vote in counted or votes)
+    amended = any(vote.revision > 1 for vote in votes)
+    history = [vote._asdict() | {"created_at": moment(vote.created_at)} for vote in votes]
+    for entry in history:
+        del entry["step"]
+    return answers, note, (blind, imported, amended, last.rubric_version, when, evidence, history)
+
+
+def labels_table(scope: Scope) -> Table:
+    rubric = scope.project.rubric
+    questions = list(rubric.questions)
+    added = added_columns("decision", "settled_by", "votes", beside=questions)
+
+    def rows() -> Iterator[Row]:
+        settled = scope.cases.filter(status=Case.Status.SETTLED)
+        for cases in scope.read(settled, "external_id", "label", "settled_by", "vote_count"):
+            rulings = Ruling.objects.filter(FRESH, case__in=cases).order_by("pk")
+            last = {
+                row[0]: row[1:]
+                for row in rulings.values_list("case", person_behind("adjudicator", "name"), "reason")
+            }
+            for pk, (case_id, label, settled_by, votes) in cases.items():
+                name, reason = last[pk] if pk in last and settled_by != Case.SettledBy.VOTES else (None, "")
+                how = {"decision": DECISIONS[rubric.accepts(label)], "settled_by": settled_by, "votes": votes}
+                row = {"case": case_id, **{one: label.get(one) for one in questions}}
+                yield row | {"adjudicator": name, "reason": reason} | renamed(how, added)
+
+    return Table(["case", *questions, "adjudicator", "reason", *added.values()], rows())
+
+
+def rulings_table(scope: Scope) -> Table:
+    """All of them, with imported labels and those since superseded, each under the rubric of its day."""
+    versions = scope.project.rubricversions.order_by("-number")
+    questions = distinct(name for version in versions for name in version.rubric.questions)
+    added = added_columns(
+        *("cause", "excluded", "bulk_rule", "proposed_by", "imported", "superseded"),
+        *("rubric_version", "created_at"),
+        beside=questions,
+    )
+
+    def rows() -> Iterator[Row]:
+        ruled = scope.voted_cases.filter(Exists(Ruling.objects.filter(case=OuterRef("pk"))))
+        for cases in scope.read(ruled, "external_id", "doubted_step"):
+            rulings = Ruling.objects.filter(case__in=cases).order_by("case", "pk")
+            found = rulings.values(
+                *("pk", "case", "answers", "reason", "cause", "excluded", "bulk_rule", "imported"),
+                *("step", "created_at"),
+                name=person_behind("adjudicator", "name"),
+                proposer=F("confirms__author__name"),
+                number=F("rubric_version__number"),
+            )
+            last = {ruling["case"]: ruling["pk"] for ruling in found}
+            for ruling in found:
+                case_id, doubted_step = cases[ruling["case"]]
+                is_doubted = ruling["step"] < doubted_step
+                how = {
+                    "cause": ruling["cause"],
+                    "excluded": ruling["excluded"],
+                    "bulk_rule": ruling["bulk_rule"],
+                    "proposed_by": ruling["proposer"],
+                    "imported": ruling["imported"] is not None,
+                    "superseded": is_doubted or ruling["pk"] != last[ruling["case"]],
+                    "rubric_version": ruling["number"],
+                    "created_at": moment(ruling["created_at"]),
+                }
+                answers = ruling["answers"]
+                names = distinct([*(one for one in questions if one in answers), *answers, *questions])
+                row = {"case": case_id, **{one: answers.get(one) for one in names}}
+                yield row | {"adjudicator": ruling["name"], "reason": ruling["reason"]} | renamed(how, added)
+
+    return Table(["case", *questions, "adjudicator", "reason", *added.values()], rows())
+
+
+def reviews_table(scope: Scope) -> Table:
+    """Of one evaluation, or of all. A correction is a later row."""
+    evaluations = [scope.evaluation] if scope.evaluation else scope.project.evaluations.order_by("number")
+    columns = ["evaluation", "case", "reviewer", "action", "reason", "created_at"]
+
+    def rows() -> Iterator[Row]:
+        for evaluation in evaluations:
+            reviews = Review.objects.filter(case__case_set=evaluation.case_set_id)
+            shown = reviews.exclude(case__in=withheld_cases(evaluation))
+            for batch in in_batches(
+                shown, "case__external_id", "author__name", "action", "reason", "created_at"
+            ):
+                for _pk, *said, when in batch:
+                    yield dict(zip(columns, [evaluation.number, *said, moment(when)], strict=True))
+
+    return Table(columns, rows())

@@ -1,0 +1,94 @@
+"""Importing an upload under a lease, so that another worker takes over from one that was killed."""
+
+import logging
+from dataclasses import asdict
+from datetime import timedelta
+
+from celery import shared_task
+from django.db import InterfaceError, OperationalError
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from common.background import swept, wake
+from common.clock import holds
+from common.errors import Conflict, Refused
+from judging.models import Upload
+from labeling.imports.importer import Pace
+from transfer.erasure.delete_project import abandoned_projects, remove_rows
+from transfer.imports.uploads import import_upload, mark_started, remove, table_of
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=30)
+KEPT_FOR = timedelta(days=1)
+# A file that kills its worker must not kill them all in turn.
+MAX_TRIES = 3
+
+
+def start_import(upload: Upload, *, at_once: bool) -> None:
+    """A short file is imported before this returns."""
+    mark_started(upload)
+    if at_once:
+        work_on_upload(upload.pk)
+    else:
+        wake(work_on_upload, upload.pk)
+
+
+@shared_task
+def work_on_upload(upload_id: int) -> None:
+    running = Upload.objects.filter(pk=upload_id, state=Upload.State.RUNNING)
+    if not (upload := running.exclude(holds("due_at", LEASE)).first()):
+        return
+    claim = {"claims": F("claims") + 1, "tries": F("tries") + 1, "due_at": timezone.now() + LEASE}
+    if not running.filter(claims=upload.claims).update(**claim):
+        return
+    mine = running.filter(claims=upload.claims + 1)
+
+    def go_on(line: int) -> None:
+        if not mine.update(line=line, due_at=timezone.now() + LEASE):
+            raise Conflict(_("The import was cancelled."))
+
+    try:
+        if upload.tries >= MAX_TRIES:
+            raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES)
+        mine.update(lines=table_of(upload).count_lines())
+        imported = import_upload(upload, Pace(go_on))
+    except Refused as refusal:
+        mine.update(state=Upload.State.DRAFT, problems=str(refusal).splitlines())
+    except (InterfaceError, OperationalError):
+        # The database is away. The lease will run out, and the import begin again.
+        raise
+    except Exception:
+        if mine.update(
+            state=Upload.State.DRAFT, problems=[_("The import failed. The server's log says why.")]
+        ):
+            logger.exception("Upload %d could not be imported", upload_id)
+    else:
+        # Even if its lease ran out while it was publishing: the worker that took over would find nothing new.
+        running.update(state=Upload.State.DONE, outcome=asdict(imported))
+        upload.file.delete(save=False)
+
+
+@swept
+def sweep_uploads() -> None:
+    now = timezone.now()
+    is_running = Q(state=Upload.State.RUNNING)
+    for upload in Upload.objects.filter(
+        (is_running & ~holds("due_at", LEASE)) | (~is_running & Q(due_at__lte=now - KEPT_FOR))
+    ):
+        if upload.state == Upload.State.RUNNING:
+            wake(work_on_upload, upload.pk)
+        else:
+            remove(upload)
+
+
+@shared_task
+def remove_project(project_id: int) -> None:
+    remove_rows(project_id)
+
+
+@swept
+def sweep_abandoned_projects() -> None:
+    for project in abandoned_projects():
+        wake(remove_project, project.pk)

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from transfer.views import deletion, exports, uploads
+
+app_name = "transfer"
+urlpatterns = [
+    path("import/", uploads.choose, name="import"),
+    path("import/<int:upload_id>/", uploads.show, name="upload"),
+    path("import/<int:upload_id>/cancel/", uploads.cancel, name="cancel_upload"),
+    path("export/", exports.page, name="exports"),
+    path("export/<slug:table>.<slug:extension>", exports.download, name="table"),
+    path("export/exams/<int:exam_number>/verdicts.<slug:extension>", exports.download_exam, name="exam"),
+    path("delete/", deletion.delete, name="delete"),
+]

@@ -1,0 +1,131 @@
+"""The form that says what each column of an upload holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.columns import Columns
+from common.files.sheets.layout import EXPLANATION, LABEL, ROLES, SCORE, VERDICT, VOTE, Layout
+from common.files.sheets.wide_sheet import speaker_and_question
+from common.text import digest, fold, is_storable, storable
+from judging.models import Upload
+from labeling.cases.content import inline_text
+from labeling.imports.answer_synonyms import ACCEPT, REJECT
+from labeling.imports.column_roles import doubts
+from labeling.rubrics.definition import UNCERTAIN
+from transfer.imports.uploads import plain_importer, sample_for
+
+EXAMPLES = 3
+EXAMPLE_CHARACTERS = 90
+
+
+@dataclass(frozen=True)
+class ColumnRow:
+    name: str
+    examples: list[str]
+    use: str
+
+
+class LayoutForm:
+    def __init__(self, upload: Upload) -> None:
+        importer = plain_importer(upload)
+        self.upload, self.sample = upload, sample_for(upload, importer)
+        self.has_roles = upload.kind == Upload.Kind.CASES
+        self.required, optional = importer.columns()
+        self.fields = [*self.required, *optional]
+        self._unmapped = Columns([], self.fields, {}, importer.aliases)
+
+    def read(self, posted: QueryDict) -> Layout:
+        if not all(is_storable(value) for _name, values in posted.lists() for value in values):
+            raise Refused(_("The form holds a character that cannot be stored."))
+        uses = [
+            (posted.get(f"use-{number}", ""), column) for number, column in enumerate(self.sample.columns)
+        ]
+        pairs = [(use, column) for use, column in uses if use]
+        # A column whose name would make it a field stays out, if that is not what was chosen for it.
+        by_name = {name for column in self.sample.columns for name in self._unmapped.fields_in(column)}
+        pairs += [(name, "") for name in sorted(by_name - {use for use, _column in pairs})]
+        asked = enumerate(self.upload.project.rubric.questions)
+        pairs += [(name, theirs) for number, name in asked if (theirs := posted.get(f"question-{number}"))]
+        words = zip(posted.getlist("word"), posted.getlist("meaning"), strict=False)
+        return Layout.of(
+            pairs,
+            words=[(word, meaning.strip()) for word, meaning in words if meaning],
+            judge=posted.get("judge", ""),
+            threshold=posted.get("threshold", ""),
+            is_sheet=self.has_roles,
+        )
+
+    def context(self, unknown_words: list[str], posted: QueryDict | None) -> dict[str, Any]:
+        """With `posted`, the columns are shown as they were sent, though that is no layout."""
+        layout, rubric = Layout(**self.upload.layout), self.upload.project.rubric
+        uses = self._uses(layout)
+        rows = [
+            ColumnRow(
+                storable(column),
+                [
+                    storable(inline_text(value)[: EXAMPLE_CHARACTERS + 1])
+                    for value in self.sample.values(column)[:EXAMPLES]
+                ],
+                posted.get(f"use-{number}", "") if posted else uses.get(fold(column), ""),
+            )
+            for number, column in enumerate(self.sample.columns)
+        ]
+        roles = {
+            VOTE: _("A person's vote"),
+            LABEL: _("The final label"),
+            VERDICT: _("A judge's verdict"),
+            SCORE: _("A judge's score"),
+            EXPLANATION: _("The judge's explanation"),
+        }
+        choices = (choice for criterion in rubric.questions.values() for choice in criterion.choices)
+        words = {fold(word): storable(word) for word in (*layout.words, *unknown_words)}
+        theirs = [name for name in self.sample.questions if is_storable(name)]
+        return {
+            "columns": rows,
+            "doubts": [storable(note) for note in doubts(self.sample, rubric, layout)]
+            if self.has_roles
+            else [],
+            "needs_one_question": self._needs_one_question(layout),
+            "tool": self.sample.tool,
+            "fields": self.fields,
+            "roles": roles if self.has_roles else {},
+            "layout": layout,
+            # A word's control keeps its id and place, so that a choice survives the page's being refreshed.
+            "words": [(digest(key)[:12], word, layout.words.get(key)) for key, word in sorted(words.items())],
+            "meanings": list(dict.fromkeys([*choices, ACCEPT, REJECT, UNCERTAIN])),
+            "their_questions": theirs,
+            "questions": [(name, layout.fields.get(name, "")) for name in rubric.questions]
+            if len(theirs) > 1
+            else [],
+            "has_scores": bool(layout.said.get(SCORE))
+            or any(said.score for entry in self.sample.entries for said in entry.verdicts),
+        }
+
+    def _needs_one_question(self, layout: Layout) -> bool:
+        """A person gave one answer a row, and the rubric asks for several: every row would be refused."""
+        questions = self.upload.project.rubric.questions
+        return len(questions) > 1 and any(
+            self.sample.values(column) and not speaker_and_question(column, questions)[1]
+            for role in (VOTE, LABEL)
+            for column in layout.said.get(role, ())
+        )
+
+    def _uses(self, layout: Layout) -> dict[str, str]:
+        uses = {fold(column): role for role in ROLES for column in layout.said.get(role, ())}
+        uses |= {fold(column): name for name, column in layout.fields.items() if name in self.fields}
+        free = [column for column in self.sample.columns if fold(column) not in uses]
+        try:
+            given = self._unmapped.assign(free)
+        except Refused:
+            # Two columns could be one field, which the check reports and the user decides.
+            given = {column: self._unmapped.fields_in(column) for column in free}
+        return uses | {
+            fold(column): name
+            for column, names in given.items()
+            for name in names
+            if name not in layout.fields
+        }
