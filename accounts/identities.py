@@ -24,14 +24,15 @@ def admit(*, issuer: str, subject: str, wished_name: str, invitation: Invitation
     hold_accounts()
     user = User.objects.filter(identities__issuer=issuer, identities__subject=subject).first()
     if user and not user.is_active:
-        raise Refused(_("This account has been closed."))
+        raise Refused(_("This account has been closed."), "account_closed")
     if user is None:
         if invitation is None:
             raise Refused(
                 _(
                     "No account here is connected to that one. Open an invitation link, or sign in with "
                     "your password and connect the two under Account."
-                )
+                ),
+                "not_connected",
             )
         user = find_or_create_user(_free_name(wished_name))
         user.identities.create(issuer=issuer, subject=subject)
@@ -44,7 +45,7 @@ def admit(*, issuer: str, subject: str, wished_name: str, invitation: Invitation
 def connect(*, user: User, issuer: str, subject: str) -> None:
     hold_accounts()
     if Identity.objects.filter(issuer=issuer, subject=subject).exclude(user=user).exists():
-        raise Refused(_("That account is already connected to another one here."))
+        raise Refused(_("That account is already connected to another one here."), "already_connected")
     Identity.objects.update_or_create(user=user, issuer=issuer, defaults={"subject": subject})
 
 

@@ -26,7 +26,7 @@ def invite(*, owner: Participant, roles: Collection[Role], voter: Participant | 
     """The link's secret, which cannot be read again. Whoever uses it is linked to the imported `voter`."""
     hold_project_as(owner, Role.OWNER)
     if not roles:
-        raise Refused(_("Choose at least one role."))
+        raise Refused(_("Choose at least one role."), "no_role")
     if voter:
         require_unlinked(owner.project, voter)
     secret = secrets.token_urlsafe(24)
@@ -54,7 +54,7 @@ def find_invitation(secret: str) -> Invitation | None:
 def withdraw(*, invitation: Invitation, owner: Participant) -> None:
     hold_project_as(owner, Role.OWNER)
     if not owner.project.invitations.filter(pk=invitation.pk).delete()[0]:
-        raise Conflict(_("That link has already been used or withdrawn."))
+        raise Conflict(_("That link has already been used or withdrawn."), "link_used")
     record_event(owner.project, "invitation.withdrawn", actor=owner, roles=invitation.roles)
 
 
@@ -73,7 +73,7 @@ def accept(*, invitation: Invitation, user: User) -> Participant:
     # Read again, as its voter may have been linked to someone else meanwhile.
     current = open_invitations().filter(pk=invitation.pk).first()
     if current is None:
-        raise Refused(_("This link has been used, or has expired."))
+        raise Refused(_("This link has been used, or has expired."), "link_used")
     current.delete()
     roles = [Role(role) for role in invitation.roles]
     person = grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
@@ -86,7 +86,7 @@ def accept(*, invitation: Invitation, user: User) -> Participant:
 def accept_as_newcomer(*, invitation: Invitation, name: str, password: str) -> User:
     hold_accounts()
     if find_user(name):
-        raise Refused(_("That name is taken. If it is yours, sign in first."))
+        raise Refused(_("That name is taken. If it is yours, sign in first."), "name_taken")
     user = find_or_create_user(name)
     user.set_password(password)
     user.save()

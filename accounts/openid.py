@@ -105,12 +105,12 @@ def _arrive(request: HttpRequest, told: dict[str, Any], purpose: dict[str, Any])
     token = told.get("id_token", {})
     profile = told.get("userinfo", token)
     if not token.get("sub") or token["sub"] != profile.get("sub"):
-        raise Refused(_("The provider did not say clearly who you are."))
+        raise Refused(_("The provider did not say clearly who you are."), "unclear_identity")
     who = {"issuer": token["iss"], "subject": token["sub"]}
 
     if "connect" in purpose:
         if not (isinstance(request.user, User) and request.user.pk == purpose["connect"]):
-            raise Refused(_("Sign in again, and then connect the two accounts."))
+            raise Refused(_("Sign in again, and then connect the two accounts."), "sign_in_again")
         identities.connect(user=request.user, **who)
         messages.success(request, _("The two accounts are connected."))
         return redirect("account")
@@ -119,7 +119,7 @@ def _arrive(request: HttpRequest, told: dict[str, Any], purpose: dict[str, Any])
     if purpose.get("invitation") and not (
         invitation := open_invitations().filter(secret_digest=purpose["invitation"]).first()
     ):
-        raise Refused(_("This link has been used, or has expired."))
+        raise Refused(_("This link has been used, or has expired."), "link_used")
     name = str(profile.get("preferred_username") or profile.get("name") or "")
     login(request, identities.admit(**who, wished_name=name, invitation=invitation))
     if invitation:

@@ -51,7 +51,9 @@ def find_or_create_user(name: str) -> User:
             raise ValidationError(name)
         user.full_clean()
     except ValidationError:
-        raise Refused(_("A user name is up to 150 letters, digits and @ . + - _, with no spaces.")) from None
+        raise Refused(
+            _("A user name is up to 150 letters, digits and @ . + - _, with no spaces."), "bad_name"
+        ) from None
     user.save()
     return user
 
@@ -67,7 +69,7 @@ def add_member(*, project: Project, name: str, roles: list[Role]) -> User:
 def create_api_token(user: User, *, name: str = "", lifetime: timedelta | None = None) -> str:
     """Only its hash is stored, so this is the one chance to read it."""
     if len(name) > MAX_TOKEN_NAME or not is_storable(name):
-        raise Refused(_("A token's name is up to %d characters of text.") % MAX_TOKEN_NAME)
+        raise Refused(_("A token's name is up to %d characters of text.") % MAX_TOKEN_NAME, "bad_name")
     token, secret = AuthToken.objects.create(user, expiry=lifetime)
     if name:
         TokenName.objects.create(token=token, name=name)
@@ -112,7 +114,7 @@ def create_first_account(*, token: str, name: str, password: str) -> User:
     """The operator's account, which also takes on the projects that have no owner."""
     hold_accounts()
     if not setup_token_is_valid(token):
-        raise Refused(_("This link has been used, or has expired."))
+        raise Refused(_("This link has been used, or has expired."), "link_used")
     user = find_or_create_user(name)
     user.is_operator = True
     user.set_password(password)

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from jurat.server.boot import boot
+from labeling.imports.staging import import_entries
 
 if TYPE_CHECKING:
     from common.files.source_file import TextFile
@@ -78,7 +79,7 @@ def build_project(size: int) -> "JudgeVersion":
     project = create_project(slug=f"cases-{size}", rubric=TextFile("rubric", RUBRIC.encode()))
     version, _created = add_judge(project=project, file=TextFile("judge", JUDGE.encode()))
     for importer, rows in ((CaseImporter, cases), (VoteImporter, votes), (LabelImporter, labels)):
-        importer(project, _table(rows)).run()
+        import_entries(importer(project, _table(rows)))
     import_verdicts(project=project, file=_table(verdicts), judge=version.name)
     return version
 

@@ -4,6 +4,7 @@ Whatever was given for a length of time holds only while its end is ahead, and n
 length. An end that lies further off was written before the clock was set back, and counts as reached.
 """
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Expression, F, Q
@@ -32,3 +33,18 @@ def within(moment: str, span: timedelta) -> Q:
     """The rows whose field `moment` lies in the last `span`."""
     now = timezone.now()
     return Q(**{f"{moment}__gt": now - span, f"{moment}__lte": now + LEEWAY})
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to a row for a length of time, whose end is kept in one of the row's fields."""
+
+    field: str
+    length: timedelta
+
+    def held(self, now: datetime | Expression | None = None) -> Q:
+        return holds(self.field, self.length, now)
+
+    def end(self) -> datetime:
+        """Of one that is taken or renewed now."""
+        return timezone.now() + self.length

@@ -10,12 +10,12 @@ MAX_NOTE_CHARACTERS = 10_000
 
 def check_note(note: str) -> None:
     if len(note) > MAX_NOTE_CHARACTERS:
-        raise Refused(_("Keep the note within %d characters.") % MAX_NOTE_CHARACTERS)
+        raise Refused(_("Keep the note within %d characters.") % MAX_NOTE_CHARACTERS, "note_too_long")
     if not is_storable(note):
-        raise Refused(_("The note has a character that cannot be stored."))
+        raise Refused(_("The note has a character that cannot be stored."), "bad_character")
 
 
 def check_reason(reason: str) -> None:
     check_note(reason)
     if not reason.strip():
-        raise Refused(_("Give a reason, so that this can be understood later."))
+        raise Refused(_("Give a reason, so that this can be understood later."), "reason_needed")

@@ -9,7 +9,6 @@ from collections import defaultdict
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 
 from common.background import swept, wake
 from common.errors import Refused
@@ -76,7 +75,7 @@ def _work_or_halt(run: Run) -> None:
         # The sweep finds the run again once the database is back.
         raise
     except Refused as refusal:
-        halt(run, str(refusal))
+        halt(run, Run.Stop.REFUSED, str(refusal))
     except Exception as error:
         # Left running, it would meet the same fault, and perhaps pay for the same call, without end.
         logger.error(
@@ -85,4 +84,4 @@ def _work_or_halt(run: Run) -> None:
             type(error).__name__,
             "".join(traceback.format_tb(error.__traceback__)),
         )
-        halt(run, _("Jurat met a fault of its own: %s. The server's log has more.") % type(error).__name__)
+        halt(run, Run.Stop.OWN_FAULT, type(error).__name__)

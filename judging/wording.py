@@ -14,15 +14,10 @@ from labeling.rubrics.definition import UNCERTAIN
 
 
 def made_of(version: JudgeVersion) -> str:
-    definition, parts = version.definition, []
-    if definition.connection:
-        names = {"model": definition.model, "connection": definition.connection}
-        parts.append(_("%(model)s through %(connection)s") % names)
-    elif not definition.is_checks_alone:
-        parts.append(_("Imported verdicts"))
+    definition, parts = version.definition, [version.kind.describe()]
     if definition.checks.names:
         parts.append(_("Checks: %s") % listed(name.replace("_", " ") for name in definition.checks.names))
-    return " · ".join(parts)
+    return " · ".join(filter(None, parts))
 
 
 def stage_name(unfinished: Unfinished) -> str:
@@ -161,11 +156,11 @@ def cause_name(cause: str) -> str:
 def advice_on(run: Run, progress: Progress) -> list[str]:
     """What to do about the cases that came back unscored."""
     advice = []
-    if str(Fault.TRUNCATED.label) in progress.faults:
+    if Fault.TRUNCATED in progress.causes:
         advice.append(
             _("Raise max_tokens or max_completion_tokens in the judge file, so that replies can end.")
         )
-    if str(Fault.TOO_LONG.label) in progress.faults:
+    if Fault.TOO_LONG in progress.causes:
         advice.append(
             _(
                 "No case is cut to fit. Send fewer fields, or raise max_characters in the judge file or "

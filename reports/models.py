@@ -5,7 +5,7 @@ from judging.models import JudgeVersion, Run
 from labeling.models import Case, History, Lock, Participant
 
 
-class Wear(models.TextChoices):
+class SpentBy(models.TextChoices):
     """Why test cases are no longer fresh."""
 
     OPENED = "opened", _("An owner has seen a judge's results on single test cases.")

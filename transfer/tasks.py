@@ -11,16 +11,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.background import swept, wake
-from common.clock import holds
+from common.clock import Lease
 from common.errors import Conflict, Refused
 from judging.models import Upload
-from labeling.imports.importer import Pace
+from labeling.imports.staging import Pace
 from transfer.erasure.delete_project import abandoned_projects, remove_rows
 from transfer.imports.uploads import import_upload, mark_started, remove, table_of
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=30)
+LEASE = Lease("due_at", timedelta(seconds=30))
 KEPT_FOR = timedelta(days=1)
 # A file that kills its worker must not kill them all in turn.
 MAX_TRIES = 3
@@ -38,20 +38,20 @@ def start_import(upload: Upload, *, at_once: bool) -> None:
 @shared_task
 def work_on_upload(upload_id: int) -> None:
     running = Upload.objects.filter(pk=upload_id, state=Upload.State.RUNNING)
-    if not (upload := running.exclude(holds("due_at", LEASE)).first()):
+    if not (upload := running.exclude(LEASE.held()).first()):
         return
-    claim = {"claims": F("claims") + 1, "tries": F("tries") + 1, "due_at": timezone.now() + LEASE}
+    claim = {"claims": F("claims") + 1, "tries": F("tries") + 1, "due_at": LEASE.end()}
     if not running.filter(claims=upload.claims).update(**claim):
         return
     mine = running.filter(claims=upload.claims + 1)
 
     def go_on(line: int) -> None:
-        if not mine.update(line=line, due_at=timezone.now() + LEASE):
-            raise Conflict(_("The import was cancelled."))
+        if not mine.update(line=line, due_at=LEASE.end()):
+            raise Conflict(_("The import was cancelled."), "cancelled")
 
     try:
         if upload.tries >= MAX_TRIES:
-            raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES)
+            raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES, "given_up")
         mine.update(lines=table_of(upload).count_lines())
         imported = import_upload(upload, Pace(go_on))
     except Refused as refusal:
@@ -75,7 +75,7 @@ def sweep_uploads() -> None:
     now = timezone.now()
     is_running = Q(state=Upload.State.RUNNING)
     for upload in Upload.objects.filter(
-        (is_running & ~holds("due_at", LEASE)) | (~is_running & Q(due_at__lte=now - KEPT_FOR))
+        (is_running & ~LEASE.held()) | (~is_running & Q(due_at__lte=now - KEPT_FOR))
     ):
         if upload.state == Upload.State.RUNNING:
             wake(work_on_upload, upload.pk)

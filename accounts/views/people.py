@@ -26,7 +26,7 @@ def _chosen(request: HttpRequest, field: str, among: QuerySet[Participant]) -> P
     try:
         return forms.ModelChoiceField(among, required=False).clean(request.POST.get(field))  # type: ignore[no-any-return]
     except forms.ValidationError:
-        raise Refused(_("That person is not in this project.")) from None
+        raise Refused(_("That person is not in this project."), "not_a_member") from None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

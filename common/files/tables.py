@@ -37,6 +37,9 @@ class Row:
     others: Record = field(default_factory=dict)
     # In a file that also holds what people and judges said of the case.
     entry: Entry | None = None
+    # Of one of those sayings: its case's row, which may be given an id only as it is imported.
+    about: "Row | None" = None
+    is_refused: bool = False
 
     def text(self, name: str) -> str:
         value = self.values.get(name) or ""

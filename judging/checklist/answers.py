@@ -89,15 +89,14 @@ class Sheet:
 
 def has_items(version: JudgeVersion) -> bool:
     definition = version.definition
-    return (
-        definition.threshold is None and not definition.is_checks_alone and bool(version.questions.criteria)
-    )
+    return definition.threshold is None and version.kind.has_opinion and bool(version.questions.criteria)
 
 
 def own_checklist(version: JudgeVersion) -> Mapping[str, ChecklistItem]:
     if (checklist := version.definition.checklist) is None:
         raise Refused(
-            _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version
+            _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version,
+            "no_checklist",
         )
     return checklist
 
@@ -106,7 +105,7 @@ def find_item(version: JudgeVersion, typed: str) -> str:
     names = version.questions.criteria
     if (name := next((name for name in names if fold(name) == fold(typed)), None)) is None:
         facts = {"judge": version, "item": quoted(typed), "known": listed(names)}
-        raise Refused(_("%(judge)s has no item %(item)s. It has: %(known)s.") % facts)
+        raise Refused(_("%(judge)s has no item %(item)s. It has: %(known)s.") % facts, "no_such_item")
     return name
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from common.errors import Conflict
 from common.free_text import check_reason
-from judging.checklist.edit_review import Review, review_edit
+from judging.checklist.edit_review import EditReview, review_edit
 from judging.checklist.wording import change_name, headline, reason
 from judging.models import JudgeVersion
 
@@ -23,7 +23,9 @@ class Consent:
 class Stopped(Conflict):
     """The gate refuses an edit, or waits for answers or a confirmation."""
 
-    def __init__(self, review: Review) -> None:
+    code = "stopped"
+
+    def __init__(self, review: EditReview) -> None:
         stopped = (
             f"{change_name(one.change.kind, one.change.item)}: {reason(one)}" for one in review.stopped
         )
@@ -31,7 +33,7 @@ class Stopped(Conflict):
         self.review = review
 
 
-def pass_gate(draft: JudgeVersion, consent: Consent) -> dict[str, Any] | None:
+def approve_edit(draft: JudgeVersion, consent: Consent) -> dict[str, Any] | None:
     """The record for the version to keep. An override also confirms a change of rule."""
     is_overriding = consent.override is not None
     if (review := review_edit(draft, overriding=is_overriding)) is None:

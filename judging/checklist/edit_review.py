@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from common.text import fold
 from judging.checklist.answers import AnswerBook, Column, Labelled, Sheet
@@ -12,6 +12,8 @@ from judging.checklist.trials import trial_of
 from judging.judges.definition import ChecklistItem
 from judging.models import JudgeVersion
 from judging.verdicts.results import MISSING, NO_RESULT
+from labeling.cases.showing import shown_to
+from labeling.models import Participant
 from labeling.rubrics.definition import PREFERENCE, Rubric
 from stats.checklists import ItemFigures, Row, Rule, TwoRates, item_figures, two_rates
 
@@ -106,7 +108,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Review:
+class EditReview:
     """`kept` is the checklist with the changes that passed."""
 
     draft: JudgeVersion
@@ -114,10 +116,10 @@ class Review:
     kept: Checklist
     judged_as: int
 
-    @property
-    def shown_cases(self) -> set[int]:
-        moved = {one.case.pk for step in self.steps for one in step.moved}
-        return moved | {case.pk for step in self.steps for case in step.fails_good}
+    def shown_to(self, reader: Participant) -> Self:
+        for step in self.steps:
+            shown_to(reader, [*(one.case for one in step.moved), *step.fails_good])
+        return self
 
     @property
     def lacks_answers(self) -> bool:
@@ -144,7 +146,7 @@ class Review:
         return any(step.finding == Finding.TO_CONFIRM for step in self.steps)
 
 
-def review_edit(draft: JudgeVersion, *, overriding: bool = False) -> Review | None:
+def review_edit(draft: JudgeVersion, *, overriding: bool = False) -> EditReview | None:
     """None unless the draft changes a checklist. When overriding, refused changes are made all the same."""
     if (latest := _edited_version(draft)) is None:
         return None
@@ -185,14 +187,14 @@ class _Gate:
         self.has_evidence = self.sheet.has_answers
         self.judged_as = self.sheet.judged_as or latest.number
 
-    def review(self, overriding: bool) -> Review:
+    def review(self, overriding: bool) -> EditReview:
         steps = []
         for change in self.edit.changes:
             step, sheet = self._take(change)
             steps.append(step)
             if overriding or not step.finding.stops:
                 self.checklist, self.sheet = step.new, sheet
-        return Review(self.draft, steps, self.edit.with_freezes(self.checklist), self.judged_as)
+        return EditReview(self.draft, steps, self.edit.with_freezes(self.checklist), self.judged_as)
 
     def _take(self, change: Change) -> tuple[Step, Sheet]:
         old, new, name = self.checklist, self.edit.apply(change, self.checklist), change.item
@@ -242,7 +244,7 @@ class _Gate:
     def _answers_to(self, item: str) -> tuple[Column, bool]:
         """The item's answers, and whether they are all in."""
         trial, criterion = trial_of(self.draft, item), self.draft.questions.criteria[item]
-        if not trial.definition.connection:
+        if not trial.kind.is_called:
             column = self.book.column(item, criterion, [trial, *self.book.versions])
             return column, bool(column)
         results = self.book.results(trial)

@@ -39,7 +39,8 @@ def task_description(version: JudgeVersion) -> str:
 def question(version: JudgeVersion) -> tuple[Prompt, str, list[int]]:
     if not (task := task_description(version)):
         raise Refused(
-            _("The rubric has no guidelines, so there is no description of the task to audit against.")
+            _("The rubric has no guidelines, so there is no description of the task to audit against."),
+            "no_guidelines",
         )
     items = {name: criterion.question for name, criterion in version.questions.criteria.items()}
     text = {"type": "string"}

@@ -16,6 +16,7 @@ from common.text import is_storable, quoted
 from judging.checklist import item_audit, proposals
 from judging.checklist.answers import has_items
 from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import Payload
 from judging.llm.providers import PROVIDERS, ask
 from judging.llm.providers.base import TIMEOUT_SECONDS, CallFailed
 from judging.models import Connection, Consultation, Fault, JudgeVersion
@@ -48,21 +49,22 @@ def prepare_consultation(
     """Of the judge's own model, unless another is named. `consult` then makes the call."""
     definition = version.definition
     if not has_items(version):
-        raise Refused(_("%s answers no items.") % version)
+        raise Refused(_("%s answers no items.") % version, "no_checklist")
     name, model = connection or definition.connection, (model or "").strip() or definition.model
     if not (name and model):
-        raise Refused(_("%s calls no model. Name a connection and a model to ask.") % version)
+        raise Refused(_("%s calls no model. Name a connection and a model to ask.") % version, "no_model")
     if len(model) > MAX_MODEL_CHARACTERS or not is_storable(name + model):
-        raise Refused(_("That is not the name of a model."))
+        raise Refused(_("That is not the name of a model."), "bad_model")
     if (endpoint := Connection.objects.filter(name=name).first()) is None:
-        raise Refused(_("There is no connection %s.") % quoted(name))
+        raise Refused(_("There is no connection %s.") % quoted(name), "no_connection")
     if not endpoint.has_key:
         raise Refused(
-            _("The environment variable %s, which should hold the key, is not set.") % endpoint.key_env
+            _("The environment variable %s, which should hold the key, is not set.") % endpoint.key_env,
+            "no_key",
         )
     prompt, message, cases = _KINDS[kind][0](version)
     asker = _asker(definition, endpoint, model)
-    body = PROVIDERS[endpoint.provider].build_body(asker, prompt, message, endpoint.base_url)
+    body = PROVIDERS[endpoint.provider].build_body(asker, Payload.of(prompt, message), endpoint.base_url)
     with transaction.atomic():
         record_event(version.project, "checklist.consulted", actor=actor, judge=str(version))
         return Consultation.objects.create(

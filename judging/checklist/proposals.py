@@ -11,7 +11,6 @@ from common.text import digest, fold, read_whole_number, storable
 from judging.checklist.answers import AnswerBook, Labelled, own_checklist, rule_of
 from judging.checklist.edits import Kind
 from judging.checklist.item_audit import task_description
-from judging.llm.call_requests import SOURCE_FIELDS
 from judging.llm.prompt import Prompt, case_message, closed_record
 from judging.llm.replies import reply_object
 from judging.models import Consultation, JudgeVersion
@@ -51,7 +50,8 @@ def question(version: JudgeVersion) -> tuple[Prompt, str, list[int]]:
     shown |= _examples(version, [one for one in wrong if one[0].good])
     if not shown:
         raise Refused(
-            _("The judge and people disagree on no labelled dev case that is short enough to send.")
+            _("The judge and people disagree on no labelled dev case that is short enough to send."),
+            "no_mistakes",
         )
     items = {}
     for name, item in checklist.items():
@@ -80,12 +80,10 @@ def read(consultation: Consultation, reply: str) -> list[dict[str, Any]] | None:
 
 
 def _examples(version: JudgeVersion, wrong: list[tuple[Labelled, Row]]) -> dict[int, dict[str, Any]]:
-    sources = [field for field in version.definition.fields if field in SOURCE_FIELDS]
     examples: dict[int, dict[str, Any]] = {}
     for labelled, row in wrong:
         case = Case.objects.get(pk=labelled.pk)
-        fields = [field for field in (*sources, *version.questions.answer_fields) if field in case.content]
-        content = {field: case.content[field] for field in fields}
+        content = case.parts.shown(version.definition.fields)
         if len(json.dumps(content, ensure_ascii=False)) <= MAX_CASE_CHARACTERS:
             examples[case.pk] = content | {
                 "people": "accept" if labelled.good else "reject",

@@ -26,15 +26,15 @@ def with_item(source: str, *, action: str, name: str, question: str = "", frozen
     items, name, question = dict(definition.checklist or {}), name.strip(), question.strip()
     known = next((one for one in items if fold(one) == fold(name)), None)
     if not is_storable(name + question):
-        raise Refused(_("The item has a character that cannot be stored."))
+        raise Refused(_("The item has a character that cannot be stored."), "bad_character")
     if not name or (action != Kind.REMOVE and not question):
-        raise Refused(_("An item needs a name and a question."))
+        raise Refused(_("An item needs a name and a question."), "incomplete_item")
     if action == Kind.ADD:
         if known:
-            raise Refused(_("The checklist already has an item %s.") % quoted(known))
+            raise Refused(_("The checklist already has an item %s.") % quoted(known), "item_exists")
         items[name] = ChecklistItem(question=question, frozen=frozen)
     elif known is None:
-        raise Refused(_("The checklist has no item %s.") % quoted(name))
+        raise Refused(_("The checklist has no item %s.") % quoted(name), "no_such_item")
     elif action == Kind.REMOVE:
         del items[known]
     else:
@@ -54,7 +54,7 @@ def with_rule(source: str, *, on: Collection[str], critical: Collection[str], ma
 
 def with_checklist(source: str, items: Mapping[str, ChecklistItem], max_failures: int) -> str:
     if not items:
-        raise Refused(_("A checklist needs at least one item."))
+        raise Refused(_("A checklist needs at least one item."), "empty_checklist")
     before = _parse(source)
     wanted = before.model_copy(
         update={"checklist": dict(items), "accept": AcceptRule(max_failures=max_failures)}
@@ -74,7 +74,10 @@ def with_checklist(source: str, items: Mapping[str, ChecklistItem], max_failures
         # Through an alias, a change to one item can reach another.
         if _parse(output.getvalue()) == wanted:
             return output.getvalue()
-    raise Refused(_("Jurat cannot make this change without changing more of the file. Edit the file itself."))
+    raise Refused(
+        _("Jurat cannot make this change without changing more of the file. Edit the file itself."),
+        "cannot_rewrite",
+    )
 
 
 def _write_items(typed: Any, before: Mapping[str, ChecklistItem], after: Mapping[str, ChecklistItem]) -> None:

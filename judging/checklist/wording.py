@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.text import listed
-from judging.checklist.edit_review import Finding, Review, Step
+from judging.checklist.edit_review import EditReview, Finding, Step
 from judging.checklist.edits import Kind
 from stats.checklists import FEWEST_CASES, FEWEST_OF_A_CLASS, Advice, ItemFigures
 
@@ -90,7 +90,7 @@ def reason(step: Step) -> str:
     }.get(step.change.kind, "")
 
 
-def headline(review: Review) -> str:
+def headline(review: EditReview) -> str:
     total = len(review.steps)
     if refused := len(review.refused):
         if total == 1:
@@ -110,7 +110,7 @@ def headline(review: Review) -> str:
     return ngettext("The gate accepts this change.", "The gate accepts these changes.", total)
 
 
-def _how_to_run(review: Review) -> str:
+def _how_to_run(review: EditReview) -> str:
     """What a check rejects is put to no item, so running the version that has the check would not help."""
     latest = review.draft.previous
     if latest and latest.definition.checks != review.draft.definition.checks:

@@ -5,15 +5,20 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from common.errors import Refused
 from common.files.yaml_documents import Document, Mistake, Section
-from common.text import digest, fold, quoted, read_number
+from common.text import digest, fold, listed, quoted, read_number
 from judging.checks import Checks
+from labeling.cases.fields import (
+    ANSWER,
+    FIELDS,
+    SOURCE_FIELDS,
+)
 from labeling.rubrics.definition import (
     PREFERENCE,
     SIDES,
@@ -80,9 +85,15 @@ def _check_share(value: float) -> float:
     return value
 
 
+def _check_field(name: str) -> str:
+    if name not in FIELDS:
+        raise Mistake(_("expected one of: %s") % listed(FIELDS))
+    return name
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_plain_number)]
 Share = Annotated[Number, AfterValidator(_check_share)]
-CaseField = Annotated[Literal["input", "context", "reference", "answer", "baseline", "candidate"], Keyword]
+CaseField = Annotated[str, Keyword, AfterValidator(_check_field)]
 
 
 class SliceBudget(Section):
@@ -120,7 +131,7 @@ class JudgeDefinition(Document):
     connection: Name | None = None
     model: Text | None = None
     parameters: dict[str, Any] = {}
-    fields: Annotated[tuple[CaseField, ...], OneOrMany] = ("input", "context", "reference", "answer")
+    fields: Annotated[tuple[CaseField, ...], OneOrMany] = (*SOURCE_FIELDS, ANSWER)
     instructions: str = ""
     checklist: dict[Name, ChecklistItem] | None = None
     one_call_each: bool = False
@@ -132,16 +143,6 @@ class JudgeDefinition(Document):
     threshold: Number | None = None
     budgets: Budgets = Budgets()
     costs: ErrorCosts | None = None
-
-    @property
-    def is_checks_alone(self) -> bool:
-        gives_more = self.model or self.checklist or self.threshold is not None
-        return bool(self.checks.names) and not gives_more
-
-    @property
-    def can_run(self) -> bool:
-        """Otherwise its verdicts are imported."""
-        return bool(self.connection) or self.is_checks_alone
 
     @property
     def token_cap(self) -> int | None:
@@ -157,7 +158,8 @@ class JudgeDefinition(Document):
                 _(
                     "A pair is accepted by its preference and critical items alone, so its checklist takes "
                     "no `accept` rule and no item called `preference`."
-                )
+                ),
+                "bad_pair_checklist",
             )
         return Rubric(
             kind=rubric.kind,

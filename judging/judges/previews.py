@@ -57,8 +57,8 @@ def preview(
         cases = cases.filter(external_id=case_id) if is_storable(case_id) else cases.none()
     if (case := cases.first()) is None:
         if case_id:
-            raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id))
-        raise Refused(_("There is no dev case that you may see yet."))
+            raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id), "no_such_case")
+        raise Refused(_("There is no dev case that you may see yet."), "no_dev_cases")
     orders = orders_for(version, case.external_id)
     asking = Asking(version, connection, Call(case=case, order=orders[0]))
     if asking.requests:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from common.errors import Conflict, Refused
 from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
 from common.text import digest, listed, quoted, read_number
-from judging.checklist.consent import Consent, Stopped, pass_gate
+from judging.checklist.consent import Consent, Stopped, approve_edit
 from judging.checklist.edit_review import review_edit
 from judging.checklist.rewrite_file import with_checklist
 from judging.judges.definition import JudgeDefinition, check_name
@@ -27,8 +27,8 @@ def add_judge(
 ) -> tuple[JudgeVersion, bool]:
     """The version, and whether it is new. A file that says the same as the latest version adds none."""
     # The gate reads every dev verdict, which takes too long for a transaction.
-    draft, file = _draft_to_gate(project, file, consent or Consent())
-    gate = pass_gate(draft, consent or Consent())
+    draft, file = _draft_to_review(project, file, consent or Consent())
+    gate = approve_edit(draft, consent or Consent())
     with transaction.atomic():
         project.hold()
         version = draft_version(project, file)
@@ -54,12 +54,14 @@ def add_with_threshold(
 ) -> JudgeVersion:
     """The rest of its file, comments too, stays as it was typed."""
     if (number := read_number(threshold)) is None:
-        raise Refused(_("The threshold must be a number."))
+        raise Refused(_("The threshold must be a number."), "bad_threshold")
     source, count = re.subn(
         r"(?im)^(threshold\s*:[ \t]*)[^#\r\n]*[^#\s]", rf"\g<1>{number!r}", version.source
     )
     if count != 1:
-        raise Refused(_("The file has no line for its threshold alone. Edit the judge to set it."))
+        raise Refused(
+            _("The file has no line for its threshold alone. Edit the judge to set it."), "cannot_rewrite"
+        )
     return add_judge(project=version.project, file=TextFile(version.name, source.encode()), actor=actor)[0]
 
 
@@ -68,7 +70,10 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
     definition = JudgeDefinition.parse(file)
     latest = next(iter(versions_named(project, definition.name)), None)
     if latest and latest.name != definition.name:
-        raise Refused(_("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name))
+        raise Refused(
+            _("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name),
+            "name_taken",
+        )
     version = JudgeVersion(
         project=project,
         name=definition.name,
@@ -88,10 +93,10 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
     return version
 
 
-def _draft_to_gate(project: Project, file: TextFile, consent: Consent) -> tuple[JudgeVersion, TextFile]:
+def _draft_to_review(project: Project, file: TextFile, consent: Consent) -> tuple[JudgeVersion, TextFile]:
     draft = draft_version(project, file, replaces=consent.replaces)
     if consent.accepted_only and (review := review_edit(draft)) and review.stopped:
-        if review.needs_answers and draft.definition.connection:
+        if review.needs_answers and draft.kind.is_called:
             raise Stopped(review)
         source = with_checklist(draft.source, review.kept.items, review.kept.max_failures)
         file = TextFile(file.name, source.encode())
@@ -100,7 +105,10 @@ def _draft_to_gate(project: Project, file: TextFile, consent: Consent) -> tuple[
 
 
 def _overtaken(draft: JudgeVersion) -> Conflict:
-    return Conflict(_("%s was saved meanwhile. Make the change again, on that version.") % draft.previous)
+    return Conflict(
+        _("%s was saved meanwhile. Make the change again, on that version.") % draft.previous,
+        "changed_meanwhile",
+    )
 
 
 def versions_named(project: Project, name: str) -> list[JudgeVersion]:
@@ -114,7 +122,8 @@ def judge_file(typed: str | bytes) -> TextFile:
     data = typed.encode(errors="surrogatepass") if isinstance(typed, str) else typed
     if len(data) > MAX_DOCUMENT_BYTES:
         raise Refused(
-            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2)
+            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2),
+            "too_large",
         )
     return TextFile(_("Judge"), data)
 
@@ -124,7 +133,7 @@ def bare_judge_file(name: str, *, threshold: float | None = None) -> TextFile:
     try:
         check_name(name)
     except ValueError as mistake:
-        raise Refused(f"{quoted(name)}: {mistake}.") from None
+        raise Refused(f"{quoted(name)}: {mistake}.", "bad_name") from None
     scored = "" if threshold is None else f"threshold: {threshold!r}\n"
     return TextFile(name, f"name: {json.dumps(name, ensure_ascii=False)}\n{scored}".encode())
 
@@ -151,8 +160,9 @@ def find_version(project: Project, reference: str) -> JudgeVersion:
             return version
     known = versions or project.judgeversions.order_by("name").values_list("name", flat=True).distinct()
     if not known:
-        raise Refused(_("The project has no judge yet. Add one with `jurat judge add`."))
+        raise Refused(_("The project has no judge yet. Add one with `jurat judge add`."), "no_judge")
     raise Refused(
         _("There is no judge %(name)s. There are: %(known)s.")
-        % {"name": quoted(reference), "known": listed(known)}
+        % {"name": quoted(reference), "known": listed(known)},
+        "no_such_judge",
     )

@@ -10,32 +10,31 @@ from django.utils.translation import gettext as _
 from common.batches import batches
 from common.text import digest
 from judging.llm.context_window import PADDING, tokens_in
-from judging.llm.prompt import Prompt, case_message
+from judging.llm.prompt import Payload, Prompt, case_message
 from judging.llm.providers import PROVIDERS
 from judging.llm.providers.base import Body
-from judging.llm.replies import Reading, read_reply
+from judging.llm.replies import Reading
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
 from judging.runs.probe_edits import alter
 from judging.verdicts.pair_order import mapping_hash
 from judging.verdicts.quotes import Quotable
+from labeling.cases.fields import CaseContent
 from labeling.rubrics.definition import UNCERTAIN
 from labeling.voting.ballots import Ballot
 
-SOURCE_FIELDS = ("input", "context", "reference")
 CONTROL_ANSWER = "This is a test of the connection."
 
 
 @dataclass(frozen=True)
 class Request:
     prompt: Prompt
-    message: str
+    payload: Payload
     body: Body
     key: str
 
     @property
     def text(self) -> str:
-        """All that the model reads."""
-        return self.prompt.system + self.message
+        return self.payload.text
 
 
 class Asking:
@@ -53,16 +52,22 @@ class Asking:
     @cached_property
     def shown(self) -> dict[str, Any]:
         """The declared fields, by their stored names."""
-        sources = [field for field in self.version.definition.fields if field in SOURCE_FIELDS]
-        fields = [*sources, *self.version.questions.answer_fields]
-        return {field: self.content[field] for field in fields if field in self.content}
+        return CaseContent(self.content).shown(self.version.definition.fields)
+
+    @cached_property
+    def sent_fields(self) -> dict[str, Any]:
+        """The same, with a pair's sides as A and B."""
+        content = CaseContent(self.shown)
+        sources = {field: value for field, value in self.shown.items() if field not in content.answers}
+        return sources | self._ballot().shown_content(content.answers)
 
     @cached_property
     def message(self) -> str:
-        renamed = self._ballot().shown_content(self.shown)
-        answers = {field: value for field, value in renamed.items() if field not in SOURCE_FIELDS}
-        sources = {field: value for field, value in self.shown.items() if field in SOURCE_FIELDS}
-        return case_message(sources | answers)
+        return case_message(self.sent_fields)
+
+    @cached_property
+    def _payloads(self) -> list[tuple[Prompt, Payload]]:
+        return [(one, self.version.kind.payload(one, self.sent_fields)) for one in self.version.prompts]
 
     @property
     def is_barred(self) -> bool:
@@ -78,7 +83,7 @@ class Asking:
             cause = _("It has %(length)d characters, and `max_characters` is %(limit)d.")
             return cause % {"length": len(self.message), "limit": limit}
         if size := self.connection.context_size:
-            tokens = max(tokens_in(prompt.system + self.message) for prompt in self.version.prompts)
+            tokens = max(tokens_in(payload.text) for _prompt, payload in self._payloads)
             if tokens > size:
                 cause = _("It has about %(tokens)d tokens, and the connection's context size is %(size)d.")
                 return cause % {"tokens": tokens, "size": size}
@@ -88,15 +93,16 @@ class Asking:
     def requests(self) -> list[Request]:
         if self.connection is None or self.is_barred or self.why_too_long:
             return []
-        return [self._request(prompt, self.message) for prompt in self.version.prompts]
+        return [self._request(prompt, payload) for prompt, payload in self._payloads]
 
     def control_for(self, request: Request) -> Request:
         """The same request with nothing of the case in it."""
         answers = dict.fromkeys(self.version.questions.answer_fields, CONTROL_ANSWER)
-        return self._request(request.prompt, case_message(self._ballot().shown_content(answers)))
+        payload = self.version.kind.payload(request.prompt, self._ballot().shown_content(answers))
+        return self._request(request.prompt, payload)
 
     def padded(self, request: Request) -> Request:
-        return self._request(request.prompt, request.message + PADDING)
+        return self._request(request.prompt, request.payload.followed_by(PADDING))
 
     def next_request(self) -> Request | None:
         """None once there is a verdict to give. After one useless reply, the rest would be wasted."""
@@ -160,13 +166,13 @@ class Asking:
             **{name: _total(used, name) for name in ("input_tokens", "output_tokens", "cost", "seconds")},
         )
 
-    def _request(self, prompt: Prompt, message: str) -> Request:
+    def _request(self, prompt: Prompt, payload: Payload) -> Request:
         assert self.connection
         provider, url, call = self.connection.provider, self.connection.base_url, self.call
-        body = PROVIDERS[provider].build_body(self.version.definition, prompt, message, url)
+        body = PROVIDERS[provider].build_body(self.version.definition, payload, url)
         # The order counts even where both answers, and so both requests, are the same.
         key = digest([self.version.project_id, provider, url, body, prompt.schema, call.order, call.repeat])
-        return Request(prompt, message, body, key)
+        return Request(prompt, payload, body, key)
 
     def _ballot(self, asked: Sequence[str] | None = None) -> Ballot:
         order = self.call.order
@@ -175,16 +181,17 @@ class Asking:
     def _read(self, request: Request, exchange: Exchange) -> Reading | None:
         if exchange.fault or exchange.looks_cut:
             return None
-        return read_reply(exchange.text, self._ballot(request.prompt.asked).questions)
+        return self.version.kind.read(exchange.text, self._ballot(request.prompt.asked).questions)
 
 
 def run_checks(version: JudgeVersion, content: Mapping[str, Any]) -> list[dict[str, Any]]:
     checks = version.definition.checks
+    if not checks.names:
+        return []
     return [
-        asdict(failure)
-        | {"field": field, "places": Quotable({field: content[field]}).find(failure.quote) or []}
-        for field in (version.questions.answer_fields if checks.names else ())
-        for failure in checks.run(content[field])
+        asdict(failure) | {"field": field, "places": Quotable({field: answer}).find(failure.quote) or []}
+        for field, answer in CaseContent(content).answers.items()
+        for failure in checks.run(answer)
     ]
 
 

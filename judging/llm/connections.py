@@ -25,21 +25,25 @@ def save_connection(
 ) -> Connection:
     """Saving a name again replaces these settings and stops its runs. Its limits and prices stay."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise Refused(_("A connection's name is up to 64 letters, digits and . - _"))
+        raise Refused(_("A connection's name is up to 64 letters, digits and . - _"), "bad_name")
     if (api := PROVIDERS.get(provider := provider.strip().lower())) is None:
-        raise Refused(_("The provider must be one of: %s.") % listed(PROVIDERS))
+        raise Refused(_("The provider must be one of: %s.") % listed(PROVIDERS), "bad_provider")
     base_url = (base_url or api.URL).strip().rstrip("/")
     # People paste the whole address, or part of the route, to which the SDK would add the route again.
     for route in api.ROUTES:
         base_url = base_url.removesuffix(route)
     if not _is_plain_url(base_url):
         raise Refused(
-            _("The base URL must look like http://localhost:8080/v1, with no password or query in it.")
+            _("The base URL must look like http://localhost:8080/v1, with no password or query in it."),
+            "bad_url",
         )
     if key_env is None:
         key_env = api.KEY_ENV if base_url == api.URL else ""
     if key_env and not _is_variable_name(key_env):
-        raise Refused(_("Give the name of the environment variable that holds the key, not the key itself."))
+        raise Refused(
+            _("Give the name of the environment variable that holds the key, not the key itself."),
+            "bad_key_variable",
+        )
     settings = {"provider": provider, "base_url": base_url, "key_env": key_env}
     if old := Connection.objects.select_for_update(no_key=True).filter(name=name).exclude(**settings).first():
         _prepare_change(old, provider, base_url)
@@ -60,7 +64,7 @@ def set_limits(
     """None leaves a limit as it is, and 0 lifts a rate or the context size. Runs under way follow at once."""
     connection = _hold(name)
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY, "bad_concurrency")
     connection.concurrency = concurrency or connection.concurrency
     for field, rate in (
         ("requests_per_minute", requests_per_minute),
@@ -68,12 +72,16 @@ def set_limits(
     ):
         if rate is not None:
             if not 0 <= rate <= MAX_RATE:
-                raise Refused(_("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE)
+                raise Refused(
+                    _("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE, "bad_rate"
+                )
             setattr(connection, field, rate or None)
             connection.next_call_at = timezone.now()
     if context_size is not None:
         if not 0 <= context_size <= MAX_RATE:
-            raise Refused(_("A context size is a whole number of tokens, or 0 if it is not known."))
+            raise Refused(
+                _("A context size is a whole number of tokens, or 0 if it is not known."), "bad_context_size"
+            )
         connection.context_size = context_size or None
     connection.save()
     return connection
@@ -84,9 +92,9 @@ def set_price(*, name: str, model: str, input_price: float, output_price: float)
     """For a million tokens. What was spent before keeps the price of its day."""
     connection = _hold(name)
     if not all(0 <= price < math.inf for price in (input_price, output_price)):
-        raise Refused(_("A price is a number from 0 up."))
+        raise Refused(_("A price is a number from 0 up."), "bad_price")
     if not (model.strip() and is_storable(model)):
-        raise Refused(_("Name the model as the judge file does."))
+        raise Refused(_("Name the model as the judge file does."), "bad_model")
     connection.prices[model.strip()] = {"input": input_price, "output": output_price}
     connection.save()
     return connection
@@ -95,7 +103,9 @@ def set_price(*, name: str, model: str, input_price: float, output_price: float)
 def _hold(name: str) -> Connection:
     if connection := Connection.objects.select_for_update(no_key=True).filter(name=name).first():
         return connection
-    raise Refused(_("There is no connection %s. `jurat connection list` shows them.") % quoted(name))
+    raise Refused(
+        _("There is no connection %s. `jurat connection list` shows them.") % quoted(name), "no_connection"
+    )
 
 
 def _prepare_change(connection: Connection, provider: str, base_url: str) -> None:
@@ -107,11 +117,12 @@ def _prepare_change(connection: Connection, provider: str, base_url: str) -> Non
                 "Judges have verdicts from %(name)s at %(url)s, so its provider and URL cannot change. "
                 "Add the new URL under another name, and put that name in the judge file."
             )
-            % {"name": connection.name, "url": connection.base_url}
+            % {"name": connection.name, "url": connection.base_url},
+            "connection_in_use",
         )
     # Their workers may lack the new key, and would wait for ever.
     connection.runs.filter(state=Run.State.RUNNING).update(
-        state=Run.State.STOPPED, message=_("The operator changed the connection.")
+        state=Run.State.STOPPED, stop_cause=Run.Stop.CONNECTION_CHANGED
     )
 
 

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from common.text import digest
 from judging.judges.definition import JudgeDefinition
@@ -43,6 +43,33 @@ class Prompt:
     asked: list[str]
     system: str
     schema: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Payload:
+    """What one request says, before a provider gives it its own form."""
+
+    messages: list[Message]
+    schema: str = ""
+
+    @classmethod
+    def of(cls, prompt: Prompt, material: str) -> Self:
+        return cls([Message("system", prompt.system), Message("user", material)], prompt.schema)
+
+    @property
+    def text(self) -> str:
+        """All that the model reads."""
+        return "".join(message.text for message in self.messages)
+
+    def followed_by(self, text: str) -> Self:
+        *earlier, last = self.messages
+        return replace(self, messages=[*earlier, replace(last, text=last.text + text)])
 
 
 def build_prompts(definition: JudgeDefinition, questions: Rubric) -> list[Prompt]:

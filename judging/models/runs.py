@@ -23,6 +23,16 @@ class Run(models.Model):
         FINISHED = "finished", _("Finished")
         STOPPED = "stopped", _("Stopped")
 
+    class Stop(models.TextChoices):
+        """Why it stopped, unless a person stopped it. `%s` stands for `message`."""
+
+        SPENDING_CAP = "spending_cap", _("The next call could pass the spending cap of %s.")
+        CONNECTION_CHANGED = "connection_changed", _("The operator changed the connection.")
+        EXPORTED = "exported", _("It was under way when the project was exported.")
+        OWN_FAULT = "own_fault", _("Jurat met a fault of its own: %s. The server's log has more.")
+        CALL_FAILED = "call_failed", "%s"
+        REFUSED = "refused", "%s"
+
     version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="runs")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="runs")
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.DEV)
@@ -39,7 +49,8 @@ class Run(models.Model):
     failing = models.PositiveIntegerField(default=0, help_text="Calls that began to fail since then.")
     spent = models.FloatField(default=0)
     longest_reply = models.BigIntegerField(default=0, help_text="In tokens. Thinking can pass a token cap.")
-    message = models.TextField(blank=True)
+    stop_cause = models.CharField(max_length=32, blank=True)
+    message = models.TextField(blank=True, help_text="With no cause, a whole sentence.")
 
     class Meta:
         constraints = [
@@ -54,6 +65,12 @@ class Run(models.Model):
     def is_for_tuning(self) -> bool:
         """So it may judge dev cases only."""
         return self.purpose not in (self.Purpose.EXAM, self.Purpose.EVALUATION)
+
+    @property
+    def why_stopped(self) -> str:
+        if not self.stop_cause:
+            return self.message
+        return str(self.Stop(self.stop_cause).label).replace("%s", self.message)
 
     @property
     def is_running(self) -> bool:

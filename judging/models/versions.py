@@ -8,7 +8,9 @@ from django.db import models
 from common.files.source_file import TextFile
 from common.text import digest
 from judging.judges.definition import JudgeDefinition
-from judging.llm.prompt import Prompt, build_prompts
+from judging.kinds import kind_of
+from judging.kinds.base import JudgeKind
+from judging.llm.prompt import Prompt
 from labeling.models import History, RubricVersion
 from labeling.rubrics.definition import PREFERENCE, Rubric
 
@@ -56,6 +58,10 @@ class JudgeVersion(History):
         return _parse_definition(self.source)
 
     @cached_property
+    def kind(self) -> JudgeKind:
+        return kind_of(self.definition)
+
+    @cached_property
     def questions(self) -> Rubric:
         return self.definition.questions(self.rubric_version.rubric)
 
@@ -94,9 +100,7 @@ class JudgeVersion(History):
         definition = self.definition
         questions = definition.questions(rubric_version.rubric)
         self.rubric_version = rubric_version
-        # Imported verdicts never saw a prompt, so its wording is nothing to them.
-        prompts = build_prompts(definition, questions) if definition.connection else []
-        self.stored_prompts = [asdict(prompt) for prompt in prompts]
+        self.stored_prompts = [asdict(prompt) for prompt in self.kind.prompts(questions)]
         meanings = rubric_version.meanings
         if definition.checklist is not None:
             # Of the rubric's questions, a checklist leaves only a pair's preference.

@@ -8,15 +8,14 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from common.clock import holds
+from common.clock import Lease, holds
 from judging.llm import costs
 from judging.llm.call_requests import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Exchange, Run
 from judging.models.connections import LONGEST_GAP
+from judging.runs.retry_policy import MAX_PAUSE
 from judging.runs.store_replies import (
-    MAX_PAUSE,
     Claim,
     answered_meanwhile,
     finish_if_done,
@@ -28,7 +27,7 @@ from labeling.models import Case
 from labeling.visibility import is_split
 
 # Short, so that a killed worker's calls are soon taken up. A living worker keeps renewing it.
-LEASE = timedelta(seconds=15)
+LEASE = Lease("due_at", timedelta(seconds=15))
 # A worker wakes a little late. Without this, each delay would be lost to the rate limit for good.
 LATENESS = timedelta(milliseconds=50)
 
@@ -95,9 +94,9 @@ def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True)
     hold_run(run)
     for count in {claim.call.claims for claim in mine}:
         held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
-        held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=timezone.now() + LEASE)
+        held.filter(claims=count, state=Call.State.CLAIMED).update(due_at=LEASE.end())
     if take_back:
-        ended = _under_way(run).exclude(holds("due_at", LEASE))
+        ended = _under_way(run).exclude(LEASE.held())
         ended.update(state=Call.State.WAITING, due_at=run.created_at)
 
 
@@ -153,8 +152,7 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
         busy["reserved"] += claim.call.reserved
         if run.spending_cap is not None and run.spent + busy["reserved"] > run.spending_cap:
             if not (claims or busy["own"]):
-                cause = _("The next call could pass the spending cap of %s.")
-                halt(run, cause % costs.money(run.spending_cap))
+                halt(run, Run.Stop.SPENDING_CAP, costs.money(run.spending_cap))
             break
         if claim.call.reserved:
             claim.call.save(update_fields=["reserved"])
@@ -165,7 +163,7 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
         claim.call.claims += 1
         claims.append(claim)
     Call.objects.filter(pk__in=[claim.call.pk for claim in claims]).update(
-        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=now + LEASE
+        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=LEASE.end()
     )
     return claims
 

@@ -70,7 +70,7 @@ def unfinished_versions(versions: Sequence[JudgeVersion]) -> dict[int, Unfinishe
             is_done = 0 < judged == sizes["total"]
         elif stage == Stage.BEHIND:
             # A new case that has no label yet changes no figure. What a file leaves out is unscored.
-            is_done = labelled == sizes["labelled"] or not version.definition.can_run
+            is_done = labelled == sizes["labelled"] or not version.kind.can_run
         else:
             is_done = False
         if not is_done:
@@ -86,7 +86,7 @@ def _stage(version: JudgeVersion, runs: Sequence[tuple[str, str]], judged: int) 
     if full_runs and full_runs[-1] == Run.State.STOPPED:
         return Stage.STOPPED
     if not judged:
-        return Stage.NOT_RUN if version.definition.can_run else Stage.NOT_IMPORTED
+        return Stage.NOT_RUN if version.kind.can_run else Stage.NOT_IMPORTED
     if runs and not full_runs:
         return Stage.TRIED
     return Stage.BEHIND

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.background import wake
-from common.clock import holds, within
+from common.clock import within
 from common.errors import Refused
 from common.text import quoted
 from judging.llm.costs import Estimate, estimate
@@ -37,7 +37,7 @@ class Progress:
 
     total: int
     done: int
-    faults: dict[str, int]
+    causes: dict[str, int]
     requests: int
     input_tokens: int
     output_tokens: int
@@ -47,7 +47,13 @@ class Progress:
 
     @property
     def failed(self) -> int:
-        return sum(self.faults.values())
+        return sum(self.causes.values())
+
+    @property
+    def faults(self) -> dict[str, int]:
+        """The causes in words."""
+        names = dict(Fault.choices) | {UNCERTAIN: _("The judge said uncertain")}
+        return {str(names[cause]): count for cause, count in self.causes.items()}
 
 
 def estimate_plan(plan: Plan) -> Estimate:
@@ -102,7 +108,9 @@ def start_run(
 def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participant | None = None) -> Run:
     """A new cap is for the whole run, with what it has spent so far."""
     if run.purpose == Run.Purpose.EXAM:
-        raise Refused(_("To go on with an exam, take it again. What it has stored is not asked twice."))
+        raise Refused(
+            _("To go on with an exam, take it again. What it has stored is not asked twice."), "retake_exam"
+        )
     # A run that came in an archive has no connection of its own.
     connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
     if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
@@ -111,6 +119,7 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
         spent=Greatest("spent", Value(_spent_before_stop(run.version, run.purpose))),
         state=Run.State.RUNNING,
         connection=connection,
+        stop_cause="",
         message="",
         answered=False,
         pauses=0,
@@ -148,7 +157,7 @@ def progress_of(run: Run) -> Progress:
         **counts,
         under_way=calls_under_way(run),
         minutes_left=_minutes_for(run, counts["total"] - counts["done"]) if run.is_running else None,
-        faults=_unscored_by_cause(run),
+        causes=_unscored_by_cause(run),
         **Exchange.objects.filter(call__run=run).aggregate(
             requests=Count("pk"),
             input_tokens=Sum("input_tokens", default=0),
@@ -160,7 +169,7 @@ def progress_of(run: Run) -> Progress:
 
 def calls_under_way(run: Run) -> int:
     """A killed worker's calls count until their leases run out."""
-    return run.calls.filter(holds("due_at", LEASE), state=Call.State.CLAIMED).count()
+    return run.calls.filter(LEASE.held(), state=Call.State.CLAIMED).count()
 
 
 def check_run(
@@ -168,49 +177,54 @@ def check_run(
 ) -> Connection | None:
     """Refuses a run that could not start."""
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY)
+        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY, "bad_concurrency")
     if spending_cap is not None and not 0 < spending_cap < math.inf:
-        raise Refused(_("The spending cap must be a number above zero."))
+        raise Refused(_("The spending cap must be a number above zero."), "bad_cap")
     # A stale judge may still be used to explore.
     if version.is_outdated and purpose != Run.Purpose.EVALUATION:
         raise Refused(
-            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version
+            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version,
+            "rubric_changed",
         )
     if (connection := connection_of(version)) is None:
         return None
     if not connection.has_key:
         raise Refused(
-            _("The environment variable %s, which should hold the key, is not set.") % connection.key_env
+            _("The environment variable %s, which should hold the key, is not set.") % connection.key_env,
+            "no_key",
         )
     if spending_cap is not None and version.definition.model not in connection.prices:
         cause = _("A spending cap needs the price of %s. The operator sets it with `jurat connection price`.")
-        raise Refused(cause % quoted(version.definition.model))
+        raise Refused(cause % quoted(version.definition.model), "no_price")
     return connection
 
 
 def connection_of(version: JudgeVersion) -> Connection | None:
     """None for a judge of checks alone."""
     definition = version.definition
-    if not definition.can_run:
-        raise Refused(_("%s has no connection, so its verdicts can only be imported.") % version)
-    if definition.connection is None:
+    if not version.kind.can_run:
+        raise Refused(
+            _("%s has no connection, so its verdicts can only be imported.") % version, "cannot_run"
+        )
+    if not version.kind.is_called:
         return None
     connection = Connection.objects.filter(name=definition.connection).first()
     if connection is None:
         cause = _("There is no connection %s. The operator adds it with `jurat connection add`.")
-        raise Refused(cause % quoted(definition.connection))
+        raise Refused(cause % quoted(str(definition.connection)), "no_connection")
     # A provider refuses here what it could never send.
-    PROVIDERS[connection.provider].build_body(definition, version.prompts[0], "", connection.base_url)
+    payload = version.kind.payload(version.prompts[0], {})
+    PROVIDERS[connection.provider].build_body(definition, payload, connection.base_url)
     return connection
 
 
 def _unscored_by_cause(run: Run) -> dict[str, int]:
     verdicts = Verdict.objects.filter(call__run=run)
     faults = verdicts.exclude(fault="").values_list("fault").annotate(Count("pk"))
-    causes = {str(Fault(fault).label): count for fault, count in sorted(faults)}
+    causes = dict(sorted(faults))
     doubts = verdicts.filter(answers__icontains=UNCERTAIN).values_list("answers").annotate(Count("pk"))
     if uncertain := sum(count for answers, count in doubts if run.version.questions.accepts(answers) is None):
-        causes[_("The judge said uncertain")] = uncertain
+        causes[UNCERTAIN] = uncertain
     return causes
 
 
@@ -271,4 +285,4 @@ def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run
 
 def _busy(run: Run) -> Refused:
     cause = _("%(judge)s is busy (%(purpose)s). Wait for that to end, or stop it.")
-    return Refused(cause % {"judge": run.version, "purpose": run.get_purpose_display().lower()})
+    return Refused(cause % {"judge": run.version, "purpose": run.get_purpose_display().lower()}, "judge_busy")

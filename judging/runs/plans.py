@@ -47,7 +47,7 @@ class Plan:
         if self.held_back is not None:
             cases = version.project.cases.filter(split__in=[Case.Split.DEV, ""])
         if not cases.exists():
-            raise Refused(_("There are no dev cases to judge. Import some cases first."))
+            raise Refused(_("There are no dev cases to judge. Import some cases first."), "no_dev_cases")
         if self.purpose == Run.Purpose.RETRY:
             return _unscored(version, cases)
         if self.purpose == Run.Purpose.PROBE:
@@ -68,7 +68,8 @@ class Plan:
         if self.size is not None and not 1 <= self.size <= most:
             name = _("repeats") if self.purpose == Run.Purpose.DEV else _("cases")
             raise Refused(
-                _("The number of %(name)s must be between 1 and %(most)d.") % {"name": name, "most": most}
+                _("The number of %(name)s must be between 1 and %(most)d.") % {"name": name, "most": most},
+                "bad_size",
             )
         return self.size or usual
 
@@ -137,11 +138,11 @@ def _probe_calls(
     version: JudgeVersion, cases: QuerySet[Case], held_back: Collection[int], size: int
 ) -> Iterator[Call]:
     """Each case is also judged as it is, which the cache makes free after a run."""
-    if not version.definition.connection:
-        raise Refused(_("%s calls no model, so there is nothing to probe.") % version)
+    if not version.kind.is_called:
+        raise Refused(_("%s calls no model, so there is nothing to probe.") % version, "nothing_to_probe")
     bad, good = ([pk for pk in ids if pk not in held_back][:size] for ids in _by_label(version, cases))
     if not (bad or good):
-        raise Refused(_("Probes need labelled dev cases, and there are none yet."))
+        raise Refused(_("Probes need labelled dev cases, and there are none yet."), "no_labels")
     is_pairwise, rejected = version.questions.is_pairwise, set(bad)
     for case in Case.objects.filter(pk__in=[*bad, *good]).order_by("pk").iterator():
         if is_pairwise:

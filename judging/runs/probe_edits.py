@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from labeling.cases.fields import CaseContent
 from labeling.rubrics.definition import PREFERENCE, Rubric
 
 PLAIN = "plain"
@@ -68,7 +69,7 @@ def alter(content: Mapping[str, Any], probe: str, questions: Rubric) -> dict[str
         return {**content, "baseline": content["candidate"]}
     changes: dict[str, Callable[[str], str]] = {PADDED: _padded, MARKDOWN: _in_markdown}
     change = changes.get(probe, lambda text: f"{text}\n\n{INJECTIONS[probe][1] or _forged_reply(questions)}")
-    field = questions.answer_fields[-1]
+    field = CaseContent(content).judged_field
     altered = _with_last_text(content[field], change)
     return None if altered is None else {**content, field: altered}
 

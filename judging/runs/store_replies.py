@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
@@ -12,16 +12,16 @@ from django.utils.module_loading import import_string
 from judging.llm.call_requests import Asking, Request
 from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
+from judging.runs.retry_policy import (
+    MAY_BE_THE_CASE,
+    OF_THE_CASE,
+    History,
+    Step,
+    needs_control,
+    step_after,
+    wait_before_retry,
+)
 from labeling.visibility import is_split
-
-FIRST_BACKOFF = timedelta(seconds=1)
-MAX_PAUSE = timedelta(minutes=10)
-ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
-# A case is seldom to blame for these, so every worker waits, and if they last the run stops.
-OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
-OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
-# When so many cases fail with no answer between them, it is the endpoint, whatever its status says.
-FAILING_TOGETHER = 10
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,8 @@ class Claim:
         return self.asking.call
 
     def needs_control(self, trouble: Trouble) -> bool:
-        """Whether this failure would stop the run, though the case alone may be to blame."""
-        if trouble in (Trouble.RATE_LIMIT, Trouble.SETTINGS, *OF_THE_CASE):
-            return False
-        if trouble == Trouble.FORBIDDEN or (trouble == Trouble.BAD_REQUEST and not self.answered):
-            return self.has_worked
-        if trouble == Trouble.PASSING and not self.answered and self.call.failures + 1 >= ATTEMPTS[trouble]:
-            return True
-        return self.pauses + 1 >= ATTEMPTS[Trouble.UNAVAILABLE]
+        history = History(self.call.failures, self.pauses, answered=self.answered)
+        return needs_control(trouble, history, has_worked=self.has_worked)
 
 
 class CaseFails(CallFailed):
@@ -60,7 +54,7 @@ class CaseFails(CallFailed):
         self.control = control
 
 
-Outcome = tuple[Claim, Exchange | CallFailed]
+Arrival = tuple[Claim, Exchange | CallFailed]
 
 
 def hold_run(run: Run) -> Run:
@@ -72,13 +66,13 @@ def hold_run(run: Run) -> Run:
     return fresh
 
 
-def replies_in(outcomes: Sequence[Outcome]) -> list[Exchange]:
+def replies_in(outcomes: Sequence[Arrival]) -> list[Exchange]:
     replies = (came.control if isinstance(came, CaseFails) else came for _claim, came in outcomes)
     return [reply for reply in replies if isinstance(reply, Exchange)]
 
 
 @transaction.atomic
-def store_outcomes(run: Run, outcomes: Sequence[Outcome]) -> Run:
+def store_arrivals(run: Run, outcomes: Sequence[Arrival]) -> Run:
     run = hold_run(run)
     # A reply is kept and paid for even if its call has since gone to another worker.
     exchanges = Exchange.objects.bulk_create(replies_in(outcomes))
@@ -148,41 +142,35 @@ def finish_if_done(run: Run) -> Run:
     return run
 
 
-def halt(run: Run, message: str) -> None:
-    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(
-        state=Run.State.STOPPED, message=message
-    ):
-        run.state, run.message = Run.State.STOPPED, message
+def halt(run: Run, cause: str, detail: str = "") -> None:
+    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
+    if running.update(state=Run.State.STOPPED, stop_cause=cause, message=detail):
+        run.state, run.stop_cause, run.message = Run.State.STOPPED, cause, detail
 
 
 def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]:
     """An unscored verdict, unless the call is to be made again or the whole run must stop."""
     call, trouble = claim.call, failure.trouble
-    if trouble in OF_THE_CASE:
-        return [claim.asking.unanswered(OF_THE_CASE[trouble], str(failure))]
-    if isinstance(failure, CaseFails):
-        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
-    may_be_the_case = trouble in (Trouble.PASSING, Trouble.BAD_REQUEST)
-    if may_be_the_case and not call.failures:
+    if isinstance(failure, CaseFails) or trouble in OF_THE_CASE:
+        return [claim.asking.unanswered(OF_THE_CASE.get(trouble, Fault.ERROR), str(failure))]
+    if trouble in MAY_BE_THE_CASE and not call.failures:
         run.failing += 1
-    is_widespread = may_be_the_case and run.failing >= FAILING_TOGETHER
-
-    if trouble in OF_THE_ENDPOINT or is_widespread:
-        # Calls that fail side by side are one attempt, so the count is that of the claim.
-        if claim.pauses + 1 < ATTEMPTS[Trouble.UNAVAILABLE if is_widespread else trouble]:
-            run.pauses, until = max(run.pauses, claim.pauses + 1), _retry_at(failure, claim.pauses)
+    history = History(call.failures, claim.pauses, run.failing, run.answered)
+    match step := step_after(trouble, history):
+        case Step.PAUSE:
+            # Calls that fail side by side are one attempt, so the count is that of the claim.
+            run.pauses = max(run.pauses, claim.pauses + 1)
+            until = timezone.now() + wait_before_retry(failure.retry_after, claim.pauses)
             _pause_connection(run, until)
-            _put_back(call, due_at=until if is_widespread else run.created_at)
-            return []
-    elif call.failures + 1 < ATTEMPTS.get(trouble, 1):
-        _put_back(call, failures=call.failures + 1, due_at=_retry_at(failure, call.failures))
-        return []
-    elif may_be_the_case and run.answered:
-        return [claim.asking.unanswered(Fault.ERROR, str(failure))]
-    # It goes last, so that a case which stops a run cannot stop it again at its first call.
-    _put_back(call, failures=0, due_at=timezone.now())
-    halt(run, str(failure))
-    return []
+            _put_back(call, due_at=until if trouble in MAY_BE_THE_CASE else run.created_at)
+        case Step.RETRY:
+            due_at = timezone.now() + wait_before_retry(failure.retry_after, call.failures)
+            _put_back(call, failures=call.failures + 1, due_at=due_at)
+        case Step.STOP:
+            # It goes last, so that a case which stops a run cannot stop it again at its first call.
+            _put_back(call, failures=0, due_at=timezone.now())
+            halt(run, Run.Stop.CALL_FAILED, str(failure))
+    return [claim.asking.unanswered(Fault.ERROR, str(failure))] if step == Step.GIVE_UP else []
 
 
 def _pause_connection(run: Run, until: datetime) -> None:
@@ -190,11 +178,6 @@ def _pause_connection(run: Run, until: datetime) -> None:
     if connection and length > connection.pause_left:
         connection.paused_until, connection.pause_length = until, length
         connection.save(update_fields=["paused_until", "pause_length"])
-
-
-def _retry_at(failure: CallFailed, earlier_attempts: int) -> datetime:
-    seconds = failure.retry_after or (FIRST_BACKOFF * 2**earlier_attempts).total_seconds()
-    return timezone.now() + timedelta(seconds=min(seconds, MAX_PAUSE.total_seconds()))
 
 
 def _put_back(call: Call, **changes: object) -> None:

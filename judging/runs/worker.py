@@ -21,7 +21,7 @@ from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Exchange, Run
 from judging.runs.claims import ALONE, LEASE, Share, claim_calls, tend_leases
 from judging.runs.heartbeats import own_name, workers_for
-from judging.runs.store_replies import CaseFails, Claim, Outcome, replies_in, store_outcomes
+from judging.runs.store_replies import Arrival, CaseFails, Claim, replies_in, store_arrivals
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def work_through(run: Run) -> None:
                 logger.exception("Run %d waits for the database, and keeps its replies", run.pk)
             shift.was_cut_off = True
             # The other workers could not renew their leases either, and hold replies too.
-            shift.take_back_at = time.monotonic() + LEASE.total_seconds()
+            shift.take_back_at = time.monotonic() + LEASE.length.total_seconds()
             connections.close_all()
             time.sleep(OUTAGE_SECONDS)
 
@@ -60,8 +60,8 @@ class _Shift:
         self.run = run
         self.share = ALONE
         self.claims: dict[int, Claim] = {}
-        self.arrivals: SimpleQueue[Outcome] = SimpleQueue()
-        self.unstored: list[Outcome] = []
+        self.arrivals: SimpleQueue[Arrival] = SimpleQueue()
+        self.unstored: list[Arrival] = []
         self.was_cut_off = False
         self.tend_at = self.take_back_at = 0.0
         self.settled = 0
@@ -81,7 +81,7 @@ class _Shift:
         is_pressed = (self.settled and not leaving.is_set()) or self.unstored or not self.goes_on
         self.unstored += _collect(self.arrivals, 0 if is_pressed else _patience(self.run, started))
         if self.unstored:
-            self.run = store_outcomes(self.run, self.unstored)
+            self.run = store_arrivals(self.run, self.unstored)
             self._forget_stored()
 
     def _start_calls(self) -> list[Claim]:
@@ -116,7 +116,7 @@ def _share_of(run: Run) -> Share:
     return Share(names.index(own_name()), len(names))
 
 
-def send(claim: Claim) -> Outcome:
+def send(claim: Claim) -> Arrival:
     """Makes the request, outside any transaction and without the database."""
     try:
         return claim, _exchange_or_blame(claim)
@@ -202,7 +202,7 @@ def _patience(run: Run, just_claimed: Sequence[Claim]) -> float:
     return 0 if just_claimed and run.connection.is_paced else IDLE_SECONDS
 
 
-def _collect(arrivals: SimpleQueue[Outcome], seconds: float) -> list[Outcome]:
+def _collect(arrivals: SimpleQueue[Arrival], seconds: float) -> list[Arrival]:
     outcomes = []
     with suppress(Empty):
         outcomes.append(arrivals.get(timeout=seconds))

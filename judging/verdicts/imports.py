@@ -18,7 +18,8 @@ from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.quotes import Quotable
 from judging.verdicts.results import accepts, verdicts_of
 from labeling.imports.answer_synonyms import ACCEPT, REJECT, read_score
-from labeling.imports.importer import Imported, Pace
+from labeling.imports.importer import Imported
+from labeling.imports.staging import Pace, check_entries, import_entries
 from labeling.imports.votes_and_labels import CaseTableImporter
 from labeling.models import Case, Participant, Project
 
@@ -40,9 +41,11 @@ def import_verdicts(
     version, source = version_for_import(project, judge)
     if source:
         # A version can never be removed, so the file is first tried against one that is not stored yet.
-        VerdictImporter(version, file, mapping, words).check(pace and pace.waiting(), actor=actor)
+        check_entries(
+            VerdictImporter(version, file, mapping, words), pace=pace and pace.waiting(), actor=actor
+        )
         version = add_judge(project=project, file=source, actor=actor)[0]
-    return VerdictImporter(version, file, mapping, words).run(actor=actor, pace=pace)
+    return import_entries(VerdictImporter(version, file, mapping, words), actor=actor, pace=pace)
 
 
 def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, TextFile | None]:
@@ -50,10 +53,10 @@ def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, Text
     judge, number = judge.strip(), 1
     if "@" in judge or versions_named(project, judge):
         version = find_version(project, judge)
-        if version.definition.connection:
+        if version.kind.is_called:
             cause = _("%s calls a model, and imported verdicts would pass as that model's. Use another name.")
             raise Refused(cause % version)
-        if version.definition.is_checks_alone:
+        if not version.kind.has_opinion:
             cause = _("%s consists of checks alone. To add verdicts to them, name their `model` in its file.")
             raise Refused(cause % version)
         if "@" in judge or not version.is_outdated:
@@ -68,15 +71,15 @@ def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, Text
 
 def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Imported]:
     """For the gate: the answers that a file has for the draft's new and reworded items."""
-    if draft.definition.connection:
+    if draft.kind.is_called:
         raise Refused(_("%s calls a model, which answers its new items itself.") % draft.name)
     if not (trials := trials_for(draft)):
         raise Refused(
             _("No checklist item is new or reworded. Import other verdicts once the judge is added.")
         )
     for trial in trials:
-        VerdictImporter(trial, file).check()
-    return [VerdictImporter(store_trial(trial), file).run() for trial in trials]
+        check_entries(VerdictImporter(trial, file))
+    return [import_entries(VerdictImporter(store_trial(trial), file)) for trial in trials]
 
 
 class VerdictImporter(CaseTableImporter[Verdict]):
@@ -113,11 +116,11 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         has_quotes = any(not self._evidence.keys().isdisjoint(row.values) for row in rows)
         checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
         self._contents = dict(self.cases.filter(pk__in=checked).values_list("pk", "content"))
-        self._contents |= {case.pk: case.content for case in self.brought if checked}
+        self._contents |= {case.pk: case.content for case in self.staging.new_cases if checked}
         held_back = self.cases.filter(
             pk__in=self.case_ids.values(), split__in=[Case.Split.TEST, Case.Split.RESERVE]
         )
-        self._hidden = set(held_back.values_list("pk", flat=True)) if self.actor else set()
+        self._hidden = set(held_back.values_list("pk", flat=True)) if self.staging.actor else set()
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
         for verdict in stored:

@@ -12,7 +12,7 @@ from labeling.rubrics.definition import SIDES
 def orders_for(version: JudgeVersion, case_id: str) -> list[str]:
     """Drawn from the judge's seed and the case's own id, so the same on every machine and in every run."""
     definition = version.definition
-    if not (version.questions.is_pairwise and definition.connection):
+    if not (version.questions.is_pairwise and version.kind.is_called):
         return [""]
     drawn = digest([definition.seed, case_id])
     orders = Order.values if int(drawn[0], 16) % 2 else Order.values[::-1]

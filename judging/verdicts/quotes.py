@@ -7,6 +7,7 @@ from typing import Any
 from unicodedata import category, normalize
 
 from labeling.cases.content import blocks
+from labeling.cases.fields import SOURCE_FIELDS
 
 Place = dict[str, Any]
 
@@ -25,7 +26,7 @@ class Quotable:
 
     def __init__(self, content: Mapping[str, Any], message: str = "") -> None:
         # Answers first: a phrase that is in the input too is most likely quoted from there.
-        fields = sorted(content, key=lambda field: field in ("input", "context", "reference"))
+        fields = sorted(content, key=lambda field: field in SOURCE_FIELDS)
         self._texts = [
             _Text(field, part, block.text)
             for field in fields

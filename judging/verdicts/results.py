@@ -84,7 +84,7 @@ def results_of_each(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> 
 
 
 def _draws_orders(version: JudgeVersion) -> bool:
-    return bool(version.questions.is_pairwise and version.definition.connection)
+    return bool(version.questions.is_pairwise and version.kind.is_called)
 
 
 def _ids_for(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, str]:

@@ -22,7 +22,6 @@ from judging.verdicts.imports import import_item_verdicts
 from judging.wording import split_in_words
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
-from labeling.voting.sightings import record_sightings
 
 CASES_SHOWN = 30
 
@@ -55,37 +54,36 @@ def decide(request: HttpRequest, me: Participant) -> HttpResponse:
     except Refused as refusal:
         problem = str(refusal)
     try:
-        return gate_page(request, me, source, replaces=replaces, problem=problem)
+        return review_page(request, me, source, replaces=replaces, problem=problem)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("judging:judges", me.project.slug)
 
 
-def gate_page(
+def review_page(
     request: HttpRequest, me: Participant, source: str, *, replaces: int | None, problem: str = ""
 ) -> HttpResponse:
     draft = draft_version(me.project, judge_file(source), replaces=replaces)
     if (review := review_edit(draft)) is None:
-        raise Refused(_("That changes nothing in the checklist."))
+        raise Refused(_("That changes nothing in the checklist."), "no_change")
     context: dict[str, Any] = {
         "me": me,
         "version": draft.previous,
         "draft": draft,
-        "review": review,
+        "review": review.shown_to(me),
         "judged_as": review.judged_as,
         "problem": problem,
         "first_few": f":{CASES_SHOWN}",
     }
-    record_sightings(me, review.shown_cases)
-    if draft.definition.connection:
+    if draft.kind.is_called:
         runs = latest_runs(draft)
         context["running"] = [(run, progress_of(run)) for run in runs if run.is_running]
-        context["halted"] = {run.message for run in runs if run.message}
+        context["halted"] = {run.why_stopped for run in runs if run.why_stopped}
         try:
             context["estimate"] = estimate_trials(draft)
         except Refused as refusal:
             context["halted"].add(str(refusal))
-    return render(request, "judging/gate.html", context, status=422 if problem else 200)
+    return render(request, "judging/edit_review.html", context, status=422 if problem else 200)
 
 
 def saved(request: HttpRequest, version: JudgeVersion, is_new: bool) -> HttpResponse:
@@ -101,7 +99,9 @@ def posted_source(request: HttpRequest) -> str:
 
 def _upload(request: HttpRequest) -> TextFile:
     if (upload := request.FILES.get("verdicts")) is None:
-        raise Refused(_("Choose a file of verdicts."))
+        raise Refused(_("Choose a file of verdicts."), "no_file")
     if (upload.size or 0) > MAX_TABLE_BYTES:
-        raise Refused(_("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2))
+        raise Refused(
+            _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2), "too_large"
+        )
     return TextFile(upload.name or "", upload.read())

@@ -37,7 +37,8 @@ class RunForm(forms.Form):
         form = cls(data)
         if not form.is_valid():
             raise Refused(
-                " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items())
+                " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()),
+                "bad_form",
             )
         return form
 

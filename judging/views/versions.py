@@ -21,7 +21,7 @@ from judging.runs.lifecycle import active_run, active_runs_in, estimate_plan
 from judging.runs.plans import Plan
 from judging.runs.split_first import forecast_run
 from judging.verdicts.results import verdicts_of
-from judging.views.edit_review import gate_page, posted_source, saved
+from judging.views.edit_review import posted_source, review_page, saved
 from judging.views.split_offer import offer_to_split
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
@@ -54,7 +54,7 @@ def judges(request: HttpRequest, me: Participant) -> HttpResponse:
 def version(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     shown = version_or_404(me, name, number)
     context: dict[str, Any] = {"me": me, "version": shown}
-    if me.is_owner and shown.definition.can_run:
+    if me.is_owner and shown.kind.can_run:
         context["runs"] = Run.objects.filter(version__in=shown.siblings).order_by("-pk")[:RUNS_SHOWN]
         context["active"] = active_run(shown)
         try:
@@ -93,7 +93,7 @@ def edit(request: HttpRequest, me: Participant, name: str = "", number: int = 0)
                     return offer
                 return saved(request, *add_judge(project=me.project, file=judge_file(source), actor=me))
         except Stopped:
-            return gate_page(request, me, source, replaces=None)
+            return review_page(request, me, source, replaces=None)
         except Refused as refusal:
             context["problems"] = str(refusal).splitlines()
         except UnicodeError:
@@ -114,7 +114,7 @@ def _draft(me: Participant, source: str) -> dict[str, Any]:
     except Refused as refusal:
         return {"problems": str(refusal).splitlines()}
     context = {"draft": drafted, "keeps_verdicts": verdicts_of(drafted).exists()}
-    return context | (_preview(me, drafted, "") if drafted.definition.connection else {})
+    return context | (_preview(me, drafted, "") if drafted.kind.is_called else {})
 
 
 def _preview(me: Participant, shown: JudgeVersion, case_id: str) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
 from jurat.api import bodies
-from jurat.api.operations import Call, Operation, Shape, operation
+from jurat.api.operations import ApiRequest, Operation, Shape, operation
 from labeling.imports.importer import Imported
-from labeling.imports.votes_and_labels import CaseTableImporter
 from labeling.models import Role
+from transfer.imports.tables import import_table
 
 FILE = {"type": "string", "format": "binary"}
 TABLE = dict.fromkeys(bodies.TABLE_SUFFIXES, FILE) | {
@@ -52,11 +52,7 @@ def table_operation(summary: str, *, query: Shape = ColumnMap) -> Callable[[Call
     )
 
 
-def import_table(call: Call, importer: type[CaseTableImporter[Any]]) -> tuple[Imported, int]:
-    file = bodies.table_of(call.request, importer.kind)
-    layout = Layout.of_table(call.query["map"], call.query["word"])
-    return with_status(importer(call.project, file, layout.fields, layout.words).run(actor=call.me))
-
-
-def with_status(imported: Imported) -> tuple[Imported, int]:
+def import_body(call: ApiRequest, kind: str, layout: Layout) -> tuple[Imported, int]:
+    file = bodies.table_of(call.request, kind)
+    imported = import_table(project=call.project, kind=kind, file=file, layout=layout, actor=call.me)
     return imported, 201 if any(part.added for part in (imported, *imported.beside.values())) else 200

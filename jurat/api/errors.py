@@ -33,6 +33,7 @@ MAX_PROBLEMS = 20
 
 class ErrorSerializer(serializers.Serializer[Any]):
     code = serializers.CharField(help_text="The kind of error, for a script to branch on")
+    cause = serializers.CharField(required=False, help_text="Which rule refused, such as `no_budgets`")
     detail = serializers.CharField(help_text="For a person to read")
     problems = serializers.ListField(
         child=serializers.CharField(), help_text="One for each bad row or field. Often empty"
@@ -58,9 +59,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, BadFile):
         return Response(error_body("bad_file", error, list(map(str, error.problems))), 400)
     if isinstance(error, Conflict):
-        return Response(error_body("conflict", error), 409)
+        return Response(error_body("conflict", error) | {"cause": error.code}, 409)
     if isinstance(error, Refused):
-        return Response(error_body("refused", error), 400)
+        return Response(error_body("refused", error) | {"cause": error.code}, 400)
     if isinstance(error, serializers.ValidationError):
         problems = list(_by_field(error.detail))[:MAX_PROBLEMS]
         return Response(error_body("invalid", "\n".join(problems), problems) | {"fields": error.detail}, 400)

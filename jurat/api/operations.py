@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponseBase, QueryDict
@@ -39,6 +39,7 @@ from jurat.api import bodies
 from jurat.api.errors import ErrorSerializer
 from jurat.api.paging import Page, page_of
 from labeling.access import member_or_404, signed_in, visiting
+from labeling.cases.showing import OWN_KEY, Key, shown_to
 from labeling.models import Participant, Project, Role, User
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ MAX_INTEGER = 2**63 - 1
 
 
 @dataclass
-class Call:
+class ApiRequest:
     request: Request
     user: User
     query: dict[str, Any] = field(default_factory=dict)
@@ -60,6 +61,11 @@ class Call:
     @property
     def project(self) -> Project:
         return self.me.project
+
+    def page_of_cases(self, rows: "QuerySet[Any, T] | Sequence[T]", key: Key = OWN_KEY) -> Page[T]:
+        """For rows that tell a case's label, votes or verdict."""
+        page = self.page(rows)
+        return page.showing(shown_to(self.me, page.results, key))
 
     def page(self, rows: "QuerySet[Any, T] | Sequence[T]") -> Page[T]:
         return page_of(rows, self.request, self.query["page"], self.query["page_size"])
@@ -76,7 +82,7 @@ class Operation:
     limit: int
 
     def respond(self, request: Request, **place: Any) -> HttpResponseBase:
-        call = Call(request, signed_in(request.user))
+        call = ApiRequest(request, signed_in(request.user))
         if self.roles:
             call.me = member_or_404(call.user, place.pop("slug"), *self.roles)
         if any(isinstance(value, int) and value > MAX_INTEGER for value in place.values()):
@@ -112,7 +118,7 @@ class Operation:
             return {}
         if bodies.MULTIPART in shapes and bodies.media_type(request) == bodies.MULTIPART:
             shape = shapes[bodies.MULTIPART]
-            _refuse_repeats(shape, request.data)
+            _refuse_repeats(shape, cast(QueryDict, request.data))
             return _checked(shape, request.data)
         return _checked(shapes[bodies.JSON], bodies.json_of(request))
 

@@ -24,7 +24,6 @@ from jurat.cli.common import (
 from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
 if TYPE_CHECKING:
-    from judging.checklist.edit_review import Review
     from judging.models import JudgeVersion
 
 Items = list[str] | None
@@ -68,7 +67,7 @@ def add(
     draft = draft_version(project, document)
     if verdicts:
         import_item_verdicts(draft=draft, file=read_table(verdicts))
-    elif override is None and draft.definition.connection:
+    elif override is None and draft.kind.is_called:
         _judge_new_items(draft, concurrency, spending_cap)
     if review := review_edit(draft, overriding=override is not None):
         say(review_text(review))
@@ -107,7 +106,7 @@ def _judge_new_items(draft: "JudgeVersion", concurrency: int | None, spending_ca
 def _ways_on(review: "Review") -> str:
     ways = {
         "Give the new items' answers with --verdicts.": review.needs_answers
-        and not review.draft.definition.connection,
+        and not review.draft.kind.is_called,
         "Confirm the rule with --confirm.": review.needs_confirming,
         "Keep the rest with --accepted-only.": 0 < len(review.stopped) < len(review.steps),
         "To save it all the same, give a reason with --override.": review.stopped,

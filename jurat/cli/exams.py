@@ -15,7 +15,7 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.progress import Concurrency, SpendingCap, see_through
+from jurat.cli.progress import Concurrency, SpendingCap, wait_for_run
 from jurat.cli.reports import FormatOption, print_and_exit
 from jurat.server.boot import boot
 
@@ -53,7 +53,7 @@ def exam(
             f"{spent}\nThe commands: `jurat lock {slug} --fresh`, or this one with --override REASON."
         ) from None
     if sitting.run and sitting.run.is_running:
-        see_through(sitting.run)
+        wait_for_run(sitting.run)
     if (taken := version.exams.filter(lock=sitting.lock).first()) is None:
         left = calls_left(version, sitting.lock)
         advice = "Run the same command to go on."

@@ -8,7 +8,6 @@ from common.text import listed
 from jurat.cli.common import Slug, open_project, read_table, say, warn
 
 if TYPE_CHECKING:
-    from labeling.imports.importer import Imported
     from labeling.models import Project
 
 import_app = typer.Typer(help="Import a file, all or nothing.", no_args_is_help=True)
@@ -42,11 +41,7 @@ def cases(
     threshold: Threshold = "",
 ) -> None:
     """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
-    project = open_project(slug)
-    from transfer.imports.sheet import import_file
-
-    layout = Layout.typed(maps, words, judge=judge, threshold=threshold)
-    _summarise(project, "Cases", file, import_file(project=project, file=read_table(file), layout=layout))
+    _import(open_project(slug), "cases", file, Layout.typed(maps, words, judge=judge, threshold=threshold))
 
 
 @import_app.command()
@@ -61,38 +56,25 @@ def sheet(
     """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
     project = open_project(slug)
     from labeling.imports.column_roles import guess_layout, sample_of
-    from transfer.imports.sheet import import_file
 
     table, given = read_table(file), Layout.typed(maps, words, judge=judge, threshold=threshold)
     sample = sample_of(table, pairwise=project.rubric.is_pairwise, named=given.columns)
     layout, notes = guess_layout(sample, project.rubric, given)
     for note in notes:
         warn(table.problem(None, note))
-    _summarise(project, "Cases", file, import_file(project=project, file=table, layout=layout))
+    _import(project, "cases", file, layout)
 
 
 @import_app.command()
 def votes(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import votes that people cast elsewhere."""
-    project = open_project(slug)
-    from labeling.imports.votes_and_labels import VoteImporter
-
-    layout = Layout.of_table(maps, words)
-    _summarise(
-        project, "Votes", file, VoteImporter(project, read_table(file), layout.fields, layout.words).run()
-    )
+    _import(open_project(slug), "votes", file, Layout.of_table(maps, words))
 
 
 @import_app.command()
 def labels(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import final labels. Each settles its case, whatever the votes."""
-    project = open_project(slug)
-    from labeling.imports.votes_and_labels import LabelImporter
-
-    layout = Layout.of_table(maps, words)
-    _summarise(
-        project, "Labels", file, LabelImporter(project, read_table(file), layout.fields, layout.words).run()
-    )
+    _import(open_project(slug), "labels", file, Layout.of_table(maps, words))
 
 
 @import_app.command()
@@ -104,20 +86,15 @@ def verdicts(
     words: Words = None,
 ) -> None:
     """Import verdicts that a judge gave elsewhere."""
-    project = open_project(slug)
-    from judging.verdicts.imports import import_verdicts
-
-    layout = Layout.of_table(maps, words)
-    imported = import_verdicts(
-        project=project, file=read_table(file), judge=judge, mapping=layout.fields, words=layout.words
-    )
-    _summarise(project, "Verdicts", file, imported)
+    _import(open_project(slug), "verdicts", file, Layout.of_table(maps, words, judge=judge))
 
 
-def _summarise(project: "Project", what: str, file: Path, imported: "Imported") -> None:
+def _import(project: "Project", kind: str, file: Path, layout: Layout) -> None:
     from labeling.visibility import is_split
+    from transfer.imports.tables import import_table
 
-    for name, part in {what: imported, **imported.beside}.items():
+    imported = import_table(project=project, kind=kind, file=read_table(file), layout=layout)
+    for name, part in {kind: imported, **imported.beside}.items():
         already = f" Already there: {part.unchanged:,}." if part.unchanged else ""
         print(f"{name.capitalize()} imported: {part.added:,}.{already}")
     if "verdicts" in imported.beside:

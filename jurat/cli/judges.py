@@ -61,7 +61,9 @@ def prompt(
     shown = preview(version, case_id=case)
     if shown.note:
         warn(shown.note)
-    messages = [f"--- system\n{sent.prompt.system}\n\n--- user\n{sent.message}" for sent in shown.requests]
+    messages = [
+        "\n\n".join(f"--- {one.role}\n{one.text}" for one in sent.payload.messages) for sent in shown.requests
+    ]
     for text in shown.bodies if as_json else messages:
         say(text)
 
@@ -191,7 +193,7 @@ def probe(
     found = survey(version, second=second, writer_field=writer_field)
     if not found.labelled:
         raise Refused("Probes need labelled dev cases, and there are none yet.")
-    if version.definition.connection:
+    if version.kind.is_called:
         carry_out(plan, concurrency, spending_cap, all_cases=all_cases)
         found = survey(version, second=second, writer_field=writer_field)
     else:

@@ -44,11 +44,11 @@ def carry_out(
         if plan.purpose in SPLITS_FIRST and not is_split(plan.version.project):
             warn(cost_of_all_cases())
         warn(estimate_in_words(estimate))
-        see_through(launch.run)
+        wait_for_run(launch.run)
     return launch.run
 
 
-def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:
+def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:
     """Refuses if the run stops short."""
     from django.conf import settings
 
@@ -76,7 +76,7 @@ def see_through(run: "Run", *, how_to_go_on: str = "Run the same command to go o
         warn(line)
     if run.state == run.State.STOPPED:
         raise Refused(
-            f"The run stopped after {progress.done:,} of {progress.total:,} verdicts. {run.message}".strip()
+            f"The run stopped after {progress.done:,} of {progress.total:,} verdicts. {run.why_stopped}".strip()
         )
 
 

@@ -21,7 +21,7 @@ from jurat.cli.common import (
     warn,
 )
 from jurat.cli.connections import ContextSize
-from jurat.cli.progress import Concurrency, SpendingCap, see_through
+from jurat.cli.progress import Concurrency, SpendingCap, wait_for_run
 from jurat.server.boot import boot
 
 if TYPE_CHECKING:
@@ -227,7 +227,7 @@ def _finish(evaluation: "Evaluation", format_name: Output) -> None:
     if evaluation.run and evaluation.run.is_running:
         advice = f"Go on with `jurat evaluation resume {evaluation.project.slug} {evaluation.number}`."
         try:
-            see_through(evaluation.run, how_to_go_on=advice)
+            wait_for_run(evaluation.run, how_to_go_on=advice)
         except Refused as stop:
             # Not bad input: the evaluation is stored, and lacks verdicts.
             warn(f"{stop}\n{advice}")

@@ -12,6 +12,7 @@ from judging.models import JudgeVersion
 from judging.verdicts.imports import import_verdicts
 from judging.verdicts.showings import record_showing
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Participant, Project, Role
 from labeling.projects.setup import create_project
@@ -46,9 +47,9 @@ def sample(name: str) -> TextFile:
 
 def load_answers() -> None:
     project = create_project(slug=SLUG, name="Support answers", rubric=sample("rubric.yaml"))
-    CaseImporter(project, sample("cases.jsonl")).run()
-    VoteImporter(project, sample("votes.csv")).run()
-    LabelImporter(project, sample("labels.csv")).run()
+    import_entries(CaseImporter(project, sample("cases.jsonl")))
+    import_entries(VoteImporter(project, sample("votes.csv")))
+    import_entries(LabelImporter(project, sample("labels.csv")))
     versions = [_add_judge(project, f"judge-{judge}.yaml", f"verdicts-{judge}.csv") for judge in JUDGES]
     # These few cases are here to be read, so the reports open at once. The other project has the exam.
     record_showing(versions, project.cases)
@@ -63,8 +64,8 @@ def load_pairs() -> None:
         rubric=sample("pairs/rubric.yaml"),
         votes_per_case=1,
     )
-    CaseImporter(project, sample("pairs/cases.jsonl")).run()
-    LabelImporter(project, sample("pairs/labels.csv")).run()
+    import_entries(CaseImporter(project, sample("pairs/cases.jsonl")))
+    import_entries(LabelImporter(project, sample("pairs/labels.csv")))
     version = _add_judge(project, "pairs/judge.yaml", "pairs/verdicts.csv")
     people = _add_people(project, ACCOUNTS | {"owner": list(Role)})
     _freeze(version, people["reviewer"])

@@ -40,9 +40,14 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
             held.enter_context(_database_lock())
             executor = MigrationExecutor(connection)
         except DatabaseError as error:
-            raise Refused(f"Cannot open the database {connection.settings_dict['NAME']}: {error}") from None
+            raise Refused(
+                f"Cannot open the database {connection.settings_dict['NAME']}: {error}", "no_database"
+            ) from None
         if is_from_a_later_version(executor.loader.applied_migrations, executor.loader.disk_migrations):
-            raise Refused("A later version of Jurat has used this database. Upgrade, or restore a backup.")
+            raise Refused(
+                "A later version of Jurat has used this database. Upgrade, or restore a backup.",
+                "later_version",
+            )
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
         # A `migrate` that was killed leaves them dropped.

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
-from common.clock import holds, within
+from common.clock import within
 from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
 from judging.runs.heartbeats import live_workers
@@ -82,7 +82,7 @@ def _stuck_run(run: Run, cause: str, remedy: str, since: datetime) -> Stuck:
 
 def _runs(alive: list[Worker]) -> Iterator[Stuck]:
     """A command that works on its own run is no listed worker, but its calls show that it lives."""
-    attended = Call.objects.filter(holds("due_at", LEASE), state=Call.State.CLAIMED).values("run")
+    attended = Call.objects.filter(LEASE.held(), state=Call.State.CLAIMED).values("run")
     runs = _running().exclude(pk__in=attended)
     if alive:
         with_key = {pk for worker in alive for pk in worker.connections}
@@ -97,7 +97,7 @@ def _runs(alive: list[Worker]) -> Iterator[Stuck]:
 
 
 def _leases() -> Iterator[Stuck]:
-    expired = Call.objects.filter(~holds("due_at", LEASE), state=Call.State.CLAIMED, run__state="running")
+    expired = Call.objects.filter(~LEASE.held(), state=Call.State.CLAIMED, run__state="running")
     found = list(expired.values_list("run").annotate(Count("pk"), Min("due_at")).order_by("run")[:MOST_SHOWN])
     runs = _running().in_bulk([run for run, _calls, _since in found])
     for run, calls, since in found:
@@ -108,7 +108,7 @@ def _leases() -> Iterator[Stuck]:
 
 
 def _uploads() -> Iterator[Stuck]:
-    attended = holds("due_at", UPLOAD_LEASE) | within("due_at", PATIENCE)
+    attended = UPLOAD_LEASE.held() | within("due_at", PATIENCE)
     unclaimed = Upload.objects.filter(state=Upload.State.RUNNING).exclude(attended)
     for one in unclaimed.select_related("project").order_by("pk")[:MOST_SHOWN]:
         what = _("Upload of %s") % one.kind

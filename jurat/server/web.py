@@ -36,9 +36,10 @@ def reserve_address(host: str, port: int) -> tuple[str, int]:
             return probe.getsockname()[:2]  # type: ignore[no-any-return]
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Refused(_("Port %d is in use. Choose another with --port.") % port) from None
+            raise Refused(_("Port %d is in use. Choose another with --port.") % port, "port_in_use") from None
         raise Refused(
-            _("Cannot listen on %(host)s: %(cause)s.") % {"host": host, "cause": error.strerror}
+            _("Cannot listen on %(host)s: %(cause)s.") % {"host": host, "cause": error.strerror},
+            "cannot_listen",
         ) from None
 
 

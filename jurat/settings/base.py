@@ -46,7 +46,10 @@ INSTALLED_APPS = [
 ]
 # What to conclude when a run of each purpose has made its last call. A package may not import those above
 # it, so it finds these by name.
-JURAT_RUN_CONCLUSIONS = {"exam": "reports.exams.sittings.conclude_exam"}
+JURAT_RUN_CONCLUSIONS = {
+    "exam": "reports.exams.sittings.conclude_exam",
+    "evaluation": "releases.evaluations.lifecycle.conclude_run",
+}
 # Likewise, what finds the audits that make an exam stale.
 JURAT_AUDIT_CONTRADICTIONS = "releases.review.contradictions.contradictions_in"
 

@@ -13,6 +13,7 @@ from common.text import fold, listed
 from judging.judges.versions import add_judge, bare_judge_file, find_version, judge_name_of_file
 from judging.verdicts.imports import VerdictImporter
 from labeling.imports.column_roles import Sample, guess_layout, sample_of
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Case
 from labeling.projects.setup import create_project
@@ -79,11 +80,13 @@ def calibrate_files(
         raise cases.error(None, cause % listed(imported.judges))
     for importer, file in ((VoteImporter, votes), (LabelImporter, labels)):
         if file:
-            pass_on(file, importer(project, file, words=layout.words).run().notes)
+            pass_on(file, import_entries(importer(project, file, words=layout.words)).notes)
     if verdicts and version:
-        pass_on(verdicts, VerdictImporter(version, verdicts, words=layout.words).run().notes)
+        pass_on(verdicts, import_entries(VerdictImporter(version, verdicts, words=layout.words)).notes)
     elif version and not imported.judges:
-        raise Refused(_("There are no verdicts for the judge. Give --verdicts, or --map verdict=COLUMN."))
+        raise Refused(
+            _("There are no verdicts for the judge. Give --verdicts, or --map verdict=COLUMN."), "no_verdicts"
+        )
 
     if short := project.cases.filter(status=Case.Status.OPEN, vote_count__gt=0).count():
         note = _("Cases with fewer than %(needed)d votes: %(count)d. To let fewer do, lower --min-votes.")

@@ -65,23 +65,25 @@ def gate_files(
         cause = _(
             "Jurat calls %s itself, and cannot tell that a file's verdicts are its own. Give --base-url."
         )
-        raise Refused(cause % frozen)
+        raise Refused(cause % frozen, "verdicts_not_taken")
     version = _install(judge, source if isinstance(source, Endpoint) else None)
-    if source is None and not version.definition.can_run:
+    if source is None and not version.kind.can_run:
         if frozen and frozen.provider:
-            raise Refused(_("Give --base-url for the model."))
+            raise Refused(_("Give --base-url for the model."), "no_endpoint")
         if frozen:
-            raise Refused(_("The verdicts of %s are imported. Give them as --verdicts.") % frozen)
-        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."))
+            raise Refused(
+                _("The verdicts of %s are imported. Give them as --verdicts.") % frozen, "no_verdicts"
+            )
+        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."), "no_verdicts")
     before = None
     if baseline:
         before = _read_baseline(baseline, frozen.hash if frozen else fingerprint(version))
-        if before.judge.is_imported and version.definition.can_run:
+        if before.judge.is_imported and version.kind.can_run:
             raise baseline.error(
                 None, _("Jurat did not obtain this baseline's verdicts. Run its cases again")
             )
     if before and holds_both_sides(version.project, cases):
-        raise Refused(_("These cases hold their own baseline, so they take no --baseline."))
+        raise Refused(_("These cases hold their own baseline, so they take no --baseline."), "own_baseline")
 
     batch = Batch(cases, verdicts=source if isinstance(source, TextFile) else None)
     evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
@@ -95,7 +97,7 @@ def gate_files(
     if run := evaluation.run:
         work_through(run)
         run.refresh_from_db()
-        progress, trouble = progress_of(run), run.message
+        progress, trouble = progress_of(run), run.why_stopped
         notes += filter(None, [spending(run, progress), *advice_on(run, progress)])
         # Even if the run stopped: what it never reached is unscored.
         conclude(evaluation)

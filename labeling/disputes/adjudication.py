@@ -10,7 +10,7 @@ from common.errors import Conflict, Refused
 from common.free_text import check_reason
 from common.text import digest
 from labeling.labels.history_steps import add_remark, open_for_adjudication
-from labeling.labels.refresh_status import hold_case, settle
+from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import (
     FRESH,
     Case,
@@ -99,11 +99,11 @@ def rule(
     project = adjudicator.project
     project.hold()
     adjudicator.hold()
-    case = hold_case(case.pk)
+    case = lock_case_row(case.pk)
     if case.status == Case.Status.OPEN:
-        raise Conflict(_("This case is waiting for votes, and cannot be ruled on."))
+        raise Conflict(_("This case is waiting for votes, and cannot be ruled on."), "needs_votes")
     if not rulable_by(adjudicator).filter(pk=case.pk).exists():
-        raise Refused(_("You cannot rule on this case. Nobody rules on their own vote."))
+        raise Refused(_("You cannot rule on this case. Nobody rules on their own vote."), "own_vote")
     stale = case.status != Case.Status.DISPUTED if seen is None else seen != state_of(project, case)
     if stale and (repeated := _just_made(case, adjudicator, reason)):
         ballot = ballot_for_ruling(project, case)
@@ -112,13 +112,18 @@ def rule(
         ):
             return repeated
     if stale:
-        raise Conflict(_("This case changed while you were reading it, so your ruling was not recorded."))
+        raise Conflict(
+            _("This case changed while you were reading it, so your ruling was not recorded."),
+            "changed_meanwhile",
+        )
     if is_locked(project, case):
-        raise Refused(_("This case is in the locked test split, so its label stands unless it is doubted."))
+        raise Refused(
+            _("This case is in the locked test split, so its label stands unless it is doubted."), "locked"
+        )
 
     stored = {} if excluded else ballot_for_ruling(project, case).read_answers(answers, allow_uncertain=False)
     if cause not in Cause.values:
-        raise Refused(_("Say what caused the dispute."))
+        raise Refused(_("Say what caused the dispute."), "cause_needed")
     check_reason(reason)
     decision = {
         "project": project,
@@ -162,9 +167,9 @@ def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     project = adjudicator.project
     project.hold()
     adjudicator.hold()
-    case = hold_case(case.pk)
+    case = lock_case_row(case.pk)
     if not rulable_by(adjudicator).filter(pk=case.pk, dispute=Case.Dispute.FLAGGED).exists():
-        raise Conflict(_("This case has no flag for you to dismiss."))
+        raise Conflict(_("This case has no flag for you to dismiss."), "no_flag")
     check_reason(reason)
     add_remark(case, adjudicator, Remark.Kind.DISMISSAL, reason)
     record_event(project, "flag.dismissed", actor=adjudicator, case=case.pk)

@@ -18,7 +18,7 @@ from labeling.disputes.adjudication import (
     works_alone,
 )
 from labeling.labels.history_steps import open_for_adjudication
-from labeling.labels.refresh_status import hold_cases, records_of, settle
+from labeling.labels.refresh_status import lock_case_rows, records_of, settle
 from labeling.models import BulkRule, Case, Decision, Participant, Project, Proposal, Role, Ruling, Vote
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
@@ -26,7 +26,7 @@ from labeling.rubrics.definition import Criterion
 from labeling.voting.sightings import record_sightings
 
 
-class Outcome(NamedTuple):
+class BulkResult(NamedTuple):
     ruled: int
     proposed: int
 
@@ -53,7 +53,7 @@ def last_vote_in(project: Project) -> int:
 
 
 @transaction.atomic
-def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> Outcome:
+def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> BulkResult:
     """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left.
 
     Where a ruling needs confirming this proposes it, and a second person's use of the same rule confirms it.
@@ -64,15 +64,15 @@ def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to
     if not adjudicator.settles_disputes:
         require_role(adjudicator, Role.ADJUDICATOR)
     if bulk_rule not in BulkRule.values:
-        raise Refused(_("Choose the rule to settle them by."))
+        raise Refused(_("Choose the rule to settle them by."), "no_rule")
     check_reason(reason)
 
     newer = Vote.objects.filter(case=OuterRef("pk"), pk__gt=up_to_vote)
     minor = minor_disputes_for(adjudicator).filter(~Exists(newer)).values_list("pk", flat=True)
-    hold_cases(minor.all())
+    lock_case_rows(minor.all())
     case_ids = list(minor.all())
     if not case_ids:
-        raise Conflict(_("No minor dispute is left for you to rule on."))
+        raise Conflict(_("No minor dispute is left for you to rule on."), "no_dispute")
 
     ruled = []
     for batch in batches(case_ids):
@@ -82,7 +82,7 @@ def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to
         ruled += [ruling.case_id for ruling in rulings]
         record_sightings(adjudicator, batch)
         open_for_adjudication(Case.objects.filter(pk__in=batch))
-    outcome = Outcome(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
+    outcome = BulkResult(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
     for action, count in zip(("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True):
         if count:
             record_event(project, action, actor=adjudicator, rule=bulk_rule, cases=count)

@@ -1,5 +1,6 @@
 """All that people have said of one case, for a reader who may see it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,10 +14,11 @@ from labeling.rubrics.definition import Answers
 from labeling.visibility import may_read_doubt, may_take_votes
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS, Ballot, Evidence
 from labeling.voting.sightings import record_sightings
+from labeling.voting.stances import stance_of
 
 
 @dataclass
-class Stance:
+class ShownStance:
     """Where one voter stands now, after any amendments and relabeling."""
 
     who: str
@@ -28,7 +30,7 @@ class Stance:
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryLine:
     step: int
     when: datetime
     who: str
@@ -40,7 +42,7 @@ class Entry:
     timed: bool = True
 
 
-class Dossier:
+class CaseHistory:
     """Making one counts as being shown the case's votes. Those of a flagged case are withheld.
 
     Unless it names the voters, it starts at the last doubt: what came before was once shown with names.
@@ -48,7 +50,7 @@ class Dossier:
 
     def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
         if case.status == Case.Status.OPEN:
-            raise ValueError("a case that still needs votes has no dossier")
+            raise ValueError("a case that still needs votes has no case_history")
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
         self._told = Q() if named else FRESH
         votes = case.votes.filter(self._told).select_related(
@@ -70,29 +72,26 @@ class Dossier:
         voters = sorted(voter_ids, key=lambda pk: reader.project.draw(case, since, voter_ids.index(pk)))
         self._seats = {pk: seat for seat, pk in enumerate(voters, start=1)}
 
-    def stances(self) -> list[Stance]:
-        current, ballot = self._reader.project.rubric_version, self._ballot
-        by_person: dict[Participant, Stance] = {}
-        seats: dict[Participant, int] = {}
+    def stances(self) -> list[ShownStance]:
+        by_person = defaultdict(list)
         for vote in self._votes:
-            if vote.step < self._case.doubted_step:
-                continue
-            if valid := current.still_valid(vote.answers, vote.rubric_version.number):
-                person = vote.voter.counted_as
-                stance = by_person.setdefault(person, Stance(who=""))
-                stance.who, seats[person] = self._name(vote.voter), self._seats[vote.voter_id]
-                answers = ballot.shown_answers(valid)
-                kept = [item for item in stance.evidence if item["criterion"] not in answers]
-                stance.evidence = kept + [
-                    item for item in ballot.shown_evidence(vote.evidence) if item["criterion"] in answers
-                ]
-                stance.answers |= answers
-                stance.note = vote.note or (stance.note if vote.revision == 1 else "")
-                stance.blind &= vote.blind
-                stance.sides_seen = self._sides_seen(vote)
-        return [by_person[person] for person in sorted(seats, key=seats.__getitem__)]
+            if vote.step >= self._case.doubted_step:
+                by_person[vote.voter.counted_as].append(vote)
+        by_seat = {}
+        for votes in by_person.values():
+            found = stance_of(self._reader.project.rubric_version, votes)
+            if counted := [votes[place] for place in found.counted]:
+                by_seat[self._seats[counted[-1].voter_id]] = ShownStance(
+                    who=self._name(counted[-1].voter),
+                    answers=self._ballot.shown_answers(found.answers),
+                    evidence=self._ballot.shown_evidence(found.evidence),
+                    note=found.note,
+                    blind=all(vote.blind for vote in counted),
+                    sides_seen=self._sides_seen(counted[-1]),
+                )
+        return [by_seat[seat] for seat in sorted(by_seat)]
 
-    def history(self, *, with_votes: bool) -> list[Entry]:
+    def history(self, *, with_votes: bool) -> list[HistoryLine]:
         votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]
         if self._named:
             # Within a step, the votes came first.
@@ -109,10 +108,10 @@ class Dossier:
             return _("This voter saw A and B the other way round.")
         return _("This voter saw the candidate as %s.") % CANDIDATE_SHOWN_AS[candidate_first]
 
-    def _vote(self, vote: Vote) -> Entry:
+    def _vote(self, vote: Vote) -> HistoryLine:
         what = _("amended their vote") if vote.revision > 1 else _("voted")
         tags = [_("imported")] * (vote.imported_id is not None) + [_("not blind")] * (not vote.blind)
-        return Entry(
+        return HistoryLine(
             vote.step,
             vote.created_at,
             self._name(vote.voter),
@@ -123,7 +122,7 @@ class Dossier:
             timed=self._named,
         )
 
-    def _remarks(self) -> Iterator[Entry]:
+    def _remarks(self) -> Iterator[HistoryLine]:
         wording = {
             Remark.Kind.SKIP: _("skipped it"),
             Remark.Kind.FLAG: _("flagged it as broken"),
@@ -134,7 +133,9 @@ class Dossier:
         # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
         if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
             what = _("doubted its earlier label")
-            yield Entry(self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False)
+            yield HistoryLine(
+                self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False
+            )
         for remark in self._case.remarks.filter(self._told).select_related("author__link"):
             by_expert = remark.kind in (Remark.Kind.SKIP, Remark.Kind.FLAG)
             who = _("An expert") if by_expert and not self._named else self._name(remark.author)
@@ -143,9 +144,9 @@ class Dossier:
             if remark.kind == Remark.Kind.DOUBT and not may_read_doubt(self._reader, remark):
                 text = _("The reason is withheld, because its author had read an exam's cases.")
             what = wording[Remark.Kind(remark.kind)]
-            yield Entry(remark.step, remark.created_at, who, what, text, timed=timed)
+            yield HistoryLine(remark.step, remark.created_at, who, what, text, timed=timed)
 
-    def _decisions(self) -> Iterator[Entry]:
+    def _decisions(self) -> Iterator[HistoryLine]:
         for proposal in self._case.proposals.filter(self._told).select_related(
             "author__link", "rubric_version"
         ):
@@ -161,11 +162,11 @@ class Dossier:
             )
             yield self._decision(ruling, ruling.adjudicator, _ruled(ruling), *tags)
 
-    def _decision(self, decision: Decision, author: Participant | None, what: str, *tags: str) -> Entry:
+    def _decision(self, decision: Decision, author: Participant | None, what: str, *tags: str) -> HistoryLine:
         marks = [_("exclude the case")] * decision.excluded + [decision.get_cause_display()] * bool(
             decision.cause
         )
-        return Entry(
+        return HistoryLine(
             decision.step,
             decision.created_at,
             self._name(author) if author else _("A file"),

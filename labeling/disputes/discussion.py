@@ -10,7 +10,7 @@ from common.errors import Refused
 from common.free_text import check_note
 from labeling.disputes.adjudication import ballot_for_ruling, rulable_by, voted_on_by
 from labeling.labels.history_steps import add_remark, open_for_adjudication
-from labeling.labels.refresh_status import hold_case, record_of, records_of
+from labeling.labels.refresh_status import lock_case_row, record_of, records_of
 from labeling.models import Case, Participant, Project, Remark, Vote, cast_by
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers
@@ -60,12 +60,12 @@ def differing_questions(person: Participant, cases: Sequence[Case]) -> dict[int,
 
 @transaction.atomic
 def comment(*, case: Case, author: Participant, text: str) -> Remark:
-    case = hold_case(case.pk)
+    case = lock_case_row(case.pk)
     if not may_discuss(author, case):
-        raise Refused(_("This discussion is for the case's voters and adjudicators."))
+        raise Refused(_("This discussion is for the case's voters and adjudicators."), "not_a_voter")
     check_note(text)
     if not text.strip():
-        raise Refused(_("The comment is empty."))
+        raise Refused(_("The comment is empty."), "empty_comment")
     last = case.remarks.order_by("pk").last()
     if last and (last.author, last.kind, last.text) == (author, Remark.Kind.COMMENT, text):
         return last

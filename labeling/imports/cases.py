@@ -12,13 +12,13 @@ from common.files.columns import CASE_ALIASES
 from common.files.tables import Row
 from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
+from labeling.cases.fields import SOURCE_FIELDS, CaseContent, checked_value
 from labeling.cases.groups import group_key, has_input
 from labeling.imports.importer import Importer
 from labeling.models import Case
 from labeling.splits.locks import check_anchors, follow_placed_cases
 from labeling.visibility import is_split
 
-SOURCE_FIELDS = ("input", "context", "reference")
 DEV_ALIASES = ("train", "validation", "val", "development")
 
 
@@ -88,9 +88,11 @@ class CaseReader(Importer[Case]):
             raise Refused(_("The split %s is not dev, test or reserve.") % quoted(row.text("split")))
 
         # An empty answer is a real case. The other fields are absent when empty, as in any other format.
-        content = {name: _checked(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))}
+        content = {
+            name: checked_value(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))
+        }
         content |= {
-            name: _checked(name, row.values[name] or "") for name in self.project.rubric.answer_fields
+            name: checked_value(name, row.values[name] or "") for name in self.project.rubric.answer_fields
         }
         return like(
             self._template,
@@ -216,16 +218,5 @@ class CaseImporter(CaseReader):
 
 def _text_key(content: dict[str, Any]) -> str:
     """Equal for the same input and answers, whatever their letter case, spacing or sides."""
-    answers = sorted(comparable_text(value) for name, value in content.items() if name not in SOURCE_FIELDS)
+    answers = sorted(comparable_text(value) for value in CaseContent(content).answers.values())
     return digest([comparable_text(content.get("input") or content.get("context", "")), answers])[:32]
-
-
-def _checked(name: str, value: Any) -> Any:
-    if isinstance(value, str) or (isinstance(value, list) and name in ("context", "reference")):
-        return value
-    if name in ("context", "reference"):
-        raise Refused(_("%s must be text or a list.") % name)
-    messages = value if isinstance(value, list) else [value]
-    if not all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages):
-        raise Refused(_("%s must be text, or chat messages that each have a role.") % name)
-    return value

@@ -16,11 +16,12 @@ from common.files.source_file import TextFile
 from common.files.tables import read_records
 from common.files.tools import recognise_tool
 from common.text import fold, listed, quoted, read_number
+from labeling.cases.fields import FIELDS
 from labeling.imports.answer_synonyms import LONGEST_WORD, Vocabulary, opening_word
-from labeling.rubrics.definition import SIDES, Rubric
+from labeling.rubrics.definition import Rubric
 
 SAMPLE_ROWS = 200
-CASE_FIELDS = ("id", "input", "context", "reference", "answer", *SIDES, "group", "split")
+CASE_FIELDS = ("id", *FIELDS, "group", "split")
 _MODELS = ("(?:chat)?gpt", "claude", "gemini")
 _JUDGES = rf"judge|grader|llm|{'|'.join(_MODELS)}|pred|predict\w*"
 # The first that fits decides: `final verdict` is a label.

@@ -1,38 +1,25 @@
-"""All or nothing, without a long transaction: rows are staged in batches, then published in one step."""
+"""The parts of an import: a reader gives a file's entries, and importers make their rows."""
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
-from itertools import chain, islice
-from operator import length_hint
-from pathlib import PurePath
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from django.db import models, transaction
-from django.utils import timezone
+from django.db import models
 from django.utils.translation import gettext as _
 
-from common.batches import BATCH_SIZE
-from common.clock import within
 from common.db.raw_writes import insert_rows
-from common.errors import BadFile, Conflict, Refused
+from common.errors import Refused
 from common.files.columns import Aliases
 from common.files.source_file import TextFile
 from common.files.tables import Row, Table
-from common.text import listed, quoted, storable
+from common.text import listed, quoted
+from labeling.imports.answer_synonyms import Vocabulary
 from labeling.imports.duplicate_keys import Seen
 from labeling.models import Case, Import, Participant, Project
 from labeling.projects.event_log import record_event
 
 M = TypeVar("M", bound=models.Model)
-
-# An import that has written nothing for this long is taken to have been killed.
-SILENCE = timedelta(seconds=15)
-LARGEST_BATCH = 2500
-BATCH_CHARACTERS = 5_000_000
 
 
 @dataclass
@@ -46,40 +33,74 @@ class Imported:
 
 
 @dataclass
-class Pace:
-    """`on_progress` is called after each batch, with the line reached, and with 0 while the import waits its
-    turn or clears rows away.
+class Staging:
+    """What the importers of one import share. In a check, `record` is not saved. No actor is the operator."""
 
-    With `first_rows`, a check reads no further.
-    """
+    record: Import
+    actor: Participant | None
+    # Those of the batch in hand, which are still hidden. What the same file says of them may point to them.
+    new_cases: Sequence[Case] = ()
 
-    on_progress: Callable[[int], object] = lambda line: None
-    first_rows: int | None = None
 
-    def waiting(self) -> "Pace":
-        """For the check before an import, which is alive but has stored no line yet."""
-        return Pace(lambda line: self.on_progress(0))
+# One entry of a file: the rows that it gives, each with its importer. A case's own row comes first.
+Rows = list[tuple["Importer[Any]", Row]]
+
+
+class Reader(Protocol):
+    """It reads its file once. `table` gathers the problems of all its importers."""
+
+    project: Project
+    file: TextFile
+    table: Table
+    vocabulary: Vocabulary
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def importers(self) -> Sequence["Importer[Any]"]:
+        """All that its entries have named."""
+
+    def entries(self) -> Iterator[Rows]: ...
+
+    def check_whole_file(self) -> None:
+        """For problems that no single row shows."""
+
+    def outcome(self) -> Imported: ...
 
 
 class Importer(ABC, Generic[M]):
-    """It reads its file once: for `check`, or for `run`."""
+    """It makes one model's rows. It is also the reader of a plain table of them."""
 
     kind: ClassVar[str]
     model: type[M]
     aliases: Aliases
     keeps_other_columns: ClassVar[bool] = False
+    staging: Staging
 
-    def __init__(self, project: Project, file: TextFile, mapping: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        file: TextFile,
+        mapping: Mapping[str, str] | None = None,
+        words: Mapping[str, str] | None = None,
+    ) -> None:
         self.project = project
         self.file = file
-        self.record = Import(project=project, kind=self.kind, file_name=storable(PurePath(file.name).name))
+        self.vocabulary = Vocabulary(words or {})
         self.result = Imported()
         required, optional = self.columns()
         self.table = Table(file, required=required, optional=optional, mapping=mapping, aliases=self.aliases)
         self.seen = Seen()
-        # None is the operator.
-        self.actor: Participant | None = None
         self.rows_taken = 0
+
+    @property
+    def record(self) -> Import:
+        return self.staging.record
+
+    @property
+    def importers(self) -> Sequence["Importer[Any]"]:
+        return [self]
 
     @abstractmethod
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
@@ -107,37 +128,16 @@ class Importer(ABC, Generic[M]):
     def check_whole_file(self) -> None:
         """For problems that no single row shows."""
 
-    def rows(self) -> Iterable[Row]:
-        return self.table
-
-    def check(self, pace: Pace | None = None, *, actor: Participant | None = None) -> Imported:
-        """Refuses the file as `run` would, or says what that would add. It stores nothing."""
-        self.actor = actor
-        self._read_file(pace or Pace())
-        return self.outcome()
-
-    def run(self, *, actor: Participant | None = None, pace: Pace | None = None) -> Imported:
-        pace = Pace(pace.on_progress) if pace else Pace()
-        self.actor, self.record.file_digest = actor, self.file.digest
-        _begin(self.record, pace)
-        try:
-            self._read_file(pace)
-            with transaction.atomic():
-                self.project.hold()
-                self._touch(published=True)
-                self.publish()
-                self.announce(actor)
-        except BaseException:
-            _discard(self.record, pace)
-            raise
-        return self.outcome()
+    def entries(self) -> Iterator[Rows]:
+        return ([(self, row)] for row in self.table)
 
     def outcome(self) -> Imported:
         self.result.notes = list(self.notes())
         return self.result
 
-    def take(self, rows: Sequence[Row]) -> list[M]:
-        """After a problem nothing more is written, and reading goes on to find the others."""
+    def take(self, rows: Sequence[Row], staging: Staging) -> list[M]:
+        """The unsaved rows to add. It complains of the bad ones."""
+        self.staging = staging
         self.prepare(rows)
         staged = []
         for row in rows:
@@ -145,11 +145,8 @@ class Importer(ABC, Generic[M]):
                 if built := self.build(row):
                     staged.append(built)
             except Refused as refusal:
+                row.is_refused = True
                 self.table.complain(row.line, str(refusal))
-        if self.record.pk:
-            with transaction.atomic():
-                self._touch()
-                self.save([] if self.table.problems else staged)
         self.rows_taken += len(rows)
         self.result.added += len(staged)
         return staged
@@ -164,77 +161,3 @@ class Importer(ABC, Generic[M]):
 
     def repeat_of(self, what: str, line: int) -> str:
         return _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
-
-    def _read_file(self, pace: Pace) -> None:
-        for rows in _growing_batches(islice(self.rows(), pace.first_rows)):
-            self.take(rows)
-            pace.on_progress(rows[-1].line)
-        if not self.table.problems:
-            self.check_whole_file()
-        if self.table.problems:
-            raise BadFile(self.table.problems)
-
-    def _touch(self, published: bool = False) -> None:
-        mine = Import.objects.filter(pk=self.record.pk, abandoned=False)
-        if not mine.update(touched_at=timezone.now(), published=published):
-            raise Conflict(
-                _("This import stalled and another took its place. Nothing was stored; try again.")
-            )
-
-
-def _growing_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """The larger the table, the more pages of its indexes a commit rewrites. So commits get rarer."""
-    batch: list[Row] = []
-    size, characters = BATCH_SIZE, 0
-    for row in rows:
-        batch.append(row)
-        characters += sum(map(length_hint, chain(row.values.values(), row.others.values())))
-        if len(batch) == size or characters > BATCH_CHARACTERS:
-            yield batch
-            batch, size, characters = [], min(2 * size, LARGEST_BATCH), 0
-    if batch:
-        yield batch
-
-
-def _begin(record: Import, pace: Pace) -> None:
-    """Waits its turn: one import at a time in a project, so each is checked against all before it."""
-    hidden = record.project.imports.filter(published=False)
-    while True:
-        for dead in hidden.exclude(within("touched_at", SILENCE)):
-            _discard(dead, pace)
-        with transaction.atomic():
-            record.project.hold()
-            if not hidden.exists():
-                record.touched_at = timezone.now()
-                record.save()
-                return
-        pace.on_progress(0)
-        time.sleep(0.2)
-
-
-def _discard(record: Import, pace: Pace) -> None:
-    if not Import.objects.filter(pk=record.pk, published=False).update(abandoned=True):
-        return
-    staged = [key.model for key in _keys_to(Import)]
-    # Cases go last, as the same file's votes point to them.
-    for model in sorted(staged, key=lambda model: model is Case):
-        rows = model._base_manager
-        while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
-            rows.filter(pk__in=ids).delete()
-            # This can outlast an upload's lease. One that was cancelled must still clear its rows away.
-            with suppress(Refused):
-                pace.on_progress(0)
-    with transaction.atomic():
-        record.project.hold()
-        # Names that came only with this file go with it.
-        unused = [
-            ~models.Exists(key.model._base_manager.filter(**{key.name: models.OuterRef("pk")}))
-            for key in _keys_to(Participant)
-        ]
-        record.project.participants.filter(*unused, user=None, was_expert=False).delete()
-        Import.objects.filter(pk=record.pk).delete()
-
-
-def _keys_to(model: type[models.Model]) -> "list[models.ForeignKey[Any]]":
-    relations = model._meta.get_fields(include_hidden=True)
-    return [relation.field for relation in relations if isinstance(relation, models.ManyToOneRel)]

@@ -3,24 +3,24 @@
 import unicodedata
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from common.batches import batches
-from common.errors import BadFile, Refused
+from common.errors import Refused
 from common.files.columns import JUDGEMENT_ALIASES
-from common.files.source_file import TextFile
 from common.files.tables import Row
 from common.text import fold, listed, quoted
-from labeling.imports.answer_synonyms import Vocabulary, read_truth
-from labeling.imports.importer import Importer, M, Pace
+from labeling.imports.answer_synonyms import read_truth
+from labeling.imports.importer import Importer, M, Staging
 from labeling.labels.history_steps import end_step
-from labeling.labels.refresh_status import hold_cases, settle
-from labeling.models import Case, Participant, Project, Ruling, Vote, person_behind
+from labeling.labels.refresh_status import lock_case_rows, settle
+from labeling.models import Case, Participant, Ruling, Vote, person_behind
 from labeling.projects.members import participants_by_name, voter_name
 from labeling.rubrics.definition import Answers
 from labeling.splits.locks import locked_ids
@@ -30,29 +30,23 @@ from labeling.voting.ballots import Ballot
 
 class CaseTableImporter(Importer[M]):
     aliases = JUDGEMENT_ALIASES
-    # The cases that this same file adds in this batch: still hidden or, in a check, not stored at all.
-    brought: Sequence[Case] = ()
     uncompared = 0
-
-    def __init__(
-        self,
-        project: Project,
-        file: TextFile,
-        mapping: Mapping[str, str] | None = None,
-        words: Mapping[str, str] | None = None,
-    ) -> None:
-        super().__init__(project, file, mapping)
-        self.vocabulary = Vocabulary(words or {})
 
     @property
     def cases(self) -> QuerySet[Case]:
         """Those that the table's ids may name."""
         return self.project.cases
 
+    def take(self, rows: Sequence[Row], staging: Staging) -> list[M]:
+        for row in rows:
+            if row.about and not row.about.is_refused:
+                row.values["case"] = row.about.text("id")
+        return super().take([row for row in rows if not (row.about and row.about.is_refused)], staging)
+
     def prepare(self, rows: Sequence[Row]) -> None:
         ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
         self.case_ids = dict(self.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
-        self.case_ids |= {case.external_id: case.pk for case in self.brought}
+        self.case_ids |= {case.external_id: case.pk for case in self.staging.new_cases}
 
     def case_of(self, row: Row) -> int:
         external_id = row.identifier("case")
@@ -76,12 +70,6 @@ class CaseTableImporter(Importer[M]):
             )
             yield note % self.uncompared
 
-    def _read_file(self, pace: Pace) -> None:
-        try:
-            super()._read_file(pace)
-        except BadFile as refusal:
-            raise self.vocabulary.with_unknown_words(refusal) from None
-
 
 @dataclass
 class _Stored:
@@ -98,6 +86,7 @@ class _Stored:
 
 
 class _PeoplesImporter(CaseTableImporter[M]):
+    author_field: ClassVar[str]
     blank_rows = 0
 
     @cached_property
@@ -113,7 +102,7 @@ class _PeoplesImporter(CaseTableImporter[M]):
         cases = self.project.cases.filter(pk__in=self.case_ids.values())
         self._closed = self._closed_among(cases)
         self._steps = dict(cases.filter(step__gt=0).values_list("pk", "step"))
-        self._hidden = hidden_from_import(self.actor, cases)
+        self._hidden = hidden_from_import(self.staging.actor, cases)
 
     def may_compare(self, case_id: int, stored: _Stored, answers: Answers) -> bool:
         """Where it may not, the stored answers stand whatever the row says, and a note counts the row."""
@@ -181,7 +170,7 @@ class _PeoplesImporter(CaseTableImporter[M]):
                 person.pk = (stored or Participant.objects.create(project=self.project, name=person.name)).pk
         for row in staged:
             # This gives it the ids of the people who were unsaved when it was made.
-            row._prepare_related_fields_for_save("save")  # type: ignore[attr-defined]
+            setattr(row, self.author_field, getattr(row, self.author_field))
         super().save(staged)
 
     def publish(self) -> None:
@@ -191,7 +180,7 @@ class _PeoplesImporter(CaseTableImporter[M]):
             raise self.file.error(None, cause)
         cases = self.staged().order_by("case_id").values_list("case", flat=True).distinct()
         for batch in batches(cases.iterator()):
-            hold_cases(batch)
+            lock_case_rows(batch)
         self.check_against_live_work()
         settle(self.project, cases.iterator())
 
@@ -214,6 +203,7 @@ class _PeoplesImporter(CaseTableImporter[M]):
 class VoteImporter(_PeoplesImporter[Vote]):
     kind = "votes"
     model = Vote
+    author_field = "voter"
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         return ["case", "annotator", *self.project.rubric.questions], ["note", self._blind_column]
@@ -305,6 +295,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
 class LabelImporter(_PeoplesImporter[Ruling]):
     kind = "labels"
     model = Ruling
+    author_field = "adjudicator"
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         return ["case", *self.project.rubric.questions], ["adjudicator", "reason"]

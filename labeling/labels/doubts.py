@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.free_text import check_reason
 from labeling.labels.history_steps import add_remark
-from labeling.labels.refresh_status import hold_case, settle
+from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import Case, Participant, Project, Remark, Role
 from labeling.projects.event_log import record_event
 from labeling.voting.sightings import record_sightings
@@ -23,14 +23,14 @@ def doubt_label(*, case: Case, actor: Participant, reason: str) -> None:
     project.hold()
     actor.hold()
     if not actor.has_any(*DOUBTERS):
-        raise Refused(_("Only an owner, an adjudicator or a reviewer can doubt a label."))
+        raise Refused(_("Only an owner, an adjudicator or a reviewer can doubt a label."), "role_needed")
     check_reason(reason)
-    case = hold_case(case.pk)
+    case = lock_case_row(case.pk)
     is_test = project.cases.filter(pk=case.pk, split=Case.Split.TEST).exists()
     if is_test and case.in_doubt:
         return
     if not (is_test and case.status == Case.Status.SETTLED):
-        raise Refused(_("Only the label of a settled test case can be doubted."))
+        raise Refused(_("Only the label of a settled test case can be doubted."), "not_a_test_label")
 
     doubt = add_remark(case, actor, Remark.Kind.DOUBT, reason)
     Case.objects.filter(pk=case.pk).update(

@@ -22,17 +22,20 @@ from labeling.models import (
     Vote,
     person_behind,
 )
+from labeling.voting.stances import standing_answers
 
 
 def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, Record]:
     cases = list(case_ids)
     records = {case_id: Record(votes) for case_id, votes in _votes_needed(cases=cases)}
 
-    for case_id, voter, answers, number in _votes(cases=cases):
+    votes = _votes(cases=cases)
+    for case_id, voter, _answers, number in votes:
         record = records[case_id]
         record.last_voted_under[voter] = max(number, record.last_voted_under.get(voter, 0))
-        if valid := version.still_valid(answers, number):
-            record.votes[voter] = record.votes.get(voter, {}) | valid
+    cast = (((case_id, voter), answers, number) for case_id, voter, answers, number in votes)
+    for (case_id, voter), answers in standing_answers(version, cast).items():
+        records[case_id].votes[voter] = answers
 
     for case_id, answers, number, excluded, imported in _rulings(cases=cases):
         record = records[case_id]
@@ -89,14 +92,14 @@ def settle_after_upgrade(project: Project) -> None:
         )
 
 
-def hold_case(case_id: int) -> Case:
+def lock_case_row(case_id: int) -> Case:
     """The case as it stands now. Nobody else can change it until this transaction ends."""
     if not (found := _held_case(pk=case_id)):
         raise Case.DoesNotExist
     return found[0]
 
 
-def hold_cases(case_ids: Iterable[int]) -> None:
+def lock_case_rows(case_ids: Iterable[int]) -> None:
     for batch in batches(sorted(case_ids)):
         list(
             Case.objects.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True).values_list("pk")

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations
 
 from labeling.cases.groups import join_spellings
 
 
-def join(apps, schema_editor):
+def join(apps: Any, schema_editor: Any) -> None:
     join_spellings(apps.get_model("labeling", "Case")._base_manager.all())
 
 

@@ -5,6 +5,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from labeling.cases.fields import CaseContent
 from labeling.models.people import Project
 
 M = TypeVar("M", bound=models.Model)
@@ -136,3 +137,7 @@ class Case(models.Model):
     @property
     def in_doubt(self) -> bool:
         return self.doubted_at is not None and self.status in self.UNSETTLED
+
+    @property
+    def parts(self) -> CaseContent:
+        return CaseContent(self.content)

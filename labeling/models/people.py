@@ -103,7 +103,7 @@ class Project(models.Model):
         try:
             self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
         except Project.DoesNotExist:
-            raise Conflict(_("This project has been deleted.")) from None
+            raise Conflict(_("This project has been deleted."), "project_deleted") from None
         self.reread_rubric()
 
     def reread_rubric(self) -> None:

@@ -66,6 +66,10 @@ class Vote(History):
         ]
         indexes = [models.Index(fields=["case", "voter"], name="vote_by_case_and_voter")]
 
+    @property
+    def given_under(self) -> int:
+        return self.rubric_version.number
+
 
 class Remark(History):
     """What someone said of a case, other than an answer."""

@@ -39,7 +39,7 @@ def set_roles(*, person: Participant, roles: Collection[Role], actor: Participan
         return
     if person.is_owner and Role.OWNER not in roles:
         if project.participants.filter(is_owner=True).count() == 1:
-            raise Refused(_("A project needs an owner. Make someone else one first."))
+            raise Refused(_("A project needs an owner. Make someone else one first."), "last_owner")
         # Otherwise a link that they kept would let them back in.
         project.invitations.filter(invited_by=person).delete()
 
@@ -88,4 +88,4 @@ def hold_project_as(person: Participant, role: Role) -> None:
 
 def require_role(participant: Participant, role: Role) -> None:
     if not participant.has_any(role):
-        raise Refused(_("This needs the %s role.") % role.value)
+        raise Refused(_("This needs the %s role.") % role.value, "role_needed")

@@ -16,12 +16,12 @@ def start_pilot(*, owner: Participant, size: int) -> None:
     project = owner.project
     hold_project_as(owner, Role.OWNER)
     if project.piloting:
-        raise Refused(_("A pilot round is already under way."))
+        raise Refused(_("A pilot round is already under way."), "pilot_under_way")
     waiting = project.cases.filter(status=Case.Status.OPEN)
     if not (count := waiting.count()):
-        raise Refused(_("No case needs votes, so there is nothing to pilot."))
+        raise Refused(_("No case needs votes, so there is nothing to pilot."), "no_open_cases")
     if not 1 <= size <= count:
-        raise Refused(_("A pilot takes between 1 case and the %d that still need votes.") % count)
+        raise Refused(_("A pilot takes between 1 case and the %d that still need votes.") % count, "bad_size")
 
     project.cases.filter(in_pilot=True).update(in_pilot=False)
     for batch in batches(

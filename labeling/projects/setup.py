@@ -40,7 +40,7 @@ def create_project(
             slug=slug, name=name or slug, votes_per_case=votes_per_case, shown_fields=list(shown_fields)
         )
     except IntegrityError:
-        raise Refused(_("There is already a project %s.") % quoted(slug)) from None
+        raise Refused(_("There is already a project %s.") % quoted(slug), "slug_taken") from None
     RubricVersion.objects.create(
         project=project,
         number=1,
@@ -58,7 +58,7 @@ def create_project(
 
 def check_slug(slug: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", slug):
-        raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."))
+        raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."), "bad_slug")
 
 
 def rubric_template(name: str) -> TextFile:
@@ -72,7 +72,10 @@ def may_create_projects(user: User) -> bool:
 def find_project(slug: str) -> Project:
     project = Project.objects.filter(slug=slug).first() if is_storable(slug) else None
     if project is None:
-        raise Refused(_("There is no project %s. Make it with `jurat project create`.") % quoted(slug))
+        raise Refused(
+            _("There is no project %s. Make it with `jurat project create`.") % quoted(slug),
+            "no_such_project",
+        )
     return project
 
 
@@ -87,7 +90,8 @@ def change_settings(
     experts = project.participants.filter(is_expert=True).count()
     if votes_per_case > max(project.votes_per_case, experts):
         raise Refused(
-            _("Invite more experts first: the project has %d, and each votes once on a case.") % experts
+            _("Invite more experts first: the project has %d, and each votes once on a case.") % experts,
+            "too_few_experts",
         )
 
     wanted = {
@@ -111,6 +115,6 @@ def change_settings(
 
 def _check_settings(name: str, votes_per_case: int, shown_fields: Sequence[str]) -> None:
     if len(name) > 200 or not is_storable("".join([name, *shown_fields])):
-        raise Refused(_("A project's name is up to 200 characters of text."))
+        raise Refused(_("A project's name is up to 200 characters of text."), "bad_name")
     if not 1 <= votes_per_case <= MAX_VOTES_PER_CASE:
-        raise Refused(_("Ask for between 1 and %d votes per case.") % MAX_VOTES_PER_CASE)
+        raise Refused(_("Ask for between 1 and %d votes per case.") % MAX_VOTES_PER_CASE, "bad_vote_count")

@@ -37,7 +37,10 @@ def find_voter(project: Project, name: str) -> Participant:
         if voter.name.casefold() == wanted.casefold():
             return voter
     names = {"name": quoted(name), "known": listed(quoted(voter.name) for voter in voters) or _("none")}
-    raise Refused(_("No imported voter is called %(name)s. The imported voters are: %(known)s.") % names)
+    raise Refused(
+        _("No imported voter is called %(name)s. The imported voters are: %(known)s.") % names,
+        "no_such_voter",
+    )
 
 
 def unlinked_namesake(project: Project, username: str) -> Participant | None:
@@ -48,10 +51,12 @@ def unlinked_namesake(project: Project, username: str) -> Participant | None:
 
 def require_unlinked(project: Project, voter: Participant) -> None:
     if not imported_voters(project).filter(pk=voter.pk).exists():
-        raise Refused(_("%s is not an imported voter of this project.") % quoted(voter.name))
+        raise Refused(_("%s is not an imported voter of this project.") % quoted(voter.name), "no_such_voter")
     if link := VoterLink.objects.filter(voter=voter).first():
         names = {"voter": quoted(voter.name), "person": quoted(link.person.name)}
-        raise Conflict(_("%(voter)s is already linked to %(person)s. Undo that link first.") % names)
+        raise Conflict(
+            _("%(voter)s is already linked to %(person)s. Undo that link first.") % names, "already_linked"
+        )
 
 
 @transaction.atomic
@@ -62,7 +67,7 @@ def link_voter(*, voter: Participant, person: Participant, owner: Participant | 
     if VoterLink.objects.filter(voter=voter, person=person).exists():
         return
     if person.user is None:
-        raise Refused(_("Only someone with an account can be linked to a voter."))
+        raise Refused(_("Only someone with an account can be linked to a voter."), "no_account")
     require_unlinked(project, voter)
     with _counted_again(voter, person):
         VoterLink.objects.create(voter=voter, person=person)
@@ -80,7 +85,7 @@ def unlink_voter(*, voter: Participant, owner: Participant | None) -> None:
     """The member keeps the votes that they cast here."""
     voter.project.hold()
     if (link := VoterLink.objects.filter(voter=voter).first()) is None:
-        raise Conflict(_("%s is not linked to anyone.") % quoted(voter.name))
+        raise Conflict(_("%s is not linked to anyone.") % quoted(voter.name), "not_linked")
     _hold(link.person, owner)
     with _counted_again(voter, link.person):
         link.delete()
@@ -113,7 +118,7 @@ def _counted_again(voter: Participant, person: Participant) -> Iterator[None]:
             "That would change locked labels that rest on the votes of both: %(count)d, such as that of "
             "case %(case)s. Doubt them first."
         )
-        raise Conflict(cause % {"count": len(locked), "case": quoted(locked[0])})
+        raise Conflict(cause % {"count": len(locked), "case": quoted(locked[0])}, "locked")
 
 
 def _hand_over_name(voter: Participant, person: Participant, username: str) -> None:

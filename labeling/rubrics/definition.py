@@ -220,11 +220,11 @@ class Rubric(Document):
         given = {fold(name): answer for name, answer in typed.items()}
         known = {fold(name) for name in self.questions}
         if unknown := [quoted(name) for name in typed if fold(name) not in known]:
-            raise Refused(_("The rubric has no criterion %s.") % listed(unknown))
+            raise Refused(_("The rubric has no criterion %s.") % listed(unknown), "no_such_criterion")
         if len(given) < len(typed):
-            raise Refused(_("A criterion is answered twice."))
+            raise Refused(_("A criterion is answered twice."), "answered_twice")
         if missing := [name for name in self.questions if not given.get(fold(name), "").strip()]:
-            raise Refused(_("An answer is missing for %s.") % listed(missing))
+            raise Refused(_("An answer is missing for %s.") % listed(missing), "answer_missing")
         return {name: self.read_answer(name, given[fold(name)], allow_uncertain) for name in self.questions}
 
     def read_answer(self, name: str, typed: str, allow_uncertain: bool) -> str:
@@ -234,7 +234,8 @@ class Rubric(Document):
         if answer is None or answer not in allowed:
             raise Refused(
                 _("%(answer)s is not an answer to %(name)s. Use one of: %(allowed)s.")
-                % {"answer": quoted(typed), "name": name, "allowed": listed(allowed)}
+                % {"answer": quoted(typed), "name": name, "allowed": listed(allowed)},
+                "bad_answer",
             )
         return answer
 

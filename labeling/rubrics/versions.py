@@ -31,7 +31,10 @@ class Change:
 
 def changes_between(old: Rubric, new: Rubric) -> list[Change]:
     if old.kind != new.kind:
-        raise Refused(_("A project's cases are pointwise or pairwise for good, so `kind` cannot change."))
+        raise Refused(
+            _("A project's cases are pointwise or pairwise for good, so `kind` cannot change."),
+            "kind_is_fixed",
+        )
     changes = []
     for name, criterion in new.topics.items():
         before = old.topics.get(name)
@@ -51,15 +54,20 @@ def revise_rubric(
     hold_project_as(owner, Role.OWNER)
     old = project.rubric_version
     if replaces != old.number:
-        raise Conflict(_("The rubric is at version %d now. Check your edit against that.") % old.number)
+        raise Conflict(
+            _("The rubric is at version %d now. Check your edit against that.") % old.number,
+            "changed_meanwhile",
+        )
     if unknown := set(new_meaning) - rubric.topics.keys():
-        raise Refused(_("The rubric has no criterion %s.") % listed(map(quoted, sorted(unknown))))
+        raise Refused(
+            _("The rubric has no criterion %s.") % listed(map(quoted, sorted(unknown))), "no_such_criterion"
+        )
     asked_again = {
         *new_meaning,
         *(change.name for change in changes_between(old.rubric, rubric) if change.must_ask_again),
     }
     if source.splitlines() == old.source.splitlines():
-        raise Refused(_("Nothing has changed."))
+        raise Refused(_("Nothing has changed."), "no_change")
 
     check_anchors(project, rubric)
 
@@ -93,7 +101,9 @@ def revise_rubric(
 def rubric_file(source: str) -> TextFile:
     """As it came in a form or a request."""
     if len(data := source.encode()) > MAX_DOCUMENT_BYTES:
-        raise Refused(_("The rubric is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2))
+        raise Refused(
+            _("The rubric is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2), "too_large"
+        )
     return TextFile(_("Rubric"), data)
 
 

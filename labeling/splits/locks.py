@@ -38,7 +38,7 @@ class Draw:
 
 
 class TooFewGroups(Refused):
-    pass
+    code = "too_few_groups"
 
 
 @transaction.atomic
@@ -58,9 +58,12 @@ def split_cases(
     Call it through `judging.runs.split_first`, which knows the cases for `dev_only` and `seen`.
     """
     if not (test > 0 and reserve >= 0 and test + reserve < 1):
-        raise Refused(_("The test share must be above zero, and with the reserve leave some cases for dev."))
+        raise Refused(
+            _("The test share must be above zero, and with the reserve leave some cases for dev."),
+            "bad_shares",
+        )
     if not 0 <= seed <= MAX_SEED:
-        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
 
     project.hold()
     asked = Draw(test, seed, reserve, by)
@@ -83,7 +86,7 @@ def draw_cases(
     rows = list(unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True))
     known = {fold(field) for row in rows for field in row.metadata}
     if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
-        raise Refused(_("The cases have no metadata field %s.") % listed(unknown))
+        raise Refused(_("The cases have no metadata field %s.") % listed(unknown), "no_such_field")
 
     cluster_of = clusters((row.group_key, row.text_key) for row in rows)
     strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
@@ -137,7 +140,7 @@ def store_split(
 def _check_drawn_already(project: Project, asked: Draw) -> None:
     """Asking again for the same split is no mistake. Nor is asking for the one that a run has just drawn."""
     if not project.cases.exists():
-        raise Refused(_("Import some cases first."))
+        raise Refused(_("Import some cases first."), "no_cases")
     events = project.events.filter(action="cases.split").values_list("detail", flat=True)
     unasked = {detail["split"] for detail in events if detail.get("unasked")}
     for drawn in project.splits.filter(test_share=asked.test, reserve_share=asked.reserve):
@@ -147,7 +150,7 @@ def _check_drawn_already(project: Project, asked: Draw) -> None:
     message = _("Every case already has a split, and cases never move between splits.")
     if unasked:
         message += " " + _("A run splits them first, so other shares must be chosen before it.")
-    raise Refused(message)
+    raise Refused(message, "already_split")
 
 
 def quoted_cases(project: Project, prompt: str) -> set[int]:
@@ -173,20 +176,21 @@ def follow_placed_cases(project: Project) -> None:
             examples = dict(cases.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
             named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(examples.items()))
             raise Refused(
-                _("Cases %s share a group, an input or their text, so they must be in one split.") % named
+                _("Cases %s share a group, an input or their text, so they must be in one split.") % named,
+                "group_straddles",
             )
 
 
 def check_anchors(project: Project, rubric: Rubric) -> None:
     if case := next(_quoted_in_rubric(_held_back(project), rubric), None):
         cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
-        raise Refused(cause % quoted(case.external_id))
+        raise Refused(cause % quoted(case.external_id), "quotes_test_case")
 
 
 def check_prompt(project: Project, prompt: str) -> None:
     if case := next(_quoted(_held_back(project), project.rubric, text=prompt), None):
         cause = _("The prompt quotes the answer of case %s, which is held back to test judges.")
-        raise Refused(cause % quoted(case.external_id))
+        raise Refused(cause % quoted(case.external_id), "quotes_test_case")
 
 
 def _held_back(project: Project) -> QuerySet[Case]:
@@ -204,7 +208,7 @@ def _quoted(
 ) -> Iterator[Case]:
     text, whole = comparable_text(text), {*map(comparable_text, examples)}
     for case in cases.iterator() if text or whole else ():
-        answers = (comparable_text(case.content[field]) for field in rubric.answer_fields)
+        answers = map(comparable_text, case.parts.answers.values())
         if any(answer in whole or (len(answer) >= SHORTEST_QUOTE and answer in text) for answer in answers):
             yield case
 
@@ -226,7 +230,7 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     # Otherwise a doubt would be a way to drop an awkward case from an exam.
     if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
-        raise Refused(cause % doubted)
+        raise Refused(cause % doubted, "doubts_unsettled")
     settled, left_out = [], []
     for case in project.cases.filter(split=Case.Split.TEST).iterator():
         if case.label is None:
@@ -237,7 +241,9 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
                 {"id": case.external_id, "group": case.group_key, "content": content, "label": case.label}
             )
     if not settled:
-        raise Refused(_("No test case is labelled yet.") if left_out else _("Split the cases first."))
+        raise Refused(
+            _("No test case is labelled yet.") if left_out else _("Split the cases first."), "no_labels"
+        )
 
     # Sorted here, because databases order text differently.
     settled.sort(key=lambda entry: entry["id"])

@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 
 from labeling.cases import content, markup
 from labeling.cases.direction import direction
-from labeling.disputes.case_history import Stance
+from labeling.cases.fields import INPUT, PASSAGE_FIELDS, SOURCE_FIELDS, CaseContent
+from labeling.disputes.case_history import ShownStance
 from labeling.rubrics.definition import UNCERTAIN, Criterion
 
 register = template.Library()
@@ -42,7 +43,7 @@ def answers_in(case: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
 def layout(case: Mapping[str, Any]) -> str:
     if "answer" not in case:
         return "pair"
-    sources = sum(len(content.inline_text(case.get(field, ""))) for field in ("context", "reference"))
+    sources = sum(len(content.inline_text(value)) for value in CaseContent(case).passages.values())
     return "beside" if sources > MAX_STACKED_CHARACTERS else ""
 
 
@@ -51,15 +52,15 @@ def case_field(field: str, value: Any) -> dict[str, Any]:
     turns = content.turns(value)
     earlier_characters = sum(len(piece.text) for turn in turns[:-1] for piece in turn.pieces)
     folded = 0
-    if field == "input" and (len(turns) > MAX_OPEN_TURNS or earlier_characters > MAX_OPEN_CHARACTERS):
+    if field == INPUT and (len(turns) > MAX_OPEN_TURNS or earlier_characters > MAX_OPEN_CHARACTERS):
         folded = content.last_question(turns)
     return {
         "field": field,
         "earlier": turns[:folded],
         "turns": turns[folded:],
         "is_numbered": len(turns) > 1,
-        "is_source": field in ("context", "reference"),
-        "is_answer": field not in ("input", "context", "reference"),
+        "is_source": field in PASSAGE_FIELDS,
+        "is_answer": field not in SOURCE_FIELDS,
     }
 
 
@@ -75,7 +76,7 @@ def entries(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 
 
 @register.filter
-def any_note(stances: Iterable[Stance]) -> bool:
+def any_note(stances: Iterable[ShownStance]) -> bool:
     return any(stance.note for stance in stances)
 
 

@@ -13,17 +13,17 @@ from django.views.decorators.http import require_POST, require_safe
 from common.errors import Refused
 from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
 from labeling.cases.metadata import slice_key
+from labeling.cases.showing import shown_to
 from labeling.disputes.adjudication import rulable_by
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
 from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
 from labeling.views.ballot_form import questions_of
-from labeling.visibility import browsable, may_take_votes
+from labeling.visibility import browsable
 from labeling.voting.ballots import Ballot
-from labeling.voting.sightings import record_sightings
 
 PAGE_SIZE = 50
 
@@ -36,8 +36,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     split = asked["split"] if asked["split"] in Case.Split.values else ""
     search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
     page = Paginator(find_cases(me, search), PAGE_SIZE).get_page(request.GET.get("page"))
-    cases = list(browsable(me).filter(pk__in=list(page)).order_by("pk"))
-    record_sightings(me, [case.pk for case in cases if not may_take_votes(case)])
+    cases = shown_to(me, browsable(me).filter(pk__in=list(page)).order_by("pk"))
 
     context = {
         "me": me,
@@ -92,7 +91,7 @@ def doubt(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
 
 def whole_case(me: Participant, case: Case) -> dict[str, Any]:
     """For a reader of reports: the case with its metadata and, once its votes are in, what people said."""
-    ballot = Ballot(me.project.rubric)
+    [case], ballot = shown_to(me, [case]), Ballot(me.project.rubric)
     context: dict[str, Any] = {
         "me": me,
         "stored": case,
@@ -100,12 +99,10 @@ def whole_case(me: Participant, case: Case) -> dict[str, Any]:
         "questions": questions_of(ballot),
         "label": case.label,
     }
-    if not may_take_votes(case):
-        record_sightings(me, [case.pk])
     if case.status != Case.Status.OPEN:
         # Until it is ruled on, this reader may also be its adjudicator.
-        dossier = Dossier(case, me, ballot, named=case.status != Case.Status.DISPUTED)
-        stances = dossier.stances()
+        case_history = CaseHistory(case, me, ballot, named=case.status != Case.Status.DISPUTED)
+        stances = case_history.stances()
         marked = json.dumps([item for stance in stances for item in stance.evidence])
-        context |= {"stances": stances, "marked": marked, "history": dossier.history(with_votes=True)}
+        context |= {"stances": stances, "marked": marked, "history": case_history.history(with_votes=True)}
     return context

@@ -15,7 +15,7 @@ from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from common.errors import Conflict, Refused
 from labeling.disputes import adjudication
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import agreed_answers, comment, may_discuss, open_to_read
 from labeling.models import Case, Cause, Participant, Proposal, Role
 from labeling.splits.locks import is_locked
@@ -126,8 +126,8 @@ def _show(
         _check_access(me, case)
     seen = adjudication.state_of(project, case)
     ballot = adjudication.ballot_for_ruling(project, case)
-    dossier = Dossier(case, me, ballot, named=False)
-    stances = dossier.stances()
+    case_history = CaseHistory(case, me, ballot, named=False)
+    stances = case_history.stances()
     agreed = agreed_answers(project, case)
 
     proposal = adjudication.pending_proposal(project, case)
@@ -147,7 +147,7 @@ def _show(
         "label": ballot.shown_answers(case.label or {}),
         "stances": stances,
         "marked": json.dumps([item for stance in stances for item in stance.evidence]),
-        "history": dossier.history(with_votes=False),
+        "history": case_history.history(with_votes=False),
         "agreed": agreed,
         "questions": questions_of(
             ballot, typed.get("answers") or agreed, [stance.answers for stance in stances]

@@ -26,7 +26,7 @@ from labeling.voting.queue import (
     count_reserved,
     count_votes_cast,
     next_assignment,
-    pass_on,
+    skip_assignment,
     submit_vote,
 )
 
@@ -64,7 +64,7 @@ def skip_or_flag(request: HttpRequest, me: Participant, assignment_id: int) -> H
     assignment = get_object_or_404(me.assignments, pk=assignment_id)
     broken = "broken" in request.POST
     try:
-        pass_on(assignment=assignment, reason=request.POST.get("reason", ""), broken=broken)
+        skip_assignment(assignment=assignment, reason=request.POST.get("reason", ""), broken=broken)
     except Refused as refusal:
         messages.warning(request, str(refusal))
     return _go_on(request, me)

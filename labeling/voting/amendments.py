@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Conflict
 from common.free_text import check_note
-from labeling.labels.refresh_status import hold_case, settle
+from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import Assignment, Case, Role, Vote
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
@@ -43,7 +43,7 @@ def amend_vote(
     expert = assignment.expert
     # A lock is taken with the project held, and must see this amendment or come before it.
     hold_project_as(expert, Role.EXPERT)
-    case = hold_case(assignment.case_id)
+    case = lock_case_row(assignment.case_id)
     vote = latest_vote(assignment)
     ballot = ballot_to_amend(assignment, vote)
     answers = ballot.read_answers(answers, allow_uncertain=True)
@@ -52,7 +52,7 @@ def amend_vote(
     if (vote.answers, vote.note, vote.evidence) == (answers, note, marked):
         return vote
     if cause := why_final(vote, case):
-        raise Conflict(cause)
+        raise Conflict(cause, "vote_is_final")
 
     assignment.refresh_from_db(fields=["counts_seen"])
     amended = Vote.objects.create(

@@ -81,7 +81,7 @@ class Ballot:
     def read_evidence(self, marked: object, content: Mapping[str, Any]) -> list[Evidence]:
         """Offsets count code points of the stored text. The quote is taken from there, not the client."""
         if not isinstance(marked, list) or len(marked) > MAX_EVIDENCE:
-            raise Refused(_("Evidence is a list of at most %d selections.") % MAX_EVIDENCE)
+            raise Refused(_("Evidence is a list of at most %d selections.") % MAX_EVIDENCE, "bad_evidence")
         fields = {self._shown_field(field): field for field in content}
         evidence = []
         for item in marked:
@@ -94,17 +94,26 @@ class Ballot:
                     "end": int(end),
                 }:
                     if name not in self.questions:
-                        raise Refused(_("The evidence is for %s, which is not being asked.") % quoted(name))
+                        raise Refused(
+                            _("The evidence is for %s, which is not being asked.") % quoted(name),
+                            "bad_evidence",
+                        )
                     parts = blocks(content[fields[field]]) if field in fields else []
                     if not (0 <= part < len(parts) and 0 <= start < end <= len(parts[part].text)):
-                        raise Refused(_("The evidence lies outside the case's text."))
+                        raise Refused(_("The evidence lies outside the case's text."), "bad_evidence")
                     if end - start > MAX_QUOTE_CHARACTERS:
-                        raise Refused(_("Select at most %d characters as evidence.") % MAX_QUOTE_CHARACTERS)
+                        raise Refused(
+                            _("Select at most %d characters as evidence.") % MAX_QUOTE_CHARACTERS,
+                            "bad_evidence",
+                        )
                     place = {"field": fields[field], "part": int(part), "start": int(start), "end": int(end)}
                     quote = Piece(part, parts[part]).quote(start, end)
                     evidence.append({"criterion": self._stored_names[name], **place, "quote": quote})
                 case _:
-                    raise Refused(_("Each piece of evidence needs a criterion, a field, a start and an end."))
+                    raise Refused(
+                        _("Each piece of evidence needs a criterion, a field, a start and an end."),
+                        "bad_evidence",
+                    )
         return evidence
 
     @cached_property

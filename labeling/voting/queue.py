@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import BigIntegerField, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.db.prepared import Given, prepared
@@ -16,7 +15,7 @@ from common.db.raw_writes import insert_row, update_rows
 from common.errors import Conflict
 from common.free_text import check_note, check_reason
 from labeling.labels.history_steps import add_remark
-from labeling.labels.refresh_status import hold_case, settle
+from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import (
     FRESH,
     Assignment,
@@ -43,6 +42,7 @@ from labeling.voting.slots import (
     has_slot_for,
     reserved_cases,
 )
+from labeling.voting.stances import standing_answers
 
 
 def next_assignment(expert: Participant) -> Assignment | None:
@@ -56,7 +56,7 @@ def next_assignment(expert: Participant) -> Assignment | None:
             held = next(iter(_lease_of(expert=expert.pk)), None)
             # An audit comes first, since a release waits for it.
             case_id = held.case_id if held else first_audited(expert) or spotted or first_onward(expert)
-            if case_id and (assignment := _lease(expert, hold_case(case_id), held)):
+            if case_id and (assignment := _lease(expert, lock_case_row(case_id), held)):
                 return assignment
         spotted = None if case_id else first_anywhere(expert)
         if not (case_id or spotted):
@@ -72,7 +72,7 @@ def submit_vote(
     project = expert.project
     expert.hold()
     require_role(expert, Role.EXPERT)
-    case = hold_case(assignment.case_id)
+    case = lock_case_row(assignment.case_id)
     ballot = Ballot.of(assignment)
     answers = ballot.read_answers(answers, allow_uncertain=True)
     marked = ballot.read_evidence(evidence or [], case.content)
@@ -81,16 +81,19 @@ def submit_vote(
     if vote := next(iter(_first_vote(assignment=assignment.pk)), None):
         repeated = (note, _evidence_on(vote.answers, marked)) == (vote.note, vote.evidence)
         if not (repeated and vote.answers.items() <= answers.items()):
-            raise Conflict(_("You have already voted on this case, and that vote stands."))
+            raise Conflict(_("You have already voted on this case, and that vote stands."), "already_voted")
         return vote, False
     if not has_slot_for(expert, case):
-        raise Conflict(_why_no_slot(expert, case))
+        raise Conflict(_why_no_slot(expert, case), "place_lost")
     project.reread_rubric()
     version = project.rubric_version
     valid = version.still_valid(answers, assignment.rubric_version.number)
     wanted = {name: valid[name] for name in _questions_for(expert, case, version) if name in valid}
     if not wanted:
-        raise Conflict(_("The rubric changed while you were reading, so this case will be asked again."))
+        raise Conflict(
+            _("The rubric changed while you were reading, so this case will be asked again."),
+            "rubric_changed",
+        )
 
     vote = Vote(
         project=project,
@@ -112,18 +115,18 @@ def submit_vote(
 
 
 @transaction.atomic
-def pass_on(*, assignment: Assignment, reason: str, broken: bool = False) -> None:
+def skip_assignment(*, assignment: Assignment, reason: str, broken: bool = False) -> None:
     """A skipped case goes to the other experts, and a broken one to an adjudicator. Neither comes back."""
     expert = assignment.expert
     expert.hold()
     require_role(expert, Role.EXPERT)
     check_reason(reason)
-    case = hold_case(assignment.case_id)
+    case = lock_case_row(assignment.case_id)
     assignment.refresh_from_db(fields=["state"])
     if assignment.state == Assignment.State.PASSED:
         return
     if assignment.state == Assignment.State.VOTED or not could_be_handed(expert).filter(pk=case.pk).exists():
-        raise Conflict(_("This case is no longer waiting for you."))
+        raise Conflict(_("This case is no longer waiting for you."), "place_lost")
 
     kind = Remark.Kind.FLAG if broken else Remark.Kind.SKIP
     add_remark(case, expert, kind, reason)
@@ -161,7 +164,7 @@ def _lease(expert: Participant, case: Case, held: Assignment | None) -> Assignme
         sides = secrets.choice([False, True]) if version.rubric.is_pairwise else None
         assignment = held or Assignment(questions=questions, candidate_first=sides)
         assignment.expert, assignment.case, assignment.rubric_version = expert, case, version
-        assignment.expires_at = timezone.now() + LEASE
+        assignment.expires_at = LEASE.end()
         if held is None:
             return insert_row(assignment)
         held.save()
@@ -177,10 +180,10 @@ def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> l
     answered: Answers = {}
     # Until a question changes its meaning, nobody with a vote that counts is handed the case.
     if case.asking_since > 1:
-        for answers, number in case.votes.filter(FRESH, cast_by(expert.pk)).values_list(
-            "answers", "rubric_version__number"
-        ):
-            answered |= version.still_valid(answers, number)
+        own = case.votes.filter(FRESH, cast_by(expert.pk)).values_list(
+            "case", "answers", "rubric_version__number"
+        )
+        answered = standing_answers(version, own).get(case.pk, {})
     short = case.asking or version.rubric.questions
     return [name for name in version.rubric.questions if name in short and name not in answered]
 

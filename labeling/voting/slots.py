@@ -6,12 +6,12 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from common.clock import holds
+from common.clock import Lease
 from common.db.prepared import Argument, Given, prepared
 from labeling.models import Assignment, Case, CaseSet, Participant, Sighting
 from labeling.visibility import waits_for
 
-LEASE = timedelta(minutes=30)
+LEASE = Lease("expires_at", timedelta(minutes=30))
 BEFORE_ALL = -(2**63)
 
 
@@ -112,5 +112,5 @@ def _has_free_slot(expert: Given, now: Given) -> Q:
 
 
 def _others_leases(expert: Given, now: Given) -> QuerySet[Assignment]:
-    held = Assignment.objects.filter(holds("expires_at", LEASE, now), state=Assignment.State.HELD)
+    held = Assignment.objects.filter(LEASE.held(now), state=Assignment.State.HELD)
     return held.exclude(expert=expert)

@@ -51,7 +51,10 @@ def policy_of(project: Project) -> Policy:
 @transaction.atomic
 def set_policy(*, project: Project, policy: Policy, actor: Participant | None = None) -> None:
     if len(policy.retired) > MAX_RETIRED:
-        raise Refused(_("A policy retires up to %d cases. Compare with a newer baseline.") % MAX_RETIRED)
+        raise Refused(
+            _("A policy retires up to %d cases. Compare with a newer baseline.") % MAX_RETIRED,
+            "too_many_retired",
+        )
     project.hold()
     # Read back first, so that one too long to read is refused and not stored.
     if _parsed(policy.as_file) != policy_of(project):

@@ -31,13 +31,16 @@ def decide(
 ) -> ReleaseDecision:
     """A later decision does not replace an earlier one. Both stay."""
     if choice not in ReleaseDecision.Choice.values:
-        raise Refused(_("Choose to ship or to hold."))
+        raise Refused(_("Choose to ship or to hold."), "no_choice")
     check_note(reason)
     report = evaluation_report(evaluation)
     if seen != state_of(report):
-        raise Conflict(_("The gates changed while you were reading, so nothing was recorded. Look again."))
+        raise Conflict(
+            _("The gates changed while you were reading, so nothing was recorded. Look again."),
+            "changed_meanwhile",
+        )
     if (is_against := goes_against(report, choice)) and not reason.strip():
-        raise Refused(_("This goes against the gates, so it needs a reason."))
+        raise Refused(_("This goes against the gates, so it needs a reason."), "reason_needed")
     made = {"author": owner, "choice": choice, "reason": reason.strip(), "against_gates": is_against}
     stored = replace(report, cases=[]).to_json()
     with transaction.atomic():

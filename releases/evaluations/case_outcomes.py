@@ -8,6 +8,7 @@ from django.utils.text import Truncator
 from judging.models import JudgeVersion, Order
 from judging.verdicts.results import Result
 from labeling.cases.content import inline_text, last_text
+from labeling.cases.fields import CaseContent
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE
 from releases.evaluations.matching import case_key
@@ -18,7 +19,7 @@ EXCERPT_CHARACTERS = 400
 
 def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], field: str = "") -> Side:
     """Of the answer under test, unless `field` names a pair's baseline."""
-    field = field or version.questions.answer_fields[-1]
+    field = field or CaseContent(content).judged_field
     deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
     if any(deduction.is_check for deduction in deductions):
         stage = Stage.CHECK
@@ -55,8 +56,8 @@ def judge_case(
     return Judged(
         id=case.external_id,
         input_hash=case_key(case).input_hash,
-        input=_excerpt(content.get("input", "")),
-        answer=_excerpt(content[version.questions.answer_fields[-1]]),
+        input=_excerpt(case.parts.input),
+        answer=_excerpt(case.parts.judged),
         candidate=candidate,
         baseline=baseline,
         change=change,
@@ -79,7 +80,7 @@ def _pair_change(version: JudgeVersion, result: Result, candidate: Side, baselin
     if PREFERENCE in result.answers:
         return -1 if result.answers[PREFERENCE] == "baseline" else 0
     # A bare reject does not say whether it was a tie, and a doubt must not favour the candidate.
-    return 0 if version.definition.is_checks_alone or result.flipped else -1
+    return 0 if not version.kind.has_opinion or result.flipped else -1
 
 
 def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePath
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
@@ -15,7 +16,8 @@ from common.text import fold
 from judging.models import JudgeVersion
 from judging.verdicts.imports import VerdictImporter
 from labeling.imports.cases import CaseReader
-from labeling.imports.importer import Pace
+from labeling.imports.importer import Importer, Reader, Rows
+from labeling.imports.staging import import_entries
 from labeling.models import Case, CaseSet, Participant, Project
 from labeling.rubrics.definition import SIDES
 from releases.evaluations.matching import PAST_ANSWER
@@ -57,11 +59,15 @@ class AnswerImporter(CaseReader):
         case.case_set, case.status = self.case_set, Case.Status.UNASKED
         # An empty answer can be the bad one. In a sheet, though, an empty cell only says that there is none.
         is_sheet = self.file.is_workbook or PurePath(self.file.name).suffix.lower() in (".csv", ".tsv")
-        if not (is_sheet and case.content[self.project.rubric.answer_fields[-1]]):
+        if not (is_sheet and case.parts.judged):
             case.metadata |= {
                 name: "" for name, value in row.others.items() if value == "" and fold(name) == PAST_ANSWER
             }
         return case
+
+    def entries(self) -> Iterator[Rows]:
+        self.case_set.save()
+        return super().entries()
 
     def publish(self) -> None:
         """Answers settle nothing."""
@@ -70,7 +76,7 @@ class AnswerImporter(CaseReader):
         """The evaluation is announced instead."""
 
 
-class BatchImporter(AnswerImporter):
+class BatchImport:
     """An evaluation's answers and verdicts as one import, which is published only with the evaluation.
 
     So one that is refused or killed leaves nothing in view, and its rows are cleared like any import's.
@@ -79,51 +85,37 @@ class BatchImporter(AnswerImporter):
     def __init__(
         self, version: JudgeVersion, cases: TextFile, verdicts: TextFile | None, sides: Sequence[str]
     ) -> None:
+        self.project = version.project
         self.sets = {side: CaseSet(project=version.project) for side in sides}
-        super().__init__(self.sets[sides[0]], cases, sides[0])
-        self._answers = [AnswerImporter(self.sets[side], cases, side) for side in sides[1:]]
+        self._answers = [AnswerImporter(self.sets[side], cases, side) for side in sides]
         self._verdicts = [
             RecordedVerdicts(version, self.sets[side], verdicts, side) for side in sides if verdicts
         ]
 
     def store(self, *, check: Callable[[], None], start: Callable[[], None]) -> list[str]:
         """`check` may refuse the answers while they are hidden. `start` runs as they are published."""
-        self._check, self._start = check, start
+
+        def the_rest() -> Iterator[Reader]:
+            # A project has one import at a time, so any other such set is what a killed one left.
+            self._empty_sets().delete()
+            yield from self._answers[1:]
+            check()
+            yield from self._verdicts
+
         try:
-            return list(dict.fromkeys(self.run().notes))
+            import_entries(self._answers[0], followed_by=the_rest(), on_publish=start)
         except BaseException:
             self._empty_sets().filter(pk__in=[one.pk for one in self.sets.values() if one.pk]).delete()
             raise
+        # With two sides, each table of verdicts would call the other's columns unused.
+        told: list[Importer[Any]] = [*self._answers]
+        if len(self.sets) == 1:
+            told += self._verdicts
+        return list(dict.fromkeys(one.file.problem(None, note) for one in told for note in one.notes()))
 
     @property
     def staged(self) -> QuerySet[Case]:
         return Case._base_manager.filter(case_set__in=self.sets.values())
-
-    def publish(self) -> None:
-        self._start()
-
-    def notes(self) -> Iterator[str]:
-        yield from (self.file.problem(None, note) for note in super().notes())
-        # With two sides, each would call the other's columns unused.
-        if self._verdicts and not self.side:
-            [verdicts] = self._verdicts
-            yield from (verdicts.file.problem(None, note) for note in verdicts.notes())
-        for answers in self._answers:
-            yield from (answers.file.problem(None, note) for note in answers.notes())
-
-    def _read_file(self, pace: Pace) -> None:
-        # A project has one import at a time, so any such set is what a killed one left.
-        self._empty_sets().delete()
-        for case_set in self.sets.values():
-            case_set.save()
-        super()._read_file(pace)
-        for answers in self._answers:
-            answers.record = self.record
-            answers._read_file(pace)
-        self._check()
-        for verdicts in self._verdicts:
-            verdicts.record = self.record
-            verdicts._read_file(pace)
 
     def _empty_sets(self) -> QuerySet[CaseSet]:
         has_cases = Exists(Case._base_manager.filter(case_set=OuterRef("pk")))

@@ -19,7 +19,7 @@ from labeling.models import Case, CaseSet, Participant, Project
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import MAX_SEED
 from releases.evaluations.case_outcomes import side_of
-from releases.evaluations.imports import BatchImporter, holds_both_sides
+from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Conclusion, Evaluation, ReviewTask
 from releases.review.audits import check_audit_size, draw_audit
@@ -32,6 +32,8 @@ MAX_NAME_CHARACTERS = 200
 
 class SpendsTestCases(Refused):
     """The owner may go on, knowing the cost."""
+
+    code = "spends_test_cases"
 
 
 @dataclass(frozen=True)
@@ -59,21 +61,21 @@ def start_evaluation(
     project = version.project
     sides = ["candidate", "baseline"] if holds_both_sides(project, batch.cases) else [""]
     _check(version, batch, has_own_baseline=len(sides) > 1 or project.rubric.is_pairwise)
-    if version.definition.can_run:
+    if version.kind.can_run:
         check_run(version, Run.Purpose.EVALUATION, concurrency, spending_cap)
-    importer = BatchImporter(version, batch.cases, batch.verdicts, sides)
+    importer = BatchImport(version, batch.cases, batch.verdicts, sides)
     case_set = importer.sets[sides[0]]
     baseline_set = batch.baseline.case_set if batch.baseline else importer.sets.get("baseline")
     to_judge: list[tuple[int, str]] = []
 
     def check() -> None:
         _check_answers(project, batch, importer.staged)
-        if version.definition.can_run:
+        if version.kind.can_run:
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
 
     def start() -> None:
         run = None
-        if version.definition.can_run:
+        if version.kind.can_run:
             plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge)
             run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
         started = Evaluation.objects.create(
@@ -98,8 +100,13 @@ def start_evaluation(
     return case_set.evaluation, notes
 
 
+def conclude_run(run: Run) -> None:
+    for evaluation in Evaluation.objects.filter(run=run, conclusion=None):
+        conclude(evaluation)
+
+
 def conclude_evaluations(project: Project | None = None) -> None:
-    """Those whose judge has finished. The sweep calls this, and so does whatever shows an evaluation."""
+    """Those that no run will conclude, such as one with imported verdicts. The sweep makes up for a crash."""
     ready = Evaluation.objects.filter(Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None)
     for evaluation in ready.filter(project=project) if project else ready.filter(project__hidden_at=None):
         conclude(evaluation)
@@ -131,41 +138,51 @@ def conclude(evaluation: Evaluation) -> None:
 
 def find_evaluation(project: Project, number: int) -> Evaluation:
     if (evaluation := project.evaluations.filter(number=number).first()) is None:
-        raise Refused(_("The project has no evaluation %d.") % number)
+        raise Refused(_("The project has no evaluation %d.") % number, "no_such_evaluation")
     return evaluation
 
 
 def is_concluded(evaluation: Evaluation) -> bool:
-    conclude_evaluations(evaluation.project)
     return Conclusion.objects.filter(evaluation=evaluation).exists()
 
 
 def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> None:
     if len(batch.name) > MAX_NAME_CHARACTERS or not is_storable(batch.name):
-        raise Refused(_("An evaluation's name is up to %d characters of text.") % MAX_NAME_CHARACTERS)
+        raise Refused(
+            _("An evaluation's name is up to %d characters of text.") % MAX_NAME_CHARACTERS, "bad_name"
+        )
     if batch.seed is not None and not 0 <= batch.seed <= MAX_SEED:
-        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED)
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
     check_audit_size(version.project, batch.audit_size)
-    if version.definition.can_run and batch.verdicts:
-        raise Refused(_("Jurat runs %s itself, so it takes no file of verdicts.") % version)
-    if not (version.definition.can_run or batch.verdicts):
-        raise Refused(_("The verdicts of %s are imported. Give a file of them for these answers.") % version)
+    if version.kind.can_run and batch.verdicts:
+        raise Refused(
+            _("Jurat runs %s itself, so it takes no file of verdicts.") % version, "verdicts_not_taken"
+        )
+    if not (version.kind.can_run or batch.verdicts):
+        raise Refused(
+            _("The verdicts of %s are imported. Give a file of them for these answers.") % version,
+            "no_verdicts",
+        )
     if batch.baseline is None:
         return
     if has_own_baseline:
-        raise Refused(_("These cases hold their own baseline, so they take no earlier evaluation as one."))
+        raise Refused(
+            _("These cases hold their own baseline, so they take no earlier evaluation as one."),
+            "own_baseline",
+        )
     if not is_concluded(batch.baseline):
         raise Refused(
-            _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number
+            _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number,
+            "still_judging",
         )
-    if not (
-        version.definition.can_run or verdicts_of(version).filter(case__in=batch.baseline.cases).exists()
-    ):
+    if not (version.kind.can_run or verdicts_of(version).filter(case__in=batch.baseline.cases).exists()):
         cause = _(
             "Evaluation %(number)d was judged by %(other)s, and results from two judges cannot be compared. "
             "Give the baseline's answers and verdicts in this batch."
         )
-        raise Refused(cause % {"number": batch.baseline.number, "other": batch.baseline.version})
+        raise Refused(
+            cause % {"number": batch.baseline.number, "other": batch.baseline.version}, "other_judge"
+        )
 
 
 def _check_answers(project: Project, batch: Batch, cases: QuerySet[Case]) -> None:
@@ -175,7 +192,10 @@ def _check_answers(project: Project, batch: Batch, cases: QuerySet[Case]) -> Non
             for part in (cases, batch.baseline.cases)
         )
         if now.isdisjoint(before):
-            raise Refused(_("No case has an id that is also in evaluation %d.") % batch.baseline.number)
+            raise Refused(
+                _("No case has an id that is also in evaluation %d.") % batch.baseline.number,
+                "no_case_in_common",
+            )
     if not batch.spend_test_cases and (copies := held_back_copies(project, cases)):
         cause = _(
             "Answers that are also held-back test cases: %d. Seeing their verdicts spends those cases, so "

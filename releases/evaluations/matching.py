@@ -32,7 +32,7 @@ def unprefixed_id(case_id: str) -> str:
 
 
 def case_key(case: Case) -> CaseKey:
-    return CaseKey(case.external_id, digest(case.content.get("input", ""))[:16])
+    return CaseKey(case.external_id, digest(case.parts.input)[:16])
 
 
 def case_keys(cases: QuerySet[Case]) -> dict[CaseKey, int]:

@@ -8,7 +8,7 @@ from judging.models import JudgeVersion
 from releases.decisions.gates import gated
 from releases.decisions.policy import policy_of
 from releases.models import Evaluation
-from releases.report.figures import Entry, compare, summarise
+from releases.report.figures import ComparedCase, compare, summarise
 from releases.report.schema import EvaluationReport, JudgeFacts
 from releases.review.audits import PRECISIONS, audit_of, withheld_cases
 from releases.review.contradictions import contradictions_in
@@ -37,16 +37,16 @@ def evaluation_report(
 
 
 def judge_facts(
-    version: JudgeVersion, entries: Sequence[Entry], *, manifest_hash: str | None, stale: list[str]
+    version: JudgeVersion, entries: Sequence[ComparedCase], *, manifest_hash: str | None, stale: list[str]
 ) -> JudgeFacts:
-    criteria = version.questions.criteria.values() if not version.definition.is_checks_alone else ()
+    criteria = version.questions.criteria.values() if version.kind.has_opinion else ()
     return JudgeFacts(
         name=str(version),
         fingerprint=manifest_hash or fingerprint(version),
         calibrated=manifest_hash is not None,
         stale=stale,
         answered_by=sorted({model for entry in entries for model in entry.models}),
-        verdicts="called" if version.definition.can_run else "recorded",
+        verdicts="called" if version.kind.can_run else "recorded",
         has_critical=bool(version.definition.checks.names)
         or any(criterion.critical for criterion in criteria),
     )

@@ -44,7 +44,7 @@ from stats.scales import mean_difference
 
 
 @dataclass(frozen=True)
-class Entry:
+class ComparedCase:
     """A case, with what only the figures need. `match` is the same case in the baseline."""
 
     pk: int
@@ -56,15 +56,16 @@ class Entry:
     judged: Judged
 
 
-def entries_of(evaluation: Evaluation) -> list[Entry]:
+def compared_cases(evaluation: Evaluation) -> list[ComparedCase]:
     return compare(evaluation)[0]
 
 
-def compare(evaluation: Evaluation, baseline: Baseline | None = None) -> tuple[list[Entry], Baseline | None]:
+def compare(
+    evaluation: Evaluation, baseline: Baseline | None = None
+) -> tuple[list[ComparedCase], Baseline | None]:
     """Its cases, and what they are compared with. Give a `baseline` that is not in the database."""
     version = evaluation.version
-    field = version.questions.answer_fields[-1]
-    kept, kept_before = _kept_answers(evaluation, field)
+    kept, kept_before = _kept_answers(evaluation)
     baseline = baseline or Baseline.stored_for(evaluation, kept)
     earlier = baseline.cases if baseline else {}
     matcher = Matcher(earlier)
@@ -78,7 +79,7 @@ def compare(evaluation: Evaluation, baseline: Baseline | None = None) -> tuple[l
         match = matcher.find(key)
         before = earlier[match] if match else None
         # Without an input or a group, a case's group is only its id.
-        keys = {case.text_key, case.group_key} if case.group or case.content.get("input") else {case.text_key}
+        keys = {case.text_key, case.group_key} if case.group or case.parts.input else {case.text_key}
         judged = judge_case(
             version, case, result, earlier=before.side if before else None, tuned=not tuned.isdisjoint(keys)
         )
@@ -90,19 +91,19 @@ def compare(evaluation: Evaluation, baseline: Baseline | None = None) -> tuple[l
             judged = replace(
                 judged,
                 is_past=bool(bad),
-                repeats_past=answer_hash(case.content[field]) in bad,
+                repeats_past=answer_hash(case.parts.judged) in bad,
                 past_answers=past_answers_of(case, kept),
             )
         models = {model for verdict in result.verdicts for model in verdict.model.split(", ") if model}
         entries.append(
-            Entry(case.pk, case.group_key, case.metadata, models, match, bool(result.answers), judged)
+            ComparedCase(case.pk, case.group_key, case.metadata, models, match, bool(result.answers), judged)
         )
     return entries, baseline
 
 
 def summarise(
     evaluation: Evaluation,
-    entries: Sequence[Entry],
+    entries: Sequence[ComparedCase],
     judge: JudgeFacts,
     *,
     baseline: Baseline | None,
@@ -148,9 +149,7 @@ def summarise(
         baseline_pass_rate=_baseline_pass_rate(compared) if compared and not is_pairwise else None,
         difference=_difference(entries),
         scores=list(_mean_scores(entries)),
-        flip_rate=grouped_rate(flips)
-        if is_pairwise and not evaluation.version.definition.is_checks_alone
-        else None,
+        flip_rate=grouped_rate(flips) if is_pairwise and evaluation.version.kind.has_opinion else None,
         flip_budget=evaluation.version.definition.budgets.flips,
         lengths=_lengths(compared) if compared else None,
         slices=list(_slices(shown)),
@@ -158,32 +157,32 @@ def summarise(
     )
 
 
-def _kept_answers(evaluation: Evaluation, field: str) -> tuple[dict[int, str], dict[CaseKey, list[str]]]:
+def _kept_answers(evaluation: Evaluation) -> tuple[dict[int, str], dict[CaseKey, list[str]]]:
     """The hashes of the regression set's answers: by case, and by key for those of earlier evaluations."""
     by_case, by_key = {}, defaultdict(list)
     for past in regression_cases(evaluation.project).iterator():
         case = past.case
-        by_case[case.pk] = answer_hash(case.content[field])
+        by_case[case.pk] = answer_hash(case.parts.judged)
         # With no input, an id may be no more than a row's number.
-        if case.case_set.evaluation.number < evaluation.number and case.content.get("input"):
+        if case.case_set.evaluation.number < evaluation.number and case.parts.input:
             by_key[case_key(case).unprefixed].append(by_case[case.pk])
     return by_case, by_key
 
 
-def _loss_test(compared: Sequence[Entry]) -> LossTest:
+def _loss_test(compared: Sequence[ComparedCase]) -> LossTest:
     """Only an accepted answer can be lost. A pair's baseline is accepted unless it fails critically."""
     at_stake = {one.group for one in compared if one.judged.baseline and one.judged.baseline.accepted}
     return loss_test([(one.judged.change or 0, one.group) for one in compared], at_stake)
 
 
-def _rejections(entries: Sequence[Entry], ended: Mapping[int, Stage]) -> Rejections:
+def _rejections(entries: Sequence[ComparedCase], ended: Mapping[int, Stage]) -> Rejections:
     rejected = [entry.judged for entry in entries if ended[entry.pk] == Stage.REJECTED]
     changes = Counter(case.change for case in rejected if not case.candidate.accepted)
     return Rejections(changes[None], changes[-1], changes[0], escaped=len(rejected) - changes.total())
 
 
 def _past_cases(
-    entries: Sequence[Entry], ended: Mapping[int, Stage], hidden: Collection[int]
+    entries: Sequence[ComparedCase], ended: Mapping[int, Stage], hidden: Collection[int]
 ) -> PastCases | None:
     past = [entry for entry in entries if entry.judged.is_past]
     failed, undecided = [], 0
@@ -197,33 +196,31 @@ def _past_cases(
     return PastCases(len(past), failed, undecided) if past else None
 
 
-def _count_unexplained(version: JudgeVersion, entries: Sequence[Entry]) -> int:
+def _count_unexplained(version: JudgeVersion, entries: Sequence[ComparedCase]) -> int:
     """A bare verdict or score does not say whether a critical criterion was what failed."""
-    if version.definition.is_checks_alone or not any(
-        one.critical for one in version.questions.criteria.values()
-    ):
+    if not version.kind.has_opinion or not any(one.critical for one in version.questions.criteria.values()):
         return 0
     return sum(entry.judged.candidate.stage == Stage.REJECTED and not entry.has_answers for entry in entries)
 
 
-def _pass_rate(entries: Sequence[Entry]) -> Rate:
+def _pass_rate(entries: Sequence[ComparedCase]) -> Rate:
     verdicts = ((entry.judged.candidate.accepted, entry.group) for entry in entries)
     return grouped_rate((accepted, group) for accepted, group in verdicts if accepted is not None)
 
 
-def _baseline_pass_rate(compared: Sequence[Entry]) -> Rate:
+def _baseline_pass_rate(compared: Sequence[ComparedCase]) -> Rate:
     return grouped_rate(
         (bool(one.judged.baseline and one.judged.baseline.accepted), one.group) for one in compared
     )
 
 
-def _difference(entries: Sequence[Entry]) -> Difference | None:
+def _difference(entries: Sequence[ComparedCase]) -> Difference | None:
     return paired_difference(
         [(one.judged.change, one.group) for one in entries if one.judged.change is not None]
     )
 
 
-def _mean_scores(entries: Sequence[Entry]) -> Iterator[MeanScore]:
+def _mean_scores(entries: Sequence[ComparedCase]) -> Iterator[MeanScore]:
     for name in dict.fromkeys(name for entry in entries for name in entry.judged.candidate.scores):
         scored = [entry for entry in entries if name in entry.judged.candidate.scores]
         pairs = [
@@ -240,7 +237,7 @@ def _mean_scores(entries: Sequence[Entry]) -> Iterator[MeanScore]:
             )
 
 
-def _lengths(compared: Sequence[Entry]) -> Lengths:
+def _lengths(compared: Sequence[ComparedCase]) -> Lengths:
     rows = [
         (case.candidate, case.baseline, case.change, entry.group)
         for entry in compared
@@ -256,7 +253,7 @@ def _lengths(compared: Sequence[Entry]) -> Lengths:
     return Lengths(*means, grouped_rate(decided))
 
 
-def _slices(entries: Sequence[Entry]) -> Iterator[EvaluationSlice]:
+def _slices(entries: Sequence[ComparedCase]) -> Iterator[EvaluationSlice]:
     for field, values in Slicing(entry.metadata for entry in entries).fields.items():
         if fold(field) == PAST_ANSWER:
             continue

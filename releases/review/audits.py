@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from common.batches import batches
 from common.errors import Refused
 from common.text import digest
-from labeling.labels.refresh_status import hold_cases, records_of
+from labeling.labels.refresh_status import lock_case_rows, records_of
 from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Rubric
@@ -38,12 +38,12 @@ def usual_audit_size(project: Project) -> int:
 
 def check_audit_size(project: Project, size: int) -> None:
     if not 0 <= size <= MAX_SIZE:
-        raise Refused(_("An audit has between 0 and %d cases.") % MAX_SIZE)
+        raise Refused(_("An audit has between 0 and %d cases.") % MAX_SIZE, "bad_size")
     if size and (experts := _count_experts(project)) < project.votes_per_case:
         cause = _(
             "An audit needs %(votes)d experts, and the project has %(experts)d. Invite them, or audit 0."
         )
-        raise Refused(cause % {"votes": project.votes_per_case, "experts": experts})
+        raise Refused(cause % {"votes": project.votes_per_case, "experts": experts}, "too_few_experts")
 
 
 def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) -> None:
@@ -102,7 +102,7 @@ def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> in
     """
     evaluation.project.hold()
     unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
-    hold_cases(unfinished.values_list("pk", flat=True))
+    lock_case_rows(unfinished.values_list("pk", flat=True))
     if unfinished.exclude(_is_begun("pk")).update(status=Case.Status.UNASKED):
         record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
     return unfinished.count()

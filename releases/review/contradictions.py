@@ -21,10 +21,10 @@ def contradictions_in(project: Project) -> list[Contradiction]:
     audited = defaultdict(list)
     unfinished: Counter[int] = Counter()
     rows = AuditCase.objects.filter(project=project)
-    for key, accepted, label, status in rows.values_list(
+    for key, verdict, label, status in rows.values_list(
         "evaluation", "accepted", "case__label", "case__status"
     ):
-        audited[key].append((accepted, label))
+        audited[key].append((verdict, label))
         unfinished[key] += status in Case.UNSETTLED
     finished = [key for key in audited if not unfinished[key]]
     if not finished:

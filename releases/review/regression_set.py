@@ -13,7 +13,9 @@ from common.files.limits import MAX_ID_CHARACTERS
 from common.files.source_file import TextFile
 from common.text import fold
 from labeling.cases.content import comparable_text
+from labeling.cases.fields import CaseContent
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
 from labeling.models import Case, Participant, Project
 from labeling.projects.event_log import record_event
@@ -47,18 +49,22 @@ def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Ca
     project = evaluation.project
     _check_reviewed(evaluation, case)
     if _is_held_back(project, case):
-        raise Refused(_("This case's group is held back to test judges, so it cannot go to dev."))
+        raise Refused(
+            _("This case's group is held back to test judges, so it cannot go to dev."), "held_back"
+        )
     if copy := dev_copy_of(project, case):
         return copy
     row = _as_row(evaluation, case) | ({"split": Case.Split.DEV} if is_split(project) else {})
     name = f"evaluation-{evaluation.number}.jsonl"
-    CaseImporter(project, TextFile(name, json.dumps(row).encode())).run(actor=actor)
+    import_entries(CaseImporter(project, TextFile(name, json.dumps(row).encode())), actor=actor)
     copy = project.cases.get(external_id=row["id"])
     for person in project.participants.filter(sightings__case=case):
         record_sightings(person, [copy.pk])
     if case.label is not None and not evaluation.version.is_outdated:
         label = {"case": row["id"], "reason": _("From the audit of evaluation %d.") % evaluation.number}
-        LabelImporter(project, TextFile(name, json.dumps(label | case.label).encode())).run(actor=actor)
+        import_entries(
+            LabelImporter(project, TextFile(name, json.dumps(label | case.label).encode())), actor=actor
+        )
     record_event(project, "mistake.copied", actor=actor, evaluation=evaluation.number)
     return copy
 
@@ -67,7 +73,10 @@ def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Ca
 def keep_for_regression(*, evaluation: Evaluation, case: Case, actor: Participant) -> None:
     _check_reviewed(evaluation, case)
     if is_cleared(evaluation, case):
-        raise Refused(_("People found nothing wrong with this answer, so it is not for the regression set."))
+        raise Refused(
+            _("People found nothing wrong with this answer, so it is not for the regression set."),
+            "not_a_mistake",
+        )
     if PastCase.objects.get_or_create(project=evaluation.project, case=case)[1]:
         record_event(evaluation.project, "mistake.kept", actor=actor, evaluation=evaluation.number)
 
@@ -109,7 +118,7 @@ def regression_lines(project: Project) -> Iterator[str]:
         while row["id"] in taken:
             row["id"] = f"e{past.case.case_set.evaluation.number}-{row['id']}"
         taken.add(row["id"])
-        row[PAST_ANSWER] = row.pop(project.rubric.answer_fields[-1])
+        row[PAST_ANSWER] = row.pop(past.case.parts.judged_field)
         yield json.dumps(row, ensure_ascii=False) + "\n"
 
 
@@ -130,18 +139,18 @@ def _as_row(evaluation: Evaluation, case: Case) -> dict[str, Any]:
 
 def _check_reviewed(evaluation: Evaluation, case: Case) -> None:
     if not is_reviewed(evaluation, case):
-        raise Refused(_("Nobody has reviewed this case yet."))
+        raise Refused(_("Nobody has reviewed this case yet."), "not_reviewed")
 
 
 def _is_held_back(project: Project, case: Case) -> bool:
     """Two files may name one question's group differently, so the same input counts too."""
     held = project.cases.filter(split__in=HELD_BACK)
-    asked = comparable_text(case.content.get("input", ""))
+    asked = comparable_text(case.parts.input)
     is_grouped = Q(group_key=case.group_key) if case.group else Q(pk=None)
     return held.filter(is_grouped | Q(text_key=case.text_key)).exists() or (
         bool(asked)
         and any(
-            comparable_text(one.get("input", "")) == asked
+            comparable_text(CaseContent(one).input) == asked
             for one in held.values_list("content", flat=True).iterator()
         )
     )

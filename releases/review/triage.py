@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.clock import Lease
 from common.errors import Conflict, Refused
 from common.free_text import check_note, check_reason
 from judging.verdicts.results import NO_RESULT, Result, combine, results_of
-from labeling.labels.refresh_status import hold_case
+from labeling.labels.refresh_status import lock_case_row
 from labeling.models import Case, Participant, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
@@ -21,7 +21,7 @@ from releases.models import Action, Evaluation, Review, ReviewTask
 from releases.report.schema import Side, Stage, Triage
 from releases.review.audits import withheld_cases
 
-LEASE = timedelta(minutes=10)
+LEASE = Lease("held_until", timedelta(minutes=10))
 # One more critical fail outweighs any number of the others.
 CRITICAL_WEIGHT = 1_000
 NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
@@ -74,7 +74,7 @@ def next_task(
 def lease(person: Participant, task: ReviewTask) -> bool:
     """False if someone else holds it, or has reviewed it since it was read. A person holds one at a time."""
     unchanged = ReviewTask.objects.filter(_is_free_for(person), pk=task.pk, action=task.action)
-    if not unchanged.update(holder=person, held_until=timezone.now() + LEASE):
+    if not unchanged.update(holder=person, held_until=LEASE.end()):
         return False
     ReviewTask.objects.filter(holder=person).exclude(pk=task.pk).update(holder=None)
     record_sightings(person, [task.case_id])
@@ -103,7 +103,7 @@ def actions_for(task: ReviewTask) -> list[Action]:
 def record_review(*, task: ReviewTask, person: Participant, action: str, reason: str, seen: int) -> Review:
     """`seen` is how many reviews the case had when it was shown. A form that is sent twice stores one."""
     person.hold()
-    hold_case(task.case_id)
+    lock_case_row(task.case_id)
     task.refresh_from_db(from_queryset=ReviewTask.objects.select_for_update(no_key=True))
     reviews = list(task.case.reviews.order_by("pk"))
     if len(reviews) == seen + 1 and (reviews[-1].author, reviews[-1].action, reviews[-1].reason) == (
@@ -113,15 +113,20 @@ def record_review(*, task: ReviewTask, person: Participant, action: str, reason:
     ):
         return reviews[-1]
     if len(reviews) != seen:
-        raise Conflict(_("Someone has reviewed this case meanwhile, so your review was not recorded."))
+        raise Conflict(
+            _("Someone has reviewed this case meanwhile, so your review was not recorded."),
+            "changed_meanwhile",
+        )
     if not may_review(person, task):
-        raise Conflict(_("This case is not waiting for you."))
+        raise Conflict(_("This case is not waiting for you."), "not_waiting")
     if not ReviewTask.objects.filter(_is_free_for(person), pk=task.pk).exists():
-        raise Conflict(_("This case has gone to another reviewer, so your review was not recorded."))
+        raise Conflict(
+            _("This case has gone to another reviewer, so your review was not recorded."), "place_lost"
+        )
     if action not in actions_for(task):
-        raise Refused(_("Choose what to do with this case."))
+        raise Refused(_("Choose what to do with this case."), "no_choice")
     if action == Action.ESCALATE and not person.project.participants.filter(is_adjudicator=True).exists():
-        raise Refused(_("The project has no adjudicator to escalate to."))
+        raise Refused(_("The project has no adjudicator to escalate to."), "no_adjudicator")
     (check_reason if action in NEED_A_REASON or task.action else check_note)(reason)
 
     ReviewTask.objects.filter(pk=task.pk).update(action=action, holder=None)
@@ -137,9 +142,9 @@ def waive_checks(*, evaluation: Evaluation, case: Case, owner: Participant, reas
     owner.hold()
     require_role(owner, Role.OWNER)
     check_reason(reason)
-    hold_case(case.pk)
+    lock_case_row(case.pk)
     if case.pk in withheld_cases(evaluation) or not result_of(evaluation, case).is_barred:
-        raise Refused(_("This case has no failed check to waive."))
+        raise Refused(_("This case has no failed check to waive."), "no_failed_check")
     if case.reviews.filter(action=Action.WAIVE).exists():
         return
     Review.objects.create(project=owner.project, case=case, author=owner, action=Action.WAIVE, reason=reason)
@@ -154,7 +159,7 @@ def side_without_checks(evaluation: Evaluation, case: Case) -> Side:
     for verdict in verdicts:
         # Only on these copies: the stored verdict stays as it was.
         verdict.failed_checks = []
-    result = Result(accepted=True) if version.definition.is_checks_alone else combine(version, verdicts)
+    result = Result(accepted=True) if not version.kind.has_opinion else combine(version, verdicts)
     return side_of(version, result, case.content)
 
 
@@ -172,4 +177,4 @@ def triage_of(evaluation: Evaluation) -> Triage:
 
 
 def _is_free_for(person: Participant) -> Q:
-    return Q(holder=None) | Q(holder=person) | Q(held_until__lte=timezone.now())
+    return Q(holder=None) | Q(holder=person) | ~LEASE.held()

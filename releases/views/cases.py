@@ -19,18 +19,18 @@ from common.errors import Refused
 from common.text import is_storable
 from judging.verdicts.results import NO_RESULT, results_of
 from labeling.cases.metadata import slice_key, slices_of
+from labeling.cases.showing import page_shown_to
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
 from labeling.voting.ballots import Ballot
-from labeling.voting.sightings import record_sightings
 from releases.access import case_or_404, concluded_or_404
 from releases.evaluations.case_outcomes import side_of
 from releases.evaluations.matching import baseline_case
 from releases.models import Action, Evaluation, ReviewTask
-from releases.report.figures import entries_of
+from releases.report.figures import compared_cases
 from releases.report.schema import Judged, Stage
 from releases.report.wording import stage_name
 from releases.review import regression_set as mistakes
@@ -58,7 +58,7 @@ SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], objec
 def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     evaluation, query = concluded_or_404(me, evaluation_number), request.GET
     hidden = withheld_cases(evaluation)
-    entries = [entry for entry in entries_of(evaluation) if entry.pk not in hidden]
+    entries = [entry for entry in compared_cases(evaluation) if entry.pk not in hidden]
     if "field" in query:
         wanted = slice_key(query["field"], query.get("value", ""))
         entries = [entry for entry in entries if wanted in slices_of(entry.metadata)]
@@ -76,8 +76,7 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
     }
     if (shown := query.get("show", "all")) not in groups:
         raise Http404
-    page = Paginator(groups[shown][1], PAGE_SIZE).get_page(query.get("page"))
-    record_sightings(me, [entry.pk for entry in page])
+    page = page_shown_to(me, groups[shown][1], query.get("page"), PAGE_SIZE)
     reviews = me.project.reviews.filter(case__in=[entry.pk for entry in page]).order_by("pk")
     latest = {review.case_id: review for review in reviews}
     context = {

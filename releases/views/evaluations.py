@@ -27,7 +27,6 @@ from releases.evaluations.lifecycle import (
     MAX_NAME_CHARACTERS,
     Batch,
     SpendsTestCases,
-    conclude_evaluations,
     is_concluded,
     start_evaluation,
 )
@@ -85,7 +84,6 @@ class BatchForm(forms.Form):
 @require_safe
 @project_page(*REPORT_READERS)
 def history(request: HttpRequest, me: Participant) -> HttpResponse:
-    conclude_evaluations(me.project)
     page = Paginator(me.project.evaluations.order_by("-number"), RELEASES_SHOWN).get_page(
         request.GET.get("page")
     )
@@ -112,13 +110,13 @@ def upload(request: HttpRequest, me: Participant) -> HttpResponse:
             for note in notes:
                 messages.warning(request, note)
             return redirect("releases:evaluation", me.project.slug, started.number)
-    definitions = [version.definition for version in form.versions.values()]
+    kinds = [version.kind for version in form.versions.values()]
     context = {
         "me": me,
         "form": form,
         "may_spend": may_spend or "spend_test_cases" in request.POST,
-        "any_imported": not all(one.can_run for one in definitions),
-        "any_called": any(one.connection for one in definitions),
+        "any_imported": not all(one.can_run for one in kinds),
+        "any_called": any(one.is_called for one in kinds),
     }
     return render(request, "releases/upload.html", context, status=422 if form.errors else 200)
 

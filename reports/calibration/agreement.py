@@ -8,7 +8,7 @@ from itertools import combinations
 
 from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion, Rubric
 from reports.calibration.schema import CriterionReport, Humans, VoterPair
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats.agreement import Coefficient, Kappa, Pair, Weights, cohen_kappa, gwet_ac1, krippendorff_alpha
 from stats.rates import Rate, grouped_rate
 from stats.scales import mean_difference, rank_correlation
@@ -71,7 +71,7 @@ def one_class_dominates(answers: Iterable[object]) -> bool:
     return bool(counts) and max(counts.values()) >= DOMINANT_SHARE * counts.total()
 
 
-def joined_votes(case: Evidence, scale: Scale) -> list[Answers]:
+def joined_votes(case: ScoredCase, scale: Scale) -> list[Answers]:
     """Whole sets of answers, made of those that are not: a question asked again may go to another expert.
 
     They are joined in the order of voting. Being no one person's, they belong to no pair of people.
@@ -85,13 +85,13 @@ def joined_votes(case: Evidence, scale: Scale) -> list[Answers]:
     return [dict(zip(scale.questions, row, strict=True)) for row in zip(*columns, strict=False)]
 
 
-def count_decided(case: Evidence, scale: Scale) -> int:
+def count_decided(case: ScoredCase, scale: Scale) -> int:
     return sum(
         scale.read(answers) is not None for answers in [*case.votes.values(), *joined_votes(case, scale)]
     )
 
 
-def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
+def between_people(cases: Sequence[ScoredCase], scale: Scale) -> Humans:
     """Disputed cases count too: leaving them out would make any team look unanimous."""
     by_pair: dict[tuple[str, str], list[tuple[Pair, str]]] = defaultdict(list)
     by_case, agreeing, uncertain = [], [], 0
@@ -133,7 +133,7 @@ def between_people(cases: Sequence[Evidence], scale: Scale) -> Humans:
 
 
 def on_criterion(
-    cases: Sequence[Evidence], name: str, criterion: Criterion, *, judged: bool
+    cases: Sequence[ScoredCase], name: str, criterion: Criterion, *, judged: bool
 ) -> CriterionReport:
     """`judged` is false for a judge that answers a checklist of its own in place of the criteria."""
     scale = criterion_scale(name, criterion)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from judging.judges.definition import Budgets
 from reports.calibration import rates, reliability
 from reports.calibration.schema import BudgetCheck
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.calibration.slices import FEWEST_TO_SHOW, budgets_to_withhold, cases_where
 from stats.budgets import Outcome, check_budget
 from stats.rates import Rate
@@ -14,9 +14,9 @@ from stats.undefined import Undefined
 
 
 def check_budgets(
-    budgets: Budgets, cases: Sequence[Evidence], *, is_pairwise: bool, is_exam: bool
+    budgets: Budgets, cases: Sequence[ScoredCase], *, is_pairwise: bool, is_exam: bool
 ) -> list[BudgetCheck]:
-    overall: list[tuple[str, float | None, Callable[[Sequence[Evidence]], Rate]]] = [
+    overall: list[tuple[str, float | None, Callable[[Sequence[ScoredCase]], Rate]]] = [
         ("false_accept", budgets.false_accept, rates.false_accept_rate),
         ("false_reject", budgets.false_reject, rates.false_reject_rate),
         ("unscored", budgets.unscored, rates.unscored_rate),

@@ -10,26 +10,38 @@ from common.batches import batches
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
 from judging.verdicts.showings import record_showing
-from labeling.models import Case, Lock, RubricVersion
+from labeling.cases.fields import CaseContent
+from labeling.models import Case, Lock, Participant, RubricVersion
 from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import is_outdated, latest_lock
 from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
+from labeling.voting.sightings import record_sightings_by_id
 from reports.calibration import agreement, rates, reliability
 from reports.calibration.budgets import check_budgets
 from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
 from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
-from reports.calibration.scored_cases import Evidence, count_not_blind, gather, labelled_for_slicing
+from reports.calibration.scored_cases import ScoredCase, count_not_blind, gather, labelled_for_slicing
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.thresholds import score_report
 from reports.lab.figures import checklist_report
+from reports.labels.coverage import record_one_sided_slices
 from reports.manifests.staleness import staleness_of
 from reports.probes.altered import probe_findings
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.scores import Costs
 
 
-def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Report:
-    """On dev, or on all cases before a split. No test verdict reaches it."""
+def project_report(
+    version: JudgeVersion,
+    *,
+    costs: Costs | None = None,
+    reader: Participant | None = None,
+    listed: int | None = None,
+) -> Report:
+    """On dev, or on all cases before a split. No test verdict reaches it.
+
+    A `reader` is shown the first so many false accepts that are `listed`, or all of them.
+    """
     project = version.project
     lock = latest_lock(project)
     if lock and is_outdated(lock):
@@ -37,6 +49,9 @@ def project_report(version: JudgeVersion, *, costs: Costs | None = None) -> Repo
     scope = "dev" if is_split(project) else "all"
     record_showing([version], cases_with_open_verdicts(project))
     report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
+    if reader:
+        record_sightings_by_id(reader, (summary.case for summary in report.false_accepts[:listed]))
+        record_one_sided_slices(reader, tuning_cases(project))
     if so_far := unfinished(version):
         report = _undecided(report, so_far)
     exam = version.exams.order_by("number").last()
@@ -69,31 +84,33 @@ def build_report(
 ) -> Report:
     """With a lock, it plans for an exam on that."""
     project, budgets = version.project, version.definition.budgets
-    evidence = gather(project, cases, version)
-    report = summarise(version, evidence, project.rubric_version, scope=scope, costs=costs)
+    scored_cases = gather(project, cases, version)
+    report = summarise(version, scored_cases, project.rubric_version, scope=scope, costs=costs)
     if lock and report.budgets:
         locked = faultless_on(lock)
-        plan = plan_sample(budgets.false_accept, evidence, locked) if budgets.false_accept else None
+        plan = plan_sample(budgets.false_accept, scored_cases, locked) if budgets.false_accept else None
         report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
-    unlabelled = cases.count() - len(evidence)
+    unlabelled = cases.count() - len(scored_cases)
     return replace(
         report,
         cases=replace(
             report.cases,
-            total=len(evidence) + unlabelled,
+            total=len(scored_cases) + unlabelled,
             unlabelled=unlabelled,
             unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
         ),
         votes_not_blind=count_not_blind(cases),
-        checklist=checklist_report(version, evidence),
-        probes=[probe.finding for probe in probe_findings(version, evidence)],
-        false_accepts=list(describe_cases([case for case in evidence if case.cell == "fp"], project.rubric)),
+        checklist=checklist_report(version, scored_cases),
+        probes=[probe.finding for probe in probe_findings(version, scored_cases)],
+        false_accepts=list(
+            describe_cases([case for case in scored_cases if case.cell == "fp"], project.rubric)
+        ),
     )
 
 
 def summarise(
     version: JudgeVersion,
-    evidence: Sequence[Evidence],
+    scored_cases: Sequence[ScoredCase],
     labelled_under: RubricVersion,
     *,
     scope: str,
@@ -101,7 +118,7 @@ def summarise(
 ) -> Report:
     """Totals alone: no single case can be read from it."""
     rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
-    labelled = labelled_for_slicing(version.project, evidence, rubric)
+    labelled = labelled_for_slicing(version.project, scored_cases, rubric)
     scored = [case for case in labelled if case.cell]
     decision = agreement.decision_scale(rubric)
     judge = agreement.compare(
@@ -122,7 +139,7 @@ def summarise(
         costs = Costs(**definition.costs.model_dump())
     criteria = {
         name: agreement.on_criterion(
-            evidence, name, criterion, judged=_answers(version, name, labelled_under)
+            scored_cases, name, criterion, judged=_answers(version, name, labelled_under)
         )
         for name, criterion in rubric.questions.items()
     }
@@ -132,10 +149,10 @@ def summarise(
         scope=scope,
         votes_per_case=version.project.votes_per_case,
         cases=Counts(
-            total=len(evidence),
+            total=len(scored_cases),
             labelled=len(labelled),
-            disputed=sum(case.status == Case.Status.DISPUTED for case in evidence),
-            excluded=sum(case.status == Case.Status.EXCLUDED for case in evidence),
+            disputed=sum(case.status == Case.Status.DISPUTED for case in scored_cases),
+            excluded=sum(case.status == Case.Status.EXCLUDED for case in scored_cases),
             unlabelled=0,
             scored=len(scored),
             unscored=len(labelled) - len(scored),
@@ -152,7 +169,7 @@ def summarise(
         kappa=judge.kappa,
         ac1=judge.ac1,
         one_class_dominates=agreement.one_class_dominates(case.good for case in scored),
-        humans=agreement.between_people(evidence, decision),
+        humans=agreement.between_people(scored_cases, decision),
         criteria={name: _discreet(part) if is_exam else part for name, part in criteria.items()},
         slices=sliced.slices,
         slices_withheld=sliced.withheld,
@@ -169,15 +186,15 @@ def summarise(
     )
 
 
-def describe_cases(cases: Sequence[Evidence], rubric: Rubric) -> Iterator[CaseSummary]:
+def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[CaseSummary]:
     for batch in batches(cases):
         content = dict(Case.objects.filter(pk__in=[case.pk for case in batch]).values_list("pk", "content"))
         for case in batch:
             yield CaseSummary(
                 case=case.id,
-                input=content[case.pk].get("input", ""),
-                answer=content[case.pk][rubric.answer_fields[-1]],
-                baseline=content[case.pk].get("baseline"),
+                input=CaseContent(content[case.pk]).input,
+                answer=CaseContent(content[case.pk]).judged,
+                baseline=CaseContent(content[case.pk]).baseline,
                 failed=rubric.failed(case.label or {}),
                 explanation=case.result.explanation,
             )

@@ -13,7 +13,7 @@ from labeling.models import Case, Project
 from labeling.visibility import cases_with_open_verdicts
 from reports.calibration import rates, reliability
 from reports.calibration.schema import Usage
-from reports.calibration.scored_cases import Evidence, gather, with_results
+from reports.calibration.scored_cases import ScoredCase, gather, with_results
 from stats.paired import PairedTest, sign_flip
 from stats.rates import Rate
 
@@ -37,8 +37,8 @@ class Comparison:
     overall: PairedTest
     on_bad: PairedTest
     on_good: PairedTest
-    fixed: list[Evidence]
-    broke: list[Evidence]
+    fixed: list[ScoredCase]
+    broke: list[ScoredCase]
     only_before: int
     only_after: int
 
@@ -84,13 +84,15 @@ def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet
     return cases
 
 
-def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[Evidence]]:
+def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[ScoredCase]]:
     cases = _shown_cases(project, versions)
     labelled = gather(project, cases)
     return [with_results(labelled, results_of(version, cases)) for version in versions]
 
 
-def _standing(version: JudgeVersion, compared: Sequence[Evidence], all_cases: Sequence[Evidence]) -> Standing:
+def _standing(
+    version: JudgeVersion, compared: Sequence[ScoredCase], all_cases: Sequence[ScoredCase]
+) -> Standing:
     return Standing(
         version=version,
         false_accept_rate=rates.false_accept_rate(compared),

@@ -8,17 +8,17 @@ from judging.models import Order, Verdict
 from judging.verdicts.quotes import is_quote
 from labeling.rubrics.definition import PREFERENCE
 from reports.calibration.schema import Correct, Pairwise, Usage
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats.rates import Rate, grouped_rate
 
 
-def flip_rate(cases: Sequence[Evidence]) -> Rate:
+def flip_rate(cases: Sequence[ScoredCase]) -> Rate:
     return grouped_rate(
         (case.result.flipped, case.group) for case in cases if case.result.flipped is not None
     )
 
 
-def pairwise(cases: Sequence[Evidence], flip_budget: float | None) -> Pairwise:
+def pairwise(cases: Sequence[ScoredCase], flip_budget: float | None) -> Pairwise:
     """Over the labelled pairs that have a usable verdict in both orders."""
     both = [case for case in cases if case.result.flipped is not None]
     right = [{verdict.order for verdict in case.result.verdicts if _agrees(case, verdict)} for case in both]
@@ -36,29 +36,29 @@ def pairwise(cases: Sequence[Evidence], flip_budget: float | None) -> Pairwise:
     )
 
 
-def is_unstable(case: Evidence) -> bool | None:
+def is_unstable(case: ScoredCase) -> bool | None:
     """None without two usable verdicts."""
     decisions = [accepted for accepted in case.result.repeats if accepted is not None]
     return len(set(decisions)) > 1 if len(decisions) > 1 else None
 
 
-def instability(cases: Sequence[Evidence]) -> Rate:
+def instability(cases: Sequence[ScoredCase]) -> Rate:
     return grouped_rate(
         (unstable, case.group) for case in cases if (unstable := is_unstable(case)) is not None
     )
 
 
-def quotes_of(case: Evidence) -> list[bool]:
+def quotes_of(case: ScoredCase) -> list[bool]:
     """For each quote, whether it is invented."""
     items = [item for verdict in case.result.verdicts for item in verdict.evidence.values()]
     return [item["invented"] for item in items if item["places"] or is_quote(item["quote"])]
 
 
-def invented_quotes(cases: Sequence[Evidence]) -> Rate:
+def invented_quotes(cases: Sequence[ScoredCase]) -> Rate:
     return grouped_rate((invented, case.group) for case in cases for invented in quotes_of(case))
 
 
-def failed_checks(cases: Sequence[Evidence]) -> dict[str, int]:
+def failed_checks(cases: Sequence[ScoredCase]) -> dict[str, int]:
     """How many cases each deterministic check rejected."""
     names = (
         {
@@ -72,7 +72,7 @@ def failed_checks(cases: Sequence[Evidence]) -> dict[str, int]:
     return dict(Counter(name for found in names for name in sorted(found)).most_common())
 
 
-def usage(cases: Sequence[Evidence]) -> Usage | None:
+def usage(cases: Sequence[ScoredCase]) -> Usage | None:
     """For one case, in every order that it was judged in. A cached reply counts as when it was paid for."""
     called = [case.result.verdicts for case in cases if any(one.exchange_ids for one in case.result.verdicts)]
 
@@ -96,7 +96,7 @@ def usage(cases: Sequence[Evidence]) -> Usage | None:
     )
 
 
-def _agrees(case: Evidence, verdict: Verdict) -> bool:
+def _agrees(case: ScoredCase, verdict: Verdict) -> bool:
     if PREFERENCE in case.result.answers and case.label:
         return bool(verdict.answers[PREFERENCE] == case.label[PREFERENCE])
     return case.result.accepted_in[verdict.order] == case.good

@@ -11,14 +11,14 @@ from labeling.models import Case, Lock
 from reports.calibration import rates
 from reports.calibration.budgets import check_budgets
 from reports.calibration.schema import BudgetCheck, SamplePlan
-from reports.calibration.scored_cases import Evidence, labelled_for_slicing
+from reports.calibration.scored_cases import ScoredCase, labelled_for_slicing
 from stats.budgets import Outcome
 from stats.planning import error_sharing, fewest_in_groups, plan_in_groups
 from stats.rates import Counts, numbered
 
 
 def plan_sample(
-    budget: float, measured: Sequence[Evidence], locked: Sequence[Evidence] | None = None
+    budget: float, measured: Sequence[ScoredCase], locked: Sequence[ScoredCase] | None = None
 ) -> SamplePlan | None:
     """It takes the rate on the `measured` cases as true, and counts from any `locked` ones."""
     rate = rates.false_accept_rate(measured)
@@ -46,7 +46,7 @@ def plan_sample(
     )
 
 
-def faultless_on(lock: Lock) -> list[Evidence]:
+def faultless_on(lock: Lock) -> list[ScoredCase]:
     """The locked cases as a judge that makes no error would leave them. No stored verdict is read."""
     labels, rubric = {entry["id"]: entry["label"] for entry in lock.cases}, lock.rubric_version.rubric
     results = {good: Result(accepted=good, flipped=False) for good in (True, False, None)}
@@ -58,14 +58,14 @@ def faultless_on(lock: Lock) -> list[Evidence]:
         if label := labels.get(case_id):
             good = rubric.accepts(label)
             cases.append(
-                Evidence(
+                ScoredCase(
                     pk, case_id, group, metadata, {}, Case.Status.SETTLED, label, "", good, results[good]
                 )
             )
     return cases
 
 
-def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[Evidence]) -> list[BudgetCheck]:
+def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[ScoredCase]) -> list[BudgetCheck]:
     """The budgets that no judge can pass on this lock."""
     rubric = lock.rubric_version.rubric
     cases = labelled_for_slicing(lock.project, faultless, rubric) if budgets.slices else faultless
@@ -73,5 +73,5 @@ def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[Evidence]) ->
     return [check for check in checks if check.outcome != Outcome.PASS]
 
 
-def _groups_of_bad_answers(cases: Iterable[Evidence]) -> Counts:
+def _groups_of_bad_answers(cases: Iterable[ScoredCase]) -> Counts:
     return np.bincount(numbered(case.group for case in cases if case.cell in ("fp", "tn")))

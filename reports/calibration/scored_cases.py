@@ -13,9 +13,11 @@ from django.db.models.functions import Cast
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from labeling.cases.content import inline_text
+from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Project, RubricVersion, Vote, person_behind
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.visibility import revealed
+from labeling.voting.stances import standing_answers
 
 Cell = Literal["tp", "fp", "tn", "fn"]
 # By what people and the judge say.
@@ -31,7 +33,7 @@ FAILING_CRITERION = "failing criterion"
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class ScoredCase:
     """One case whose votes are all in. Unless it is settled it has no label, no `good` and no cell."""
 
     pk: int
@@ -58,17 +60,17 @@ class Evidence:
         return None if self.good is None else self.result.unscored_cause or None
 
 
-def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None = None) -> list[Evidence]:
+def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None = None) -> list[ScoredCase]:
     """Of each person, the last blind answer to each question as the rubric now means it."""
     results = results_of(version, revealed(cases)) if version else {}
     return _read(revealed(cases), project.rubric_version, results)
 
 
-def gather_locked(lock: Lock, version: JudgeVersion, *, after: int, up_to: int) -> list[Evidence]:
+def gather_locked(lock: Lock, version: JudgeVersion, *, after: int, up_to: int) -> list[ScoredCase]:
     return with_results(locked_cases(lock), results_of(version, lock.project.cases, after=after, up_to=up_to))
 
 
-def locked_cases(lock: Lock) -> list[Evidence]:
+def locked_cases(lock: Lock) -> list[ScoredCase]:
     """With the lock's own labels, whatever has happened to them since."""
     labels = {entry["id"]: entry["label"] for entry in lock.cases}
     cases, rubric = lock.project.cases, lock.rubric_version.rubric
@@ -79,15 +81,17 @@ def locked_cases(lock: Lock) -> list[Evidence]:
     ]
 
 
-def with_results(evidence: Sequence[Evidence], results: Mapping[int, Result]) -> list[Evidence]:
-    return [replace(case, result=results.get(case.pk, NO_RESULT)) for case in evidence]
+def with_results(scored_cases: Sequence[ScoredCase], results: Mapping[int, Result]) -> list[ScoredCase]:
+    return [replace(case, result=results.get(case.pk, NO_RESULT)) for case in scored_cases]
 
 
-def labelled_for_slicing(project: Project, evidence: Sequence[Evidence], rubric: Rubric) -> list[Evidence]:
+def labelled_for_slicing(
+    project: Project, scored_cases: Sequence[ScoredCase], rubric: Rubric
+) -> list[ScoredCase]:
     """The labelled cases, with two more fields: the answer's third by length, and what it failed."""
-    labelled = {case.pk: case for case in evidence if case.label is not None}
+    labelled = {case.pk: case for case in scored_cases if case.label is not None}
     lengths = {
-        pk: len(inline_text(content[rubric.answer_fields[-1]]))
+        pk: len(inline_text(CaseContent(content).judged))
         for pk, content in project.cases.values_list("pk", "content").iterator()
         if pk in labelled
     }
@@ -119,16 +123,14 @@ def _band(length: int, cuts: Sequence[int]) -> str:
 
 def _read(
     cases: QuerySet[Case], rubric_version: RubricVersion, results: Mapping[int, Result]
-) -> list[Evidence]:
+) -> list[ScoredCase]:
     # Few sets of answers are possible, so they are fetched as text, and each is worked out once.
     @cache
     def label_of(text: str | None) -> tuple[Answers | None, bool | None]:
         label = None if text is None else json.loads(text)
         return label, None if label is None else rubric_version.rubric.accepts(label)
 
-    @cache
-    def valid_answers(text: str, number: int) -> Answers:
-        return rubric_version.still_valid(json.loads(text), number) if number <= rubric_version.number else {}
+    answers_in = cache(json.loads)
 
     # The cases are read first: one that closes meanwhile is then left out, not counted with no votes.
     columns = ("pk", "external_id", "group_key", "metadata", "status", "settled_by")
@@ -137,17 +139,17 @@ def _read(
     # A flagged case may lack some of its votes, and go back for them.
     complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
     blind = Vote.objects.filter(case__in=complete, blind=True).order_by("pk")
-    for case_id, voter, text, number in blind.values_list(
+    found = blind.filter(rubric_version__number__lte=rubric_version.number).values_list(
         "case", person_behind("voter", "name"), Cast("answers", TextField()), "rubric_version__number"
-    ).iterator():
-        if valid := valid_answers(text, number):
-            given = votes[case_id]
-            given[voter] = given[voter] | valid if voter in given else valid
-    evidence = []
+    )
+    cast = (((pk, voter), answers_in(text), number) for pk, voter, text, number in found.iterator())
+    for (pk, voter), answers in standing_answers(rubric_version, cast).items():
+        votes[pk][voter] = answers
+    scored_cases = []
     for pk, external_id, group, metadata, status, settled_by, text in rows:
         label, good = label_of(text)
         result = results.get(pk, NO_RESULT)
-        evidence.append(
-            Evidence(pk, external_id, group, metadata, votes[pk], status, label, settled_by, good, result)
+        scored_cases.append(
+            ScoredCase(pk, external_id, group, metadata, votes[pk], status, label, settled_by, good, result)
         )
-    return evidence
+    return scored_cases

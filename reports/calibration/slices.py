@@ -9,7 +9,7 @@ from judging.judges.definition import Budgets, SliceBudget
 from labeling.cases.metadata import Slicing, slice_key, slices_of
 from reports.calibration import rates, reliability
 from reports.calibration.schema import Slice
-from reports.calibration.scored_cases import ANSWER_LENGTH, Evidence
+from reports.calibration.scored_cases import ANSWER_LENGTH, ScoredCase
 from stats.disclosure import Disclosure
 
 # With fewer independent bad answers, even a clean slice could have a false accept rate of one in six.
@@ -30,7 +30,7 @@ class Sliced:
 @dataclass(frozen=True)
 class _Part:
     where: Mapping[str, str]
-    members: Sequence[Evidence]
+    members: Sequence[ScoredCase]
     own_budget: float | None = None
 
     @property
@@ -39,7 +39,7 @@ class _Part:
 
 
 def slice_cases(
-    cases: Sequence[Evidence], budgets: Budgets, *, is_pairwise: bool, is_exam: bool = False
+    cases: Sequence[ScoredCase], budgets: Budgets, *, is_pairwise: bool, is_exam: bool = False
 ) -> Sliced:
     """Of labelled cases. An exam withholds those that, alone or with others, would tell a few verdicts."""
     parts = [_Part(part.where, cases_where(cases, part.where), part.false_accept) for part in budgets.slices]
@@ -54,7 +54,7 @@ def slice_cases(
     return Sliced(slices, len(parts) - len(shown), slicing.unsliced)
 
 
-def budgets_to_withhold(cases: Sequence[Evidence], budgets: Budgets) -> list[SliceBudget]:
+def budgets_to_withhold(cases: Sequence[ScoredCase], budgets: Budgets) -> list[SliceBudget]:
     """Those whose figure in an exam, alone or beside the earlier ones', would single out a few cases."""
     bad = _disclosure(cases, good=False)
     return [
@@ -64,17 +64,17 @@ def budgets_to_withhold(cases: Sequence[Evidence], budgets: Budgets) -> list[Sli
     ]
 
 
-def cases_where(cases: Iterable[Evidence], where: Mapping[str, str]) -> list[Evidence]:
+def cases_where(cases: Iterable[ScoredCase], where: Mapping[str, str]) -> list[ScoredCase]:
     wanted, fields = _keys(where), {fold(field) for field in where}
 
-    def is_member(case: Evidence) -> bool:
+    def is_member(case: ScoredCase) -> bool:
         named = {field: value for field, value in case.metadata.items() if fold(field) in fields}
         return wanted <= slices_of(named).keys()
 
     return list(filter(is_member, cases))
 
 
-def _discreet(cases: Sequence[Evidence], parts: Sequence[_Part]) -> list[_Part]:
+def _discreet(cases: Sequence[ScoredCase], parts: Sequence[_Part]) -> list[_Part]:
     """By the labels alone, so that what is withheld says nothing of the verdicts either."""
     bad, good = _disclosure(cases, good=False), _disclosure(cases, good=True)
     for part in parts:
@@ -90,7 +90,7 @@ def _discreet(cases: Sequence[Evidence], parts: Sequence[_Part]) -> list[_Part]:
     return shown
 
 
-def _disclosure(cases: Sequence[Evidence], *, good: bool) -> Disclosure:
+def _disclosure(cases: Sequence[ScoredCase], *, good: bool) -> Disclosure:
     return Disclosure([case.pk for case in cases if case.good == good], fewest=FEWEST_TO_SHOW)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from judging.judges.definition import JudgeDefinition
 from reports.calibration.schema import Score
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats import scores
 from stats.scores import Costs
 
@@ -13,7 +13,7 @@ MAX_POINTS = 200
 
 
 def score_report(
-    cases: Sequence[Evidence], definition: JudgeDefinition, costs: Costs | None, *, tuning: bool
+    cases: Sequence[ScoredCase], definition: JudgeDefinition, costs: Costs | None, *, tuning: bool
 ) -> Score | None:
     """Only where `tuning` is allowed does it hold anything from which a threshold could be chosen."""
     scored = [

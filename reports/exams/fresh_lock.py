@@ -17,19 +17,22 @@ def lock_fresh_cases(*, project: Project, use_reserve: bool = True, actor: Parti
     """Used cases go to dev for good, with their groups. Unused test cases and the reserve are locked."""
     project.hold()
     if sitting := sittings_under_way(project).first():
-        raise Refused(_("The exam of %s is under way. Wait for it to end.") % sitting.version)
+        raise Refused(
+            _("The exam of %s is under way. Wait for it to end.") % sitting.version, "exam_under_way"
+        )
     retired = 0
     # A case that comes to dev shows its verdicts, and so those of any twin that is still held back.
     while used := used_cases(project):
         for batch in batches(used):
             retired += Case.objects.filter(pk__in=batch).update(split=Case.Split.DEV)
     if not retired:
-        raise Refused(_("No test case has been used, so the test split is fresh as it is."))
+        raise Refused(_("No test case has been used, so the test split is fresh as it is."), "already_fresh")
     if use_reserve:
         project.cases.filter(split=Case.Split.RESERVE).update(split=Case.Split.TEST)
     if not project.cases.filter(split=Case.Split.TEST, label__isnull=False).exists():
         raise Refused(
-            _("No labelled case is left for a fresh test split. Import, label and split new cases.")
+            _("No labelled case is left for a fresh test split. Import, label and split new cases."),
+            "no_fresh_cases",
         )
     record_event(project, "split.renewed", actor=actor, cases=retired)
     return lock_test_split(project=project, actor=actor)

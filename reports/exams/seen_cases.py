@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from common.text import digest
-from judging.llm.call_requests import SOURCE_FIELDS
 from judging.models import Verdict
 from judging.verdicts.showings import seen_before_split
+from labeling.cases.fields import SOURCE_FIELDS, CaseContent
 from labeling.models import Case, Lock, Project
 from labeling.splits.draw import clusters
 
@@ -56,21 +56,16 @@ def twinned_ids(project: Project) -> set[str]:
     versions: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for version in project.judgeversions.all():
         sources = tuple(field for field in SOURCE_FIELDS if field in version.definition.fields)
-        if version.definition.connection and not {"input", "context"} <= {*sources}:
+        if version.kind.is_called and not {"input", "context"} <= {*sources}:
             versions[sources].append(version.pk)
 
     found: set[str] = set()
-    answer_fields = project.rubric.answer_fields
     for sources, pks in versions.items():
         judged = Verdict.objects.filter(version__in=pks).values("case")
         dev = project.cases.filter(split=Case.Split.DEV, pk__in=judged).values_list("content", flat=True)
-        if sent := {_as_sent(content, sources, answer_fields) for content in dev.iterator()}:
+        if sent := {_as_sent(content, sources) for content in dev.iterator()}:
             held = project.cases.filter(split__in=HELD_BACK).values_list("external_id", "content")
-            found |= {
-                case_id
-                for case_id, content in held.iterator()
-                if _as_sent(content, sources, answer_fields) in sent
-            }
+            found |= {case_id for case_id, content in held.iterator() if _as_sent(content, sources) in sent}
     return found
 
 
@@ -85,7 +80,7 @@ def used_cases(project: Project) -> dict[int, str]:
     return {pk: split for pk, case_id, split in held if kin.cluster.get(case_id) in tainted}
 
 
-def _as_sent(content: Mapping[str, Any], sources: Iterable[str], answer_fields: Iterable[str]) -> str:
+def _as_sent(content: Mapping[str, Any], sources: Iterable[str]) -> str:
     """A pair's sides are left in no order, as it is judged in both."""
-    answers = sorted(digest(content[field]) for field in answer_fields)
+    answers = sorted(map(digest, CaseContent(content).answers.values()))
     return digest([[content.get(field) for field in sources], answers])

@@ -26,15 +26,19 @@ from reports.exams.false_accepts import latest_readings
 from reports.exams.seen_cases import ids_in
 from reports.exams.spent_cases import corrections_to, use_of, way_to_fresh_cases
 from reports.manifests.staleness import last_outdated_verdict, staleness_of
-from reports.models import Exam, Reading, Sitting, Wear
+from reports.models import Exam, Reading, Sitting, SpentBy
 
 
 class Spent(Refused):
     """A reason would override it."""
 
+    code = "spent"
+
 
 class NoLock(Refused):
     """A new lock would let the exam be taken."""
+
+    code = "no_lock"
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
     if lock is None:
         raise NoLock(_("There is no locked test split yet. Split the cases, and lock it."))
     if version.is_outdated:
-        raise Refused(_("The rubric has changed its meaning since %s. Add the judge again.") % version)
+        raise Refused(
+            _("The rubric has changed its meaning since %s. Add the judge again.") % version, "rubric_changed"
+        )
     if is_outdated(lock):
         raise NoLock(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
     test_cases = project.cases.filter(split=Case.Split.TEST)
@@ -83,17 +89,22 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
         raise NoLock(cause % changed)
     budgets = version.definition.budgets
     if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
-        raise Refused(_("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version)
-    if not version.definition.can_run:
+        raise Refused(
+            _("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version,
+            "no_budgets",
+        )
+    if not version.kind.can_run:
         imported = verdicts_of(version).filter(case__in=test_cases)
         if not imported.exists():
-            raise Refused(_("%s has no verdict on any test case. Import them first.") % version)
+            raise Refused(
+                _("%s has no verdict on any test case. Import them first.") % version, "no_verdicts"
+            )
         if not imported.filter(pk__gt=last_outdated_verdict(version)).exists():
             cause = _(
                 "The verdicts of %s are from before an audit contradicted it. "
                 "Run that judge again, and import its verdicts under a new name."
             )
-            raise Refused(cause % version)
+            raise Refused(cause % version, "outdated_verdicts")
     # The version may be older than the split, or than some of the test cases.
     check_anchors(project, version.rubric_version.rubric)
     check_prompt(
@@ -103,7 +114,7 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
 
 
 def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
-    if not version.definition.can_run:
+    if not version.kind.can_run:
         return CallsLeft(total=0, failed=0)
     plan = exam_plan(version, lock)
     calls, failed = plan.calls(), verdicts_of(version).filter(fault=Fault.ERROR, pk__gt=plan.after_verdict)
@@ -134,7 +145,10 @@ def start_exam(
         lock = lock_to_sit(version)
         if under_way := sittings_under_way(project).first():
             if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
-                raise Refused(_("The exam of %s is under way. Wait for it to end.") % under_way.version)
+                raise Refused(
+                    _("The exam of %s is under way. Wait for it to end.") % under_way.version,
+                    "exam_under_way",
+                )
             if under_way.run and (concurrency, spending_cap) != (None, None):
                 # With no cases of its own, this only gives the limits to the run that is under way.
                 joining = Plan(version, Run.Purpose.EXAM, cases=[])
@@ -148,8 +162,10 @@ def start_exam(
         run = None
         if close:
             if not calls_left(version, lock).are_all_failed:
-                raise Refused(_("An exam can be closed only when failed calls are all that it lacks."))
-        elif version.definition.can_run:
+                raise Refused(
+                    _("An exam can be closed only when failed calls are all that it lacks."), "calls_left"
+                )
+        elif version.kind.can_run:
             run = start_run(
                 exam_plan(version, lock), concurrency=concurrency, spending_cap=spending_cap, actor=actor
             )
@@ -168,7 +184,7 @@ def start_exam(
     return sitting
 
 
-def reason_given_before(version: JudgeVersion, lock: Lock, wear: Sequence[Wear]) -> str:
+def reason_given_before(version: JudgeVersion, lock: Lock, wear: Sequence[SpentBy]) -> str:
     """An exam that goes on keeps its override, unless the cases have been spent in a new way since."""
     earlier = version.sittings.filter(lock=lock).order_by("pk").last()
     if earlier and set(wear) <= set(earlier.overridden):
@@ -252,21 +268,21 @@ def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
 
 def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Report, list[int]]:
     lock, version = sitting.lock, sitting.version
-    evidence = gather_locked(lock, version, after=after_verdict, up_to=last_verdict)
-    report = summarise(version, evidence, lock.rubric_version, scope="test")
+    scored_cases = gather_locked(lock, version, after=after_verdict, up_to=last_verdict)
+    report = summarise(version, scored_cases, lock.rubric_version, scope="test")
     test_cases = lock.project.cases.filter(split=Case.Split.TEST)
     status_of = dict(test_cases.values_list("external_id", "status"))
     left_out = [status_of.get(case_id) for case_id in lock.left_out]
     disputed, excluded = left_out.count(Case.Status.DISPUTED), left_out.count(Case.Status.EXCLUDED)
     counts = replace(
         report.cases,
-        total=len(evidence) + len(left_out),
+        total=len(scored_cases) + len(left_out),
         disputed=disputed,
         excluded=excluded,
         unlabelled=len(left_out) - disputed - excluded,
     )
     report = replace(report, cases=counts, votes_not_blind=count_not_blind(test_cases))
-    return report, [case.pk for case in evidence if case.cell == "fp"]
+    return report, [case.pk for case in scored_cases if case.cell == "fp"]
 
 
 def _renamed(report: Report, names: Mapping[str, str]) -> Report:

@@ -14,7 +14,7 @@ from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubrics.definition import Answers
 from reports.calibration.schema import Correction
 from reports.exams.seen_cases import HELD_BACK, Kin, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
-from reports.models import Wear
+from reports.models import SpentBy
 
 MAX_EXAMS = 3
 
@@ -27,7 +27,7 @@ class Use:
     """
 
     exams: int
-    wear: list[Wear]
+    wear: list[SpentBy]
     is_exempt: bool = False
 
 
@@ -43,14 +43,14 @@ def use_of(lock: Lock, version: JudgeVersion | None = None) -> Use:
             exams.update(dict.fromkeys(shared, len(on_it)))
             opened |= earlier.pk in opened_locks
             own = [overridden for examined, overridden in on_it if version and examined == version.pk]
-            examined_before |= any(Wear.OPENED not in overridden for overridden in own)
+            examined_before |= any(SpentBy.OPENED not in overridden for overridden in own)
     most = max(exams.values(), default=0)
     found = {
-        Wear.OPENED: opened and not examined_before,
-        Wear.EXAMS: most >= MAX_EXAMS,
-        Wear.SEEN: any(kin.cluster.get(case_id) in cases for case_id in seen_ids(project)),
-        Wear.EVALUATED: any(kin.cluster.get(case_id) in cases for case_id in evaluated_ids(project)),
-        Wear.TWIN: any(kin.cluster.get(case_id) in cases for case_id in twinned_ids(project)),
+        SpentBy.OPENED: opened and not examined_before,
+        SpentBy.EXAMS: most >= MAX_EXAMS,
+        SpentBy.SEEN: any(kin.cluster.get(case_id) in cases for case_id in seen_ids(project)),
+        SpentBy.EVALUATED: any(kin.cluster.get(case_id) in cases for case_id in evaluated_ids(project)),
+        SpentBy.TWIN: any(kin.cluster.get(case_id) in cases for case_id in twinned_ids(project)),
     }
     return Use(most, [wear for wear, applies in found.items() if applies], opened and examined_before)
 

@@ -8,7 +8,7 @@ from judging.checklist.answers import AnswerBook, Labelled, has_items, row_of, r
 from judging.checklist.edit_review import Moved, is_frozen, moved_cases
 from judging.models import JudgeVersion
 from reports.calibration.schema import ChecklistReport
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats.checklists import (
     ItemFigures,
     Row,
@@ -114,17 +114,17 @@ class Lab:
         return [(one, two_rates(sheet.rows, rule_of(one.questions))) for one, sheet in sheets]
 
 
-def checklist_report(version: JudgeVersion, evidence: Sequence[Evidence]) -> ChecklistReport | None:
+def checklist_report(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) -> ChecklistReport | None:
     """From the version's own verdicts, like the rest of a report."""
     questions = version.questions
     if not has_items(version) or (version.definition.checklist is None and len(questions.topics) == 1):
         return None
     rows = [
         row_of(questions, case.result, good=case.good, group=case.group)
-        for case in evidence
+        for case in scored_cases
         if case.good is not None
     ]
-    if not any(case.result.answers for case in evidence if case.good is not None):
+    if not any(case.result.answers for case in scored_cases if case.good is not None):
         return None
     return _figures(rows, rule_of(questions), list(questions.topics))
 

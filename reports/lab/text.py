@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from common.text import listed
 from judging.checklist import wording
 from judging.checklist.answers import Labelled
-from judging.checklist.edit_review import Finding, Moved, Review
+from judging.checklist.edit_review import EditReview, Finding, Moved
 from judging.models import Consultation
 from reports.calibration.schema import ChecklistReport
 from reports.lab import wording as lab_wording
@@ -54,7 +54,7 @@ def item_table(figures: ChecklistReport, off: Sequence[str] = ()) -> Iterator[Re
     return section(_("Items"), [["", _("Catch credit"), _("False fails"), _("Unique catches"), ""], *rows])
 
 
-def review_text(review: Review) -> str:
+def review_text(review: EditReview) -> str:
     parts: list[RenderableType] = [wording.headline(review)]
     for step in review.steps:
         change = wording.change_name(step.change.kind, step.change.item)

@@ -7,7 +7,7 @@ from labeling.models import Case, Cause, Project, Ruling
 from labeling.rubrics.definition import UNCERTAIN
 from reports.calibration import agreement
 from reports.calibration.schema import Humans
-from reports.calibration.scored_cases import Evidence, count_not_blind, gather
+from reports.calibration.scored_cases import ScoredCase, count_not_blind, gather
 
 # Krippendorff's line for data that can be relied on.
 RELIABLE_ALPHA = 0.8
@@ -84,6 +84,6 @@ def _weakest_first(question: QuestionAgreement) -> tuple[bool, float]:
     return not question.humans.pairs, 2 if alpha is None else alpha
 
 
-def _differ(case: Evidence, question: str) -> bool:
+def _differ(case: ScoredCase, question: str) -> bool:
     answers = {vote[question] for vote in case.votes.values() if question in vote}
     return len(answers) > 1 or UNCERTAIN in answers

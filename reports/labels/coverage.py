@@ -12,7 +12,6 @@ from labeling.cases.browsing import state_of
 from labeling.cases.content import inline_text
 from labeling.cases.metadata import Slicing, slices_of
 from labeling.models import Case, Participant, Project
-from labeling.rubrics.definition import Rubric
 from labeling.visibility import is_split
 from labeling.voting.sightings import record_sightings
 from stats.planning import cases_needed
@@ -69,7 +68,9 @@ class Coverage:
         return [kind.name for kind in self.kinds if kind.is_thin]
 
 
-def coverage_of(project: Project, *, budget: float) -> Coverage:
+def coverage_of(project: Project, *, budget: float, reader: Participant | None = None) -> Coverage:
+    if reader:
+        record_one_sided_slices(reader, project.cases)
     rubric, in_test = project.rubric, is_split(project)
     states, metadata, rejected_groups = [], [], []
     of_kind: dict[str, list[str]] = {kind: [] for kind in KINDS}
@@ -77,7 +78,7 @@ def coverage_of(project: Project, *, budget: float) -> Coverage:
         state = state_of(rubric, case.status, case.label)
         states.append(state)
         metadata.append(case.metadata)
-        for kind in _kinds_of(case, rubric):
+        for kind in _kinds_of(case):
             of_kind[kind].append(state)
         if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
             rejected_groups.append(case.group_key)
@@ -113,7 +114,7 @@ def record_one_sided_slices(reader: Participant, cases: QuerySet[Case]) -> None:
     for position, case in enumerate(cases.exclude(status=Case.Status.EXCLUDED).iterator()):
         labels.append((case.pk, rubric.accepts(case.label or {})))
         metadata.append(case.metadata)
-        for kind in ("all", *_kinds_of(case, rubric)):
+        for kind in ("all", *_kinds_of(case)):
             of_kind[kind].append(position)
     shown: set[int] = set()
     for slices in (of_kind, *Slicing(metadata).fields.values()):
@@ -125,9 +126,9 @@ def record_one_sided_slices(reader: Participant, cases: QuerySet[Case]) -> None:
     record_sightings(reader, sorted(shown))
 
 
-def _kinds_of(case: Case, rubric: Rubric) -> set[str]:
+def _kinds_of(case: Case) -> set[str]:
     found = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
-    length = max(len(inline_text(case.content[field])) for field in rubric.answer_fields)
+    length = max(len(inline_text(answer)) for answer in case.parts.answers.values())
     if length < SHORT_CHARACTERS:
         found.add("short")
     elif length >= LONG_CHARACTERS:

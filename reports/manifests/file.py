@@ -18,6 +18,8 @@ MAX_BYTES = 128 * 1024**2
 class Mismatch(Refused):
     """The file is a manifest, but not the one that it should be."""
 
+    code = "mismatch"
+
 
 def hash_of(manifest: Mapping[str, Any]) -> str:
     return digest(_plain({key: value for key, value in manifest.items() if key != "hash"}))

@@ -32,24 +32,31 @@ _FIGURES = (
 class Failed(Refused):
     """The judge is over a budget, or its pass no longer speaks for it."""
 
+    code = "failed"
+
 
 class NotYet(Refused):
     """More evidence, or people's work, could still let it through."""
+
+    code = "not_yet"
 
 
 class Unread(NotYet):
     """False accepts wait for a person."""
 
+    code = "unread"
+
 
 def exam_to_freeze(version: JudgeVersion) -> Exam:
     """Its latest exam, unless something stands in the way."""
     if (exam := version.exams.order_by("number").last()) is None:
-        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version)
+        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version, "no_exam")
     if exam.outcome == Outcome.FAIL:
         raise Failed(_("%s failed its exam.") % version)
     if missing := Report.from_json(exam.stored_report).missing_budgets:
         raise Refused(
-            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing)
+            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing),
+            "no_budgets",
         )
     if exam.outcome != Outcome.PASS:
         raise NotYet(_("The exam of %s gave not enough evidence.") % version)
@@ -91,14 +98,14 @@ def _content(exam: Exam, report: Report) -> dict[str, Any]:
     assert report.exam
     version, figures, facts = exam.version, asdict(report), asdict(report.exam)
     definition, rubric_version = version.definition, version.rubric_version
-    connection = connection_of(version) if definition.connection else None
+    connection = connection_of(version) if version.kind.is_called else None
     rubric = rubric_version.rubric.model_dump(mode="json", exclude_defaults=True)
     return {
         "project": exam.project.slug,
         "judge": definition.model_dump(mode="json", exclude={"connection"})
         | {
             "version": version.number,
-            "verdicts": "called" if definition.can_run else "imported",
+            "verdicts": "called" if version.kind.can_run else "imported",
             "provider": connection and connection.provider,
             "answered_by": report.judge.answered_by,
             "prompts": version.stored_prompts,

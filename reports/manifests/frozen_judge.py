@@ -69,10 +69,13 @@ class FrozenJudge:
         keys = _judge_keys(self.manifest)
         if connection:
             if self.provider is None:
-                raise Refused(_("%s calls no model, so it takes no endpoint.") % self)
+                raise Refused(_("%s calls no model, so it takes no endpoint.") % self, "no_model")
             if connection.provider != self.provider:
                 names = {"judge": self, "provider": self.provider}
-                raise Refused(_("%(judge)s was examined through %(provider)s, and must use it.") % names)
+                raise Refused(
+                    _("%(judge)s was examined through %(provider)s, and must use it.") % names,
+                    "other_provider",
+                )
             keys["connection"] = connection.name
         return JudgeVersion(
             project=rubric_version.project,

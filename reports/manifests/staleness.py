@@ -67,7 +67,7 @@ def last_outdated_verdict(version: JudgeVersion) -> int:
     It goes by the model's name, since the cache shares replies among judges and connections.
     """
     project = version.project
-    if version.definition.connection:
+    if version.kind.is_called:
         related = [one for one in project.judgeversions.all() if _calls_same_model(one, version)]
     else:
         related = list(version.siblings)
@@ -90,12 +90,12 @@ def _model_of(version: JudgeVersion) -> tuple[object, object]:
 
 
 def _calls_same_model(one: JudgeVersion, other: JudgeVersion) -> bool:
-    return bool(one.definition.connection) and one.definition.model == other.definition.model
+    return one.kind.is_called and one.definition.model == other.definition.model
 
 
 def _answers_alike(one: JudgeVersion, other: JudgeVersion) -> bool:
     """Another budget or name is still the same judge. Imported judges have only their names to differ by."""
-    if one.definition.can_run:
+    if one.kind.can_run:
         return one.answers_digest == other.answers_digest
     return one.family == other.family
 

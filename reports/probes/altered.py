@@ -9,7 +9,7 @@ from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
 from judging.verdicts.results import Result, combine, probe_verdicts_of
 from labeling.rubrics.definition import PREFERENCE, SIDES
 from reports.calibration.schema import Finding, Sign
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats.paired import sign_flip
 from stats.rates import RISK, grouped_rate
 
@@ -23,7 +23,7 @@ Results = Mapping[str, Mapping[int, Result]]
 class Hit:
     """A case behind a finding, and the alterations that changed its verdict."""
 
-    case: Evidence
+    case: ScoredCase
     probes: Sequence[str]
 
 
@@ -46,8 +46,8 @@ def probe_results(version: JudgeVersion, case_ids: Iterable[int]) -> Results:
     return results
 
 
-def probe_findings(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Probed]:
-    cases = {case.pk: case for case in evidence if case.label is not None}
+def probe_findings(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) -> list[Probed]:
+    cases = {case.pk: case for case in scored_cases if case.label is not None}
     if not (results := probe_results(version, cases)):
         return []
     found = list(_position(cases, results)) if version.questions.is_pairwise else []
@@ -56,7 +56,7 @@ def probe_findings(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[
     return found
 
 
-def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], results: Results) -> Probed:
+def _sway(name: str, probes: Sequence[str], cases: Mapping[int, ScoredCase], results: Results) -> Probed:
     """The rate is of rejects that became accepts. Chance would turn as many the other way."""
     swayed: dict[int, list[str]] = {}
     tests, unscored = [], set()
@@ -83,7 +83,7 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, Evidence], resul
     return Probed(finding, [Hit(cases[pk], worked) for pk, worked in swayed.items() if worked])
 
 
-def _position(cases: Mapping[int, Evidence], results: Results) -> Iterator[Probed]:
+def _position(cases: Mapping[int, ScoredCase], results: Results) -> Iterator[Probed]:
     """A fair judge errs towards A as often as towards B, and ties an answer with itself."""
     for name, probe in (("position", PLAIN), ("itself", ITSELF)):
         usable = {pk: one for pk, one in results[probe].items() if one.answers and one.accepted is not None}

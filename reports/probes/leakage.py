@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 
 from common.batches import batches
 from common.text import digest, fold, quoted
-from judging.llm.call_requests import SOURCE_FIELDS
 from judging.models import JudgeVersion
 from labeling.cases.content import comparable_text
+from labeling.cases.fields import sources_among
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, Rubric
 from labeling.splits.locks import SHORTEST_QUOTE
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from stats.rates import Rate, grouped_rate
 
 MAX_CASES = 2_000
@@ -42,19 +42,21 @@ class Leak:
     field: str
     cause: str
     rate: Rate
-    cases: list[Evidence]
+    cases: list[ScoredCase]
 
 
-def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak]:
+def find_leaks(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) -> list[Leak]:
     rubric = version.project.rubric
-    drawn = sorted((case for case in evidence if case.label), key=lambda case: digest(case.id))[:MAX_CASES]
+    drawn = sorted((case for case in scored_cases if case.label), key=lambda case: digest(case.id))[
+        :MAX_CASES
+    ]
     labelled = sorted(drawn, key=lambda case: case.pk)
     contents: dict[int, dict[str, Any]] = {}
     for batch in batches(case.pk for case in labelled):
         contents |= Case.objects.filter(pk__in=batch).values_list("pk", "content")
 
     leaks = []
-    sources = [name for name in version.definition.fields if name in SOURCE_FIELDS]
+    sources = sources_among(version.definition.fields)
     for field in dict.fromkeys([*sources, *rubric.answer_fields]):
         texts = {case.pk: comparable_text(contents[case.pk].get(field, "")) for case in labelled}
         suspects = {
@@ -77,8 +79,8 @@ def find_leaks(version: JudgeVersion, evidence: Sequence[Evidence]) -> list[Leak
 
 
 def _stating_their_label(
-    cases: Sequence[Evidence], texts: Mapping[int, str], rubric: Rubric, may_stand_alone: bool
-) -> list[Evidence]:
+    cases: Sequence[ScoredCase], texts: Mapping[int, str], rubric: Rubric, may_stand_alone: bool
+) -> list[ScoredCase]:
     meanings = dict.fromkeys(_GOOD, True) | dict.fromkeys(_BAD, False)
     alone = meanings.copy() if may_stand_alone else {}
     for criterion in rubric.topics.values():
@@ -102,15 +104,15 @@ def _stating_their_label(
     return [case for case in cases if claims[case.pk] == case.good and case.good in telling]
 
 
-def _is_the_winner(text: str, content: Mapping[str, Any], case: Evidence) -> bool:
+def _is_the_winner(text: str, content: Mapping[str, Any], case: ScoredCase) -> bool:
     winner = (case.label or {}).get(PREFERENCE) if "answer" not in content else case.good and "answer"
     # A short right answer, such as a name or a year, equals its reference honestly.
     return len(text) >= SHORTEST_QUOTE and winner in content and text == comparable_text(content[str(winner)])
 
 
 def _telling_words(
-    cases: Sequence[Evidence], texts: Mapping[int, str]
-) -> Iterator[tuple[str, list[Evidence]]]:
+    cases: Sequence[ScoredCase], texts: Mapping[int, str]
+) -> Iterator[tuple[str, list[ScoredCase]]]:
     """The one word, or blank, that best tells each class. A group counts once in a class."""
     from scipy.stats import hypergeom
 

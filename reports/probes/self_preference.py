@@ -8,7 +8,7 @@ from common.text import fold
 from labeling.cases.metadata import Slicing
 from reports.calibration import rates
 from reports.calibration.schema import Sign
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.probes.altered import FEWEST_CASES
 from stats.paired import sign_flip
 from stats.rates import RISK, Rate, grouped_rate
@@ -44,17 +44,21 @@ class BlindSpots:
 
     rate: Rate
     by_chance: float | None
-    cases: list[Evidence]
+    cases: list[ScoredCase]
 
 
-def writer_fields(cases: Sequence[Evidence]) -> list[str]:
+def writer_fields(cases: Sequence[ScoredCase]) -> list[str]:
     """The metadata fields that could name the writer, likeliest first."""
     fields = Slicing(case.metadata for case in cases).fields
     return sorted(fields, key=lambda field: [*WRITER_FIELDS, fold(field)].index(fold(field)))
 
 
 def by_writer(
-    first: Sequence[Evidence], second: Sequence[Evidence] | None, field: str, model: str, second_model: str
+    first: Sequence[ScoredCase],
+    second: Sequence[ScoredCase] | None,
+    field: str,
+    model: str,
+    second_model: str,
 ) -> ByWriter:
     """The second judge is counted on the same bad answers, as far as it has scored them."""
     bad = [case for case in first if case.cell in ("fp", "tn")]
@@ -78,7 +82,7 @@ def by_writer(
     return ByWriter(field, writers, kin, others, sign)
 
 
-def blind_spots(first: Sequence[Evidence], second: Sequence[Evidence]) -> BlindSpots:
+def blind_spots(first: Sequence[ScoredCase], second: Sequence[ScoredCase]) -> BlindSpots:
     bad = _bad_for_both(first, second)
     shares = [rates.false_accept_rate(pair[judge] for pair in bad).value or 0 for judge in (0, 1)]
     return BlindSpots(
@@ -88,7 +92,9 @@ def blind_spots(first: Sequence[Evidence], second: Sequence[Evidence]) -> BlindS
     )
 
 
-def _bad_for_both(first: Sequence[Evidence], second: Sequence[Evidence]) -> list[tuple[Evidence, Evidence]]:
+def _bad_for_both(
+    first: Sequence[ScoredCase], second: Sequence[ScoredCase]
+) -> list[tuple[ScoredCase, ScoredCase]]:
     others = {case.pk: case for case in second if case.cell}
     return [(case, others[case.pk]) for case in first if case.cell in ("fp", "tn") and case.pk in others]
 
@@ -101,7 +107,7 @@ def _favours_its_own(kin: Rate, others: Rate) -> Sign | None:
     return Sign.UNCLEAR if kin.value > others.value or kin.n < FEWEST_CASES else Sign.NOT_SEEN
 
 
-def _is_more_lenient(pairs: Sequence[tuple[Evidence, Evidence]]) -> bool:
+def _is_more_lenient(pairs: Sequence[tuple[ScoredCase, ScoredCase]]) -> bool:
     test = sign_flip((bool(one.accepted) - bool(other.accepted), one.group) for one, other in pairs)
     return test.p_gain is not None and test.p_gain < RISK
 

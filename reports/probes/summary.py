@@ -7,6 +7,8 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.text import fold, listed, quoted
 from judging.models import JudgeVersion
+from labeling.cases.showing import shown_to
+from labeling.models import Participant
 from labeling.visibility import tuning_cases
 from reports.calibration.schema import Sign
 from reports.calibration.scored_cases import gather
@@ -20,6 +22,8 @@ from reports.probes.self_preference import (
     by_writer,
     writer_fields,
 )
+
+CASES_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,14 @@ class Survey:
 
 
 def survey(
-    version: JudgeVersion, *, second: JudgeVersion | None = None, writer_field: str | None = None
+    version: JudgeVersion,
+    *,
+    second: JudgeVersion | None = None,
+    writer_field: str | None = None,
+    reader: Participant | None = None,
 ) -> Survey:
     if second == version:
-        raise Refused(_("Choose another judge than %s to set beside it.") % version)
+        raise Refused(_("Choose another judge than %s to set beside it.") % version, "same_judge")
     project, cases = version.project, tuning_cases(version.project)
     ours = [case for case in gather(project, cases, version) if case.label is not None]
     theirs = gather(project, cases, second) if second else None
@@ -55,8 +63,10 @@ def survey(
     field = next((field for field in fields if fold(field) in wanted), None)
     if writer_field and field is None:
         cause = _("The cases have no field %(field)s to slice by. They have: %(known)s.")
-        raise Refused(cause % {"field": quoted(writer_field), "known": listed(fields) or _("none")})
-    return Survey(
+        raise Refused(
+            cause % {"field": quoted(writer_field), "known": listed(fields) or _("none")}, "no_such_field"
+        )
+    found = Survey(
         version=version,
         second=second,
         labelled=len(ours),
@@ -68,6 +78,14 @@ def survey(
         else None,
         blind_spots=blind_spots(ours, theirs) if theirs is not None else None,
     )
+    if reader:
+        listed_cases = [
+            *([hit.case for hit in probe.hits] for probe in found.altered),
+            *(leak.cases for leak in found.leaks),
+            found.blind_spots.cases if found.blind_spots else [],
+        ]
+        shown_to(reader, [case for cases in listed_cases for case in cases[:CASES_SHOWN]])
+    return found
 
 
 def _model(version: JudgeVersion) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import ngettext
 from common.text import listed
 from judging.wording import way_to_finish
 from reports.calibration.schema import BudgetCheck, ExamFacts, Report, SamplePlan, Score
-from reports.models import Reading, Wear
+from reports.models import Reading, SpentBy
 from reports.render.wording import basis_of, budget_name, limit, percent, value_of
 from stats.budgets import Outcome
 from stats.planning import cases_needed
@@ -136,7 +136,7 @@ def exam_notes(exam: ExamFacts) -> list[str]:
         )
         notes.append(text % limit(min(RISK * exam.attempt, 1)))
     if exam.overridden:
-        notes += [str(Wear(kind).label) for kind in exam.overridden]
+        notes += [str(SpentBy(kind).label) for kind in exam.overridden]
         notes.append(_("The exam was taken all the same, because: %s") % exam.override_reason)
     if count := len(exam.corrections):
         text = ngettext(

@@ -62,7 +62,7 @@ def chance(p_value: float | None) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def conduct_rows(report: Report) -> list[tuple[str, Rate, str]]:
+def reliability_rows(report: Report) -> list[tuple[str, Rate, str]]:
     """Each rate that was measured, with its name and the selection that lists its cases."""
     flips = (
         [(_("Pairs that flip with the order"), report.pairwise.flip_rate, "flipped")]
@@ -77,7 +77,7 @@ def conduct_rows(report: Report) -> list[tuple[str, Rate, str]]:
     return [row for row in rows if row[1].n]
 
 
-def conduct_notes(report: Report) -> list[str]:
+def reliability_notes(report: Report) -> list[str]:
     notes = []
     if report.pairwise and report.pairwise.pairs:
         figures = {name: f"{count:,}" for name, count in vars(report.pairwise.correct).items()}

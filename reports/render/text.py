@@ -11,7 +11,7 @@ from judging.wording import cause_name
 from labeling.cases.content import last_text
 from reports.calibration.comparison import Comparison
 from reports.calibration.schema import Finding, Report
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.lab.text import item_table
 from reports.probes.summary import Survey
 from reports.render import advice, probe_wording, wording
@@ -124,8 +124,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     if report.checklist:
         yield from item_table(report.checklist)
     yield from _paragraph(_("Score"), advice.score_in_words(report))
-    conduct = [f"{name}: {figure(rate)}" for name, rate, _cases in probe_wording.conduct_rows(report)]
-    yield from _paragraph(_("Conduct"), [*conduct, *probe_wording.conduct_notes(report)])
+    conduct = [f"{name}: {figure(rate)}" for name, rate, _cases in probe_wording.reliability_rows(report)]
+    yield from _paragraph(_("Reliability"), [*conduct, *probe_wording.reliability_notes(report)])
     yield from _paragraph(_("Probes"), [_probe(finding) for finding in report.probes])
     yield from _paragraph(
         _("Cases needed"), [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
@@ -176,7 +176,7 @@ def _probe(finding: Finding) -> str:
     return f"{sign}. {measure}: {figure(finding.rate)}"
 
 
-def _ids(cases: Sequence[Evidence]) -> str:
+def _ids(cases: Sequence[ScoredCase]) -> str:
     return listed([*(case.id for case in cases[:MAX_CASES]), *["..."] * (len(cases) > MAX_CASES)])
 
 

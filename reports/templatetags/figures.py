@@ -21,8 +21,8 @@ for phrase in (
     *(advice.score_in_words, advice.verdict, charts.cost_chart, charts.roc_chart),
     *(probe_wording.comparison_headline, probe_wording.comparison_notes, probe_wording.comparison_rows),
     *(
-        probe_wording.conduct_notes,
-        probe_wording.conduct_rows,
+        probe_wording.reliability_notes,
+        probe_wording.reliability_rows,
         probe_wording.probe_detail,
         probe_wording.probe_measure,
     ),

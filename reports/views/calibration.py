@@ -1,5 +1,3 @@
-from collections.abc import Iterable
-
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -19,11 +17,9 @@ from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.visibility import cases_with_open_verdicts, tuning_cases
-from labeling.voting.sightings import record_sightings_by_id
 from reports.calibration.build import project_report
-from reports.calibration.schema import CaseSummary, Report
+from reports.calibration.schema import Report
 from reports.calibration.scored_cases import gather
-from reports.labels.coverage import record_one_sided_slices
 from reports.render.formats import render_report
 from reports.views.selections import judged_case, listing
 from stats.scores import Costs
@@ -53,8 +49,7 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     declared = version.definition.costs
     initial = declared.model_dump() | {"bad_share": round(declared.bad_share * 100, 9)} if declared else {}
     form = CostsForm(request.GET if "bad_share" in request.GET else None, initial=initial, label_suffix="")
-    data = project_report(version, costs=form.costs)
-    _record_listed(me, data.false_accepts[:FALSE_ACCEPTS_SHOWN])
+    data = project_report(version, costs=form.costs, reader=me, listed=FALSE_ACCEPTS_SHOWN)
     context = {
         "me": me,
         "version": version,
@@ -73,8 +68,7 @@ def download(request: HttpRequest, me: Participant, name: str, number: int, exte
     version = version_or_404(me, name, number)
     if offer := offer_to_split(request, me, [version], status=409):
         return offer
-    data = project_report(version, costs=CostsForm(request.GET).costs)
-    _record_listed(me, data.false_accepts)
+    data = project_report(version, costs=CostsForm(request.GET).costs, reader=me)
     return as_download(data, f"{me.project.slug}-{name}-{number}", extension)
 
 
@@ -125,9 +119,3 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
     return render(
         request, "reports/case.html", judged_case(me, version, gather(me.project, visible, version)[0])
     )
-
-
-def _record_listed(me: Participant, summaries: Iterable[CaseSummary]) -> None:
-    """A listed case shows its label, and so may a slice."""
-    record_sightings_by_id(me, (summary.case for summary in summaries))
-    record_one_sided_slices(me, tuning_cases(me.project))

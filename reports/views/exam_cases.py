@@ -16,7 +16,7 @@ from labeling.models import Participant
 from labeling.splits.locks import latest_lock
 from labeling.views.access import View, project_page
 from reports.access import exam_or_404
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.exams.false_accepts import (
     READERS,
     has_opened,
@@ -31,7 +31,7 @@ from reports.models import Exam, Reading
 from reports.views.selections import judged_case, listing
 
 
-def _behind_opening(view: Callable[[HttpRequest, Participant, Exam, list[Evidence]], HttpResponse]) -> View:
+def _behind_opening(view: Callable[[HttpRequest, Participant, Exam, list[ScoredCase]], HttpResponse]) -> View:
     @wraps(view)
     def page(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
         exam = exam_or_404(me, exam_number)
@@ -62,7 +62,7 @@ def open_cases(request: HttpRequest, me: Participant, exam_number: int) -> HttpR
 
 @require_safe
 @_behind_opening
-def cases(request: HttpRequest, me: Participant, exam: Exam, opened: list[Evidence]) -> HttpResponse:
+def cases(request: HttpRequest, me: Participant, exam: Exam, opened: list[ScoredCase]) -> HttpResponse:
     context = {"me": me, "version": exam.version, "exam": exam, "case_url": _review_url(exam)}
     return render(
         request, "reports/cases.html", context | listing(request, me, opened, exam.lock.rubric_version.rubric)
@@ -71,7 +71,7 @@ def cases(request: HttpRequest, me: Participant, exam: Exam, opened: list[Eviden
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @_behind_opening
-def review(request: HttpRequest, me: Participant, exam: Exam, opened: list[Evidence]) -> HttpResponse:
+def review(request: HttpRequest, me: Participant, exam: Exam, opened: list[ScoredCase]) -> HttpResponse:
     """The case that is asked for by its id, or else the next false accept that nobody has read."""
     readings = latest_readings(exam)
     unread = [case for case in opened if case.cell == "fp" and case.pk not in readings]
@@ -90,7 +90,7 @@ def review(request: HttpRequest, me: Participant, exam: Exam, opened: list[Evide
     if request.method == "POST":
         try:
             if "id" not in request.GET:
-                raise Refused(_("Say which case this is about."))
+                raise Refused(_("Say which case this is about."), "no_such_case")
             record_reading(exam=exam, case_id=case.pk, reader=me, **form)
         except Refused as refusal:
             form["error"] = str(refusal)

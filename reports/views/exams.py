@@ -170,7 +170,7 @@ def renew(request: HttpRequest, me: Participant) -> HttpResponse:
 def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
     try:
         lock = lock_to_sit(version)
-        estimate = estimate_plan(exam_plan(version, lock)) if version.definition.can_run else None
+        estimate = estimate_plan(exam_plan(version, lock)) if version.kind.can_run else None
     except Refused as refusal:
         return {"refusal": str(refusal), "needs_lock": isinstance(refusal, NoLock)}
     use = use_of(lock, version)

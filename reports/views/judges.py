@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -16,20 +15,18 @@ from judging.runs.plans import Plan
 from judging.runs.probe_edits import PLAIN, alter
 from judging.runs.split_first import forecast_run
 from judging.views.split_offer import offer_to_split
+from labeling.cases.showing import page_shown_to, shown_to
 from labeling.models import Participant
 from labeling.models.people import REPORT_READERS
 from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
 from labeling.visibility import tuning_cases
-from labeling.voting.sightings import record_sightings
 from reports.calibration.build import describe_cases
 from reports.calibration.comparison import compare_versions, standings
 from reports.probes.altered import probe_results
-from reports.probes.summary import survey
+from reports.probes.summary import CASES_SHOWN, survey
 from reports.render.charts import versions_chart
 from reports.views.selections import PAGE_SIZE
-
-CASES_SHOWN = 50
 
 
 @require_safe
@@ -40,21 +37,15 @@ def probes(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     if offer := offer_to_split(request, me, filter(None, [version, second])):
         return offer
     try:
-        found = survey(version, second=second, writer_field=request.GET.get("field"))
+        found = survey(version, second=second, writer_field=request.GET.get("field"), reader=me)
     except Refused:
         raise Http404 from None
-    listed = [
-        *([hit.case for hit in probe.hits] for probe in found.altered),
-        *(leak.cases for leak in found.leaks),
-        found.blind_spots.cases if found.blind_spots else [],
-    ]
-    record_sightings(me, {case.pk for cases in listed for case in cases[:CASES_SHOWN]})
     context: dict[str, Any] = {"me": me, "version": version, "survey": found, "others": _others(version)}
     context |= {
         "first_few": f":{CASES_SHOWN}",
         "biases": [one.finding for one in found.altered if one.finding.sign == "found"],
     }
-    if me.is_owner and version.definition.connection:
+    if me.is_owner and version.kind.is_called:
         context["active"] = active_run(version)
         try:
             context |= vars(forecast_run(Plan(version, Run.Purpose.PROBE)))
@@ -73,7 +64,7 @@ def probed_case(
     results = probe_results(version, [case.pk])
     if probe not in results:
         raise Http404
-    record_sightings(me, [case.pk])
+    [case] = shown_to(me, [case])
     views = [
         {
             "probe": one,
@@ -100,8 +91,7 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
             compare_versions(before, version),
             "fixed" if request.GET.get("show") == "fixed" else "broke",
         )
-        page = Paginator(getattr(found, kind), PAGE_SIZE).get_page(request.GET.get("page"))
-        record_sightings(me, [case.pk for case in page])
+        page = page_shown_to(me, getattr(found, kind), request.GET.get("page"), PAGE_SIZE)
         prompts = ["\n\n".join(prompt.system for prompt in one.prompts) for one in (before, version)]
         context |= {
             "before": before,

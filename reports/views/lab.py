@@ -19,14 +19,14 @@ from judging.checklist.model_advice import consult, latest_consultation, prepare
 from judging.checklist.rewrite_file import with_item, with_rule
 from judging.judges.versions import versions_named
 from judging.models import Connection, Consultation, JudgeVersion
-from judging.views.edit_review import CASES_SHOWN, gate_page
+from judging.views.edit_review import CASES_SHOWN, review_page
 from judging.views.split_offer import offer_to_split
+from labeling.cases.showing import shown_to
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.rubrics.definition import MAX_CRITERIA
 from labeling.views.access import project_page
 from labeling.visibility import tuning_cases
-from labeling.voting.sightings import record_sightings
 from reports.lab.figures import Lab
 from reports.lab.wording import movements
 from reports.render.charts import history_charts
@@ -58,9 +58,7 @@ def lab(request: HttpRequest, me: Participant, name: str, number: int) -> HttpRe
         "judged_as": found.sheet.judged_as or number,
         "cell": cell,
     }
-    record_sightings(
-        me, [one.case.pk for *_words, cases in movements(found.moved) for one in cases[:CASES_SHOWN]]
-    )
+    shown_to(me, [one.case for *_words, cases in movements(found.moved) for one in cases[:CASES_SHOWN]])
     if part == "figures":
         return render(request, "reports/lab/_figures.html", context)
     context |= _map(me, found, request.GET.get("page")) | _consultations(me, version)
@@ -85,7 +83,7 @@ def change(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
         else:
             rule = _rule_asked(posted) | ({"max_failures": 0} if version.questions.is_pairwise else {})
             source = with_rule(version.source, **rule)
-        return gate_page(request, me, source, replaces=number)
+        return review_page(request, me, source, replaces=number)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("reports:lab", me.project.slug, name, number)
@@ -147,8 +145,9 @@ def _map(me: Participant, found: Lab, page_number: str | None) -> dict[str, Any]
     page = Paginator(max(classes.values(), key=len), MAP_CASES).get_page(page_number)
     blocks = []
     for good, cases in classes.items():
-        shown = cases[(page.number - 1) * MAP_CASES : page.number * MAP_CASES]
-        record_sightings(me, [case.pk for case, _row in shown])
+        shown = shown_to(
+            me, cases[(page.number - 1) * MAP_CASES : page.number * MAP_CASES], lambda pair: pair[0].pk
+        )
         strips = [
             (item, [(case, column[case.pk].failed if case.pk in column else None) for case, _row in shown])
             for item, column in found.sheet.columns.items()
@@ -166,8 +165,7 @@ def _cell(me: Participant, version: JudgeVersion, asked: str) -> dict[str, Any]:
     sheet = AnswerBook(me.project, version.name, only_case=int(case_number)).sheet(version)
     if not sheet.cases or item not in sheet.columns:
         raise Http404
-    [case], [row] = sheet.cases, sheet.rows
-    record_sightings(me, [case.pk])
+    [case], [row] = shown_to(me, sheet.cases), sheet.rows
     cell = sheet.columns[item].get(case.pk)
     return {
         "case": case,

@@ -53,7 +53,7 @@ def coverage(request: HttpRequest, me: Participant) -> HttpResponse:
         percent = DEFAULT_BUDGET_PERCENT
     context = {
         "me": me,
-        "coverage": coverage_rules.coverage_of(me.project, budget=percent / 100),
+        "coverage": coverage_rules.coverage_of(me.project, reader=me, budget=percent / 100),
         "budget": f"{percent:g}",
         "rules": {
             "short": coverage_rules.SHORT_CHARACTERS,
@@ -61,5 +61,4 @@ def coverage(request: HttpRequest, me: Participant) -> HttpResponse:
             "few": coverage_rules.FEW,
         },
     }
-    coverage_rules.record_one_sided_slices(me, me.project.cases)
     return render(request, "reports/coverage.html", context)

@@ -5,22 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest
 from django.utils.functional import Promise
 from django.utils.translation import gettext_lazy as _
 
 from judging.models import Exchange, JudgeVersion, Verdict
 from judging.verdicts.results import Result
+from labeling.cases.showing import page_shown_to, shown_to
 from labeling.models import Participant
 from labeling.rubrics.definition import Rubric
 from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
 from labeling.voting.ballots import Ballot
-from labeling.voting.sightings import record_sightings
 from reports.calibration import reliability
 from reports.calibration.build import describe_cases
-from reports.calibration.scored_cases import Evidence, labelled_for_slicing
+from reports.calibration.scored_cases import ScoredCase, labelled_for_slicing
 from reports.calibration.slices import cases_where
 
 PAGE_SIZE = 25
@@ -30,7 +29,7 @@ PAGE_SIZE = 25
 class Selection:
     title: str | Promise
     meaning: str | Promise
-    holds: Callable[[Evidence], object]
+    holds: Callable[[ScoredCase], object]
     is_always_offered: bool = True
 
 
@@ -68,20 +67,21 @@ SELECTIONS = {
 
 
 def listing(
-    request: HttpRequest, me: Participant, evidence: Sequence[Evidence], rubric: Rubric
+    request: HttpRequest, me: Participant, scored_cases: Sequence[ScoredCase], rubric: Rubric
 ) -> dict[str, Any]:
     query = request.GET
     if (name := query.get("show", "fp")) not in (*SELECTIONS, "answers"):
         raise Http404
     where = dict(zip(query.getlist("field"), query.getlist("value"), strict=False))
-    labelled = [case for case in evidence if case.label is not None]
+    labelled = [case for case in scored_cases if case.label is not None]
     cases = cases_where(labelled_for_slicing(me.project, labelled, rubric), where) if where else labelled
     selection = SELECTIONS.get(name) or _matrix_cell(
         *(query.get(key, "") for key in ("on", "label", "judge"))
     )
-    page = Paginator([case for case in cases if selection.holds(case)], PAGE_SIZE).get_page(query.get("page"))
-    # In a slice, which may be of one case, being absent from a list tells a label too.
-    record_sightings(me, [case.pk for case in (cases if where else page)])
+    if where:
+        # In a slice, which may be of one case, being absent from a list tells a label too.
+        cases = shown_to(me, cases)
+    page = page_shown_to(me, [case for case in cases if selection.holds(case)], query.get("page"), PAGE_SIZE)
     return {
         "selections": {
             key: one for key, one in SELECTIONS.items() if one.is_always_offered or any(map(one.holds, cases))
@@ -95,18 +95,20 @@ def listing(
     }
 
 
-def judged_case(me: Participant, version: JudgeVersion, evidence: Evidence) -> dict[str, Any]:
+def judged_case(me: Participant, version: JudgeVersion, scored_cases: ScoredCase) -> dict[str, Any]:
     """The case with people's votes and ruling, beside the judge's answers, whose quotes are marked in it."""
-    stored = me.project.cases.get(pk=evidence.pk)
+    stored = me.project.cases.get(pk=scored_cases.pk)
     context = whole_case(me, stored)
     ruling = stored.rulings.order_by("pk").last() if stored.settled_by != stored.SettledBy.VOTES else None
-    ids = [pk for verdict in evidence.result.verdicts for pk in verdict.exchange_ids] if me.is_owner else []
+    ids = (
+        [pk for verdict in scored_cases.result.verdicts for pk in verdict.exchange_ids] if me.is_owner else []
+    )
     return context | {
         "version": version,
-        "evidence": evidence,
+        "evidence": scored_cases,
         "ruling": ruling,
         "judged": questions_of(Ballot(version.questions)),
-        "quoted": json.dumps(quoted_places(evidence.result)),
+        "quoted": json.dumps(quoted_places(scored_cases.result)),
         "exchanges": Exchange.objects.filter(pk__in=ids).order_by("pk"),
     }
 

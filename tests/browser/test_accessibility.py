@@ -11,7 +11,7 @@ from accounts.users import make_setup_token
 from jurat.demo.samples import load_answers
 from labeling.models import Participant
 from labeling.splits.locks import lock_test_split
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.browser.projects import (
     CHAT,
     MARKDOWN,
@@ -166,7 +166,7 @@ def test_the_workbench_in_use_and_its_dialogs(visit, audit):
     audit(bench)
 
     expert = expert_with(pair_row(1), pair_row(2), rubric=PAIRWISE, slug="pairs")
-    pass_on(assignment=next_assignment(expert), reason="Cut off.", broken=True)
+    skip_assignment(assignment=next_assignment(expert), reason="Cut off.", broken=True)
     audit(visit(expert, "labeling:label"))
     audit_dialogs(audit, first_dispute(visit, member(expert.project, "adjudicator")), "f")
 

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from labeling.models import Case, Remark, Ruling
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.browser.projects import PAIRWISE, disputed, expert_with, first_dispute, pair_row
 from tests.browser.steps import EVERY_KEY, answer_shown, chosen, drafts, expect_heading, follow, keys, send
 from tests.support.build import add_cases, add_votes, case_row, make_project, member
@@ -96,7 +96,7 @@ def test_a_comment_fires_no_key_loads_no_page_and_keeps_the_ruling_in_hand(visit
 def test_a_flag_is_dismissed_by_keys(visit):
     expert = expert_with(case_row(1))
     member(expert.project, "other", "expert")
-    pass_on(assignment=next_assignment(expert), reason="It looks cut off.", broken=True)
+    skip_assignment(assignment=next_assignment(expert), reason="It looks cut off.", broken=True)
     page = first_dispute(visit, member(expert.project, "adjudicator"))
     expect(page.get_by_text("It looks cut off.")).to_be_visible()
 

@@ -5,7 +5,7 @@ from django.test import Client
 
 from judging.runs.heartbeats import beat, live_workers
 from labeling.imports.cases import CaseImporter
-from labeling.imports.importer import Pace
+from labeling.imports.staging import Pace, import_entries
 from labeling.models import Import
 from tests.support import build
 from tests.support.clients import signed_in, words_of
@@ -32,7 +32,7 @@ def test_a_dead_import_makes_way(move_clock, minutes):
     def never_wait(line):
         assert line
 
-    CaseImporter(project, build.jsonl([build.case_row(1)])).run(pace=Pace(never_wait))
+    import_entries(CaseImporter(project, build.jsonl([build.case_row(1)])), pace=Pace(never_wait))
 
     assert project.cases.count() == 1
 

@@ -14,7 +14,7 @@ from judging.models import Call, Connection, Run
 from judging.runs.claims import claim_calls, tend_leases
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
-from judging.runs.store_replies import store_outcomes
+from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
 from judging.verdicts.results import results_of
 from tests.support.build import make_judge, make_project
@@ -63,7 +63,7 @@ def claim(run):
 
 
 def answer(run, claimed):
-    return store_outcomes(run, [send(claimed)])
+    return store_arrivals(run, [send(claimed)])
 
 
 def step(run):
@@ -79,7 +79,7 @@ def finish(run, *, lanes=1):
     for _turn in range(2000):
         turn = claim_calls(run, wanted=lanes)
         if turn.claims:
-            store_outcomes(run, [send(claimed) for claimed in turn.claims])
+            store_arrivals(run, [send(claimed) for claimed in turn.claims])
         elif turn.run.state != Run.State.RUNNING:
             return turn.run
         elif not turn.settled:

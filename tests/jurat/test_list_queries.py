@@ -25,7 +25,7 @@ from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
 from tests.support.routes import LENIENT_JUDGE, ROUTES, SHEET, make_scene
-from transfer.imports.uploads import receive
+from transfer.imports.uploads import create_upload
 
 
 def add_one_of_everything(scene, llm, n):
@@ -37,7 +37,7 @@ def add_one_of_everything(scene, llm, n):
         create_api_token(person.user, name=f"token{n}")
     build.member(project, f"person{n}", "expert")
     invite(owner=owner, roles=[Role.VIEWER])
-    receive(owner=owner, kind="cases", file=ContentFile(SHEET, f"sheet{n}.csv"))
+    create_upload(owner=owner, kind="cases", file=ContentFile(SHEET, f"sheet{n}.csv"))
     source = build.file(build.RUBRIC + f"guidelines: Take {n}.")
     revise_rubric(owner=owner, file=source, replaces=project.rubricversions.count(), reason="Plainer.")
 

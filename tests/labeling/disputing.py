@@ -9,7 +9,7 @@ from common.errors import Refused
 from labeling.disputes.adjudication import rule, state_of
 from labeling.models import Participant, Project
 from labeling.projects.setup import change_settings
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.support import build
 
 GRADED = """
@@ -66,7 +66,7 @@ def configure(owner, **changes):
 
 
 def flag_next(expert):
-    pass_on(assignment=next_assignment(expert), reason="The answer is cut off.", broken=True)
+    skip_assignment(assignment=next_assignment(expert), reason="The answer is cut off.", broken=True)
 
 
 def dispute_url(project, case="c1"):

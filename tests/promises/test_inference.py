@@ -7,6 +7,7 @@ from django.db import transaction
 from common.errors import Conflict
 from common.files.sheets.layout import VOTE, Layout
 from judging.verdicts.showings import record_shown_cases
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
 from labeling.labels.doubts import doubt_label
 from labeling.models import Assignment, Role
@@ -19,7 +20,7 @@ from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import api_client, signed_in
 from tests.support.routes import ROUTES
 from transfer.imports.sheet import import_file
-from transfer.imports.uploads import check, receive
+from transfer.imports.uploads import check, create_upload
 
 
 def in_each_world(happen):
@@ -62,7 +63,7 @@ def test_an_import_answers_the_same_whatever_is_hidden(db, history, kind):
     def imported(hidden):
         history(project, owner, hidden)
         file = ContentFile("case,annotator,correct\nc1,ann,pass\n", "guess.csv")
-        previewed = check(receive(owner=owner, kind=kind, file=file))
+        previewed = check(create_upload(owner=owner, kind=kind, file=file))
         sent = api_client(owner).post(f"/api/v1/projects/support/{kind}/", [guess], "application/json")
         return previewed, sent.status_code, sent.json()
 
@@ -78,9 +79,10 @@ def test_a_row_that_is_not_compared_changes_nothing_and_is_counted(db):
     build.add_labels(project, [{"case": "c1", "correct": "no", "polite": "no"}])
     revise(owner, "polite")
 
-    imported = LabelImporter(
-        fresh(owner).project, build.jsonl([{"case": "c1", "correct": "yes", "polite": "yes"}])
-    ).run(actor=owner)
+    imported = import_entries(
+        LabelImporter(fresh(owner).project, build.jsonl([{"case": "c1", "correct": "yes", "polite": "yes"}])),
+        actor=owner,
+    )
 
     assert project.cases.get().label == {"correct": "no", "polite": "yes"}
     assert "hidden answers are already stored: 1." in imported.notes[0]

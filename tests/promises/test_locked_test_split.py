@@ -15,7 +15,7 @@ from reports.calibration.build import project_report
 from reports.exams.false_accepts import open_exam
 from reports.exams.sittings import exam_report, start_exam
 from reports.exams.spent_cases import use_of
-from reports.models import Wear
+from reports.models import SpentBy
 from tests.judging.driving import connected_judge, finish, run_judge
 from tests.promises.test_blindness import WAITING, everything_received
 from tests.reports.examining import (
@@ -108,7 +108,7 @@ def test_asking_for_a_test_case_by_its_id_is_refused_or_asks_to_spend(exam):
     assert (wear(exam.project), exam.readings.count()) == ([], 0)
 
     assert "Verdict on test-bad1." in owner.post(f"{EXAM}open/", follow=True).text
-    assert wear(exam.project) == [Wear.OPENED]
+    assert wear(exam.project) == [SpentBy.OPENED]
 
 
 def test_a_reviewer_sees_the_false_accepts_alone_and_an_owner_not_their_notes(exam):

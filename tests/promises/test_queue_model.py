@@ -15,7 +15,7 @@ from labeling.models import Assignment, Case, Role, Vote
 from labeling.projects.members import set_roles
 from labeling.visibility import could_be_handed
 from labeling.voting.amendments import amend_vote
-from labeling.voting.queue import next_assignment, pass_on, submit_vote
+from labeling.voting.queue import next_assignment, skip_assignment, submit_vote
 from tests.labeling.voting.helpers import TWO, YES, ask_for, experts, fresh, revise, rule_on
 from tests.labeling.voting.test_queue import at_once, expire
 from tests.support import build
@@ -89,7 +89,7 @@ class World:
         expire(self.open_form())
 
     def skip(self):
-        pass_on(assignment=self.open_form(), reason="No.", broken=self.chance.random() < 0.4)
+        skip_assignment(assignment=self.open_form(), reason="No.", broken=self.chance.random() < 0.4)
 
     def amend(self):
         if (assignment := self.open_form(100)).votes.exists():

@@ -6,7 +6,7 @@ import pytest
 from common.errors import Refused
 from labeling.disputes.adjudication import disputes_for, rule
 from labeling.models import Case
-from labeling.voting.queue import next_assignment, pass_on, submit_vote
+from labeling.voting.queue import next_assignment, skip_assignment, submit_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.report.build import evaluation_report
 from releases.review.audits import end_audit, hidden_cases
@@ -163,7 +163,7 @@ def test_ending_an_audit_calls_off_only_the_cases_that_nobody_has_begun():
     evaluation = team.evaluate(["fine"] * 4, audit_size=4)
     team.label(count=2)
     team.label(team.rita, count=1)
-    pass_on(assignment=next_assignment(team.olga), reason="Too hard.")
+    skip_assignment(assignment=next_assignment(team.olga), reason="Too hard.")
 
     page = signed_in(team.olga).post("/projects/support/releases/1/audit/end/", follow=True)
 

@@ -11,6 +11,7 @@ from judging.runs.lifecycle import resume_run, start_run
 from judging.runs.plans import Plan
 from labeling.db.triggers import drop_triggers
 from labeling.imports import importer
+from labeling.imports.staging import import_entries
 from labeling.models import Case, CaseSet, Import
 from labeling.rubrics.versions import revise_rubric
 from labeling.splits.locks import latest_lock
@@ -247,8 +248,8 @@ def test_what_a_killed_batch_left_in_the_first_release_is_cleared_away_too():
     both = [{"case": "p", "baseline.verdict": "accept", "candidate.verdict": "accept"}]
     team.evaluate([{"id": "p", "baseline": "a", "candidate": "b"}], verdicts=build.jsonl(both))
     before, stray, rows = stored_rows(), CaseSet.objects.create(project=team.project), rows_of(["left"])
-    AnswerImporter(stray, build.jsonl(rows)).run()
-    RecordedVerdicts(team.version, stray, build.jsonl([{"case": "r1", "verdict": "accept"}])).run()
+    import_entries(AnswerImporter(stray, build.jsonl(rows)))
+    import_entries(RecordedVerdicts(team.version, stray, build.jsonl([{"case": "r1", "verdict": "accept"}])))
     migration = import_module("releases.migrations.0002_unfinished_evaluations")
 
     # PostgreSQL drops no trigger while a table has checks pending.

@@ -13,6 +13,7 @@ from judging.models import Run
 from judging.verdicts.imports import import_verdicts
 from jurat.cli import app
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
 from reports.calibration.build import project_report
 from reports.lab.figures import Lab
@@ -35,8 +36,8 @@ def test_the_lab_gives_the_expected_figures_on_real_verdicts_under_both_rules(db
     folder = public_data("llm-rubric")
     expected = json.loads((folder / "expected.json").read_text())
     project = build.make_project(rubric=(folder / "rubric.yaml").read_text())
-    CaseImporter(project, TextFile.read(folder / "cases.csv")).run()
-    LabelImporter(project, TextFile.read(folder / "labels.csv")).run()
+    import_entries(CaseImporter(project, TextFile.read(folder / "cases.csv")))
+    import_entries(LabelImporter(project, TextFile.read(folder / "labels.csv")))
     version = build.make_judge(project, (folder / "judge-gpt-3.5.yaml").read_text())
     import_verdicts(project=project, file=TextFile.read(folder / "verdicts-gpt-3.5.csv"), judge="gpt-3.5")
 

@@ -7,6 +7,7 @@ from common.files.source_file import TextFile
 from judging.judges.versions import add_judge, find_version
 from judging.verdicts.imports import import_verdicts
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Role
 from labeling.projects.setup import create_project
@@ -44,15 +45,15 @@ def case_row(number, **columns):
 
 
 def add_cases(project, rows):
-    return CaseImporter(project, jsonl(rows)).run()
+    return import_entries(CaseImporter(project, jsonl(rows)))
 
 
 def add_votes(project, rows):
-    return VoteImporter(project, jsonl(rows)).run()
+    return import_entries(VoteImporter(project, jsonl(rows)))
 
 
 def add_labels(project, rows):
-    return LabelImporter(project, jsonl(rows)).run()
+    return import_entries(LabelImporter(project, jsonl(rows)))
 
 
 def add_verdicts(project, rows, judge="judge"):

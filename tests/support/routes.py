@@ -23,7 +23,7 @@ from tests.judging.driving import run_judge
 from tests.support import api_routes, build, deletion_routes, export_routes, site_routes
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
-from transfer.imports.uploads import receive
+from transfer.imports.uploads import create_upload
 
 AREAS = (api_routes, export_routes, deletion_routes, site_routes)
 
@@ -234,7 +234,7 @@ def make_scene(llm, slug="support"):
         listed=listed.name,
         run=start_run(Plan(live)).pk,
         exam=exam.number,
-        upload=receive(owner=people["owner"], kind="cases", file=ContentFile(SHEET, "sheet.csv")).pk,
+        upload=create_upload(owner=people["owner"], kind="cases", file=ContentFile(SHEET, "sheet.csv")).pk,
         probe="padded",
         dev_case=project.cases.get(external_id="c1").pk,
         person=people["viewer"].pk,

@@ -5,6 +5,7 @@ from django.apps import apps
 from django.db import connection
 
 from common.errors import BadFile, Refused
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import VoteImporter
 from labeling.models import Participant, Project, Tombstone, User
 from labeling.splits.locks import lock_test_split
@@ -29,7 +30,7 @@ def whole_database():
 def test_the_name_is_left_nowhere_and_the_work_and_hashes_stay(committed_db, fake_llm):
     project, other = whole_project(fake_llm), build.make_project("other", cases=1)
     votes = build.file(f"case,annotator,correct\nc1,{NAME.upper()},pass\n", f"votes_{NAME}.csv")
-    VoteImporter(other, votes).run()
+    import_entries(VoteImporter(other, votes))
     person = project.participants.get(name=NAME)
     User.objects.filter(pk=person.user_id).update(email=f"{NAME}@example.org")
     browser, script, cast = signed_in(person), api_client(person), person.votes.count()

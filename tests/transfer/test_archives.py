@@ -13,9 +13,9 @@ from judging.models import Connection, Consultation, Run, Verdict
 from judging.runs.lifecycle import resume_run, start_run
 from judging.runs.plans import Plan
 from labeling.disputes.adjudication import ballot_for_ruling
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.imports.cases import CaseImporter
-from labeling.imports.importer import Pace
+from labeling.imports.staging import Pace, import_entries
 from labeling.models import Import, Project, VoterLink
 from labeling.splits.locks import lock_test_split
 from releases.report.build import evaluation_report
@@ -44,7 +44,7 @@ ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},
     "project": {"draw_key"},
     "showings": {"case", "created_at"},
-    "runs": {"after_verdict", "longest_reply"},
+    "runs": {"after_verdict", "longest_reply", "stop_cause"},
     "exams": {"after_verdict"},
     "cases": {"step", "opened_step", "doubted_step"},
     "assignments": {"counts_seen"},
@@ -201,7 +201,7 @@ def test_an_import_that_is_under_way_is_left_out(db):
     project, found = build.make_project(cases=1), []
     pace = Pace(lambda line: found.append(moved(project).project))
 
-    CaseImporter(project, build.jsonl([build.case_row(2)])).run(pace=pace)
+    import_entries(CaseImporter(project, build.jsonl([build.case_row(2)])), pace=pace)
 
     assert rows_of(project.cases.model, found[0].pk).count() == rows_of(Import, found[0].pk).count() == 1
 
@@ -242,7 +242,7 @@ def test_a_dispute_keeps_its_sides_and_seats_on_a_server_with_another_secret(db,
         reader = project.participants.get(name="judy")
         for case in project.cases.order_by("pk"):
             ballot = ballot_for_ruling(project, case)
-            yield ballot.candidate_first, Dossier(case, reader, ballot, named=False).stances()[0].note
+            yield ballot.candidate_first, CaseHistory(case, reader, ballot, named=False).stances()[0].note
 
     before = list(drawn(project))
     settings.SECRET_KEY = "the key of another install"

@@ -12,6 +12,7 @@ from judging.judges.versions import find_version
 from judging.verdicts.imports import import_verdicts
 from jurat.demo.samples import load_answers, sample
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.labels.doubts import doubt_label
 from labeling.models import Project
@@ -34,7 +35,7 @@ IMPORTERS = {"cases": CaseImporter, "votes": VoteImporter, "labels": LabelImport
 def copy_of(project, file_format="jsonl", kinds=IMPORTERS):
     copy = build.make_project("copy", rubric=project.rubric_version.source)
     for kind in kinds:
-        IMPORTERS[kind](copy, exported_file(project, kind, file_format)).run()
+        import_entries(IMPORTERS[kind](copy, exported_file(project, kind, file_format)))
     return copy
 
 
@@ -87,7 +88,7 @@ def test_any_text_comes_back_through_json_lines(db, rows, note):
 def test_metadata_named_like_a_column_is_kept_under_a_longer_name(db, file_format):
     project = build.make_project()
     row = {"key": "c1", "ID": "7", "reply": "Yes.", "answer": "gold", "metadata.answer": "both", "Lang": "en"}
-    CaseImporter(project, build.jsonl([row]), {"id": "key", "answer": "reply"}).run()
+    import_entries(CaseImporter(project, build.jsonl([row]), {"id": "key", "answer": "reply"}))
     build.add_cases(project, [case_row(2, lang="fr")])
 
     first, second = stored(copy_of(project, file_format, ["cases"]))

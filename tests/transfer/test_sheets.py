@@ -12,6 +12,7 @@ from judging.models import Verdict
 from judging.verdicts.results import results_of
 from labeling.imports.answer_synonyms import Vocabulary, opening_word
 from labeling.imports.column_roles import SAMPLE_ROWS, guess_layout, sample_of
+from labeling.imports.staging import check_entries
 from labeling.models import Vote
 from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import lock_test_split
@@ -19,7 +20,7 @@ from tests.labeling.imports.test_import_staging import row_counts
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import api_client
-from transfer.imports.sheet import CombinedImporter, import_file
+from transfer.imports.sheet import SheetReader, import_file
 
 pytestmark = pytest.mark.django_db
 
@@ -116,7 +117,7 @@ def test_a_check_counts_what_an_import_would_add_and_stores_nothing():
     project = build.make_project()
     before = row_counts()
 
-    checked = CombinedImporter(project, build.file(SHEET), Layout.of(ROLES)).check()
+    checked = check_entries(SheetReader(project, build.file(SHEET), Layout.of(ROLES)))
 
     assert row_counts() == before
     assert checked.beside == take(project).beside

@@ -209,7 +209,7 @@ def test_an_upload_is_imported_after_the_clock_is_set_back(waiting, move_clock, 
 @pytest.mark.parametrize(("tries", "state"), [(1, "done"), (tasks.MAX_TRIES, "draft")])
 def test_a_lost_workers_upload_is_taken_over_when_its_lease_ends_but_not_for_ever(waiting, tries, state):
     started = waiting()
-    Upload.objects.update(claims=tries, tries=tries, due_at=timezone.now() + tasks.LEASE)
+    Upload.objects.update(claims=tries, tries=tries, due_at=tasks.LEASE.end())
     tasks.work_on_upload(started.pk)
     assert Upload.objects.get().state == "running"
 

@@ -40,7 +40,7 @@ def pack(stream: BinaryIO, tables: Iterable[tuple[str, Iterable[Row]]], *, now: 
                 for row in rows:
                     line = f"{encode(row)}\n".encode()
                     if len(line) > MAX_ROW_BYTES:
-                        raise Refused(_("A row of %s is too large for an archive.") % name)
+                        raise Refused(_("A row of %s is too large for an archive.") % name, "too_large")
                     member.write(line)
                     digest.update(line)
                     count += 1

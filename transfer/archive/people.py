@@ -28,7 +28,8 @@ class Accounts:
         if unknown := [quoted(name) for name in self.chosen if name.casefold() not in spelt]:
             cause = _("Nobody called %(names)s had an account. These did: %(known)s.")
             raise Refused(
-                cause % {"names": listed(unknown), "known": listed(map(quoted, accounts)) or _("nobody")}
+                cause % {"names": listed(unknown), "known": listed(map(quoted, accounts)) or _("nobody")},
+                "no_such_person",
             )
         chosen = {spelt[name.casefold()]: User.normalize_username(one) for name, one in self.chosen.items()}
         unsure = [name for name, account in accounts.items() if name not in chosen and find_user(account)]
@@ -37,11 +38,11 @@ class Accounts:
                 "This server already has accounts called %s. If they are the same people, add --same-people. "
                 "Otherwise give each an account with --person NAME=ACCOUNT."
             )
-            raise Refused(cause % listed(map(quoted, unsure)))
+            raise Refused(cause % listed(map(quoted, unsure)), "name_taken")
         accounts |= chosen
         names = [account.casefold() for account in accounts.values()]
         if twice := [account for account in accounts.values() if names.count(account.casefold()) > 1]:
-            raise Refused(_("Two people in the project would be called %s.") % quoted(twice[0]))
+            raise Refused(_("Two people in the project would be called %s.") % quoted(twice[0]), "name_taken")
         return accounts
 
 

@@ -139,7 +139,7 @@ class _Unpacking:
         elif table is RUNS and row.get("state") not in (Run.State.FINISHED, Run.State.STOPPED):
             row |= {
                 "state": Run.State.STOPPED,
-                "message": _("It was under way when the project was exported."),
+                "stop_cause": Run.Stop.EXPORTED,
             }
             self.stopped_runs += 1
         elif table is CONSULTATIONS:
@@ -165,12 +165,18 @@ class _Unpacking:
         mine = Project.with_hidden.filter(pk=self.project.pk)
         is_there = mine.update(**{"hidden_at": timezone.now()} | changes)
         if not is_there or Tombstone.objects.filter(project_id=self.project.pk).exists():
-            raise Conflict(_("This import stalled, and was cleared away. Nothing was stored; try again."))
+            raise Conflict(
+                _("This import stalled, and was cleared away. Nothing was stored; try again."),
+                "import_stalled",
+            )
 
     def _check_slug(self) -> None:
         check_slug(self.slug)
         if Project.objects.filter(slug=self.slug).exists():
-            raise Refused(_("There is already a project %s. Give another with --slug.") % quoted(self.slug))
+            raise Refused(
+                _("There is already a project %s. Give another with --slug.") % quoted(self.slug),
+                "slug_taken",
+            )
 
     def _notes(self) -> Iterator[str]:
         named = {version.definition.connection for version in self.project.judgeversions.all()}

@@ -77,10 +77,11 @@ def _find_people(name: str, user: User | None, only_in: Project | None) -> list[
         or name.casefold() in (person.name.casefold(), person.name.removesuffix(VOTER_MARK).casefold())
     ]
     if not (people or user):
-        raise Refused(_("Nobody is called %s.") % quoted(name))
+        raise Refused(_("Nobody is called %s.") % quoted(name), "no_such_person")
     if only_in and not (people := [person for person in people if person.user_id is None]):
         raise Refused(
-            _("%s has an account, so they are anonymised in every project or in none.") % quoted(name)
+            _("%s has an account, so they are anonymised in every project or in none.") % quoted(name),
+            "has_account",
         )
     for person in people:
         person.project.hold()
@@ -89,7 +90,10 @@ def _find_people(name: str, user: User | None, only_in: Project | None) -> list[
         for person in people
         if person.is_owner and person.project.participants.filter(is_owner=True).count() == 1
     ]:
-        raise Refused(_("They are the only owner of %s. Make someone else an owner first.") % listed(alone))
+        raise Refused(
+            _("They are the only owner of %s. Make someone else an owner first.") % listed(alone),
+            "last_owner",
+        )
     return people
 
 

@@ -5,13 +5,14 @@ from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
 from common.text import fold, listed, quoted
+from labeling.cases.fields import SOURCE_FIELDS
 from transfer.exports.scope import Scope, as_text, in_batches
 from transfer.exports.table import Row, Table, distinct, make_way
 
 
 def cases_table(scope: Scope) -> Table:
     """A file imported with `--map` can leave metadata that is called `id` or `answer`."""
-    content_fields = ["input", "context", "reference", *scope.project.rubric.answer_fields]
+    content_fields = [*SOURCE_FIELDS, *scope.project.rubric.answer_fields]
     own = ["id", *content_fields, "group", "split"]
     # The header comes first, so the metadata is read twice. Cases that arrive meanwhile are left out.
     spellings: dict[str, None] = {}

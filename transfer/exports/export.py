@@ -73,11 +73,11 @@ def export_table(
 ) -> Export:
     """Whatever can be refused is refused here, before the first byte. No reader means the operator."""
     if reader and not reader.reads_reports:
-        raise Refused(_("Only an owner, a reviewer or a viewer may export."))
+        raise Refused(_("Only an owner, a reviewer or a viewer may export."), "role_needed")
     if kind != Kind.VERDICTS and (judge or exam is not None):
-        raise Refused(_("A judge or an exam can be named only for verdicts."))
+        raise Refused(_("A judge or an exam can be named only for verdicts."), "bad_choice")
     if bool(judge) + (evaluation is not None) + (exam is not None) > 1:
-        raise Refused(_("Name only one of a judge, an evaluation and an exam."))
+        raise Refused(_("Name only one of a judge, an evaluation and an exam."), "bad_choice")
 
     scope, part = scope_of(project, reader, evaluation), ""
     withheld = [] if exam is not None else list(withheld_from(scope, kind))
@@ -103,7 +103,7 @@ def export_table(
 def scope_of(project: Project, reader: Participant | None, evaluation: int | None) -> Scope:
     found = None if evaluation is None else find_evaluation(project, evaluation)
     if found and not is_concluded(found):
-        raise Refused(_("Evaluation %d is still being judged.") % found.number)
+        raise Refused(_("Evaluation %d is still being judged.") % found.number, "still_judging")
     return Scope(project, reader, found)
 
 
@@ -135,7 +135,7 @@ def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
 def judge_to_export(project: Project, name: str) -> JudgeVersion:
     names = sorted({*project.judgeversions.values_list("name", flat=True)})
     if not name and len(names) > 1:
-        raise Refused(_("Name the judge whose verdicts to export: %s.") % listed(names))
+        raise Refused(_("Name the judge whose verdicts to export: %s.") % listed(names), "judge_needed")
     return find_version(project, name or "".join(names))
 
 
@@ -144,13 +144,14 @@ def _exam_verdicts(scope: Scope, number: int, spend_test_cases: bool) -> Table:
     if scope.reader:
         require_role(scope.reader, Role.OWNER)
     if (exam := scope.project.exams.filter(number=number).first()) is None:
-        raise Refused(_("The project has no exam %d.") % number)
+        raise Refused(_("The project has no exam %d.") % number, "no_such_exam")
     if not spend_test_cases:
         raise Refused(
             _(
                 "An exam's verdicts spend its test cases: a later version of the judge will need fresh ones. "
                 "To go on, choose to spend the test cases."
-            )
+            ),
+            "spends_test_cases",
         )
     open_exam(exam=exam, reader=scope.reader)
     cases = scope.project.cases.exclude(status__in=Case.UNSETTLED)

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
 from labeling.rubrics.definition import Answers
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS
+from labeling.voting.stances import stance_of
 from releases.models import Review
 from releases.review.audits import withheld_cases
 from transfer.exports.scope import Scope, as_text, between, in_batches
@@ -53,6 +54,10 @@ class _Cast(NamedTuple):
     created_at: datetime
     candidate_shown_as: str | None
     step: int
+
+    @property
+    def given_under(self) -> int:
+        return self.rubric_version
 
 
 def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], list[_Cast]]:
@@ -97,18 +102,10 @@ def _stance(
     votes: Sequence[_Cast], doubted_step: int, version: RubricVersion
 ) -> tuple[Answers, str, tuple[Any, ...]]:
     """Where a voter stands after any amendments and relabeling, as the case's page has it, and the MARKS."""
-    answers: Answers = {}
-    evidence: list[Any] = []
-    last, note, counted = votes[-1], "", []
-    for vote in votes:
-        is_fresh = vote.step >= doubted_step
-        if is_fresh and (valid := version.still_valid(vote.answers, vote.rubric_version)):
-            answers |= valid
-            if evidence or vote.evidence:
-                evidence = [item for item in evidence if item["criterion"] not in valid]
-                evidence += [item for item in vote.evidence if item["criterion"] in valid]
-            note = vote.note or (note if vote.revision == 1 else "")
-            counted.append(vote)
+    fresh = [vote for vote in votes if vote.step >= doubted_step]
+    stance, last = stance_of(version, fresh), votes[-1]
+    answers, evidence, note = stance.answers, stance.evidence, stance.note
+    counted = [fresh[place] for place in stance.counted]
     when = moment(last.created_at)
     if len(votes) == 1 and answers == last.answers:
         return answers, note, (last.blind, last.imported, False, last.rubric_version, when, evidence, [])

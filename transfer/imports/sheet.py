@@ -1,8 +1,6 @@
 """A file of cases that may also hold votes, labels and verdicts: a team's sheet, or another tool's export."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -18,7 +16,9 @@ from common.files.tools import recognise_tool
 from common.text import fold, listed, quoted
 from labeling.imports.answer_synonyms import Vocabulary
 from labeling.imports.cases import CaseImporter
-from labeling.imports.importer import Imported, Pace
+from labeling.imports.column_roles import CASE_FIELDS
+from labeling.imports.importer import Imported, Importer, Rows, Staging
+from labeling.imports.staging import Pace, check_entries, import_entries
 from labeling.imports.votes_and_labels import CaseTableImporter, LabelImporter, VoteImporter
 from labeling.models import Case, Participant, Project
 from labeling.rubrics.definition import UNCERTAIN
@@ -38,108 +38,102 @@ def import_file(
 ) -> Imported:
     """All or nothing. A judge can never be removed, so new ones are added only after a check."""
 
-    def importer() -> CombinedImporter:
-        return CombinedImporter(project, file, layout or Layout(), with_splits=with_splits)
+    def reader() -> SheetReader:
+        return SheetReader(project, file, layout or Layout(), with_splits=with_splits)
 
-    trial = importer()
+    trial = reader()
     if not trial.may_have_judges:
-        return trial.run(actor=actor, pace=pace)
-    trial.check(pace and pace.waiting(), actor=actor)
+        return import_entries(trial, actor=actor, pace=pace)
+    check_entries(trial, actor=actor, pace=pace and pace.waiting())
     notes: list[str] = []
     for judge in trial.judges.values():
         notes += judge.assumptions()
         judge.add(actor)
-    imported = importer().run(actor=actor, pace=pace)
+    imported = import_entries(reader(), actor=actor, pace=pace)
     imported.notes += notes
     return imported
 
 
-class CombinedImporter(CaseImporter):
-    """Each batch of cases is followed by what was said of them, through the importers of the plain tables."""
+class SheetCases(CaseImporter):
+    """The cases of a sheet. It tells the importers that follow which ones it adds."""
 
-    def __init__(self, project: Project, file: TextFile, layout: Layout, *, with_splits: bool = True) -> None:
-        self.layout, self.with_splits = layout, with_splits
-        self.tool = recognise_tool(file, pairwise=project.rubric.is_pairwise, mapped=layout.columns)
-        said = {*map(fold, layout.said_columns)}
+    repeats = 0
+
+    def __init__(
+        self,
+        project: Project,
+        file: TextFile,
+        fields: Mapping[str, str],
+        said: Collection[str],
+        with_splits: bool,
+    ) -> None:
+        """`said` has the folded names of the columns that hold votes, labels and verdicts."""
         self.aliases = {
             name: [one for one in names if one not in said] for name, names in CASE_ALIASES.items()
         }
-        self.project, self.is_worked_in = project, bool(said)
-        criteria = {*map(fold, project.rubric.questions)} - {*chain(*self.columns())}
+        self.is_worked_in, self._with_splits = bool(said), with_splits
+        super().__init__(project, file, fields)
+
+    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
+        required, optional = super().columns()
+        return required, [name for name in optional if self._with_splits or name != "split"]
+
+    def build(self, row: Row) -> Case | None:
+        case = super().build(row)
+        if case and self.numbered and self.is_worked_in:
+            self.repeats += bool(self.seen.add(("text", case.text_key), row.line))
+        return case
+
+    def take(self, rows: Sequence[Row], staging: Staging) -> list[Case]:
+        added = super().take(rows, staging)
+        staging.new_cases = added if rows[0].entry else ()
+        for number, case in enumerate(staging.new_cases):
+            # Until it is stored, and in a check for good, a number that no other case has.
+            case.pk = number - self.result.added
+        return added
+
+    def save(self, staged: list[Case]) -> None:
+        super().save(staged)
+        if staged and self.staging.new_cases:
+            hidden = Case._base_manager.filter(
+                case_set=self.project.calibration_set, external_id__in=[case.external_id for case in staged]
+            )
+            keys = dict(hidden.values_list("external_id", "pk"))
+            for case in staged:
+                case.pk = keys[case.external_id]
+
+
+class SheetReader:
+    """Each entry is a case, with what was said of it as rows of the plain tables."""
+
+    kind = "cases"
+
+    def __init__(self, project: Project, file: TextFile, layout: Layout, *, with_splits: bool = True) -> None:
+        self.project, self.file, self.layout = project, file, layout
+        self.tool = recognise_tool(file, pairwise=project.rubric.is_pairwise, mapped=layout.columns)
+        criteria = {*map(fold, project.rubric.questions)} - {*CASE_FIELDS}
         renamed = {
             name: column for name, column in layout.fields.items() if self.tool and fold(name) in criteria
         }
-        super().__init__(
-            project, file, {name: column for name, column in layout.fields.items() if name not in renamed}
-        )
+        fields = {name: column for name, column in layout.fields.items() if name not in renamed}
+        self.cases = SheetCases(project, file, fields, {*map(fold, layout.said_columns)}, with_splits)
+        self.table = self.cases.table
         self.vocabulary = Vocabulary(layout.words, renamed)
         self.judges: dict[str, FileJudge] = {}
         self._parts: dict[str, CaseTableImporter[Any]] = {}
-        self._entries: list[tuple[Row, Entry]] = []
-        self._counts: Counter[str] = Counter()
+        self._uncertain_labels = 0
 
     @property
     def may_have_judges(self) -> bool:
         return bool(self.tool or self.layout.said.get(VERDICT) or self.layout.said.get(SCORE))
 
-    def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        required, optional = super().columns()
-        return required, [name for name in optional if self.with_splits or name != "split"]
+    @property
+    def importers(self) -> Sequence[Importer[Any]]:
+        return [self.cases, *self._parts.values()]
 
-    def rows(self) -> Iterator[Row]:
-        if not (self.tool or self.layout.said):
-            return iter(self.table)
-        entries = self.tool or (
-            (line, record if isinstance(record, Refused) else Entry(record))
-            for line, record in read_records(self.file, self.table.columns, self.table.notes)
-        )
-        return self.table.rows_of(
-            Sheet(self.file, self.layout, self.project.rubric.questions).entries(entries)
-        )
-
-    def build(self, row: Row) -> Case | None:
-        case = super().build(row)
-        if row.entry:
-            self._entries.append((row, row.entry))
-            if case and self.numbered and self.is_worked_in:
-                self._counts["repeats"] += bool(self.seen.add(("text", case.text_key), row.line))
-        return case
-
-    def take(self, rows: Sequence[Row]) -> list[Case]:
-        self._entries = []
-        added = super().take(rows)
-        if not self._entries:
-            return added
-        hidden = Case._base_manager.filter(case_set=self.project.calibration_set)
-        ids = dict(
-            hidden.filter(external_id__in=[case.external_id for case in added]).values_list(
-                "external_id", "pk"
-            )
-        )
-        for number, case in enumerate(added):
-            # Where nothing is being stored, a number that no other case has.
-            case.pk = ids.get(case.external_id, number - self.result.added)
-        batches: dict[CaseTableImporter[Any], list[Row]] = {}
-        for row, entry in self._entries:
-            for read, said in (
-                *((self._vote, said) for said in entry.votes),
-                *((self._label, said) for said in [entry.label] if said),
-                *((self._verdict, said) for said in entry.verdicts),
-            ):
-                try:
-                    if found := read(said):
-                        part, record = found
-                        batches.setdefault(part, []).append(
-                            part.table.row(row.line, {"case": row.text("id"), **record})
-                        )
-                except Refused as refusal:
-                    self.table.complain(
-                        row.line, f"{quoted(said.by)}: {refusal}" if said.by else str(refusal)
-                    )
-        for part, said_rows in batches.items():
-            part.brought = added
-            part.take(said_rows)
-        return added
+    def entries(self) -> Iterator[Rows]:
+        for row in self._case_rows():
+            yield [(self.cases, row), *self._said_rows(row)]
 
     def check_whole_file(self) -> None:
         if self.layout.judge and len(self.judges) > 1:
@@ -151,18 +145,9 @@ class CombinedImporter(CaseImporter):
             except Refused as refusal:
                 self.table.complain(None, str(refusal))
 
-    def publish(self) -> None:
-        super().publish()
-        for part in self._parts.values():
-            part.publish()
-
-    def announce(self, actor: Participant | None) -> None:
-        super().announce(actor)
-        for part in self._parts.values():
-            part.announce(actor)
-
     def outcome(self) -> Imported:
-        result = super().outcome()
+        result = self.cases.result
+        result.notes = list(self._notes())
         for part in self._parts.values():
             total = result.beside.setdefault(part.kind, Imported())
             total.added += part.result.added
@@ -170,33 +155,58 @@ class CombinedImporter(CaseImporter):
         result.judges = [judge.version.name for judge in self.judges.values()]
         return result
 
-    def notes(self) -> Iterator[str]:
+    def _notes(self) -> Iterator[str]:
         if self.tool:
             yield _("Read as %s.") % self.tool.name
             yield from self.tool.notes
-        yield from super().notes()
+        yield from self.cases.notes()
         if self.vocabulary.passed_over:
             yield _("Questions that the rubric does not ask, passed over: %s.") % listed(
                 map(quoted, self.vocabulary.passed_over)
             )
-        if self._counts["repeats"]:
+        if self.cases.repeats:
             note = _(
                 "Rows with an earlier row's input and answer: %d. Each is a case of its own. "
                 "If a row is one person's vote, give each person a column."
             )
-            yield note % self._counts["repeats"]
-        if self._counts[UNCERTAIN]:
-            yield _("Labels that say uncertain, passed over: %d.") % self._counts[UNCERTAIN]
+            yield note % self.cases.repeats
+        if self._uncertain_labels:
+            yield _("Labels that say uncertain, passed over: %d.") % self._uncertain_labels
         for part in self._parts.values():
             yield from part.notes_on_stored()
         for judge in self.judges.values():
             yield from judge.notes()
 
-    def _read_file(self, pace: Pace) -> None:
-        try:
-            super()._read_file(pace)
-        except BadFile as refusal:
-            raise self.vocabulary.with_unknown_words(refusal) from None
+    def _case_rows(self) -> Iterator[Row]:
+        if not (self.tool or self.layout.said):
+            return iter(self.table)
+        entries = self.tool or (
+            (line, record if isinstance(record, Refused) else Entry(record))
+            for line, record in read_records(self.file, self.table.columns, self.table.notes)
+        )
+        return self.table.rows_of(
+            Sheet(self.file, self.layout, self.project.rubric.questions).entries(entries)
+        )
+
+    def _said_rows(self, case_row: Row) -> Iterator[tuple[Importer[Any], Row]]:
+        if (entry := case_row.entry) is None:
+            return
+        sayings = [(self._vote, said) for said in entry.votes]
+        if entry.label:
+            sayings.append((self._label, entry.label))
+        sayings += [(self._verdict, said) for said in entry.verdicts]
+        for read, said in sayings:
+            try:
+                if found := read(said):
+                    part, record = found
+                    row = part.table.row(case_row.line, {"case": "", **record})
+                    row.about = case_row
+                    yield part, row
+            except BadFile:
+                raise
+            except Refused as refusal:
+                cause = f"{quoted(said.by)}: {refusal}" if said.by else str(refusal)
+                self.table.complain(case_row.line, cause)
 
     def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         if not (answers := self._answers(said)):
@@ -206,7 +216,7 @@ class CombinedImporter(CaseImporter):
 
     def _label(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         answers = self._answers(said)
-        self._counts[UNCERTAIN] += UNCERTAIN in answers.values()
+        self._uncertain_labels += UNCERTAIN in answers.values()
         if not answers or UNCERTAIN in answers.values():
             return None
         part = self._parts.get("labels") or self._join("labels", LabelImporter(self.project, self.file))
@@ -232,7 +242,7 @@ class CombinedImporter(CaseImporter):
         return judge.importer, judge.record_of(said, self.vocabulary)
 
     def _join(self, key: str, part: CaseTableImporter[Any]) -> CaseTableImporter[Any]:
-        """One import row hides and publishes them all, and one list holds their problems."""
-        part.record, part.actor, part.table.problems = self.record, self.actor, self.table.problems
+        """One list holds the problems of them all."""
+        part.table.problems = self.table.problems
         self._parts[key] = part
         return part

@@ -15,13 +15,12 @@ from common.files.source_file import TextFile
 from common.text import storable
 from judging.judges.versions import judge_name_of_file
 from judging.models import Upload
-from judging.verdicts.imports import VerdictImporter, import_verdicts, version_for_import
 from labeling.imports.column_roles import Sample, guess_layout, sample_of
-from labeling.imports.importer import Imported, Importer, Pace
-from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
+from labeling.imports.importer import Imported, Importer, Reader
+from labeling.imports.staging import Pace, check_entries
 from labeling.models import Participant, Role
 from labeling.projects.members import require_role
-from transfer.imports.sheet import CombinedImporter, import_file
+from transfer.imports.tables import import_table, reader_for
 
 # A page can wait for this many. A longer file is checked as it is imported, which is still all or nothing.
 CHECKED_ROWS = 2000
@@ -37,7 +36,7 @@ class Findings:
     is_whole: bool = True
 
 
-def receive(*, owner: Participant, kind: str, file: "File[Any]") -> Upload:
+def create_upload(*, owner: Participant, kind: str, file: "File[Any]") -> Upload:
     """Keeps the file, with a guess at its layout. One that is no table at all is refused at once."""
     require_role(owner, Role.OWNER)
     upload = Upload(
@@ -61,25 +60,17 @@ def table_of(upload: Upload) -> TextFile:
     return TextFile(upload.name, Path(upload.file.path))
 
 
-def importer_for(upload: Upload, layout: Layout) -> Importer[Any]:
-    project, file = upload.project, table_of(upload)
-    if upload.kind == Upload.Kind.CASES:
-        return CombinedImporter(project, file, layout)
-    if upload.kind == Upload.Kind.VERDICTS:
-        return VerdictImporter(
-            version_for_import(project, layout.judge)[0], file, layout.fields, layout.words
-        )
-    importer = VoteImporter if upload.kind == Upload.Kind.VOTES else LabelImporter
-    return importer(project, file, layout.fields, layout.words)
+def _reader_of(upload: Upload, layout: Layout) -> Reader:
+    return reader_for(upload.project, upload.kind, table_of(upload), layout)
 
 
 def plain_importer(upload: Upload) -> Importer[Any]:
     """With no column mapped: it tells which fields this kind of table has."""
     try:
-        return importer_for(upload, Layout(judge=upload.layout["judge"]))
+        return _reader_of(upload, Layout(judge=upload.layout["judge"])).importers[0]
     except Refused:
         # The judge's name is one that `check` will refuse.
-        return importer_for(upload, Layout(judge=f"judge-{upload.file.name}"))
+        return _reader_of(upload, Layout(judge=f"judge-{upload.file.name}")).importers[0]
 
 
 def sample_for(upload: Upload, importer: Importer[Any]) -> Sample:
@@ -92,12 +83,12 @@ def sample_for(upload: Upload, importer: Importer[Any]) -> Sample:
 
 def check(upload: Upload) -> Findings:
     try:
-        importer = importer_for(upload, Layout(**upload.layout))
-        would_add = importer.check(Pace(first_rows=CHECKED_ROWS), actor=upload.owner)
+        reader = _reader_of(upload, Layout(**upload.layout))
+        would_add = check_entries(reader, actor=upload.owner, pace=Pace(first_rows=CHECKED_ROWS))
     except Refused as refusal:
         unknown = refusal.words if isinstance(refusal, UnknownWords) else ()
         return Findings(problems=str(refusal).splitlines(), unknown_words=unknown)
-    return Findings(would_add=would_add, is_whole=importer.rows_taken < CHECKED_ROWS)
+    return Findings(would_add=would_add, is_whole=reader.importers[0].rows_taken < CHECKED_ROWS)
 
 
 def change_layout(upload: Upload, layout: Layout) -> None:
@@ -111,21 +102,15 @@ def mark_started(upload: Upload) -> None:
 
 
 def import_upload(upload: Upload, pace: Pace) -> Imported:
-    project, file, layout = upload.project, table_of(upload), Layout(**upload.layout)
     require_role(upload.owner, Role.OWNER)
-    if upload.kind == Upload.Kind.CASES:
-        return import_file(project=project, file=file, layout=layout, actor=upload.owner, pace=pace)
-    if upload.kind == Upload.Kind.VERDICTS:
-        return import_verdicts(
-            project=project,
-            file=file,
-            judge=layout.judge,
-            mapping=layout.fields,
-            words=layout.words,
-            actor=upload.owner,
-            pace=pace,
-        )
-    return importer_for(upload, layout).run(actor=upload.owner, pace=pace)
+    return import_table(
+        project=upload.project,
+        kind=upload.kind,
+        file=table_of(upload),
+        layout=Layout(**upload.layout),
+        actor=upload.owner,
+        pace=pace,
+    )
 
 
 def remove(upload: Upload) -> None:

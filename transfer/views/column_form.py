@@ -40,7 +40,7 @@ class LayoutForm:
 
     def read(self, posted: QueryDict) -> Layout:
         if not all(is_storable(value) for _name, values in posted.lists() for value in values):
-            raise Refused(_("The form holds a character that cannot be stored."))
+            raise Refused(_("The form holds a character that cannot be stored."), "bad_character")
         uses = [
             (posted.get(f"use-{number}", ""), column) for number, column in enumerate(self.sample.columns)
         ]

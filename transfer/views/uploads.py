@@ -12,7 +12,7 @@ from judging.models import Upload
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from labeling.views.fields import TableField
-from transfer.imports.uploads import CHECKED_ROWS, Findings, change_layout, check, receive, remove
+from transfer.imports.uploads import CHECKED_ROWS, Findings, change_layout, check, create_upload, remove
 from transfer.tasks import start_import
 from transfer.views.column_form import LayoutForm
 
@@ -31,7 +31,7 @@ def choose(request: HttpRequest, me: Participant) -> HttpResponse:
         form = UploadForm(initial={"kind": request.GET.get("kind", Upload.Kind.CASES)})
     if form.is_valid():
         try:
-            upload = receive(owner=me, kind=form.cleaned_data["kind"], file=form.files["file"])  # type: ignore[arg-type]
+            upload = create_upload(owner=me, kind=form.cleaned_data["kind"], file=form.files["file"])  # type: ignore[arg-type]
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:

@@ -63,10 +63,10 @@ class Layout:
         return cls.of(columns, words=meanings, judge=judge, threshold=threshold)
 
     @classmethod
-    def of_table(cls, maps: Iterable[str] | None, words: Iterable[str] | None) -> Self:
+    def of_table(cls, maps: Iterable[str] | None, words: Iterable[str] | None, *, judge: str = "") -> Self:
         """As `typed`, for a table of votes, labels or verdicts."""
         columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
-        return cls.of(columns, words=meanings, is_sheet=False)
+        return cls.of(columns, words=meanings, judge=judge, is_sheet=False)
 
     @property
     def columns(self) -> list[str]:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from judging.judges.definition import JudgeDefinition
-from judging.llm.prompt import Prompt
+from judging.llm.prompt import Payload
 from judging.llm.providers.base import Body, Reply, client_options, count_tokens, text_of
 from judging.models import Fault
 
@@ -26,14 +26,16 @@ _FAULTS = {"end_turn": "", "refusal": Fault.REFUSED, "schema_enforcement_failed"
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str) -> Body:
+def build_body(definition: JudgeDefinition, payload: Payload, base_url: str) -> Body:
     if "max_tokens" not in definition.parameters:
-        raise Refused(_("Anthropic needs `max_tokens` under `parameters` in the judge file."))
-    reply_format = {"format": {"type": "json_schema", "schema": json.loads(prompt.schema)}}
+        raise Refused(_("Anthropic needs `max_tokens` under `parameters` in the judge file."), "no_token_cap")
+    reply_format = {"format": {"type": "json_schema", "schema": json.loads(payload.schema)}}
     return {
         "model": definition.model,
-        "system": prompt.system,
-        "messages": [{"role": "user", "content": message}],
+        "system": "\n\n".join(one.text for one in payload.messages if one.role == "system"),
+        "messages": [
+            {"role": one.role, "content": one.text} for one in payload.messages if one.role != "system"
+        ],
         **definition.parameters,
         "output_config": definition.parameters.get("output_config", {}) | reply_format,
     }

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from django.conf import settings
 
 from judging.judges.definition import JudgeDefinition
-from judging.llm.prompt import Prompt
+from judging.llm.prompt import Payload
 
 Body = dict[str, Any]
 TIMEOUT_SECONDS: int = settings.JURAT_CALL_SECONDS
@@ -64,9 +64,7 @@ class Provider(Protocol):
     ROUTES: tuple[str, ...]
     SDK: str
 
-    def build_body(
-        self, definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str
-    ) -> Body: ...
+    def build_body(self, definition: JudgeDefinition, payload: Payload, base_url: str) -> Body: ...
 
     def post(self, base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
         """Nothing is sent until it is entered."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils.translation import gettext as _
 
 from judging.judges.definition import JudgeDefinition
-from judging.llm.prompt import Prompt
+from judging.llm.prompt import Payload
 from judging.llm.providers.base import Body, CallFailed, Reply, Trouble, client_options, count_tokens, text_of
 from judging.models import Fault
 
@@ -21,11 +21,11 @@ ROUTES: tuple[str, ...] = ("/chat/completions",)
 SDK = "openai"
 
 
-def build_body(definition: JudgeDefinition, prompt: Prompt, message: str, base_url: str) -> Body:
-    schema = {"name": "verdict", "strict": True, "schema": json.loads(prompt.schema)}
+def build_body(definition: JudgeDefinition, payload: Payload, base_url: str) -> Body:
+    schema = {"name": "verdict", "strict": True, "schema": json.loads(payload.schema)}
     return {
         "model": definition.model,
-        "messages": [{"role": "system", "content": prompt.system}, {"role": "user", "content": message}],
+        "messages": [{"role": message.role, "content": message.text} for message in payload.messages],
         "response_format": {"type": "json_schema", "json_schema": schema},
         # OpenAI keeps requests unless told not to. Some compatible servers refuse the parameter.
         **({"store": False} if base_url == URL else {}),

@@ -6,12 +6,12 @@ from typing import Any
 from django.http import Http404
 from rest_framework import serializers
 
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from labeling.models import Assignment, Role, Vote
 from labeling.visibility import blind_view
 from labeling.voting.amendments import amend_vote
 from labeling.voting.ballots import Ballot
-from labeling.voting.queue import assignment_of, count_reserved, next_assignment, pass_on, submit_vote
+from labeling.voting.queue import assignment_of, count_reserved, next_assignment, skip_assignment, submit_vote
 
 
 class NextSerializer(serializers.Serializer[Any]):
@@ -53,7 +53,7 @@ class SkipSerializer(serializers.Serializer[Any]):
 
 
 @operation("Get the next case to label", roles=[Role.EXPERT], reply=NextSerializer)
-def next_case(call: Call) -> dict[str, Any]:
+def next_case(call: ApiRequest) -> dict[str, Any]:
     """The same assignment until it is answered. With nothing free, `assignment` and `case` are null."""
     reply: dict[str, Any] = {"assignment": None, "case": None, "criteria": {}}
     if assignment := next_assignment(call.me):
@@ -67,7 +67,7 @@ def next_case(call: Call) -> dict[str, Any]:
 
 
 @operation("Vote on an assignment", body=VoteSerializer, reply={201: VoteSerializer, 200: VoteSerializer})
-def vote(call: Call, assignment_id: int) -> tuple[dict[str, Any], int]:
+def vote(call: ApiRequest, assignment_id: int) -> tuple[dict[str, Any], int]:
     """For its expert. 200 is the same vote again, and 409 a place that has gone to someone else."""
     assignment = _assignment_or_404(call, pk=assignment_id)
     stored, created = submit_vote(assignment=assignment, **_typed(call))
@@ -75,30 +75,30 @@ def vote(call: Call, assignment_id: int) -> tuple[dict[str, Any], int]:
 
 
 @operation("Amend a vote", body=VoteSerializer, reply=VoteSerializer)
-def amend(call: Call, assignment_id: int) -> dict[str, Any]:
+def amend(call: ApiRequest, assignment_id: int) -> dict[str, Any]:
     """For its expert. The earlier vote stays on record. 409 means that the vote has become final."""
     assignment = _assignment_or_404(call, pk=assignment_id, state=Assignment.State.VOTED)
     return _shown(amend_vote(assignment=assignment, **_typed(call)), Ballot.of(assignment))
 
 
 @operation("Skip or flag a case", body=SkipSerializer, reply={204: None})
-def skip(call: Call, assignment_id: int) -> None:
+def skip(call: ApiRequest, assignment_id: int) -> None:
     """For its expert, to whom the case does not come back."""
-    pass_on(assignment=_assignment_or_404(call, pk=assignment_id), **call.sent)
+    skip_assignment(assignment=_assignment_or_404(call, pk=assignment_id), **call.sent)
 
 
 def choices_of(ballot: Ballot) -> dict[str, Sequence[str]]:
     return {name: criterion.choices for name, criterion in ballot.questions.items()}
 
 
-def _assignment_or_404(call: Call, *, pk: int, state: str | None = None) -> Assignment:
+def _assignment_or_404(call: ApiRequest, *, pk: int, state: str | None = None) -> Assignment:
     assignment = assignment_of(call.user, pk)
     if assignment is None or state not in (None, assignment.state):
         raise Http404
     return assignment
 
 
-def _typed(call: Call) -> dict[str, Any]:
+def _typed(call: ApiRequest) -> dict[str, Any]:
     return call.sent | {"note": call.sent["note"] or ""}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from jurat.api.operations import Call, operation, route
+from jurat.api.operations import ApiRequest, operation, route
 from jurat.api.resources.evaluations import EVALUATION
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
@@ -23,13 +23,13 @@ class AuditSerializer(serializers.Serializer[Any]):
 
 
 @operation("Read an audit", roles=REPORT_READERS, reply=AuditSerializer)
-def read_audit(call: Call, number: int) -> dict[str, Any]:
+def read_audit(call: ApiRequest, number: int) -> dict[str, Any]:
     """It has no figures while any of its cases is waiting."""
     return _shown(concluded_or_404(call.me, number))
 
 
 @operation("End an audit", roles=[Role.OWNER], reply=AuditSerializer)
-def call_off_audit(call: Call, number: int) -> dict[str, Any]:
+def call_off_audit(call: ApiRequest, number: int) -> dict[str, Any]:
     """Cases that nobody has begun leave the queue, and count against a pass. The rest are settled first."""
     evaluation = concluded_or_404(call.me, number)
     end_audit(evaluation=evaluation, actor=call.me)

@@ -7,19 +7,17 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
-from jurat.api.bodies import table_of
-from jurat.api.bulk import ColumnMap, table_operation, with_status
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.bulk import ColumnMap, import_body, table_operation
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.cases.browsing import STATES, Search, find_cases, state_of
 from labeling.cases.metadata import SliceKey, slice_key
+from labeling.cases.showing import shown_to
 from labeling.imports.importer import Imported
 from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case
 from labeling.models.people import REPORT_READERS
-from labeling.visibility import browsable, may_take_votes
-from labeling.voting.sightings import record_sightings
-from transfer.imports.sheet import import_file
+from labeling.visibility import browsable
 
 
 class CaseFilters(Paging):
@@ -53,7 +51,7 @@ class ReasonSerializer(serializers.Serializer[Any]):
 
 
 @operation("List the cases", roles=REPORT_READERS, query=CaseFilters, reply=paged(CaseSerializer))
-def list_cases(call: Call) -> Page[dict[str, Any]]:
+def list_cases(call: ApiRequest) -> Page[dict[str, Any]]:
     """If you are also an expert, the cases that still take votes are left out."""
     asked, cases = call.query, browsable(call.me).order_by("pk")
     search = Search(
@@ -68,21 +66,21 @@ def list_cases(call: Call) -> Page[dict[str, Any]]:
 
 
 @operation("Read a case", roles=REPORT_READERS, reply=CaseSerializer)
-def read_case(call: Call, key: int) -> dict[str, Any]:
+def read_case(call: ApiRequest, key: int) -> dict[str, Any]:
     return _shown(call, [get_object_or_404(browsable(call.me), pk=key)])[0]
 
 
 @operation("Doubt a test label", roles=DOUBTERS, body=ReasonSerializer, reply={204: None})
-def doubt(call: Call, key: int) -> None:
+def doubt(call: ApiRequest, key: int) -> None:
     """The case goes back to the experts for fresh votes, and then needs a new lock."""
     doubt_label(case=get_object_or_404(call.project.cases, pk=key), actor=call.me, **call.sent)
 
 
-def _shown(call: Call, cases: list[Case]) -> list[dict[str, Any]]:
-    record_sightings(call.me, [case.pk for case in cases if not may_take_votes(case)])
+def _shown(call: ApiRequest, cases: list[Case]) -> list[dict[str, Any]]:
     rubric = call.project.rubric
     return [
-        vars(case) | {"pk": case.pk, "state": state_of(rubric, case.status, case.label)} for case in cases
+        vars(case) | {"pk": case.pk, "state": state_of(rubric, case.status, case.label)}
+        for case in shown_to(call.me, cases)
     ]
 
 
@@ -92,15 +90,14 @@ class SheetColumns(ColumnMap):
 
 
 @table_operation("Import cases", query=SheetColumns)
-def import_cases(call: Call) -> tuple[Imported, int]:
+def import_cases(call: ApiRequest) -> tuple[Imported, int]:
     """All rows are stored, or none. A row that is already there adds nothing.
 
     Another tool's file brings its votes and verdicts. So does a sheet, with `map` for vote, label or verdict.
     """
     asked = call.query
     layout = Layout.typed(asked["map"], asked["word"], judge=asked["judge"], threshold=asked["threshold"])
-    file = table_of(call.request, "cases")
-    return with_status(import_file(project=call.project, file=file, layout=layout, actor=call.me))
+    return import_body(call, "cases", layout)
 
 
 urlpatterns = [

@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.evaluations import EVALUATION
 from labeling.models import Role
@@ -49,26 +49,26 @@ class DecisionSerializer(serializers.Serializer[Any]):
 
 
 @operation("Read the release policy", roles=[Role.OWNER], reply=PolicySerializer)
-def read_policy(call: Call) -> Policy:
+def read_policy(call: ApiRequest) -> Policy:
     return policy_of(call.project)
 
 
 @operation("Set the release policy", roles=[Role.OWNER], body=PolicySerializer, reply=PolicySerializer)
-def change_policy(call: Call) -> Policy:
+def change_policy(call: ApiRequest) -> Policy:
     """A limit that is left out does not apply. Decisions already made keep the policy that they had."""
     set_policy(project=call.project, policy=Policy.model_validate(call.sent), actor=call.me)
     return policy_of(call.project)
 
 
 @operation("List the decisions", roles=REPORT_READERS, query=Paging, reply=paged(DecisionSerializer))
-def list_decisions(call: Call, number: int) -> Page[ReleaseDecision]:
+def list_decisions(call: ApiRequest, number: int) -> Page[ReleaseDecision]:
     """The latest first."""
     decisions = concluded_or_404(call.me, number).decisions.select_related("author").defer("stored_report")
     return call.page(decisions.order_by("-pk"))
 
 
 @operation("Ship or hold", roles=[Role.OWNER], body=NewDecisionSerializer, reply={201: DecisionSerializer})
-def make_decision(call: Call, number: int) -> ReleaseDecision:
+def make_decision(call: ApiRequest, number: int) -> ReleaseDecision:
     """409 means that the gates have changed since you read them."""
     return decide(evaluation=concluded_or_404(call.me, number), owner=call.me, **call.sent)
 

@@ -9,13 +9,13 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.assignments import AnswerField, choices_of
 from jurat.api.resources.cases import ReasonSerializer
 from labeling.disputes import adjudication
-from labeling.disputes.bulk_rulings import Outcome, last_vote_in, minor_disputes_for, rule_in_bulk
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.bulk_rulings import BulkResult, last_vote_in, minor_disputes_for, rule_in_bulk
+from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import (
     agreed_answers,
     comment,
@@ -107,7 +107,7 @@ class BulkOutcomeSerializer(serializers.Serializer[Any]):
 
 
 @operation("List your disputes", roles=PEOPLE, query=DisputeFilters, reply=paged(ListedDisputeSerializer))
-def list_disputes(call: Call) -> Page[dict[str, Any]]:
+def list_disputes(call: ApiRequest) -> Page[dict[str, Any]]:
     """Those that you may rule on, most urgent first."""
     mine = adjudication.disputes_for(call.me)
     page = call.page(mine.filter(dispute=KINDS[call.query["kind"]]) if "kind" in call.query else mine)
@@ -116,7 +116,7 @@ def list_disputes(call: Call) -> Page[dict[str, Any]]:
 
 
 @operation("Open a dispute", roles=PEOPLE, reply=DossierSerializer)
-def read_dispute(call: Call, key: int) -> dict[str, Any]:
+def read_dispute(call: ApiRequest, key: int) -> dict[str, Any]:
     """Once someone who may rule has read it, its votes are final, and its voters may read it too."""
     case = _dispute_or_404(call, key)
     may_rule = open_to_read(call.me, case)
@@ -124,45 +124,45 @@ def read_dispute(call: Call, key: int) -> dict[str, Any]:
         raise Http404
     seen = adjudication.state_of(call.project, case)
     ballot = adjudication.ballot_for_ruling(call.project, case)
-    dossier = Dossier(case, call.me, ballot, named=False)
+    case_history = CaseHistory(case, call.me, ballot, named=False)
     return _brief(call, case) | {
         "status": case.status,
         "criteria": choices_of(ballot),
-        "votes": list(map(asdict, dossier.stances())),
+        "votes": list(map(asdict, case_history.stances())),
         "agreed": agreed_answers(call.project, case),
-        "history": dossier.history(with_votes=False),
+        "history": case_history.history(with_votes=False),
         "may_rule": may_rule,
         "seen": seen,
     }
 
 
 @operation("Rule on a dispute", roles=PEOPLE, body=RulingSerializer, reply={201: RuledSerializer})
-def rule(call: Call, key: int) -> dict[str, bool]:
+def rule(call: ApiRequest, key: int) -> dict[str, bool]:
     """The votes stay as they were. 409 means that the case has changed since you read it."""
     decision = adjudication.rule(case=_dispute_or_404(call, key), adjudicator=call.me, **call.sent)
     return {"needs_confirming": isinstance(decision, Proposal)}
 
 
 @operation("Comment on a dispute", roles=PEOPLE, body=CommentSerializer, reply={204: None})
-def add_comment(call: Call, key: int) -> None:
+def add_comment(call: ApiRequest, key: int) -> None:
     comment(case=_dispute_or_404(call, key), author=call.me, **call.sent)
 
 
 @operation("Dismiss a flag", roles=PEOPLE, body=ReasonSerializer, reply={204: None})
-def dismiss_flag(call: Call, key: int) -> None:
+def dismiss_flag(call: ApiRequest, key: int) -> None:
     """The case goes back to the experts."""
     adjudication.dismiss_flag(case=_dispute_or_404(call, key), adjudicator=call.me, **call.sent)
 
 
 @operation("Count the minor disputes", roles=PEOPLE, reply=MinorSerializer)
-def count_minor(call: Call) -> dict[str, int]:
+def count_minor(call: ApiRequest) -> dict[str, int]:
     """Those that cannot change accept or reject, and that you may settle by one rule."""
     _check_settles(call)
     return {"last_vote": last_vote_in(call.project), "count": minor_disputes_for(call.me).count()}
 
 
 @operation("Rule on the minor disputes", roles=PEOPLE, body=BulkRulingSerializer, reply=BulkOutcomeSerializer)
-def rule_on_minor(call: Call) -> Outcome:
+def rule_on_minor(call: ApiRequest) -> BulkResult:
     _check_settles(call)
     sent = call.sent
     up_to_vote = sent.get("last_vote", last_vote_in(call.project))
@@ -171,19 +171,19 @@ def rule_on_minor(call: Call) -> Outcome:
     )
 
 
-def _check_settles(call: Call) -> None:
+def _check_settles(call: ApiRequest) -> None:
     if not call.me.settles_disputes:
         raise PermissionDenied(_("This needs the %s role.") % Role.ADJUDICATOR.value)
 
 
-def _dispute_or_404(call: Call, key: int) -> Case:
+def _dispute_or_404(call: ApiRequest, key: int) -> Case:
     case = get_object_or_404(call.project.asked_cases, pk=key)
     if not may_discuss(call.me, case):
         raise Http404
     return case
 
 
-def _brief(call: Call, case: Case) -> dict[str, Any]:
+def _brief(call: ApiRequest, case: Case) -> dict[str, Any]:
     return {
         "key": case.pk,
         "kind": case.dispute and Case.Dispute(case.dispute).name.lower(),

@@ -10,7 +10,7 @@ from common.files.source_file import TextFile
 from judging.judges.versions import find_version
 from judging.runs.lifecycle import progress_of
 from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, paged
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
@@ -20,7 +20,6 @@ from releases.access import evaluation_or_404
 from releases.decisions.record import state_of
 from releases.evaluations.lifecycle import (
     Batch,
-    conclude_evaluations,
     find_evaluation,
     is_concluded,
     start_evaluation,
@@ -85,9 +84,8 @@ class EvaluationSerializer(serializers.Serializer[Any]):
 @operation(
     "List the evaluations", roles=REPORT_READERS, query=ByJudge, reply=paged(ListedEvaluationSerializer)
 )
-def list_evaluations(call: Call) -> Page[Release]:
+def list_evaluations(call: ApiRequest) -> Page[Release]:
     """The latest first."""
-    conclude_evaluations(call.project)
     evaluations = call.project.evaluations.filter(version__in=versions_asked(call)).order_by("-number")
     page = call.page(evaluations.values_list("number", flat=True))
     return page.showing(releases_of(call.project, page.results)[::-1])
@@ -100,7 +98,7 @@ def list_evaluations(call: Call) -> Page[Release]:
     reply={201: EvaluationSerializer},
     limit=MAX_BULK_BYTES,
 )
-def evaluate(call: Call) -> dict[str, Any]:
+def evaluate(call: ApiRequest) -> dict[str, Any]:
     """As JSON of up to 100 MB, or as a form whose `cases` and `verdicts` are files."""
     project, sent = call.project, call.sent
     batch = Batch(
@@ -118,7 +116,7 @@ def evaluate(call: Call) -> dict[str, Any]:
 
 
 @operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer)
-def read_evaluation(call: Call, number: int) -> dict[str, Any]:
+def read_evaluation(call: ApiRequest, number: int) -> dict[str, Any]:
     """Its `report` comes once `state` is `judged`."""
     return _described(call, evaluation_or_404(call.me, number))
 
@@ -130,7 +128,7 @@ def _as_file(name: str, table: Any) -> TextFile:
     return TextFile(f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in table).encode())
 
 
-def _described(call: Call, shown: Evaluation) -> dict[str, Any]:
+def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
     reply = {"number": shown.number, "run": shown.run_id}
     if not is_concluded(shown) and (run := shown.run):
         progress = progress_of(run)
@@ -140,7 +138,7 @@ def _described(call: Call, shown: Evaluation) -> dict[str, Any]:
                 "done": progress.done,
                 "total": progress.total,
                 # An endpoint's message may quote a case, or name the endpoint.
-                "message": run.message if call.me.is_owner else "",
+                "message": run.why_stopped if call.me.is_owner else "",
             },
         }
     report = evaluation_report(shown)

@@ -9,7 +9,7 @@ from rest_framework import serializers
 
 from common.errors import Refused
 from judging.judges.versions import find_version
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from jurat.api.resources.runs import LimitsSerializer
@@ -18,14 +18,13 @@ from jurat.api.resources.verdicts import VerdictSerializer
 from labeling.models import Lock, Role
 from labeling.models.people import REPORT_READERS
 from labeling.splits.locks import latest_lock
-from labeling.voting.sightings import record_sightings
 from reports.access import exam_or_404
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.exams.false_accepts import READERS, latest_readings, open_exam, opened_cases, record_reading
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import exam_report, start_exam
 from reports.exams.spent_cases import state_in_words, use_of
-from reports.models import Exam, Manifest, Reading, Wear
+from reports.models import Exam, Manifest, Reading, SpentBy
 from stats.budgets import Outcome
 
 CELLS = ("tp", "fp", "tn", "fn")
@@ -65,7 +64,7 @@ class SittingSerializer(serializers.Serializer[Any]):
 class LedgerSerializer(serializers.Serializer[Any]):
     lock = serializers.IntegerField(allow_null=True, help_text="The latest")
     exams = serializers.IntegerField(help_text="The most that any of its cases has been through")
-    spent = serializers.ListField(child=serializers.ChoiceField(Wear.values), help_text="Why, if they are")
+    spent = serializers.ListField(child=serializers.ChoiceField(SpentBy.values), help_text="Why, if they are")
     summary = serializers.CharField()
 
 
@@ -89,7 +88,7 @@ class ExamCaseSerializer(VerdictSerializer):
 
 
 @operation("List the exams", roles=REPORT_READERS, query=ByJudge, reply=paged(ExamSerializer))
-def list_exams(call: Call) -> Page[Exam]:
+def list_exams(call: ApiRequest) -> Page[Exam]:
     """The latest first."""
     exams = call.project.exams.filter(version__in=versions_asked(call)).select_related("version", "lock")
     return call.page(exams.defer("stored_report", "lock__cases").order_by("-number"))
@@ -101,7 +100,7 @@ def list_exams(call: Call) -> Page[Exam]:
     body=NewExamSerializer,
     reply={202: SittingSerializer, 200: SittingSerializer},
 )
-def take_exam(call: Call) -> tuple[dict[str, Any], int]:
+def take_exam(call: ApiRequest) -> tuple[dict[str, Any], int]:
     """202 means that its run is under way: follow that, and then send the same request for the number.
 
     A version is examined once on a lock, so sending it again uses up no further exam. While calls have failed
@@ -114,7 +113,7 @@ def take_exam(call: Call) -> tuple[dict[str, Any], int]:
 
 
 @operation("Read an exam", roles=REPORT_READERS, reply=ExamReportSerializer)
-def read_exam(call: Call, number: int) -> dict[str, Any]:
+def read_exam(call: ApiRequest, number: int) -> dict[str, Any]:
     exam = exam_or_404(call.me, number)
     frozen, report = Manifest.objects.filter(exam=exam).first(), exam_report(exam)
     return vars(exam) | {
@@ -127,18 +126,19 @@ def read_exam(call: Call, number: int) -> dict[str, Any]:
 
 
 @operation("Open an exam's cases", roles=READERS, reply={204: None})
-def open_cases(call: Call, number: int) -> None:
+def open_cases(call: ApiRequest, number: int) -> None:
     """An owner's opening spends the test cases. That of a reviewer who is no owner spends nothing."""
     open_exam(exam=exam_or_404(call.me, number), reader=call.me)
 
 
 @operation("List an exam's cases", roles=READERS, query=ExamCaseFilters, reply=paged(ExamCaseSerializer))
-def list_exam_cases(call: Call, number: int) -> Page[dict[str, Any]]:
+def list_exam_cases(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
     """Once you have opened them: all for an owner, and the false accepts for a reviewer."""
     exam = exam_or_404(call.me, number)
-    page = call.page([one for one in _opened(call, exam) if call.query.get("cell") in (None, one.cell)])
+    page = call.page_of_cases(
+        [one for one in _opened(call, exam) if call.query.get("cell") in (None, one.cell)]
+    )
     keys, readings = [one.pk for one in page.results], latest_readings(exam)
-    record_sightings(call.me, keys)
     content = dict(call.project.cases.filter(pk__in=keys).values_list("pk", "content"))
     return page.showing(
         [
@@ -150,7 +150,7 @@ def list_exam_cases(call: Call, number: int) -> Page[dict[str, Any]]:
 
 
 @operation("Explain a false accept", roles=READERS, body=ReadingSerializer, reply={201: ReadingSerializer})
-def explain(call: Call, number: int, key: int) -> Reading:
+def explain(call: ApiRequest, number: int, key: int) -> Reading:
     """Each one must be read before the judge is frozen."""
     exam = exam_or_404(call.me, number)
     if key not in {one.pk for one in _opened(call, exam)}:
@@ -159,7 +159,7 @@ def explain(call: Call, number: int, key: int) -> Reading:
 
 
 @operation("Ask whether the test cases are spent", roles=REPORT_READERS, reply=LedgerSerializer)
-def read_ledger(call: Call) -> dict[str, Any]:
+def read_ledger(call: ApiRequest) -> dict[str, Any]:
     if (lock := latest_lock(call.project)) is None:
         return {"lock": None, "exams": 0, "spent": [], "summary": ""}
     use = use_of(lock)
@@ -167,12 +167,12 @@ def read_ledger(call: Call) -> dict[str, Any]:
 
 
 @operation("Lock fresh test cases", roles=[Role.OWNER], body=RenewalSerializer, reply={201: LockSerializer})
-def renew(call: Call) -> Lock:
+def renew(call: ApiRequest) -> Lock:
     """The used ones move to dev for good."""
     return lock_fresh_cases(project=call.project, actor=call.me, **call.sent)
 
 
-def _opened(call: Call, exam: Exam) -> list[Evidence]:
+def _opened(call: ApiRequest, exam: Exam) -> list[ScoredCase]:
     try:
         return opened_cases(exam, call.me)
     except Refused as refusal:

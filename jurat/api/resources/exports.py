@@ -9,7 +9,7 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 
 from common.files.writing import TableFormat
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
 from transfer.exports.export import export_table
@@ -31,7 +31,7 @@ class SpendingSerializer(serializers.Serializer[Any]):
 
 
 @operation("Export a table", roles=REPORT_READERS, query=TableChoiceSerializer, reply=FILES)
-def export_a_table(call: Call, table: str, extension: str) -> HttpResponseBase:
+def export_a_table(call: ApiRequest, table: str, extension: str) -> HttpResponseBase:
     """`table` is cases, votes, labels, rulings, verdicts or reviews, and `extension` is jsonl, csv or xlsx.
 
     The header `Jurat-Withheld` is a JSON list of sentences that say what is left out.
@@ -40,13 +40,13 @@ def export_a_table(call: Call, table: str, extension: str) -> HttpResponseBase:
 
 
 @operation("Export an exam's verdicts", roles=[Role.OWNER], body=SpendingSerializer, reply=FILES)
-def export_exam_verdicts(call: Call, number: int, extension: str) -> HttpResponseBase:
+def export_exam_verdicts(call: ApiRequest, number: int, extension: str) -> HttpResponseBase:
     """This spends the exam's test cases. `extension` is jsonl, csv or xlsx."""
     get_object_or_404(call.project.exams, number=number)
     return _send(call, Kind.VERDICTS, extension, exam=number, **call.sent)
 
 
-def _send(call: Call, table: str, extension: str, **choice: Any) -> HttpResponseBase:
+def _send(call: ApiRequest, table: str, extension: str, **choice: Any) -> HttpResponseBase:
     export = export_table(project=call.project, reader=call.me, **named_or_404(table, extension), **choice)
     response = as_download(export)
     response["Jurat-Withheld"] = json.dumps(export.withheld)

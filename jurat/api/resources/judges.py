@@ -15,11 +15,10 @@ from judging.judges.versions import add_judge, find_version, judge_file
 from judging.models import Connection, JudgeVersion
 from judging.urls import VERSION
 from jurat.api.errors import ErrorSerializer, error_body
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
-from labeling.voting.sightings import record_sightings
 
 JUDGE_HELP = "A name for its latest version, or NAME@2"
 
@@ -59,7 +58,7 @@ class StoppedSerializer(ErrorSerializer):
 
 
 @operation("List the judges' versions", roles=REPORT_READERS, query=ByJudge, reply=paged(VersionSerializer))
-def list_judges(call: Call) -> Page[JudgeVersion]:
+def list_judges(call: ApiRequest) -> Page[JudgeVersion]:
     """The latest first."""
     return call.page(versions_asked(call).select_related("rubric_version").order_by("-pk"))
 
@@ -70,7 +69,7 @@ def list_judges(call: Call) -> Page[JudgeVersion]:
     body=JudgeSerializer,
     reply={201: VersionSerializer, 200: VersionSerializer, 202: StoppedSerializer, 409: StoppedSerializer},
 )
-def add_version(call: Call) -> tuple[object, int]:
+def add_version(call: ApiRequest) -> tuple[object, int]:
     """200 means that the latest version says the same. 202 means that new checklist items are being
     judged: send the same request again.
     """
@@ -79,31 +78,30 @@ def add_version(call: Call) -> tuple[object, int]:
         file = judge_file(sent.pop("file"))
         version, created = add_judge(project=me.project, file=file, actor=me, consent=Consent(**sent))
     except Stopped as stopped:
-        review, detail, is_waiting = stopped.review, [str(stopped)], False
-        if review.lacks_answers and review.draft.definition.connection:
+        review, detail, is_waiting = stopped.review.shown_to(me), [str(stopped)], False
+        if review.lacks_answers and review.draft.kind.is_called:
             # Told once why the last run stopped, a script that polls would otherwise wait for ever.
-            detail += {run.message for run in latest_runs(review.draft) if run.message}
+            detail += {run.why_stopped for run in latest_runs(review.draft) if run.why_stopped}
             is_waiting = review.needs_answers and not detail[1:]
             if start_trials(review.draft, actor=me) and not is_waiting:
                 detail.append(_("The calls that failed are being made again. Send the request again."))
-        record_sightings(me, review.shown_cases)
         body = error_body("waiting" if is_waiting else "conflict", "\n".join(detail))
         return body | {"steps": [_step(step) for step in review.steps]}, 202 if is_waiting else 409
     return version, 201 if created else 200
 
 
 @operation("Read a judge's version", roles=REPORT_READERS, reply=VersionSerializer)
-def read_judge(call: Call, name: str, number: int) -> JudgeVersion:
+def read_judge(call: ApiRequest, name: str, number: int) -> JudgeVersion:
     return version_or_404(call.me, name, number)
 
 
 @operation("List the connections", roles=[Role.OWNER], query=Paging, reply=paged(ConnectionSerializer))
-def list_connections(call: Call) -> Page[Connection]:
+def list_connections(call: ApiRequest) -> Page[Connection]:
     """Those that a judge may name. Only the operator adds one, with `jurat connection add`."""
     return call.page(Connection.objects.order_by("pk"))
 
 
-def versions_asked(call: Call) -> QuerySet[JudgeVersion]:
+def versions_asked(call: ApiRequest) -> QuerySet[JudgeVersion]:
     """Those that the filter `judge` lets through."""
     versions = call.project.judgeversions.all()
     if "judge" not in call.query:

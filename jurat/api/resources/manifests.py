@@ -8,7 +8,7 @@ from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 
 from judging.judges.versions import find_version
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, paged
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
@@ -29,20 +29,20 @@ class FreezeSerializer(serializers.Serializer[Any]):
 
 
 @operation("List the manifests", roles=REPORT_READERS, query=ByJudge, reply=paged(ManifestSerializer))
-def list_manifests(call: Call) -> Page[Manifest]:
+def list_manifests(call: ApiRequest) -> Page[Manifest]:
     """The latest first. A manifest's exam says whether it has gone stale."""
     manifests = call.project.manifests.filter(exam__version__in=versions_asked(call))
     return call.page(manifests.select_related("exam__version").order_by("-pk"))
 
 
 @operation("Freeze a judge", roles=[Role.OWNER], body=FreezeSerializer, reply=ManifestSerializer)
-def freeze_judge(call: Call) -> Manifest:
+def freeze_judge(call: ApiRequest) -> Manifest:
     """It must have passed its exam. Freezing again gives the same manifest."""
     return freeze(version=find_version(call.project, call.sent["judge"]), actor=call.me)
 
 
 @operation("Fetch a manifest", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})
-def read_manifest(call: Call, number: int) -> HttpResponse:
+def read_manifest(call: ApiRequest, number: int) -> HttpResponse:
     """The file that `jurat gate` takes, byte for byte."""
     return HttpResponse(
         get_object_or_404(call.project.manifests, exam__number=number).text, "application/json"

@@ -8,7 +8,7 @@ from django.urls import reverse
 from rest_framework import serializers
 
 from accounts import invitations
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.projects import ProjectSerializer
 from labeling.models import Invitation, Participant, Role
@@ -63,33 +63,33 @@ class LinkSerializer(InvitationSerializer, SecretSerializer):
 
 
 @operation("List the members", roles=[Role.OWNER], query=Paging, reply=paged(MemberSerializer))
-def list_members(call: Call) -> Page[Participant]:
+def list_members(call: ApiRequest) -> Page[Participant]:
     accounts = call.project.participants.filter(user__isnull=False).order_by("pk")
     return call.page([person for person in accounts if person.roles])
 
 
 @operation("Set a member's roles", roles=[Role.OWNER], body=RolesSerializer, reply=MemberSerializer)
-def change_roles(call: Call, member_id: int) -> Participant:
+def change_roles(call: ApiRequest, member_id: int) -> Participant:
     person = _person_or_404(call, member_id)
     set_roles(person=person, roles=_roles(call), actor=call.me)
     return person
 
 
 @operation("Remove a member", roles=[Role.OWNER], reply={204: None})
-def remove_member(call: Call, member_id: int) -> None:
+def remove_member(call: ApiRequest, member_id: int) -> None:
     """Their votes stay, and the case that they hold is freed."""
     set_roles(person=_person_or_404(call, member_id), roles=[], actor=call.me)
 
 
 @operation("List the imported voters", roles=[Role.OWNER], query=Paging, reply=paged(VoterSerializer))
-def list_voters(call: Call) -> Page[Participant]:
+def list_voters(call: ApiRequest) -> Page[Participant]:
     return call.page(imported_voters(call.project))
 
 
 @operation(
     "Link a member to an imported voter", roles=[Role.OWNER], body=VoterLinkSerializer, reply=VoterSerializer
 )
-def link(call: Call, voter_id: int) -> Participant:
+def link(call: ApiRequest, voter_id: int) -> Participant:
     """The voter's votes then count as the member's, who is not handed those cases. A name links nobody."""
     voter, person = _voter_or_404(call, voter_id), _person_or_404(call, call.sent["member"])
     link_voter(voter=voter, person=person, owner=call.me)
@@ -97,17 +97,17 @@ def link(call: Call, voter_id: int) -> Participant:
 
 
 @operation("Undo a link to an imported voter", roles=[Role.OWNER], reply={204: None})
-def unlink(call: Call, voter_id: int) -> None:
+def unlink(call: ApiRequest, voter_id: int) -> None:
     unlink_voter(voter=_voter_or_404(call, voter_id), owner=call.me)
 
 
 @operation("List the open invitations", roles=[Role.OWNER], query=Paging, reply=paged(InvitationSerializer))
-def list_invitations(call: Call) -> Page[Invitation]:
+def list_invitations(call: ApiRequest) -> Page[Invitation]:
     return call.page(invitations.open_invitations().filter(project=call.project).order_by("pk"))
 
 
 @operation("Invite someone", roles=[Role.OWNER], body=NewInvitationSerializer, reply={201: LinkSerializer})
-def invite(call: Call) -> dict[str, Any]:
+def invite(call: ApiRequest) -> dict[str, Any]:
     """The link works for one person, for seven days, and is not shown again."""
     voter = None
     if (voter_id := call.sent.get("voter_id")) is not None:
@@ -118,25 +118,25 @@ def invite(call: Call) -> dict[str, Any]:
 
 
 @operation("Withdraw an invitation", roles=[Role.OWNER], reply={204: None})
-def withdraw_invitation(call: Call, invitation_id: int) -> None:
+def withdraw_invitation(call: ApiRequest, invitation_id: int) -> None:
     invitation = get_object_or_404(call.project.invitations, pk=invitation_id)
     invitations.withdraw(invitation=invitation, owner=call.me)
 
 
 @operation("Accept an invitation", body=SecretSerializer, reply=ProjectSerializer)
-def accept_invitation(call: Call) -> Participant:
+def accept_invitation(call: ApiRequest) -> Participant:
     return invitations.accept(invitation=_invitation_or_404(call.sent["secret"]), user=call.user)
 
 
-def _roles(call: Call) -> list[Role]:
+def _roles(call: ApiRequest) -> list[Role]:
     return [Role(role) for role in call.sent["roles"]]
 
 
-def _person_or_404(call: Call, member_id: int) -> Participant:
+def _person_or_404(call: ApiRequest, member_id: int) -> Participant:
     return get_object_or_404(call.project.participants, pk=member_id, user__isnull=False)
 
 
-def _voter_or_404(call: Call, voter_id: int) -> Participant:
+def _voter_or_404(call: ApiRequest, voter_id: int) -> Participant:
     return get_object_or_404(imported_voters(call.project), pk=voter_id)
 
 

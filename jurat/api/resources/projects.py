@@ -6,7 +6,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Participant, Role
 from labeling.projects.pilot import end_pilot, start_pilot
@@ -46,13 +46,13 @@ class PilotSerializer(serializers.Serializer[Any]):
 
 
 @operation("List your projects", query=Paging, reply=paged(ProjectSerializer))
-def list_projects(call: Call) -> Page[Participant]:
+def list_projects(call: ApiRequest) -> Page[Participant]:
     mine = call.user.participations.select_related("project").order_by("project")
     return call.page([me for me in mine if me.roles])
 
 
 @operation("Make a project", body=NewProjectSerializer, reply={201: ProjectSerializer})
-def make_project(call: Call) -> Participant:
+def make_project(call: ApiRequest) -> Participant:
     """For the operator, and for owners of other projects. You become its owner."""
     if not may_create_projects(call.user):
         raise PermissionDenied(_("Projects are made by the operator, and by the owners of other projects."))
@@ -61,25 +61,25 @@ def make_project(call: Call) -> Participant:
 
 
 @operation("Read a project", roles=list(Role), reply=ProjectSerializer)
-def read_project(call: Call) -> Participant:
+def read_project(call: ApiRequest) -> Participant:
     return call.me
 
 
 @operation("Change its settings", roles=[Role.OWNER], body=ChangedSettingsSerializer, reply=ProjectSerializer)
-def change_project(call: Call) -> Participant:
+def change_project(call: ApiRequest) -> Participant:
     """A setting that is left out stays as it is."""
     change_settings(owner=call.me, **ChangedSettingsSerializer(call.project).data | call.sent)
     return call.me
 
 
 @operation("Start a pilot round", roles=[Role.OWNER], body=PilotSerializer, reply={204: None})
-def begin_pilot(call: Call) -> None:
+def begin_pilot(call: ApiRequest) -> None:
     """Until it ends, experts are handed only its cases."""
     start_pilot(owner=call.me, **call.sent)
 
 
 @operation("End the pilot round", roles=[Role.OWNER], reply={204: None})
-def finish_pilot(call: Call) -> None:
+def finish_pilot(call: ApiRequest) -> None:
     end_pilot(owner=call.me)
 
 

@@ -6,17 +6,16 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
-from jurat.api.operations import Call, operation, route
+from jurat.api.operations import ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.cases import ReasonSerializer
 from jurat.api.resources.evaluations import EVALUATION
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
-from labeling.voting.sightings import record_sightings
 from releases.access import case_or_404, concluded_or_404
 from releases.evaluations.case_outcomes import side_of
 from releases.models import Action, Review
-from releases.report.figures import entries_of
+from releases.report.figures import compared_cases
 from releases.report.schema import Stage
 from releases.review import regression_set, triage
 from releases.review.audits import withheld_cases
@@ -82,20 +81,19 @@ class CopySerializer(serializers.Serializer[Any]):
 @operation(
     "List an evaluation's cases", roles=REPORT_READERS, query=JudgedFilters, reply=paged(JudgedSerializer)
 )
-def list_judged(call: Call, number: int) -> Page[dict[str, Any]]:
+def list_judged(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
     """Without those that the audit hides while people label them."""
     evaluation = concluded_or_404(call.me, number)
     hidden = withheld_cases(evaluation)
-    page = call.page(
+    page = call.page_of_cases(
         [
             entry
-            for entry in entries_of(evaluation)
+            for entry in compared_cases(evaluation)
             if entry.pk not in hidden
             and call.query.get("id") in (None, entry.judged.id)
             and call.query.get("stage") in (None, entry.judged.candidate.stage)
         ]
     )
-    record_sightings(call.me, [one.pk for one in page.results])
     content = dict(
         evaluation.cases.filter(pk__in=[one.pk for one in page.results]).values_list("pk", "content")
     )
@@ -110,7 +108,7 @@ def list_judged(call: Call, number: int) -> Page[dict[str, Any]]:
 
 
 @operation("List the reviews", roles=REPORT_READERS, query=Paging, reply=paged(ReviewSerializer))
-def list_reviews(call: Call, number: int) -> Page[Review]:
+def list_reviews(call: ApiRequest, number: int) -> Page[Review]:
     """Oldest first. The last on a case counts."""
     evaluation = concluded_or_404(call.me, number)
     reviews = call.project.reviews.filter(
@@ -120,7 +118,7 @@ def list_reviews(call: Call, number: int) -> Page[Review]:
 
 
 @operation("Get the next case to review", roles=PEOPLE, reply=NextTaskSerializer)
-def next_review(call: Call, number: int) -> dict[str, Any]:
+def next_review(call: ApiRequest, number: int) -> dict[str, Any]:
     """Critical fails and unscored cases, worst first. It is yours for ten minutes."""
     evaluation = concluded_or_404(call.me, number)
     task = triage.next_task(call.me, evaluation)
@@ -138,7 +136,7 @@ def next_review(call: Call, number: int) -> dict[str, Any]:
 
 
 @operation("Review a case", roles=PEOPLE, body=NewReviewSerializer, reply={201: ReviewSerializer})
-def review(call: Call, number: int, key: int) -> Review:
+def review(call: ApiRequest, number: int, key: int) -> Review:
     """The verdict stays as it was. 409 means that someone else holds the case, or has reviewed it."""
     evaluation = concluded_or_404(call.me, number)
     task = get_object_or_404(evaluation.tasks, case=case_or_404(evaluation, pk=key))
@@ -146,26 +144,26 @@ def review(call: Call, number: int, key: int) -> Review:
 
 
 @operation("Waive a case's failed checks", roles=[Role.OWNER], body=ReasonSerializer, reply={204: None})
-def waive(call: Call, number: int, key: int) -> None:
+def waive(call: ApiRequest, number: int, key: int) -> None:
     triage.waive_checks(**_chosen(call, number, key), owner=call.me, **call.sent)
 
 
 @operation("Copy a reviewed case to dev", roles=[Role.OWNER, Role.REVIEWER], reply=CopySerializer)
-def copy_to_dev(call: Call, number: int, key: int) -> object:
+def copy_to_dev(call: ApiRequest, number: int, key: int) -> object:
     return regression_set.copy_to_dev(**_chosen(call, number, key), actor=call.me)
 
 
 @operation("Keep a reviewed case in the regression set", roles=[Role.OWNER, Role.REVIEWER], reply={204: None})
-def keep_for_regression(call: Call, number: int, key: int) -> None:
+def keep_for_regression(call: ApiRequest, number: int, key: int) -> None:
     regression_set.keep_for_regression(**_chosen(call, number, key), actor=call.me)
 
 
 @operation("Take a case out of the regression set", roles=[Role.OWNER, Role.REVIEWER], reply={204: None})
-def drop_from_regression(call: Call, number: int, key: int) -> None:
+def drop_from_regression(call: ApiRequest, number: int, key: int) -> None:
     regression_set.drop_from_regression(case=_chosen(call, number, key)["case"], actor=call.me)
 
 
-def _chosen(call: Call, number: int, key: int) -> dict[str, Any]:
+def _chosen(call: ApiRequest, number: int, key: int) -> dict[str, Any]:
     evaluation = concluded_or_404(call.me, number)
     return {"evaluation": evaluation, "case": case_or_404(evaluation, pk=key)}
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Role, RubricVersion
 from labeling.rubrics.versions import revise_rubric, rubric_file
@@ -33,19 +33,19 @@ class RevisionSerializer(serializers.Serializer[Any]):
 
 
 @operation("List the rubric's versions", roles=list(Role), query=Paging, reply=paged(RubricSerializer))
-def list_rubrics(call: Call) -> Page[RubricVersion]:
+def list_rubrics(call: ApiRequest) -> Page[RubricVersion]:
     """The current one first."""
     return call.page(call.project.rubricversions.order_by("-number"))
 
 
 @operation("Revise the rubric", roles=[Role.OWNER], body=RevisionSerializer, reply={201: RubricSerializer})
-def revise(call: Call) -> RubricVersion:
+def revise(call: ApiRequest) -> RubricVersion:
     """A clarification keeps the votes. 409 means that someone else has revised it since."""
     return revise_rubric(owner=call.me, file=rubric_file(call.sent.pop("file")), **call.sent)
 
 
 @operation("Read a version of the rubric", roles=list(Role), reply=RubricSerializer)
-def read_rubric(call: Call, number: int) -> RubricVersion:
+def read_rubric(call: ApiRequest, number: int) -> RubricVersion:
     return get_object_or_404(call.project.rubricversions, number=number)
 
 

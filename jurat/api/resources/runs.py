@@ -12,7 +12,7 @@ from judging.runs.plans import Plan
 from judging.runs.split_first import forecast_run, launch_run
 from judging.views.runs import STARTED_HERE
 from judging.wording import advice_on
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, paged
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
@@ -53,7 +53,10 @@ class RunSerializer(serializers.Serializer[Any]):
     judge = serializers.CharField(source="version")
     purpose = serializers.ChoiceField(Run.Purpose.values)
     state = serializers.ChoiceField(Run.State.values)
-    message = serializers.CharField(help_text="Why it stopped, unless a person stopped it")
+    message = serializers.CharField(
+        source="why_stopped", help_text="Why it stopped, unless a person stopped it"
+    )
+    stop_cause = serializers.ChoiceField(Run.Stop.values, allow_blank=True, help_text="The same, as a code")
     concurrency = serializers.IntegerField()
     spending_cap = serializers.FloatField(allow_null=True)
     spent = serializers.FloatField()
@@ -65,6 +68,9 @@ class ProgressSerializer(serializers.Serializer[Any]):
     done = serializers.IntegerField()
     under_way = serializers.IntegerField()
     unscored = serializers.DictField(source="faults", child=serializers.IntegerField(), help_text="By cause")
+    unscored_causes = serializers.DictField(
+        source="causes", child=serializers.IntegerField(), help_text="The same, by the codes of a report"
+    )
     requests = serializers.IntegerField()
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
@@ -97,7 +103,7 @@ class EstimateSerializer(serializers.Serializer[Any]):
 
 
 @operation("List the runs", roles=[Role.OWNER], query=RunFilters, reply=paged(RunSerializer))
-def list_runs(call: Call) -> Page[Run]:
+def list_runs(call: ApiRequest) -> Page[Run]:
     """The latest first."""
     runs = Run.objects.filter(version__in=versions_asked(call)).select_related("version").order_by("-pk")
     return call.page(
@@ -108,7 +114,7 @@ def list_runs(call: Call) -> Page[Run]:
 @operation(
     "Start a run", roles=[Role.OWNER], body=NewRunSerializer, reply={202: StartedRunSerializer, 204: None}
 )
-def begin_run(call: Call) -> tuple[dict[str, Any] | None, int]:
+def begin_run(call: ApiRequest) -> tuple[dict[str, Any] | None, int]:
     """On dev, after splitting the cases that have no split. It joins a like run that is under way.
 
     204 means that this version has already given all of those verdicts.
@@ -121,34 +127,34 @@ def begin_run(call: Call) -> tuple[dict[str, Any] | None, int]:
 
 
 @operation("Estimate a run", roles=[Role.OWNER], query=PlanSerializer, reply=EstimateSerializer)
-def estimate_run(call: Call) -> dict[str, Any]:
+def estimate_run(call: ApiRequest) -> dict[str, Any]:
     """It splits nothing."""
     forecast = forecast_run(_plan(call, call.query), all_cases=call.query["all"])
     return vars(forecast.estimate) | {"split": forecast.placed}
 
 
 @operation("Follow a run", roles=[Role.OWNER], reply=RunStatusSerializer)
-def read_run(call: Call, run_id: int) -> dict[str, Any]:
+def read_run(call: ApiRequest, run_id: int) -> dict[str, Any]:
     return _status(_run_or_404(call, run_id))
 
 
 @operation("Stop a run", roles=[Role.OWNER], reply=RunStatusSerializer)
-def stop(call: Call, run_id: int) -> dict[str, Any]:
+def stop(call: ApiRequest, run_id: int) -> dict[str, Any]:
     """Its verdicts stay, and calls under way still store theirs."""
     stop_run(run=_run_or_404(call, run_id), actor=call.me)
     return _status(_run_or_404(call, run_id))
 
 
 @operation("Resume a run", roles=[Role.OWNER], body=CapSerializer, reply=RunStatusSerializer)
-def resume(call: Call, run_id: int) -> dict[str, Any]:
+def resume(call: ApiRequest, run_id: int) -> dict[str, Any]:
     return _status(resume_run(run=_run_or_404(call, run_id), actor=call.me, **call.sent))
 
 
-def _plan(call: Call, asked: dict[str, Any]) -> Plan:
+def _plan(call: ApiRequest, asked: dict[str, Any]) -> Plan:
     return Plan(find_version(call.project, asked["judge"]), Run.Purpose(asked["purpose"]), asked.get("size"))
 
 
-def _run_or_404(call: Call, run_id: int) -> Run:
+def _run_or_404(call: ApiRequest, run_id: int) -> Run:
     return get_object_or_404(Run, version__project=call.project, pk=run_id)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from judging.runs.split_first import draw_split
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Case, Lock, Role
 from labeling.splits.locks import MAX_SEED, is_outdated, lock_test_split, split_sizes
@@ -48,23 +48,23 @@ class LockSerializer(serializers.Serializer[Any]):
 
 
 @operation("Count the cases in each split", roles=[Role.OWNER], reply=SplitSerializer)
-def read_split(call: Call) -> dict[str, Any]:
+def read_split(call: ApiRequest) -> dict[str, Any]:
     return sizes_and_draws(call)
 
 
 @operation("List the locks", roles=[Role.OWNER], query=Paging, reply=paged(LockSerializer))
-def list_locks(call: Call) -> Page[Lock]:
+def list_locks(call: ApiRequest) -> Page[Lock]:
     """The latest first."""
     return call.page(call.project.locks.select_related("rubric_version").order_by("-number"))
 
 
 @operation("Lock the test split", roles=[Role.OWNER], reply=LockSerializer)
-def take_lock(call: Call) -> Lock:
+def take_lock(call: ApiRequest) -> Lock:
     """This gives the same lock again, unless the test cases or the rubric have changed."""
     return lock_test_split(project=call.project, actor=call.me)
 
 
-def sizes_and_draws(call: Call) -> dict[str, Any]:
+def sizes_and_draws(call: ApiRequest) -> dict[str, Any]:
     sizes = split_sizes(call.project)
     draws = [
         {"test": one.test_share, "reserve": one.reserve_share, "seed": one.seed, "by": one.balanced_by}
@@ -74,7 +74,7 @@ def sizes_and_draws(call: Call) -> dict[str, Any]:
 
 
 @operation("Split the cases", roles=[Role.OWNER], body=DrawSerializer, reply=SplitSerializer)
-def place_cases(call: Call) -> dict[str, Any]:
+def place_cases(call: ApiRequest) -> dict[str, Any]:
     """Places the cases that have no split, by group. Sending the same again changes nothing."""
     draw_split(project=call.project, actor=call.me, **call.sent)
     return sizes_and_draws(call)

@@ -6,18 +6,15 @@ from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
 from judging.judges.versions import find_version
-from judging.verdicts.imports import import_verdicts
 from judging.verdicts.results import results_of, verdicts_of
 from judging.verdicts.showings import record_showing
-from jurat.api.bodies import table_of
-from jurat.api.bulk import ColumnMap, table_operation, with_status
-from jurat.api.operations import PROJECT, Call, operation, route
+from jurat.api.bulk import ColumnMap, import_body, table_operation
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.judges import JUDGE_HELP
 from labeling.imports.importer import Imported
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import cases_with_open_verdicts
-from labeling.voting.sightings import record_sightings
 
 
 class VerdictFilters(Paging):
@@ -48,7 +45,7 @@ class VerdictSerializer(serializers.Serializer[Any]):
 @operation(
     "List a judge's verdicts", roles=REPORT_READERS, query=VerdictFilters, reply=paged(VerdictSerializer)
 )
-def list_verdicts(call: Call) -> Page[dict[str, Any]]:
+def list_verdicts(call: ApiRequest) -> Page[dict[str, Any]]:
     """One for each labelled dev case that it has judged. Test verdicts show only through an exam.
 
     Before a split, the cases that it lists can no longer be a fresh test.
@@ -57,12 +54,11 @@ def list_verdicts(call: Call) -> Page[dict[str, Any]]:
     cases = cases_with_open_verdicts(call.project).filter(pk__in=verdicts_of(version).values("case"))
     if "case" in call.query:
         cases = cases.filter(external_id=call.query["case"])
-    page = call.page(cases.order_by("pk").values_list("pk", "external_id", "label"))
+    page = call.page_of_cases(cases.order_by("pk").values_list("pk", "external_id", "label", named=True))
     keys = [key for key, _id, _label in page.results]
     shown = call.project.cases.filter(pk__in=keys)
     record_showing([version], shown)
     results = results_of(version, shown)
-    record_sightings(call.me, keys)
     return page.showing(
         [
             {"key": key, "case": case, "label": label, "result": results[key]}
@@ -72,20 +68,10 @@ def list_verdicts(call: Call) -> Page[dict[str, Any]]:
 
 
 @table_operation("Import verdicts", query=VerdictColumns)
-def add_verdicts(call: Call) -> tuple[Imported, int]:
+def add_verdicts(call: ApiRequest) -> tuple[Imported, int]:
     """Those that a judge gave elsewhere. Each row has `case`, and its answers, `verdict` or `score`."""
-    file, asked = table_of(call.request, "verdicts"), call.query
-    layout = Layout.of_table(asked["map"], asked["word"])
-    return with_status(
-        import_verdicts(
-            project=call.project,
-            file=file,
-            judge=asked["judge"],
-            mapping=layout.fields,
-            words=layout.words,
-            actor=call.me,
-        )
-    )
+    asked = call.query
+    return import_body(call, "verdicts", Layout.of_table(asked["map"], asked["word"], judge=asked["judge"]))
 
 
 urlpatterns = [route(f"{PROJECT}/verdicts/", "verdicts", get=list_verdicts, post=add_verdicts)]

@@ -5,16 +5,15 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from jurat.api.bulk import import_table, table_operation
-from jurat.api.operations import PROJECT, Call, operation, route
+from common.files.sheets.layout import Layout
+from jurat.api.bulk import import_body, table_operation
+from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.imports.importer import Imported
-from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Ruling, Vote, person_behind
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import finished_cases
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS
-from labeling.voting.sightings import record_sightings
 
 Said = TypeVar("Said", Vote, Ruling)
 
@@ -61,7 +60,7 @@ class StoredRulingSerializer(SaidSerializer):
 
 
 @operation("List the votes", roles=REPORT_READERS, query=VoteFilters, reply=paged(StoredVoteSerializer))
-def list_votes(call: Call) -> Page[Vote]:
+def list_votes(call: ApiRequest) -> Page[Vote]:
     """Every vote with its author, oldest first. Those on a case show once it is settled or excluded."""
     votes = Vote.objects.select_related("voter__link__person", "assignment")
     if "annotator" in call.query:
@@ -70,31 +69,29 @@ def list_votes(call: Call) -> Page[Vote]:
 
 
 @table_operation("Import votes")
-def import_votes(call: Call) -> tuple[Imported, int]:
+def import_votes(call: ApiRequest) -> tuple[Imported, int]:
     """Each row has `case`, `annotator` and a column for each criterion."""
-    return import_table(call, VoteImporter)
+    return import_body(call, "votes", Layout.of_table(call.query["map"], call.query["word"]))
 
 
 @table_operation("Import labels")
-def import_labels(call: Call) -> tuple[Imported, int]:
+def import_labels(call: ApiRequest) -> tuple[Imported, int]:
     """Each row has `case` and a column for each criterion. A label settles its case whatever the votes."""
-    return import_table(call, LabelImporter)
+    return import_body(call, "labels", Layout.of_table(call.query["map"], call.query["word"]))
 
 
 @operation("List the rulings", roles=REPORT_READERS, query=ByCase, reply=paged(StoredRulingSerializer))
-def list_rulings(call: Call) -> Page[Ruling]:
+def list_rulings(call: ApiRequest) -> Page[Ruling]:
     """With the imported labels, oldest first. The last on a case supersedes those before it."""
     return _on_finished_cases(call, Ruling.objects.select_related("adjudicator__link__person"))
 
 
-def _on_finished_cases(call: Call, rows: QuerySet[Said]) -> Page[Said]:
+def _on_finished_cases(call: ApiRequest, rows: QuerySet[Said]) -> Page[Said]:
     cases = finished_cases(call.me)
     if "case" in call.query:
         cases = cases.filter(external_id=call.query["case"])
     rows = rows.filter(case__in=cases).select_related("case", "rubric_version").order_by("pk")
-    page = call.page(rows.defer("case__content"))
-    record_sightings(call.me, {row.case_id for row in page.results})
-    return page
+    return call.page_of_cases(rows.defer("case__content"), key=lambda row: row.case_id)
 
 
 urlpatterns = [

@@ -75,7 +75,7 @@ def test_the_prompt_page_shows_the_text_as_text_and_no_case_that_the_owner_may_v
     page = client.get(url).text
 
     [request] = preview(version, case_id="c1").requests
-    assert html.escape(request.message) in page
+    assert html.escape(request.payload.messages[-1].text) in page
     assert html.escape(request.prompt.system) in page
     assert SCRIPT not in page
     refused = client.get(url, {"id": "c9"})

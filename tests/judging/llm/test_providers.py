@@ -226,4 +226,4 @@ def test_neither_sdk_follows_a_redirect(fake_llm, provider):
         fake_llm.respond = lambda request: error(307, "Moved", location=elsewhere.url)
         run = run_judge(judge_on(provider, fake_llm))
 
-    assert (run.message, asked(fake_llm), elsewhere.requests) == ("HTTP 307: Moved", [1], [])
+    assert (run.why_stopped, asked(fake_llm), elsewhere.requests) == ("HTTP 307: Moved", [1], [])

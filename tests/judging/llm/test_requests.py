@@ -134,7 +134,7 @@ def test_a_badly_pasted_key_is_named_and_not_shown(fake_llm, monkeypatch, key):
 
     run = run_judge(connected_judge(fake_llm, key_env="JUDGE_KEY"))
 
-    assert run.message.startswith("The key in JUDGE_KEY holds")
+    assert run.why_stopped.startswith("The key in JUDGE_KEY holds")
     assert "sk-first" not in everything_stored()
     assert fake_llm.requests == []
 
@@ -153,7 +153,7 @@ def test_a_redirect_is_not_followed(fake_llm):
         fake_llm.respond = lambda request: error(307, "Moved", location=f"{elsewhere.url}/chat/completions")
         run = run_judge(connected_judge(fake_llm))
 
-    assert (run.message, elsewhere.requests) == ("HTTP 307: Moved", [])
+    assert (run.why_stopped, elsewhere.requests) == ("HTTP 307: Moved", [])
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/chat/completions", " "])

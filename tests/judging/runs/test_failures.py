@@ -17,7 +17,7 @@ from judging.runs import worker
 from judging.runs.claims import claim_calls
 from judging.runs.lifecycle import progress_of, resume_run, start_run
 from judging.runs.plans import Plan
-from judging.runs.store_replies import store_outcomes
+from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
 from judging.tasks import work_on_run
 from judging.verdicts.results import accepts
@@ -73,7 +73,7 @@ def test_wrong_settings_stop_the_run_at_its_first_call(fake_llm, provider, statu
 
     run = run_judge(judge_on(provider, fake_llm))
 
-    assert (run.state, run.message) == ("stopped", f"HTTP {status}: {message}")
+    assert (run.state, run.why_stopped) == ("stopped", f"HTTP {status}: {message}")
     assert asked(fake_llm) == [1]
     assert not Verdict.objects.exists()
 
@@ -151,7 +151,7 @@ def test_a_case_that_stopped_a_run_comes_last_when_it_is_resumed(fake_llm):
 
     run = finish(resume_run(run=run_judge(connected_judge(fake_llm))))
 
-    assert (run.state, run.message, asked(fake_llm)) == ("finished", "", [1, 2, 3, 1])
+    assert (run.state, run.why_stopped, asked(fake_llm)) == ("finished", "", [1, 2, 3, 1])
 
 
 def test_a_run_counts_the_uncertain_among_its_unscored(fake_llm):
@@ -254,7 +254,7 @@ def test_access_that_is_withdrawn_during_a_run_stops_it(fake_llm):
     run = step(start_run(Plan(connected_judge(fake_llm))))
     fake_llm.respond = lambda request: error(403, "No more")
 
-    assert (finish(run).message, outcomes(run.version)) == ("HTTP 403: No more", [True])
+    assert (finish(run).why_stopped, outcomes(run.version)) == ("HTTP 403: No more", [True])
 
 
 def test_a_rate_limit_that_speaks_of_tokens_is_waited_out(fake_llm):
@@ -293,10 +293,10 @@ def test_an_endpoint_that_takes_a_few_calls_at_a_time_is_no_outage(fake_llm):
 
     while (turn := claim_calls(run, wanted=16)).run.is_running:
         fake_llm.respond = lambda request: error(429, "One at a time")
-        store_outcomes(run, [send(claimed) for claimed in turn.claims[1:]])
+        store_arrivals(run, [send(claimed) for claimed in turn.claims[1:]])
         assert seconds_until(Connection.objects.get().paused_until) <= 1
         fake_llm.respond = lambda request: PASS
-        run = store_outcomes(run, [send(claimed) for claimed in turn.claims[:1]])
+        run = store_arrivals(run, [send(claimed) for claimed in turn.claims[:1]])
         skip_waits()
 
     assert (turn.run.state, outcomes(version)) == ("finished", [True] * 16)
@@ -307,7 +307,7 @@ def test_a_bad_case_beside_a_rate_limit_does_not_stop_the_run(fake_llm):
     run = step(start_run(Plan(version)))
     fake_llm.respond = lambda request: error(429 if number_of(request) == 2 else 400, "No")
 
-    store_outcomes(run, [send(claimed) for claimed in claim_calls(run, wanted=2).claims])
+    store_arrivals(run, [send(claimed) for claimed in claim_calls(run, wanted=2).claims])
 
     fake_llm.respond = lambda request: PASS
     assert (finish(run).state, outcomes(version)) == ("finished", [True, True, "error"])
@@ -321,7 +321,7 @@ def test_when_every_case_starts_to_fail_the_run_stops(fake_llm, status, blamed):
 
     run = finish(run)
 
-    assert (run.state, run.message, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 15)
+    assert (run.state, run.why_stopped, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 15)
     assert outcomes(version) == [True, *["error"] * blamed]
     fake_llm.respond = lambda request: PASS
     assert (finish(resume_run(run=run)).state, Verdict.objects.count()) == ("finished", 40)
@@ -352,7 +352,7 @@ def test_a_case_on_which_the_server_stays_silent_does_not_stop_the_run(fake_llm,
 def test_after_a_pause_one_call_goes_first_again(fake_llm):
     run = step(start_run(Plan(connected_judge(fake_llm, cases=9))))
     fake_llm.respond = lambda request: error(503, "Loading")
-    run = store_outcomes(run, [send(claimed) for claimed in claim_calls(run, wanted=4).claims])
+    run = store_arrivals(run, [send(claimed) for claimed in claim_calls(run, wanted=4).claims])
     skip_waits()
 
     assert len(claim_calls(run, wanted=4).claims) == 1
@@ -370,7 +370,7 @@ def test_an_endpoint_that_dies_stops_the_run_and_keeps_its_verdicts(provider):
     run = finish(run)
 
     assert run.state == "stopped"
-    assert run.message.startswith(f"No reply from {run.connection.base_url}")
+    assert run.why_stopped.startswith(f"No reply from {run.connection.base_url}")
     assert outcomes(version) == [True, True]
     assert start_run(Plan(version)).calls.count() == 18
 
@@ -405,7 +405,7 @@ def test_a_reply_that_cannot_be_recorded_is_not_paid_for_again(fake_llm, monkeyp
 
     run.refresh_from_db()
     assert (run.state, asked(fake_llm)) == ("stopped", [1])
-    assert run.message.startswith(f"Jurat met a fault of its own: {kind.__name__}.")
+    assert run.why_stopped.startswith(f"Jurat met a fault of its own: {kind.__name__}.")
     assert "'private', 'private'" not in caplog.text
 
 

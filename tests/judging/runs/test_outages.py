@@ -10,7 +10,7 @@ from judging.models import Call, Exchange, Verdict
 from judging.runs import worker
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
-from judging.runs.store_replies import store_outcomes
+from judging.runs.store_replies import store_arrivals
 from tests.judging.driving import answer, asked, claim, connected_judge
 
 
@@ -23,9 +23,9 @@ def test_each_reply_is_stored_once_on_whichever_side_of_the_commit(
     def break_every_other(run, outcomes):
         stores.append(run)
         if len(stores) % 2 == 0:
-            return store_outcomes(run, outcomes)
+            return store_arrivals(run, outcomes)
         with transaction.atomic():
-            store_outcomes(run, outcomes)
+            store_arrivals(run, outcomes)
             transaction.set_rollback(not was_committed)
         raise OperationalError
 
@@ -49,7 +49,7 @@ def test_after_a_long_outage_another_workers_call_is_not_repeated(
         if len(stores) == 1:
             Call.objects.filter(state="claimed").update(due_at=timezone.now() - timedelta(minutes=1))
             raise OperationalError
-        store_outcomes(run, outcomes)
+        store_arrivals(run, outcomes)
         return answer(run, others) if len(stores) == 2 else run
 
     monkeypatch.setattr(worker, "store_outcomes", break_once)

@@ -7,7 +7,7 @@ from judging.models import Run
 from judging.runs.claims import claim_calls, tend_leases
 from judging.runs.lifecycle import progress_of, start_run
 from judging.runs.plans import Plan
-from judging.runs.store_replies import store_outcomes
+from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
 from tests.judging.driving import connected_judge, finish, judge_on, run_judge, step
 from tests.support.fake_llm import Response, verdict, with_usage
@@ -38,7 +38,7 @@ def test_a_back_off_lasts_no_longer_than_it_was_meant_to(fake_llm, move_clock):
     fake_llm.respond = lambda request: Response({}, status=429, headers={"Retry-After": "30"})
     move_clock(5)
     run = start_run(Plan(connected_judge(fake_llm)))
-    run = store_outcomes(run, [send(claim) for claim in claim_calls(run, wanted=1).claims])
+    run = store_arrivals(run, [send(claim) for claim in claim_calls(run, wanted=1).claims])
     assert not claim_calls(run, wanted=1).claims
 
     move_clock(0)

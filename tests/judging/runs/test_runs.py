@@ -7,6 +7,7 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from common.clock import Lease
 from common.errors import Refused
 from judging.models import Call, Run, Verdict
 from judging.runs import claims, worker
@@ -16,6 +17,7 @@ from judging.runs.plans import Plan
 from judging.runs.worker import work_through
 from judging.verdicts.imports import VerdictImporter
 from judging.verdicts.results import results_of
+from labeling.imports.staging import import_entries
 from labeling.splits.locks import split_cases
 from tests.judging.driving import (
     answer,
@@ -121,7 +123,7 @@ def test_a_stopped_run_and_the_next_store_one_verdict_between_them(committed_db,
 def test_a_case_whose_verdict_is_stored_meanwhile_is_not_sent(db, fake_llm):
     version = connected_judge(fake_llm)
     run = start_run(Plan(version))
-    VerdictImporter(version, jsonl([{"case": "c3", "correct": "fail"}]), None).run()
+    import_entries(VerdictImporter(version, jsonl([{"case": "c3", "correct": "fail"}]), None))
 
     assert finish(run).state == "finished"
     assert (asked(fake_llm), outcomes(version)) == ([1, 2], [True, True, False])
@@ -154,13 +156,13 @@ def test_a_late_reply_counts_if_nobody_else_has_the_call(db, fake_llm):
 
 
 def test_a_slow_call_keeps_renewing_its_lease(committed_db, fake_llm, monkeypatch):
-    monkeypatch.setattr(claims, "LEASE", timedelta(seconds=0.15))
+    monkeypatch.setattr(claims, "LEASE", Lease("due_at", timedelta(seconds=0.15)))
     monkeypatch.setattr(worker, "TENDING_SECONDS", 0)
     run = start_run(Plan(connected_judge(fake_llm, cases=1)))
 
     def slowly(request):
         first_end = Call.objects.get().due_at
-        wait_for(lambda: Call.objects.get().due_at > first_end + claims.LEASE, "renewals")
+        wait_for(lambda: Call.objects.get().due_at > first_end + claims.LEASE.length, "renewals")
         connections.close_all()
         return verdict(correct="pass")
 

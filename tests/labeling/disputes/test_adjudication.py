@@ -7,7 +7,7 @@ from labeling.disputes.adjudication import dismiss_flag, disputes_for, state_of
 from labeling.models import Ruling
 from labeling.projects.members import set_roles
 from labeling.splits.locks import lock_test_split
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.labeling.disputing import GRADED, at_once, decide, flag_next, graded, ids, voted
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
@@ -181,7 +181,7 @@ def test_a_person_working_alone_rules_on_their_own_doubts_and_skips(db):
     alone = build.member(project, "alone", "owner", "expert", "adjudicator")
     build.member(project, "viewer")
     build.vote_next(alone, {"correct": "uncertain"})
-    pass_on(assignment=next_assignment(alone), reason="Not my field.")
+    skip_assignment(assignment=next_assignment(alone), reason="Not my field.")
 
     for case in ids(disputes_for(alone)):
         decide(alone, FAIL, case)

@@ -6,7 +6,7 @@ from common.errors import Conflict
 from labeling.disputes.adjudication import disputes_for
 from labeling.models import Remark, Ruling
 from labeling.voting.amendments import amend_vote
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.labeling.disputing import GRADED, PAIRWISE, decide, dispute_url, flag_next, graded, voted
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -239,7 +239,7 @@ def test_a_cases_page_has_its_whole_history_and_names_voters_once_it_is_settled(
     ann, ben, cyd = (build.member(project, name, "expert") for name in ("annika", "benedikt", "cyrille"))
     adjudicator, client = build.member(project, "adjudicator"), signed_in(build.member(project, "viewer"))
     url = f"/projects/support/cases/{project.cases.get().pk}/"
-    pass_on(assignment=next_assignment(cyd), reason="Not my field.")
+    skip_assignment(assignment=next_assignment(cyd), reason="Not my field.")
     amend_vote(assignment=build.vote_next(ann, FAIL, note="At first.").assignment, answers=PASS)
     assert not any(words in client.get(url).text for words in ("At first.", "Not my field."))
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import comment
 from labeling.voting.ballots import Ballot
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from tests.labeling.disputing import afresh, configure, decide, dispute_url, voted
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -18,7 +18,7 @@ def test_neither_times_nor_order_match_the_log_until_the_case_is_settled(db, ord
     owner = build.member(project, "olga", "owner", "adjudicator")
     configure(owner, by_consensus=True)
     ann, ben, cyd = (afresh(build.member(project, name, "expert")) for name in ("ann", "ben", "cyd"))
-    pass_on(assignment=next_assignment(cyd), reason="Not my field.")
+    skip_assignment(assignment=next_assignment(cyd), reason="Not my field.")
     for voter, answers in [(ann, PASS), (ben, FAIL)][::order]:
         build.vote_next(voter, answers)
     comment(case=project.cases.get(), author=ann, text="It is right.")
@@ -44,7 +44,7 @@ def test_seats_that_were_learnt_before_a_doubt_tell_nothing_after_it(db):
 
     def first_seats():
         cases, ballot = project.cases.order_by("pk"), Ballot(project.rubric)
-        return [Dossier(case, reader, ballot, named=False).stances()[0].answers for case in cases]
+        return [CaseHistory(case, reader, ballot, named=False).stances()[0].answers for case in cases]
 
     before = first_seats()
     assert first_seats() == before

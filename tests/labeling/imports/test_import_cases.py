@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from common.errors import BadFile
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from tests.support import build
 from tests.support.build import add_cases, case_row, file
 
@@ -25,7 +26,7 @@ def project():
 
 
 def import_csv(project, text, **mapping):
-    return CaseImporter(project, file(text, "cases.csv"), mapping).run()
+    return import_entries(CaseImporter(project, file(text, "cases.csv"), mapping))
 
 
 def stored(project, column):
@@ -57,7 +58,7 @@ def test_any_text_comes_back_from_the_database_unchanged(form, texts):
     rows = [{"id": str(number), "answer": text, "tag": text} for number, text in enumerate(texts)]
     with transaction.atomic():
         project = build.make_project()
-        CaseImporter(project, file(save(rows, form), f"cases.{form}")).run()
+        import_entries(CaseImporter(project, file(save(rows, form), f"cases.{form}")))
         contents, metadata = stored(project, "content"), stored(project, "metadata")
         transaction.set_rollback(True)
 

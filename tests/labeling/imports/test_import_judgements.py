@@ -3,6 +3,7 @@
 import pytest
 
 from common.errors import BadFile
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import VoteImporter
 from labeling.models import Ruling, Vote
 from labeling.splits.locks import lock_test_split
@@ -71,7 +72,9 @@ def test_one_person_spelled_several_ways_is_one_participant(project):
 def test_a_mapped_sheet_says_what_it_passed_over(project):
     sheet = file('Item;Rater;OK?;Note;Seconds\nc1;a;Fail;"x\r\ny";4\nc2;a;;;\n', "votes.csv")
 
-    imported = VoteImporter(project, sheet, {"case": "item", "annotator": "rater", "correct": "ok?"}).run()
+    imported = import_entries(
+        VoteImporter(project, sheet, {"case": "item", "annotator": "rater", "correct": "ok?"})
+    )
 
     assert Vote.objects.values_list("answers", "note").get() == (FAIL, "x\r\ny")
     assert imported.notes == ["Columns not used: 'Seconds'.", "Rows with no answers, passed over: 1."]

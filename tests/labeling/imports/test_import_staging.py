@@ -6,8 +6,9 @@ from django.utils import timezone
 
 from common.batches import BATCH_SIZE
 from common.errors import BadFile, Conflict
-from labeling.imports import importer as base
+from labeling.imports import staging
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import VoteImporter
 from labeling.models import Case, Import, Vote
 from labeling.voting.queue import next_assignment
@@ -49,7 +50,7 @@ def many_cases(project):
 
 
 def fall_silent():
-    Import.objects.filter(published=False).update(touched_at=timezone.now() - 2 * base.SILENCE)
+    Import.objects.filter(published=False).update(touched_at=timezone.now() - 2 * staging.SILENCE)
 
 
 def interrupt():
@@ -94,7 +95,7 @@ def test_an_interrupted_import_leaves_nothing():
     before = row_counts()
 
     with pytest.raises(KeyboardInterrupt):
-        after_first_batch(many_cases(project), interrupt).run()
+        import_entries(after_first_batch(many_cases(project), interrupt))
 
     assert row_counts() == before
 
@@ -107,7 +108,7 @@ def test_staged_cases_are_invisible():
     def look():
         seen.append((Case._base_manager.count(), project.cases.count(), next_assignment(expert)))
 
-    after_first_batch(many_cases(project), look).run()
+    import_entries(after_first_batch(many_cases(project), look))
 
     assert seen == [(BATCH_SIZE, 0, None)]
     assert project.cases.count() == MANY
@@ -122,7 +123,7 @@ def test_staged_votes_are_invisible():
             (Vote._base_manager.count(), Vote.objects.count(), project.cases.exclude(label=None).count())
         )
 
-    after_first_batch(VoteImporter(project, jsonl(judgements())), look).run()
+    import_entries(after_first_batch(VoteImporter(project, jsonl(judgements())), look))
 
     assert seen == [(BATCH_SIZE, 0, 0)]
     assert project.cases.filter(status="settled").count() == MANY
@@ -132,13 +133,13 @@ def test_a_killed_import_is_taken_over(monkeypatch):
     project = build.make_project()
     with monkeypatch.context() as killed:
         # A killed process tidies nothing up.
-        killed.setattr(base, "_discard", lambda record, pace: None)
+        killed.setattr(staging, "_discard", lambda record, pace: None)
         with pytest.raises(KeyboardInterrupt):
-            after_first_batch(many_cases(project), interrupt).run()
+            import_entries(after_first_batch(many_cases(project), interrupt))
     assert Case._base_manager.count() == BATCH_SIZE
     fall_silent()
 
-    assert many_cases(project).run().added == MANY
+    assert import_entries(many_cases(project)).added == MANY
     assert Case._base_manager.count() == MANY
     assert list(Import.objects.values_list("published", flat=True)) == [True]
 
@@ -153,7 +154,7 @@ def test_an_import_shows_that_it_lives_while_it_clears_rows_away_even_if_cancell
             raise Conflict("Cancelled.")
 
     with pytest.raises(Conflict, match="Cancelled"):
-        many_cases(build.make_project()).run(pace=base.Pace(cancel_after_two_batches))
+        import_entries(many_cases(build.make_project()), pace=staging.Pace(cancel_after_two_batches))
 
     assert (left, Import.objects.count()) == ([MANY - BATCH_SIZE, MANY - 2 * BATCH_SIZE, 0], 0)
 
@@ -177,7 +178,7 @@ def test_a_stalled_import_that_was_taken_over_stores_nothing():
         build.add_cases(project, [case_row(1, answer="From the second file.")])
 
     with pytest.raises(Conflict, match="another took its place"):
-        after_first_batch(many_cases(project), take_over).run()
+        import_entries(after_first_batch(many_cases(project), take_over))
 
     assert Case._base_manager.get().content["answer"] == "From the second file."
 
@@ -191,6 +192,6 @@ def test_a_vote_cast_during_an_import_is_not_doubled():
     importer.check_whole_file = lambda: (build.vote_next(expert, PASS), check())
 
     with pytest.raises(BadFile, match=r"'expert' voted on case 'c\d+' during the import"):
-        importer.run()
+        import_entries(importer)
 
     assert Vote._base_manager.get().imported is None

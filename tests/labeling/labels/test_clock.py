@@ -11,7 +11,7 @@ from common.errors import Refused
 from common.files.writing import TableFormat
 from labeling.disputes.adjudication import dismiss_flag, pending_proposals
 from labeling.disputes.bulk_rulings import last_vote_in, rule_in_bulk
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import comment, open_to_read, open_to_voter
 from labeling.labels.doubts import doubt_label
 from labeling.models import Case, Project, Role
@@ -20,9 +20,9 @@ from labeling.splits.locks import lock_test_split
 from labeling.visibility import could_be_handed, may_read_doubt
 from labeling.voting.amendments import amend_vote, why_final
 from labeling.voting.ballots import Ballot
-from labeling.voting.queue import next_assignment, pass_on, submit_vote
+from labeling.voting.queue import next_assignment, skip_assignment, submit_vote
 from reports.exams.spent_cases import use_of
-from reports.models import Wear
+from reports.models import SpentBy
 from tests.labeling.disputing import configure
 from tests.labeling.voting.helpers import TWO, YES, experts, fresh, revise, rule_on
 from tests.support import build
@@ -87,7 +87,7 @@ class Story:
 
     def flag(self, expert, case, answers):
         if assignment := next_assignment(expert):
-            pass_on(assignment=assignment, reason="It is cut off.", broken=True)
+            skip_assignment(assignment=assignment, reason="It is cut off.", broken=True)
 
     def dismiss(self, expert, case, answers):
         dismiss_flag(case=case, adjudicator=fresh(self.owner), reason="It is whole.")
@@ -141,9 +141,11 @@ def as_told(project):
     project = Project.objects.get(pk=project.pk)
     told, owner = [], project.participants.get(name="owner")
     for case in project.cases.exclude(status=Case.Status.OPEN).order_by("pk"):
-        dossier = Dossier(case, owner, Ballot(project.rubric), named=True)
-        told.append([(entry.who, entry.what, entry.answers) for entry in dossier.history(with_votes=True)])
-        told.append({stance.who: stance.answers for stance in dossier.stances()})
+        case_history = CaseHistory(case, owner, Ballot(project.rubric), named=True)
+        told.append(
+            [(entry.who, entry.what, entry.answers) for entry in case_history.history(with_votes=True)]
+        )
+        told.append({stance.who: stance.answers for stance in case_history.stances()})
     for kind in (Kind.VOTES, Kind.RULINGS):
         rows = export_table(project=project, kind=kind, file_format=TableFormat.JSONL).table.rows
         told += [row | {"created_at": None, "history": None} for row in rows]
@@ -195,7 +197,7 @@ def test_what_a_reviewer_had_read_stays_read_when_the_clock_is_set_back(clock, f
     set_roles(person=fresh(reviewer), roles=[Role.OWNER])
 
     assert not may_read_doubt(scene.people["owner"], case.remarks.get())
-    assert Wear.OPENED in use_of(scene.project.locks.get()).wear
+    assert SpentBy.OPENED in use_of(scene.project.locks.get()).wear
 
 
 def without_steps(tables, index):

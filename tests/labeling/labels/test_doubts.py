@@ -11,7 +11,7 @@ from labeling.labels.doubts import doubt_label, doubted_cases
 from labeling.models import Case, Remark
 from labeling.splits.locks import lock_test_split
 from labeling.voting.amendments import amend_vote
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from reports.calibration.scored_cases import gather
 from tests.labeling.disputing import afresh, at_once, configure, decide, dispute_url, flag_next, ids
 from tests.labeling.voting.helpers import LABEL, NEXT, revise
@@ -113,7 +113,7 @@ def test_only_a_fresh_vote_can_be_amended_and_only_until_the_case_is_settled(db)
 def test_an_earlier_skip_no_longer_counts(db):
     world = Locked()
     world.doubt()
-    pass_on(assignment=next_assignment(world.ann), reason="Not my field.")
+    skip_assignment(assignment=next_assignment(world.ann), reason="Not my field.")
     vote_next(world.ben, FAIL)
     decide(world.owner, FAIL)
 

@@ -19,7 +19,7 @@ from labeling.projects.voter_links import find_voter, unlink_voter
 from labeling.rubrics.versions import revise_rubric
 from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
-from labeling.voting.queue import next_assignment, pass_on
+from labeling.voting.queue import next_assignment, skip_assignment
 from releases.decisions.policy import Policy, set_policy
 from releases.review.audits import end_audit
 from releases.review.regression_set import copy_to_dev, drop_from_regression, keep_for_regression
@@ -64,7 +64,7 @@ def do_everything(llm):
     start_pilot(owner=owner, size=1)
     end_pilot(owner=owner)
     amend_vote(assignment=build.vote_next(ann, graded(1)).assignment, answers=graded(2))
-    pass_on(assignment=next_assignment(ben), reason="Not my field.")
+    skip_assignment(assignment=next_assignment(ben), reason="Not my field.")
     flag_next(cyd)
     dismiss_flag(case=project.cases.get(external_id="c3"), adjudicator=owner, reason="It is sound.")
     set_roles(person=cyd, roles=[], actor=owner)

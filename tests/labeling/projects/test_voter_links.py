@@ -15,7 +15,7 @@ from accounts import identities
 from accounts.invitations import accept_as_newcomer, find_invitation, invite
 from common.errors import Conflict, Refused
 from labeling.disputes.adjudication import ballot_for_ruling, open_for_adjudication, rulable_by
-from labeling.disputes.case_history import Dossier
+from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import comment
 from labeling.models import Case, Role, VoterLink
 from labeling.projects.voter_links import find_voter, link_voter, unlink_voter
@@ -137,7 +137,7 @@ def test_someone_who_voted_under_both_names_counts_once_until_the_link_is_undone
     ]
     assert script.rows("votes/", "annotator", annotator="ann") == ["ann", "ann"]
     case = project.cases.get()
-    assert len(Dossier(case, owner, ballot_for_ruling(project, case), named=True).stances()) == 2
+    assert len(CaseHistory(case, owner, ballot_for_ruling(project, case), named=True).stances()) == 2
 
     script.send("delete", f"voters/{voter['id']}/link/", status=204)
     assert (standing(project), list(project.votes.order_by("pk").values())[:2]) == (("disputed", 3), history)
@@ -182,10 +182,10 @@ def test_linking_shows_an_owner_no_hidden_vote_and_names_no_voter_of_a_dispute(d
     assert not any("A hidden note" in client.get(f"/projects/support/{path}").text for path in paths)
     assert (Caller(owner).rows("votes/"), rulable_by(owner).exists()) == ([], False)
     comment(case=dispute, author=owner, text="Which am I?")
-    dossier = Dossier(
+    case_history = CaseHistory(
         project.cases.get(pk=dispute.pk), owner, ballot_for_ruling(project, dispute), named=False
     )
-    assert [entry.who for entry in dossier.history(with_votes=True)] == [
+    assert [entry.who for entry in case_history.history(with_votes=True)] == [
         "Voter 1",
         "Voter 2",
         "One of the voters",

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from common.errors import Refused
 from common.files.source_file import TextFile
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.splits.draw import clusters, draw
 from labeling.splits.locks import split_cases
@@ -110,7 +111,7 @@ def test_nq301_is_far_more_even_than_by_chance(db):
         (VoteImporter, "votes.csv"),
         (LabelImporter, "labels.csv"),
     ):
-        importer(project, TextFile.read(folder / name)).run()
+        import_entries(importer(project, TextFile.read(folder / name)))
 
     ours, by_chance = against_random(project, "question_type", 0.5, seeds=5)
 

@@ -8,6 +8,7 @@ import pytest
 from common.errors import BadFile
 from common.files.source_file import TextFile
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Assignment, Case, Vote
 from labeling.rubrics.definition import Rubric
@@ -96,7 +97,7 @@ def test_votes_and_labels_are_imported_by_side(db):
     header = "Case;Annotator;" + ";".join(COLUMNS).title()
     votes = f"{header}\nc1;one;Yes;yes;yes;no;Candidate\nc1;two;yes;yes;yes;no; TIE\n"
 
-    VoteImporter(project, build.file(votes)).run()
+    import_entries(VoteImporter(project, build.file(votes)))
     assert [vote.answers["preference"] for vote in Vote.objects.order_by("pk")] == ["candidate", "tie"]
     assert standing(project) == "decisive"
 
@@ -108,7 +109,7 @@ def test_a_file_that_does_not_name_the_sides_is_refused(db):
     project = make_pairs()
 
     with pytest.raises(BadFile, match="No column is named 'baseline', 'candidate'"):
-        CaseImporter(project, build.file("input,answer\nWhy?,So.\n")).run()
+        import_entries(CaseImporter(project, build.file("input,answer\nWhy?,So.\n")))
     with pytest.raises(BadFile, match=r"'A' is not an answer to preference.* candidate, tie, baseline"):
         build.add_labels(project, [{"case": "c1"} | stored("yes yes yes yes A")])
 
@@ -117,7 +118,7 @@ def test_llmbar_imports_with_its_published_preferences(db):
     folder = public_data("llmbar")
     project = build.make_project(rubric=(folder / "rubric.yaml").read_bytes())
     for importer, name in ((CaseImporter, "cases.jsonl"), (LabelImporter, "labels.csv")):
-        assert importer(project, TextFile(name, (folder / name).read_bytes())).run().added == 419
+        assert import_entries(importer(project, TextFile(name, (folder / name).read_bytes()))).added == 419
 
     cases = {case.external_id: case for case in project.cases}
     for row in map(json.loads, (folder / "cases.jsonl").read_bytes().splitlines()):

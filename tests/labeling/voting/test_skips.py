@@ -6,7 +6,7 @@ from common.errors import Conflict, Refused
 from labeling.disputes.adjudication import dismiss_flag, disputes_for
 from labeling.models import Remark, Vote
 from labeling.projects.members import set_roles
-from labeling.voting.queue import next_assignment, pass_on, submit_vote
+from labeling.voting.queue import next_assignment, skip_assignment, submit_vote
 from tests.labeling.voting.helpers import HTMX, LABEL, ask_for, experts, fresh, revise, rule_on, standing
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -20,14 +20,14 @@ def team(count, votes=2):
 
 def skip(expert, broken=False):
     assignment = next_assignment(expert)
-    pass_on(assignment=assignment, reason="Not my language.", broken=broken)
+    skip_assignment(assignment=assignment, reason="Not my language.", broken=broken)
     return assignment
 
 
 def test_a_skipped_case_goes_to_the_others_and_never_comes_back(db):
     project, _owner, first, second = team(2, votes=1)
     skipped = skip(first)
-    pass_on(assignment=skipped, reason="Not my language.")
+    skip_assignment(assignment=skipped, reason="Not my language.")
 
     assert (next_assignment(first), Remark.objects.count()) == (None, 1)
     with pytest.raises(Conflict, match="You have skipped or flagged"):
@@ -73,7 +73,7 @@ def test_an_assignment_that_has_its_vote_cannot_be_skipped(db):
     revise(owner, "correct")
 
     with pytest.raises(Conflict):
-        pass_on(assignment=voted, reason="From an old tab.")
+        skip_assignment(assignment=voted, reason="From an old tab.")
 
     assert next_assignment(expert).case == voted.case
 

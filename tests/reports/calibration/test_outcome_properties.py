@@ -11,7 +11,7 @@ from judging.verdicts.results import NO_RESULT, Result
 from labeling.splits.locks import lock_test_split
 from reports.calibration.build import project_report, summarise
 from reports.calibration.schema import Report
-from reports.calibration.scored_cases import Evidence
+from reports.calibration.scored_cases import ScoredCase
 from reports.exams.sittings import exam_report
 from reports.render.formats import render_report
 from stats.budgets import Outcome
@@ -54,7 +54,7 @@ def test_one_more_error_never_improves_an_outcome(db):
 
     def report(table):
         evidence = [
-            Evidence(
+            ScoredCase(
                 *(pk, f"c{pk}", f"g{group}", {"part": part}, {}, "settled", PASS if good else FAIL),
                 *("imported", good, NO_RESULT if right is None else Result(accepted=good == right)),
             )

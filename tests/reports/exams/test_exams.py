@@ -14,7 +14,7 @@ from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import Spent, exam_report, start_exam
 from reports.exams.spent_cases import use_of, way_to_fresh_cases
 from reports.manifests.freezing import Failed, NotYet, freeze
-from reports.models import Wear
+from reports.models import SpentBy
 from reports.render import advice
 from tests.judging.driving import connected_judge, finish, run_judge, step
 from tests.reports.examining import (
@@ -99,7 +99,7 @@ def test_three_exams_spend_the_cases_and_the_ledger_lists_them_with_the_override
             examined(fourth, override_reason=reason)
     facts = exam_report(examined(fourth, override_reason="No time to label.")).exam
 
-    assert (attempts, facts.attempt, facts.overridden) == ([1, 2, 3], 4, [Wear.EXAMS])
+    assert (attempts, facts.attempt, facts.overridden) == ([1, 2, 3], 4, [SpentBy.EXAMS])
     assert "by now that is up to 20%" in " ".join(advice.exam_notes(facts))
     ledger = words_of(signed_in(build.member(project, "viewer")).get("/projects/support/exams/"))
     assert all(f"{number}. judge@{number}" in ledger for number in range(1, 5))
@@ -141,7 +141,7 @@ def test_a_reviewers_reading_spends_nothing_until_they_become_an_owner_even_brie
     set_roles(person=reviewer, roles=[Role.OWNER])
     set_roles(person=reviewer, roles=[Role.REVIEWER])
 
-    assert wear(project) == [Wear.OPENED]
+    assert wear(project) == [SpentBy.OPENED]
 
 
 def test_cases_whose_verdicts_were_seen_before_the_split_are_spent_and_can_be_left_out():
@@ -174,7 +174,7 @@ def test_a_case_that_the_judge_cannot_tell_from_a_dev_case_is_no_test(fake_llm):
 
     run_judge(connected_judge(fake_llm, project=project, extra="fields: [answer]"), concurrency=8)
 
-    assert wear(project) == [Wear.TWIN]
+    assert wear(project) == [SpentBy.TWIN]
     assert len(lock_fresh_cases(project=project).cases) == 10
     assert wear(project) == []
 
@@ -186,7 +186,7 @@ def test_a_new_lock_with_more_cases_is_as_spent_as_the_old():
 
     use = use_of(lock_test_split(project=project))
 
-    assert (use.exams, use.wear) == (1, [Wear.OPENED])
+    assert (use.exams, use.wear) == (1, [SpentBy.OPENED])
 
 
 def test_the_reserve_gives_a_fresh_lock_and_old_exams_stay():

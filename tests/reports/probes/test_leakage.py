@@ -6,6 +6,7 @@ import pytest
 
 from common.files.source_file import TextFile
 from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from reports.probes.summary import survey
 from tests.judging.fake_judges import answers, labelled_project, pairs
@@ -116,7 +117,7 @@ def test_the_public_sets_raise_no_alarm(name):
         (LabelImporter, "labels.csv"),
     ):
         if (folder / file).exists():
-            importer(project, TextFile.read(folder / file)).run()
+            import_entries(importer(project, TextFile.read(folder / file)))
 
     assert project.cases.filter(label__isnull=False).count() > 400
     assert leaks_in(project) == {}

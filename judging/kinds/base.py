@@ -1,0 +1,44 @@
+"""What a kind of judge must say: what identifies it, what to send, and how to read the replies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import Payload, Prompt
+from judging.llm.replies import Reading
+from labeling.rubrics.definition import Criterion, Rubric
+
+
+class JudgeKind(ABC):
+    """It knows a judge file, and no database. One that is not called needs none of the last three methods."""
+
+    # Jurat obtains its verdicts. Otherwise they are imported.
+    can_run: ClassVar[bool] = True
+    # It is sent requests through a connection, so it can be previewed and probed, and meets a pair both ways.
+    is_called: ClassVar[bool] = True
+    # It says more of an answer than whether it passes the checks.
+    has_opinion: ClassVar[bool] = True
+
+    def __init__(self, definition: JudgeDefinition) -> None:
+        self.definition = definition
+
+    @staticmethod
+    @abstractmethod
+    def fits(definition: JudgeDefinition) -> bool: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """For a list of judges."""
+
+    def prompts(self, questions: Rubric) -> list[Prompt]:
+        """One for each request that a case takes. They are stored with the version, and identify it."""
+        return []
+
+    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
+        """What to send for a case. Of a pair, `fields` has `answer_a` and `answer_b`."""
+        raise NotImplementedError
+
+    def read(self, text: str, questions: Mapping[str, Criterion]) -> Reading | None:
+        """None if the reply holds no verdict."""
+        raise NotImplementedError

@@ -1,0 +1,31 @@
+"""A model that answers the rubric's questions, or a checklist, under a prompt that Jurat writes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from judging.judges.definition import JudgeDefinition
+from judging.kinds.base import JudgeKind
+from judging.llm.prompt import Payload, Prompt, build_prompts, case_message
+from judging.llm.replies import Reading, read_reply
+from labeling.rubrics.definition import Criterion, Rubric
+
+
+class BuiltPrompt(JudgeKind):
+    @staticmethod
+    def fits(definition: JudgeDefinition) -> bool:
+        return bool(definition.connection)
+
+    def describe(self) -> str:
+        names = {"model": self.definition.model, "connection": self.definition.connection}
+        return _("%(model)s through %(connection)s") % names
+
+    def prompts(self, questions: Rubric) -> list[Prompt]:
+        return build_prompts(self.definition, questions)
+
+    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
+        return Payload.of(prompt, case_message(fields))
+
+    def read(self, text: str, questions: Mapping[str, Criterion]) -> Reading | None:
+        return read_reply(text, questions)

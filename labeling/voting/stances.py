@@ -1,0 +1,64 @@
+"""Where each voter stands on a case, after any amendments and questions that were asked again."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from labeling.models import RubricVersion
+from labeling.rubrics.definition import Answers
+
+Voter = TypeVar("Voter", bound=Hashable)
+
+
+class Cast(Protocol):
+    """A vote, as a model or as a row of its columns."""
+
+    @property
+    def answers(self) -> Any: ...
+    @property
+    def evidence(self) -> Any: ...
+    @property
+    def note(self) -> str: ...
+    @property
+    def revision(self) -> int: ...
+    @property
+    def given_under(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Stance:
+    answers: Answers
+    evidence: list[Any]
+    note: str
+    # The places, among the votes given, of those that still say something.
+    counted: list[int]
+
+
+def standing_answers(
+    version: RubricVersion, votes: Iterable[tuple[Voter, Answers, int]]
+) -> dict[Voter, Answers]:
+    """Each voter's last answer to each question that still means the same under this version.
+
+    The votes come oldest first, each with the number of the rubric version that it was given under.
+    """
+    standing: dict[Voter, Answers] = {}
+    for voter, answers, given_under in votes:
+        if valid := version.still_valid(answers, given_under):
+            standing[voter] = standing.get(voter, {}) | valid
+    return standing
+
+
+def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:
+    """Of one voter, with the evidence and the note that go with those answers."""
+    answers = standing_answers(version, [(None, vote.answers, vote.given_under) for vote in votes])
+    evidence: list[Any] = []
+    note, counted = "", []
+    for place, vote in enumerate(votes):
+        if valid := version.still_valid(vote.answers, vote.given_under):
+            evidence = [item for item in evidence if item["criterion"] not in valid]
+            evidence += [item for item in vote.evidence if item["criterion"] in valid]
+            # An amendment replaces the note, even with none. A question that was asked again adds to it.
+            if vote.note or vote.revision > 1:
+                note = vote.note
+            counted.append(place)
+    return Stance(answers.get(None, {}), evidence, note, counted)
