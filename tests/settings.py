@@ -19,3 +19,5 @@ MEDIA_ROOT = Path(tempfile.gettempdir(), f"jurat-test-{os.getpid()}-uploads")
 atexit.register(shutil.rmtree, MEDIA_ROOT, ignore_errors=True)
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+JURAT_PREPARES_QUERIES = not os.environ.get("TEST_PLAIN_ORM")

@@ -18,6 +18,7 @@ from functools import cache
 from operator import itemgetter
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import BigIntegerField, Expression, QuerySet, query
@@ -47,6 +48,8 @@ def prepared(build: Callable[..., "QuerySet[Any, Row]"]) -> Callable[..., list[R
         return _Compiled(build(**{name: Given(name) if flag is None else flag for name, flag in names}))
 
     def run(**arguments: Argument) -> list[Row]:
+        if not settings.JURAT_PREPARES_QUERIES:
+            return list(build(**arguments))
         database = connections[DEFAULT_DB_ALIAS]
         names = tuple((name, value if isinstance(value, bool) else None) for name, value in arguments.items())
         return compiled(names, database.vendor).rows(database, arguments)

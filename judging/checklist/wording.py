@@ -140,7 +140,7 @@ def advice_reason(figures: ItemFigures) -> str:
     facts = {
         "caught": f"{figures.unique_catches:,}",
         "lost": f"{figures.unique_false_fails:,}",
-        "p": "" if p_value is None else " (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})",
+        "p": _in_brackets(p_value),
     }
     texts = {
         Advice.UNTESTED: _("It fails nothing here, which may only mean that no case tests it."),
@@ -165,3 +165,9 @@ def cannot_tell() -> str:
         "Advice takes %(cases)d labelled and scored cases, with at least %(each)d good and %(each)d bad."
     )
     return text % {"cases": FEWEST_CASES, "each": FEWEST_OF_A_CLASS}
+
+
+def _in_brackets(p_value: float | None) -> str:
+    if p_value is None:
+        return ""
+    return " (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})"

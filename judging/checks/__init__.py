@@ -38,7 +38,11 @@ class Failure:
 def _switch(value: object) -> object:
     """`true` declares a check with its defaults, and `false` leaves it out."""
     word = fold(str(value)) if isinstance(value, str | bool) else ""
-    return {} if word in ("true", "yes", "on") else None if word in ("false", "no", "off") else value
+    if word in ("true", "yes", "on"):
+        return {}
+    if word in ("false", "no", "off"):
+        return None
+    return value
 
 
 def _kinds(value: object) -> object:

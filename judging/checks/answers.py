@@ -92,7 +92,9 @@ def _is_assistant(message: dict[str, Any]) -> bool:
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _type(item: Any) -> Any:

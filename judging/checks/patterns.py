@@ -44,7 +44,9 @@ def matching_words(pattern: str, text: str) -> str:
 
     def holds(start: int, end: int) -> bool:
         # The padding keeps ^ and $ from matching at a cut.
-        return matches(pattern, "\0" * (start > 0) + "".join(pieces[start:end]) + "\0" * (end < len(pieces)))
+        before = "\0" if start > 0 else ""
+        after = "\0" if end < len(pieces) else ""
+        return matches(pattern, before + "".join(pieces[start:end]) + after)
 
     width = 2 * MAX_QUOTED_PIECES
     first = next((at for at in range(0, len(pieces), MAX_QUOTED_PIECES) if holds(at, at + width)), None)

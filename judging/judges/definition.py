@@ -69,7 +69,11 @@ def _plain_number(value: object) -> object:
 
 def _all_or_none(value: object) -> object:
     word = fold(value) if isinstance(value, str) else ""
-    return 1 if word in ("true", "yes", "all") else 0 if word in ("false", "no", "none") else value
+    if word in ("true", "yes", "all"):
+        return 1
+    if word in ("false", "no", "none"):
+        return 0
+    return value
 
 
 def _numeric_parameter(name: str, typed: str) -> float:

@@ -103,7 +103,7 @@ def _judge_new_items(draft: "JudgeVersion", concurrency: int | None, spending_ca
                 spending_cap -= run.spent
 
 
-def _ways_on(review: "Review") -> str:
+def _ways_on(review: "EditReview") -> str:
     ways = {
         "Give the new items' answers with --verdicts.": review.needs_answers
         and not review.draft.kind.is_called,

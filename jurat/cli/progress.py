@@ -75,9 +75,8 @@ def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go 
     for line in filter(None, [spending(run, progress), *unscored, *advice_on(run, progress)]):
         warn(line)
     if run.state == run.State.STOPPED:
-        raise Refused(
-            f"The run stopped after {progress.done:,} of {progress.total:,} verdicts. {run.why_stopped}".strip()
-        )
+        how_far = f"The run stopped after {progress.done:,} of {progress.total:,} verdicts."
+        raise Refused(f"{how_far} {run.why_stopped}".strip())
 
 
 def _leave(run: "Run", how_to_go_on: str) -> NoReturn:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import Refused
+from common.files.source_file import TextFile
 from jurat.cli.common import (
     BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
@@ -94,7 +95,6 @@ def gate(
         inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy],
     )
     boot("base")
-    from common.files.source_file import TextFile
     from jurat.standalone.gate import Endpoint, Uncalibrated, gate_files
     from releases.decisions.policy import Policy
     from releases.report.formats import RENDERERS
@@ -112,14 +112,15 @@ def gate(
         assert rubric
         assert judge
         chosen = Uncalibrated(read_document(rubric), read_document(judge))
+    source: TextFile | Endpoint | None = None
+    if verdicts:
+        source = read_table(verdicts)
+    elif base_url:
+        source = Endpoint(base_url, key_env, provider, context_size)
     report = gate_files(
         judge=chosen,
         cases=read_table(cases),
-        source=read_table(verdicts)
-        if verdicts
-        else Endpoint(base_url, key_env, provider, context_size)
-        if base_url
-        else None,
+        source=source,
         baseline=read_table(baseline) if baseline else None,
         policy=Policy.parse(read_document(policy)) if policy else Policy(),
         concurrency=concurrency,

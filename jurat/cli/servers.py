@@ -59,7 +59,9 @@ def serve(
     from jurat.server import web
 
     address, port = web.reserve_address(host, port)
-    name = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+    name = f"[{host}]" if ":" in host else host
+    if ip_address(address).is_unspecified:
+        name = "localhost"
     if not (ip_address(address).is_loopback or settings.SECURE_SSL_REDIRECT):
         warn("Other machines can reach this server, over plain HTTP. Put it behind a proxy that adds HTTPS.")
     if not (os.environ.get("JURAT_ALLOWED_HOSTS") or settings.JURAT_URL):

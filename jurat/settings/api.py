@@ -12,6 +12,10 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Jurat",
+    "DESCRIPTION": (
+        "A script can do the whole loop through this API, with the roles of the person whose token it holds. "
+        "[Make a token](/tokens/), press Authorize, and enter `Token YOUR-TOKEN`."
+    ),
     "VERSION": version("jurat"),
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,

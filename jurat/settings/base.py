@@ -26,6 +26,8 @@ JURAT_SSO_NAME = ""
 JURAT_CALL_SECONDS = 300
 
 DATABASES: dict[str, Any] = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+# `common/db/prepared.py` leans on private parts of Django. Without it, the same queries go through the ORM.
+JURAT_PREPARES_QUERIES = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -36,6 +38,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "drf_spectacular_sidecar",
     "knox",
     "labeling",
     "accounts",

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
+import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from jurat.settings import base
@@ -94,15 +95,11 @@ def _mail(variables: Variables) -> Settings:
     url = _url(variables, "JURAT_MAIL_URL", tuple(MAIL_PORTS), "smtp+tls://USER:PASSWORD@HOST:587")
     # Links in a mail are never made from a request's Host header, which its sender chooses.
     _require(variables, "JURAT_MAIL_URL", "JURAT_URL", "JURAT_MAIL_FROM")
-    return {
+    mail: Settings = environ.Env.email_url_config(url.geturl())
+    return mail | {
         "JURAT_SENDS_MAIL": True,
         "DEFAULT_FROM_EMAIL": variables["JURAT_MAIL_FROM"],
-        "EMAIL_HOST": url.hostname,
         "EMAIL_PORT": url.port or MAIL_PORTS[url.scheme],
-        "EMAIL_HOST_USER": unquote(url.username or ""),
-        "EMAIL_HOST_PASSWORD": unquote(url.password or ""),
-        "EMAIL_USE_TLS": url.scheme == "smtp+tls",
-        "EMAIL_USE_SSL": url.scheme == "smtp+ssl",
         "EMAIL_TIMEOUT": 15,
     }
 

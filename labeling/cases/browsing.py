@@ -37,7 +37,9 @@ class Search:
 
 
 def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
-    return status if label is None else "accepted" if rubric.accepts(label) else "rejected"
+    if label is None:
+        return status
+    return "accepted" if rubric.accepts(label) else "rejected"
 
 
 def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | list[int]":

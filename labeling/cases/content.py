@@ -154,7 +154,9 @@ def _blocks(item: Any) -> Iterator[Block]:
     rest = {
         key: value for key, value in item.items() if key not in ("role", "content", "tool_call_id") and value
     }
-    parts = content if isinstance(content, list) else [] if content in (None, "") else [content]
+    parts = content if isinstance(content, list) else [content]
+    if content in (None, ""):
+        parts = []
     found = [_tool_call(part, speaker) if _is_tool_use(part) else _block(part, speaker) for part in parts]
     if isinstance(calls, list):
         found += [_tool_call(call, speaker) for call in rest.pop("tool_calls", [])]

@@ -16,7 +16,7 @@ OWN_KEY: Key = attrgetter("pk")
 
 
 def shown_to(reader: Participant, items: Iterable[T], key: Key = OWN_KEY) -> list[T]:
-    """`key` gives an item's case. A case that still takes votes is shown with no label, so it stays unseen."""
+    """`key` gives an item's case. One that still takes votes is shown with no label, so it stays unseen."""
     shown = list(items)
     telling = [item for item in shown if not (isinstance(item, Case) and may_take_votes(item))]
     record_sightings(reader, list(dict.fromkeys(map(key, telling))))

@@ -110,7 +110,11 @@ class CaseHistory:
 
     def _vote(self, vote: Vote) -> HistoryLine:
         what = _("amended their vote") if vote.revision > 1 else _("voted")
-        tags = [_("imported")] * (vote.imported_id is not None) + [_("not blind")] * (not vote.blind)
+        tags = []
+        if vote.imported_id is not None:
+            tags.append(_("imported"))
+        if not vote.blind:
+            tags.append(_("not blind"))
         return HistoryLine(
             vote.step,
             vote.created_at,
@@ -150,22 +154,26 @@ class CaseHistory:
         for proposal in self._case.proposals.filter(self._told).select_related(
             "author__link", "rubric_version"
         ):
-            rule = [proposal.get_bulk_rule_display()] * bool(proposal.bulk_rule)
+            rule = [proposal.get_bulk_rule_display()] if proposal.bulk_rule else []
             entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
             # The audit log says who proposed a rule, so this must not say which voter that is.
             yield replace(entry, who=proposal.author.name) if rule else entry
         told = self._case.rulings.filter(self._told)
         rulings = list(told.select_related("adjudicator__link__person", "rubric_version").order_by("pk"))
         for ruling in rulings:
-            tags = [_("superseded")] * (ruling != rulings[-1]) + [ruling.get_bulk_rule_display()] * bool(
-                ruling.bulk_rule
-            )
+            tags = []
+            if ruling != rulings[-1]:
+                tags.append(_("superseded"))
+            if ruling.bulk_rule:
+                tags.append(ruling.get_bulk_rule_display())
             yield self._decision(ruling, ruling.adjudicator, _ruled(ruling), *tags)
 
     def _decision(self, decision: Decision, author: Participant | None, what: str, *tags: str) -> HistoryLine:
-        marks = [_("exclude the case")] * decision.excluded + [decision.get_cause_display()] * bool(
-            decision.cause
-        )
+        marks = []
+        if decision.excluded:
+            marks.append(_("exclude the case"))
+        if decision.cause:
+            marks.append(decision.get_cause_display())
         return HistoryLine(
             decision.step,
             decision.created_at,
@@ -184,7 +192,7 @@ class CaseHistory:
 
     def _version(self, row: Vote | Decision) -> list[str]:
         older = row.rubric_version != self._reader.project.rubric_version
-        return [_("rubric version %d") % row.rubric_version.number] * older
+        return [_("rubric version %d") % row.rubric_version.number] if older else []
 
     def _is_named(self, person: Participant) -> bool:
         return self._named or not (person.pk in self._seats or person.pk in self._people)

@@ -84,7 +84,9 @@ class Vocabulary:
         if word.isdecimal() and (is_scale or rubric.is_pairwise):
             return None
         is_good = (_TRUTHS | _GRADES).get(word)
-        return None if is_good is None else ACCEPT if is_good else REJECT
+        if is_good is None:
+            return None
+        return ACCEPT if is_good else REJECT
 
     def verdict_in(self, rubric: Rubric, cell: str) -> str | None:
         """The word of a judge's cell that `decision` knows: the whole cell, or the word that it opens with.

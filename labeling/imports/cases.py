@@ -198,11 +198,11 @@ class CaseImporter(CaseReader):
         old, new = stored.metadata, case.metadata
         metadata = old.keys() & new.keys() if self.is_worked_in else old.keys() | new.keys()
         fields = stored.content | case.content
-        return [
-            *(name for name in fields if stored.content.get(name) != case.content.get(name)),
-            *(name for name in sorted(metadata) if old.get(name) != new.get(name)),
-            *["group"] * (stored.group != case.group),
-        ]
+        differing = [name for name in fields if stored.content.get(name) != case.content.get(name)]
+        differing += [name for name in sorted(metadata) if old.get(name) != new.get(name)]
+        if stored.group != case.group:
+            differing.append("group")
+        return differing
 
     @cached_property
     def _follows_others(self) -> bool:

@@ -6,6 +6,7 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce, Lower
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from common.db.prepared import Given, prepared
@@ -103,7 +104,7 @@ class Project(models.Model):
         try:
             self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
         except Project.DoesNotExist:
-            raise Conflict(_("This project has been deleted."), "project_deleted") from None
+            raise Conflict(gettext("This project has been deleted."), "project_deleted") from None
         self.reread_rubric()
 
     def reread_rubric(self) -> None:

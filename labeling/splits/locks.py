@@ -83,7 +83,7 @@ def draw_cases(
     Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
     """
     unplaced = project.cases.filter(split="")
-    rows = list(unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True))
+    rows: list[Any] = [*unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True)]
     known = {fold(field) for row in rows for field in row.metadata}
     if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
         raise Refused(_("The cases have no metadata field %s.") % listed(unknown), "no_such_field")

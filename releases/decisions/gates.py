@@ -75,7 +75,7 @@ def _manifest(report: EvaluationReport) -> Gate:
 def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> Iterator[Gate]:
     failed = report.stages[Stage.CHECK] - triage.waived
     text = ngettext("%s answer fails a check.", "%s answers fail a check.", failed) % f"{failed:,}"
-    waived = [_("Waived by an owner: %s.") % f"{triage.waived:,}"] * bool(triage.waived)
+    waived = [_("Waived by an owner: %s.") % f"{triage.waived:,}"] if triage.waived else []
     yield Gate(
         "checks",
         FAIL if failed else PASS,
@@ -111,9 +111,7 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
     if policy.pass_rate is not None:
         found = audit and audit.true_pass_rate
         if found and found.value is not None and found.low is not None:
-            outcome = (
-                FAIL if found.value < policy.pass_rate else PASS if found.low >= policy.pass_rate else WAITING
-            )
+            outcome = _outcome(fails=found.value < policy.pass_rate, is_proved=found.low >= policy.pass_rate)
             yield _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
         else:
             yield Gate("pass_rate", WAITING, lack)
@@ -134,7 +132,7 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
     if audit and audit.unchecked:
         unlabelled = audit.unchecked
         sentences.append(wording.audit_progress(audit))
-    outcome = FAIL if known > allowed else WAITING if known + triage.waiting + unlabelled > allowed else PASS
+    outcome = _outcome(fails=known > allowed, is_proved=known + triage.waiting + unlabelled <= allowed)
     return Gate("critical_fails", outcome, " ".join(sentences))
 
 
@@ -159,12 +157,8 @@ def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
     if policy.pass_rate is not None:
         rate, outcome = report.pass_rate, WAITING
         if rate.value is not None and rate.lower_bound is not None:
-            outcome = (
-                FAIL
-                if rate.value < policy.pass_rate
-                else PASS
-                if rate.lower_bound >= policy.pass_rate
-                else WAITING
+            outcome = _outcome(
+                fails=rate.value < policy.pass_rate, is_proved=rate.lower_bound >= policy.pass_rate
             )
         yield _at_least(outcome, value_of(rate), basis_of(rate), policy.pass_rate)
 
@@ -293,8 +287,14 @@ def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
     return Gate("missing_cases", WAITING, text % {"count": f"{len(owed):,}", "ids": _some(owed)})
 
 
+def _outcome(*, fails: bool, is_proved: bool) -> Outcome:
+    if fails:
+        return FAIL
+    return PASS if is_proved else WAITING
+
+
 def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:IDS_SHOWN]) + "…" * (len(ids) > IDS_SHOWN)
+    return ", ".join(ids[:IDS_SHOWN]) + ("…" if len(ids) > IDS_SHOWN else "")
 
 
 def _at_most(name: str, rate: Rate, most: float) -> Gate:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.text import Truncator
 
-from judging.models import JudgeVersion, Order
+from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.results import Result
 from labeling.cases.content import inline_text, last_text
 from labeling.cases.fields import CaseContent
@@ -118,11 +118,15 @@ def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Itera
             explanation=" ".join([said.get("explanation") or verdict.explanation, *said.get("errors", ())]),
             quote=said.get("quote", ""),
             invented=said.get("invented", False),
-            shown_as=("A" if verdict.order == Order.CANDIDATE_FIRST else "B")
-            if verdict.call_id and verdict.order
-            else "",
+            shown_as=_candidate_shown_as(verdict),
         )
 
 
 def _excerpt(value: Any) -> str:
     return Truncator(last_text(value)).chars(EXCERPT_CHARACTERS)
+
+
+def _candidate_shown_as(verdict: Verdict) -> str:
+    if not (verdict.call_id and verdict.order):
+        return ""
+    return "A" if verdict.order == Order.CANDIDATE_FIRST else "B"

@@ -67,7 +67,8 @@ def as_markdown(report: EvaluationReport) -> str:
                 f"- {_code(case.id)}",
                 *(f"  - {_code(reason)}" for reason in _reasons(case)[:MAX_REASONS]),
             ]
-        lines += [f"- {_more(cases)}"] * (len(cases) > MAX_CASES)
+        if len(cases) > MAX_CASES:
+            lines.append(f"- {_more(cases)}")
     judge = _("Judged by %(judge)s, %(hash)s.") % {
         "judge": _code(report.judge.name),
         "hash": _code(report.judge.fingerprint[:12]),
@@ -199,7 +200,11 @@ def _reasons(case: Judged) -> list[str]:
     if side.unscored_cause:
         reasons.append(f"{cause_name(side.unscored_cause)}.")
     for one in side.deductions:
-        notes = [_("critical")] * one.critical + [_("as in the baseline")] * (one not in case.new)
+        notes = []
+        if one.critical:
+            notes.append(_("critical"))
+        if one not in case.new:
+            notes.append(_("as in the baseline"))
         title = wording.deduction_title(one) + (f" ({', '.join(notes)})" if notes else "")
         quote = one.quote and (_("Invented quote: “%s”") if one.invented else "“%s”") % one.quote
         reasons.append(" ".join(filter(None, [f"{title}.", wording.deduction_reason(one), quote])))

@@ -123,7 +123,9 @@ def gate_name(gate: Gate) -> str:
 def gate_status(gate: Gate, report: EvaluationReport) -> str:
     if gate.outcome != Outcome.NOT_ENOUGH_EVIDENCE:
         return _("Pass") if gate.outcome == Outcome.PASS else _("Fail")
-    return _("Warning") if gate.excused else _("Waiting") if report.triage else _("Not enough evidence")
+    if gate.excused:
+        return _("Warning")
+    return _("Waiting") if report.triage else _("Not enough evidence")
 
 
 def stage_name(stage: Stage, is_pairwise: bool = False) -> str:

@@ -334,7 +334,9 @@ class Report:
     @property
     def missing_budgets(self) -> list[str]:
         """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
-        needed = ["false_accept", "false_reject", "unscored", *["flips"] * bool(self.pairwise)]
+        needed = ["false_accept", "false_reject", "unscored"]
+        if self.pairwise:
+            needed.append("flips")
         return [name for name in needed if self.budget(name) is None]
 
     @property

@@ -99,5 +99,5 @@ def _moved(moved: list[Moved]) -> list[list[str]]:
 
 
 def _ids(cases: Sequence[Labelled]) -> str:
-    more = [_("and %s more") % f"{len(cases) - MAX_CASES:,}"] * (len(cases) > MAX_CASES)
+    more = [_("and %s more") % f"{len(cases) - MAX_CASES:,}"] if len(cases) > MAX_CASES else []
     return listed([*(case.id for case in cases[:MAX_CASES]), *more])

@@ -98,7 +98,9 @@ def _position(cases: Mapping[int, ScoredCase], results: Results) -> Iterator[Pro
 def _lean(verdict: Verdict) -> int:
     """1 where it chose the answer that it met first, and -1 for the second."""
     preference = verdict.answers[PREFERENCE]
-    return 0 if preference not in SIDES else 1 if verdict.order.startswith(preference) else -1
+    if preference not in SIDES:
+        return 0
+    return 1 if verdict.order.startswith(preference) else -1
 
 
 def _finding(

@@ -155,7 +155,7 @@ def _slice_rows(report: Report) -> Iterator[list[str]]:
     for (field, critical), parts in groupby(report.slices, key=lambda part: (part.field, part.critical)):
         yield [_("%s, with a budget") % field if critical else field]
         for part in parts:
-            name = f"  {part.value}{' *' * part.too_small}"
+            name = f"  {part.value} *" if part.too_small else f"  {part.value}"
             yield [name, figure(part.false_accept_rate), figure(part.false_reject_rate), f"{part.unscored:,}"]
 
 
@@ -177,7 +177,10 @@ def _probe(finding: Finding) -> str:
 
 
 def _ids(cases: Sequence[ScoredCase]) -> str:
-    return listed([*(case.id for case in cases[:MAX_CASES]), *["..."] * (len(cases) > MAX_CASES)])
+    ids = [case.id for case in cases[:MAX_CASES]]
+    if len(cases) > MAX_CASES:
+        ids.append("...")
+    return listed(ids)
 
 
 def _paragraph(title: str, lines: Sequence[str]) -> Iterator[RenderableType]:

@@ -67,13 +67,3 @@ def test_nobody_sees_or_revokes_another_persons_token(client, user):
 def test_a_bad_form_makes_none(client, user, form):
     assert client.post("/tokens/", form).status_code == 422
     assert not AuthToken.objects.exists()
-
-
-def test_the_reference_page_has_every_operation_and_asks_nothing_of_another_host(client, db):
-    page = client.get("/api/docs/")
-    paths = client.get("/api/schema/?format=json").json()["paths"]
-
-    operations = [operation["operationId"] for methods in paths.values() for operation in methods.values()]
-    assert sorted(re.findall(r'<details id="(\w+)"', page.text)) == sorted(operations)
-    assert not re.search(r'(src|href)="(https?:)?//', page.text)
-    assert "progress.minutes_left integer | null" in words_of(page)

@@ -33,7 +33,7 @@ def verdicts_table(
         for key in ("quote", "explanation")
         if fold(f"{name}.{key}") not in map(fold, questions)
     }
-    order = ["order"] * version.questions.is_pairwise
+    order = ["order"] if version.questions.is_pairwise else []
     added = added_columns(
         *("verdict", "score", "explanation", "repeat", *order, "unscored_cause", "failed_checks", "judge"),
         *(*_USAGE, "created_at"),

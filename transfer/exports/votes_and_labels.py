@@ -26,7 +26,7 @@ def votes_table(scope: Scope) -> Table:
     version = scope.project.rubric_version
     questions = list(version.rubric.questions)
     # A note on a pair may speak of A and B.
-    sides = ["candidate_shown_as"] * version.rubric.is_pairwise
+    sides = ["candidate_shown_as"] if version.rubric.is_pairwise else []
     added = added_columns(*MARKS, *sides, beside=questions)
     columns = ["case", "annotator", *questions, "note", *added.values()]
 

@@ -50,7 +50,8 @@ def grid_records(
                 yield line, refusal
                 return
         elif width := _width(cells):
-            cells += [""] * (len(header) - len(cells) if may_be_short else 0)
+            if may_be_short:
+                cells += [""] * (len(header) - len(cells))
             if len(header) < width <= padded_to:
                 yield line, Refused(_("Column %d has a value here, but no name in the header.") % width)
             elif len(cells) < len(header) or width > len(header):

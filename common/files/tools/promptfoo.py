@@ -280,4 +280,7 @@ def _preference(baseline: _Result, candidate: _Result) -> Said:
         if baseline.score is None or candidate.score is None:
             return Said(JUDGE, note=note)
         lead = candidate.score - baseline.score
-    return Said(JUDGE, {"preference": "candidate" if lead > 0 else "baseline" if lead else "tie"}, note)
+    preference = "tie"
+    if lead:
+        preference = "candidate" if lead > 0 else "baseline"
+    return Said(JUDGE, {"preference": preference}, note)

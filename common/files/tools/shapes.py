@@ -44,7 +44,9 @@ def text(value: object, place: str) -> str:
 
 
 def any_text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def number(value: object, place: str) -> float | None:

@@ -54,7 +54,9 @@ def list_verdicts(call: ApiRequest) -> Page[dict[str, Any]]:
     cases = cases_with_open_verdicts(call.project).filter(pk__in=verdicts_of(version).values("case"))
     if "case" in call.query:
         cases = cases.filter(external_id=call.query["case"])
-    page = call.page_of_cases(cases.order_by("pk").values_list("pk", "external_id", "label", named=True))
+    page = call.page_of_cases(
+        cases.order_by("pk").values_list("pk", "external_id", "label"), key=lambda row: row[0]
+    )
     keys = [key for key, _id, _label in page.results]
     shown = call.project.cases.filter(pk__in=keys)
     record_showing([version], shown)
