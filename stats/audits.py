@@ -96,10 +96,15 @@ def cautious_escape_rate(counted: Stratum, at_worst: Stratum) -> Rate:
 
 
 def least_error_rates(accepted: Stratum, rejected: Stratum) -> tuple[float, float]:
-    """The lowest false accept rate, and false reject rate, that the audit's intervals allow."""
+    """The lowest false accept rate, and false reject rate, that the judge may have on answers like these.
+
+    The audit is a sample of the batch, and the batch one of all such answers. It allows for both.
+    """
 
     def share(wrong: float, right: float) -> float:
-        return wrong / (wrong + right) if wrong else 0.0
+        if not wrong:
+            return 0.0
+        return 1 - clopper_pearson_upper(right / (wrong + right), wrong + right, RISK / 2)
 
     accepted_good, rejected_good = accepted.limits()[1], rejected.limits()[0]
     return (

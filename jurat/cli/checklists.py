@@ -24,6 +24,7 @@ from jurat.cli.common import (
 from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
 if TYPE_CHECKING:
+    from judging.checklist.edit_review import EditReview
     from judging.models import JudgeVersion
 
 Items = list[str] | None

@@ -77,3 +77,20 @@ def read_document(path: Path) -> "TextFile":
     if file.encoding_note:
         warn(file.problem(None, file.encoding_note))
     return file
+
+
+def offer_to_split(*versions: "JudgeVersion") -> None:
+    """Before the first showing of verdicts on cases that have no split. A script is told, and goes on."""
+    from judging.runs.split_first import split_unsplit_cases
+    from judging.verdicts.showings import cases_spent_by_showing
+    from judging.wording import cost_of_all_cases, split_in_words
+    from labeling.visibility import cases_with_open_verdicts
+
+    project = versions[0].project
+    if not cases_spent_by_showing(versions, cases_with_open_verdicts(project)).exists():
+        return
+    warn(f"These cases have no split yet. {cost_of_all_cases()}")
+    is_asked = sys.stdin.isatty() and sys.stderr.isatty()
+    agrees = is_asked and typer.confirm("Hold half of them back for an exam first?", default=True, err=True)
+    if agrees and (placed := split_unsplit_cases(project=project)):
+        warn(split_in_words(placed))

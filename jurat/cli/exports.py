@@ -7,7 +7,7 @@ import typer
 
 from common.errors import Refused
 from common.files.writing import TableFormat
-from jurat.cli.common import Slug, open_project, warn
+from jurat.cli.common import Slug, offer_to_split, open_project, warn
 from jurat.cli.output import writing_to
 from transfer.exports.kinds import MAX_NUMBER, Kind
 
@@ -37,8 +37,10 @@ def export(
     if file_format == TableFormat.XLSX and output is None and sys.stdout.isatty():
         raise Refused("A workbook cannot be shown here. Name a file with --output.")
     project = open_project(slug)
-    from transfer.exports.export import export_table
+    from transfer.exports.export import export_table, judge_to_export
 
+    if table == "verdicts" and evaluation is None and exam is None:
+        offer_to_split(judge_to_export(project, judge))
     # The file is opened first, so that a mistyped folder spends nothing.
     with writing_to(output) if output else nullcontext(sys.stdout.buffer) as stream:
         exported = export_table(

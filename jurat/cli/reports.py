@@ -14,6 +14,7 @@ from jurat.cli.common import (
     JudgeName,
     Slug,
     exit_for,
+    offer_to_split,
     open_judge,
     read_document,
     read_table,
@@ -85,6 +86,7 @@ def report(slug: Slug, name: JudgeName, format_name: FormatOption = Format.TEXT)
     version = open_judge(slug, name)
     from reports.calibration.build import project_report
 
+    offer_to_split(version)
     print_and_exit(project_report(version), format_name)
 
 
@@ -99,7 +101,9 @@ def compare(
     from reports.calibration.comparison import compare_versions
     from reports.render.text import comparison_text
 
-    say(comparison_text(compare_versions(old, find_version(old.project, after))).rstrip())
+    new = find_version(old.project, after)
+    offer_to_split(old, new)
+    say(comparison_text(compare_versions(old, new)).rstrip())
 
 
 def plan(

@@ -77,7 +77,7 @@ def gate_files(
         raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."), "no_verdicts")
     before = None
     if baseline:
-        before = _read_baseline(baseline, frozen.hash if frozen else fingerprint(version))
+        before = _read_baseline(baseline, version, frozen)
         if before.judge.is_imported and version.kind.can_run:
             raise baseline.error(
                 None, _("Jurat did not obtain this baseline's verdicts. Run its cases again")
@@ -148,7 +148,7 @@ def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> Ju
     return add_judge(project=project, file=TextFile(judge.judge.name, source.encode()))[0]
 
 
-def _read_baseline(file: TextFile, judge: str) -> EvaluationReport:
+def _read_baseline(file: TextFile, version: JudgeVersion, frozen: FrozenJudge | None) -> EvaluationReport:
     refusal = _("this is not a report that `jurat gate` wrote as JSON")
     try:
         report = EvaluationReport.from_json(file.open().read())
@@ -160,7 +160,11 @@ def _read_baseline(file: TextFile, judge: str) -> EvaluationReport:
         report = None
     if report is None or report.format != FORMAT:
         raise file.error(None, refusal)
-    if report.judge.fingerprint != judge:
+    is_same = report.judge.fingerprint == fingerprint(version)
+    if frozen:
+        # A report from before the freeze has the version's own fingerprint.
+        is_same = report.judge.fingerprint == frozen.hash or (is_same and report.judge.name == str(frozen))
+    if not is_same:
         cause = _(
             "this baseline was judged by another judge (%(name)s, %(hash)s), and two judges cannot "
             "be compared. Run the baseline's cases through this one"

@@ -151,7 +151,8 @@ def doubts(sample: Sample, rubric: Rubric, layout: Layout) -> Iterator[str]:
         if _are_judgements(values, rubric, vocabulary, may_explain=False):
             by_cells.append(quoted(column))
         elif _role_by_name(column, rubric) and not (sample.tool or _has_word(column, _EXPLAINS)):
-            if any(len(str(value)) <= LONGEST_WORD for value in values):
+            has_words = any(len(str(value)) <= LONGEST_WORD for value in values)
+            if has_words:
                 by_name.append(quoted(column))
     if by_name:
         note = _("These are named like judgements but have unknown words, so are metadata unless mapped: %s.")

@@ -270,10 +270,15 @@ class VoteImporter(_PeoplesImporter[Vote]):
             voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            blind=self._says_blind(row) and (case_id, voter.counted_as.pk) not in self._seen,
+            blind=self._says_blind(row) and not self._has_seen(case_id, name, voter),
             answers=new,
             note=note,
         )
+
+    def _has_seen(self, case_id: int, name: str, voter: Participant) -> bool:
+        """A member of the same name may yet be linked, and a stored vote is never marked again."""
+        namesake = self._people.get(name.casefold(), voter)
+        return not self._seen.isdisjoint([(case_id, voter.counted_as.pk), (case_id, namesake.pk)])
 
     def _stored_for(self, case_id: int, name: str) -> _Stored:
         """The voter's, or else that of the member of this name: an export names a vote after its member."""

@@ -43,7 +43,7 @@ class AnswerImporter(CaseReader):
         self.case_set, self.side = case_set, side
         super().__init__(case_set.project, file, {"answer": side} if side else None)
 
-    def rows(self) -> Iterable[Row]:
+    def _rows(self) -> Iterable[Row]:
         """Of another tool's file, only the cases count: the evaluation has its own judge."""
         tool = None if self.side else recognise_tool(self.file, pairwise=self.project.rubric.is_pairwise)
         if tool is None:
@@ -67,7 +67,7 @@ class AnswerImporter(CaseReader):
 
     def entries(self) -> Iterator[Rows]:
         self.case_set.save()
-        return super().entries()
+        return ([(self, row)] for row in self._rows())
 
     def publish(self) -> None:
         """Answers settle nothing."""

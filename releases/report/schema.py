@@ -168,6 +168,8 @@ class Audit:
     sizes: dict[str, int] = field(default_factory=dict)
     critical_fails: list[str] = field(default_factory=list)
     unchecked: int = 0
+    # While others still wait.
+    called_off: int = 0
 
 
 @dataclass(frozen=True)

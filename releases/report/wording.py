@@ -187,8 +187,12 @@ def audit_progress(audit: Audit) -> str:
             audit.left_out,
         )
         return text % f"{audit.left_out:,}"
-    counts = {"done": f"{audit.drawn - audit.waiting:,}", "drawn": f"{audit.drawn:,}"}
-    return _("%(done)s of the audit's %(drawn)s cases are labelled.") % counts
+    counts = {"done": f"{audit.drawn - audit.waiting - audit.called_off:,}", "drawn": f"{audit.drawn:,}"}
+    sentences = [_("%(done)s of the audit's %(drawn)s cases are labelled.") % counts]
+    if audit.called_off:
+        text = ngettext("%s was called off.", "%s were called off.", audit.called_off)
+        sentences.append(text % f"{audit.called_off:,}")
+    return " ".join(sentences)
 
 
 def audit_sizes(audit: Audit) -> str:

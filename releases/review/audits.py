@@ -149,7 +149,14 @@ def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS)
     has_critical = any(one.critical for rubric in _rubrics(evaluation) for one in rubric.criteria.values())
     if waiting := sum(status in Case.UNSETTLED for status in statuses):
         unchecked = len(statuses) if has_critical else 0
-        return Audit(evaluation.seed, len(statuses), waiting, left_out=0, unchecked=unchecked)
+        return Audit(
+            evaluation.seed,
+            len(statuses),
+            waiting,
+            left_out=0,
+            unchecked=unchecked,
+            called_off=statuses.count(Case.Status.UNASKED),
+        )
 
     accepted, rejected, decided = strata_of(evaluation)
     left_out = evaluation.audit_cases.filter(case__label__isnull=True)

@@ -6,6 +6,7 @@ from django.test import Client
 from jurat.api.bodies import MAX_BATCH_BYTES, MAX_BODY_BYTES, MAX_BULK_BYTES
 from tests.api.calling import Caller
 from tests.support import build
+from tests.support.clients import api_client
 
 PROJECT = "/api/v1/projects/support/"
 JSON = "application/json"
@@ -64,7 +65,7 @@ def test_every_kind_of_mistake_gets_the_same_shape(owner):
 
         assert (reply.status_code, reply["Content-Type"]) == (status, JSON), (method, path, body)
         error = reply.json()
-        assert error.keys() - {"fields"} == {"code", "detail", "problems"}
+        assert error.keys() - {"fields", "cause"} == {"code", "detail", "problems"}
         assert (error["code"], bool(error["detail"]), "fields" in error) == (code, True, code == "invalid"), (
             path
         )
@@ -110,3 +111,11 @@ def test_a_missing_slash_redirects_without_turning_a_post_into_a_get(db):
     reply = Client(enforce_csrf_checks=True).post(f"{PROJECT}cases?map=a%3Db")
 
     assert (reply.status_code, reply["Location"]) == (308, f"{PROJECT}cases/?map=a%3Db")
+
+
+def test_a_refusal_names_its_rule_with_a_code(db):
+    project = build.make_project(cases=1)
+
+    reply = api_client(build.member(project, "owner")).post("/api/v1/projects/support/locks/")
+
+    assert (reply.json()["code"], reply.json()["cause"]) == ("refused", "no_labels")

@@ -18,9 +18,9 @@ CONTINUE = "Continue with Example ID"
 TURNED_AWAY = "Signing in with Example ID did not work"
 SET_UP = f"""
 import json
-from jurat.boot import boot
+from jurat.server.boot import boot
 boot()
-from labeling.invitations import invite
+from accounts.invitations import invite
 from tests.support import build
 project = build.make_project(name="Support")
 owner = build.member(project, "owner")

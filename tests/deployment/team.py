@@ -25,10 +25,10 @@ JUDGE = "{name: judge, connection: local, model: some-model}"
 # One process in place of dozens of commands.
 SET_UP = f"""
 import json, sys
-from jurat.boot import boot
+from jurat.server.boot import boot
 boot()
-from judging.connections import save_connection
-from labeling.accounts import create_api_token
+from judging.llm.connections import save_connection
+from accounts.users import create_api_token
 from tests.support import build
 save_connection(name="local", provider="openai", key_env="JUDGE_KEY", base_url=sys.argv[1])
 for slug, cases in json.loads(sys.argv[2]).items():

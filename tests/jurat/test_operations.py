@@ -65,13 +65,16 @@ def test_a_call_under_way_shows_that_a_run_lives_until_its_lease_runs_out(page, 
     assert "The lease of 1 call has run out." in page()
 
 
-def test_an_evaluation_is_stuck_when_it_has_stopped_or_is_not_concluded(page, fake_llm, monkeypatch):
+def test_an_evaluation_is_stuck_when_it_has_stopped_or_is_not_concluded(
+    page, fake_llm, monkeypatch, settings
+):
     monkeypatch.setattr(operator_page, "PATIENCE", timedelta(0))
     team = Team(fake_llm)
     team.evaluate(["fine"])
     assert "Nothing is stuck" in page()
 
     stop_run(run=team.start(["private wording"]).run)
+    settings.JURAT_RUN_CONCLUSIONS = {}
     finish(team.start(["other"]).run)
 
     assert "Evaluation 2 support Its run stopped" in page()

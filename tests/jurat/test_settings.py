@@ -51,7 +51,7 @@ def test_the_mail_servers_address_gives_its_account_and_encryption():
     found = settings_from(MAIL | {"JURAT_MAIL_URL": "smtp+tls://me%40example.com:a%2Fb@mail.example"})
 
     names = ("HOST", "PORT", "HOST_USER", "HOST_PASSWORD", "USE_TLS", "USE_SSL")
-    assert [found[f"EMAIL_{name}"] for name in names] == [
+    assert [found.get(f"EMAIL_{name}", False) for name in names] == [
         "mail.example",
         587,
         "me@example.com",

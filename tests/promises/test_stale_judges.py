@@ -24,7 +24,7 @@ from tests.support.fake_llm import Response, verdict
 pytestmark = pytest.mark.django_db
 
 LOOSER = BUDGETS.replace("0.2", "0.25")
-MOSTLY_MISSED = ["sly"] * 9 + ["promise"]
+MOSTLY_MISSED = ["sly"] * 39 + ["promise"]
 
 
 def named(model, response):
@@ -129,7 +129,7 @@ def test_a_stale_judge_is_never_called_fit_and_cannot_be_frozen(outdated):
 
 
 def contradicted(team):
-    evaluation = team.evaluate(MOSTLY_MISSED, audit_size=10)
+    evaluation = team.evaluate(MOSTLY_MISSED, audit_size=40)
     assert staleness_of(team.manifest.exam) == []
     team.label()
     return evaluation
@@ -153,7 +153,7 @@ def test_an_audit_that_contradicts_the_calibration_makes_the_manifest_stale():
 
     (reason,) = staleness_of(team.manifest.exam)
     assert "audit of evaluation 2" in reason
-    assert "at least 90.0% of bad answers" in reason
+    assert "at least 86.8% of bad answers" in reason
     assert (staleness_of(twin), staleness_of(sit(unrelated))) == ([reason], [])
     assert [gates(evaluation_report(one))["manifest"] for one in (earlier, evaluation)] == ["fail"] * 2
     assert reason in words_of(signed_in(team.olga).get("/projects/support/exams/1/"))
@@ -163,7 +163,7 @@ def test_an_audit_before_the_freeze_counts_too():
     team = Team(frozen=False)
     lock_test_split(project=team.project)
     sit(team.version)
-    team.evaluate(MOSTLY_MISSED, audit_size=10)
+    team.evaluate(MOSTLY_MISSED, audit_size=40)
     team.label()
 
     with pytest.raises(Refused, match="stale"):
@@ -186,3 +186,11 @@ def test_after_such_an_audit_imported_verdicts_serve_no_exam():
 
     with pytest.raises(Refused, match="before an audit contradicted"):
         start_exam(version=with_another_budget(team))
+
+
+def test_one_miss_in_a_small_batch_contradicts_nothing():
+    team = Team()
+    team.evaluate(["sly"], audit_size=1)
+    team.label()
+
+    assert staleness_of(team.manifest.exam) == []

@@ -247,11 +247,24 @@ def test_an_audit_that_contradicts_the_calibration_says_so():
     team = Team()
     allowed = json.loads(team.manifest.text)["calibration"]["false_accept_rate"]["high"]
     reports = []
-    for answers in (["sly"] * 9 + ["promise"], ["sly"] * 5 + ["promise"] * 5):
-        evaluation = team.evaluate(answers, audit_size=10)
+    for answers in (["sly"] * 20 + ["promise"] * 20, ["sly"] * 39 + ["promise"]):
+        evaluation = team.evaluate(answers, audit_size=40)
         team.label()
         reports.append(evaluation_report(evaluation))
 
     assert 0.5 < allowed < 0.9
-    assert "here the judge passes at least 90.0% of bad answers" in reports[0].warnings[0]
-    assert reports[1].warnings == []
+    assert (reports[0].audit.contradictions, reports[0].judge.stale) == ([], [])
+    assert reports[1].audit.contradictions == reports[1].judge.stale
+    assert "the judge passes at least 86.8% of bad answers" in reports[1].judge.stale[0]
+
+
+def test_an_audit_that_was_ended_counts_no_called_off_case_as_labelled():
+    team = Team()
+    evaluation = team.evaluate(["fine"] * 4, audit_size=4)
+    build.vote_next(team.experts[0], dict.fromkeys(team.project.rubric.questions, "uncertain"))
+
+    end_audit(evaluation=evaluation)
+
+    page = words_of(signed_in(team.olga).get("/projects/support/releases/1/"))
+    assert "0 of the audit's 4 cases are labelled. 3 were called off." in page
+    assert "End the audit early" not in page

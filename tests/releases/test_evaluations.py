@@ -10,7 +10,7 @@ from judging.models import Verdict
 from judging.runs.lifecycle import resume_run, start_run
 from judging.runs.plans import Plan
 from labeling.db.triggers import drop_triggers
-from labeling.imports import importer
+from labeling.imports import staging
 from labeling.imports.staging import import_entries
 from labeling.models import Case, CaseSet, Import
 from labeling.rubrics.versions import revise_rubric
@@ -230,7 +230,7 @@ def test_a_batch_that_is_killed_shows_nothing_and_the_next_clears_it_away(monkey
     with monkeypatch.context() as killed:
         killed.setattr("releases.evaluations.lifecycle.record_event", die)
         # A killed process tidies nothing up.
-        killed.setattr(importer, "_discard", lambda record, pace: None)
+        killed.setattr(staging, "_discard", lambda record, pace: None)
         with pytest.raises(KeyboardInterrupt):
             team.evaluate(copy, spend_test_cases=True)
     assert (Case._base_manager.count(), Case.objects.count()) == (before[0] + 1, before[0])

@@ -6,13 +6,18 @@ from xml.etree import ElementTree
 import pytest
 
 from common.errors import Refused
+from jurat.standalone.gate import gate_files
+from labeling.splits.locks import lock_test_split
+from releases.decisions.policy import Policy
 from releases.report.build import evaluation_report
 from releases.report.formats import RENDERERS
 from releases.review.regression_set import keep_for_regression, regression_lines
 from releases.review.triage import record_review
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from reports.manifests.frozen_judge import FrozenJudge
 from tests.jurat.test_gate_files import PAIRWISE, gate
-from tests.releases.releasing import Team, gates, rows_of
+from tests.releases.releasing import Team, gates, rows_of, verdicts_for
 from tests.support import build
 from tests.support.clients import signed_in, words_of
 
@@ -168,3 +173,23 @@ def test_a_prefix_does_not_uncover_a_baseline_that_is_being_audited():
     report = evaluation_report(team.evaluate(rows_of(["fine"], id="e1-r1"), baseline=earlier))
 
     assert (report.cases, report.hidden) == ([], 1)
+
+
+def test_an_evaluation_from_before_the_freeze_is_a_baseline_too():
+    team = Team(frozen=False)
+    before = evaluation_report(team.evaluate(["fine"]))
+    lock_test_split(project=team.project)
+    start_exam(version=team.version)
+    manifest, rows = freeze(version=team.version), rows_of(["fine"])
+
+    report = gate_files(
+        judge=FrozenJudge.read(build.file(manifest.text)),
+        cases=build.jsonl(rows),
+        source=build.jsonl(verdicts_for(rows)),
+        baseline=build.file(before.to_json()),
+        policy=Policy(),
+        concurrency=None,
+        warn=print,
+    )
+
+    assert (report.outcome, report.difference.n) == ("pass", 1)

@@ -205,7 +205,7 @@ def test_the_api_makes_a_trials_failed_calls_again_and_the_page_offers_that_only
 
 SET_UP = """
 import sys, types
-from jurat.boot import boot
+from jurat.server.boot import boot
 boot()
 import jurat.celery  # Keeps tasks in memory.
 from tests.judging.checklisting import Bench, checklist

@@ -160,7 +160,12 @@ def _run_or_404(call: ApiRequest, run_id: int) -> Run:
 
 def _status(run: Run) -> dict[str, Any]:
     progress = progress_of(run)
-    return vars(run) | {"version": run.version, "progress": progress, "advice": advice_on(run, progress)}
+    return vars(run) | {
+        "why_stopped": run.why_stopped,
+        "version": run.version,
+        "progress": progress,
+        "advice": advice_on(run, progress),
+    }
 
 
 RUN = f"{PROJECT}/runs/<int:run_id>"

@@ -9,7 +9,8 @@ from django.db import DataError, OperationalError
 from django.utils import timezone
 from django.utils.http import http_date
 
-from judging.llm import call_requests, providers
+from judging.kinds import built_prompt
+from judging.llm import providers
 from judging.llm.connections import set_price
 from judging.llm.providers.base import CallFailed
 from judging.models import Call, Connection, Run, Verdict
@@ -397,7 +398,7 @@ def raising(exception):
 
 @pytest.mark.parametrize("kind", [ZeroDivisionError, DataError])
 def test_a_reply_that_cannot_be_recorded_is_not_paid_for_again(fake_llm, monkeypatch, caplog, kind):
-    monkeypatch.setattr(call_requests, "read_reply", raising(kind(*["private"] * 2)))
+    monkeypatch.setattr(built_prompt, "read_reply", raising(kind(*["private"] * 2)))
     run = start_run(Plan(connected_judge(fake_llm)))
 
     work_on_run(run.pk)

@@ -29,7 +29,7 @@ def test_each_reply_is_stored_once_on_whichever_side_of_the_commit(
             transaction.set_rollback(not was_committed)
         raise OperationalError
 
-    monkeypatch.setattr(worker, "store_outcomes", break_every_other)
+    monkeypatch.setattr(worker, "store_arrivals", break_every_other)
     monkeypatch.setattr(worker, "OUTAGE_SECONDS", 0)
 
     worker.work_through(run)
@@ -52,7 +52,7 @@ def test_after_a_long_outage_another_workers_call_is_not_repeated(
         store_arrivals(run, outcomes)
         return answer(run, others) if len(stores) == 2 else run
 
-    monkeypatch.setattr(worker, "store_outcomes", break_once)
+    monkeypatch.setattr(worker, "store_arrivals", break_once)
     monkeypatch.setattr(worker, "OUTAGE_SECONDS", 0)
     monkeypatch.setattr(worker, "TENDING_SECONDS", 0)
 

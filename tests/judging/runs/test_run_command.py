@@ -29,9 +29,9 @@ CASES = list(range(1, 11))
 # One process in place of five commands.
 SET_UP = """
 import sys
-from jurat.boot import boot
+from jurat.server.boot import boot
 boot()
-from judging.connections import save_connection
+from judging.llm.connections import save_connection
 from tests.support.build import add_labels, make_judge, make_project
 project = make_project(cases=10)
 add_labels(project, [{"case": f"c{number}", "correct": "fail"} for number in range(1, 11)])

@@ -70,7 +70,7 @@ def test_a_run_stops_short_of_its_cap_and_goes_on_under_a_higher_one(fake_llm, c
     run = run_judge(priced_judge(fake_llm), concurrency=concurrency, spending_cap=4.2)
 
     assert (run.state, run.spent, len(fake_llm.requests)) == ("stopped", 3.5, 7)
-    assert run.message == "The next call could pass the spending cap of 4.20."
+    assert run.why_stopped == "The next call could pass the spending cap of 4.20."
     assert finish(resume_run(run=run)).spent == 3.5
 
     run = finish(resume_run(run=run, spending_cap=11))

@@ -185,13 +185,15 @@ def test_a_stalled_import_that_was_taken_over_stores_nothing():
 
 def test_a_vote_cast_during_an_import_is_not_doubled():
     project = build.make_project(cases=MANY)
-    expert = build.member(project, "expert")
+    build.add_cases(project, [case_row(0)])
+    build.add_votes(project, [{"case": "c0", "annotator": "expert", **PASS}])
+    expert = build.voter_as_member(project, "expert")
     rows = [row | {"annotator": "expert"} for row in judgements()]
     importer = VoteImporter(project, jsonl(rows))
     check = importer.check_whole_file
     importer.check_whole_file = lambda: (build.vote_next(expert, PASS), check())
 
-    with pytest.raises(BadFile, match=r"'expert' voted on case 'c\d+' during the import"):
+    with pytest.raises(BadFile, match=r"'expert \(imported\)' voted on case 'c\d+' during the import"):
         import_entries(importer)
 
-    assert Vote._base_manager.get().imported is None
+    assert Vote._base_manager.exclude(case__external_id="c0").get().imported is None

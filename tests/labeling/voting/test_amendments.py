@@ -152,7 +152,7 @@ def test_an_imported_vote_by_someone_who_saw_others_is_not_blind(db):
     )
 
     imported = Vote.objects.filter(assignment=None).values_list("voter__name", "blind")
-    assert dict(imported) == {"owner": False, "outsider": True}
+    assert dict(imported) == {"Owner (imported)": False, "outsider": True}
 
 
 @pytest.mark.parametrize("role", ["expert", "consensus", "adjudicator", "owner", "reviewer", "viewer"])

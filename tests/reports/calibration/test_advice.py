@@ -71,7 +71,7 @@ def test_a_pass_is_not_called_fit_to_freeze_after_a_later_fail():
 
     page = words_of(signed_in(build.member(project, "viewer")).get("/projects/support/exams/1/"))
 
-    assert "But it cannot be frozen. It did not pass its later exam 2." in page
+    assert "its exam is stale. The same version has since failed exam 2." in page
     assert "fit to be frozen" not in page
 
 
