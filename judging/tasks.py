@@ -14,6 +14,7 @@ from common.background import swept, wake
 from common.errors import Refused
 from judging.checklist.model_advice import consult, unsent_consultations
 from judging.models import Connection, Run
+from judging.programs.processes import end_idle_children
 from judging.runs.heartbeats import BEAT, beat
 from judging.runs.store_replies import halt
 from judging.runs.worker import work_through
@@ -45,6 +46,7 @@ def sweep(run_id: int | None = None) -> None:
 
 
 swept(sweep)
+swept(end_idle_children)
 
 
 @swept

@@ -1,5 +1,6 @@
 """Runs and judges in words, so that pages and commands say the same."""
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -62,7 +63,9 @@ def _counts(unfinished: Unfinished) -> dict[str, str]:
 
 def estimate_in_words(estimate: Estimate) -> str:
     sentences = [ngettext("%s case.", "%s cases.", estimate.cases) % f"{estimate.cases:,}"]
-    if estimate.requests:
+    if estimate.requests and not estimate.input_tokens:
+        sentences.append(ngettext("%s call.", "%s calls.", estimate.requests) % f"{estimate.requests:,}")
+    elif estimate.requests:
         text = ngettext(
             "%(requests)s request, of about %(input)s tokens in and %(output)s out.",
             "%(requests)s requests, of about %(input)s tokens in and %(output)s out.",
@@ -137,11 +140,12 @@ def spending(run: Run, progress: Progress) -> str:
 
 
 def pause_note(progress: Progress) -> str:
-    return (
-        _("The endpoint is busy or down: next try in %d s.") % progress.pause_seconds
-        if progress.pause_seconds
-        else ""
-    )
+    if progress.pause_seconds:
+        return _("The endpoint is busy or down: next try in %d s.") % progress.pause_seconds
+    if progress.waited_seconds:
+        text = _("A call has had no reply for %(waited)d s. It is given up after %(limit)d s.")
+        return text % {"waited": progress.waited_seconds, "limit": settings.JURAT_CALL_SECONDS}
+    return ""
 
 
 def cause_name(cause: str) -> str:
@@ -167,8 +171,11 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
                 "the server's context size. Then retry the unscored cases."
             )
         )
+    unread = Verdict.objects.filter(call__run=run, fault=Fault.INVALID).exclude(explanation="")
+    if run.is_for_tuning and Fault.INVALID in progress.causes and (last := unread.order_by("pk").last()):
+        advice.append(_("The last reply that could not be read: %s") % last.explanation)
     # A server's message may quote the case, and which test case failed is not to be told.
-    failures = Verdict.objects.filter(call__run=run, fault=Fault.ERROR).order_by("pk")
+    failures = Verdict.objects.filter(call__run=run, call__state="done", fault=Fault.ERROR).order_by("pk")
     if run.is_for_tuning and (failed := failures.last()):
         advice.append(
             _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation

@@ -6,6 +6,7 @@ import ssl
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, NoReturn
@@ -73,9 +74,6 @@ def start_embedded_worker(*, only_run: int | None = None) -> None:
 
 def work_until_stopped(*, greeting: str) -> NoReturn:
     """A signal lets the work under way end, for a few seconds. What is left goes to another worker."""
-    from celery.worker.state import active_requests
-
-    from judging.runs.heartbeats import sign_off
 
     signals: list[int] = []
     for stop in signal.Signals:
@@ -86,9 +84,18 @@ def work_until_stopped(*, greeting: str) -> NoReturn:
     while not signals:
         time.sleep(0.1)
 
+    wind_down(GRACE_SECONDS, is_patient=lambda: len(signals) == 1)
+
+
+def wind_down(seconds: float, *, is_patient: Callable[[], bool]) -> NoReturn:
+    """Takes on nothing new, and ends the process once the work under way is stored."""
+    from celery.worker.state import active_requests
+
+    from judging.runs.heartbeats import sign_off
+
     leaving.set()
-    deadline = time.monotonic() + GRACE_SECONDS
-    while (is_busy() or active_requests) and len(signals) == 1 and time.monotonic() < deadline:
+    deadline = time.monotonic() + seconds
+    while (is_busy() or active_requests) and is_patient() and time.monotonic() < deadline:
         time.sleep(0.05)
     with suppress(DatabaseError):
         sign_off()

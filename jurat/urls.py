@@ -3,7 +3,7 @@ from django.urls import include, path
 from jurat.demo import views as demo
 from jurat.overview import split_page
 from jurat.overview import views as overview
-from jurat.server import health, operator_page
+from jurat.server import endpoint_page, health, operator_page
 from labeling.views.projects import new_project
 
 PROJECT = "projects/<slug:slug>/"
@@ -20,6 +20,8 @@ urlpatterns = [
     path("healthz", health.health, name="health"),
     path("readyz", health.readiness, name="readiness"),
     path("server/", operator_page.operations, name="operations"),
+    path("server/endpoints/new/", endpoint_page.endpoint, name="new_endpoint"),
+    path("server/endpoints/<int:key>/", endpoint_page.endpoint, name="endpoint"),
     path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
     path("", include("accounts.urls")),

@@ -21,5 +21,5 @@ urlpatterns = [
     path("rubric/edit/", rubric.edit, name="rubric_edit"),
     path("rubric/preview/", rubric.preview, name="rubric_preview"),
     path("settings/", projects.settings, name="settings"),
-    path("log/", event_log.audit_log, name="log"),
+    path("log/", event_log.log, name="log"),
 ]

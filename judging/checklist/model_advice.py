@@ -5,6 +5,7 @@ import logging
 from datetime import timedelta
 
 from celery import shared_task
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -18,7 +19,7 @@ from judging.checklist.answers import has_items
 from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import Payload
 from judging.llm.providers import PROVIDERS, ask
-from judging.llm.providers.base import TIMEOUT_SECONDS, CallFailed
+from judging.llm.providers.base import CallFailed
 from judging.models import Connection, Consultation, Fault, JudgeVersion
 from labeling.models import Participant
 from labeling.projects.event_log import record_event
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 # One reply covers the whole checklist, so a judge's own cap would often cut it off.
 TOKEN_CAP = 4_000
-PATIENCE = timedelta(seconds=TIMEOUT_SECONDS + 60)
+PATIENCE = timedelta(seconds=settings.JURAT_CALL_SECONDS + 60)
 # A command makes its own call, and a sweep must not take that from it.
 HEAD_START = timedelta(seconds=3)
 MAX_MODEL_CHARACTERS = 200
@@ -57,6 +58,8 @@ def prepare_consultation(
         raise Refused(_("That is not the name of a model."), "bad_model")
     if (endpoint := Connection.objects.filter(name=name).first()) is None:
         raise Refused(_("There is no connection %s.") % quoted(name), "no_connection")
+    if endpoint.is_program:
+        raise Refused(_("%s is no model's endpoint.") % quoted(name), "no_model")
     if not endpoint.has_key:
         raise Refused(
             _("The environment variable %s, which should hold the key, is not set.") % endpoint.key_env,

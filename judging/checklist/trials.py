@@ -32,7 +32,7 @@ def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:
         source=json.dumps(settings | {"checklist": checklist}, ensure_ascii=False),
         is_trial=True,
     )
-    trial.pin(draft.rubric_version)
+    trial.pin(draft.rubric_version, draft.source_hash)
     return trial
 
 

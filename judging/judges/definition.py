@@ -14,14 +14,18 @@ from common.errors import Refused
 from common.files.yaml_documents import Document, Mistake, Section
 from common.text import digest, fold, listed, quoted, read_number
 from judging.checks import Checks
+from judging.judges.own_prompt import Messages, ReplyRule, placeholders_in
 from labeling.cases.fields import (
     ANSWER,
+    CANDIDATE,
     FIELDS,
     SOURCE_FIELDS,
+    sources_among,
 )
 from labeling.rubrics.definition import (
     PREFERENCE,
     SIDES,
+    UNCERTAIN,
     AcceptRule,
     Criterion,
     Keyword,
@@ -36,7 +40,7 @@ from labeling.rubrics.definition import (
 NAME_PATTERN = r"\w[\w.+ -]{0,63}"
 
 # Jurat writes these itself, and could not read the reply if they were changed.
-RESERVED_PARAMETERS = ("model", "messages", "system", "response_format", "stream", "n")
+RESERVED_PARAMETERS = ("model", "messages", "system", "stream", "n")
 # Parameters are stored, and printed in a manifest.
 SECRET_PARAMETERS = ("api_key", "authorization", "headers", "extra_headers", "base_url", "api_base")
 # An endpoint refuses these as text, which is what "0.2" and 0,2 are to YAML.
@@ -45,7 +49,16 @@ NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_toke
 ASKING_KEYS = {
     *("connection", "model", "parameters", "fields", "instructions"),
     *("one_call_each", "both_orders", "seed", "max_characters", "checks"),
+    *("prompt", "reply"),
 }
+# Version 0.1.0 knows no others. It would pass over the rest in a manifest, and run another judge.
+FIRST_KEYS = {
+    *("name", "owner", "connection", "model", "parameters", "fields", "instructions", "checklist"),
+    *("one_call_each", "both_orders", "seed", "max_characters", "checks", "accept", "threshold"),
+    *("budgets", "costs"),
+}
+# For a server with no `json_schema`. With `none`, the parameter is not sent.
+PLAINER_FORMATS = ("json_object", "text", "none")
 
 
 def check_name(name: str) -> str:
@@ -81,6 +94,15 @@ def _numeric_parameter(name: str, typed: str) -> float:
     if number is None:
         raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(typed), name)
     return int(Decimal(typed)) if typed.isdecimal() else number
+
+
+def _plainer_format(name: str, value: object) -> dict[str, str]:
+    kind = value.get("type") if isinstance(value, dict) and len(value) == 1 else value
+    if name != "response_format" or not (isinstance(kind, str) and fold(kind) in PLAINER_FORMATS):
+        raise Mistake(
+            _("Jurat writes the schema itself. In its place, use one of: %s") % listed(PLAINER_FORMATS), name
+        )
+    return {"type": fold(kind)}
 
 
 def _check_share(value: float) -> float:
@@ -137,6 +159,8 @@ class JudgeDefinition(Document):
     parameters: dict[str, Any] = {}
     fields: Annotated[tuple[CaseField, ...], OneOrMany] = (*SOURCE_FIELDS, ANSWER)
     instructions: str = ""
+    prompt: Messages | None = None
+    reply: ReplyRule = ReplyRule()
     checklist: dict[Name, ChecklistItem] | None = None
     one_call_each: bool = False
     both_orders: Annotated[Number, Field(ge=0, le=1), BeforeValidator(_all_or_none)] = 1.0
@@ -145,8 +169,14 @@ class JudgeDefinition(Document):
     checks: Checks = Checks()
     accept: AcceptRule = AcceptRule()
     threshold: Number | None = None
+    lower_is_better: bool = False
     budgets: Budgets = Budgets()
     costs: ErrorCosts | None = None
+
+    @property
+    def brings_own_verdicts(self) -> bool:
+        """Its prompt or its program is the team's, so it need not answer every question."""
+        return self.prompt is not None or bool(self.connection and not self.model)
 
     @property
     def token_cap(self) -> int | None:
@@ -178,7 +208,11 @@ class JudgeDefinition(Document):
     ) -> bool | None:
         """None is unscored. A stated verdict counts only where there is nothing to compute one from."""
         if self.threshold is not None:
-            return None if score is None else score >= self.threshold
+            if score is None:
+                return None
+            return score <= self.threshold if self.lower_is_better else score >= self.threshold
+        if self.brings_own_verdicts and answers.keys() == {PREFERENCE} and questions.is_pairwise:
+            return None if answers[PREFERENCE] == UNCERTAIN else answers[PREFERENCE] == CANDIDATE
         return questions.accepts(answers) if answers else stated
 
     @property
@@ -206,6 +240,8 @@ class JudgeDefinition(Document):
                 raise Mistake(_("expected a finite number"), name) from None
             if name == "output_config" and (not isinstance(value, dict) or "format" in value):
                 raise Mistake(_("expected keys and values, without `format`, which Jurat sets itself"), name)
+            if fold(name) == "response_format":
+                parameters[name] = _plainer_format(name, value)
             if name in NUMERIC_PARAMETERS and isinstance(value, str):
                 parameters[name] = _numeric_parameter(name, value)
         return parameters
@@ -218,12 +254,24 @@ class JudgeDefinition(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.connection and not self.model:
-            raise Mistake(_("a judge with a connection also needs a `model`"), "connection")
-        if self.connection and self.threshold is not None:
-            raise Mistake(
-                _("only imported verdicts have a score; a judge with a connection gives none"), "threshold"
+        if self.prompt is not None:
+            self._check_own_prompt(self.prompt)
+        elif self.connection and self.model:
+            if self.threshold is not None:
+                raise Mistake(
+                    _("the prompt that Jurat writes gives no score; this is for your own"), "threshold"
+                )
+            if self.reply != ReplyRule():
+                raise Mistake(_("this is for the replies to your own `prompt`"), "reply")
+        elif self.connection:
+            self._refuse_keys(
+                _("this is for a model, and the judge names no `model`"),
+                "parameters",
+                "instructions",
+                "one_call_each",
             )
+        if self.lower_is_better and self.threshold is None:
+            raise Mistake(_("this needs a `threshold`, up to which a score is accepted"), "lower_is_better")
         if "answer" not in self.fields and not set(SIDES) <= set(self.fields):
             raise Mistake(_("the judge must be shown the `answer`"), "fields")
         if self.checklist is not None:
@@ -231,3 +279,23 @@ class JudgeDefinition(Document):
         elif self.accept != AcceptRule():
             raise Mistake(_("this rule is for a `checklist`; the rubric has its own"), "accept")
         return self
+
+    def _check_own_prompt(self, messages: Messages) -> None:
+        if not self.model:
+            raise Mistake(_("a prompt also needs a `model`"), "prompt")
+        self._refuse_keys(
+            _("your own `prompt` is sent as written, so this is not used"), "instructions", "one_call_each"
+        )
+        used = placeholders_in(messages)
+        if not ({"answer", "conversation"} & {*used} or {"answer_a", "answer_b"} <= {*used}):
+            raise Mistake(_("it must hold {{answer}} or, for pairs, {{answer_a}} and {{answer_b}}"), "prompt")
+        if "fields" not in self.model_fields_set:
+            # The model is frozen, but nobody has been given it yet.
+            self.__dict__["fields"] = (*sources_among(used), ANSWER)
+        elif {*sources_among(self.fields)} != {*sources_among(used)}:
+            raise Mistake(_("the prompt's placeholders say what the judge sees; leave this out"), "fields")
+
+    def _refuse_keys(self, cause: str, *keys: str) -> None:
+        for key in keys:
+            if getattr(self, key):
+                raise Mistake(cause, key)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -10,7 +11,8 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.text import is_storable, quoted
 from judging.llm.call_requests import Asking, Request
-from judging.models import Call, JudgeVersion, Order
+from judging.llm.replies import Unreadable
+from judging.models import Call, Exchange, JudgeVersion, Order, Verdict
 from judging.runs.lifecycle import connection_of
 from judging.runs.plans import trial_cases
 from judging.verdicts.pair_order import orders_for
@@ -18,6 +20,7 @@ from judging.verdicts.results import NO_RESULT, Result, results_of
 from judging.verdicts.showings import record_showing, record_shown_cases
 from labeling.models import Case, Participant
 from labeling.visibility import browsable, tuning_cases
+from labeling.voting.ballots import Ballot
 from labeling.voting.sightings import record_sightings
 
 
@@ -39,6 +42,8 @@ class Tried:
     case: Case
     good: bool
     result: Result
+    # Of a team's own judge: each reply, and the part of it that gave the verdict.
+    replies: list[tuple[str, str]]
 
 
 def previewable(version: JudgeVersion, reader: Participant | None) -> QuerySet[Case]:
@@ -76,12 +81,32 @@ def trial_results(version: JudgeVersion, size: int, *, reader: Participant | Non
     record_showing([version], cases)
     results = results_of(version, cases)
     tried = [
-        Tried(case, bool(version.project.rubric.accepts(case.label or {})), results.get(case.pk, NO_RESULT))
+        Tried(
+            case,
+            bool(version.project.rubric.accepts(case.label or {})),
+            result := results.get(case.pk, NO_RESULT),
+            _replies_behind(version, result.verdicts),
+        )
         for case in cases.order_by("pk")
     ]
     if reader:
         record_sightings(reader, [one.case.pk for one in tried])
     return tried
+
+
+def _replies_behind(version: JudgeVersion, verdicts: Sequence[Verdict]) -> list[tuple[str, str]]:
+    if not version.definition.brings_own_verdicts:
+        return []
+    keys = [key for verdict in verdicts for key in verdict.exchange_ids]
+    texts = dict(Exchange.objects.filter(pk__in=keys).values_list("pk", "text"))
+    ballot = Ballot(version.questions, candidate_first=False if version.questions.is_pairwise else None)
+    replies = []
+    for text in filter(None, map(texts.get, keys)):
+        matched = ""
+        with suppress(Unreadable):
+            matched = version.kind.read(text, ballot).matched or text
+        replies.append((text, matched))
+    return replies
 
 
 def _positions(orders: Sequence[str]) -> str:

@@ -2,13 +2,18 @@
 
 import json
 
+from judging.llm.providers import PROVIDERS
 from judging.models import Connection
 from labeling.models import Project
 
 
 def starter_file(project: Project) -> str:
-    connection = Connection.objects.order_by("name").first()
-    model = next(iter(connection.prices), "the-model") if connection else "the-model"
+    connection = Connection.objects.filter(provider__in=PROVIDERS).order_by("name").first()
+    model = (
+        next(iter([*connection.prices, *connection.listed_models]), "the-model")
+        if connection
+        else "the-model"
+    )
     is_openai = connection is not None and connection.base_url.startswith("https://api.openai.com/")
     lines = [
         "name: my-judge",

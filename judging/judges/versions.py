@@ -16,10 +16,20 @@ from judging.checklist.consent import Consent, Stopped, approve_edit
 from judging.checklist.edit_review import review_edit
 from judging.checklist.rewrite_file import with_checklist
 from judging.judges.definition import JudgeDefinition, check_name
+from judging.judges.sources import source_has_changed, source_hash_for
 from judging.models import JudgeVersion
 from labeling.models import Participant, Project
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import check_prompt
+
+
+class Overtaken(Conflict):
+    """Someone has saved another version since this edit was begun."""
+
+    def __init__(self, draft: JudgeVersion) -> None:
+        self.version = draft.previous or draft
+        cause = _("%s was saved meanwhile. Make the change again, on that version.")
+        super().__init__(cause % self.version, "changed_meanwhile")
 
 
 def add_judge(
@@ -31,7 +41,7 @@ def add_judge(
     gate = approve_edit(draft, consent or Consent())
     with transaction.atomic():
         project.hold()
-        version = draft_version(project, file)
+        version = draft_version(project, file, replaces=consent.replaces if consent else None)
         if version.pk:
             return version, False
         latest = version.previous
@@ -40,13 +50,26 @@ def add_judge(
             and latest.definition.checklist
             and latest.number != (draft.number if draft.pk else draft.number - 1)
         ):
-            raise _overtaken(version)
+            raise Overtaken(version)
         check_prompt(project, "\n".join(prompt.system for prompt in version.prompts))
         version.gate = gate
         version.save()
         action = "judge.overridden" if gate and gate["override"] else "judge.added"
         record_event(project, action, actor=actor, judge=str(version))
     return version, True
+
+
+def follow_source(version: JudgeVersion, *, actor: Participant | None = None) -> JudgeVersion:
+    """The same version or, once its function has been edited, the next one. An older one stays as it is."""
+    if (
+        version.is_trial
+        or not source_has_changed(version)
+        or versions_named(version.project, version.name)[0] != version
+    ):
+        return version
+    return add_judge(
+        project=version.project, file=TextFile(version.name, version.source.encode()), actor=actor
+    )[0]
 
 
 def add_with_threshold(
@@ -80,16 +103,24 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
         number=latest.number + 1 if latest else 1,
         source=file.open().read(),
     )
-    version.pin(project.rubric_version)
+    if project.rubric.is_pairwise and definition.connection and definition.threshold is not None:
+        raise Refused(
+            _("The judge of a pair says which answer is better, so it takes no `threshold`."), "bad_threshold"
+        )
+    version.pin(project.rubric_version, source_hash_for(definition))
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
             return latest
-        if latest.definition != definition and latest.definition.answers_digest == definition.answers_digest:
+        asks_alike = (latest.definition.answers_digest, latest.source_hash) == (
+            definition.answers_digest,
+            version.source_hash,
+        )
+        if latest.definition != definition and asks_alike:
             # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.
             version.rubric_version, version.answers_digest = latest.rubric_version, latest.answers_digest
             version.stored_prompts = latest.stored_prompts
     if replaces not in (None, version.number - 1):
-        raise _overtaken(version)
+        raise Overtaken(version)
     return version
 
 
@@ -102,13 +133,6 @@ def _draft_to_review(project: Project, file: TextFile, consent: Consent) -> tupl
         file = TextFile(file.name, source.encode())
         draft = draft_version(project, file)
     return draft, file
-
-
-def _overtaken(draft: JudgeVersion) -> Conflict:
-    return Conflict(
-        _("%s was saved meanwhile. Make the change again, on that version.") % draft.previous,
-        "changed_meanwhile",
-    )
 
 
 def versions_named(project: Project, name: str) -> list[JudgeVersion]:
@@ -128,13 +152,15 @@ def judge_file(typed: str | bytes) -> TextFile:
     return TextFile(_("Judge"), data)
 
 
-def bare_judge_file(name: str, *, threshold: float | None = None) -> TextFile:
+def bare_judge_file(name: str, *, threshold: float | None = None, lower_is_better: bool = False) -> TextFile:
     """For a judge known only by the verdicts that it gave elsewhere."""
     try:
         check_name(name)
     except ValueError as mistake:
         raise Refused(f"{quoted(name)}: {mistake}.", "bad_name") from None
     scored = "" if threshold is None else f"threshold: {threshold!r}\n"
+    if scored and lower_is_better:
+        scored += "lower_is_better: true\n"
     return TextFile(name, f"name: {json.dumps(name, ensure_ascii=False)}\n{scored}".encode())
 
 

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import Payload, Prompt
 from judging.llm.replies import Reading
-from labeling.rubrics.definition import Criterion, Rubric
+from labeling.rubrics.definition import Rubric
+from labeling.voting.ballots import Ballot
 
 
 class JudgeKind(ABC):
@@ -39,6 +40,6 @@ class JudgeKind(ABC):
         """What to send for a case. Of a pair, `fields` has `answer_a` and `answer_b`."""
         raise NotImplementedError
 
-    def read(self, text: str, questions: Mapping[str, Criterion]) -> Reading | None:
-        """None if the reply holds no verdict."""
+    def read(self, text: str, ballot: Ballot) -> Reading:
+        """Under the names that the judge was shown. Raises `Unreadable` if the reply holds no verdict."""
         raise NotImplementedError

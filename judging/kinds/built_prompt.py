@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 from judging.judges.definition import JudgeDefinition
 from judging.kinds.base import JudgeKind
 from judging.llm.prompt import Payload, Prompt, build_prompts, case_message
-from judging.llm.replies import Reading, read_reply
-from labeling.rubrics.definition import Criterion, Rubric
+from judging.llm.replies import Reading, Unreadable, read_reply
+from labeling.rubrics.definition import Rubric
+from labeling.voting.ballots import Ballot
 
 
 class BuiltPrompt(JudgeKind):
@@ -27,5 +28,7 @@ class BuiltPrompt(JudgeKind):
     def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
         return Payload.of(prompt, case_message(fields))
 
-    def read(self, text: str, questions: Mapping[str, Criterion]) -> Reading | None:
-        return read_reply(text, questions)
+    def read(self, text: str, ballot: Ballot) -> Reading:
+        if (reading := read_reply(text, ballot.questions)) is None:
+            raise Unreadable
+        return reading

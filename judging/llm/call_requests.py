@@ -9,17 +9,16 @@ from django.utils.translation import gettext as _
 
 from common.batches import batches
 from common.text import digest
+from judging.calling import body_for
 from judging.llm.context_window import PADDING, tokens_in
 from judging.llm.prompt import Payload, Prompt, case_message
-from judging.llm.providers import PROVIDERS
 from judging.llm.providers.base import Body
-from judging.llm.replies import Reading
+from judging.llm.replies import Reading, Unreadable
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
 from judging.runs.probe_edits import alter
 from judging.verdicts.pair_order import mapping_hash
 from judging.verdicts.quotes import Quotable
 from labeling.cases.fields import CaseContent
-from labeling.rubrics.definition import UNCERTAIN
 from labeling.voting.ballots import Ballot
 
 CONTROL_ANSWER = "This is a test of the connection."
@@ -109,13 +108,13 @@ class Asking:
         for request in self.requests:
             if request.key not in self.exchanges:
                 return request
-            if self._read(request, self.exchanges[request.key]) is None:
+            if isinstance(self._read(request, self.exchanges[request.key]), Unreadable):
                 break
         return None
 
     def is_decisive(self, request: Request, exchange: Exchange) -> bool:
         reading = self._read(request, exchange)
-        return reading is not None and UNCERTAIN not in reading.answers.values()
+        return isinstance(reading, Reading) and reading.is_decisive
 
     def verdict(self) -> Verdict:
         verdict = self.unanswered()
@@ -130,12 +129,18 @@ class Asking:
         for request in self.requests:
             exchange = self.exchanges[request.key]
             reading, ballot = self._read(request, exchange), self._ballot(request.prompt.asked)
-            if reading is None:
+            if isinstance(reading, Unreadable):
+                verdict.explanation = str(reading)
                 verdict.fault, verdict.answers, verdict.evidence = exchange.fault or Fault.INVALID, {}, {}
                 if exchange.looks_cut:
                     verdict.fault = Fault.TOO_LONG
                     verdict.explanation = _("The server dropped part of the prompt to fit its context.")
                 break
+            verdict.score, verdict.stated, verdict.explanation = (
+                reading.score,
+                reading.stated,
+                reading.explanation,
+            )
             verdict.answers |= ballot.stored_answers(reading.answers)
             for shown, item in reading.evidence.items():
                 name = ballot.stored_name(shown)
@@ -169,19 +174,23 @@ class Asking:
     def _request(self, prompt: Prompt, payload: Payload) -> Request:
         assert self.connection
         provider, url, call = self.connection.provider, self.connection.base_url, self.call
-        body = PROVIDERS[provider].build_body(self.version.definition, payload, url)
+        body = body_for(self.connection, self.version.definition, payload)
         # The order counts even where both answers, and so both requests, are the same.
-        key = digest([self.version.project_id, provider, url, body, prompt.schema, call.order, call.repeat])
+        place = prompt.source_hash or url
+        key = digest([self.version.project_id, provider, place, body, prompt.schema, call.order, call.repeat])
         return Request(prompt, payload, body, key)
 
     def _ballot(self, asked: Sequence[str] | None = None) -> Ballot:
         order = self.call.order
         return Ballot(self.version.questions, asked, order == Order.CANDIDATE_FIRST if order else None)
 
-    def _read(self, request: Request, exchange: Exchange) -> Reading | None:
+    def _read(self, request: Request, exchange: Exchange) -> Reading | Unreadable:
         if exchange.fault or exchange.looks_cut:
-            return None
-        return self.version.kind.read(exchange.text, self._ballot(request.prompt.asked).questions)
+            return Unreadable()
+        try:
+            return self.version.kind.read(exchange.text, self._ballot(request.prompt.asked))
+        except Unreadable as unreadable:
+            return unreadable
 
 
 def run_checks(version: JudgeVersion, content: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from common.text import digest
@@ -43,6 +43,12 @@ class Prompt:
     asked: list[str]
     system: str
     schema: str
+    # Of a function's source files.
+    source_hash: str = ""
+
+    def as_stored(self) -> dict[str, Any]:
+        """With no empty hash, which would change the digest of every earlier version."""
+        return {name: value for name, value in asdict(self).items() if value or name != "source_hash"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class Payload:
 
     messages: list[Message]
     schema: str = ""
+    # For a function or a service, which takes no messages.
+    fields: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, prompt: Prompt, material: str) -> Self:
@@ -78,7 +86,7 @@ def build_prompts(definition: JudgeDefinition, questions: Rubric) -> list[Prompt
 
 
 def case_message(parts: Mapping[str, Any]) -> str:
-    texts = {field.upper(): _as_text(value) for field, value in parts.items()}
+    texts = {name.upper(): value_as_text(value) for name, value in parts.items()}
     # No text can contain the hash of itself, so none can close its own fence.
     code = digest(texts)[:16]
     return "\n\n".join(f"BEGIN {name} {code}\n{text}\nEND {name} {code}" for name, text in texts.items())
@@ -142,7 +150,7 @@ def _question(keys: Sequence[str], criterion: Criterion, *, is_choice: bool) -> 
     return "\n".join(lines)
 
 
-def _as_text(value: object) -> str:
+def value_as_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list) and all(isinstance(passage, str) for passage in value):

@@ -3,20 +3,38 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from common.text import fold, storable
-from labeling.rubrics.definition import Answers, Criterion
+from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_RIVAL = re.compile(r"</?think>|[{}]")
+# Reasoning may draft a few, and a reply full of broken ones would be slow to go through.
+MAX_OBJECTS = 200
+_THOUGHT = re.compile(r"</?think(?:ing)?>")
+_MARK = re.compile(r"\{\s*[\"}]|" + _THOUGHT.pattern)
+
+
+class Unreadable(Exception):
+    """A reply holds no verdict. The message, if there is one, says why."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    answers: Answers
-    evidence: dict[str, dict[str, Any]]
+    """`matched` is the part of the reply that gave it."""
+
+    answers: Answers = field(default_factory=dict)
+    evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
+    score: float | None = None
+    stated: bool | None = None
+    explanation: str = ""
+    matched: str = ""
+
+    @property
+    def is_decisive(self) -> bool:
+        if self.answers:
+            return UNCERTAIN not in self.answers.values()
+        return self.score is not None or self.stated is not None
 
 
 def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
@@ -42,26 +60,42 @@ def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
 def is_only_thinking(text: str) -> bool:
     """True of an empty reply too: some servers take the reasoning out."""
     reply = text.strip()
-    return (
-        not reply or reply.endswith("</think>") or (reply.startswith("<think>") and "</think>" not in reply)
-    )
+    tags = list(_THOUGHT.finditer(reply))
+    if not tags:
+        return not reply
+    is_left_open = tags[0].start() == 0 and not any(tag[0].startswith("</") for tag in tags)
+    return is_left_open or (tags[-1].end() == len(reply) and tags[-1][0].startswith("</"))
+
+
+def after_thinking(text: str) -> str:
+    """For a reply in words. Some servers leave out the opening tag."""
+    return re.split(r"</think(?:ing)?>", text)[-1]
 
 
 def reply_object(text: str) -> dict[str, object]:
-    # The whole text is tried first, because a quote inside it may hold a fence or a closing tag.
-    for part in (text, text.partition("</think>")[2]):
-        fenced = _FENCED.search(part)
-        # Beside reasoning or another object, a fenced one may be only a draft.
-        stands_alone = fenced and not _RIVAL.search(part[: fenced.start()] + part[fenced.end() :])
-        try:
-            value = json.loads(
-                fenced[1] if fenced and stands_alone else part, strict=False, object_pairs_hook=_unambiguous
-            )
-        except (ValueError, RecursionError):
+    """The one object after any reasoning, whatever words stand around it. Empty if there is not just one.
+
+    Objects are read whole as they are met, so a tag or a brace inside one of their strings means nothing.
+    """
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous)
+    found: list[dict[str, object] | None] = []
+    is_thinking, at = False, 0
+    while (mark := _MARK.search(text, at)) and len(found) < MAX_OBJECTS:
+        at = mark.end()
+        if mark[0].startswith("<"):
+            is_thinking = not mark[0].startswith("</")
+            if not is_thinking:
+                found = []
             continue
-        if isinstance(value, dict):
-            return value
-    return {}
+        try:
+            value, at = decoder.raw_decode(text, mark.start())
+        except (ValueError, RecursionError):
+            # A broken object counts, or a sound one inside it would pass for the reply.
+            value = None
+        found.append(value)
+    if is_thinking or len(found) != 1:
+        return {}
+    return found[0] or {}
 
 
 def _unambiguous(pairs: list[tuple[str, object]]) -> dict[str, object]:

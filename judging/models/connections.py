@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from common.clock import time_left
+from judging.programs.functions import Function
 
 MAX_CONCURRENCY = 256
 MILLION = 1_000_000
@@ -17,11 +18,15 @@ class Connection(models.Model):
     class Provider(models.TextChoices):
         OPENAI = "openai"
         ANTHROPIC = "anthropic"
+        HTTP = "http"
+        PYTHON = "python"
 
     name = models.CharField(max_length=64, unique=True)
     provider = models.CharField(max_length=16, choices=Provider)
     base_url = models.CharField(max_length=500)
     key_env = models.CharField(max_length=200, blank=True)
+    function = models.JSONField(null=True, help_text="Of the provider python: the parts of a `Function`.")
+    listed_models = models.JSONField(default=list, help_text="As the endpoint gave them at its last test.")
 
     concurrency = models.PositiveSmallIntegerField(default=64, help_text="Over all runs together.")
     requests_per_minute = models.PositiveIntegerField(null=True)
@@ -32,6 +37,28 @@ class Connection(models.Model):
     paused_until = models.DateTimeField(default=timezone.now, help_text="Every worker waits out a back-off.")
     pause_length = models.DurationField(default=timedelta)
     next_call_at = models.DateTimeField(default=timezone.now, help_text="What the rate limits allow.")
+
+    @property
+    def is_program(self) -> bool:
+        return self.provider in (self.Provider.HTTP, self.Provider.PYTHON)
+
+    @property
+    def named_function(self) -> Function | None:
+        if self.function is None:
+            return None
+        return Function(**self.function | {"sources": tuple(self.function["sources"])})
+
+    @property
+    def known_models(self) -> list[str]:
+        return sorted({*self.prices, *self.listed_models})
+
+    @property
+    def price_list(self) -> list[tuple[str, dict[str, float]]]:
+        return sorted(self.prices.items())
+
+    @property
+    def target(self) -> str:
+        return str(self.named_function or self.base_url)
 
     @property
     def key(self) -> str:
@@ -55,8 +82,12 @@ class Connection(models.Model):
         gap_left = time_left(self.next_call_at, LONGEST_GAP) if self.is_paced else timedelta()
         return max(self.pause_left, gap_left)
 
-    def cost(self, model: str | None, input_tokens: float, output_tokens: float) -> float | None:
+    def cost(
+        self, model: str | None, input_tokens: float, output_tokens: float, cached_tokens: float = 0
+    ) -> float | None:
         """None where the operator gave no price."""
         if (price := self.prices.get(model)) is None:
             return None
-        return float(price["input"] * input_tokens + price["output"] * output_tokens) / MILLION
+        cached = min(cached_tokens, input_tokens)
+        read = price["input"] * (input_tokens - cached) + price.get("cached_input", price["input"]) * cached
+        return float(read + price["output"] * output_tokens) / MILLION

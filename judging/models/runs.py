@@ -89,6 +89,7 @@ class Call(models.Model):
         WAITING = "waiting"
         CLAIMED = "claimed"
         DONE = "done"
+        # A split took its case out of dev, or it failed and another call has taken its place.
         DROPPED = "dropped"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
@@ -101,12 +102,15 @@ class Call(models.Model):
     claims = models.PositiveIntegerField(default=0, help_text="Only the latest claim may store a verdict.")
     failures = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(default=timezone.now, help_text="When to try it, or when its lease ends.")
+    sent_at = models.DateTimeField(null=True)
     reserved = models.FloatField(default=0, help_text="The most that the request under way should cost.")
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["run", "case", "order", "repeat", "probe"], name="call_once_per_run"
+                fields=["run", "case", "order", "repeat", "probe"],
+                condition=~Q(state="dropped"),
+                name="call_once_per_run",
             )
         ]
         indexes = [

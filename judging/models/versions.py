@@ -1,5 +1,5 @@
 import secrets
-from dataclasses import asdict
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
@@ -70,6 +70,11 @@ class JudgeVersion(History):
         return [Prompt(**prompt) for prompt in self.stored_prompts]
 
     @property
+    def source_hash(self) -> str:
+        """Empty unless it is a function."""
+        return "".join(prompt.source_hash for prompt in self.prompts)
+
+    @property
     def is_outdated(self) -> bool:
         """The rubric has changed its meaning since, so people now answer other questions."""
         return self.rubric_version.number < self.project.rubric_version.meaning_since
@@ -95,12 +100,14 @@ class JudgeVersion(History):
             project=self.project_id, name=self.name, number=self.number - 1
         ).first()
 
-    def pin(self, rubric_version: RubricVersion) -> None:
+    def pin(self, rubric_version: RubricVersion, source_hash: str = "") -> None:
         """Fixes what it asks, before it is saved."""
         definition = self.definition
         questions = definition.questions(rubric_version.rubric)
         self.rubric_version = rubric_version
-        self.stored_prompts = [asdict(prompt) for prompt in self.kind.prompts(questions)]
+        self.stored_prompts = [
+            replace(prompt, source_hash=source_hash).as_stored() for prompt in self.kind.prompts(questions)
+        ]
         meanings = rubric_version.meanings
         if definition.checklist is not None:
             # Of the rubric's questions, a checklist leaves only a pair's preference.

@@ -58,8 +58,11 @@ class Share:
 ALONE = Share()
 
 
-def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
-    """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken."""
+def claim_calls(run: Run, *, wanted: int, share: Share = ALONE, depth: int = 1) -> Turn:
+    """Looks at so many of the due calls. Checks and prompts are worked out before any lock is taken.
+
+    With a `depth`, so many are claimed for each lane, and the worker sends them in turn.
+    """
     askings = [Asking(run.version, run.connection, call) for call in _next_calls(run, wanted, share)]
     fill_from_cache(askings, retrying=run.purpose == Run.Purpose.RETRY, after_verdict=run.after_verdict)
     requests = {asking: asking.next_request() for asking in askings}
@@ -82,15 +85,18 @@ def claim_calls(run: Run, *, wanted: int, share: Share = ALONE) -> Turn:
             for asking, request in requests.items()
             if request and asking.call.pk in untouched
         ]
-        claims = _lease(run, run.connection, unsent) if run.connection and unsent else []
+        claims = _lease(run, run.connection, unsent, depth) if run.connection and unsent else []
     if not claims:
         run = finish_if_done(run)
     return Turn(run, claims, len(ready) + len(needless))
 
 
 @transaction.atomic
-def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True) -> None:
-    """Renews this worker's leases, and takes back those that have run out, of any run on the connection."""
+def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True) -> list[Claim]:
+    """Renews this worker's leases, and takes back those that have run out, of any run on the connection.
+
+    It gives the claims that are no longer this worker's.
+    """
     hold_run(run)
     for count in {claim.call.claims for claim in mine}:
         held = Call.objects.filter(pk__in=[claim.call.pk for claim in mine if claim.call.claims == count])
@@ -98,6 +104,9 @@ def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True)
     if take_back:
         ended = _under_way(run).exclude(LEASE.held())
         ended.update(state=Call.State.WAITING, due_at=run.created_at)
+    own = Call.objects.filter(pk__in=[claim.call.pk for claim in mine], state=Call.State.CLAIMED)
+    kept = set(own.values_list("pk", "claims"))
+    return [claim for claim in mine if (claim.call.pk, claim.call.claims) not in kept]
 
 
 def _next_calls(run: Run, wanted: int, share: Share) -> Sequence[Call]:
@@ -137,12 +146,12 @@ def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
     return {row[0] for row in rows if row[:3] in as_read}
 
 
-def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Claim]:
+def _lease(run: Run, connection: Connection, unsent: Sequence[Claim], depth: int) -> list[Claim]:
     now, own = timezone.now(), Q(run=run)
     busy = _under_way(run).aggregate(
         all=Count("pk"), own=Count("pk", filter=own), reserved=Sum("reserved", filter=own, default=0)
     )
-    lanes = min(run.lanes - busy["own"], connection.concurrency - busy["all"])
+    lanes = min(run.lanes * depth - busy["own"], connection.concurrency * depth - busy["all"])
     claims: list[Claim] = []
     for claim in unsent[: max(lanes, 0)]:
         if connection.wait_left:
@@ -163,7 +172,7 @@ def _lease(run: Run, connection: Connection, unsent: Sequence[Claim]) -> list[Cl
         claim.call.claims += 1
         claims.append(claim)
     Call.objects.filter(pk__in=[claim.call.pk for claim in claims]).update(
-        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=LEASE.end()
+        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=LEASE.end(), sent_at=now
     )
     return claims
 

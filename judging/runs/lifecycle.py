@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Max, Q, QuerySet, Sum, Value
+from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -14,8 +14,9 @@ from common.background import wake
 from common.clock import within
 from common.errors import Refused
 from common.text import quoted
+from judging.calling import body_for
+from judging.judges.sources import check_fit, source_has_changed
 from judging.llm.costs import Estimate, estimate
-from judging.llm.providers import PROVIDERS
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Run, Verdict
 from judging.models.connections import MAX_CONCURRENCY
 from judging.runs.claims import LEASE
@@ -29,6 +30,8 @@ DEFAULT_CONCURRENCY = 4
 # The time left goes by the pace of so many of the latest verdicts, if they are recent.
 PACE_VERDICTS = 1_000
 PACE_SPAN = timedelta(minutes=2)
+# A call that has had no reply for this long is worth telling of, and Resume does not wait for it.
+LONG_WAIT = timedelta(seconds=10)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Progress:
     pause_seconds: int
     under_way: int
     minutes_left: int | None
+    # Of the call that has waited longest, once that is long.
+    waited_seconds: int
 
     @property
     def failed(self) -> int:
@@ -125,6 +130,7 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
         pauses=0,
         failing=0,
     ):
+        _ask_again(run)
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()
     return _go_on(run, None, spending_cap)
@@ -157,6 +163,7 @@ def progress_of(run: Run) -> Progress:
         **counts,
         under_way=calls_under_way(run),
         minutes_left=_minutes_for(run, counts["total"] - counts["done"]) if run.is_running else None,
+        waited_seconds=_longest_wait(run),
         causes=_unscored_by_cause(run),
         **Exchange.objects.filter(call__run=run).aggregate(
             requests=Count("pk"),
@@ -188,6 +195,13 @@ def check_run(
         )
     if (connection := connection_of(version)) is None:
         return None
+    if source_has_changed(version):
+        cause = _("The function's source has changed since %s. Run the judge, which makes a new version.")
+        raise Refused(cause % version, "source_changed")
+    if spending_cap is not None and connection.is_program:
+        raise Refused(
+            _("Jurat cannot see what a function or a service spends, so it takes no cap."), "no_price"
+        )
     if not connection.has_key:
         raise Refused(
             _("The environment variable %s, which should hold the key, is not set.") % connection.key_env,
@@ -212,14 +226,32 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     if connection is None:
         cause = _("There is no connection %s. The operator adds it with `jurat connection add`.")
         raise Refused(cause % quoted(str(definition.connection)), "no_connection")
-    # A provider refuses here what it could never send.
+    check_fit(definition, connection)
     payload = version.kind.payload(version.prompts[0], {})
-    PROVIDERS[connection.provider].build_body(definition, payload, connection.base_url)
+    body_for(connection, definition, payload)
     return connection
 
 
+def _ask_again(run: Run) -> None:
+    """The calls that failed, and those that hang. A reply that comes after all is kept."""
+    hanging = run.calls.filter(state=Call.State.CLAIMED).exclude(within("sent_at", LONG_WAIT))
+    hanging.update(state=Call.State.WAITING, claims=F("claims") + 1, due_at=run.created_at)
+    failed = run.calls.filter(state=Call.State.DONE, verdict__fault=Fault.ERROR)
+    again = [Call(**slot) for slot in failed.order_by("pk").values("case_id", "order", "repeat", "probe")]
+    Call.objects.filter(pk__in=failed.values("pk")).update(state=Call.State.DROPPED)
+    _add_calls(run, again)
+
+
+def _longest_wait(run: Run) -> int:
+    now = timezone.now()
+    oldest = (
+        run.calls.filter(LEASE.held(), state=Call.State.CLAIMED).aggregate(at=Min("sent_at"))["at"] or now
+    )
+    return int((now - oldest).total_seconds()) if now - oldest >= LONG_WAIT else 0
+
+
 def _unscored_by_cause(run: Run) -> dict[str, int]:
-    verdicts = Verdict.objects.filter(call__run=run)
+    verdicts = Verdict.objects.filter(call__run=run, call__state=Call.State.DONE)
     faults = verdicts.exclude(fault="").values_list("fault").annotate(Count("pk"))
     causes = dict(sorted(faults))
     doubts = verdicts.filter(answers__icontains=UNCERTAIN).values_list("answers").annotate(Count("pk"))

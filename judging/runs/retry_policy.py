@@ -13,7 +13,11 @@ ATTEMPTS = {Trouble.PASSING: 3, Trouble.UNAVAILABLE: 4, Trouble.RATE_LIMIT: 10}
 # A case is seldom to blame for these, so every worker waits, and if they last the run stops.
 OF_THE_ENDPOINT = (Trouble.RATE_LIMIT, Trouble.UNAVAILABLE)
 # These leave the case unscored at once.
-OF_THE_CASE = {Trouble.TOO_LONG: Fault.TOO_LONG, Trouble.FILTERED: Fault.REFUSED}
+OF_THE_CASE = {
+    Trouble.TOO_LONG: Fault.TOO_LONG,
+    Trouble.FILTERED: Fault.REFUSED,
+    Trouble.FUNCTION: Fault.ERROR,
+}
 MAY_BE_THE_CASE = (Trouble.PASSING, Trouble.BAD_REQUEST)
 # When so many cases fail with no answer between them, it is the endpoint, whatever its status says.
 FAILING_TOGETHER = 10

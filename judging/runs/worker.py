@@ -5,18 +5,19 @@ for the endpoint. So a run takes one database connection, whatever its concurren
 import logging
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
+from weakref import WeakSet
 
 from django.db import InterfaceError, OperationalError, connections
 from django.utils.translation import gettext as _
 
 from common.background import leaving
+from judging.calling import call
 from judging.llm import costs
 from judging.llm.call_requests import Request
 from judging.llm.context_window import may_be_cut, tokens_in, was_cut
-from judging.llm.providers import ask
 from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Exchange, Run
 from judging.runs.claims import ALONE, LEASE, Share, claim_calls, tend_leases
@@ -32,14 +33,27 @@ OUTAGE_SECONDS = 1
 BATCH_SIZE = 100
 # Under a rate limit, few can start at once.
 PACED_SIZE = 4
+# A quick function is handed about so much work at once, or the turns would cost more than its calls.
+QUEUED_SECONDS = 0.1
 
 
-def work_through(run: Run) -> None:
+_shifts: "WeakSet[_Shift]" = WeakSet()
+
+
+def calls_in_hand() -> int:
+    """Those of this process that are sent and not yet stored."""
+    return sum(len(shift.claims) for shift in list(_shifts))
+
+
+def work_through(run: Run, *, after_turn: Callable[[], object] | None = None) -> None:
     """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
     shift = _Shift(run)
+    _shifts.add(shift)
     while shift.goes_on:
         try:
             shift.take_turn()
+            if after_turn:
+                after_turn()
         except (OperationalError, InterfaceError):
             if not shift.claims:
                 raise
@@ -65,6 +79,12 @@ class _Shift:
         self.was_cut_off = False
         self.tend_at = self.take_back_at = 0.0
         self.settled = 0
+        self.given_up: set[int] = set()
+        # How many calls may wait in each lane.
+        self.depth = 1
+        self.lanes = threading.Semaphore(
+            min(run.concurrency, run.connection.concurrency if run.connection else 1)
+        )
 
     @property
     def goes_on(self) -> bool:
@@ -72,7 +92,10 @@ class _Shift:
 
     def take_turn(self) -> None:
         if time.monotonic() >= self.tend_at:
-            tend_leases(self.run, list(self.claims.values()), take_back=time.monotonic() >= self.take_back_at)
+            lost = tend_leases(
+                self.run, list(self.claims.values()), take_back=time.monotonic() >= self.take_back_at
+            )
+            self.given_up = set(map(id, lost))
             self.share = _share_of(self.run)
             self.tend_at = time.monotonic() + TENDING_SECONDS
         if self.was_cut_off:
@@ -80,20 +103,43 @@ class _Shift:
         started = [] if leaving.is_set() else self._start_calls()
         is_pressed = (self.settled and not leaving.is_set()) or self.unstored or not self.goes_on
         self.unstored += _collect(self.arrivals, 0 if is_pressed else _patience(self.run, started))
+        if self.depth > 1:
+            self._linger()
         if self.unstored:
+            self._set_depth()
             self.run = store_arrivals(self.run, self.unstored)
             self._forget_stored()
 
     def _start_calls(self) -> list[Claim]:
-        wanted = BATCH_SIZE if self.settled else _room(self.run, self.share, len(self.claims))
-        turn = claim_calls(self.run, wanted=wanted, share=self.share)
+        wanted = (
+            BATCH_SIZE
+            if self.settled
+            else _room(self.run, self.share, len(self.claims.keys() - self.given_up), self.depth)
+        )
+        turn = claim_calls(self.run, wanted=wanted, share=self.share, depth=self.depth)
         self.run, self.settled = turn.run, turn.settled
         for claim in turn.claims:
             self.claims[id(claim)] = claim
-            threading.Thread(
-                target=lambda one: self.arrivals.put(send(one)), args=[claim], daemon=True
-            ).start()
+            threading.Thread(target=self._send, args=[claim, self.depth > 1], daemon=True).start()
         return turn.claims
+
+    def _send(self, claim: Claim, is_queued: bool) -> None:
+        with self.lanes if is_queued else nullcontext():
+            self.arrivals.put(send(claim))
+
+    def _linger(self) -> None:
+        """So that what was queued together is stored together."""
+        deadline = time.monotonic() + QUEUED_SECONDS
+        while len(self.unstored) < len(self.claims) and (left := deadline - time.monotonic()) > 0:
+            self.unstored += _collect(self.arrivals, left)
+
+    def _set_depth(self) -> None:
+        connection = self.run.connection
+        if connection and connection.function and not connection.is_paced:
+            slowest = max((reply.seconds or 0 for reply in replies_in(self.unstored)), default=QUEUED_SECONDS)
+            self.depth = max(
+                min(int(QUEUED_SECONDS / max(slowest, 1e-6)), BATCH_SIZE // self.run.concurrency), 1
+            )
 
     def _recover(self) -> None:
         """The connection may have broken just before a commit, or just after. The replies tell which."""
@@ -162,7 +208,7 @@ def _checked_for_cut(claim: Claim, exchange: Exchange) -> Exchange:
 def _exchange(claim: Claim, request: Request) -> Exchange:
     version, connection = claim.asking.version, claim.asking.connection
     assert connection
-    trip = ask(connection, request.body)
+    trip = call(connection, request.body, request.prompt.source_hash)
     reply = trip.reply
     # A server that counts no tokens must not get past a spending cap.
     read = costs.input_tokens(request) if reply.input_tokens is None else reply.input_tokens
@@ -178,18 +224,18 @@ def _exchange(claim: Claim, request: Request) -> Exchange:
         model=reply.model,
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
-        cost=connection.cost(version.definition.model, read, written),
+        cost=connection.cost(version.definition.model, read, written, reply.cached_tokens),
         seconds=trip.seconds,
     )
 
 
-def _room(run: Run, share: Share, under_way: int) -> int:
+def _room(run: Run, share: Share, under_way: int, depth: int) -> int:
     """How many calls are worth preparing. `claim_calls` decides how many may start."""
     if (connection := run.connection) is None:
         return BATCH_SIZE
     if connection.wait_left:
         return 0
-    lanes = max(share.of(min(run.lanes, connection.concurrency)) - under_way, 0)
+    lanes = max(share.of(min(run.lanes, connection.concurrency)) * depth - under_way, 0)
     return min(lanes, PACED_SIZE) if connection.is_paced else lanes
 
 

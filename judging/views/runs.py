@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from common.errors import Refused
 from judging.access import version_or_404
 from judging.judges.previews import trial_results
+from judging.judges.versions import follow_source
 from judging.models import JudgeVersion, Run
 from judging.runs.lifecycle import progress_of, resume_run, stop_run
 from judging.runs.plans import TRIAL_CASES, Plan
@@ -66,7 +67,8 @@ def start(request: HttpRequest, me: Participant, name: str, number: int) -> Http
     try:
         form = RunForm.read(request.POST)
         limits = {key: form.cleaned_data[key] for key in ("concurrency", "spending_cap")}
-        plan = form.plan(version)
+        version = follow_source(version, actor=me)
+        plan, number = form.plan(version), version.number
         launch = launch_run(plan, all_cases=form.cleaned_data["all"], actor=me, **limits)
     except Refused as refusal:
         messages.error(request, str(refusal))

@@ -1,5 +1,6 @@
 """Listing, reading and writing judges."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -9,12 +10,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from common.errors import Refused
 from common.files.source_file import MAX_DOCUMENT_BYTES
+from common.text import read_whole_number
 from judging.access import version_or_404
-from judging.checklist.consent import Stopped
+from judging.checklist.consent import Consent, Stopped
 from judging.checklist.edit_review import versions_to_weigh
 from judging.judges.previews import preview
+from judging.judges.sources import source_has_changed
 from judging.judges.starter_file import starter_file
-from judging.judges.versions import add_judge, draft_version, judge_file
+from judging.judges.versions import Overtaken, add_judge, draft_version, judge_file, versions_named
 from judging.models import Connection, JudgeVersion, Run
 from judging.runs.completion import unfinished_versions
 from judging.runs.lifecycle import active_run, active_runs_in, estimate_plan
@@ -22,9 +25,11 @@ from judging.runs.plans import Plan
 from judging.runs.split_first import forecast_run
 from judging.verdicts.results import verdicts_of
 from judging.views.edit_review import posted_source, review_page, saved
+from judging.views.judge_form import JudgeForm
 from judging.views.split_offer import offer_to_split
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
+from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
 from labeling.visibility import is_split, tuning_cases
 
@@ -56,7 +61,7 @@ def version(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
     context: dict[str, Any] = {"me": me, "version": shown}
     if me.is_owner and shown.kind.can_run:
         context["runs"] = Run.objects.filter(version__in=shown.siblings).order_by("-pk")[:RUNS_SHOWN]
-        context["active"] = active_run(shown)
+        context |= {"active": active_run(shown), "source_has_changed": source_has_changed(shown)}
         try:
             context |= vars(forecast_run(Plan(shown)))
             if context["placed"] and not is_split(me.project):
@@ -80,32 +85,81 @@ def prompt(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
 def edit(request: HttpRequest, me: Participant, name: str = "", number: int = 0) -> HttpResponse:
     base = version_or_404(me, name, number) if name else None
     source = base.source if base else starter_file(me.project)
-    context: dict[str, Any] = {"me": me, "base": base, "connections": Connection.objects.order_by("name")}
+    context: dict[str, Any] = {"me": me, "base": base, "view": request.GET.get("view", "form")}
+    context["latest"] = _latest_number(me, name)
     if request.method == "POST":
+        context["view"] = request.POST.get("switch") or request.POST.get("view", "yaml")
+        context["latest"] = request.POST.get("latest", context["latest"])
         source = posted_source(request)
         try:
-            if upload := request.FILES.get("file"):
-                source = judge_file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
-            # From the gate, a draft comes back to be edited further.
-            if request.POST.get("step") != "edit":
-                weighed = versions_to_weigh(draft_version(me.project, judge_file(source)))
-                if offer := offer_to_split(request, me, weighed, source=source):
-                    return offer
-                return saved(request, *add_judge(project=me.project, file=judge_file(source), actor=me))
+            source = _typed_source(request, me)
+            # From the review of a checklist, a draft comes back to be edited further.
+            if not (request.POST.get("switch") or request.POST.get("step") == "edit"):
+                return _save(request, me, source, name)
         except Stopped:
             return review_page(request, me, source, replaces=None)
+        except Overtaken as overtaken:
+            context |= {"overtaken_by": overtaken.version, "latest": overtaken.version.number}
+            context["diff"] = diff_lines(base.source if base else "", overtaken.version.source)
         except Refused as refusal:
             context["problems"] = str(refusal).splitlines()
         except UnicodeError:
             context["problems"] = [_("The file is not readable text. Save it as UTF-8.")]
-    context = _draft(me, source) | context | {"source": source}
-    return render(request, "judging/edit.html", context, status=422 if "problems" in context else 200)
+    context = (
+        _draft(me, source) | context | {"source": source} | _form_for(request, me, source, context["view"])
+    )
+    is_refused = request.method == "POST" and ("problems" in context or "overtaken_by" in context)
+    return render(request, "judging/edit.html", context, status=422 if is_refused else 200)
 
 
 @require_POST
 @project_page(Role.OWNER)
 def draft(request: HttpRequest, me: Participant) -> HttpResponse:
-    return render(request, "judging/_draft.html", _draft(me, posted_source(request)))
+    try:
+        context = _draft(me, _typed_source(request, me))
+    except Refused as refusal:
+        context = {"problems": str(refusal).splitlines()}
+    return render(request, "judging/_draft.html", context)
+
+
+def _typed_source(request: HttpRequest, me: Participant) -> str:
+    if upload := request.FILES.get("file"):
+        return judge_file(upload.read(MAX_DOCUMENT_BYTES + 1)).open().read()
+    if request.POST.get("view") == "form":
+        return JudgeForm(me.project, posted_source(request), request.POST).as_source()
+    return posted_source(request)
+
+
+def _form_for(request: HttpRequest, me: Participant, source: str, view: str) -> dict[str, Any]:
+    """A form that was sent comes back as it was typed. A file with a mistake can be shown only as YAML."""
+    if view == "form":
+        with suppress(Refused):
+            if request.POST.get("view") == "form":
+                return {
+                    "form": JudgeForm(me.project, posted_source(request), request.POST),
+                    "source": posted_source(request),
+                }
+            return {"form": JudgeForm(me.project, source)}
+    return {"view": "yaml", "connections": Connection.objects.order_by("name")}
+
+
+def _latest_number(me: Participant, name: str) -> int:
+    return next((version.number for version in versions_named(me.project, name)), 0)
+
+
+def _save(request: HttpRequest, me: Participant, source: str, edited: str) -> HttpResponse:
+    """`latest` is the newest version that the page knew, of the judge that it `edited` or warned of."""
+    file = judge_file(source)
+    drafted = draft_version(me.project, file)
+    known = read_whole_number(request.POST.get("latest", ""))
+    if known is not None and drafted.name not in (edited, request.POST.get("warned_of")):
+        known = 0
+    draft_version(me.project, file, replaces=known)
+    if offer := offer_to_split(request, me, versions_to_weigh(drafted), source=source):
+        return offer
+    return saved(
+        request, *add_judge(project=me.project, file=file, actor=me, consent=Consent(replaces=known))
+    )
 
 
 def _draft(me: Participant, source: str) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Schema(SpectacularAPIView):
     @extend_schema(exclude=True)
     def get(self, request: Request, *arguments: Any, **named: Any) -> Any:
         with _making:
-            return super().get(request, *arguments, **named)
+            return super().get(request, *arguments, **named)  # type: ignore[no-untyped-call]
 
     def handle_exception(self, error: Exception) -> Response:
         """The schema is YAML unless JSON is asked for, but an error is always JSON."""

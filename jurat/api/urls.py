@@ -12,6 +12,7 @@ from jurat.api.resources import (
     exams,
     exports,
     judges,
+    log,
     manifests,
     members,
     projects,
@@ -45,6 +46,7 @@ RESOURCES = (
     audits,
     decisions,
     exports,
+    log,
 )
 
 urlpatterns = [

@@ -93,7 +93,8 @@ def main() -> None:
         warn(str(refusal))
         if isinstance(refusal, UnknownWords):
             warn("Give each word's meaning with --word WORD=MEANING. Grades need a rubric with their scale.")
-        status = BAD_INPUT
+        # A manifest that is not the one it should be fails the gate.
+        status = BUDGET_FAILS if getattr(refusal, "code", "") == "mismatch" else BAD_INPUT
     except OperationalError as error:
         warn(f"Cannot use the database: {error}")
         status = BAD_INPUT

@@ -1,7 +1,6 @@
 """Adding a judge through the checklist's gate, and the lab."""
 
 import json
-from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -130,29 +129,14 @@ def lab(
 ) -> None:
     """Show what each item of a checklist does on the labelled dev cases. It makes no call."""
     version = open_judge(slug, name)
-    from judging.checklist.answers import find_item, has_items
-    from reports.lab.figures import Lab
     from reports.lab.text import lab_text
+    from reports.lab.what_if import lab_as_data, what_if
 
-    if not has_items(version):
-        raise Refused(f"{version} answers no items.")
-    if max_failures is not None and version.questions.is_pairwise:
-        raise Refused("A pair is accepted by its preference and critical items alone. Use --critical.")
-    found = Lab(version)
-    if not found.sheet.has_answers:
-        raise Refused(
-            f"{version} has answered no item on a labelled dev case. Run it, or import its verdicts."
-        )
-    found.try_rule(
-        on=found.saved.items - {find_item(version, typed) for typed in off or ()},
-        critical=found.saved.critical | {find_item(version, typed) for typed in critical or ()},
-        max_failures=found.saved.max_failures if max_failures is None else max_failures,
-    )
+    found = what_if(version, off=off or (), critical=critical or (), max_failures=max_failures)
     if format_name == LabFormat.TEXT:
         say(lab_text(found).rstrip())
     else:
-        changed = [{"case": one.case.id, "good": one.case.good, "accepted": one.after} for one in found.moved]
-        say(json.dumps(asdict(found.figures) | {"changed": changed, "carried": found.carried}, indent=2))
+        say(json.dumps(lab_as_data(found), indent=2))
 
 
 def audit(slug: Slug, name: JudgeName, connection: OtherConnection = None, model: OtherModel = None) -> None:

@@ -1,15 +1,28 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jurat.cli.common import warn
+from common.errors import Refused
+from jurat.cli.common import say, warn
 from jurat.server.boot import boot
 
 if TYPE_CHECKING:
     from judging.models import Connection
+    from judging.programs.functions import Function
 
 ContextSize = Annotated[
     int | None, typer.Option(min=0, help="The tokens that the server can hold at once. 0 if it is not known.")
+]
+
+FunctionOption = Annotated[
+    str | None, typer.Option(metavar="FILE.py:NAME", help="A Python function that judges.")
+]
+PythonOption = Annotated[
+    str | None, typer.Option(metavar="EXE", help="The Python to run it. By default, `python`.")
+]
+SourceOption = Annotated[
+    list[Path] | None, typer.Option("--source", help="Another file or folder that is part of it. Repeatable.")
 ]
 
 connection_app = typer.Typer(help="Name the endpoints that judges may call.", no_args_is_help=True)
@@ -18,22 +31,53 @@ connection_app = typer.Typer(help="Name the endpoints that judges may call.", no
 @connection_app.command("add")
 def add(
     name: str,
-    provider: Annotated[str, typer.Option(help="anthropic, or openai for OpenAI and any compatible server.")],
+    provider: Annotated[
+        str, typer.Option(help="openai for OpenAI and any compatible server, anthropic, http or python.")
+    ],
     base_url: Annotated[
         str | None, typer.Option(help="Such as http://localhost:8080/v1. By default, the provider's own.")
     ] = None,
     key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
     context_size: ContextSize = None,
+    function: FunctionOption = None,
+    python: PythonOption = None,
+    sources: SourceOption = None,
 ) -> None:
-    """Add an endpoint, or change one. The key stays in the environment."""
+    """Add an endpoint or a function, or change one. The key stays in the environment."""
     boot()
-    from judging.llm.connections import save_connection, set_limits
+    from judging.connections import save_connection, set_limits
 
-    connection = save_connection(name=name, provider=provider, base_url=base_url, key_env=key_env)
+    connection = save_connection(
+        name=name,
+        provider=provider,
+        base_url=base_url,
+        key_env=key_env,
+        function=named_function(function, python, sources),
+    )
     set_limits(name=name, context_size=context_size)
-    print(f"Connection {connection.name} calls {connection.base_url}.")
+    print(f"Connection {connection.name} calls {connection.target}.")
     if not connection.has_key:
         warn(f"{connection.key_env} is not set here. Set it to the key wherever a judge is to run.")
+
+
+def named_function(function: str | None, python: str | None, sources: list[Path] | None) -> "Function | None":
+    from judging.programs.functions import Function
+
+    if function is None and (python or sources):
+        raise Refused("--python and --source go with --function.")
+    return Function.typed(function, python, sources or ()) if function else None
+
+
+@connection_app.command("test")
+def try_it(name: str) -> None:
+    """See that it answers: list an endpoint's models, or give a function or a service a sample case."""
+    boot()
+    from judging.connections import try_connection
+    from judging.models import Connection
+
+    if (connection := Connection.objects.filter(name=name).first()) is None:
+        raise Refused(f"There is no connection {name}. `jurat connection list` shows them.")
+    say(try_connection(connection))
 
 
 @connection_app.command("limit")
@@ -48,7 +92,7 @@ def limit(
 ) -> None:
     """Set limits that all runs on a connection share."""
     boot()
-    from judging.llm.connections import set_limits
+    from judging.connections import set_limits
 
     _describe(
         set_limits(
@@ -67,12 +111,23 @@ def price(
     model: Annotated[str, typer.Argument(help="As judge files name it.")],
     input_price: Annotated[float, typer.Option("--input", help="For a million input tokens.")],
     output_price: Annotated[float, typer.Option("--output", help="For a million output tokens.")],
+    cached_price: Annotated[
+        float | None, typer.Option("--cached-input", help="For a million that the provider had cached.")
+    ] = None,
 ) -> None:
     """Set a model's price, in any one currency, for estimates and spending caps."""
     boot()
-    from judging.llm.connections import set_price
+    from judging.connections import set_price
 
-    _describe(set_price(name=name, model=model, input_price=input_price, output_price=output_price))
+    _describe(
+        set_price(
+            name=name,
+            model=model,
+            input_price=input_price,
+            output_price=output_price,
+            cached_price=cached_price,
+        )
+    )
 
 
 @connection_app.command("list")
@@ -89,7 +144,7 @@ def list_connections() -> None:
 
 def _describe(connection: "Connection") -> None:
     facts = [
-        f"{connection.name}: {connection.provider} at {connection.base_url}",
+        f"{connection.name}: {connection.provider} at {connection.target}",
         f"key in {connection.key_env}{'' if connection.has_key else ' (not set here)'}"
         if connection.key_env
         else "no key",

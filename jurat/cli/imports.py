@@ -28,6 +28,9 @@ Words = Annotated[
     typer.Option("--word", metavar="WORD=MEANING", help="What a word means, such as Oui=accept. Repeatable."),
 ]
 Threshold = Annotated[str, typer.Option(metavar="SCORE", help="From which a judge's score accepts.")]
+LowerIsBetter = Annotated[
+    bool, typer.Option("--lower-is-better", help="A score accepts up to the threshold.")
+]
 Judge = Annotated[str, typer.Option(help="A name for the file's judge, in place of its column's.")]
 
 
@@ -39,9 +42,15 @@ def cases(
     words: Words = None,
     judge: Judge = "",
     threshold: Threshold = "",
+    lower_is_better: LowerIsBetter = False,
 ) -> None:
     """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
-    _import(open_project(slug), "cases", file, Layout.typed(maps, words, judge=judge, threshold=threshold))
+    _import(
+        open_project(slug),
+        "cases",
+        file,
+        Layout.typed(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better),
+    )
 
 
 @import_app.command()
@@ -52,12 +61,16 @@ def sheet(
     words: Words = None,
     judge: Judge = "",
     threshold: Threshold = "",
+    lower_is_better: LowerIsBetter = False,
 ) -> None:
     """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
     project = open_project(slug)
     from labeling.imports.column_roles import guess_layout, sample_of
 
-    table, given = read_table(file), Layout.typed(maps, words, judge=judge, threshold=threshold)
+    table, given = (
+        read_table(file),
+        Layout.typed(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better),
+    )
     sample = sample_of(table, pairwise=project.rubric.is_pairwise, named=given.columns)
     layout, notes = guess_layout(sample, project.rubric, given)
     for note in notes:

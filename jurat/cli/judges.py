@@ -11,6 +11,9 @@ from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 if TYPE_CHECKING:
     from judging.models import Verdict
 
+if TYPE_CHECKING:
+    from judging.models import JudgeVersion
+
 judge_app = typer.Typer(help="Add, try, run and probe judges.", no_args_is_help=True)
 
 OnlyEstimate = Annotated[
@@ -64,7 +67,7 @@ def prompt(
     messages = [
         "\n\n".join(f"--- {one.role}\n{one.text}" for one in sent.payload.messages) for sent in shown.requests
     ]
-    for text in shown.bodies if as_json else messages:
+    for text in shown.bodies if as_json or not version.definition.model else messages:
         say(text)
 
 
@@ -76,7 +79,7 @@ def try_out(
     concurrency: Concurrency = None,
 ) -> None:
     """Judge a few dev cases, and print the verdicts beside the labels."""
-    version = open_judge(slug, name)
+    version = _open_to_run(slug, name)
     from judging.judges.previews import trial_results
     from judging.models import Run
     from judging.runs.plans import Plan
@@ -127,7 +130,7 @@ def run(
     """Split the cases that have no split, and judge those in dev. Waits, and resumes where it left off."""
     if retry_unscored and repeats is not None:
         raise Refused("Give --repeats or --retry-unscored, not both.")
-    version = open_judge(slug, name)
+    version = _open_to_run(slug, name)
     from judging.models import Run
     from judging.runs.plans import Plan
     from judging.runs.split_first import forecast_run
@@ -138,7 +141,7 @@ def run(
         print(forecast_in_words(forecast_run(plan, all_cases=all_cases)))
     elif finished := carry_out(plan, concurrency, spending_cap, all_cases=all_cases):
         judged = finished.calls.filter(state="done").values("case").distinct().count()
-        print(f"Cases judged by {version}: {judged:,}.")
+        print(f"Cases judged by {finished.version}: {judged:,}.")
     elif retry_unscored:
         print(f"No verdict of {version} is unscored.")
     else:
@@ -173,7 +176,7 @@ def probe(
     all_cases: AllCases = False,
 ) -> None:
     """Test a judge on dev cases for bias, injection and leaked labels."""
-    version = open_judge(slug, name)
+    version = _open_to_run(slug, name)
     from judging.judges.versions import find_version
     from judging.models import Run
     from judging.runs.plans import Plan
@@ -204,3 +207,12 @@ def probe(
         )
     record_showing(filter(None, [version, second]), cases_with_open_verdicts(version.project))
     say(probes_text(found).rstrip())
+
+
+def _open_to_run(slug: str, name: str) -> "JudgeVersion":
+    named = open_judge(slug, name)
+    from judging.judges.versions import follow_source
+
+    if (version := follow_source(named)) != named:
+        warn(f"The function's source has changed, so this is a new, uncalibrated version: {version}.")
+    return version

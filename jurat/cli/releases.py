@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from django.conf import settings
 
 from common.errors import Refused
 from common.files.source_file import TextFile
 from jurat.cli.common import (
-    BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
     JudgeName,
     Slug,
@@ -21,7 +21,7 @@ from jurat.cli.common import (
     read_table,
     warn,
 )
-from jurat.cli.connections import ContextSize
+from jurat.cli.connections import ContextSize, FunctionOption, PythonOption, SourceOption, named_function
 from jurat.cli.progress import Concurrency, SpendingCap, wait_for_run
 from jurat.server.boot import boot
 
@@ -61,7 +61,15 @@ def gate(
     base_url: Annotated[str | None, typer.Option(help="The endpoint to call.")] = None,
     key_env: Annotated[str | None, typer.Option(help="The variable that holds its key.")] = None,
     context_size: ContextSize = None,
-    provider: Annotated[str | None, typer.Option(help="With --uncalibrated: openai, or anthropic.")] = None,
+    function: FunctionOption = None,
+    python: PythonOption = None,
+    sources: SourceOption = None,
+    call_seconds: Annotated[
+        int, typer.Option(min=1, envvar="JURAT_CALL_SECONDS", help="How long one call may take.")
+    ] = 300,
+    provider: Annotated[
+        str | None, typer.Option(help="With --uncalibrated: openai, anthropic or http.")
+    ] = None,
     baseline: Annotated[Path | None, typer.Option(help="The JSON of an earlier run.")] = None,
     policy: Annotated[Path | None, typer.Option(help="The release policy.")] = None,
     concurrency: Annotated[int, typer.Option(help="Calls at a time.")] = GATE_CONCURRENCY,
@@ -82,6 +90,8 @@ def gate(
         raise Refused("--expect-hash is the hash of a --manifest.")
     if verdicts and (base_url or key_env):
         raise Refused("Give --verdicts or --base-url, not both.")
+    if function and (verdicts or base_url):
+        raise Refused("A --function takes neither --verdicts nor --base-url.")
     if key_env and not base_url:
         raise Refused("Give --base-url too. The gate never takes an endpoint from a manifest.")
     files = {
@@ -95,19 +105,16 @@ def gate(
         inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy],
     )
     boot("base")
+    settings.JURAT_CALL_SECONDS = call_seconds
     from jurat.standalone.gate import Endpoint, Uncalibrated, gate_files
     from releases.decisions.policy import Policy
     from releases.report.formats import RENDERERS
-    from reports.manifests.file import MAX_BYTES, Mismatch
+    from reports.manifests.file import MAX_BYTES
     from reports.manifests.frozen_judge import FrozenJudge
 
     chosen: FrozenJudge | Uncalibrated
     if manifest:
-        try:
-            chosen = FrozenJudge.read(TextFile.read(manifest, limit=MAX_BYTES), expected_hash=expect_hash)
-        except Mismatch as mismatch:
-            warn(str(mismatch))
-            raise typer.Exit(BUDGET_FAILS) from None
+        chosen = FrozenJudge.read(TextFile.read(manifest, limit=MAX_BYTES), expected_hash=expect_hash)
     else:
         assert rubric
         assert judge
@@ -115,8 +122,8 @@ def gate(
     source: TextFile | Endpoint | None = None
     if verdicts:
         source = read_table(verdicts)
-    elif base_url:
-        source = Endpoint(base_url, key_env, provider, context_size)
+    elif (named := named_function(function, python, sources)) or base_url:
+        source = Endpoint(base_url, key_env, provider, context_size, named)
     report = gate_files(
         judge=chosen,
         cases=read_table(cases),

@@ -21,7 +21,7 @@ from jurat.cli.common import (
     say,
     warn,
 )
-from jurat.cli.imports import SheetMaps, Threshold, Words
+from jurat.cli.imports import LowerIsBetter, SheetMaps, Threshold, Words
 from jurat.server.boot import boot
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def calibrate(
     maps: SheetMaps = None,
     words: Words = None,
     threshold: Threshold = "",
+    lower_is_better: LowerIsBetter = False,
     min_votes: Annotated[
         int | None,
         typer.Option(help="Agreeing votes that settle a case: 2, or 1 in a sheet of one person's."),
@@ -75,7 +76,7 @@ def calibrate(
         judge=read_document(judge) if judge else None,
         min_votes=min_votes,
         warn=warn,
-        layout=Layout.typed(maps, words, threshold=threshold),
+        layout=Layout.typed(maps, words, threshold=threshold, lower_is_better=lower_is_better),
         is_sheet=bool(sheet),
     )
     print_and_exit(result, format_name)

@@ -1,5 +1,6 @@
 """The demo's two projects, made through the same workflows as real ones."""
 
+import sys
 from pathlib import Path
 
 from django.conf import settings
@@ -7,8 +8,10 @@ from django.conf import settings
 from accounts.users import add_member
 from common.files.source_file import TextFile
 from common.files.tables import Table
+from judging.connections import save_connection
 from judging.judges.versions import add_judge
 from judging.models import JudgeVersion
+from judging.programs.functions import Function
 from judging.verdicts.imports import import_verdicts
 from judging.verdicts.showings import record_showing
 from labeling.imports.cases import CaseImporter
@@ -42,7 +45,11 @@ def load_samples() -> None:
 
 
 def sample(name: str) -> TextFile:
-    return TextFile.read(Path(settings.ASSETS, "examples", "support", name))
+    return TextFile.read(_folder() / name)
+
+
+def _folder() -> Path:
+    return Path(settings.ASSETS, "examples", "support")
 
 
 def load_answers() -> None:
@@ -53,6 +60,10 @@ def load_answers() -> None:
     versions = [_add_judge(project, f"judge-{judge}.yaml", f"verdicts-{judge}.csv") for judge in JUDGES]
     # These few cases are here to be read, so the reports open at once. The other project has the exam.
     record_showing(versions, project.cases)
+    # This one really runs, with no network.
+    function = Function.typed(f"{_folder() / 'overlap.py'}:score", sys.executable)
+    save_connection(name="overlap", provider="python", function=function)
+    add_judge(project=project, file=sample("judge-overlap.yaml"))
     _add_people(project, ACCOUNTS)
 
 

@@ -55,6 +55,7 @@ def operations(request: HttpRequest) -> HttpResponse:
             (worker, worker in alive, [names[pk] for pk in worker.connections if pk in names])
             for worker in workers
         ],
+        "connections": Connection.objects.order_by("name"),
         "alive": len(alive),
         "redis_is_down": settings.JURAT_REDIS_URL and not redis_answers(),
         "uploads_are_writable": uploads_are_writable(),

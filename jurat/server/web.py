@@ -7,7 +7,9 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.synchronize import Semaphore
@@ -23,6 +25,8 @@ from granian.log import LogLevels
 from common.errors import Refused
 
 THREADS = 16
+# For the judges' calls under way, which are paid for. A second Ctrl+C does not wait.
+GRACE_SECONDS = 30
 
 
 def reserve_address(host: str, port: int) -> tuple[str, int]:
@@ -58,17 +62,23 @@ def serve(address: str, port: int, *, greeting: str, processes: int = 1) -> None
         log_level=LogLevels.error,
         # Its own handlers would print an exception's message.
         log_dictconfig=copy.deepcopy(settings.LOGGING),
-        # A judge call under way is not waited for: its lease runs out, and it is made again.
-        workers_kill_timeout=2,
+        workers_kill_timeout=GRACE_SECONDS + 2,
     )
+    stops, interrupt = multiprocessing.RawValue("i", 0), server.signal_handler_interrupt
+
+    def count_stop(*arguments: Any) -> None:
+        stops.value += 1
+        interrupt(*arguments)  # type: ignore[no-untyped-call]
+
+    server.signal_handler_interrupt = count_stop  # type: ignore[method-assign]
     # Granian takes a hang-up for a request to reload, and would outlive its terminal. `nohup` asks for that.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         server.signal_handler_reload = server.signal_handler_interrupt  # type: ignore[method-assign]
     unsaid = multiprocessing.Semaphore()
-    server.serve(target_loader=partial(_load_application, greeting, unsaid), wrap_loader=False)
+    server.serve(target_loader=partial(_load_application, greeting, unsaid, stops), wrap_loader=False)
 
 
-def _load_application(greeting: str, unsaid: Semaphore) -> Callable[..., Any]:
+def _load_application(greeting: str, unsaid: Semaphore, stops: Any) -> Callable[..., Any]:
     from django.core.wsgi import get_wsgi_application
 
     application = get_wsgi_application()
@@ -79,6 +89,7 @@ def _load_application(greeting: str, unsaid: Semaphore) -> Callable[..., Any]:
     # What is loaded stays for good. An import's many small objects would have it searched again and again.
     gc.freeze()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_wind_down_when_stopped, args=[stops]).start()
     if unsaid.acquire(block=False):
         print(greeting, flush=True)
     return application
@@ -89,3 +100,23 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+def _wind_down_when_stopped(stops: Any) -> None:
+    """`stops` counts the signals that the parent has had. The process lasts for as long as this thread."""
+    from common.background import leaving
+    from judging.runs.worker import calls_in_hand
+    from jurat.celery import wind_down
+
+    while not stops.value and threading.main_thread().is_alive():
+        time.sleep(0.1)
+    leaving.set()
+    if under_way := calls_in_hand():
+        print(
+            f"Waiting for the calls under way: {under_way}. Ctrl+C gives them up.",
+            file=sys.stderr,
+            flush=True,
+        )
+    # Requests that are being answered get a moment too.
+    threading.main_thread().join(2)
+    wind_down(GRACE_SECONDS - 2, is_patient=lambda: stops.value == 1 and calls_in_hand() > 0)

@@ -65,7 +65,9 @@ def calibrate_files(
     version = None
     if judge or verdicts:
         name = judge_name_of_file(verdicts.name if verdicts else "")
-        source = judge or bare_judge_file(name, threshold=layout.threshold)
+        source = judge or bare_judge_file(
+            name, threshold=layout.threshold, lower_is_better=layout.lower_is_better
+        )
         version = add_judge(project=project, file=source)[0]
         layout = replace(layout, judge=version.name)
     imported = import_file(project=project, file=cases, layout=layout, with_splits=False)

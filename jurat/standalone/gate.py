@@ -1,6 +1,7 @@
 """The gate on files alone, by way of a throwaway project and the workflows that every project uses."""
 
 import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -11,13 +12,14 @@ from pydantic import ValidationError
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.text import listed, quoted
+from judging.connections import save_connection, set_limits
 from judging.judges.definition import JudgeDefinition
 from judging.judges.versions import add_judge
-from judging.llm.connections import save_connection, set_limits
-from judging.models import Connection, JudgeVersion
+from judging.models import Connection, JudgeVersion, Run
+from judging.programs.functions import Function
 from judging.runs.lifecycle import progress_of
 from judging.runs.worker import work_through
-from judging.wording import advice_on, spending
+from judging.wording import advice_on, pause_note, spending
 from labeling.projects.setup import create_project
 from releases.decisions.gates import gated
 from releases.decisions.policy import Policy
@@ -31,16 +33,18 @@ from releases.report.schema import FORMAT, EvaluationReport
 from reports.manifests.frozen_judge import FrozenJudge
 
 SLUG = "gate"
+PROGRESS_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Endpoint:
     """A manifest names its provider. A judge file does not."""
 
-    base_url: str
-    key_env: str | None
-    provider: str | None
+    base_url: str | None = None
+    key_env: str | None = None
+    provider: str | None = None
     context_size: int | None = None
+    function: Function | None = None
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,20 @@ def gate_files(
 ) -> EvaluationReport:
     """`source` is recorded verdicts or the endpoint to call. A judge of checks alone needs neither."""
     frozen = judge if isinstance(judge, FrozenJudge) else None
-    if frozen and frozen.provider and isinstance(source, TextFile):
+    if frozen and frozen.provider and not isinstance(source, Endpoint):
+        option = "--function" if frozen.provider == Connection.Provider.PYTHON else "--base-url"
+        if source is None:
+            raise Refused(
+                _("Jurat calls %(judge)s itself. Give %(option)s.") % {"judge": frozen, "option": option},
+                "no_endpoint",
+            )
         cause = _(
-            "Jurat calls %s itself, and cannot tell that a file's verdicts are its own. Give --base-url."
+            "Jurat calls %(judge)s itself, and cannot tell that a file's verdicts are its own. "
+            "Give %(option)s."
         )
-        raise Refused(cause % frozen, "verdicts_not_taken")
+        raise Refused(cause % {"judge": frozen, "option": option}, "verdicts_not_taken")
     version = _install(judge, source if isinstance(source, Endpoint) else None)
     if source is None and not version.kind.can_run:
-        if frozen and frozen.provider:
-            raise Refused(_("Give --base-url for the model."), "no_endpoint")
         if frozen:
             raise Refused(
                 _("The verdicts of %s are imported. Give them as --verdicts.") % frozen, "no_verdicts"
@@ -95,7 +104,7 @@ def gate_files(
             raise baseline.error(None, _("none of its scored cases has an `id` that is among these answers"))
     trouble = ""
     if run := evaluation.run:
-        work_through(run)
+        work_through(run, after_turn=_telling_progress(run, warn))
         run.refresh_from_db()
         progress, trouble = progress_of(run), run.why_stopped
         notes += filter(None, [spending(run, progress), *advice_on(run, progress)])
@@ -126,6 +135,19 @@ def gate_files(
     return gated(replace(report, trouble=trouble), policy)
 
 
+def _telling_progress(run: Run, warn: Callable[[str], object]) -> Callable[[], None]:
+    due = time.monotonic()
+
+    def tell() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            progress, due = progress_of(run), time.monotonic() + PROGRESS_SECONDS
+            counts = {"done": f"{progress.done:,}", "total": f"{progress.total:,}"}
+            warn(f"{_('%(done)s of %(total)s judged.') % counts} {pause_note(progress)}".strip())
+
+    return tell
+
+
 def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> JudgeVersion:
     rubric, examined = (
         (judge.rubric_file, judge.provider) if isinstance(judge, FrozenJudge) else (judge.rubric, None)
@@ -134,14 +156,22 @@ def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> Ju
     connection = None
     if endpoint:
         provider = endpoint.provider or examined or Connection.Provider.OPENAI
-        save_connection(name=SLUG, provider=provider, base_url=endpoint.base_url, key_env=endpoint.key_env)
+        if endpoint.function:
+            provider = Connection.Provider.PYTHON
+        save_connection(
+            name=SLUG,
+            provider=provider,
+            base_url=endpoint.base_url,
+            key_env=endpoint.key_env,
+            function=endpoint.function,
+        )
         connection = set_limits(name=SLUG, context_size=endpoint.context_size)
     if isinstance(judge, FrozenJudge):
         version = judge.as_version(project.rubric_version, connection)
         version.save()
         return version
     definition = JudgeDefinition.parse(judge.judge)
-    if endpoint and not definition.model:
+    if connection and not (connection.is_program or definition.model):
         raise judge.judge.error(None, _("it names no `model` for the endpoint"))
     keys = definition.model_dump(mode="json", exclude={"connection"}, exclude_defaults=True)
     source = json.dumps(keys | ({"connection": SLUG} if endpoint else {}), ensure_ascii=False)

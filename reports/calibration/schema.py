@@ -108,6 +108,7 @@ class Score:
     safest: Point | None = None
     costs: Costs | None = None
     cheapest: Point | None = None
+    lower_is_better: bool = False
 
     @property
     def area(self) -> Estimate:

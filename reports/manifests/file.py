@@ -11,7 +11,8 @@ from common.files.source_file import TextFile
 from common.text import digest
 
 FORMAT = "jurat-manifest"
-FORMAT_VERSION = 1
+# A manifest has the first of these that would read it rightly.
+FORMAT_VERSIONS = (1, 2)
 MAX_BYTES = 128 * 1024**2
 
 
@@ -26,7 +27,7 @@ def hash_of(manifest: Mapping[str, Any]) -> str:
 
 
 def seal(content: Mapping[str, Any]) -> dict[str, Any]:
-    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **content}
+    manifest = {"format": FORMAT, "format_version": 1, **content}
     return _plain(manifest) | {"hash": hash_of(manifest)}  # type: ignore[no-any-return]
 
 
@@ -49,7 +50,7 @@ def read_manifest(file: TextFile, *, expected_hash: str | None = None) -> dict[s
         raise file.error(None, _("not a manifest; `jurat freeze` writes one"))
     if manifest.get("hash") != found:
         raise Mismatch(file.problem(None, _("it has been changed, and no longer matches its hash")))
-    if manifest.get("format_version") != FORMAT_VERSION:
+    if manifest.get("format_version") not in FORMAT_VERSIONS:
         raise file.error(None, _("this manifest is from a later version of Jurat"))
     if expected_hash is not None and expected_hash.strip().lower().removeprefix("sha256:") != found:
         raise Mismatch(file.problem(None, _("its hash is %s, not the one that was pinned") % found))

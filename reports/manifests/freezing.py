@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 from common.errors import Refused
 from common.text import digest, listed
 from judging.checklist.consent import overrides_up_to
+from judging.judges.definition import FIRST_KEYS
 from judging.llm.prompt import MESSAGE_FORMAT
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
@@ -100,9 +101,15 @@ def _content(exam: Exam, report: Report) -> dict[str, Any]:
     definition, rubric_version = version.definition, version.rubric_version
     connection = connection_of(version) if version.kind.is_called else None
     rubric = rubric_version.rubric.model_dump(mode="json", exclude_defaults=True)
+    later_keys = definition.model_dump(mode="json", exclude=FIRST_KEYS, exclude_defaults=True)
+    if version.source_hash:
+        later_keys["source_hash"] = version.source_hash
+    is_later = later_keys or definition.brings_own_verdicts or "response_format" in definition.parameters
     return {
+        "format_version": 2 if is_later else 1,
         "project": exam.project.slug,
-        "judge": definition.model_dump(mode="json", exclude={"connection"})
+        "judge": definition.model_dump(mode="json", include=FIRST_KEYS - {"connection"})
+        | later_keys
         | {
             "version": version.number,
             "verdicts": "called" if version.kind.can_run else "imported",

@@ -15,7 +15,7 @@ from judging.llm.prompt import MESSAGE_FORMAT, Prompt
 from judging.models import Connection, JudgeVersion
 from labeling.models import RubricVersion
 from labeling.rubrics.definition import Rubric
-from reports.manifests.file import read_manifest
+from reports.manifests.file import Mismatch, read_manifest
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,13 @@ class FrozenJudge:
                     _("%(judge)s was examined through %(provider)s, and must use it.") % names,
                     "other_provider",
                 )
+            function = connection.named_function
+            if function and function.source_hash() != self.manifest["judge"].get("source_hash"):
+                cause = _(
+                    "The source of this function is not the one that %s was examined with. "
+                    "It has been edited, or other files are named with --source."
+                )
+                raise Mismatch(cause % self)
             keys["connection"] = connection.name
         return JudgeVersion(
             project=rubric_version.project,

@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from common.text import listed, quoted
+from judging.judges.sources import source_has_changed
 from judging.models import Exchange, JudgeVersion
 from labeling.models import Case, Project
 from reports.calibration.schema import Report
@@ -50,6 +51,8 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
         version = versions[exam.version_id]
         if version.is_outdated:
             yield _change_of_meaning(version)
+        if source_has_changed(version):
+            yield _("The source of its function has changed.")
         own = [one for one in answers if alike[one["call__run__version"]] == _model_of(version)]
         yield from _change_of_model(exam, own)
         if last_failed.get(version.pk, 0) > exam.number:
@@ -86,10 +89,12 @@ def _contradictions_in(project: Project) -> list[Contradiction]:
 
 
 def _model_of(version: JudgeVersion) -> tuple[object, object]:
-    return version.definition.connection, version.definition.model
+    return version.definition.connection, version.definition.model or version.source_hash
 
 
 def _calls_same_model(one: JudgeVersion, other: JudgeVersion) -> bool:
+    if not other.definition.model:
+        return _model_of(one) == _model_of(other)
     return one.kind.is_called and one.definition.model == other.definition.model
 
 

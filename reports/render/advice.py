@@ -16,6 +16,9 @@ from stats.rates import RISK
 from stats.scores import Point
 from stats.undefined import Undefined
 
+# An area under the ROC curve that is this low is seldom chance.
+BACKWARDS = 0.25
+
 
 def verdict(report: Report) -> str:
     if not report.has_judge:
@@ -30,6 +33,12 @@ def verdict(report: Report) -> str:
         return _("It is too early to tell how good it is on these cases.")
     if not (report.cases.scored or report.unfinished):
         return _("Run it, or import its verdicts. If they are unscored, the causes are below.")
+    if report.score and report.score.auc is not None and report.score.auc < BACKWARDS:
+        if report.score.lower_is_better:
+            return _(
+                "Its scores run backwards: good answers get the higher ones. Take out `lower_is_better`."
+            )
+        return _("Its scores run backwards. If a lower score is better, set `lower_is_better`.")
     if report.outcome is None:
         return _("It has no budgets, so it can neither pass nor fail. Declare them in the judge file.")
     if report.pairwise and report.pairwise.void:
@@ -197,7 +206,8 @@ def score_in_words(report: Report) -> list[str]:
     if budget and score.safest:
         facts = {"budget": limit(budget.limit), "point": _point(score.safest)}
         sentences.append(
-            _("The lowest threshold that is safely within the budget of %(budget)s is %(point)s.") % facts
+            _("The most lenient threshold that is safely within the budget of %(budget)s is %(point)s.")
+            % facts
         )
         if (other := report.budget("false_reject")) and score.safest.false_reject > other.limit:
             text = _("That is over the false reject budget of %s, so no threshold meets both.")

@@ -148,9 +148,10 @@ def roc_chart(score: Score) -> Chart:
 def cost_chart(score: Score) -> Chart | None:
     if (costs := score.costs) is None or not score.curve:
         return None
+    lowest, highest = sorted([score.curve[0].threshold, score.curve[-1].threshold])
     chart = Chart(
         _("The expected cost of an answer, at each threshold"),
-        Axis(_("Threshold"), score.curve[0].threshold, score.curve[-1].threshold),
+        Axis(_("Threshold"), lowest, highest),
         Axis(_("Cost per answer"), 0, _round_up(max(map(costs.of, score.curve)))),
     )
     chart.draw([(point.threshold, costs.of(point)) for point in score.curve])

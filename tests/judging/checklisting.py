@@ -5,8 +5,8 @@ import re
 
 from judging.checklist.consent import Consent, Stopped
 from judging.checklist.trials import start_trials
+from judging.connections import save_connection
 from judging.judges.versions import add_judge, draft_version, find_version
-from judging.llm.connections import save_connection
 from tests.judging.driving import finish, run_judge
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row

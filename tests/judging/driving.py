@@ -8,8 +8,8 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from judging.connections import save_connection
 from judging.llm.call_requests import CONTROL_ANSWER
-from judging.llm.connections import save_connection
 from judging.models import Call, Connection, Run
 from judging.runs.claims import claim_calls, tend_leases
 from judging.runs.lifecycle import start_run

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.invitations import invite
 from accounts.users import create_api_token
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from labeling.models import Role
 from labeling.rubrics.versions import revise_rubric
 from labeling.splits.locks import lock_test_split

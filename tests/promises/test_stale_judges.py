@@ -5,7 +5,7 @@ import json
 import pytest
 
 from common.errors import Refused
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from labeling.splits.locks import lock_test_split
 from releases.report.build import evaluation_report
 from reports.calibration.build import project_report

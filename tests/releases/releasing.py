@@ -2,7 +2,7 @@
 
 import json
 
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from labeling.splits.locks import lock_test_split
 from labeling.voting.queue import next_assignment, submit_vote
 from releases.decisions.record import decide, state_of

@@ -261,7 +261,7 @@ def test_an_audit_that_contradicts_the_calibration_says_so():
 def test_an_audit_that_was_ended_counts_no_called_off_case_as_labelled():
     team = Team()
     evaluation = team.evaluate(["fine"] * 4, audit_size=4)
-    build.vote_next(team.experts[0], dict.fromkeys(team.project.rubric.questions, "uncertain"))
+    build.vote_next(team.rita, dict.fromkeys(team.project.rubric.questions, "uncertain"))
 
     end_audit(evaluation=evaluation)
 

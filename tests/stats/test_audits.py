@@ -72,8 +72,10 @@ def test_the_escape_rate_is_of_the_accepted():
     assert escape_rate(Stratum(0, 0, 0)).value is None
 
 
-def test_a_whole_audit_gives_the_error_rates_themselves_and_a_clean_one_proves_no_error():
-    assert least_error_rates(Stratum(80, 80, 70), Stratum(20, 20, 5)) == pytest.approx((10 / 25, 5 / 75))
+def test_a_whole_audit_gives_the_exact_lower_limits_and_a_clean_one_proves_no_error():
+    limits = [binomtest(wrong, total).proportion_ci().low for wrong, total in ((10, 25), (5, 75))]
+
+    assert least_error_rates(Stratum(80, 80, 70), Stratum(20, 20, 5)) == pytest.approx(limits)
     assert least_error_rates(Stratum(800, 40, 40), Stratum(200, 10, 0)) == (0, 0)
 
 

@@ -85,6 +85,7 @@ class FakeLLM(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _KeepingAlive if keep_alive else _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
+        self.models = ["fake-model-1", "fake-model-2"]
         self.respond = lambda request: verdict(correct="pass")
 
     def __enter__(self):
@@ -103,8 +104,13 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.path, sent_headers, json.loads(raw), raw)
         self.server.requests.append(request)
         response = self.server.respond(request)
-        if self.path.endswith("/messages"):
-            response = as_anthropic(response)
+        self._send(as_anthropic(response) if self.path.endswith("/messages") else response)
+
+    def do_GET(self):
+        models = [{"id": name, "object": "model", "type": "model"} for name in self.server.models]
+        self._send(Response({"object": "list", "data": models, "has_more": False}))
+
+    def _send(self, response):
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         headers = {
             "Content-Type": "application/json",

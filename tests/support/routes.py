@@ -6,7 +6,7 @@ from django.core.files.base import ContentFile
 from django.urls import URLResolver, get_resolver
 
 from accounts.invitations import invite
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from judging.models import Run
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan

@@ -46,6 +46,7 @@ ADDED_COLUMNS = {
     "showings": {"case", "created_at"},
     "runs": {"after_verdict", "longest_reply", "stop_cause"},
     "exams": {"after_verdict"},
+    "calls": {"sent_at"},
     "cases": {"step", "opened_step", "doubted_step"},
     "assignments": {"counts_seen"},
     "proposals": {"step", "last_lock"},

@@ -26,7 +26,7 @@ class FileJudge:
     ) -> None:
         self.project, self.said_by = project, said_by
         self.name = layout.judge or judge_name_from(said_by, taken)
-        self._given_threshold = layout.threshold
+        self._given_threshold, self._lower_is_better = layout.threshold, layout.lower_is_better
         try:
             self.version, self._source = version_for_import(project, self.name)
         except Refused as refusal:
@@ -71,6 +71,8 @@ class FileJudge:
             )
         elif stored is not None and self._has_answers and not self._has_scores:
             raise Refused(_("%s has a threshold, so it needs scores. Use another name.") % self.version)
+        elif self._lower_is_better and not self.version.definition.lower_is_better:
+            raise Refused(_("For %s a higher score is better. Edit the judge to change that.") % self.version)
         elif self._has_scores and self._given_threshold not in (None, stored):
             raise Refused(_("%s has another threshold. Edit the judge to change it.") % self.version)
 
@@ -78,7 +80,9 @@ class FileJudge:
         """Stores the judge if the project lacks it."""
         source = self._source
         if self._is_new and self._goes_by_score:
-            source = bare_judge_file(self.name, threshold=self._threshold)
+            source = bare_judge_file(
+                self.name, threshold=self._threshold, lower_is_better=self._lower_is_better
+            )
         if source:
             add_judge(project=self.project, file=source, actor=actor)
 
@@ -86,6 +90,8 @@ class FileJudge:
         """What `add` will take for granted."""
         if self._is_new and self._goes_by_score and self._given_threshold is None:
             note = _("%(name)s gives only scores, and is taken to accept from %(threshold)g.")
+            if self._lower_is_better:
+                note = _("%(name)s gives only scores, and is taken to accept up to %(threshold)g.")
             yield note % {"name": self.name, "threshold": self._threshold}
 
     def notes(self) -> Iterator[str]:

@@ -56,6 +56,7 @@ class LayoutForm:
             words=[(word, meaning.strip()) for word, meaning in words if meaning],
             judge=posted.get("judge", ""),
             threshold=posted.get("threshold", ""),
+            lower_is_better="lower_is_better" in posted,
             is_sheet=self.has_roles,
         )
 

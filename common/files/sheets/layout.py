@@ -22,6 +22,7 @@ class Layout:
     # For the file's one judge: a name in place of its column's, and the score from which it accepts.
     judge: str = ""
     threshold: float | None = None
+    lower_is_better: bool = False
 
     @classmethod
     def of(
@@ -31,13 +32,14 @@ class Layout:
         words: Iterable[tuple[str, str]] = (),
         judge: str = "",
         threshold: str = "",
+        lower_is_better: bool = False,
         is_sheet: bool = True,
     ) -> Self:
         """From pairs of a field and a column, and of a word and its meaning.
 
         Only a sheet has roles. In a table of votes, labels or verdicts, `verdict` is a field like any other.
         """
-        layout = cls(judge=judge.strip(), threshold=read_number(threshold))
+        layout = cls(judge=judge.strip(), threshold=read_number(threshold), lower_is_better=lower_is_better)
         if threshold.strip() and layout.threshold is None:
             raise Refused(_("The threshold must be a number."))
         for name, column in columns:
@@ -56,11 +58,19 @@ class Layout:
 
     @classmethod
     def typed(
-        cls, maps: Iterable[str] | None, words: Iterable[str] | None, *, judge: str = "", threshold: str = ""
+        cls,
+        maps: Iterable[str] | None,
+        words: Iterable[str] | None,
+        *,
+        judge: str = "",
+        threshold: str = "",
+        lower_is_better: bool = False,
     ) -> Self:
         """As a command's options, or an address, give it."""
         columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
-        return cls.of(columns, words=meanings, judge=judge, threshold=threshold)
+        return cls.of(
+            columns, words=meanings, judge=judge, threshold=threshold, lower_is_better=lower_is_better
+        )
 
     @classmethod
     def of_table(cls, maps: Iterable[str] | None, words: Iterable[str] | None, *, judge: str = "") -> Self:

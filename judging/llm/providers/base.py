@@ -13,7 +13,7 @@ from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import Payload
 
 Body = dict[str, Any]
-TIMEOUT_SECONDS: int = settings.JURAT_CALL_SECONDS
+MAX_REPLY_CHARACTERS = 10_000_000
 CONNECT_SECONDS = 10
 
 _OWN_HEADERS = {
@@ -36,6 +36,8 @@ class Reply:
     model: str
     input_tokens: int | None
     output_tokens: int | None
+    # Of the input, those that the provider had cached.
+    cached_tokens: int = 0
 
 
 class Trouble(Enum):
@@ -47,6 +49,8 @@ class Trouble(Enum):
     BAD_REQUEST = auto()
     FORBIDDEN = auto()
     SETTINGS = auto()
+    # A function raised, hung or crashed on this case.
+    FUNCTION = auto()
 
 
 class CallFailed(Exception):
@@ -69,6 +73,8 @@ class Provider(Protocol):
     def post(self, base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
         """Nothing is sent until it is entered."""
 
+    def list_models(self, base_url: str, key: str) -> list[str]: ...
+
     def read_reply(self, body: Any) -> Reply:
         """Raises if the body has another shape."""
 
@@ -86,7 +92,7 @@ def client_options(sdk: ModuleType, base_url: str, headers: Mapping[str, str]) -
         "api_key": "none",
         # The run retries, so that waiting is shared between workers and survives a restart.
         "max_retries": 0,
-        "timeout": sdk.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+        "timeout": sdk.Timeout(settings.JURAT_CALL_SECONDS, connect=CONNECT_SECONDS),
         # A redirect would lead to an endpoint that the operator never named.
         "http_client": sdk.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [set_headers]}),
     }

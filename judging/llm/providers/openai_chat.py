@@ -1,7 +1,7 @@
 """OpenAI, and the servers that copy its API."""
 
 import json
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,16 @@ from django.utils.translation import gettext as _
 
 from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import Payload
-from judging.llm.providers.base import Body, CallFailed, Reply, Trouble, client_options, count_tokens, text_of
+from judging.llm.providers.base import (
+    CONNECT_SECONDS,
+    Body,
+    CallFailed,
+    Reply,
+    Trouble,
+    client_options,
+    count_tokens,
+    text_of,
+)
 from judging.models import Fault
 
 if TYPE_CHECKING:
@@ -22,15 +31,24 @@ SDK = "openai"
 
 
 def build_body(definition: JudgeDefinition, payload: Payload, base_url: str) -> Body:
-    schema = {"name": "verdict", "strict": True, "schema": json.loads(payload.schema)}
-    return {
+    body: Body = {
         "model": definition.model,
         "messages": [{"role": message.role, "content": message.text} for message in payload.messages],
-        "response_format": {"type": "json_schema", "json_schema": schema},
-        # OpenAI keeps requests unless told not to. Some compatible servers refuse the parameter.
-        **({"store": False} if base_url == URL else {}),
-        **definition.parameters,
     }
+    if payload.schema:
+        schema = {"name": "verdict", "strict": True, "schema": json.loads(payload.schema)}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if base_url == URL:
+        # OpenAI keeps requests unless told not to. Some compatible servers refuse the parameter.
+        body["store"] = False
+    body |= definition.parameters
+    if body.get("response_format") == {"type": "none"}:
+        del body["response_format"]
+    return body
+
+
+def list_models(base_url: str, key: str) -> list[str]:
+    return [model.id for model in _client(base_url, key).models.list(timeout=CONNECT_SECONDS).data]
 
 
 def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
@@ -41,21 +59,38 @@ def post(base_url: str, key: str, body: Body) -> AbstractContextManager[Any]:
 
 def read_reply(body: Any) -> Reply:
     choice = body["choices"][0]
-    content, fault = choice["message"].get("content"), ""
-    if choice["message"].get("refusal") or choice.get("finish_reason") == "content_filter":
+    # Gemini adds its reason, and may send no message at all.
+    is_filtered = str(choice.get("finish_reason")).startswith("content_filter")
+    message = (choice.get("message") or {}) if is_filtered else choice["message"]
+    content, fault = message.get("content"), ""
+    if message.get("refusal") or is_filtered:
         fault = Fault.REFUSED
     elif choice.get("finish_reason") == "length":
         fault = Fault.TRUNCATED
     elif choice.get("finish_reason") in ("error", "abort"):
         # Not in OpenAI's API, but gateways and vLLM end a reply so, with whatever text they had.
         raise CallFailed(Trouble.PASSING, _("The server gave up on its reply."))
+    elif not content and isinstance(
+        thought := message.get("reasoning_content") or message.get("reasoning"), str
+    ):
+        # It was not cut off. Some hosts put the whole reply here, and anything else here is no verdict.
+        content, fault = (thought, "") if _is_one_object(thought) else ("", Fault.INVALID)
+    usage = body.get("usage")
+    details = usage.get("prompt_tokens_details") if isinstance(usage, dict) else None
     return Reply(
         text=content if isinstance(content, str) else text_of(content or []),
         fault=fault,
         model=str(body.get("model") or ""),
-        input_tokens=count_tokens(body.get("usage"), "prompt_tokens"),
-        output_tokens=_output_tokens(body.get("usage")),
+        input_tokens=count_tokens(usage, "prompt_tokens"),
+        output_tokens=_output_tokens(usage),
+        cached_tokens=count_tokens(details, "cached_tokens") or 0,
     )
+
+
+def _is_one_object(text: str) -> bool:
+    with suppress(ValueError):
+        return isinstance(json.loads(text), dict)
+    return False
 
 
 def _output_tokens(usage: object) -> int | None:

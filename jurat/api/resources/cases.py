@@ -87,6 +87,7 @@ def _shown(call: ApiRequest, cases: list[Case]) -> list[dict[str, Any]]:
 class SheetColumns(ColumnMap):
     judge = serializers.CharField(default="", help_text="A name for the file's one judge")
     threshold = serializers.CharField(default="", help_text="From which its score accepts")
+    lower_is_better = serializers.BooleanField(default=False, help_text="It accepts up to the threshold")
 
 
 @table_operation("Import cases", query=SheetColumns)
@@ -96,7 +97,13 @@ def import_cases(call: ApiRequest) -> tuple[Imported, int]:
     Another tool's file brings its votes and verdicts. So does a sheet, with `map` for vote, label or verdict.
     """
     asked = call.query
-    layout = Layout.typed(asked["map"], asked["word"], judge=asked["judge"], threshold=asked["threshold"])
+    layout = Layout.typed(
+        asked["map"],
+        asked["word"],
+        judge=asked["judge"],
+        threshold=asked["threshold"],
+        lower_is_better=asked["lower_is_better"],
+    )
     return import_body(call, "cases", layout)
 
 

@@ -1,11 +1,12 @@
 """Starting, following, stopping and resuming runs."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
-from judging.judges.versions import find_version
+from judging.judges.versions import find_version, follow_source
 from judging.models import Run
 from judging.runs.lifecycle import progress_of, resume_run, stop_run
 from judging.runs.plans import Plan
@@ -75,6 +76,7 @@ class ProgressSerializer(serializers.Serializer[Any]):
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
     minutes_left = serializers.IntegerField(allow_null=True)
+    waited_seconds = serializers.IntegerField(help_text="Of the oldest call under way, from 10 on")
 
 
 class RunStatusSerializer(RunSerializer):
@@ -120,7 +122,9 @@ def begin_run(call: ApiRequest) -> tuple[dict[str, Any] | None, int]:
     204 means that this version has already given all of those verdicts.
     """
     limits = {name: call.sent.get(name) for name in ("concurrency", "spending_cap")}
-    launch = launch_run(_plan(call, call.sent), all_cases=call.sent["all"], actor=call.me, **limits)
+    plan = _plan(call, call.sent)
+    plan = replace(plan, version=follow_source(plan.version, actor=call.me))
+    launch = launch_run(plan, all_cases=call.sent["all"], actor=call.me, **limits)
     if launch.run is None:
         return None, 204
     return _status(launch.run) | {"split": launch.placed}, 202

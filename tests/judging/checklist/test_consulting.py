@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from common.errors import Refused
 from judging.checklist.model_advice import PATIENCE, consult, latest_consultation, prepare_consultation
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from judging.models import Consultation
 from tests.judging.checklisting import Bench, checklist
 from tests.support import build

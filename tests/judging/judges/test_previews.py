@@ -7,8 +7,8 @@ import pytest
 from django.urls import reverse
 
 from common.errors import Refused
+from judging.connections import save_connection
 from judging.judges.previews import preview, trial_results
-from judging.llm.connections import save_connection
 from judging.models import Run
 from tests.judging.driving import JUDGE, connected_judge, finish, run_judge
 from tests.judging.fake_judges import (

@@ -3,8 +3,8 @@
 import pytest
 
 from common.errors import Refused
+from judging.connections import save_connection
 from judging.judges.versions import find_version
-from judging.llm.connections import save_connection
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of

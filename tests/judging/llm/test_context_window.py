@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from judging.llm.connections import set_limits, set_price
+from judging.connections import set_limits, set_price
 from judging.models import Run, Verdict
 from tests.judging.driving import either_sdk, judge_on, run_judge
 from tests.support.build import add_cases, case_row

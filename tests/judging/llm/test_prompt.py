@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judging.connections import save_connection
 from judging.judges.previews import preview
 from judging.judges.starter_file import starter_file
-from judging.llm.connections import save_connection
 from judging.llm.prompt import case_message
 from judging.models import Verdict
 from reports.calibration.build import project_report

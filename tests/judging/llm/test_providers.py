@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 
 from common.errors import Refused
-from judging.llm.connections import set_price
+from judging.connections import set_price
 from judging.llm.providers import openai_chat
 from judging.models import Exchange, Run, Verdict
 from judging.runs.lifecycle import progress_of, start_run

@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 
 from common.errors import Refused
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from judging.models import Connection, Run
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan

@@ -9,9 +9,10 @@ from django.db import DataError, OperationalError
 from django.utils import timezone
 from django.utils.http import http_date
 
+from judging.connections import set_price
 from judging.kinds import built_prompt
 from judging.llm import providers
-from judging.llm.connections import set_price
+from judging.llm.providers import failures
 from judging.llm.providers.base import CallFailed
 from judging.models import Call, Connection, Run, Verdict
 from judging.runs import worker
@@ -378,11 +379,11 @@ def test_an_endpoint_that_dies_stops_the_run_and_keeps_its_verdicts(provider):
 
 def test_a_reply_that_never_ends_is_given_up():
     with pytest.raises(CallFailed, match="did not end"):
-        providers._read_body(itertools.repeat(""), deadline=time.monotonic() + 0.01)
+        failures.read_body(itertools.repeat(""), deadline=time.monotonic() + 0.01)
 
 
 def test_an_oversized_reply_is_not_stored(fake_llm):
-    fake_llm.respond = failing_on(2, Response(" " * (providers.MAX_REPLY_CHARACTERS + 1)))
+    fake_llm.respond = failing_on(2, Response(" " * (failures.MAX_REPLY_CHARACTERS + 1)))
 
     run_judge(connected_judge(fake_llm))
 

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from common.errors import Refused
-from judging.llm.connections import save_connection, set_limits, set_price
+from judging.connections import save_connection, set_limits, set_price
 from judging.models import Connection, Run, Verdict
 from judging.runs.claims import LATENESS, claim_calls
 from judging.runs.lifecycle import progress_of, start_run

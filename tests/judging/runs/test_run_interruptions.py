@@ -2,7 +2,7 @@
 
 import pytest
 
-from judging.llm.connections import set_limits, set_price
+from judging.connections import set_limits, set_price
 from judging.models import Run
 from judging.runs.claims import claim_calls, tend_leases
 from judging.runs.lifecycle import progress_of, start_run

@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from judging.llm.connections import set_price
+from judging.connections import set_price
 from judging.models import Run
 from judging.runs.lifecycle import progress_of, start_run
 from judging.runs.plans import Plan

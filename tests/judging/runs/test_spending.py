@@ -3,7 +3,7 @@
 import pytest
 
 from common.errors import Refused
-from judging.llm.connections import save_connection, set_price
+from judging.connections import save_connection, set_price
 from judging.llm.costs import money, most_cost
 from judging.models import Call, Run, Verdict
 from judging.runs.claims import claim_calls

@@ -3,8 +3,8 @@ import pytest
 from accounts.invitations import invite, withdraw
 from judging.checklist.consent import Consent
 from judging.checklist.model_advice import prepare_consultation
+from judging.connections import save_connection
 from judging.judges.versions import add_judge
-from judging.llm.connections import save_connection
 from judging.runs.lifecycle import resume_run, start_run, stop_run
 from judging.runs.plans import Plan
 from labeling.disputes.adjudication import dismiss_flag

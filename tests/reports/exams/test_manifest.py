@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from common.errors import BadFile, Refused
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from judging.verdicts.results import results_of
 from labeling.labels.doubts import doubt_label
 from labeling.projects.setup import create_project

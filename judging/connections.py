@@ -3,52 +3,80 @@
 import math
 import os
 import re
+from dataclasses import asdict
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.text import is_storable, listed, quoted
-from judging.llm.providers import PROVIDERS
+from judging.calling import call
+from judging.llm.providers import PROVIDERS, list_models
+from judging.llm.providers.base import CallFailed
 from judging.models import Connection, Exchange, Run
 from judging.models.connections import MAX_CONCURRENCY
+from judging.programs.functions import Function
 
 MAX_RATE = 2_000_000_000
 LONGEST_WORD = 20
+MAX_MODELS = 2_000
+# A connection sends its variable's value to its address.
+OWN_SECRETS = (
+    "JURAT_SECRET_KEY",
+    "JURAT_MAIL_URL",
+    "JURAT_OIDC_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "POSTGRES_PASSWORD",
+)
+TEST_CASE = {"input": "What is 2 + 2?", "context": "", "reference": "4", "answer": "4"}
 
 
 @transaction.atomic
 def save_connection(
-    *, name: str, provider: str, base_url: str | None = None, key_env: str | None = None
+    *,
+    name: str,
+    provider: str,
+    base_url: str | None = None,
+    key_env: str | None = None,
+    function: Function | None = None,
 ) -> Connection:
     """Saving a name again replaces these settings and stops its runs. Its limits and prices stay."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise Refused(_("A connection's name is up to 64 letters, digits and . - _"), "bad_name")
-    if (api := PROVIDERS.get(provider := provider.strip().lower())) is None:
-        raise Refused(_("The provider must be one of: %s.") % listed(PROVIDERS), "bad_provider")
-    base_url = (base_url or api.URL).strip().rstrip("/")
-    # People paste the whole address, or part of the route, to which the SDK would add the route again.
-    for route in api.ROUTES:
-        base_url = base_url.removesuffix(route)
-    if not _is_plain_url(base_url):
+    if (provider := provider.strip().lower()) not in Connection.Provider.values:
         raise Refused(
-            _("The base URL must look like http://localhost:8080/v1, with no password or query in it."),
-            "bad_url",
+            _("The provider must be one of: %s.") % listed(Connection.Provider.values), "bad_provider"
         )
+    if (provider == Connection.Provider.PYTHON) != bool(function) or (function and base_url):
+        raise Refused(
+            _("The provider python takes a --function, and the others a --base-url."), "bad_provider"
+        )
+    base_url = "" if function else _base_url_for(provider, base_url)
     if key_env is None:
-        key_env = api.KEY_ENV if base_url == api.URL else ""
+        api = PROVIDERS.get(provider)
+        key_env = api.KEY_ENV if api and base_url == api.URL else ""
+    if key_env.upper().startswith(OWN_SECRETS):
+        raise Refused(_("%s is one of Jurat's own settings, and no key.") % key_env, "bad_key_variable")
     if key_env and not _is_variable_name(key_env):
         raise Refused(
             _("Give the name of the environment variable that holds the key, not the key itself."),
             "bad_key_variable",
         )
-    settings = {"provider": provider, "base_url": base_url, "key_env": key_env}
-    if old := Connection.objects.select_for_update(no_key=True).filter(name=name).exclude(**settings).first():
+    settings: dict[str, Any] = {"provider": provider, "base_url": base_url, "key_env": key_env}
+    old = Connection.objects.select_for_update(no_key=True).filter(name=name).first()
+    if old and (old.provider, old.base_url, old.key_env, old.named_function) != (
+        *settings.values(),
+        function,
+    ):
         _prepare_change(old, provider, base_url)
     return Connection.objects.update_or_create(
-        name=name, defaults=settings | {"paused_until": timezone.now()}
+        name=name,
+        defaults=settings | {"function": function and asdict(function), "paused_until": timezone.now()},
     )[0]
 
 
@@ -88,16 +116,53 @@ def set_limits(
 
 
 @transaction.atomic
-def set_price(*, name: str, model: str, input_price: float, output_price: float) -> Connection:
+def set_price(
+    *, name: str, model: str, input_price: float, output_price: float, cached_price: float | None = None
+) -> Connection:
     """For a million tokens. What was spent before keeps the price of its day."""
     connection = _hold(name)
-    if not all(0 <= price < math.inf for price in (input_price, output_price)):
+    if not all(0 <= price < math.inf for price in (input_price, output_price, cached_price or 0)):
         raise Refused(_("A price is a number from 0 up."), "bad_price")
     if not (model.strip() and is_storable(model)):
         raise Refused(_("Name the model as the judge file does."), "bad_model")
     connection.prices[model.strip()] = {"input": input_price, "output": output_price}
+    if cached_price is not None:
+        connection.prices[model.strip()]["cached_input"] = cached_price
     connection.save()
     return connection
+
+
+def try_connection(connection: Connection) -> str:
+    """What it answered. A model's endpoint is asked for its list of models, which costs nothing."""
+    if not connection.has_key:
+        cause = _("The environment variable %s, which should hold the key, is not set.")
+        raise Refused(cause % connection.key_env, "no_key")
+    try:
+        if connection.is_program:
+            function = connection.named_function
+            trip = call(connection, TEST_CASE, function.source_hash() if function else "")
+            return _("For a sample case, it answers: %s") % trip.received[:300]
+        models = list_models(connection)[:MAX_MODELS]
+    except CallFailed as failure:
+        raise Refused(str(failure), "call_failed") from None
+    Connection.objects.filter(pk=connection.pk).update(listed_models=models)
+    return ngettext("It answers, and lists %d model.", "It answers, and lists %d models.", len(models)) % len(
+        models
+    )
+
+
+def _base_url_for(provider: str, typed: str | None) -> str:
+    """A service's is called as it is."""
+    base_url = (typed or "").strip()
+    if api := PROVIDERS.get(provider):
+        base_url = (base_url or api.URL).rstrip("/")
+        # People paste the whole address, or part of the route, to which the SDK would add the route again.
+        for route in api.ROUTES:
+            base_url = base_url.removesuffix(route)
+    if not _is_plain_url(base_url):
+        cause = _("The base URL must look like http://localhost:8080/v1, with no password or query in it.")
+        raise Refused(cause, "bad_url")
+    return base_url
 
 
 def _hold(name: str) -> Connection:

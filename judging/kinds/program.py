@@ -1,0 +1,42 @@
+"""The team's own function or service. The operator names it as a connection."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from judging.judges.definition import JudgeDefinition
+from judging.kinds.base import JudgeKind
+from judging.kinds.said import read_said
+from judging.llm.prompt import Payload, Prompt
+from judging.llm.replies import Reading, Unreadable
+from labeling.cases.fields import BASELINE, CANDIDATE, sources_among
+from labeling.rubrics.definition import Rubric
+from labeling.voting.ballots import Ballot
+
+
+class Program(JudgeKind):
+    @staticmethod
+    def fits(definition: JudgeDefinition) -> bool:
+        return bool(definition.connection and not definition.model)
+
+    def describe(self) -> str:
+        return _("The function or service %s") % self.definition.connection
+
+    def prompts(self, questions: Rubric) -> list[Prompt]:
+        return [Prompt(list(questions.questions), system="", schema="")]
+
+    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
+        """A source that a case lacks is empty. A pair's sides go by their places, under both their names."""
+        sent = dict.fromkeys(sources_among(self.definition.fields), "") | dict(fields)
+        if "answer_a" in fields:
+            sent |= {BASELINE: fields["answer_a"], CANDIDATE: fields["answer_b"]}
+        return Payload([], fields=sent)
+
+    def read(self, text: str, ballot: Ballot) -> Reading:
+        try:
+            said = json.loads(text)
+        except (ValueError, RecursionError):
+            raise Unreadable(_("The reply is not JSON.")) from None
+        return read_said(said, self.definition, ballot)
