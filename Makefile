@@ -34,7 +34,7 @@ test-faults: $(UV)
 test-packaging: $(UV)
 	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)
 
-# Needs llama-server on PATH, and JURAT_TEST_GGUF: see docs/local-judge.md.
+# Needs llama-server on PATH, and JURAT_TEST_GGUF: see docs/guides/local-judge.md.
 test-local-model: $(UV)
 	$(RUN) pytest -m local_model -raP tests/jurat/test_local_model.py $(ARGS)
 

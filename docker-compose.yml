@@ -1,4 +1,4 @@
-# Jurat for a team. docs/deploying.md says what goes in .env, and how to add HTTPS.
+# Jurat for a team. docs/operating/deploying.md says what goes in .env, and how to add HTTPS.
 name: jurat
 
 # Docker's default keeps a log for ever. This one rotates it.

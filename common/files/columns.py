@@ -10,7 +10,7 @@ from common.text import fold, listed, quoted
 
 Aliases = Mapping[str, Sequence[str]]
 
-# What other tools and people's sheets call each field. docs/files.md lists them.
+# What other tools and people's sheets call each field. docs/reference/files.md lists them.
 CASE_ALIASES: Aliases = {
     "id": ("case", "case_id"),
     "input": ("question", "user_input", "query", "prompt"),

@@ -1,4 +1,4 @@
-"""What a table may hold. docs/files.md states each of these."""
+"""What a table may hold. docs/reference/files.md states each of these."""
 
 MAX_CELL_CHARACTERS = 5_000_000
 MAX_ID_CHARACTERS = 200

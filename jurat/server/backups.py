@@ -22,7 +22,7 @@ def database_file() -> Path:
     database = settings.DATABASES["default"]
     if database["ENGINE"] != SQLITE:
         raise Refused(
-            "This install is on PostgreSQL. Use pg_dump and pg_restore, as docs/backups.md shows.",
+            "This install is on PostgreSQL. Use pg_dump and pg_restore, as docs/operating/backups.md shows.",
             "not_sqlite",
         )
     return Path(str(database["NAME"])).resolve()

@@ -147,7 +147,7 @@ def test_a_project_is_moved_exported_anonymised_and_deleted_by_command(install):
 
 @pytest.mark.skipif(not POSTGRES_URL, reason="It needs TEST_DATABASE_URL.")
 def test_the_pg_dump_recipe_in_the_docs(install, tmp_path):
-    page = (ROOT / "docs" / "backups.md").read_text()
+    page = (ROOT / "docs" / "operating" / "backups.md").read_text()
     dump, restore = (
         re.search(rf"^    ({name} .*)$", page, re.MULTILINE)[1] for name in ("pg_dump", "pg_restore")
     )

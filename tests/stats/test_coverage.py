@@ -1,4 +1,4 @@
-"""Seeded and quick. docs/statistics.md has the figures from more trials."""
+"""Seeded and quick. docs/reference/statistics.md has the figures from more trials."""
 
 import pytest
 
