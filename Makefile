@@ -12,7 +12,7 @@ ORDINARY := not packaging and not local_model and not faults$(if $(ONLY), and $(
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format wheel
+.PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format docs wheel
 
 # `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
@@ -49,6 +49,9 @@ check: $(UV)
 format: $(UV)
 	$(RUN) ruff check --fix-only .
 	$(RUN) ruff format .
+
+docs: $(UV)
+	$(RUN) python -m jurat.cli.reference > docs/reference/commands.md
 
 wheel: $(UV)
 	$(UV) build --wheel
