@@ -1,4 +1,4 @@
-"""What an owner has agreed to, and what a version keeps of its passage through the gate."""
+"""What an owner has agreed to, and what a version keeps of its passage through the review."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ class Consent:
 
 
 class Stopped(Conflict):
-    """The gate refuses an edit, or waits for answers or a confirmation."""
+    """The review refuses an edit, or waits for answers or a confirmation."""
 
     code = "stopped"
 

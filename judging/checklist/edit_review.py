@@ -1,4 +1,4 @@
-"""The gate on every edit of a checklist. Changes are taken one by one, each on what the last one left."""
+"""The review of every edit of a checklist. Changes are taken one by one, each on what the last one left."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from labeling.models import Participant
 from labeling.rubrics.definition import PREFERENCE, Rubric
 from stats.checklists import ItemFigures, Row, Rule, TwoRates, item_figures, two_rates
 
-# For a judge that declares no budget. An item could otherwise pass the gate by answering nothing.
+# For a judge that declares no budget. An item could otherwise pass the review by answering nothing.
 UNSCORED_SHARE = 0.02
 
 
@@ -150,7 +150,7 @@ def review_edit(draft: JudgeVersion, *, overriding: bool = False) -> EditReview 
     """None unless the draft changes a checklist. When overriding, refused changes are made all the same."""
     if (latest := _edited_version(draft)) is None:
         return None
-    return _Gate(latest, draft, Edit(latest.definition, draft.definition)).review(overriding)
+    return _Reviewer(latest, draft, Edit(latest.definition, draft.definition)).review(overriding)
 
 
 def versions_to_weigh(draft: JudgeVersion) -> list[JudgeVersion]:
@@ -176,7 +176,7 @@ def moved_cases(before: Sheet, old: Rule, after: Sheet, new: Rule) -> list[Moved
     return [Moved(case, was, is_now) for case, was, is_now in pairs if was != is_now]
 
 
-class _Gate:
+class _Reviewer:
     def __init__(self, latest: JudgeVersion, draft: JudgeVersion, edit: Edit) -> None:
         self.draft, self.edit, self.rubric = draft, edit, draft.project.rubric
         self.book = AnswerBook(draft.project, draft.name)

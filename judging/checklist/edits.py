@@ -1,4 +1,4 @@
-"""The changes between two checklists, in the order that the gate takes them. No database."""
+"""The changes between two checklists, in the order that the review takes them. No database."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The gate and the advice in words, so that pages, commands and the API say the same."""
+"""The review and the advice in words, so that pages, commands and the API say the same."""
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -94,28 +94,28 @@ def headline(review: EditReview) -> str:
     total = len(review.steps)
     if refused := len(review.refused):
         if total == 1:
-            return _("The gate refuses this change.")
-        return _("The gate refuses %(count)d of these %(total)d changes.") % {
+            return _("The review refuses this change.")
+        return _("The review refuses %(count)d of these %(total)d changes.") % {
             "count": refused,
             "total": total,
         }
     if review.needs_answers:
-        return _("A new question must be judged before the gate can decide.")
+        return _("A new question must be judged before the review can decide.")
     if review.needs_a_run:
         return _how_to_run(review)
     if all(step.finding == Finding.UNCHECKED for step in review.steps):
-        return _("The gate has nothing to check this edit on, and lets it pass.")
+        return _("The review has nothing to check this edit on, and lets it pass.")
     if review.needs_confirming:
         return _("A change of rule needs confirming.")
-    return ngettext("The gate accepts this change.", "The gate accepts these changes.", total)
+    return ngettext("The review accepts this change.", "The review accepts these changes.", total)
 
 
 def _how_to_run(review: EditReview) -> str:
     """What a check rejects is put to no item, so running the version that has the check would not help."""
     latest = review.draft.previous
     if latest and latest.definition.checks != review.draft.definition.checks:
-        return _("Change the checks alone first, and run that version, so that the gate can decide.")
-    return _("Run %s, or import its verdicts, so that the gate can decide.") % latest
+        return _("Change the checks alone first, and run that version, so that the review can decide.")
+    return _("Run %s, or import its verdicts, so that the review can decide.") % latest
 
 
 def advice_name(advice: Advice) -> str:
@@ -154,7 +154,7 @@ def advice_reason(figures: ItemFigures) -> str:
         Advice.COSTLY: _("It beats chance%(p)s, but it alone rejects %(lost)s good, for %(caught)s bad."),
         Advice.NOT_SHOWN: _(
             "Of what the others pass, it fails bad answers no more often than chance explains%(p)s. "
-            "Reword it, replace it, or override the gate."
+            "Reword it, replace it, or override the review."
         ),
     }
     return texts[figures.advice] % facts if figures.advice in texts else cannot_tell()

@@ -36,7 +36,7 @@ def add_judge(
     *, project: Project, file: TextFile, actor: Participant | None = None, consent: Consent | None = None
 ) -> tuple[JudgeVersion, bool]:
     """The version, and whether it is new. A file that says the same as the latest version adds none."""
-    # The gate reads every dev verdict, which takes too long for a transaction.
+    # The review reads every dev verdict, which takes too long for a transaction.
     draft, file = _draft_to_review(project, file, consent or Consent())
     gate = approve_edit(draft, consent or Consent())
     with transaction.atomic():

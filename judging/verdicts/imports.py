@@ -70,7 +70,7 @@ def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, Text
 
 
 def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Imported]:
-    """For the gate: the answers that a file has for the draft's new and reworded items."""
+    """For the review: the answers that a file has for the draft's new and reworded items."""
     if draft.kind.is_called:
         raise Refused(_("%s calls a model, which answers its new items itself.") % draft.name)
     if not (trials := trials_for(draft)):

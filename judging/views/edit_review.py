@@ -1,4 +1,4 @@
-"""What the gate makes of an edit, and the owner's answer to that."""
+"""What the review makes of an edit, and the owner's answer to that."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Adding a judge through the checklist's gate, and the lab."""
+"""Adding a judge through the checklist's review, and the lab."""
 
 import json
 from enum import StrEnum
@@ -43,16 +43,16 @@ def add(
         bool, typer.Option("--confirm", help="Confirm a change of the checklist's rule.")
     ] = False,
     accepted_only: Annotated[
-        bool, typer.Option("--accepted-only", help="Leave out the changes that the gate refuses.")
+        bool, typer.Option("--accepted-only", help="Leave out the changes that the review refuses.")
     ] = False,
-    override: Annotated[str | None, typer.Option(help="Override the gate, for this reason.")] = None,
+    override: Annotated[str | None, typer.Option(help="Override the review, for this reason.")] = None,
     verdicts: Annotated[
         Path | None, typer.Option(help="An imported judge's answers to its new items.")
     ] = None,
     concurrency: Concurrency = None,
     spending_cap: SpendingCap = None,
 ) -> None:
-    """Add a judge, or its next version. A changed checklist goes through the gate."""
+    """Add a judge, or its next version. A changed checklist goes through the review."""
     if accepted_only and override is not None:
         raise Refused("Give --accepted-only or --override, not both.")
     project = open_project(slug)

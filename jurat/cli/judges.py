@@ -9,10 +9,7 @@ from jurat.cli.common import JudgeName, Slug, open_judge, open_project, say, war
 from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
 if TYPE_CHECKING:
-    from judging.models import Verdict
-
-if TYPE_CHECKING:
-    from judging.models import JudgeVersion
+    from judging.models import JudgeVersion, Verdict
 
 judge_app = typer.Typer(help="Add, try, run and probe judges.", no_args_is_help=True)
 
@@ -91,6 +88,8 @@ def try_out(
         say(f"{one.case.external_id}: judge {words[one.result.accepted]}, people {words[one.good]}")
         lines = [f"{cause_name(one.result.unscored_cause)}."] if one.result.unscored_cause else []
         lines += [line for verdict in one.result.verdicts for line in _reasons(verdict)]
+        for text, matched in one.replies:
+            lines.append(f"Read from: {matched[:200]}" if matched else f"Reply: {text[:500]}")
         for line in dict.fromkeys(lines) if one.result.is_barred else lines:
             say("  " + " ".join(line.split()))
     if not tried:

@@ -38,7 +38,7 @@ class HistoryLine:
     text: str = ""
     answers: Answers = field(default_factory=dict)
     tags: tuple[str, ...] = ()
-    # The audit log says who acted when, so a time would name whoever goes unnamed here.
+    # The log says who acted when, so a time would name whoever goes unnamed here.
     timed: bool = True
 
 
@@ -156,7 +156,7 @@ class CaseHistory:
         ):
             rule = [proposal.get_bulk_rule_display()] if proposal.bulk_rule else []
             entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
-            # The audit log says who proposed a rule, so this must not say which voter that is.
+            # The log says who proposed a rule, so this must not say which voter that is.
             yield replace(entry, who=proposal.author.name) if rule else entry
         told = self._case.rulings.filter(self._told)
         rulings = list(told.select_related("adjudicator__link__person", "rubric_version").order_by("pk"))

@@ -1,6 +1,6 @@
 """Steps for history that release 0.1.0 stored without them, in a database or an archive.
 
-They come from the order of the audit log, which is right even where the clock was not.
+They come from the order of the log, which is right even where the clock was not.
 """
 
 from collections import defaultdict

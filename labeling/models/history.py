@@ -29,7 +29,7 @@ class Tombstone(models.Model):
 
 
 class Event(History):
-    """The audit log. It says who did what, never what a vote said. No actor means the operator."""
+    """The log. It says who did what, never what a vote said. No actor means the operator."""
 
     actor = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="events")
     action = models.CharField(max_length=64)

@@ -1,4 +1,4 @@
-"""The audit log: who did what, in words that an owner can read."""
+"""The log: who did what, in words that an owner can read."""
 
 from collections.abc import Mapping
 
@@ -83,7 +83,7 @@ def record_event(
 ) -> None:
     """`detail` holds no person's name, which must stay erasable, and nothing of what a vote said."""
     if action not in ACTIONS:
-        raise ValueError(f"the audit log has no words for {action}")
+        raise ValueError(f"the log has no words for {action}")
     insert_row(Event(project=project, actor=actor, action=action, detail=detail))
 
 

@@ -145,7 +145,10 @@ def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
         new,
     )
     finding = text % {"new": f"{new:,}", "allowed": policy.critical_fails}
-    finding += " " + _("Failing as in the baseline: %s.") % f"{old:,}" if old else ""
+    if not new:
+        finding = _("No answer newly fails a check or a critical criterion.")
+    if old:
+        finding += " " + _("Failing as in the baseline: %s.") % f"{old:,}"
     yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, finding)
 
     unscored = report.stages[Stage.UNSCORED]

@@ -1,4 +1,4 @@
-"""The lab and its gate as plain text."""
+"""The lab and its reviews as plain text."""
 
 from collections.abc import Iterator, Sequence
 

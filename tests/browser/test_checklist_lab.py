@@ -35,17 +35,17 @@ def test_fixing_the_demos_checklist(visit):
     expect(page.locator("h1")).to_contain_text("What if: This checklist passes 83.3%")
     expect(page.get_by_role("checkbox", name="short", exact=True)).to_be_focused()
     audit(page)
-    press(page, "Take it to the gate")
+    press(page, "Review this edit")
     press(page, "Save checklist@2")
 
     expect(page.get_by_role("row", name="apologises").first).to_contain_text("Not shown to beat chance")
     page.get_by_role("checkbox", name="apologises", exact=True).uncheck()
-    press(page, "Take it to the gate")
-    expect_heading(page, "The gate refuses this change.")
+    press(page, "Review this edit")
+    expect_heading(page, "The review refuses this change.")
     expect(page.get_by_role("link", name="s56")).to_be_visible()
     audit(page)
     page.get_by_label("give a reason").fill("Its one catch is luck.")
-    press(page, "Override the gate")
+    press(page, "Override the review")
 
     expect_heading(page, "This checklist passes 96.7% of good answers, and catches 91.7% of bad ones.")
     expect(page.get_by_role("row", name="checklist@3")).to_contain_text("Its one catch is luck.")
@@ -69,12 +69,12 @@ def test_a_models_proposal_is_judged_and_gated_before_a_person_accepts_it(visit,
     press(page, "Propose edits")
     expect(page.get_by_text("Waiting for the model")).to_be_visible()
     consult(Consultation.objects.get().pk)
-    press(page, "Take it to the gate")
+    press(page, "Review this edit")
     fake_llm.respond = read_the_marks
     press(page, "Judge it")
     expect(page.get_by_role("progressbar")).to_be_visible()
     finish(Run.objects.get(purpose="item"))
-    expect_heading(page, "The gate accepts this change.")
+    expect_heading(page, "The review accepts this change.")
     assert bench.latest.number == 1
     press(page, "Save judge@2")
 

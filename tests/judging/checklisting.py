@@ -101,7 +101,7 @@ class Bench:
         except Stopped as stopped:
             assert self.latest == before
             return stopped.review
-        raise AssertionError("the gate let it through")
+        raise AssertionError("the review let it through")
 
     @property
     def _numbers(self):

@@ -65,7 +65,7 @@ def missing_steps(archive: Archive) -> Steps:
     try:
         return steps_from_log(read)
     except (LookupError, OverflowError, TypeError, ValueError):
-        raise archive.damaged(_("its history does not fit its audit log")) from None
+        raise archive.damaged(_("its history does not fit its log")) from None
 
 
 class _RowNumbers:

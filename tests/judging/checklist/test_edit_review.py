@@ -1,4 +1,4 @@
-"""The gate on a checklist's edits."""
+"""The review on a checklist's edits."""
 
 import json
 import random
