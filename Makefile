@@ -32,7 +32,7 @@ test-faults: $(UV)
 	$(RUN) pytest -m faults tests/deployment $(ARGS)
 
 test-packaging: $(UV)
-	$(RUN) pytest -m packaging tests/jurat/test_packaging.py $(ARGS)
+	$(RUN) pytest -m packaging tests/jurat $(ARGS)
 
 # Needs llama-server on PATH, and JURAT_TEST_GGUF: see docs/guides/local-judge.md.
 test-local-model: $(UV)
@@ -55,6 +55,7 @@ docs: $(UV)
 
 wheel: $(UV)
 	$(UV) build --wheel
+	$(UV) build --wheel --out-dir dist client
 
 # Debian's python3 may lack venv, pip or both. The program is moved into place last, so that an
 # interrupted install starts over.

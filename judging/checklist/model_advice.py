@@ -1,4 +1,4 @@
-"""Asking a model about a checklist. It only ever advises: an edit goes through the review, and to a person."""
+"""Asking a model about a checklist. It only advises: an edit goes through the review, and to a person."""
 
 import json
 import logging

@@ -125,7 +125,9 @@ def lab(
     off: Annotated[Items, typer.Option(help="What if this item were switched off?")] = None,
     critical: Annotated[Items, typer.Option(help="What if this item were critical?")] = None,
     max_failures: Annotated[int | None, typer.Option(min=0, help="What if so many items could fail?")] = None,
-    format_name: Annotated[LabFormat, typer.Option("--format", case_sensitive=False)] = LabFormat.TEXT,
+    format_name: Annotated[
+        LabFormat, typer.Option("--format", case_sensitive=False, help="For standard output.")
+    ] = LabFormat.TEXT,
 ) -> None:
     """Show what each item of a checklist does on the labelled dev cases. It makes no call."""
     version = open_judge(slug, name)

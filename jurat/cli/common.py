@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from common.errors import Refused
 from jurat.server.boot import boot
 
 if TYPE_CHECKING:
@@ -28,6 +29,20 @@ class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
     HTML = "html"
+
+
+HtmlFile = Annotated[Path | None, typer.Option("--html", help="Also write the HTML report here.")]
+
+
+def check_outputs(paths: list[Path | None], *, inputs: list[Path | None]) -> None:
+    """Before any call is paid for."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, paths):
+        if path.is_dir() or not path.parent.is_dir():
+            raise Refused(f"{path}: cannot be written, as it is a folder or its folder does not exist")
+        if path.resolve() in taken:
+            raise Refused(f"{path}: this file is named twice, and would be overwritten")
+        taken.add(path.resolve())
 
 
 def exit_for(outcome: str | None) -> NoReturn:

@@ -12,8 +12,10 @@ from common.errors import Refused
 from common.files.source_file import TextFile
 from jurat.cli.common import (
     NOT_ENOUGH_EVIDENCE,
+    HtmlFile,
     JudgeName,
     Slug,
+    check_outputs,
     exit_for,
     open_judge,
     open_project,
@@ -75,7 +77,7 @@ def gate(
     concurrency: Annotated[int, typer.Option(help="Calls at a time.")] = GATE_CONCURRENCY,
     format_name: OutputOption = Output.TEXT,
     json_file: Annotated[Path | None, typer.Option("--json", help="Also write the JSON here.")] = None,
-    html_file: Annotated[Path | None, typer.Option("--html", help="Also write the HTML report here.")] = None,
+    html_file: HtmlFile = None,
     markdown_file: Annotated[
         Path | None, typer.Option("--markdown", help="Also write the summary here.")
     ] = None,
@@ -100,10 +102,7 @@ def gate(
         Output.MARKDOWN: markdown_file,
         Output.JUNIT: junit_file,
     }
-    _check_outputs(
-        [path for path in files.values() if path],
-        inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy],
-    )
+    check_outputs([*files.values()], inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy])
     boot("base")
     settings.JURAT_CALL_SECONDS = call_seconds
     from jurat.standalone.gate import Endpoint, Uncalibrated, gate_files
@@ -137,17 +136,6 @@ def gate(
         if path:
             path.write_bytes(RENDERERS[name](report).encode())
     _print_and_exit(report, format_name)
-
-
-def _check_outputs(paths: list[Path], *, inputs: list[Path | None]) -> None:
-    """Before any call is paid for."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in paths:
-        if path.is_dir() or not path.parent.is_dir():
-            raise Refused(f"{path}: cannot be written, as it is a folder or its folder does not exist")
-        if path.resolve() in taken:
-            raise Refused(f"{path}: this file is named twice, and would be overwritten")
-        taken.add(path.resolve())
 
 
 @evaluation_app.command("add")

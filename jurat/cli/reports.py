@@ -11,8 +11,10 @@ from common.files.sheets.layout import Layout
 from jurat.cli.common import (
     BUDGET_FAILS,
     Format,
+    HtmlFile,
     JudgeName,
     Slug,
+    check_outputs,
     exit_for,
     offer_to_split,
     open_judge,
@@ -27,7 +29,7 @@ from jurat.server.boot import boot
 if TYPE_CHECKING:
     from reports.calibration.schema import Report
 
-FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="For standard output.")]
 
 
 def calibrate(
@@ -54,6 +56,7 @@ def calibrate(
         typer.Option(help="Agreeing votes that settle a case: 2, or 1 in a sheet of one person's."),
     ] = None,
     format_name: FormatOption = Format.TEXT,
+    html_file: HtmlFile = None,
 ) -> None:
     """Make a calibration report from a sheet or from files, with no server and nothing left behind."""
     if not (table := sheet or cases) or (sheet and cases):
@@ -64,8 +67,10 @@ def calibrate(
         )
     if cases and votes is None and labels is None:
         raise Refused("Give --votes, --labels or both: the judge is compared with what people said.")
+    check_outputs([html_file], inputs=[table, rubric, verdicts, votes, labels, judge])
     boot("base")
     from jurat.standalone.calibrate import calibrate_files
+    from reports.render.formats import standalone_html
 
     result = calibrate_files(
         rubric=read_document(rubric) if rubric else None,
@@ -79,6 +84,8 @@ def calibrate(
         layout=Layout.typed(maps, words, threshold=threshold, lower_is_better=lower_is_better),
         is_sheet=bool(sheet),
     )
+    if html_file:
+        html_file.write_bytes(standalone_html(result).encode())
     print_and_exit(result, format_name)
 
 
@@ -94,7 +101,7 @@ def report(slug: Slug, name: JudgeName, format_name: FormatOption = Format.TEXT)
 def compare(
     slug: Slug,
     before: Annotated[str, typer.Argument(help="The judge to compare with, such as NAME@1.")],
-    after: JudgeName,
+    after: Annotated[str, typer.Argument(help="The newer one: NAME for its latest version, or NAME@2.")],
 ) -> None:
     """Show what one judge version fixed and broke against another, on the same dev cases."""
     old = open_judge(slug, before)

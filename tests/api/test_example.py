@@ -1,13 +1,13 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.support.build import RUBRIC
 from tests.support.fake_llm import verdict
 from tests.support.install import PATIENCE_SECONDS
+from tests.support.needs import ROOT
 
-SCRIPT = Path(__file__).parents[2] / "examples" / "api" / "whole_loop.py"
+SCRIPT = ROOT / "examples" / "api" / "whole_loop.py"
 
 
 def add_up(request):
@@ -18,16 +18,20 @@ def add_up(request):
 
 
 def test_the_example_goes_from_a_rubric_to_a_decision_on_a_real_server(install, fake_llm):
+    # With -S it can import nothing but the standard library and the client.
+    run_the_example(install, fake_llm, [sys.executable, "-S"], PYTHONPATH=ROOT / "client")
+
+
+def run_the_example(install, fake_llm, python, **env):
     fake_llm.respond = add_up
     install.run("project", "create", "first", "--rubric", install.write("rubric.yaml", RUBRIC))
     token = install.run("user", "add", "owner", "--project", "first", "--role", "owner", "--token").stdout
     install.run("connection", "add", "local", "--provider", "openai", "--base-url", fake_llm.url)
     server = install.serve()
 
-    # With -I -S it can import nothing but the standard library.
     done = subprocess.run(
-        [sys.executable, "-I", "-S", SCRIPT, server.url, "--connection", "local", "--model", "fake"],
-        env={"JURAT_TOKEN": token.strip()},
+        [*python, SCRIPT, server.url, "--connection", "local", "--model", "fake"],
+        env={"JURAT_TOKEN": token.strip(), **env},
         capture_output=True,
         text=True,
         timeout=PATIENCE_SECONDS,

@@ -21,7 +21,7 @@ from tests.support.build import make_judge, make_project
 
 JUDGE = "name: judge\nconnection: local\nmodel: some-model\n"
 CONTROL = 0
-either_sdk = pytest.mark.parametrize("provider", Connection.Provider.values)
+either_sdk = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
 
 def connected_judge(server, *, extra="", key_env=None, project=None, **options):

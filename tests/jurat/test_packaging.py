@@ -1,27 +1,22 @@
 """Jurat as people install it, run far from the checkout. The install from git takes the last commit."""
 
 import json
-import os
 import re
 import subprocess
-import sys
 import threading
 
 import pytest
 
+from tests.api.test_example import run_the_example
 from tests.jurat.visitor import Visitor
 from tests.releases.releasing import Team, read_the_answer, rows_of
 from tests.support import build
+from tests.support.environments import environment_with, uv
 from tests.support.fake_llm import FakeLLM, Response, completion
 from tests.support.install import PATIENCE_SECONDS
-from tests.support.needs import ROOT, SAMPLE, program
+from tests.support.needs import ROOT, SAMPLE
 
 pytestmark = pytest.mark.packaging
-
-
-def uv(*arguments):
-    # `uv run` says in UV where it is.
-    subprocess.run([os.environ.get("UV") or program("uv"), "--quiet", *arguments], check=True)
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -32,9 +27,7 @@ def installed_command(request, tmp_path_factory):
         (source,) = folder.glob("*.whl")
     else:
         source = f"git+{ROOT.as_uri()}"
-    uv("venv", "--no-project", "--python", sys.executable, folder / "venv")
-    uv("pip", "install", "--python", folder / "venv", source)
-    return [str(folder / "venv" / "bin" / "jurat")]
+    return [str(environment_with(folder / "venv", source).with_name("jurat"))]
 
 
 @pytest.fixture
@@ -149,3 +142,18 @@ def test_gate_exits_3_for_an_unscored_case_and_for_a_dead_endpoint(gate, install
     with FakeLLM() as gone:
         pass
     assert gate(["fine"] * 3, "--policy", lenient, url=gone.url, status=3)["stages"]["unscored"] == 3
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_client_drives_the_loop_from_beside_another_django(install, fake_llm, tmp_path, source):
+    if source == "wheel":
+        uv("build", "--wheel", "--out-dir", tmp_path, ROOT / "client")
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        package = f"git+{ROOT.as_uri()}#subdirectory=client"
+    python = environment_with(tmp_path / "venv", package, "django<5")
+
+    run_the_example(install, fake_llm, [python, "-I"])
+
+    check = "import django, importlib.util as u; print(django.VERSION[0], u.find_spec('jurat'))"
+    assert subprocess.check_output([python, "-I", "-c", check], text=True) == "4 None\n"

@@ -1,4 +1,4 @@
-"""Judges and their versions, which pass the same gate as on the pages, and the connections they may name."""
+"""Judges and their versions, which get the same review as on the pages, and the connections they may name."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ class ByJudge(Paging):
 class JudgeSerializer(serializers.Serializer[Any]):
     file = serializers.CharField(trim_whitespace=False, help_text="The judge file's text")
     confirm = serializers.BooleanField(default=False, help_text="Confirms a change of rule")
-    override = serializers.CharField(default=None, allow_null=True, help_text="Why the gate is overridden")
+    override = serializers.CharField(default=None, allow_null=True, help_text="Why the review is overridden")
     accepted_only = serializers.BooleanField(
         default=False, help_text="Leaves out the changes that are refused"
     )
@@ -97,7 +97,7 @@ def read_judge(call: ApiRequest, name: str, number: int) -> JudgeVersion:
 
 @operation("List the connections", roles=[Role.OWNER], query=Paging, reply=paged(ConnectionSerializer))
 def list_connections(call: ApiRequest) -> Page[Connection]:
-    """Those that a judge may name. Only the operator adds one, with `jurat connection add`."""
+    """Those that a judge may name. Only the operator adds one."""
     return call.page(Connection.objects.order_by("pk"))
 
 
