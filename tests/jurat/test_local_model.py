@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 
@@ -19,6 +20,23 @@ connection: local
 model: {MODEL}
 parameters: {{temperature: 0, max_tokens: 300}}
 fields: [input, reference, answer]
+"""
+# So small a model keeps to a format only when it is shown examples.
+OWN_PROMPT = r"""
+name: smol
+connection: local
+model: SmolLM2-360M-Instruct
+parameters: {temperature: 0, max_tokens: 20}
+prompt:
+  - {role: system, content: 'Grade the answer. Reply [[A]] if it matches the reference, or else [[B]].'}
+  - {role: user, content: 'Question: capital of France Reference: Paris Answer: Paris'}
+  - {role: assistant, content: '[[A]]'}
+  - {role: user, content: 'Question: largest planet Reference: Jupiter Answer: Mars'}
+  - {role: assistant, content: '[[B]]'}
+  - {role: user, content: 'Question: {{input}} Reference: {{reference}} Answer: {{answer}}'}
+reply:
+  pattern: '\[\[(\w)\]\]'
+  means: {A: accept, B: reject}
 """
 CASES = 6
 RUN_SECONDS = 600
@@ -83,3 +101,20 @@ def test_a_real_model_judges_real_cases_through_to_a_report(install, llama_url):
     assert usage["input_tokens"] > 200
     assert usage["output_tokens"] > 10
     assert report["judge"]["answered_by"] == [MODEL]
+
+
+def test_a_teams_own_prompt_is_read_from_a_real_models_replies(install, llama_url):
+    data = public_data("nq301")
+    install.run("project", "create", "nq", "--rubric", data / "rubric.yaml")
+    for kind, name in (("cases", "cases.jsonl"), ("labels", "labels.csv")):
+        install.run("import", kind, "nq", data / name)
+    install.run("connection", "add", "local", "--provider", "openai", "--base-url", llama_url)
+    install.run("judge", "add", "nq", install.write("judge.yaml", OWN_PROMPT))
+
+    trial = install.start("judge", "try", "nq", "smol", "--cases", CASES, "--concurrency", 1)
+
+    assert trial.process.wait(RUN_SECONDS) == 0, trial.output
+    print(trial.output)
+    read = re.findall(r"judge (accept|reject), .*?Read from: \[\[(\w)\]\]", trial.output, re.DOTALL)
+    assert len(read) >= CASES / 2
+    assert {*read} <= {("accept", "A"), ("reject", "B")}

@@ -25,9 +25,15 @@ def check(case):
 def rows(name, count, *, pairs, **columns):
     """Good and bad by turns."""
     for number in range(count):
-        new, old = ("good", "bad") if number % 2 else ("bad", "good")
+        new, old = ("really good", "really bad") if number % 2 else ("really bad", "really good")
         sides = {"baseline": old, "candidate": new} if pairs else {"answer": new}
-        yield {"id": f"{name}{number}", "input": f"Question {name}{number}?", **sides, **columns}
+        yield {
+            "id": f"{name}{number}",
+            "input": f"Question {name}{number}?",
+            "context": "Facts.",
+            **sides,
+            **columns,
+        }
 
 
 def write_rows(install, name, table):
@@ -60,7 +66,7 @@ def serve_both(request):
     if "messages" not in request.body:
         exec(FUNCTION, names := {})
         return Response(json.dumps(names["check"](request.body)))
-    return completion("[[A]]" if "first: good" in request.material else "[[B]]")
+    return completion("[[A]]" if "first: really good" in request.material else "[[B]]")
 
 
 @pytest.mark.parametrize(("kind", "pairs"), [("prompt", True), ("service", False), ("function", True)])
