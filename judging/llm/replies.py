@@ -68,8 +68,8 @@ def is_only_thinking(text: str) -> bool:
 
 
 def after_thinking(text: str) -> str:
-    """For a reply in words. Some servers leave out the opening tag."""
-    return re.split(r"</think(?:ing)?>", text)[-1]
+    """For a reply in words. Some servers leave out the opening tag. A second closing tag may be a quote."""
+    return re.split(r"</think(?:ing)?>", text, maxsplit=1)[-1]
 
 
 def reply_object(text: str) -> dict[str, object]:
@@ -79,13 +79,17 @@ def reply_object(text: str) -> dict[str, object]:
     """
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous)
     found: list[dict[str, object] | None] = []
-    is_thinking, at = False, 0
+    is_thinking, has_thought, at = False, False, 0
     while (mark := _MARK.search(text, at)) and len(found) < MAX_OBJECTS:
         at = mark.end()
+        if mark[0].startswith("</"):
+            # Such a tag may be a quote from the case, which must not choose the object that is read.
+            if has_thought or (None in found and not is_thinking):
+                return {}
+            found, is_thinking, has_thought = [], False, True
+            continue
         if mark[0].startswith("<"):
-            is_thinking = not mark[0].startswith("</")
-            if not is_thinking:
-                found = []
+            is_thinking = True
             continue
         try:
             value, at = decoder.raw_decode(text, mark.start())

@@ -1,6 +1,5 @@
 """Telling when a passed exam no longer speaks for its judge, and which stored replies no longer do."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,12 +74,7 @@ def last_outdated_verdict(version: JudgeVersion) -> int:
     else:
         related = list(version.siblings)
     marks = [found.last_verdict for found in _contradictions_in(project) if found.version in related]
-    by_connection = defaultdict(list)
-    for one in related:
-        by_connection[one.definition.connection].append(one)
-    for versions in by_connection.values():
-        marks += _verdicts_before_changes_of_model(versions)
-    return max(marks, default=0)
+    return max([*marks, *_verdicts_before_changes_of_model(related)], default=0)
 
 
 def _contradictions_in(project: Project) -> list[Contradiction]:
@@ -122,7 +116,7 @@ def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Itera
     """
     answers = list(
         Exchange.objects.filter(call__run__version__in=versions)
-        .values("call__run", "model")
+        .values("call__run", "call__run__connection", "model")
         .annotate(
             last=Max("pk"),
             first_verdict=Min("call__verdict"),
@@ -133,7 +127,8 @@ def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Itera
     for run in {one["call__run"] for one in answers if one["on_test_cases"]}:
         own = [one for one in answers if one["call__run"] == run]
         met, ended = {"", *(one["model"] for one in own)}, max(one["last"] for one in own)
-        if others := [one for one in answers if one["model"] not in met and one["last"] > ended]:
+        there = [one for one in answers if one["call__run__connection"] == own[0]["call__run__connection"]]
+        if others := [one for one in there if one["model"] not in met and one["last"] > ended]:
             yield max(one["last_verdict"] for one in own)
             yield min((one["first_verdict"] for one in others if one["first_verdict"]), default=1) - 1
 

@@ -27,7 +27,7 @@ SET_UP = f"""
 import json, sys
 from jurat.server.boot import boot
 boot()
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from accounts.users import create_api_token
 from tests.support import build
 save_connection(name="local", provider="openai", key_env="JUDGE_KEY", base_url=sys.argv[1])

@@ -266,5 +266,5 @@ def test_an_audit_that_was_ended_counts_no_called_off_case_as_labelled():
     end_audit(evaluation=evaluation)
 
     page = words_of(signed_in(team.olga).get("/projects/support/releases/1/"))
-    assert "0 of the audit's 4 cases are labelled. 3 were called off." in page
+    assert "0 of the audit&#x27;s 4 cases are labelled. 3 were called off." in page
     assert "End the audit early" not in page

@@ -72,7 +72,9 @@ def no_reply(connection: Connection, cause: BaseException, *, was_taken: bool) -
 
 def failure_from(status: int, body: str, headers: Mapping[str, str], key: str) -> CallFailed:
     said = without_key(str(_error_in(body).get("message") or body), key)[:1000]
-    message = " ".join(filter(None, [f"HTTP {status}: {said}".removesuffix(": "), _advice(status, body)]))
+    message = f"HTTP {status}: {said}".removesuffix(": ")
+    if advice := _advice(status, body):
+        message = f"{message.removesuffix('.')}. {advice}"
     return CallFailed(_trouble(status, body), message, _seconds_to_wait(headers))
 
 

@@ -70,10 +70,10 @@ def read_reply(body: Any) -> Reply:
     elif choice.get("finish_reason") in ("error", "abort"):
         # Not in OpenAI's API, but gateways and vLLM end a reply so, with whatever text they had.
         raise CallFailed(Trouble.PASSING, _("The server gave up on its reply."))
-    elif not content and isinstance(
-        thought := message.get("reasoning_content") or message.get("reasoning"), str
+    elif not content and "{" in (
+        thought := str(message.get("reasoning_content") or message.get("reasoning"))
     ):
-        # It was not cut off. Some hosts put the whole reply here, and anything else here is no verdict.
+        # Some hosts put the whole reply here. A draft amid reasoning is no verdict, and was not cut off.
         content, fault = (thought, "") if _is_one_object(thought) else ("", Fault.INVALID)
     usage = body.get("usage")
     details = usage.get("prompt_tokens_details") if isinstance(usage, dict) else None

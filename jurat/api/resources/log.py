@@ -16,7 +16,7 @@ class LogFilters(Paging):
 
 
 class EventSerializer(serializers.Serializer[Any]):
-    when = serializers.DateTimeField()
+    created_at = serializers.DateTimeField(source="when")
     who = serializers.CharField(allow_null=True, help_text="Null for the operator")
     action = serializers.ChoiceField(list(ACTIONS))
     what = serializers.CharField(help_text="The same in words")

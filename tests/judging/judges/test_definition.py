@@ -89,7 +89,11 @@ def test_answers_are_shared_only_by_judges_that_are_asked_the_same(old, new, sam
     ("text", "line", "cause"),
     [
         ("budget: {}", 2, "budget: unknown key; did you mean budgets?"),
-        ("connection: local", 2, "connection: a judge with a connection also needs a `model`"),
+        (
+            "connection: local\ninstructions: Be strict.",
+            3,
+            "instructions: this is for a model, and the judge names no `model`",
+        ),
         ("fields: [input]", 2, "fields: the judge must be shown the `answer`"),
         (
             "fields:\n- answer\n- label",
@@ -107,7 +111,7 @@ def test_answers_are_shared_only_by_judges_that_are_asked_the_same(old, new, sam
         (
             "connection: local\nmodel: m\nthreshold: 1",
             4,
-            "threshold: only imported verdicts have a score; a judge with a connection gives none",
+            "threshold: the prompt that Jurat writes gives no score; this is for your own",
         ),
         (
             "budgets:\n  false_accept: 5",

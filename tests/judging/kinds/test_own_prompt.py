@@ -61,6 +61,7 @@ def test_any_text_is_put_in_once(text):
         ({"reply": BRACKETS}, "[[B]], and again [[b]]", False),
         ({"reply": BRACKETS}, "<think>[[A]]?</think> [[B]]", False),
         ({"reply": BRACKETS}, "Either [[A]] or [[B]].", "invalid"),
+        ({"reply": BRACKETS}, "<think>So.</think> [[B]], as it says </think> [[A]]", "invalid"),
         ({"reply": BRACKETS}, "A", "invalid"),
         ({"reply": BRACKETS}, "[[C]]", "invalid"),
         ({"reply": {"pattern": r"Verdict: (\w+)"}}, "Verdict: PASS", True),

@@ -75,7 +75,8 @@ def test_wrong_settings_stop_the_run_at_its_first_call(fake_llm, provider, statu
 
     run = run_judge(judge_on(provider, fake_llm))
 
-    assert (run.state, run.why_stopped) == ("stopped", f"HTTP {status}: {message}")
+    advice = ". Lower the token cap in the judge's `parameters`." if "is too large" in message else ""
+    assert (run.state, run.why_stopped) == ("stopped", f"HTTP {status}: {message}{advice}")
     assert asked(fake_llm) == [1]
     assert not Verdict.objects.exists()
 
@@ -326,7 +327,7 @@ def test_when_every_case_starts_to_fail_the_run_stops(fake_llm, status, blamed):
     assert (run.state, run.why_stopped, len(fake_llm.requests)) == ("stopped", f"HTTP {status}: Broken", 15)
     assert outcomes(version) == [True, *["error"] * blamed]
     fake_llm.respond = lambda request: PASS
-    assert (finish(resume_run(run=run)).state, Verdict.objects.count()) == ("finished", 40)
+    assert (finish(resume_run(run=run)).state, outcomes(version)) == ("finished", [True] * 40)
 
 
 def test_many_bad_cases_among_good_ones_do_not_stop_the_run(fake_llm):

@@ -31,7 +31,7 @@ SET_UP = """
 import sys
 from jurat.server.boot import boot
 boot()
-from judging.llm.connections import save_connection
+from judging.connections import save_connection
 from tests.support.build import add_labels, make_judge, make_project
 project = make_project(cases=10)
 add_labels(project, [{"case": f"c{number}", "correct": "fail"} for number in range(1, 11)])

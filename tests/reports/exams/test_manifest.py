@@ -276,7 +276,7 @@ def test_an_edit_with_a_new_hash_is_found_by_the_pinned_one(frozen):
         ('{"format": "jurat-manifest", "a": 1, "a": 2}', "a key is given twice"),
         ("[" * 100_000, "not a manifest"),
         (as_text(seal({"judge": 1})), "does not describe a whole judge"),
-        (as_text(seal({"format_version": 2})), "a later version of Jurat"),
+        (as_text(seal({"format_version": 99})), "a later version of Jurat"),
     ],
     ids=["empty", "list", "fenced", "twice", "deep", "hollow", "later"],
 )
