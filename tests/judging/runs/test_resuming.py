@@ -1,5 +1,7 @@
 """Resume takes up whatever has no verdict worth keeping."""
 
+import re
+
 import pytest
 
 from judging.models import Run
@@ -7,6 +9,8 @@ from judging.runs.lifecycle import progress_of, resume_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.wording import pause_note
 from tests.judging.driving import answer, claim, connected_judge, finish, number_of, outcomes, step
+from tests.releases.releasing import Team
+from tests.support.clients import signed_in
 from tests.support.fake_llm import error, verdict
 
 pytestmark = pytest.mark.django_db
@@ -43,3 +47,16 @@ def test_the_cases_that_met_a_400_are_asked_again(fake_llm):
     assert sorted(map(number_of, fake_llm.requests)) == list(range(2, 31))
     progress = progress_of(run)
     assert (progress.done, progress.total, progress.causes) == (30, 30, {})
+
+
+def test_a_stopped_evaluation_is_resumed_from_its_own_page(fake_llm):
+    team = Team(fake_llm)
+    run = team.start(["fine"]).run
+    stop_run(run=run)
+    owner = signed_in(team.olga)
+
+    page = owner.get("/projects/support/releases/1/").text
+    owner.post(re.search(r'action="([^"]+/resume/)"', page)[1])
+
+    run.refresh_from_db()
+    assert run.is_running

@@ -203,6 +203,23 @@ def test_a_killed_server_finishes_its_run_when_it_starts_again(ready, fake_llm, 
     assert "10 of 10" in owner.get(page.path).text
 
 
+def test_a_server_that_is_stopped_keeps_the_replies_under_way(ready, fake_llm, released):
+    added = ready.run("user", "add", "owner", "--project", "support", "--role", "owner")
+    server = ready.serve()
+    owner = Visitor(server)
+    owner.submit(link_path(added.stdout, "password"), **NEW_PASSWORD)
+    judge = reverse("judging:version", args=["support", "judge", 1])
+    owner.submit(judge, action=f"{judge}run/", concurrency=3, all="on")
+    wait_for_three_under_way(fake_llm)
+
+    server.signal_all(signal.SIGINT)
+
+    wait_for(lambda: "Waiting for the calls under way: 3." in server.output, "the server to wait")
+    released.set()
+    assert server.process.wait(PATIENCE_SECONDS) == 0
+    assert (verdicts_per_case(ready), len(fake_llm.requests)) == ([1] * 7, 7)
+
+
 def test_two_commands_share_their_connections_limits(ready, fake_llm):
     ready.run("connection", "limit", "local", "--concurrency", 2)
     under_way, widths, models = set(), [], set()
