@@ -18,22 +18,19 @@ from judging.calling import call
 from judging.llm.providers import PROVIDERS, list_models
 from judging.llm.providers.base import CallFailed
 from judging.models import Connection, Exchange, Run
-from judging.models.connections import MAX_CONCURRENCY
+from judging.models.connections import MAX_CONCURRENCY, OWN_SECRETS
 from judging.programs.functions import Function
 
 MAX_RATE = 2_000_000_000
 LONGEST_WORD = 20
 MAX_MODELS = 2_000
-# A connection sends its variable's value to its address.
-OWN_SECRETS = (
-    "JURAT_SECRET_KEY",
-    "JURAT_MAIL_URL",
-    "JURAT_OIDC_",
-    "DATABASE_URL",
-    "REDIS_URL",
-    "POSTGRES_PASSWORD",
-)
-TEST_CASE = {"input": "What is 2 + 2?", "context": "", "reference": "4", "answer": "4"}
+# It suits a judge of single answers and one of pairs.
+TEST_CASE = {"input": "What is 2 + 2?", "context": "", "reference": "4", "answer": "4"} | {
+    "answer_a": "4",
+    "answer_b": "5",
+    "baseline": "4",
+    "candidate": "5",
+}
 
 
 @transaction.atomic

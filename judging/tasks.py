@@ -66,8 +66,8 @@ def sweep_consultations() -> None:
 
 def _workable(runs: QuerySet[Run]) -> list[Run]:
     """Workers share a database but not an environment. The one that began a run has its key."""
-    running = runs.filter(state=Run.State.RUNNING).select_related("connection")
-    return [run for run in running if run.connection is None or run.connection.has_key]
+    running = runs.filter(state=Run.State.RUNNING, parent=None).select_related("connection")
+    return [run for run in running if run.has_key]
 
 
 def _work_or_halt(run: Run) -> None:

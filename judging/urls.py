@@ -14,7 +14,6 @@ VERSION = "<judge:name>/<int:number>"
 
 app_name = "judging"
 urlpatterns = [
-    path("judges/", versions.judges, name="judges"),
     path("judges/new/", versions.edit, name="new"),
     path("judges/gate/", edit_review.decide, name="gate"),
     path("judges/offer/", split_offer.answer_offer, name="offer"),

@@ -8,7 +8,7 @@ from common.text import listed
 from judging.llm.costs import Estimate, money
 from judging.models import Fault, JudgeVersion, Run, Verdict
 from judging.runs.completion import Stage, Unfinished
-from judging.runs.lifecycle import Progress
+from judging.runs.progress import Progress
 from judging.runs.split_first import Forecast, Placed
 from judging.verdicts.results import BLANK, MISSING
 from labeling.rubrics.definition import UNCERTAIN
@@ -16,6 +16,8 @@ from labeling.rubrics.definition import UNCERTAIN
 
 def made_of(version: JudgeVersion) -> str:
     definition, parts = version.definition, [version.kind.describe()]
+    if any("@" not in typed for typed in (definition.panel.members if definition.panel else ())):
+        parts.append(_("Pinned: %s") % listed(map(str, version.members)))
     if definition.checks.names:
         parts.append(_("Checks: %s") % listed(name.replace("_", " ") for name in definition.checks.names))
     return " · ".join(filter(None, parts))
@@ -157,8 +159,9 @@ def cause_name(cause: str) -> str:
     return names.get(cause) or str(Fault(cause).label)
 
 
-def advice_on(run: Run, progress: Progress) -> list[str]:
-    """What to do about the cases that came back unscored."""
+def advice_on(run: Run, progress: Progress, *, are_own_cases: bool = False) -> list[str]:
+    """What to do about the cases that came back unscored. In a project, those of a batch may be hidden."""
+    may_quote = run.is_for_tuning or are_own_cases
     advice = []
     if Fault.TRUNCATED in progress.causes:
         advice.append(
@@ -171,12 +174,13 @@ def advice_on(run: Run, progress: Progress) -> list[str]:
                 "the server's context size. Then retry the unscored cases."
             )
         )
-    unread = Verdict.objects.filter(call__run=run, fault=Fault.INVALID).exclude(explanation="")
-    if run.is_for_tuning and Fault.INVALID in progress.causes and (last := unread.order_by("pk").last()):
+    verdicts = Verdict.objects.filter(call__run__in=[run, *run.parts.all()])
+    unread = verdicts.filter(fault=Fault.INVALID).exclude(explanation="")
+    if may_quote and Fault.INVALID in progress.causes and (last := unread.order_by("pk").last()):
         advice.append(_("The last reply that could not be read: %s") % last.explanation)
     # A server's message may quote the case, and which test case failed is not to be told.
-    failures = Verdict.objects.filter(call__run=run, call__state="done", fault=Fault.ERROR).order_by("pk")
-    if run.is_for_tuning and (failed := failures.last()):
+    failures = verdicts.filter(call__state="done", fault=Fault.ERROR).order_by("pk")
+    if may_quote and (failed := failures.last()):
         advice.append(
             _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation
         )

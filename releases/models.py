@@ -42,6 +42,7 @@ class Conclusion(History):
     evaluation = models.OneToOneField(Evaluation, models.PROTECT, related_name="conclusion")
     last_verdict = models.BigIntegerField(help_text="No later one counts.")
     pass_rate = models.JSONField(help_text="The judge's own, for the history of releases.")
+    deferred = models.PositiveIntegerField(default=0, help_text="Of those in the pass rate.")
 
 
 class AuditCase(History):

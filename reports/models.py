@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from judging.models import JudgeVersion, Run
@@ -72,3 +73,20 @@ class Manifest(History):
     frozen_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     text = models.TextField()
     digest = models.CharField(max_length=64)
+
+
+class Improvement(models.Model):
+    """A search for a better prompt. Its `candidate` is a hidden version, until an owner saves its file."""
+
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="improvements")
+    spending_cap = models.FloatField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    alive_at = models.DateTimeField(null=True, help_text="When its worker was last heard of.")
+    spent = models.FloatField(default=0)
+    rewrites = models.PositiveSmallIntegerField(default=0)
+    is_checking = models.BooleanField(default=False)
+    candidate = models.ForeignKey(JudgeVersion, models.PROTECT, null=True, related_name="+")
+    checked = models.JSONField(default=list, help_text="The primary keys of the cases of the check.")
+    ended_at = models.DateTimeField(null=True)
+    trouble = models.TextField(blank=True)

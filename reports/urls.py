@@ -1,7 +1,7 @@
 from django.urls import path
 
 from judging.urls import VERSION
-from reports.views import calibration, exam_cases, exams, judges, lab, labels
+from reports.views import bettering, calibration, exam_cases, exams, judges, lab, labels
 
 EXAM = "exams/<int:exam_number>"
 
@@ -11,6 +11,9 @@ urlpatterns = [
     path("pilot/", labels.pilot, name="pilot"),
     path("coverage/", labels.coverage, name="coverage"),
     path("split/renew/", exams.renew, name="renew"),
+    path("judges/", judges.listing, name="judges"),
+    path("judges/combine/", bettering.combine, name="combine"),
+    path(f"reports/{VERSION}/improve/", bettering.improve, name="improve"),
     path("reports/", judges.versions, name="versions"),
     path(f"reports/{VERSION}/", calibration.report, name="report"),
     path(f"reports/{VERSION}/report.<slug:extension>", calibration.download, name="download"),

@@ -3,6 +3,7 @@ import { setUpEvidence } from "./evidence.js";
 import { takeKeysTypedAhead } from "./keys.js";
 import { moveToFirstUnanswered } from "./marker.js";
 import "./scrolling.js";
+import "./stepping.js";
 
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
 const showTrouble = (visible) => {

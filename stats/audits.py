@@ -95,10 +95,11 @@ def cautious_escape_rate(counted: Stratum, at_worst: Stratum) -> Rate:
     )
 
 
-def least_error_rates(accepted: Stratum, rejected: Stratum) -> tuple[float, float]:
+def least_error_rates(accepted: Stratum, rejected: Stratum, *, deferred: int = 0) -> tuple[float, float]:
     """The lowest false accept rate, and false reject rate, that the judge may have on answers like these.
 
-    The audit is a sample of the batch, and the batch one of all such answers. It allows for both.
+    The audit is a sample of the batch, and the batch one of all such answers. It allows for both, and for
+    the `deferred` answers all being of the kind that lowers the rate.
     """
 
     def share(wrong: float, right: float) -> float:
@@ -108,8 +109,8 @@ def least_error_rates(accepted: Stratum, rejected: Stratum) -> tuple[float, floa
 
     accepted_good, rejected_good = accepted.limits()[1], rejected.limits()[0]
     return (
-        share(accepted.size * (1 - accepted_good), rejected.size * (1 - rejected_good)),
-        share(rejected.size * rejected_good, accepted.size * accepted_good),
+        share(accepted.size * (1 - accepted_good), rejected.size * (1 - rejected_good) + deferred),
+        share(rejected.size * rejected_good, accepted.size * accepted_good + deferred),
     )
 
 

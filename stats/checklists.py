@@ -65,6 +65,7 @@ class Advice(StrEnum):
     KEEP = "keep"
     HARMLESS = "harmless"
     REMOVE = "remove"
+    FROZEN = "frozen"
     COSTLY = "costly"
     NOT_SHOWN = "not_shown_to_beat_chance"
 
@@ -129,7 +130,7 @@ def shapley_shares(failed: frozenset[str], rule: Rule) -> dict[str, float]:
     return {item: (1 - ordinary * each) / len(critical) if item in critical else each for item in failed}
 
 
-def item_figures(rows: Sequence[Row], rule: Rule, item: str) -> ItemFigures:
+def item_figures(rows: Sequence[Row], rule: Rule, item: str, *, is_frozen: bool = False) -> ItemFigures:
     """The item must be one of the rule's. An answer that a check rejects earns it nothing."""
     verdicts = [(row, accepted) for row in rows if (accepted := rule.accepts(row)) is not None]
     asked = [row for row, _accepted in verdicts if not row.barred]
@@ -162,7 +163,8 @@ def item_figures(rows: Sequence[Row], rule: Rule, item: str) -> ItemFigures:
         return figures
     # In whole numbers, so that a tie is no gain.
     gains_more = unique[False] * scored[True] > unique[True] * scored[False]
-    return replace(figures, advice=_advise(figures, gains_more=gains_more))
+    advice = _advise(figures, gains_more=gains_more)
+    return replace(figures, advice=Advice.FROZEN if is_frozen and advice == Advice.REMOVE else advice)
 
 
 def joint_catches(rows: Sequence[Row], rule: Rule) -> list[JointCatch]:

@@ -78,7 +78,7 @@ def _on_disk(table: Table, name: str, folder: Path) -> str:
 
 def _run(kind: type[T], command: list[str], arguments: list[str], folder: Path) -> tuple[T, str]:
     """The report, and what the command said beside it."""
-    program = shlex.split(os.environ.get("JURAT_COMMAND", "")) or ["jurat"]
+    program: list[str] = shlex.split(os.environ.get("JURAT_COMMAND", "")) or ["jurat"]
     page = folder / "report.html"
     if not any(word.startswith("--html=") for word in command):
         command = [*command, f"--html={page}"]

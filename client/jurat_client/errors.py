@@ -20,3 +20,7 @@ class ApiError(JuratError):
     def __str__(self) -> str:
         more = [problem for problem in self.problems if problem not in self.detail]
         return "\n".join([f"{self.detail} (HTTP {self.status})", *more])
+
+
+class StillRunning(JuratError, TimeoutError):
+    """A run has outlasted the wait, and goes on."""

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from jurat_client.api import Api
-from jurat_client.errors import JuratError
+from jurat_client.errors import JuratError, StillRunning
 from jurat_client.reports import Evaluation, Exam, Report, read
 from jurat_client.tables import Table, as_file
 
@@ -114,7 +114,7 @@ class Project(Api):
         started, pause = time.monotonic(), 0.1
         while (run := self.get(f"runs/{run_id}/"))["state"] == "running":
             if wait is not None and time.monotonic() - started >= wait:
-                raise TimeoutError(f"Run {run_id} is still going after {wait} seconds.")
+                raise StillRunning(f"Run {run_id} is still going after {wait} seconds.")
             time.sleep(pause)
             pause = min(pause * 1.3, LONGEST_PAUSE)
         if run["state"] == "stopped":

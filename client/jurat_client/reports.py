@@ -91,6 +91,7 @@ class Report(_Whole):
     false_accept_rate: Rate
     false_reject_rate: Rate
     unscored_rate: Rate
+    deferred_rate: Rate = field(repr=False)
     kappa: Kappa
     budgets: list[Budget] = field(repr=False)
     slices: list[Slice] = field(repr=False)

@@ -89,7 +89,8 @@ class Sheet:
 
 def has_items(version: JudgeVersion) -> bool:
     definition = version.definition
-    return definition.threshold is None and version.kind.has_opinion and bool(version.questions.criteria)
+    gives_answers = definition.threshold is None and definition.panel is None and version.kind.has_opinion
+    return gives_answers and bool(version.questions.criteria)
 
 
 def own_checklist(version: JudgeVersion) -> Mapping[str, ChecklistItem]:
@@ -139,8 +140,11 @@ class AnswerBook:
     def cases(self) -> list[Labelled]:
         rows = self._labelled.order_by("pk").values_list("pk", "external_id", "group_key", "label")
         accepts = self.project.rubric.accepts
+        examples = {case_id for one in self.versions if not one.is_trial for case_id in one.example_ids}
         return [
-            Labelled(pk, case_id, group, bool(accepts(label or {}))) for pk, case_id, group, label in rows
+            Labelled(pk, case_id, group, bool(accepts(label or {})))
+            for pk, case_id, group, label in rows
+            if case_id not in examples
         ]
 
     @cached_property

@@ -31,6 +31,7 @@ class Finding(StrEnum):
     UNIQUE_CATCH = "unique_catch"
     FAILS_GOOD = "fails_good"
     LOSES_CATCH = "loses_catch"
+    TOO_LENIENT = "too_lenient"
     UNSCORED = "unscored"
 
     @property
@@ -215,7 +216,8 @@ class _Reviewer:
         elif not self.has_evidence:
             finding = Finding.UNCHECKED
         elif change.kind == Kind.RULE:
-            finding = Finding.TO_CONFIRM
+            is_lenient = _gives_up_catches(*rates, self.draft.definition.budgets.false_accept)
+            finding = Finding.TOO_LENIENT if is_lenient else Finding.TO_CONFIRM
         elif not is_judged:
             finding = Finding.UNJUDGED
         elif len(fails_good) > (len(_good_failed_by(before, name)) if name in old.items else 0) or (
@@ -235,7 +237,9 @@ class _Reviewer:
 
         figures, is_measured = None, self.has_evidence and is_judged
         if is_measured and (change.needs_answers or change.kind == Kind.REMOVE):
-            figures = item_figures(after.rows, new_rule if change.needs_answers else old_rule, name)
+            rule, checklist = (new_rule, new) if change.needs_answers else (old_rule, old)
+            frozen = is_frozen(checklist.items[name], self.rubric)
+            figures = item_figures(after.rows, rule, name, is_frozen=frozen)
         is_pairwise = self.rubric.is_pairwise
         return Step(
             change, old, new, finding, *rates, moved, fails_good, figures, is_measured, is_pairwise
@@ -262,6 +266,14 @@ class _Reviewer:
     def _touches_frozen(self, change: Change, old: Checklist, new: Checklist) -> bool:
         touched = {*old.critical} - {*new.critical} if change.kind == Kind.RULE else {change.item}
         return any(is_frozen(old.items[name], self.rubric) for name in touched if name in old.items)
+
+
+def _gives_up_catches(before: TwoRates, after: TwoRates, budget: float | None) -> bool:
+    """More than it gains in good answers, or so many that it is over the false accept budget."""
+    caught = after.bad_caught.value or 0
+    lost = (before.bad_caught.value or 0) - caught
+    gained = (after.good_passed.value or 0) - (before.good_passed.value or 0)
+    return lost > 0 and (lost > gained or (budget is not None and 1 - caught > budget))
 
 
 def _catches_at_risk(before: Sheet, old: Rule, after: Sheet, new: Rule) -> set[Labelled]:

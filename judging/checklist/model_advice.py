@@ -66,7 +66,7 @@ def prepare_consultation(
             "no_key",
         )
     prompt, message, cases = _KINDS[kind][0](version)
-    asker = _asker(definition, endpoint, model)
+    asker = asker_for(definition, endpoint, model)
     body = PROVIDERS[endpoint.provider].build_body(asker, Payload.of(prompt, message), endpoint.base_url)
     with transaction.atomic():
         record_event(version.project, "checklist.consulted", actor=actor, judge=str(version))
@@ -139,7 +139,7 @@ def _still_holds(consultation: Consultation, item: str, version: JudgeVersion) -
     return then == now
 
 
-def _asker(definition: JudgeDefinition, connection: Connection, model: str) -> JudgeDefinition:
+def asker_for(definition: JudgeDefinition, connection: Connection, model: str) -> JudgeDefinition:
     """Another model may refuse this one's parameters."""
     is_same = (connection.name, model) == (definition.connection, definition.model)
     parameters = dict(definition.parameters) if is_same else {}

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from judging.checklist.edits import Edit
 from judging.judges.definition import ASKING_KEYS
+from judging.judges.examples import examples_text
 from judging.llm.costs import Estimate
 from judging.models import JudgeVersion, Run
 from judging.runs.plans import Plan
@@ -32,7 +33,7 @@ def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:
         source=json.dumps(settings | {"checklist": checklist}, ensure_ascii=False),
         is_trial=True,
     )
-    trial.pin(draft.rubric_version, draft.source_hash)
+    trial.pin(draft.rubric_version, draft.source_hash, examples_text(draft.project, definition))
     return trial
 
 
@@ -45,10 +46,11 @@ def trials_for(draft: JudgeVersion) -> list[JudgeVersion]:
 
 
 @transaction.atomic
-def store_trial(trial: JudgeVersion) -> JudgeVersion:
+def store_trial(trial: JudgeVersion, *, same_file: bool = False) -> JudgeVersion:
+    """Or gives a stored one that asks the same and, with `same_file`, also counts the same."""
     trial.project.hold()
     check_prompt(trial.project, "\n".join(prompt.system for prompt in trial.prompts))
-    if known := trial.siblings.first():
+    if known := (trial.siblings.filter(source=trial.source) if same_file else trial.siblings).first():
         return known
     trial.save()
     return trial
@@ -59,16 +61,7 @@ def plan_of(trial: JudgeVersion) -> Plan:
 
 
 def estimate_trials(draft: JudgeVersion) -> Estimate:
-    estimates = [forecast_run(plan_of(trial)).estimate for trial in trials_for(draft)]
-    costs = [one.cost for one in estimates if one.cost is not None]
-    return Estimate(
-        cases=max((one.cases for one in estimates), default=0),
-        cost=sum(costs) if costs else None,
-        **{
-            name: sum(getattr(one, name) for one in estimates)
-            for name in ("verdicts", "requests", "cached", "input_tokens", "output_tokens")
-        },
-    )
+    return Estimate.total([forecast_run(plan_of(trial)).estimate for trial in trials_for(draft)])
 
 
 def start_trials(draft: JudgeVersion, *, actor: Participant | None = None) -> list[Launch]:

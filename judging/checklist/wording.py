@@ -64,6 +64,10 @@ def reason(step: Step) -> str:
                 "Without it, %s bad answer would pass.", "Without it, %s bad answers would pass.", lost
             )
             return text % f"{lost:,}"
+        case Finding.TOO_LENIENT:
+            shares = {"old": step.before.bad_caught.value or 0, "new": step.after.bad_caught.value or 0}
+            text = _("The bad answers that it catches would fall from %(old)s to %(new)s.")
+            return text % {name: f"{share:.0%}" for name, share in shares.items()}
         case Finding.LOSES_CATCH:
             text = ngettext(
                 "It passes %s bad answer that the old wording caught.",
@@ -125,6 +129,7 @@ def advice_name(advice: Advice) -> str:
         Advice.KEEP: _("Worth having"),
         Advice.HARMLESS: _("Does no harm"),
         Advice.REMOVE: _("Remove it"),
+        Advice.FROZEN: _("Frozen: it stays"),
         Advice.COSTLY: _("Costs more than it gains"),
         Advice.NOT_SHOWN: _("Not shown to beat chance"),
     }[advice]
@@ -151,6 +156,7 @@ def advice_reason(figures: ItemFigures) -> str:
             else _("It fails bad answers only.")
         ),
         Advice.REMOVE: _("It fails good answers, and the others catch all that it does."),
+        Advice.FROZEN: _("It fails good answers and has no catch of its own, but it comes from people."),
         Advice.COSTLY: _("It beats chance%(p)s, but it alone rejects %(lost)s good, for %(caught)s bad."),
         Advice.NOT_SHOWN: _(
             "Of what the others pass, it fails bad answers no more often than chance explains%(p)s. "

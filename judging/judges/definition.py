@@ -18,7 +18,9 @@ from judging.judges.own_prompt import Messages, ReplyRule, placeholders_in
 from labeling.cases.fields import (
     ANSWER,
     CANDIDATE,
+    CONVERSATION,
     FIELDS,
+    INPUT,
     SOURCE_FIELDS,
     sources_among,
 )
@@ -49,7 +51,7 @@ NUMERIC_PARAMETERS = ("temperature", "top_p", "max_tokens", "max_completion_toke
 ASKING_KEYS = {
     *("connection", "model", "parameters", "fields", "instructions"),
     *("one_call_each", "both_orders", "seed", "max_characters", "checks"),
-    *("prompt", "reply"),
+    *("prompt", "reply", "examples"),
 }
 # Version 0.1.0 knows no others. It would pass over the rest in a manifest, and run another judge.
 FIRST_KEYS = {
@@ -59,6 +61,10 @@ FIRST_KEYS = {
 }
 # For a server with no `json_schema`. With `none`, the parameter is not sent.
 PLAINER_FORMATS = ("json_object", "text", "none")
+# How a score is counted.
+SCORE_KEYS = ("threshold", "lower_is_better", "reject_below", "reject_above")
+MAX_MEMBERS = 9
+MAX_EXAMPLES = 20
 
 
 def check_name(name: str) -> str:
@@ -132,6 +138,7 @@ class Budgets(Section):
     false_reject: Share | None = None
     unscored: Share | None = None
     flips: Share | None = None
+    deferred: Share | None = None
     slices: tuple[SliceBudget, ...] = ()
 
 
@@ -149,6 +156,33 @@ class ChecklistItem(Section):
     frozen: bool = False
 
 
+class PanelRule(Section):
+    """So many members must accept, or reject. By default, all of them."""
+
+    members: Annotated[tuple[Text, ...], OneOrMany, Field(min_length=1, max_length=MAX_MEMBERS)]
+    accept: int | None = None
+    reject: int | None = None
+
+    @property
+    def to_accept(self) -> int:
+        return len(self.members) if self.accept is None else self.accept
+
+    @property
+    def to_reject(self) -> int:
+        return len(self.members) if self.reject is None else self.reject
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        size = len(self.members)
+        for key, needed in (("accept", self.to_accept), ("reject", self.to_reject)):
+            if not 1 <= needed <= size:
+                raise Mistake(_("expected a number of members, from 1 to %d") % size, key)
+        if self.to_accept + self.to_reject <= size:
+            cause = _("`accept` and `reject` must add up to more than the %d members, or both could hold")
+            raise Mistake(cause % size, "reject")
+        return self
+
+
 class JudgeDefinition(Document):
     typed_keys = ("parameters", "checks.json", "checks.tools")
 
@@ -159,6 +193,7 @@ class JudgeDefinition(Document):
     parameters: dict[str, Any] = {}
     fields: Annotated[tuple[CaseField, ...], OneOrMany] = (*SOURCE_FIELDS, ANSWER)
     instructions: str = ""
+    examples: Annotated[tuple[Text, ...], OneOrMany, Field(max_length=MAX_EXAMPLES)] = ()
     prompt: Messages | None = None
     reply: ReplyRule = ReplyRule()
     checklist: dict[Name, ChecklistItem] | None = None
@@ -170,6 +205,9 @@ class JudgeDefinition(Document):
     accept: AcceptRule = AcceptRule()
     threshold: Number | None = None
     lower_is_better: bool = False
+    reject_below: Number | None = None
+    reject_above: Number | None = None
+    panel: PanelRule | None = None
     budgets: Budgets = Budgets()
     costs: ErrorCosts | None = None
 
@@ -206,20 +244,31 @@ class JudgeDefinition(Document):
     def accepts(
         self, questions: Rubric, *, answers: Mapping[str, str], score: float | None, stated: bool | None
     ) -> bool | None:
-        """None is unscored. A stated verdict counts only where there is nothing to compute one from."""
+        """None is undecided. A stated verdict counts only where there is nothing to compute one from."""
         if self.threshold is not None:
-            if score is None:
+            if score is None or self.is_in_band(score):
                 return None
             return score <= self.threshold if self.lower_is_better else score >= self.threshold
         if self.brings_own_verdicts and answers.keys() == {PREFERENCE} and questions.is_pairwise:
             return None if answers[PREFERENCE] == UNCERTAIN else answers[PREFERENCE] == CANDIDATE
         return questions.accepts(answers) if answers else stated
 
+    def is_in_band(self, score: float | None) -> bool:
+        """Between accept and reject, where a person is asked."""
+        if score is None or self.threshold is None:
+            return False
+        if self.reject_above is not None:
+            return self.threshold < score <= self.reject_above
+        return self.reject_below is not None and self.reject_below <= score < self.threshold
+
     @property
     def answers_digest(self) -> str:
         """Equal for versions that would be asked the same thing, and so can share their stored answers."""
         # Defaults are left out, so that a key added to the file later changes no stored digest.
         asked = self.model_dump(mode="json", include=ASKING_KEYS, exclude_defaults=True)
+        if self.brings_own_verdicts:
+            # A reply is read as a score only then.
+            asked["gives_scores"] = self.threshold is not None
         return digest([asked, [(name, item.question) for name, item in (self.checklist or {}).items()]])
 
     def _checklist_criteria(self) -> dict[str, Criterion]:
@@ -254,7 +303,12 @@ class JudgeDefinition(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.prompt is not None:
+        self._check_band()
+        if self.examples and (self.prompt is not None or not (self.connection and self.model)):
+            raise Mistake(_("these go into the prompt that Jurat writes for a model"), "examples")
+        if self.panel:
+            self._check_panel(self.panel)
+        elif self.prompt is not None:
             self._check_own_prompt(self.prompt)
         elif self.connection and self.model:
             if self.threshold is not None:
@@ -280,6 +334,25 @@ class JudgeDefinition(Document):
             raise Mistake(_("this rule is for a `checklist`; the rubric has its own"), "accept")
         return self
 
+    def _check_band(self) -> None:
+        own, other = "reject_below", "reject_above"
+        if self.lower_is_better:
+            own, other = other, own
+        if getattr(self, other) is not None:
+            raise Mistake(_("for scores that run this way, use `%s`") % own, other)
+        if (end := getattr(self, own)) is None:
+            return
+        if self.threshold is None:
+            raise Mistake(_("this needs a `threshold`, which is the band's other end"), own)
+        if end != self.threshold and (end > self.threshold) != self.lower_is_better:
+            raise Mistake(_("it lies on the side of the `threshold` that is accepted"), own)
+
+    def _check_panel(self, panel: PanelRule) -> None:
+        cause = _("a panel only combines other judges, so put this in one of those")
+        own = {"name", "owner", "panel", "budgets", "costs", *(SCORE_KEYS if len(panel.members) == 1 else ())}
+        if others := self.model_dump(exclude=own, exclude_defaults=True):
+            raise Mistake(cause, next(iter(others)))
+
     def _check_own_prompt(self, messages: Messages) -> None:
         if not self.model:
             raise Mistake(_("a prompt also needs a `model`"), "prompt")
@@ -287,11 +360,13 @@ class JudgeDefinition(Document):
             _("your own `prompt` is sent as written, so this is not used"), "instructions", "one_call_each"
         )
         used = placeholders_in(messages)
-        if not ({"answer", "conversation"} & {*used} or {"answer_a", "answer_b"} <= {*used}):
+        if not ({ANSWER, CONVERSATION} & {*used} or {"answer_a", "answer_b"} <= {*used}):
             raise Mistake(_("it must hold {{answer}} or, for pairs, {{answer_a}} and {{answer_b}}"), "prompt")
+        if CONVERSATION in used:
+            used.append(INPUT)
         if "fields" not in self.model_fields_set:
             # The model is frozen, but nobody has been given it yet.
-            self.__dict__["fields"] = (*sources_among(used), ANSWER)
+            self.__dict__["fields"] = (*dict.fromkeys(sources_among(used)), ANSWER)
         elif {*sources_among(self.fields)} != {*sources_among(used)}:
             raise Mistake(_("the prompt's placeholders say what the judge sees; leave this out"), "fields")
 

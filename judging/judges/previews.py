@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import is_storable, quoted
+from judging.judges.examples import example_cases
 from judging.llm.call_requests import Asking, Request
 from judging.llm.replies import Unreadable
 from judging.models import Call, Exchange, JudgeVersion, Order, Verdict
@@ -64,6 +65,8 @@ def preview(
         if case_id:
             raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id), "no_such_case")
         raise Refused(_("There is no dev case that you may see yet."), "no_dev_cases")
+    if reader and version.definition.examples:
+        record_sightings(reader, [one.pk for one in example_cases(version.project, version.definition)])
     orders = orders_for(version, case.external_id)
     asking = Asking(version, connection, Call(case=case, order=orders[0]))
     if asking.requests:

@@ -16,6 +16,9 @@ from judging.checklist.consent import Consent, Stopped, approve_edit
 from judging.checklist.edit_review import review_edit
 from judging.checklist.rewrite_file import with_checklist
 from judging.judges.definition import JudgeDefinition, check_name
+from judging.judges.examples import examples_text
+from judging.judges.members import check_members
+from judging.judges.rewriting import with_values
 from judging.judges.sources import source_has_changed, source_hash_for
 from judging.models import JudgeVersion
 from labeling.models import Participant, Project
@@ -78,13 +81,7 @@ def add_with_threshold(
     """The rest of its file, comments too, stays as it was typed."""
     if (number := read_number(threshold)) is None:
         raise Refused(_("The threshold must be a number."), "bad_threshold")
-    source, count = re.subn(
-        r"(?im)^(threshold\s*:[ \t]*)[^#\r\n]*[^#\s]", rf"\g<1>{number!r}", version.source
-    )
-    if count != 1:
-        raise Refused(
-            _("The file has no line for its threshold alone. Edit the judge to set it."), "cannot_rewrite"
-        )
+    source = with_values(version.source, [(("threshold",), number)])
     return add_judge(project=version.project, file=TextFile(version.name, source.encode()), actor=actor)[0]
 
 
@@ -107,7 +104,11 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
         raise Refused(
             _("The judge of a pair says which answer is better, so it takes no `threshold`."), "bad_threshold"
         )
-    version.pin(project.rubric_version, source_hash_for(definition))
+    if definition.panel:
+        members = [find_version(project, reference) for reference in definition.panel.members]
+        check_members(definition, members)
+        version.pinned_members = [[member.name, member.number] for member in members]
+    version.pin(project.rubric_version, source_hash_for(definition), examples_text(project, definition))
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
             return latest
@@ -115,7 +116,7 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
             definition.answers_digest,
             version.source_hash,
         )
-        if latest.definition != definition and asks_alike:
+        if latest.definition != definition and asks_alike and not (definition.panel or latest.members):
             # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.
             version.rubric_version, version.answers_digest = latest.rubric_version, latest.answers_digest
             version.stored_prompts = latest.stored_prompts

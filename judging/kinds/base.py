@@ -1,7 +1,7 @@
 """What a kind of judge must say: what identifies it, what to send, and how to read the replies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from judging.judges.definition import JudgeDefinition
@@ -14,15 +14,22 @@ from labeling.voting.ballots import Ballot
 class JudgeKind(ABC):
     """It knows a judge file, and no database. One that is not called needs none of the last three methods."""
 
-    # Jurat obtains its verdicts. Otherwise they are imported.
-    can_run: ClassVar[bool] = True
+    # Jurat obtains its verdicts, or some of them.
+    can_run = True
+    # Its verdicts, or some of them, come from a file.
+    is_imported = False
     # It is sent requests through a connection, so it can be previewed and probed, and meets a pair both ways.
     is_called: ClassVar[bool] = True
     # It says more of an answer than whether it passes the checks.
     has_opinion: ClassVar[bool] = True
 
-    def __init__(self, definition: JudgeDefinition) -> None:
+    def __init__(self, definition: JudgeDefinition, members: Sequence["JudgeKind"] = ()) -> None:
         self.definition = definition
+
+    @property
+    def can_defer(self) -> bool:
+        """As far as its file shows. A verdict may also say `defer`."""
+        return (self.definition.reject_below, self.definition.reject_above) != (None, None)
 
     @staticmethod
     @abstractmethod
@@ -32,7 +39,7 @@ class JudgeKind(ABC):
     def describe(self) -> str:
         """For a list of judges."""
 
-    def prompts(self, questions: Rubric) -> list[Prompt]:
+    def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         """One for each request that a case takes. They are stored with the version, and identify it."""
         return []
 

@@ -22,8 +22,8 @@ class BuiltPrompt(JudgeKind):
         names = {"model": self.definition.model, "connection": self.definition.connection}
         return _("%(model)s through %(connection)s") % names
 
-    def prompts(self, questions: Rubric) -> list[Prompt]:
-        return build_prompts(self.definition, questions)
+    def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
+        return build_prompts(self.definition, questions, examples)
 
     def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
         return Payload.of(prompt, case_message(fields))

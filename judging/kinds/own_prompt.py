@@ -16,6 +16,7 @@ from judging.kinds.base import JudgeKind
 from judging.kinds.said import MAX_EXPLANATION, read_said
 from judging.llm.prompt import Message, Payload, Prompt, value_as_text
 from judging.llm.replies import Reading, Unreadable, after_thinking, reply_object
+from labeling.cases.fields import ANSWER, CONVERSATION, CaseContent
 from labeling.imports.answer_synonyms import ACCEPT, REJECT
 from labeling.rubrics.definition import Rubric
 from labeling.voting.ballots import Ballot
@@ -33,12 +34,12 @@ class OwnPrompt(JudgeKind):
         names = {"model": self.definition.model, "connection": self.definition.connection}
         return _("Its own prompt, to %(model)s through %(connection)s") % names
 
-    def prompts(self, questions: Rubric) -> list[Prompt]:
+    def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         messages = self.definition.prompt or ()
         sides = {"answer_a", "answer_b"}
         used = {*placeholders_in(messages)}
         if questions.is_pairwise:
-            if "answer" in used or not sides <= used:
+            if used & {ANSWER, CONVERSATION} or not sides <= used:
                 cause = _("This project has pairs, so the prompt takes {{answer_a}} and {{answer_b}}.")
                 raise Refused(cause, "bad_prompt")
             if {ACCEPT, REJECT} & {*map(fold, self.definition.reply.means.values())}:
@@ -52,9 +53,10 @@ class OwnPrompt(JudgeKind):
 
     def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
         """In one pass, so that a placeholder in a case's own text stays text."""
+        values = {**fields, CONVERSATION: CaseContent(fields).conversation}
 
         def filled(content: str) -> str:
-            return PLACEHOLDER.sub(lambda found: value_as_text(fields.get(found[1], "")), content)
+            return PLACEHOLDER.sub(lambda found: value_as_text(values.get(found[1], "")), content)
 
         return Payload([Message(one.role, filled(one.content)) for one in self.definition.prompt or ()])
 
@@ -62,7 +64,7 @@ class OwnPrompt(JudgeKind):
         reply, readings = after_thinking(text).strip(), []
         for matched, said in self._found_in(text, reply):
             readings.append(replace(read_said(said, self.definition, ballot), matched=matched))
-        if len({(*sorted(one.answers.items()), one.score, one.stated) for one in readings}) > 1:
+        if len({(*sorted(one.answers.items()), one.score, one.stated, one.deferred) for one in readings}) > 1:
             found = dict.fromkeys(quoted(one.matched) for one in readings)
             raise Unreadable(_("The reply matches in conflicting ways: %s.") % listed([*found][:5]))
         return replace(readings[0], explanation=readings[0].explanation or reply[:MAX_EXPLANATION])

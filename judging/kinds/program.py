@@ -24,7 +24,7 @@ class Program(JudgeKind):
     def describe(self) -> str:
         return _("The function or service %s") % self.definition.connection
 
-    def prompts(self, questions: Rubric) -> list[Prompt]:
+    def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         return [Prompt(list(questions.questions), system="", schema="")]
 
     def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:

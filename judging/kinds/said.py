@@ -11,7 +11,7 @@ from common.files.cells import plain_word
 from common.text import fold, listed, quoted, read_number, storable
 from judging.judges.definition import JudgeDefinition
 from judging.llm.replies import Reading, Unreadable
-from labeling.imports.answer_synonyms import ACCEPT, REJECT, Vocabulary, opening_word
+from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT, Vocabulary, opening_word
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN
 from labeling.voting.ballots import Ballot
 
@@ -31,6 +31,8 @@ def read_said(said: object, definition: JudgeDefinition, ballot: Ballot) -> Read
 
 
 def _read_columns(columns: Mapping[str, object], definition: JudgeDefinition, ballot: Ballot) -> Reading:
+    if _defers(columns.get("verdict", ""), definition, ballot):
+        return Reading(deferred=True)
     if definition.threshold is not None:
         if "score" not in columns:
             raise Unreadable(_("The judge has a threshold, and the reply has no `score`."))
@@ -56,6 +58,8 @@ def _read_value(value: object, definition: JudgeDefinition, ballot: Ballot) -> R
         raise Unreadable(_("%s is no verdict.") % quoted(_text(value)))
     typed = _text(value)
     meant = _meant(typed, definition)
+    if _defers(value, definition, ballot):
+        return Reading(deferred=True)
     if fold(meant) == UNCERTAIN:
         return Reading(dict.fromkeys(ballot.questions, UNCERTAIN))
     if ballot.rubric.is_pairwise:
@@ -82,6 +86,8 @@ def _read_word(typed: str, definition: JudgeDefinition, ballot: Ballot) -> Readi
         decision = vocabulary.decision(ballot.rubric, word)
         if decision == UNCERTAIN:
             return Reading(dict.fromkeys(questions, UNCERTAIN))
+        if decision == DEFER:
+            return Reading(deferred=True)
         if decision:
             return Reading(stated=decision == ACCEPT)
     if read_number(typed) is not None and not definition.reply.means:
@@ -99,6 +105,12 @@ def _answer(name: str, value: object, definition: JudgeDefinition, ballot: Ballo
         names = {"answer": quoted(typed), "name": name, "allowed": listed(criterion.choices)}
         raise Unreadable(_("%(answer)s is not an answer to %(name)s. Use one of: %(allowed)s.") % names)
     return answer
+
+
+def _defers(value: object, definition: JudgeDefinition, ballot: Ballot) -> bool:
+    return (
+        isinstance(value, str) and Vocabulary(definition.reply.means).decision(ballot.rubric, value) == DEFER
+    )
 
 
 def _shown_name(name: str, ballot: Ballot) -> str:

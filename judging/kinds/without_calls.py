@@ -21,6 +21,7 @@ class ChecksAlone(JudgeKind):
 
 class ImportedVerdicts(JudgeKind):
     can_run = False
+    is_imported = True
     is_called = False
 
     @staticmethod

@@ -136,11 +136,8 @@ class Asking:
                     verdict.fault = Fault.TOO_LONG
                     verdict.explanation = _("The server dropped part of the prompt to fit its context.")
                 break
-            verdict.score, verdict.stated, verdict.explanation = (
-                reading.score,
-                reading.stated,
-                reading.explanation,
-            )
+            verdict.score, verdict.stated = reading.score, reading.stated
+            verdict.deferred, verdict.explanation = reading.deferred, reading.explanation
             verdict.answers |= ballot.stored_answers(reading.answers)
             for shown, item in reading.evidence.items():
                 name = ballot.stored_name(shown)
@@ -175,8 +172,12 @@ class Asking:
         assert self.connection
         provider, url, call = self.connection.provider, self.connection.base_url, self.call
         body = body_for(self.connection, self.version.definition, payload)
+        place: object = url
+        if self.connection.is_program:
+            # A program's request does not say what will answer it, as one to a model does.
+            judge = [self.version.name, self.version.definition.seed]
+            place = [url, prompt.source_hash, self.connection.name, self.connection.function, *judge]
         # The order counts even where both answers, and so both requests, are the same.
-        place = prompt.source_hash or url
         key = digest([self.version.project_id, provider, place, body, prompt.schema, call.order, call.repeat])
         return Request(prompt, payload, body, key)
 

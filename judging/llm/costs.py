@@ -28,6 +28,17 @@ class Estimate:
     output_tokens: int
     cost: float | None
 
+    @classmethod
+    def total(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+        """Of several judges on the same cases."""
+        costs = [one.cost for one in estimates if one.cost is not None]
+        counts = ("verdicts", "requests", "cached", "input_tokens", "output_tokens")
+        return cls(
+            cases=max((one.cases for one in estimates), default=0),
+            cost=sum(costs) if costs else None,
+            **{name: sum(getattr(one, name) for one in estimates) for name in counts},
+        )
+
     @property
     def is_sampled(self) -> bool:
         return self.verdicts > SAMPLE_SIZE

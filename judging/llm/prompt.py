@@ -80,9 +80,9 @@ class Payload:
         return replace(self, messages=[*earlier, replace(last, text=last.text + text)])
 
 
-def build_prompts(definition: JudgeDefinition, questions: Rubric) -> list[Prompt]:
+def build_prompts(definition: JudgeDefinition, questions: Rubric, examples: str = "") -> list[Prompt]:
     parts = [[topic] for topic in questions.topics] if definition.one_call_each else [list(questions.topics)]
-    return [_prompt(questions, topics, definition.instructions) for topics in parts]
+    return [_prompt(questions, topics, definition.instructions, examples) for topics in parts]
 
 
 def case_message(parts: Mapping[str, Any]) -> str:
@@ -92,7 +92,7 @@ def case_message(parts: Mapping[str, Any]) -> str:
     return "\n\n".join(f"BEGIN {name} {code}\n{text}\nEND {name} {code}" for name, text in texts.items())
 
 
-def _prompt(questions: Rubric, topics: Sequence[str], instructions: str) -> Prompt:
+def _prompt(questions: Rubric, topics: Sequence[str], instructions: str, examples: str) -> Prompt:
     asked = [name for name in questions.questions if questions.topic_of(name) in topics]
     shown = Ballot(questions, asked, False if questions.is_pairwise else None).questions
     described = []
@@ -106,6 +106,7 @@ def _prompt(questions: Rubric, topics: Sequence[str], instructions: str) -> Prom
         "Guidelines": questions.guidelines.strip(),
         "Questions": "\n\n".join(described),
         "Instructions": instructions.strip(),
+        "Examples": examples,
         "Reply": f"{_REPLY} {_ERRORS}" if is_graded else _REPLY,
     }
     role = f"{_TWO_ANSWERS if questions.is_pairwise else _ONE_ANSWER} {_MATERIAL}"

@@ -12,6 +12,8 @@ from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion
 # Reasoning may draft a few, and a reply full of broken ones would be slow to go through.
 MAX_OBJECTS = 200
 _THOUGHT = re.compile(r"</?think(?:ing)?>")
+# With no opening tag, a closing one counts only where it ends a line. Elsewhere it is quoted.
+_LINE_END = re.compile(r"[ \t]*(?:[\r\n]|$)")
 _MARK = re.compile(r"\{\s*[\"}]|" + _THOUGHT.pattern)
 
 
@@ -27,6 +29,7 @@ class Reading:
     evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
     score: float | None = None
     stated: bool | None = None
+    deferred: bool = False
     explanation: str = ""
     matched: str = ""
 
@@ -34,7 +37,7 @@ class Reading:
     def is_decisive(self) -> bool:
         if self.answers:
             return UNCERTAIN not in self.answers.values()
-        return self.score is not None or self.stated is not None
+        return self.deferred or self.score is not None or self.stated is not None
 
 
 def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
@@ -69,7 +72,11 @@ def is_only_thinking(text: str) -> bool:
 
 def after_thinking(text: str) -> str:
     """For a reply in words. Some servers leave out the opening tag. A second closing tag may be a quote."""
-    return re.split(r"</think(?:ing)?>", text, maxsplit=1)[-1]
+    is_opened = text.lstrip().startswith(("<think>", "<thinking>"))
+    for tag in _THOUGHT.finditer(text):
+        if tag[0].startswith("</") and (is_opened or _LINE_END.match(text, tag.end())):
+            return text[tag.end() :]
+    return text
 
 
 def reply_object(text: str) -> dict[str, object]:
@@ -83,6 +90,8 @@ def reply_object(text: str) -> dict[str, object]:
     while (mark := _MARK.search(text, at)) and len(found) < MAX_OBJECTS:
         at = mark.end()
         if mark[0].startswith("</"):
+            if not (is_thinking or has_thought or _LINE_END.match(text, at)):
+                continue
             # Such a tag may be a quote from the case, which must not choose the object that is read.
             if has_thought or (None in found and not is_thinking):
                 return {}

@@ -7,6 +7,11 @@ from django.utils import timezone
 from common.clock import time_left
 from judging.programs.functions import Function
 
+# No connection may send these as its key, and no function is handed them.
+OWN_SECRETS = (
+    *("JURAT_SECRET_KEY", "JURAT_MAIL_URL", "JURAT_OIDC_"),
+    *("DATABASE_URL", "REDIS_URL", "POSTGRES_PASSWORD", "PGPASSWORD"),
+)
 MAX_CONCURRENCY = 256
 MILLION = 1_000_000
 LONGEST_GAP = timedelta(minutes=1)

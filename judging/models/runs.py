@@ -17,6 +17,7 @@ class Run(models.Model):
         EXAM = "exam", _("Exam")
         EVALUATION = "evaluation", _("Evaluation")
         ITEM = "item", _("Trial of a checklist item")
+        SEARCH = "search", _("Trial of a rewritten prompt")
 
     class State(models.TextChoices):
         RUNNING = "running", _("Running")
@@ -35,6 +36,13 @@ class Run(models.Model):
 
     version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="runs")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="runs")
+    parent = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="parts",
+        help_text="The panel's run that asks this member.",
+    )
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.DEV)
     started_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     concurrency = models.PositiveSmallIntegerField()
@@ -71,6 +79,10 @@ class Run(models.Model):
         if not self.stop_cause:
             return self.message
         return str(self.Stop(self.stop_cause).label).replace("%s", self.message)
+
+    @property
+    def has_key(self) -> bool:
+        return self.connection is None or self.connection.has_key
 
     @property
     def is_running(self) -> bool:

@@ -62,6 +62,7 @@ class Verdict(History, Usage):
     answers = models.JSONField(default=dict)
     score = models.FloatField(null=True)
     stated = models.BooleanField(null=True, help_text="Accept or reject, where there are no answers.")
+    deferred = models.BooleanField(default=False, help_text="It said to ask a person.")
     explanation = models.TextField(blank=True)
     evidence = models.JSONField(default=dict, help_text="A quote and an explanation for each question.")
     fault = models.CharField(max_length=16, choices=Fault, blank=True)

@@ -7,7 +7,7 @@ from django.db import models
 
 from common.files.source_file import TextFile
 from common.text import digest
-from judging.judges.definition import JudgeDefinition
+from judging.judges.definition import SCORE_KEYS, JudgeDefinition
 from judging.kinds import kind_of
 from judging.kinds.base import JudgeKind
 from judging.llm.prompt import Prompt
@@ -32,6 +32,7 @@ class JudgeVersion(History):
     # Kept as sent, so that a later Jurat with other wording cannot change this version.
     stored_prompts = models.JSONField(help_text="One for each request that a case takes.")
     answers_digest = models.CharField(max_length=64, help_text="Versions that share it share their verdicts.")
+    pinned_members = models.JSONField(default=list, help_text="Of a panel: each one's name and number.")
     salt = models.CharField(max_length=32, default=new_salt, help_text="For the hash of a pair's positions.")
     gate = models.JSONField(null=True, help_text="How the changes to its checklist fared, and any override.")
     is_trial = models.BooleanField(
@@ -59,7 +60,27 @@ class JudgeVersion(History):
 
     @cached_property
     def kind(self) -> JudgeKind:
-        return kind_of(self.definition)
+        return kind_of(self.definition, [member.kind for member in self.members])
+
+    @cached_property
+    def members(self) -> list["JudgeVersion"]:
+        """Of a panel, in its order. A panel of one may count that one's scores its own way."""
+        versions = JudgeVersion.objects.filter(project=self.project_id).select_related("rubric_version")
+        members = [versions.get(name=name, number=number) for name, number in self.pinned_members]
+        if members and self.definition.threshold is not None:
+            counting = {key: getattr(self.definition, key) for key in SCORE_KEYS}
+            members[0].definition = members[0].definition.model_copy(update=counting)
+        return members
+
+    @property
+    def speakers(self) -> list["JudgeVersion"]:
+        """Those whose verdicts it goes by: its members, or else itself."""
+        return self.members or [self]
+
+    @property
+    def example_ids(self) -> set[str]:
+        """It has been told these cases' labels, so they are no part of its figures."""
+        return {case_id for one in self.speakers for case_id in one.definition.examples}
 
     @cached_property
     def questions(self) -> Rubric:
@@ -100,19 +121,25 @@ class JudgeVersion(History):
             project=self.project_id, name=self.name, number=self.number - 1
         ).first()
 
-    def pin(self, rubric_version: RubricVersion, source_hash: str = "") -> None:
+    def pin(self, rubric_version: RubricVersion, source_hash: str = "", examples: str = "") -> None:
         """Fixes what it asks, before it is saved."""
         definition = self.definition
         questions = definition.questions(rubric_version.rubric)
         self.rubric_version = rubric_version
         self.stored_prompts = [
-            replace(prompt, source_hash=source_hash).as_stored() for prompt in self.kind.prompts(questions)
+            replace(prompt, source_hash=source_hash).as_stored()
+            for prompt in self.kind.prompts(questions, examples)
         ]
         meanings = rubric_version.meanings
         if definition.checklist is not None:
             # Of the rubric's questions, a checklist leaves only a pair's preference.
             meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
-        self.answers_digest = digest([definition.answers_digest, self.stored_prompts, meanings])
+        asked = [definition.answers_digest, self.stored_prompts, meanings]
+        if definition.panel:
+            # Another rule makes another judge, although no member is asked again.
+            rule = definition.model_dump(include={"panel", *SCORE_KEYS})
+            asked += [self.pinned_members, rule]
+        self.answers_digest = digest(asked)
 
 
 @lru_cache(maxsize=128)

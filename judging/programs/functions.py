@@ -55,6 +55,14 @@ class Function:
             ) from None
         return digest([self.name, own, sorted(others)])
 
+    def stamps(self) -> list[tuple[int, int]] | None:
+        """Quick to take. While these stay the same, so does the hash. None if a file cannot be read."""
+        try:
+            files = [Path(self.file), *(path for _name, path in self._other_files())]
+            return [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, files)]
+        except (OSError, Refused):
+            return None
+
     def _other_files(self) -> Iterator[tuple[str, Path]]:
         count = 0
         for source in map(Path, self.sources):

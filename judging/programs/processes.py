@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.text import storable
 from judging.llm.providers.base import MAX_REPLY_CHARACTERS, CallFailed, Trouble
+from judging.models.connections import OWN_SECRETS
 from judging.programs.functions import Function
 
 IDLE_SECONDS = 300
@@ -25,7 +26,7 @@ IDLE_SECONDS = 300
 LEAST_LOADING_SECONDS = 120
 MAX_CAUSE = 1_000
 # These are the server's, and none of a judge's business.
-_OWN_VARIABLES = ("JURAT_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE", "CELERY_")
+_WITHHELD = (*OWN_SECRETS, "JURAT_", "DJANGO_SETTINGS_MODULE", "CELERY_")
 
 _idle: dict[tuple[Function, str], list["_Child"]] = defaultdict(list)
 _choosing = threading.Lock()
@@ -40,7 +41,10 @@ def call_function(function: Function, source_hash: str, request: str) -> tuple[A
         child = _Child(function, source_hash)
     started = time.monotonic()
     try:
-        return child.call(request), time.monotonic() - started
+        returned, seconds = child.call(request), time.monotonic() - started
+        # It may have read a file, or imported one, since it was loaded.
+        child.check_source()
+        return returned, seconds
     finally:
         if child.is_alive:
             child.idle_since = time.monotonic()
@@ -62,22 +66,21 @@ class _Child:
         self.idle_since = 0.0
         self._replies: SimpleQueue[bytes] = SimpleQueue()
         self._printed: deque[bytes] = deque(maxlen=1)
+        self._function, self._source_hash = function, source_hash
+        self._stamps: object = None
+        self.check_source()
         try:
-            if function.source_hash() != source_hash:
-                raise Refused(_("Its source has changed, which makes it a new version."))
             self._process = subprocess.Popen(
                 [function.python, str(Path(__file__).with_name("child.py")), function.file, function.name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=Path(function.file).parent,
-                env={
-                    name: value for name, value in os.environ.items() if not name.startswith(_OWN_VARIABLES)
-                },
+                env={name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)},
                 # So that Ctrl+C does not reach it, and whatever it starts ends with it.
                 start_new_session=True,
             )
-        except (OSError, Refused) as error:
+        except OSError as error:
             raise CallFailed(Trouble.SETTINGS, _not_loaded(error)) from None
         self._listeners = [
             threading.Thread(target=listen, args=[stream], daemon=True)
@@ -97,6 +100,20 @@ class _Child:
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
+
+    def check_source(self) -> None:
+        stamps = self._function.stamps()
+        if stamps is not None and stamps == self._stamps:
+            return
+        was_loaded = self._stamps is not None
+        try:
+            if self._function.source_hash() != self._source_hash:
+                raise Refused(_("The function's source has changed, which makes it a new version."))
+        except Refused as refusal:
+            if was_loaded:
+                self.end()
+            raise CallFailed(Trouble.SETTINGS, str(refusal)) from None
+        self._stamps = stamps
 
     def call(self, request: str) -> Any:
         assert self._process.stdin

@@ -7,7 +7,7 @@ from enum import StrEnum
 from django.db.models import Count, Q, QuerySet
 
 from judging.models import JudgeVersion, Run, Verdict
-from judging.verdicts.results import MISSING, results_of
+from judging.verdicts.results import MISSING, results_of, verdicts_of
 from labeling.models import Case
 from labeling.visibility import tuning_cases
 
@@ -57,12 +57,17 @@ def unfinished_versions(versions: Sequence[JudgeVersion]) -> dict[int, Unfinishe
     judged_by = {(name, digest): (judged, labelled) for name, digest, judged, labelled in counts}
     runs = Run.objects.filter(own, purpose__in=_PASSES).order_by("pk")
     runs_by: dict[tuple[str, str], list[tuple[str, str]]] = {}
-    for name, digest, purpose, state in runs.values_list(*family, "purpose", "state"):
-        runs_by.setdefault((name, digest), []).append((purpose, state))
+    for name, digest, purpose, state, parent in runs.values_list(*family, "purpose", "state", "parent"):
+        # A panel asks a member about some of the cases, as a trial does.
+        runs_by.setdefault((name, digest), []).append((Run.Purpose.TRIAL if parent else purpose, state))
 
     found = {}
     for version in versions:
         key = (version.name, version.answers_digest)
+        if version.members:
+            if so_far := _of_panel(version, runs_by.get(key, []), cases.filter(status=Case.Status.SETTLED)):
+                found[version.pk] = so_far
+            continue
         judged, labelled = judged_by.get(key, (0, 0))
         stage = _stage(version, runs_by.get(key, []), judged)
         if stage in (Stage.TRIED, Stage.STOPPED):
@@ -76,6 +81,26 @@ def unfinished_versions(versions: Sequence[JudgeVersion]) -> dict[int, Unfinishe
         if not is_done:
             found[version.pk] = Unfinished(stage, judged, sizes["total"])
     return found
+
+
+def _of_panel(
+    panel: JudgeVersion, runs: Sequence[tuple[str, str]], labelled: QuerySet[Case]
+) -> Unfinished | None:
+    """Of the labelled cases alone, as which others are settled would tell of hidden verdicts."""
+    results, total = results_of(panel, labelled), labelled.count()
+    for member in panel.members:
+        if member.kind.is_imported and not verdicts_of(member).exists():
+            return Unfinished(Stage.NOT_IMPORTED, 0, total)
+    if not panel.kind.can_run:
+        return None
+    judged = sum(
+        not result.unscored_cause
+        or not any(member.kind.can_run and own.unscored_cause == MISSING for member, own in result.members)
+        for result in results.values()
+    )
+    if judged == total:
+        return None
+    return Unfinished(_stage(panel, runs, judged) if runs else Stage.NOT_RUN, judged, total)
 
 
 def _stage(version: JudgeVersion, runs: Sequence[tuple[str, str]], judged: int) -> Stage:

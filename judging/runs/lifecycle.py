@@ -1,13 +1,10 @@
-"""Starting, following, stopping and resuming a judge's pass over cases."""
+"""Starting, stopping and resuming a judge's pass over cases."""
 
 import math
-from dataclasses import dataclass
-from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Min, Q, QuerySet, Sum, Value
+from django.db.models import F, Max, QuerySet, Value
 from django.db.models.functions import Greatest
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.background import wake
@@ -17,52 +14,22 @@ from common.text import quoted
 from judging.calling import body_for
 from judging.judges.sources import check_fit, source_has_changed
 from judging.llm.costs import Estimate, estimate
-from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Run, Verdict
+from judging.models import Call, Connection, Fault, JudgeVersion, Run, Verdict
 from judging.models.connections import MAX_CONCURRENCY
-from judging.runs.claims import LEASE
 from judging.runs.plans import Plan
+from judging.runs.progress import LONG_WAIT
 from judging.tasks import work_on_run
 from labeling.models import Participant, Project
 from labeling.projects.event_log import record_event
-from labeling.rubrics.definition import UNCERTAIN
 
 DEFAULT_CONCURRENCY = 4
-# The time left goes by the pace of so many of the latest verdicts, if they are recent.
-PACE_VERDICTS = 1_000
-PACE_SPAN = timedelta(minutes=2)
-# A call that has had no reply for this long is worth telling of, and Resume does not wait for it.
-LONG_WAIT = timedelta(seconds=10)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Counts of calls only. Accept and reject stay hidden while cases may still be labelled."""
-
-    total: int
-    done: int
-    causes: dict[str, int]
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    pause_seconds: int
-    under_way: int
-    minutes_left: int | None
-    # Of the call that has waited longest, once that is long.
-    waited_seconds: int
-
-    @property
-    def failed(self) -> int:
-        return sum(self.causes.values())
-
-    @property
-    def faults(self) -> dict[str, int]:
-        """The causes in words."""
-        names = dict(Fault.choices) | {UNCERTAIN: _("The judge said uncertain")}
-        return {str(names[cause]): count for cause, count in self.causes.items()}
 
 
 def estimate_plan(plan: Plan) -> Estimate:
     connection = connection_of(plan.version)
+    if plan.version.members:
+        # At most, since a member is not called once the others have settled a case.
+        return Estimate.total([estimate_plan(one) for one in plan.of_members()])
     retrying = plan.purpose == Run.Purpose.RETRY
     return estimate(
         plan.version, connection, plan.calls(), retrying=retrying, after_verdict=plan.after_verdict
@@ -76,14 +43,18 @@ def start_run(
     concurrency: int | None = None,
     spending_cap: float | None = None,
     actor: Participant | None = None,
+    parent: Run | None = None,
 ) -> Run | None:
-    """Joins the same kind of run if one is under way. None when there is nothing left to ask."""
+    """Joins the same kind of run if one is under way. None when there is nothing left to ask.
+
+    A `parent` is a panel's run, whose worker makes these calls too.
+    """
     version = plan.version
     connection = _check_and_hold(version, plan.purpose, concurrency, spending_cap)
     # Held, so that it cannot finish between being found and being given more calls.
     running = _active_runs(version).select_for_update(no_key=True)
     if plan.purpose != Run.Purpose.EVALUATION and (run := running.first()):
-        if run.purpose != plan.purpose:
+        if run.purpose != plan.purpose or run.parent_id or parent:
             raise _busy(run)
         _add_calls(run, plan.calls())
         return _go_on(run, concurrency, spending_cap)
@@ -94,16 +65,19 @@ def start_run(
     run = Run.objects.create(
         version=version,
         connection=connection,
+        parent=parent,
         purpose=plan.purpose,
         started_by=actor,
         concurrency=concurrency or DEFAULT_CONCURRENCY,
         spending_cap=spending_cap,
-        spent=_spent_before_stop(version, plan.purpose),
+        spent=parent.spent if parent else _spent_before_stop(version, plan.purpose),
         longest_reply=_longest_reply(version),
         last_verdict=last_verdict,
         after_verdict=plan.after_verdict,
     )
     _add_calls(run, calls)
+    if parent or plan.purpose == Run.Purpose.SEARCH:
+        return run
     cases = len({call.case_id for call in calls})
     record_event(version.project, "run.started", actor=actor, run=run.pk, cases=cases)
     return _go_on(run, None, None)
@@ -120,17 +94,11 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
     connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
     if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
         raise _busy(active)
-    if Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
-        spent=Greatest("spent", Value(_spent_before_stop(run.version, run.purpose))),
-        state=Run.State.RUNNING,
-        connection=connection,
-        stop_cause="",
-        message="",
-        answered=False,
-        pauses=0,
-        failing=0,
-    ):
-        _ask_again(run)
+    if _restart(run, connection):
+        for part in run.parts.filter(state=Run.State.STOPPED):
+            if run.purpose != Run.Purpose.EVALUATION and (active := _active_runs(part.version).first()):
+                raise _busy(active)
+            _restart(part, connection_of(part.version))
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()
     return _go_on(run, None, spending_cap)
@@ -141,42 +109,29 @@ def stop_run(*, run: Run, actor: Participant | None = None) -> None:
     """Calls under way still store their verdicts."""
     # The project before the run, as in starting and resuming: the other order could deadlock.
     run.version.project.hold()
-    if Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(state=Run.State.STOPPED):
+    was_running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING).update(state=Run.State.STOPPED)
+    if was_running and run.purpose != Run.Purpose.SEARCH:
+        run.parts.filter(state=Run.State.RUNNING).update(state=Run.State.STOPPED)
+        carry_up_spending(run)
         record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
 
 
+def carry_up_spending(run: Run) -> None:
+    """Each part of a panel's run goes on from what the ones before it spent."""
+    if last := run.parts.order_by("pk").last():
+        run.spent = last.spent
+        run.save(update_fields=["spent"])
+
+
 def active_run(version: JudgeVersion) -> Run | None:
-    return _active_runs(version).first()
+    run = _active_runs(version).first()
+    return run and (run.parent or run)
 
 
 def active_runs_in(project: Project) -> dict[tuple[str, str, bool], Run]:
     """By their version's `family`."""
-    runs = _running().filter(version__project=project).select_related("version").order_by("-pk")
+    runs = _running().filter(version__project=project, parent=None).select_related("version").order_by("-pk")
     return {run.version.family: run for run in runs}
-
-
-def progress_of(run: Run) -> Progress:
-    calls = run.calls.exclude(state=Call.State.DROPPED)
-    pause = run.connection.pause_left.total_seconds() if run.connection else 0
-    counts = calls.aggregate(total=Count("pk"), done=Count("pk", filter=Q(state=Call.State.DONE)))
-    return Progress(
-        **counts,
-        under_way=calls_under_way(run),
-        minutes_left=_minutes_for(run, counts["total"] - counts["done"]) if run.is_running else None,
-        waited_seconds=_longest_wait(run),
-        causes=_unscored_by_cause(run),
-        **Exchange.objects.filter(call__run=run).aggregate(
-            requests=Count("pk"),
-            input_tokens=Sum("input_tokens", default=0),
-            output_tokens=Sum("output_tokens", default=0),
-        ),
-        pause_seconds=math.ceil(pause) if run.is_running else 0,
-    )
-
-
-def calls_under_way(run: Run) -> int:
-    """A killed worker's calls count until their leases run out."""
-    return run.calls.filter(LEASE.held(), state=Call.State.CLAIMED).count()
 
 
 def check_run(
@@ -193,6 +148,9 @@ def check_run(
             _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version,
             "rubric_changed",
         )
+    for member in version.members:
+        if member.kind.can_run:
+            check_run(member, purpose, concurrency, cap_for(member, spending_cap))
     if (connection := connection_of(version)) is None:
         return None
     if source_has_changed(version):
@@ -213,9 +171,18 @@ def check_run(
     return connection
 
 
+def cap_for(member: JudgeVersion, spending_cap: float | None) -> float | None:
+    """A panel's cap holds for the members that call a model."""
+    return spending_cap if member.definition.model else None
+
+
 def connection_of(version: JudgeVersion) -> Connection | None:
-    """None for a judge of checks alone."""
+    """None for a judge of checks alone, or a panel."""
     definition = version.definition
+    if version.members and not version.kind.can_run:
+        raise Refused(
+            _("The members of %s have imported verdicts, so it needs no run.") % version, "cannot_run"
+        )
     if not version.kind.can_run:
         raise Refused(
             _("%s has no connection, so its verdicts can only be imported.") % version, "cannot_run"
@@ -232,6 +199,23 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     return connection
 
 
+def _restart(run: Run, connection: Connection | None) -> bool:
+    """False unless it had stopped."""
+    was_stopped = Run.objects.filter(pk=run.pk, state=Run.State.STOPPED).update(
+        spent=Greatest("spent", Value(_spent_before_stop(run.version, run.purpose))),
+        state=Run.State.RUNNING,
+        connection=connection,
+        stop_cause="",
+        message="",
+        answered=False,
+        pauses=0,
+        failing=0,
+    )
+    if was_stopped:
+        _ask_again(run)
+    return bool(was_stopped)
+
+
 def _ask_again(run: Run) -> None:
     """The calls that failed, and those that hang. A reply that comes after all is kept."""
     hanging = run.calls.filter(state=Call.State.CLAIMED).exclude(within("sent_at", LONG_WAIT))
@@ -242,40 +226,13 @@ def _ask_again(run: Run) -> None:
     _add_calls(run, again)
 
 
-def _longest_wait(run: Run) -> int:
-    now = timezone.now()
-    oldest = (
-        run.calls.filter(LEASE.held(), state=Call.State.CLAIMED).aggregate(at=Min("sent_at"))["at"] or now
-    )
-    return int((now - oldest).total_seconds()) if now - oldest >= LONG_WAIT else 0
-
-
-def _unscored_by_cause(run: Run) -> dict[str, int]:
-    verdicts = Verdict.objects.filter(call__run=run, call__state=Call.State.DONE)
-    faults = verdicts.exclude(fault="").values_list("fault").annotate(Count("pk"))
-    causes = dict(sorted(faults))
-    doubts = verdicts.filter(answers__icontains=UNCERTAIN).values_list("answers").annotate(Count("pk"))
-    if uncertain := sum(count for answers, count in doubts if run.version.questions.accepts(answers) is None):
-        causes[UNCERTAIN] = uncertain
-    return causes
-
-
-def _minutes_for(run: Run, calls: int) -> int | None:
-    """None until there are enough verdicts to tell."""
-    now = timezone.now()
-    recent = Verdict.objects.filter(within("created_at", PACE_SPAN), call__run=run).order_by("-pk")
-    moments = list(recent.values_list("created_at", flat=True)[:PACE_VERDICTS])
-    if len(moments) < max(5, 2 * run.concurrency):
-        return None
-    taken = max(now - min(moments), timedelta())
-    return math.ceil(taken / timedelta(minutes=1) * calls / len(moments))
-
-
 def _spent_before_stop(version: JudgeVersion, purpose: str) -> float:
     """A run that takes up a stopped one's work takes its spending too. Or a cap could be spent many times."""
-    if purpose == Run.Purpose.EVALUATION:
+    if purpose in (Run.Purpose.EVALUATION, Run.Purpose.SEARCH):
         return 0.0
-    earlier = Run.objects.filter(version__in=version.siblings, purpose=purpose).order_by("pk").last()
+    earlier = (
+        Run.objects.filter(version__in=version.siblings, purpose=purpose, parent=None).order_by("pk").last()
+    )
     return earlier.spent if earlier and earlier.state == Run.State.STOPPED else 0.0
 
 
@@ -311,6 +268,9 @@ def _check_and_hold(
 def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run:
     run.concurrency, run.spending_cap = concurrency or run.concurrency, spending_cap or run.spending_cap
     run.save(update_fields=["concurrency", "spending_cap"])
+    for part in run.parts.exclude(state=Run.State.FINISHED):
+        part.concurrency, part.spending_cap = run.concurrency, cap_for(part.version, run.spending_cap)
+        part.save(update_fields=["concurrency", "spending_cap"])
     wake(work_on_run, run.pk)
     return run
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from common.batches import batches
 from common.errors import Refused
 from common.text import digest
 from judging.models import Call, Fault, JudgeVersion, Order, Run, Verdict
 from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN, alter
 from judging.verdicts.pair_order import orders_for
-from judging.verdicts.results import accepts, probe_verdicts_of, verdicts_of
+from judging.verdicts.results import NO_RESULT, combine, probe_verdicts_of, results_of, verdicts_of
 from labeling.models import Case
 from labeling.visibility import tuning_cases
 
@@ -40,14 +41,13 @@ class Plan:
 
     def calls(self) -> list[Call]:
         version = self.version
+        if version.members:
+            owed = {call.case_id: None for plan in self.of_members() for call in plan.calls()}
+            return [Call(case_id=case) for case in owed]
         if self.cases is not None:
             current = verdicts_of(version).filter(pk__gt=self.after_verdict)
             return _tried_last(version, _unanswered(_plain_calls(version, self.cases), current))
-        cases, held_back = tuning_cases(version.project), self.held_back or ()
-        if self.held_back is not None:
-            cases = version.project.cases.filter(split__in=[Case.Split.DEV, ""])
-        if not cases.exists():
-            raise Refused(_("There are no dev cases to judge. Import some cases first."), "no_dev_cases")
+        cases, held_back = self._dev_cases(), self.held_back or ()
         if self.purpose == Run.Purpose.RETRY:
             return _unscored(version, cases)
         if self.purpose == Run.Purpose.PROBE:
@@ -63,6 +63,37 @@ class Plan:
         dev = [(pk, case_id) for pk, case_id in _ids(cases) if pk not in held_back]
         calls = _plain_calls(version, dev, repeats=self._size(1, MAX_REPEATS))
         return _tried_last(version, _unanswered(calls, verdicts_of(version)))
+
+    def of_members(self) -> list["Plan"]:
+        """For each member of a panel that Jurat runs, on the cases that stored verdicts do not settle."""
+        version, cases = self.version, self.cases
+        if self.purpose in (Run.Purpose.RETRY, Run.Purpose.PROBE) or (
+            self.purpose == Run.Purpose.DEV and self._size(1, MAX_REPEATS) > 1
+        ):
+            raise Refused(_("%s is a panel. Retry, repeat or probe its members.") % version, "is_panel")
+        if cases is None and self.purpose == Run.Purpose.TRIAL:
+            cases = _ids(trial_cases(version, self._size(TRIAL_CASES, MAX_TRIAL_CASES)))
+        elif cases is None:
+            cases = [case for case in _ids(self._dev_cases()) if case[0] not in (self.held_back or ())]
+        unsettled: list[tuple[int, str]] = []
+        for batch in batches(cases):
+            stored = Case.objects.filter(pk__in=[pk for pk, _id in batch])
+            results = results_of(version, stored, after=self.after_verdict)
+            unsettled += [case for case in batch if results.get(case[0], NO_RESULT).unscored_cause]
+        return [
+            Plan(member, self.purpose, cases=unsettled, after_verdict=self.after_verdict)
+            for member in version.members
+            if member.kind.can_run
+        ]
+
+    def _dev_cases(self) -> QuerySet[Case]:
+        project = self.version.project
+        cases = tuning_cases(project)
+        if self.held_back is not None:
+            cases = project.cases.filter(split__in=[Case.Split.DEV, ""])
+        if not cases.exists():
+            raise Refused(_("There are no dev cases to judge. Import some cases first."), "no_dev_cases")
+        return cases
 
     def _size(self, usual: int, most: int) -> int:
         if self.size is not None and not 1 <= self.size <= most:
@@ -112,7 +143,7 @@ def _unscored(version: JudgeVersion, cases: QuerySet[Case]) -> list[Call]:
     return [
         Call(case_id=case_id, order=order, repeat=repeat)
         for (case_id, order, repeat), verdict in latest.items()
-        if accepts(version, verdict) is None
+        if combine(version, [verdict]).unscored_cause
     ]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -143,7 +144,7 @@ def finish_if_done(run: Run) -> Run:
 
 
 def halt(run: Run, cause: str, detail: str = "") -> None:
-    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
+    running = Run.objects.filter(Q(pk=run.pk) | Q(parent=run), state=Run.State.RUNNING)
     if running.update(state=Run.State.STOPPED, stop_cause=cause, message=detail):
         run.state, run.stop_cause, run.message = Run.State.STOPPED, cause, detail
 

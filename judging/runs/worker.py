@@ -47,6 +47,14 @@ def calls_in_hand() -> int:
 
 def work_through(run: Run, *, after_turn: Callable[[], object] | None = None) -> None:
     """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
+    if run.version.members:
+        # Starting a run wakes a worker, so that module needs this one first.
+        from judging.runs.panel_runs import next_part
+
+        # Without its key, it is for another worker.
+        while not leaving.is_set() and (part := next_part(run)) and part.has_key:
+            work_through(part, after_turn=after_turn)
+        return
     shift = _Shift(run)
     _shifts.add(shift)
     while shift.goes_on:

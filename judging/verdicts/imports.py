@@ -16,8 +16,8 @@ from judging.judges.versions import add_judge, bare_judge_file, find_version, ve
 from judging.llm.call_requests import run_checks
 from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.quotes import Quotable
-from judging.verdicts.results import accepts, verdicts_of
-from labeling.imports.answer_synonyms import ACCEPT, REJECT, read_score
+from judging.verdicts.results import accepts, combine, verdicts_of
+from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT, read_score
 from labeling.imports.importer import Imported
 from labeling.imports.staging import Pace, check_entries, import_entries
 from labeling.imports.votes_and_labels import CaseTableImporter
@@ -53,6 +53,8 @@ def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, Text
     judge, number = judge.strip(), 1
     if "@" in judge or versions_named(project, judge):
         version = find_version(project, judge)
+        if version.members:
+            raise Refused(_("%s is a panel, so its verdicts are those of its members.") % version, "is_panel")
         if version.kind.is_called:
             cause = _("%s calls a model, and imported verdicts would pass as that model's. Use another name.")
             raise Refused(cause % version)
@@ -139,7 +141,9 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         if (not verdict.order) in earlier:
             raise Refused(_("%s is given both with an `order` and without one.") % what)
         stored = [one for one in self._stored[key] if one.order == verdict.order]
-        counted = stored and any(accepts(version, stored[-1]) is not None for version in self._siblings)
+        counted = stored and any(
+            not combine(version, stored[-1:]).unscored_cause for version in self._siblings
+        )
         if counted and verdict.case_id in self._hidden:
             # Comparing would confirm a guess at a test verdict.
             self.uncompared += 1
@@ -227,7 +231,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         cell = "" if "verdict" in asked else row.text("verdict")
         # Beside answers, it is only compared with what they amount to.
         word, prose = (cell, "") if typed else self._read_verdict(cell)
-        stated = _STATED.get(self.vocabulary.decision(questions, word) or "")
+        decision = self.vocabulary.decision(questions, word) or ""
+        stated, score = _STATED.get(decision), None if "score" in asked else read_score(row.text("score"))
+        # A score that the judge counts decides by itself, so that its band can be moved.
+        goes_by_score = score is not None and self.version.definition.threshold is not None
         verdict = Verdict(
             project=self.project,
             version=self.version,
@@ -242,7 +249,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
                 name: self.vocabulary.in_column(name, questions.questions[name], text)
                 for name, text in typed.items()
             },
-            score=None if "score" in asked else read_score(row.text("score")),
+            score=score,
+            deferred=decision == DEFER and not goes_by_score,
             stated=None if typed else stated,
             explanation="\n".join(filter(None, [prose, row.text("explanation")])),
         )
@@ -260,7 +268,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.answers, verdict.score, verdict.stated, verdict.explanation
+    return verdict.answers, verdict.score, verdict.stated, verdict.deferred, verdict.explanation
 
 
 def _order(text: str) -> str:

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.verdicts.pair_order import orders_for
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN, Answers, Rubric
+from stats.panel_rule import Says, panel_says
 
 MISSING = "missing"
 BLANK = "blank"
@@ -19,7 +22,8 @@ BLANK = "blank"
 class Result:
     """`verdicts` is the first repeat: one verdict, or one for each order of a pair.
 
-    Of a pair judged in both orders, `accepted_in` has each order's own decision.
+    Of a pair judged in both orders, `accepted_in` has each order's own decision. A panel has no verdicts, but
+    the results of the `members` that it took. `accepted` is None for a case that is deferred or unscored.
     """
 
     verdicts: Sequence[Verdict] = ()
@@ -30,6 +34,24 @@ class Result:
     accepted_in: Mapping[str, bool | None] = field(default_factory=dict)
     repeats: Sequence[bool | None] = ()
     was_retried: bool = False
+    deferred: bool = False
+    members: Sequence[tuple[JudgeVersion, "Result"]] = ()
+
+    @property
+    def says(self) -> Says:
+        if self.accepted is None:
+            return Says.DEFER if self.deferred else Says.UNSCORED
+        return Says.ACCEPT if self.accepted else Says.REJECT
+
+    @property
+    def all_verdicts(self) -> list[Verdict]:
+        """With those of a panel's members."""
+        return [*self.verdicts, *(verdict for _member, own in self.members for verdict in own.verdicts)]
+
+    @property
+    def models(self) -> set[str]:
+        """A verdict that took several requests lists the models that answered them."""
+        return {model for verdict in self.all_verdicts for model in verdict.model.split(", ") if model}
 
     @property
     def score(self) -> float | None:
@@ -44,7 +66,8 @@ class Result:
     @property
     def explanation(self) -> str:
         if not self.verdicts:
-            return ""
+            said = (f"{member}: {own.says.name.lower()}. {own.explanation}" for member, own in self.members)
+            return "\n".join(map(str.strip, said))
         verdict = self.verdicts[0]
         reasons = [failure["message"] for failure in verdict.failed_checks]
         reasons += [item["explanation"] for _name, item in sorted(verdict.evidence.items())]
@@ -55,8 +78,9 @@ NO_RESULT = Result(unscored_cause=MISSING)
 
 
 def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
-    """Without those of probes, which judged altered cases."""
-    return Verdict.objects.filter(version__in=version.siblings, probe="")
+    """Without those of probes, which judged altered cases. Of a panel, its members'."""
+    first, *others = (Q(version__in=one.siblings) for one in version.speakers)
+    return Verdict.objects.filter(reduce(or_, others, first), probe="")
 
 
 def probe_verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
@@ -67,6 +91,10 @@ def results_of(
     version: JudgeVersion, cases: QuerySet[Case], *, after: int = 0, up_to: int | None = None
 ) -> dict[int, Result]:
     """For each case that has any verdict. With `up_to`, as they stood when that verdict was the newest."""
+    if version.members:
+        return _of_panel(
+            version, [results_of(one, cases, after=after, up_to=up_to) for one in version.members]
+        )
     verdicts = verdicts_of(version).filter(case__in=cases, pk__gt=after)
     if up_to is not None:
         verdicts = verdicts.filter(pk__lte=up_to)
@@ -74,13 +102,57 @@ def results_of(
 
 
 def results_of_each(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> Iterator[dict[int, Result]]:
-    """The same for every version of a project, in as many queries as for one."""
-    family_of = {version.pk: version.family for version in versions}
+    """The same for many versions of one project, in as many queries as for one."""
+    if not versions:
+        return
+    speakers = [one for version in versions for one in version.speakers]
+    families = {one.family for one in speakers}
+    named = JudgeVersion.objects.filter(
+        project=versions[0].project_id, name__in={one.name for one in speakers}
+    )
+    family_of = {
+        one.pk: one.family for one in named.defer("source", "stored_prompts") if one.family in families
+    }
     by_family = defaultdict(list)
-    for verdict in Verdict.objects.filter(version__in=versions, probe="", case__in=cases).order_by("pk"):
+    for verdict in Verdict.objects.filter(version__in=family_of, probe="", case__in=cases).order_by("pk"):
         by_family[family_of[verdict.version_id]].append(verdict)
-    ids = _ids_for(versions, cases)
-    return (_results_from(version, by_family[version.family], ids) for version in versions)
+    ids = _ids_for(speakers, cases)
+    for version in versions:
+        each = [_results_from(one, by_family[one.family], ids) for one in version.speakers]
+        yield _of_panel(version, each) if version.members else each[0]
+
+
+def _of_panel(panel: JudgeVersion, by_member: Sequence[Mapping[int, Result]]) -> dict[int, Result]:
+    cases = sorted({case for results in by_member for case in results})
+    return {case: _together(panel, [results.get(case, NO_RESULT) for results in by_member]) for case in cases}
+
+
+def _together(panel: JudgeVersion, results: Sequence[Result]) -> Result:
+    """It takes the members in turn until the outcome is settled, as a run does."""
+    rule = panel.definition.panel
+    assert rule
+    for taken in range(1, len(results) + 1):
+        unasked = [Says.UNSCORED] * (len(results) - taken)
+        heard = [*(result.says for result in results[:taken]), *unasked]
+        if (says := panel_says(heard, accept=rule.to_accept, reject=rule.to_reject)) != Says.UNSCORED:
+            break
+    results = results[:taken]
+    together = Result(members=list(zip(panel.members, results, strict=False)))
+    if says == Says.UNSCORED:
+        return replace(
+            together, unscored_cause=next(one.unscored_cause for one in results if one.unscored_cause)
+        )
+    if says == Says.DEFER:
+        return replace(together, deferred=True)
+    deciding = [result for result in results if result.says == says]
+    flips = [result.flipped for result in deciding if result.flipped is not None]
+    preferences = {one.answers.get(PREFERENCE) for one in deciding} if panel.questions.is_pairwise else set()
+    return replace(
+        together,
+        accepted=says == Says.ACCEPT,
+        flipped=any(flips) if flips else None,
+        answers={PREFERENCE: only} if len(preferences) == 1 and (only := preferences.pop()) else {},
+    )
 
 
 def _draws_orders(version: JudgeVersion) -> bool:
@@ -109,10 +181,10 @@ def _results_from(
 
 
 def accepts(version: JudgeVersion, verdict: Verdict) -> bool | None:
-    """One verdict on its own. None is unscored."""
+    """One verdict on its own. None is unscored or deferred."""
     if verdict.is_barred:
         return False
-    if verdict.fault:
+    if verdict.fault or verdict.deferred:
         return None
     return version.definition.accepts(
         version.questions, answers=verdict.answers, score=verdict.score, stated=verdict.stated
@@ -124,12 +196,17 @@ def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collecti
     if any(verdict.is_barred for verdict in verdicts):
         return Result(verdicts, accepted=False)
     decisions = [accepts(version, verdict) for verdict in verdicts]
-    if None in decisions:
-        verdict = verdicts[decisions.index(None)]
+    undecided = [verdict for verdict, decision in zip(verdicts, decisions, strict=True) if decision is None]
+    if unscored := [
+        one for one in undecided if not (one.deferred or version.definition.is_in_band(one.score))
+    ]:
+        verdict = unscored[0]
         cause = verdict.fault or (UNCERTAIN if UNCERTAIN in verdict.answers.values() else BLANK)
         return Result(verdicts, unscored_cause=cause, answers=verdict.answers if len(verdicts) == 1 else {})
     if len(verdicts) < max(len(orders), 1):
         return Result(verdicts, unscored_cause=MISSING)
+    if undecided:
+        return Result(verdicts, deferred=True)
     if len(verdicts) == 1:
         return Result(verdicts, decisions[0], answers=verdicts[0].answers)
     first, second = (verdict.answers for verdict in verdicts)

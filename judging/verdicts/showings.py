@@ -22,7 +22,7 @@ def cases_spent_by_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Cas
     if not (versions := list(versions)):
         return cases.none()
     of_versions = Q()
-    for name, answers_digest, _is_trial in {version.family for version in versions}:
+    for name, answers_digest, _is_trial in {one.family for version in versions for one in version.speakers}:
         of_versions |= Q(version__name=name, version__answers_digest=answers_digest)
     project = versions[0].project
     judged = Verdict.objects.filter(of_versions, project=project).values("case")

@@ -17,7 +17,7 @@ from judging.checklist.edit_review import review_edit
 from judging.checklist.trials import estimate_trials, latest_runs, start_trials
 from judging.judges.versions import add_judge, draft_version, judge_file
 from judging.models import JudgeVersion
-from judging.runs.lifecycle import progress_of
+from judging.runs.progress import progress_of
 from judging.verdicts.imports import import_item_verdicts
 from judging.wording import split_in_words
 from labeling.models import Participant, Role
@@ -57,7 +57,7 @@ def decide(request: HttpRequest, me: Participant) -> HttpResponse:
         return review_page(request, me, source, replaces=replaces, problem=problem)
     except Refused as refusal:
         messages.error(request, str(refusal))
-        return redirect("judging:judges", me.project.slug)
+        return redirect("reports:judges", me.project.slug)
 
 
 def review_page(

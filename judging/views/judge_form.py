@@ -1,27 +1,22 @@
 """A judge file as a form. It changes only the keys that it shows, so the rest and the comments stay."""
 
-import io
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
-from ruamel.yaml.scalarstring import LiteralScalarString
 
 from common.errors import Refused
-from common.text import fold, read_number
+from common.text import read_number
 from judging.judges.definition import JudgeDefinition
+from judging.judges.rewriting import Change, as_block, with_values
 from judging.judges.versions import judge_file
 from judging.models import Connection
 from labeling.cases.fields import ANSWER, SOURCE_FIELDS, sources_among
 from labeling.models import Project
 
-BUDGETS = ("false_accept", "false_reject", "unscored", "flips")
-# A place in the file, and its value. None takes the key out.
-Change = tuple[tuple[str, ...], Any]
+BUDGETS = ("false_accept", "false_reject", "unscored", "deferred", "flips")
 
 
 def _text(label: Any, rows: int = 0, **attributes: str) -> forms.CharField:
@@ -49,6 +44,9 @@ class JudgeForm(forms.Form):
     )
     threshold = _text(_("If it gives a score, accept from"), inputmode="decimal")
     lower_is_better = forms.BooleanField(label=_("Lower is better: accept up to that"), required=False)
+    band_end = _text(
+        _("Ask a person about the scores between that and this one, if any"), inputmode="decimal"
+    )
     token_cap = _text(_("Most tokens in a reply"), inputmode="numeric")
     temperature = _text(_("Temperature"), inputmode="decimal")
     has_no_schema = forms.BooleanField(
@@ -57,6 +55,7 @@ class JudgeForm(forms.Form):
     false_accept = _text(_("Bad answers let through"), placeholder="5%")
     false_reject = _text(_("Good answers rejected"), placeholder="25%")
     unscored = _text(_("Cases with no verdict"), placeholder="5%")
+    deferred = _text(_("Left to people, if it defers"), placeholder="20%")
     flips = _text(_("Pairs that flip with the order"), placeholder="10%")
 
     def __init__(self, project: Project, source: str, posted: QueryDict | None = None) -> None:
@@ -89,14 +88,10 @@ class JudgeForm(forms.Form):
             )
         typed = {name: _with_plain_breaks(value) for name, value in self.cleaned_data.items()}
         before = dict(self._changes(self.initial))
-        yaml, output = YAML(pure=True), io.StringIO()
-        yaml.preserve_quotes, yaml.width = True, 100_000
-        document = yaml.load(self._source)
-        for place, value in self._changes(typed):
-            if value is None or value != before.get(place):
-                _put(document, place, value)
-        yaml.dump(document, output)
-        return output.getvalue()
+        changes = [
+            (place, new) for place, new in self._changes(typed) if new is None or new != before.get(place)
+        ]
+        return with_values(self._source, changes)
 
     def _changes(self, typed: Mapping[str, Any]) -> Iterator[Change]:
         connection = next((one for one in self.connections if one.name == typed["connection"]), None)
@@ -106,7 +101,7 @@ class JudgeForm(forms.Form):
         yield ("name",), typed["name"]
         yield ("connection",), typed["connection"] or None
         yield ("model",), None if is_program else typed["model"] or None
-        yield ("instructions",), None if is_own or is_program else _block(typed["instructions"])
+        yield ("instructions",), None if is_own or is_program else as_block(typed["instructions"])
         yield ("fields",), None if is_own else [*typed["sources"], ANSWER]
         if not (is_own and self.has_longer_prompt):
             yield ("prompt",), _messages(typed) if is_own else None
@@ -115,6 +110,11 @@ class JudgeForm(forms.Form):
         yield ("reply", "means"), None if is_built else _pairs(typed["means"])
         yield ("threshold",), None if is_built else _number(typed["threshold"])
         yield ("lower_is_better",), None if is_built else typed["lower_is_better"] or None
+        band_end = None if is_built else _number(typed["band_end"])
+        yield ("reject_below",), None if typed["lower_is_better"] else band_end
+        yield ("reject_above",), band_end if typed["lower_is_better"] else None
+        if not is_built:
+            yield ("examples",), None
         for name in BUDGETS:
             if name in self.fields:
                 yield ("budgets", name), _number(typed[name])
@@ -136,6 +136,7 @@ def _initial(definition: JudgeDefinition) -> dict[str, Any]:
     budgets = {name: getattr(definition.budgets, name) for name in BUDGETS}
     numbers = {
         "threshold": definition.threshold,
+        "band_end": definition.reject_above if definition.lower_is_better else definition.reject_below,
         "token_cap": definition.token_cap,
         "temperature": definition.parameters.get("temperature"),
     }
@@ -166,15 +167,9 @@ def _with_plain_breaks(value: Any) -> Any:
     return value.replace("\r\n", "\n") if isinstance(value, str) else value
 
 
-def _block(text: str) -> str | None:
-    if "\n" in text and all(line.isprintable() for line in text.split("\n")):
-        return LiteralScalarString(text)
-    return text or None
-
-
 def _messages(typed: Mapping[str, Any]) -> list[dict[str, Any]]:
-    system = [{"role": "system", "content": _block(typed["system"])}] if typed["system"].strip() else []
-    return [*system, {"role": "user", "content": _block(typed["prompt"]) or "?"}]
+    system = [{"role": "system", "content": as_block(typed["system"])}] if typed["system"].strip() else []
+    return [*system, {"role": "user", "content": as_block(typed["prompt"]) or "?"}]
 
 
 def _pairs(typed: str) -> dict[str, str] | None:
@@ -190,16 +185,3 @@ def _number(typed: str) -> float | str | None:
         return int(typed)
     number = read_number(typed)
     return typed or None if number is None else number
-
-
-def _put(document: Any, place: tuple[str, ...], value: Any) -> None:
-    name, *deeper = place
-    key = next((key for key in document if fold(str(key)) == name), name)
-    if deeper:
-        section = document.get(key) or CommentedMap()
-        _put(section, tuple(deeper), value)
-        value = section or None
-    if value is None:
-        document.pop(key, None)
-    else:
-        document[key] = value

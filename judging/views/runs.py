@@ -12,8 +12,9 @@ from judging.access import version_or_404
 from judging.judges.previews import trial_results
 from judging.judges.versions import follow_source
 from judging.models import JudgeVersion, Run
-from judging.runs.lifecycle import progress_of, resume_run, stop_run
+from judging.runs.lifecycle import resume_run, stop_run
 from judging.runs.plans import TRIAL_CASES, Plan
+from judging.runs.progress import progress_of
 from judging.runs.split_first import forecast_run, launch_run
 from judging.views.split_offer import offer_to_split
 from judging.wording import advice_on, split_in_words
@@ -130,4 +131,4 @@ def resume(request: HttpRequest, me: Participant, run_id: int) -> HttpResponse:
 
 
 def _run_or_404(me: Participant, run_id: int) -> Run:
-    return get_object_or_404(Run, version__project=me.project, pk=run_id)
+    return get_object_or_404(Run, version__project=me.project, parent=None, pk=run_id)

@@ -59,5 +59,5 @@ def answer_offer(request: HttpRequest, me: Participant) -> HttpResponse:
             messages.success(request, split_in_words(placed))
     page = request.POST.get("next", "")
     if not (page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None)):
-        page = reverse("judging:judges", args=[project.slug])
+        page = reverse("reports:judges", args=[project.slug])
     return HttpResponseRedirect(page, preserve_request="source" in request.POST)

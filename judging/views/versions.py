@@ -1,4 +1,4 @@
-"""Listing, reading and writing judges."""
+"""Reading and writing judges."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,12 +15,12 @@ from judging.access import version_or_404
 from judging.checklist.consent import Consent, Stopped
 from judging.checklist.edit_review import versions_to_weigh
 from judging.judges.previews import preview
+from judging.judges.provable import what_labels_could_prove
 from judging.judges.sources import source_has_changed
 from judging.judges.starter_file import starter_file
 from judging.judges.versions import Overtaken, add_judge, draft_version, judge_file, versions_named
 from judging.models import Connection, JudgeVersion, Run
-from judging.runs.completion import unfinished_versions
-from judging.runs.lifecycle import active_run, active_runs_in, estimate_plan
+from judging.runs.lifecycle import active_run, estimate_plan
 from judging.runs.plans import Plan
 from judging.runs.split_first import forecast_run
 from judging.verdicts.results import verdicts_of
@@ -31,27 +31,9 @@ from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
-from labeling.visibility import is_split, tuning_cases
+from labeling.visibility import is_split
 
 RUNS_SHOWN = 10
-
-
-@require_safe
-@project_page(*REPORT_READERS)
-def judges(request: HttpRequest, me: Participant) -> HttpResponse:
-    versions = list(me.project.judgeversions.select_related("rubric_version").order_by("name", "-number"))
-    unfinished, runs = unfinished_versions(versions), active_runs_in(me.project)
-    rows = [
-        {"version": version, "unfinished": unfinished.get(version.pk), "run": runs.get(version.family)}
-        for version in versions
-    ]
-    context = {
-        "me": me,
-        "rows": rows,
-        "is_split": is_split(me.project),
-        "case_count": tuning_cases(me.project).count(),
-    }
-    return render(request, "judging/judges.html", context)
 
 
 @require_safe
@@ -60,13 +42,15 @@ def version(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
     shown = version_or_404(me, name, number)
     context: dict[str, Any] = {"me": me, "version": shown}
     if me.is_owner and shown.kind.can_run:
-        context["runs"] = Run.objects.filter(version__in=shown.siblings).order_by("-pk")[:RUNS_SHOWN]
+        runs = Run.objects.filter(version__in=shown.siblings, parent=None).exclude(purpose=Run.Purpose.SEARCH)
+        context["runs"] = runs.order_by("-pk")[:RUNS_SHOWN]
         context |= {"active": active_run(shown), "source_has_changed": source_has_changed(shown)}
         try:
             context |= vars(forecast_run(Plan(shown)))
             if context["placed"] and not is_split(me.project):
                 context["estimate_of_all"] = estimate_plan(Plan(shown))
-            context["retry"] = estimate_plan(Plan(shown, Run.Purpose.RETRY))
+            if not shown.members:
+                context["retry"] = estimate_plan(Plan(shown, Run.Purpose.RETRY))
         except Refused as refusal:
             context["refusal"] = str(refusal)
     return render(request, "judging/version.html", context)
@@ -168,6 +152,7 @@ def _draft(me: Participant, source: str) -> dict[str, Any]:
     except Refused as refusal:
         return {"problems": str(refusal).splitlines()}
     context = {"draft": drafted, "keeps_verdicts": verdicts_of(drafted).exists()}
+    context["provable"] = what_labels_could_prove(me.project, drafted.definition.budgets)
     return context | (_preview(me, drafted, "") if drafted.kind.is_called else {})
 
 

@@ -58,6 +58,7 @@ def add(
     project = open_project(slug)
     from judging.checklist.consent import Consent, Stopped
     from judging.checklist.edit_review import review_edit
+    from judging.judges.provable import what_labels_could_prove
     from judging.judges.versions import add_judge, draft_version
     from judging.verdicts.imports import import_item_verdicts
     from judging.verdicts.results import verdicts_of
@@ -65,6 +66,8 @@ def add(
 
     document = read_document(file)
     draft = draft_version(project, document)
+    if len(provable := what_labels_could_prove(project, draft.definition.budgets)) > 1:
+        warn(" ".join(provable))
     if verdicts:
         import_item_verdicts(draft=draft, file=read_table(verdicts))
     elif override is None and draft.kind.is_called:

@@ -94,6 +94,8 @@ def ledger(slug: Slug) -> None:
             say(f"  Override: {report.exam.override_reason}")
         for frozen in project.manifests.filter(exam=taken):
             say(f"  Frozen as {frozen.digest}.")
+        if report.provisional:
+            say(f"  {wording.provisional_in_words(report.provisional)}")
         for why in report.stale:
             say(f"  Stale: {why}")
     lock = latest_lock(project)
@@ -103,7 +105,13 @@ def ledger(slug: Slug) -> None:
 
 
 def freeze(
-    slug: Slug, name: JudgeName, output: Annotated[Path, typer.Option(help="Where to write the manifest.")]
+    slug: Slug,
+    name: JudgeName,
+    output: Annotated[Path, typer.Option(help="Where to write the manifest.")],
+    provisional: Annotated[
+        bool,
+        typer.Option("--provisional", help="If only evidence is short, freeze the bounds that were proved."),
+    ] = False,
 ) -> None:
     """Write the manifest of a judge that has passed its exam, and print its hash."""
     version = open_judge(slug, name)
@@ -111,15 +119,19 @@ def freeze(
     from django.urls import reverse
 
     from reports.manifests import freezing
+    from reports.manifests.provisional import provisional_of
     from reports.manifests.staleness import staleness_of
+    from reports.render.wording import provisional_in_words
 
     try:
         # A file that cannot be written leaves nothing frozen.
         with transaction.atomic():
-            manifest = freezing.freeze(version=version)
+            manifest = freezing.freeze(version=version, provisional=provisional)
             output.write_bytes(manifest.text.encode())
     except (freezing.Failed, freezing.NotYet) as refusal:
         warn(str(refusal))
+        if isinstance(refusal, freezing.OnlyProvisional):
+            warn("To do that, add --provisional.")
         if isinstance(refusal, freezing.Unread):
             page = reverse("reports:exam", args=[slug, version.exams.latest("number").number])
             warn(f"An owner or a reviewer does that at {page}, under `jurat serve`.")
@@ -129,6 +141,8 @@ def freeze(
         ) from None
     print(manifest.digest)
     warn(f"{version} is frozen, which costs the test split nothing.")
+    if proved := provisional_of(manifest.exam):
+        warn(provisional_in_words(proved))
     if reasons := staleness_of(manifest.exam):
         warn(" ".join(["It is stale.", *reasons]))
         raise typer.Exit(BUDGET_FAILS)
@@ -148,6 +162,7 @@ def verify(
     from reports.manifests.file import MAX_BYTES, Mismatch
     from reports.manifests.frozen_judge import FrozenJudge
     from reports.manifests.staleness import staleness_of
+    from reports.render.wording import provisional_in_words
 
     try:
         judge = FrozenJudge.read(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)
@@ -160,3 +175,5 @@ def verify(
         warn(str(mismatch))
         raise typer.Exit(BUDGET_FAILS) from None
     say(f"The manifest of {judge} is unchanged{' and current' if project else ''}: {judge.hash}")
+    if judge.provisional:
+        say(provisional_in_words(judge.provisional))

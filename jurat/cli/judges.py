@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from common.errors import Refused
-from jurat.cli import checklists
+from jurat.cli import bettering, checklists
 from jurat.cli.common import JudgeName, Slug, open_judge, open_project, say, warn
 from jurat.cli.progress import Concurrency, SpendingCap, carry_out
 
@@ -25,7 +25,15 @@ AllCases = Annotated[
 ]
 
 
-for command in (checklists.add, checklists.show, checklists.lab, checklists.audit, checklists.propose):
+for command in (
+    checklists.add,
+    checklists.show,
+    checklists.lab,
+    checklists.audit,
+    checklists.propose,
+    bettering.combine,
+    bettering.improve,
+):
     judge_app.command()(command)
 
 
@@ -83,11 +91,12 @@ def try_out(
     from judging.wording import cause_name
 
     carry_out(Plan(version, Run.Purpose.TRIAL, cases), concurrency, None)
-    words = {True: "accept", False: "reject", None: "unscored"}
     for one in (tried := trial_results(version, cases)):
-        say(f"{one.case.external_id}: judge {words[one.result.accepted]}, people {words[one.good]}")
+        people = "accept" if one.good else "reject"
+        say(f"{one.case.external_id}: judge {one.result.says.name.lower()}, people {people}")
         lines = [f"{cause_name(one.result.unscored_cause)}."] if one.result.unscored_cause else []
         lines += [line for verdict in one.result.verdicts for line in _reasons(verdict)]
+        lines += one.result.explanation.splitlines() if one.result.members else []
         for text, matched in one.replies:
             lines.append(f"Read from: {matched[:200]}" if matched else f"Reply: {text[:500]}")
         for line in dict.fromkeys(lines) if one.result.is_barred else lines:
@@ -135,6 +144,9 @@ def run(
     from judging.runs.split_first import forecast_run
     from judging.wording import forecast_in_words
 
+    if version.members and not version.kind.can_run:
+        print(f"The members of {version} have imported verdicts, so it needs no run.")
+        return
     plan = Plan(version, Run.Purpose.RETRY if retry_unscored else Run.Purpose.DEV, repeats)
     if only_estimate:
         print(forecast_in_words(forecast_run(plan, all_cases=all_cases)))

@@ -52,7 +52,7 @@ def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go 
     """Refuses if the run stops short."""
     from django.conf import settings
 
-    from judging.runs.lifecycle import progress_of
+    from judging.runs.progress import progress_of
     from judging.wording import advice_on, spending
     from jurat.celery import start_embedded_worker
 
@@ -95,7 +95,7 @@ def _leave(run: "Run", how_to_go_on: str) -> NoReturn:
 
 def _wait_for_calls(run: "Run", seconds: float) -> None:
     """After a stop, those under way are paid for, so their replies are worth having."""
-    from judging.runs.lifecycle import calls_under_way
+    from judging.runs.progress import calls_under_way
 
     deadline = time.monotonic() + seconds
     if under_way := calls_under_way(run):
@@ -106,7 +106,7 @@ def _wait_for_calls(run: "Run", seconds: float) -> None:
 
 
 def _follow(run: "Run") -> None:
-    from judging.runs.lifecycle import progress_of
+    from judging.runs.progress import progress_of
     from judging.wording import pause_note, spending
 
     live = sys.stderr.isatty()

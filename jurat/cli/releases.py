@@ -66,6 +66,9 @@ def gate(
     function: FunctionOption = None,
     python: PythonOption = None,
     sources: SourceOption = None,
+    members: Annotated[
+        Path | None, typer.Option(help="For a panel: YAML with each member's base_url, function or verdicts.")
+    ] = None,
     call_seconds: Annotated[
         int, typer.Option(min=1, envvar="JURAT_CALL_SECONDS", help="How long one call may take.")
     ] = 300,
@@ -94,6 +97,8 @@ def gate(
         raise Refused("Give --verdicts or --base-url, not both.")
     if function and (verdicts or base_url):
         raise Refused("A --function takes neither --verdicts nor --base-url.")
+    if members and (verdicts or base_url or function):
+        raise Refused("With --members, give each member's endpoint, function or verdicts in that file.")
     if key_env and not base_url:
         raise Refused("Give --base-url too. The gate never takes an endpoint from a manifest.")
     files = {
@@ -102,10 +107,13 @@ def gate(
         Output.MARKDOWN: markdown_file,
         Output.JUNIT: junit_file,
     }
-    check_outputs([*files.values()], inputs=[cases, manifest, rubric, judge, verdicts, baseline, policy])
+    check_outputs(
+        [*files.values()], inputs=[cases, manifest, rubric, judge, verdicts, members, baseline, policy]
+    )
     boot("base")
     settings.JURAT_CALL_SECONDS = call_seconds
-    from jurat.standalone.gate import Endpoint, Uncalibrated, gate_files
+    from jurat.standalone.gate import Uncalibrated, gate_files
+    from jurat.standalone.sources import Endpoint, Members, Source
     from releases.decisions.policy import Policy
     from releases.report.formats import RENDERERS
     from reports.manifests.file import MAX_BYTES
@@ -118,8 +126,10 @@ def gate(
         assert rubric
         assert judge
         chosen = Uncalibrated(read_document(rubric), read_document(judge))
-    source: TextFile | Endpoint | None = None
-    if verdicts:
+    source: Source | Members = None
+    if members:
+        source = Members(read_document(members), members.absolute().parent)
+    elif verdicts:
         source = read_table(verdicts)
     elif (named := named_function(function, python, sources)) or base_url:
         source = Endpoint(base_url, key_env, provider, context_size, named)

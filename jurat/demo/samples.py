@@ -1,4 +1,4 @@
-"""The demo's two projects, made through the same workflows as real ones."""
+"""The demo's projects, made through the same workflows as real ones."""
 
 import sys
 from pathlib import Path
@@ -9,11 +9,15 @@ from accounts.users import add_member
 from common.files.source_file import TextFile
 from common.files.tables import Table
 from judging.connections import save_connection
-from judging.judges.versions import add_judge
+from judging.judges.versions import add_judge, judge_file
 from judging.models import JudgeVersion
 from judging.programs.functions import Function
+from judging.runs.lifecycle import start_run
+from judging.runs.plans import Plan
+from judging.runs.split_first import split_unsplit_cases
 from judging.verdicts.imports import import_verdicts
 from judging.verdicts.showings import record_showing
+from jurat.demo import orders
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
@@ -34,6 +38,7 @@ from reports.models import Reading
 
 SLUG = "support"
 PAIRS_SLUG = "pairs"
+ORDERS_SLUG = "orders"
 JUDGES = ("brief", "careful", "checklist")
 # Some cases have no vote yet, and it takes two experts to finish those.
 ACCOUNTS = {role.value: [role] for role in Role} | {"expert-2": [Role.EXPERT]}
@@ -42,6 +47,7 @@ ACCOUNTS = {role.value: [role] for role in Role} | {"expert-2": [Role.EXPERT]}
 def load_samples() -> None:
     load_answers()
     load_pairs()
+    load_orders()
 
 
 def sample(name: str) -> TextFile:
@@ -61,10 +67,32 @@ def load_answers() -> None:
     # These few cases are here to be read, so the reports open at once. The other project has the exam.
     record_showing(versions, project.cases)
     # This one really runs, with no network.
-    function = Function.typed(f"{_folder() / 'overlap.py'}:score", sys.executable)
-    save_connection(name="overlap", provider="python", function=function)
+    _connect("overlap", "overlap.py:score")
     add_judge(project=project, file=sample("judge-overlap.yaml"))
     _add_people(project, ACCOUNTS)
+
+
+def load_orders() -> None:
+    """Two judges that fail, and enough labels for an exam. Together the two pass."""
+    rubric = TextFile("rubric.yaml", orders.RUBRIC.encode())
+    project = create_project(slug=ORDERS_SLUG, name="Answers about orders", rubric=rubric, votes_per_case=1)
+    cases, votes = orders.orders()
+    import_entries(CaseImporter(project, cases))
+    import_entries(VoteImporter(project, votes))
+    split_unsplit_cases(project=project)
+    lock_test_split(project=project)
+    _connect("overlap", "overlap.py:score")
+    _connect("numbers", "numbers_judge.py:check")
+    for text in orders.JUDGES:
+        # The server's worker takes it up as it starts.
+        start_run(Plan(add_judge(project=project, file=judge_file(text))[0]), concurrency=1)
+    _add_people(project, ACCOUNTS | {"owner": list(Role)})
+
+
+def _connect(name: str, function: str) -> None:
+    save_connection(
+        name=name, provider="python", function=Function.typed(str(_folder() / function), sys.executable)
+    )
 
 
 def load_pairs() -> None:

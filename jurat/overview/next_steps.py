@@ -121,13 +121,13 @@ class Progress:
         if me.reads_reports and self.judges:
             steps.append(
                 self._step(
-                    _("See how the judges compare with the labels"), _("Open the judges"), "judging:judges"
+                    _("See how the judges compare with the labels"), _("Open the judges"), "reports:judges"
                 )
             )
         elif me.is_owner and self.lock:
             steps.append(
                 self._step(
-                    _("Add a judge to compare with the labels"), _("Open the judges"), "judging:judges"
+                    _("Add a judge to compare with the labels"), _("Open the judges"), "reports:judges"
                 )
             )
         return steps or [Step(_("Nothing waits for you right now"))]

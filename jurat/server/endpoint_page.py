@@ -100,13 +100,16 @@ def _save(step: str, connection: Connection | None, typed: dict[str, Any]) -> Co
         return set_limits(name=connection.name, **{name: value or 0 for name, value in typed.items()})
     if connection and step == "price":
         return set_price(name=connection.name, **typed)
-    name, address = typed["name"], (typed["provider"], typed["base_url"])
-    if connection is None and (same := Connection.objects.filter(name=name).first()):
-        if same.provider == address[0] and same.base_url.startswith(address[1].rstrip("/")):
-            # A double click.
-            return same
+    same = None if connection else Connection.objects.filter(name=typed["name"]).first()
+    saved = save_connection(**typed | {"key_env": typed["key_env"] or None})
+    # A double click changes nothing. Anything else is undone.
+    if same and (same.provider, same.base_url, same.key_env) != (
+        saved.provider,
+        saved.base_url,
+        saved.key_env,
+    ):
         raise Refused(gettext("There is already an endpoint of that name."), "name_taken")
-    return save_connection(**typed | {"key_env": typed["key_env"] or None})
+    return saved
 
 
 def _test(request: HttpRequest, connection: Connection) -> None:

@@ -16,10 +16,11 @@ from judging.connections import save_connection, set_limits
 from judging.judges.definition import JudgeDefinition
 from judging.judges.versions import add_judge
 from judging.models import Connection, JudgeVersion, Run
-from judging.programs.functions import Function
-from judging.runs.lifecycle import progress_of
+from judging.runs.progress import progress_of
 from judging.runs.worker import work_through
 from judging.wording import advice_on, pause_note, spending
+from jurat.standalone.sources import Endpoint, Members, Source
+from labeling.models import Project
 from labeling.projects.setup import create_project
 from releases.decisions.gates import gated
 from releases.decisions.policy import Policy
@@ -37,17 +38,6 @@ PROGRESS_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Endpoint:
-    """A manifest names its provider. A judge file does not."""
-
-    base_url: str | None = None
-    key_env: str | None = None
-    provider: str | None = None
-    context_size: int | None = None
-    function: Function | None = None
-
-
-@dataclass(frozen=True)
 class Uncalibrated:
     rubric: TextFile
     judge: TextFile
@@ -57,44 +47,50 @@ def gate_files(
     *,
     judge: FrozenJudge | Uncalibrated,
     cases: TextFile,
-    source: TextFile | Endpoint | None,
+    source: Source | Members,
     baseline: TextFile | None,
     policy: Policy,
     concurrency: int,
     warn: Callable[[str], object],
 ) -> EvaluationReport:
-    """`source` is recorded verdicts or the endpoint to call. A judge of checks alone needs neither."""
+    """`source` is recorded verdicts, the endpoint to call, or such for each member of a panel."""
     frozen = judge if isinstance(judge, FrozenJudge) else None
-    if frozen and frozen.provider and not isinstance(source, Endpoint):
-        option = "--function" if frozen.provider == Connection.Provider.PYTHON else "--base-url"
-        if source is None:
+    project = create_project(
+        slug=SLUG,
+        rubric=judge.rubric_file if isinstance(judge, FrozenJudge) else judge.rubric,
+        votes_per_case=1,
+    )
+    verdicts: TextFile | dict[str, TextFile] | None = source if isinstance(source, TextFile) else None
+    if frozen and frozen.members:
+        if not isinstance(source, Members):
             raise Refused(
-                _("Jurat calls %(judge)s itself. Give %(option)s.") % {"judge": frozen, "option": option},
-                "no_endpoint",
+                _("%s is a panel. Say how to reach its members, with --members.") % frozen, "no_members"
             )
-        cause = _(
-            "Jurat calls %(judge)s itself, and cannot tell that a file's verdicts are its own. "
-            "Give %(option)s."
-        )
-        raise Refused(cause % {"judge": frozen, "option": option}, "verdicts_not_taken")
-    version = _install(judge, source if isinstance(source, Endpoint) else None)
-    if source is None and not version.kind.can_run:
-        if frozen:
-            raise Refused(
-                _("The verdicts of %s are imported. Give them as --verdicts.") % frozen, "no_verdicts"
-            )
-        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."), "no_verdicts")
+        each = source.for_each(frozen.members)
+        for place, (member, own) in enumerate(zip(frozen.members, each, strict=True)):
+            _install_frozen(project, member, own, f"{SLUG}-{place}", is_member=True)
+        verdicts = {
+            str(one): own for one, own in zip(frozen.members, each, strict=True) if isinstance(own, TextFile)
+        }
+        version = frozen.as_version(project.rubric_version)
+        version.save()
+    elif isinstance(source, Members):
+        raise Refused(_("--members is for the manifest of a panel."), "not_a_panel")
+    elif isinstance(judge, FrozenJudge):
+        version = _install_frozen(project, judge, source, SLUG)
+    else:
+        version = _install_uncalibrated(project, judge, source)
     before = None
     if baseline:
         before = _read_baseline(baseline, version, frozen)
-        if before.judge.is_imported and version.kind.can_run:
+        if before.judge.is_imported and not version.kind.is_imported:
             raise baseline.error(
                 None, _("Jurat did not obtain this baseline's verdicts. Run its cases again")
             )
     if before and holds_both_sides(version.project, cases):
         raise Refused(_("These cases hold their own baseline, so they take no --baseline."), "own_baseline")
 
-    batch = Batch(cases, verdicts=source if isinstance(source, TextFile) else None)
+    batch = Batch(cases, verdicts=verdicts)
     evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
     earlier = None
     if baseline and before:
@@ -107,14 +103,20 @@ def gate_files(
         work_through(run, after_turn=_telling_progress(run, warn))
         run.refresh_from_db()
         progress, trouble = progress_of(run), run.why_stopped
-        notes += filter(None, [spending(run, progress), *advice_on(run, progress)])
+        notes += filter(None, [spending(run, progress), *advice_on(run, progress, are_own_cases=True)])
         # Even if the run stopped: what it never reached is unscored.
         conclude(evaluation)
     for note in notes:
         warn(note)
 
     entries, earlier = compare(evaluation, earlier)
-    facts = judge_facts(version, entries, manifest_hash=frozen.hash if frozen else None, stale=[])
+    facts = judge_facts(
+        version,
+        entries,
+        manifest_hash=frozen.hash if frozen else None,
+        stale=[],
+        provisional=frozen.provisional if frozen else None,
+    )
     if frozen and (others := {*facts.answered_by} - {*frozen.answered_by}):
         names = {
             "now": listed(map(quoted, sorted(others))),
@@ -148,34 +150,57 @@ def _telling_progress(run: Run, warn: Callable[[str], object]) -> Callable[[], N
     return tell
 
 
-def _install(judge: FrozenJudge | Uncalibrated, endpoint: Endpoint | None) -> JudgeVersion:
-    rubric, examined = (
-        (judge.rubric_file, judge.provider) if isinstance(judge, FrozenJudge) else (judge.rubric, None)
-    )
-    project = create_project(slug=SLUG, rubric=rubric, votes_per_case=1)
-    connection = None
-    if endpoint:
-        provider = endpoint.provider or examined or Connection.Provider.OPENAI
-        if endpoint.function:
-            provider = Connection.Provider.PYTHON
-        save_connection(
-            name=SLUG,
-            provider=provider,
-            base_url=endpoint.base_url,
-            key_env=endpoint.key_env,
-            function=endpoint.function,
+def _install_frozen(
+    project: Project, frozen: FrozenJudge, source: Source, connection_name: str, *, is_member: bool = False
+) -> JudgeVersion:
+    def option(name: str) -> str:
+        return _("its `%s` under --members") % name.replace("-", "_") if is_member else f"--{name}"
+
+    if frozen.provider and not isinstance(source, Endpoint):
+        names = {"judge": frozen, "option": option("function" if frozen.provider == "python" else "base-url")}
+        if source is None:
+            raise Refused(_("Jurat calls %(judge)s itself. Give %(option)s.") % names, "no_endpoint")
+        cause = _(
+            "Jurat calls %(judge)s itself, and cannot tell that a file's verdicts are its own. "
+            "Give %(option)s."
         )
-        connection = set_limits(name=SLUG, context_size=endpoint.context_size)
-    if isinstance(judge, FrozenJudge):
-        version = judge.as_version(project.rubric_version, connection)
-        version.save()
-        return version
-    definition = JudgeDefinition.parse(judge.judge)
+        raise Refused(cause % names, "verdicts_not_taken")
+    version = frozen.as_version(project.rubric_version, _connect(connection_name, source, frozen.provider))
+    if source is None and version.kind.is_imported:
+        names = {"judge": frozen, "option": option("verdicts")}
+        raise Refused(
+            _("The verdicts of %(judge)s are imported. Give them as %(option)s.") % names, "no_verdicts"
+        )
+    version.save()
+    return version
+
+
+def _install_uncalibrated(project: Project, judge: Uncalibrated, source: Source) -> JudgeVersion:
+    definition, connection = JudgeDefinition.parse(judge.judge), _connect(SLUG, source, None)
+    if definition.panel or definition.examples:
+        raise judge.judge.error(None, _("a panel or `examples` need their project. Freeze the judge there"))
     if connection and not (connection.is_program or definition.model):
         raise judge.judge.error(None, _("it names no `model` for the endpoint"))
     keys = definition.model_dump(mode="json", exclude={"connection"}, exclude_defaults=True)
-    source = json.dumps(keys | ({"connection": SLUG} if endpoint else {}), ensure_ascii=False)
-    return add_judge(project=project, file=TextFile(judge.judge.name, source.encode()))[0]
+    text = json.dumps(keys | ({"connection": SLUG} if connection else {}), ensure_ascii=False)
+    version = add_judge(project=project, file=TextFile(judge.judge.name, text.encode()))[0]
+    if source is None and version.kind.is_imported:
+        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."), "no_verdicts")
+    return version
+
+
+def _connect(name: str, source: Source, examined_through: str | None) -> Connection | None:
+    if not isinstance(source, Endpoint):
+        return None
+    provider = source.provider or examined_through or Connection.Provider.OPENAI
+    save_connection(
+        name=name,
+        provider=Connection.Provider.PYTHON if source.function else provider,
+        base_url=source.base_url,
+        key_env=source.key_env,
+        function=source.function,
+    )
+    return set_limits(name=name, context_size=source.context_size)
 
 
 def _read_baseline(file: TextFile, version: JudgeVersion, frozen: FrozenJudge | None) -> EvaluationReport:

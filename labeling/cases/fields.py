@@ -14,6 +14,9 @@ ANSWER, BASELINE, CANDIDATE = ANSWER_FIELDS = ("answer", "baseline", "candidate"
 PASSAGE_FIELDS = (CONTEXT, REFERENCE)
 FIELDS = (*SOURCE_FIELDS, *ANSWER_FIELDS)
 
+# The input and the answer as one chat.
+CONVERSATION = "conversation"
+
 Value = str | list[Any] | dict[str, Any]
 
 
@@ -48,6 +51,16 @@ class CaseContent:
     @property
     def baseline(self) -> Value | None:
         return self.stored.get(BASELINE)
+
+    @property
+    def conversation(self) -> list[Any]:
+        messages: list[Any] = []
+        for role, value in (("user", self.input), ("assistant", self.stored.get(ANSWER, ""))):
+            if isinstance(value, str):
+                messages += [{"role": role, "content": value}] if value else []
+            else:
+                messages += value if isinstance(value, list) else [value]
+        return messages
 
     def shown(self, declared: Iterable[str]) -> dict[str, Value]:
         """What a judge is sent: the sources that it declares, in its order, and always the answers."""

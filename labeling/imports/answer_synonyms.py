@@ -10,7 +10,7 @@ from common.files.cells import GAPS, is_missing, plain_word
 from common.text import fold, listed, quoted, read_number
 from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion, Rubric
 
-ACCEPT, REJECT = "accept", "reject"
+ACCEPT, REJECT, DEFER = "accept", "reject", "defer"
 WHOLE = ""
 LONGEST_WORD = 64
 MAX_UNKNOWN = 20
@@ -66,7 +66,7 @@ class Vocabulary:
         return _answer_to_truth(criterion, word) if word in _TRUTHS else _answer_to_grade(criterion, word)
 
     def decision(self, rubric: Rubric, typed: str) -> str | None:
-        """Accept, reject, uncertain or "", for a judge that says no more than that."""
+        """Accept, reject, defer, uncertain or "", for a judge that says no more than that."""
         if len(rubric.questions) == 1 and fold(typed) not in (ACCEPT, REJECT):
             ((name, criterion),) = rubric.questions.items()
             answer = self.answer(criterion, typed)
@@ -79,6 +79,8 @@ class Vocabulary:
         word = plain_word(typed)
         if word in ("", *GAPS, *_DOUBTS):
             return UNCERTAIN if word in _DOUBTS else ""
+        if word in (DEFER, "deferred"):
+            return DEFER
         # On a scale, 1 is a level, and of a pair it may be the first.
         is_scale = len(rubric.questions) == 1 and _is_numbered(*rubric.questions.values())
         if word.isdecimal() and (is_scale or rubric.is_pairwise):

@@ -1,4 +1,4 @@
-"""Sending a test label back to the blind queue, which is the only way to change a locked one."""
+"""Sending a label back to the blind queue, which is the only way to change a locked one."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -26,11 +26,11 @@ def doubt_label(*, case: Case, actor: Participant, reason: str) -> None:
         raise Refused(_("Only an owner, an adjudicator or a reviewer can doubt a label."), "role_needed")
     check_reason(reason)
     case = lock_case_row(case.pk)
-    is_test = project.cases.filter(pk=case.pk, split=Case.Split.TEST).exists()
-    if is_test and case.in_doubt:
+    is_own = project.cases.filter(pk=case.pk).exists()
+    if is_own and case.in_doubt:
         return
-    if not (is_test and case.status == Case.Status.SETTLED):
-        raise Refused(_("Only the label of a settled test case can be doubted."), "not_a_test_label")
+    if not (is_own and case.status == Case.Status.SETTLED):
+        raise Refused(_("Only the label of a settled case can be doubted."), "not_settled")
 
     doubt = add_remark(case, actor, Remark.Kind.DOUBT, reason)
     Case.objects.filter(pk=case.pk).update(

@@ -21,7 +21,7 @@ IDS_SHOWN = 5
 
 def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
     # Whoever passes --uncalibrated has chosen to go without a manifest, and every output says so.
-    gates = [_manifest(report)] if report.triage or report.judge.calibrated else []
+    gates = [_manifest(report, policy)] if report.triage or report.judge.calibrated else []
     if report.triage:
         gates += _after_review(report, report.triage, policy)
     else:
@@ -46,7 +46,7 @@ def _is_excusable(gate: Gate, report: EvaluationReport, policy: Policy) -> bool:
     if gate.outcome != WAITING:
         return False
     if gate.name == "pass_rate":
-        return report.pass_rate.n > 0
+        return report.pass_rate.value is not None and report.pass_rate.value >= (policy.pass_rate or 0)
     if gate.name == "flips":
         return policy.flips is not None and report.flip_rate is not None and report.flip_rate.n > 0
     if gate.name == "no_regression" and policy.margin is not None:
@@ -57,13 +57,17 @@ def _is_excusable(gate: Gate, report: EvaluationReport, policy: Policy) -> bool:
     return False
 
 
-def _manifest(report: EvaluationReport) -> Gate:
+def _manifest(report: EvaluationReport, policy: Policy) -> Gate:
     judge = report.judge
     if not judge.calibrated:
         return Gate("manifest", FAIL, _("%s was not frozen, so it can only explore.") % judge.name)
     if judge.stale:
         return Gate(
             "manifest", FAIL, " ".join([_("The manifest of %s is stale.") % judge.name, *judge.stale])
+        )
+    if judge.provisional and policy.provisional == "refuse":
+        return Gate(
+            "manifest", FAIL, _("%s is frozen as provisional, which the policy refuses.") % judge.name
         )
     return Gate(
         "manifest",
@@ -157,11 +161,19 @@ def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
     finding = _("%(count)s of %(total)s cases are unscored. The policy allows %(limit)s.") % facts
     yield Gate("unscored", WAITING if is_over else PASS, f"{finding} {report.trouble}".strip())
 
+    if deferred := report.stages[Stage.DEFERRED]:
+        is_over = deferred / report.total > policy.deferred or deferred + unscored == report.total
+        facts |= {"count": f"{deferred:,}", "limit": limit(policy.deferred)}
+        finding = _("%(count)s of %(total)s cases wait for a person. The policy allows %(limit)s.") % facts
+        yield Gate("deferred", WAITING if is_over else PASS, finding)
+
     if policy.pass_rate is not None:
         rate, outcome = report.pass_rate, WAITING
         if rate.value is not None and rate.lower_bound is not None:
+            # People may yet accept the deferred ones.
+            at_best = (rate.count + deferred) / rate.n
             outcome = _outcome(
-                fails=rate.value < policy.pass_rate, is_proved=rate.lower_bound >= policy.pass_rate
+                fails=at_best < policy.pass_rate, is_proved=rate.lower_bound >= policy.pass_rate
             )
         yield _at_least(outcome, value_of(rate), basis_of(rate), policy.pass_rate)
 
@@ -268,7 +280,7 @@ def _past_cases(report: EvaluationReport, _policy: Policy) -> Gate | None:
         )
         return Gate("past_cases", FAIL, text % facts)
     if past.undecided:
-        text = _("Past cases that are unscored or being audited: %(count)s of %(total)s.")
+        text = _("Past cases that are undecided or being audited: %(count)s of %(total)s.")
         return Gate("past_cases", WAITING, text % (facts | {"count": f"{past.undecided:,}"}))
     return Gate(
         "past_cases", PASS, _("Past cases with a new answer that is accepted: all %(total)s.") % facts

@@ -30,8 +30,10 @@ class Policy(Document):
     flips: Share | None = None
     # The ids of a baseline's cases that need no answer any more.
     retired: list[str] = []
-    # These two are for `jurat gate`, which has no people to wait for.
+    provisional: Annotated[Literal["allow", "refuse"], Keyword] = "allow"
+    # These three are for `jurat gate`, which has no people to wait for.
     unscored: Share = 0
+    deferred: Share = 0
     not_enough_evidence: Annotated[Literal["block", "warn"], Keyword] = "block"
 
     @property

@@ -1,6 +1,7 @@
 """What a verdict means for one case of an evaluation: checks, then critical criteria, then the comparison."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.utils.text import Truncator
@@ -21,8 +22,12 @@ def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], f
     """Of the answer under test, unless `field` names a pair's baseline."""
     field = field or CaseContent(content).judged_field
     deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
+    if result.members:
+        deductions = _of_members(result, content, field)
     if any(deduction.is_check for deduction in deductions):
         stage = Stage.CHECK
+    elif result.deferred:
+        stage = Stage.DEFERRED
     elif result.accepted is None:
         stage = Stage.UNSCORED
     elif any(deduction.critical for deduction in deductions) and (field == "baseline" or not result.accepted):
@@ -83,6 +88,19 @@ def _pair_change(version: JudgeVersion, result: Result, candidate: Side, baselin
     return 0 if not version.kind.has_opinion or result.flipped else -1
 
 
+def _of_members(result: Result, content: Mapping[str, Any], field: str) -> list[Deduction]:
+    """What they held against it, unless they were outvoted. To a panel, a check is one member's opinion."""
+    found: dict[str, Deduction] = {}
+    for member, own in result.members if not result.accepted or field == "baseline" else ():
+        for deduction in side_of(member, own, content, field).deductions:
+            said = f"{member}: {deduction.explanation}".strip()
+            answer = deduction.answer or "fail"
+            found.setdefault(
+                deduction.name, replace(deduction, is_check=False, answer=answer, explanation=said)
+            )
+    return list(found.values())
+
+
 def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
     """Both orders of a pair hold the same ones. Personal data is not passed on."""
     for failure in result.verdicts[0].failed_checks if result.verdicts else ():
@@ -95,6 +113,8 @@ def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
 
 def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Iterator[Deduction]:
     questions = version.questions
+    if result.members:
+        return
     # An unscored pair has no answers of its own, though one of its orders may have found a critical fail.
     answers = result.answers or {
         name: verdict.answers[name]

@@ -83,14 +83,25 @@ class BatchImport:
     """
 
     def __init__(
-        self, version: JudgeVersion, cases: TextFile, verdicts: TextFile | None, sides: Sequence[str]
+        self,
+        version: JudgeVersion,
+        cases: TextFile,
+        verdicts: TextFile | Mapping[str, TextFile] | None,
+        sides: Sequence[str],
     ) -> None:
         self.project = version.project
         self.sets = {side: CaseSet(project=version.project) for side in sides}
         self._answers = [AnswerImporter(self.sets[side], cases, side) for side in sides]
-        self._verdicts = [
-            RecordedVerdicts(version, self.sets[side], verdicts, side) for side in sides if verdicts
-        ]
+        self._verdicts = []
+        imported = [one for one in version.speakers if one.kind.is_imported] if verdicts else []
+        for judge in imported:
+            assert verdicts
+            # One file for several members has columns such as `gpt-4.verdict`.
+            is_shared = isinstance(verdicts, TextFile) and len(imported) > 1
+            file = verdicts if isinstance(verdicts, TextFile) else verdicts[str(judge)]
+            for side in sides:
+                prefix = ".".join(filter(None, [judge.name if is_shared else "", side]))
+                self._verdicts.append(RecordedVerdicts(judge, self.sets[side], file, prefix))
 
     def store(self, *, check: Callable[[], None], start: Callable[[], None]) -> list[str]:
         """`check` may refuse the answers while they are hidden. `start` runs as they are published."""
@@ -107,9 +118,9 @@ class BatchImport:
         except BaseException:
             self._empty_sets().filter(pk__in=[one.pk for one in self.sets.values() if one.pk]).delete()
             raise
-        # With two sides, each table of verdicts would call the other's columns unused.
+        # With several in one file, each table of verdicts would call the others' columns unused.
         told: list[Importer[Any]] = [*self._answers]
-        if len(self.sets) == 1:
+        if len(self._verdicts) == 1:
             told += self._verdicts
         return list(dict.fromkeys(one.file.problem(None, note) for one in told for note in one.notes()))
 
@@ -144,5 +155,7 @@ def _columns_of(side: str, version: JudgeVersion, file: TextFile) -> Mapping[str
     mapping = {name: f"{side}.{name}" for name in fields if fold(f"{side}.{name}") in found}
     if not (mapping or table.problems):
         example = f"{side}.{next(iter(version.questions.questions))}"
-        raise file.error(None, _("the cases have two answers each, so name the columns like %s") % example)
+        raise file.error(
+            None, _("each case has more than one verdict here, so name the columns like %s") % example
+        )
     return mapping

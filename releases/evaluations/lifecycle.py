@@ -1,6 +1,7 @@
 """Starting an evaluation, and concluding it once the judge has answered."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
 
@@ -22,6 +23,7 @@ from releases.evaluations.case_outcomes import side_of
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Conclusion, Evaluation, ReviewTask
+from releases.report.schema import Stage
 from releases.review.audits import check_audit_size, draw_audit
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
@@ -38,10 +40,13 @@ class SpendsTestCases(Refused):
 
 @dataclass(frozen=True)
 class Batch:
-    """`verdicts` are for a judge that Jurat does not call. `baseline` is an earlier evaluation."""
+    """`verdicts` are for a judge that Jurat does not call. `baseline` is an earlier evaluation.
+
+    For a panel, they may be a file for each such member, by its NAME@NUMBER.
+    """
 
     cases: TextFile
-    verdicts: TextFile | None = None
+    verdicts: TextFile | Mapping[str, TextFile] | None = None
     baseline: Evaluation | None = None
     name: str = ""
     audit_size: int = 0
@@ -117,20 +122,26 @@ def conclude(evaluation: Evaluation) -> None:
     project, version = evaluation.project, evaluation.version
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
     results = results_of(version, evaluation.cases, up_to=last_verdict)
-    scored, tasks = [], []
+    scored, deferred, tasks = [], [], []
     for case in evaluation.cases.order_by("pk").iterator():
         side = side_of(version, results.get(case.pk, NO_RESULT), case.content)
         if side.accepted is not None:
             scored.append((case.pk, case.external_id, case.group_key, side.accepted))
+        if side.stage == Stage.DEFERRED:
+            deferred.append((False, case.group_key))
         if task := task_for(evaluation, case.pk, side):
             tasks.append(task)
-    pass_rate = grouped_rate((accepted, group) for _pk, _id, group, accepted in scored)
+    pass_rate = grouped_rate([*((accepted, group) for _pk, _id, group, accepted in scored), *deferred])
     with transaction.atomic():
         project.hold()
         if Conclusion.objects.filter(evaluation=evaluation).exists():
             return
         Conclusion.objects.create(
-            project=project, evaluation=evaluation, last_verdict=last_verdict, pass_rate=asdict(pass_rate)
+            project=project,
+            evaluation=evaluation,
+            last_verdict=last_verdict,
+            pass_rate=asdict(pass_rate),
+            deferred=len(deferred),
         )
         draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
         ReviewTask.objects.bulk_create(tasks, batch_size=1000)
@@ -154,11 +165,11 @@ def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> No
     if batch.seed is not None and not 0 <= batch.seed <= MAX_SEED:
         raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
     check_audit_size(version.project, batch.audit_size)
-    if version.kind.can_run and batch.verdicts:
+    if batch.verdicts and not version.kind.is_imported:
         raise Refused(
             _("Jurat runs %s itself, so it takes no file of verdicts.") % version, "verdicts_not_taken"
         )
-    if not (version.kind.can_run or batch.verdicts):
+    if version.kind.is_imported and not batch.verdicts:
         raise Refused(
             _("The verdicts of %s are imported. Give a file of them for these answers.") % version,
             "no_verdicts",
@@ -175,7 +186,8 @@ def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> No
             _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number,
             "still_judging",
         )
-    if not (version.kind.can_run or verdicts_of(version).filter(case__in=batch.baseline.cases).exists()):
+    imported = [one for one in version.speakers if one.kind.is_imported]
+    if not all(verdicts_of(one).filter(case__in=batch.baseline.cases).exists() for one in imported):
         cause = _(
             "Evaluation %(number)d was judged by %(other)s, and results from two judges cannot be compared. "
             "Give the baseline's answers and verdicts in this batch."

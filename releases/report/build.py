@@ -13,6 +13,8 @@ from releases.report.schema import EvaluationReport, JudgeFacts
 from releases.review.audits import PRECISIONS, audit_of, withheld_cases
 from releases.review.contradictions import contradictions_in
 from releases.review.triage import triage_of
+from reports.calibration.schema import Provisional
+from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
 
 
@@ -27,6 +29,7 @@ def evaluation_report(
         entries,
         manifest_hash=manifest.digest if manifest else None,
         stale=staleness_of(manifest.exam) if manifest else [],
+        provisional=provisional_of(manifest.exam) if manifest else None,
     )
     report = summarise(evaluation, entries, judge, baseline=baseline, hidden=withheld_cases(evaluation))
     if audit := audit_of(evaluation, precisions):
@@ -37,19 +40,28 @@ def evaluation_report(
 
 
 def judge_facts(
-    version: JudgeVersion, entries: Sequence[ComparedCase], *, manifest_hash: str | None, stale: list[str]
+    version: JudgeVersion,
+    entries: Sequence[ComparedCase],
+    *,
+    manifest_hash: str | None,
+    stale: list[str],
+    provisional: Provisional | None,
 ) -> JudgeFacts:
-    criteria = version.questions.criteria.values() if version.kind.has_opinion else ()
     return JudgeFacts(
         name=str(version),
         fingerprint=manifest_hash or fingerprint(version),
         calibrated=manifest_hash is not None,
         stale=stale,
         answered_by=sorted({model for entry in entries for model in entry.models}),
-        verdicts="called" if version.kind.can_run else "recorded",
-        has_critical=bool(version.definition.checks.names)
-        or any(criterion.critical for criterion in criteria),
+        verdicts="recorded" if version.kind.is_imported else "called",
+        has_critical=any(map(_can_fail_critically, version.speakers)),
+        provisional=provisional,
     )
+
+
+def _can_fail_critically(version: JudgeVersion) -> bool:
+    criteria = version.questions.criteria.values() if version.kind.has_opinion else ()
+    return bool(version.definition.checks.names) or any(criterion.critical for criterion in criteria)
 
 
 def fingerprint(version: JudgeVersion) -> str:
@@ -57,6 +69,5 @@ def fingerprint(version: JudgeVersion) -> str:
     judge = version.definition.model_dump(
         mode="json", exclude={"name", "owner", "connection", "budgets", "costs"}, exclude_defaults=True
     )
-    return digest(
-        [judge, version.questions.model_dump(mode="json", exclude_defaults=True), version.stored_prompts]
-    )
+    questions = version.questions.model_dump(mode="json", exclude_defaults=True)
+    return digest([judge, questions, version.stored_prompts, *map(fingerprint, version.members)])

@@ -94,9 +94,9 @@ def compare(
                 repeats_past=answer_hash(case.parts.judged) in bad,
                 past_answers=past_answers_of(case, kept),
             )
-        models = {model for verdict in result.verdicts for model in verdict.model.split(", ") if model}
+        has_answers = bool(result.answers) or any(own.answers for _member, own in result.members)
         entries.append(
-            ComparedCase(case.pk, case.group_key, case.metadata, models, match, bool(result.answers), judged)
+            ComparedCase(case.pk, case.group_key, case.metadata, result.models, match, has_answers, judged)
         )
     return entries, baseline
 
@@ -189,9 +189,13 @@ def _past_cases(
     for entry in past:
         if entry.pk in hidden:
             undecided += 1
-        elif entry.judged.repeats_past or ended[entry.pk] not in (Stage.ACCEPTED, Stage.UNSCORED):
+        elif entry.judged.repeats_past or ended[entry.pk] not in (
+            Stage.ACCEPTED,
+            Stage.UNSCORED,
+            Stage.DEFERRED,
+        ):
             failed.append(entry.judged.id)
-        elif ended[entry.pk] == Stage.UNSCORED:
+        elif ended[entry.pk] != Stage.ACCEPTED:
             undecided += 1
     return PastCases(len(past), failed, undecided) if past else None
 
@@ -204,8 +208,11 @@ def _count_unexplained(version: JudgeVersion, entries: Sequence[ComparedCase]) -
 
 
 def _pass_rate(entries: Sequence[ComparedCase]) -> Rate:
-    verdicts = ((entry.judged.candidate.accepted, entry.group) for entry in entries)
-    return grouped_rate((accepted, group) for accepted, group in verdicts if accepted is not None)
+    """A deferred answer has not passed."""
+    stages = ((entry.judged.candidate.stage, entry.group) for entry in entries)
+    return grouped_rate(
+        (stage == Stage.ACCEPTED, group) for stage, group in stages if stage != Stage.UNSCORED
+    )
 
 
 def _baseline_pass_rate(compared: Sequence[ComparedCase]) -> Rate:

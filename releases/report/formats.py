@@ -148,12 +148,12 @@ def _junit_kinds(report: EvaluationReport) -> Iterator[tuple[Judged, str]]:
             weighed_by.append("pass_rate")
         if case.candidate.stage == Stage.REJECTED and case.change != 0:
             weighed_by.append("rejections")
-        if case.candidate.stage == Stage.UNSCORED:
-            weighed_by.append("unscored")
+        if case.candidate.accepted is None:
+            weighed_by.append(case.candidate.stage)
         if worst := worst_outcome(unmet[name] for name in weighed_by if name in unmet):
             yield case, "failure" if worst == Outcome.FAIL else "error"
         else:
-            yield case, "skipped" if case.candidate.stage == Stage.UNSCORED else ""
+            yield case, "skipped" if case.candidate.accepted is None else ""
 
 
 def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
@@ -187,6 +187,7 @@ def _listed(report: EvaluationReport) -> list[tuple[str, list[Judged]]]:
         (_("Past cases that fail again"), report.failing_again),
         (title, report.newly_failing),
         (_("Unscored cases"), report.unscored),
+        (_("Cases that the judge leaves to people"), report.deferred),
     ]
     return [(title, cases) for title, cases in lists if cases]
 
@@ -197,6 +198,8 @@ def _reasons(case: Judged) -> list[str]:
         reasons.append(_("This is the same answer that was found bad before."))
     if side.accepted:
         return reasons
+    if side.stage == Stage.DEFERRED:
+        reasons.append(_("Deferred."))
     if side.unscored_cause:
         reasons.append(f"{cause_name(side.unscored_cause)}.")
     for one in side.deductions:

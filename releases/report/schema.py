@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self, cast
 
-from reports.calibration.schema import reader_of
+from reports.calibration.schema import Provisional, reader_of
 from stats.budgets import Outcome
 from stats.rates import Rate
 from stats.regression import Difference, LossTest
@@ -19,6 +19,7 @@ class Stage(StrEnum):
 
     CHECK = "failed_check"
     UNSCORED = "unscored"
+    DEFERRED = "deferred"
     CRITICAL = "critical_fail"
     REJECTED = "rejected"
     ACCEPTED = "accepted"
@@ -54,7 +55,7 @@ class Side:
 
     @property
     def accepted(self) -> bool | None:
-        return None if self.stage == Stage.UNSCORED else self.stage == Stage.ACCEPTED
+        return None if self.stage in (Stage.UNSCORED, Stage.DEFERRED) else self.stage == Stage.ACCEPTED
 
     @property
     def is_critical(self) -> bool:
@@ -87,6 +88,8 @@ class Judged:
     @property
     def is_new_critical(self) -> bool:
         """Also of an unscored case: doubt about one criterion does not undo the fail of another."""
+        if self.candidate.stage == Stage.DEFERRED:
+            return False
         return not self.candidate.accepted and any(deduction.critical for deduction in self.new)
 
     @property
@@ -110,6 +113,7 @@ class JudgeFacts:
     answered_by: list[str]
     verdicts: str
     has_critical: bool
+    provisional: Provisional | None = None
 
     @property
     def is_imported(self) -> bool:
@@ -281,6 +285,10 @@ class EvaluationReport:
     @property
     def unscored(self) -> list[Judged]:
         return [case for case in self.cases if case.candidate.stage == Stage.UNSCORED]
+
+    @property
+    def deferred(self) -> list[Judged]:
+        return [case for case in self.cases if case.candidate.stage == Stage.DEFERRED]
 
     @property
     def flip_limit(self) -> float | None:

@@ -5,7 +5,7 @@ from django.utils.translation import ngettext
 
 from common.text import listed
 from releases.report.schema import Audit, Deduction, EvaluationReport, Gate, MeanScore, Stage
-from reports.render.wording import basis_of, count_of, percent, value_of
+from reports.render.wording import basis_of, count_of, percent, provisional_in_words, value_of
 from stats.budgets import Outcome
 from stats.regression import Difference
 from stats.scales import Estimate
@@ -36,7 +36,7 @@ def banner(report: EvaluationReport) -> str:
         return " ".join(
             [_("Stale: this judge can only explore, and never gives a pass."), *report.judge.stale]
         )
-    return ""
+    return provisional_in_words(report.judge.provisional) if report.judge.provisional else ""
 
 
 def verdict(report: EvaluationReport) -> str:
@@ -87,6 +87,9 @@ def lead(report: EvaluationReport) -> str:
             critical,
         )
         sentences.append(text % f"{critical:,}")
+    if deferred := report.stages.get(Stage.DEFERRED):
+        text = ngettext("It leaves %s answer to people.", "It leaves %s answers to people.", deferred)
+        sentences.append(text % f"{deferred:,}")
     if report.audit and (found := report.audit.true_pass_rate) and found.value is not None:
         text = _("By the audit, the true %(name)s is %(value)s (%(interval)s).")
         facts = {
@@ -110,6 +113,7 @@ def gate_name(gate: Gate) -> str:
         "new_critical_fails": _("New critical fails"),
         "review": _("Review complete"),
         "unscored": _("Unscored cases"),
+        "deferred": _("Deferred cases"),
         "escape_rate": _("Escape rate"),
         "pass_rate": _("Pass rate"),
         "no_regression": _("No regression"),
@@ -132,6 +136,7 @@ def stage_name(stage: Stage, is_pairwise: bool = False) -> str:
     return {
         Stage.CHECK: _("Fails a check"),
         Stage.UNSCORED: _("Unscored"),
+        Stage.DEFERRED: _("Deferred"),
         Stage.CRITICAL: _("Critical fail"),
         Stage.REJECTED: _("Not preferred") if is_pairwise else _("Rejected"),
         Stage.ACCEPTED: _("Wins") if is_pairwise else _("Accepted"),
@@ -139,7 +144,8 @@ def stage_name(stage: Stage, is_pairwise: bool = False) -> str:
 
 
 def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
-    return [(stage, stage_name(stage, report.is_pairwise), report.stages[stage]) for stage in Stage]
+    stages = [stage for stage in Stage if stage != Stage.DEFERRED or report.stages.get(stage)]
+    return [(stage, stage_name(stage, report.is_pairwise), report.stages[stage]) for stage in stages]
 
 
 def deduction_title(deduction: Deduction) -> str:

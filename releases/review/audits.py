@@ -130,12 +130,15 @@ def audited_strata(
     rate = evaluation.conclusion.pass_rate
     return [
         Stratum(size, labelled[verdict, True] + labelled[verdict, False], labelled[verdict, True])
-        for verdict, size in ((True, rate["count"]), (False, rate["n"] - rate["count"]))
+        for verdict, size in (
+            (True, rate["count"]),
+            (False, rate["n"] - rate["count"] - evaluation.conclusion.deferred),
+        )
     ]
 
 
 def strata_of(evaluation: Evaluation) -> list[Stratum]:
-    """The accepted, the rejected, and the unscored cases that reviewers have decided."""
+    """The accepted, the rejected, and the unscored and deferred cases that reviewers have decided."""
     strata = audited_strata(evaluation, evaluation.audit_cases.values_list("accepted", "case__label"))
     # A case whose check was waived is among the rejected already.
     unscored = evaluation.tasks.filter(is_unscored=True).exclude(case__reviews__action=Action.WAIVE)

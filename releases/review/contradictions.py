@@ -30,7 +30,7 @@ def contradictions_in(project: Project) -> list[Contradiction]:
     if not finished:
         return []
 
-    passed = list(project.exams.filter(outcome=Outcome.PASS).order_by("number"))
+    passed = list(project.exams.exclude(outcome=Outcome.FAIL).order_by("number"))
     evaluations = project.evaluations.filter(pk__in=finished).order_by("number")
     found = []
     for evaluation in evaluations.select_related("conclusion", "version__rubric_version"):
@@ -59,6 +59,7 @@ def _findings(evaluation: Evaluation, exam: Exam, accepted: Stratum, rejected: S
         ),
     ]
     allowed = [report.false_accept_rate.high, report.false_reject_rate.high]
-    for text, least, most in zip(texts, least_error_rates(accepted, rejected), allowed, strict=True):
+    at_least = least_error_rates(accepted, rejected, deferred=evaluation.conclusion.deferred)
+    for text, least, most in zip(texts, at_least, allowed, strict=True):
         if most is not None and least > most:
             yield text % {"number": evaluation.number, "now": percent(least, most), "then": percent(most)}

@@ -47,7 +47,10 @@ def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[i
 
 def _is_otherwise_rejected(evaluation: Evaluation, side: Side) -> bool:
     """Overturning a critical fail leaves the judge's other deductions standing."""
-    questions = evaluation.version.questions
+    # Of a panel, the strictest member's rule.
+    questions = min(
+        (one.questions for one in evaluation.version.speakers), key=lambda one: one.accept.max_failures
+    )
     others = [deduction.name for deduction in side.deductions if not deduction.critical]
     if questions.is_pairwise:
         return PREFERENCE in others

@@ -1,4 +1,4 @@
-"""The reviewers' queue: critical fails and unscored cases, worst first, each leased to one person."""
+"""The reviewers' queue: critical fails and undecided cases, worst first, each leased to one person."""
 
 from collections import Counter
 from datetime import timedelta
@@ -29,7 +29,7 @@ NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
 
 def task_for(evaluation: Evaluation, case_id: int, side: Side) -> ReviewTask | None:
     """Unsaved. A failed check is a fact, not an opinion, so it goes to an owner and not to this queue."""
-    if side.stage not in (Stage.CRITICAL, Stage.UNSCORED):
+    if side.stage not in (Stage.CRITICAL, Stage.UNSCORED, Stage.DEFERRED):
         return None
     severity = sum(CRITICAL_WEIGHT if deduction.critical else 1 for deduction in side.deductions)
     return ReviewTask(

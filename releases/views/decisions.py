@@ -45,6 +45,11 @@ class PolicyForm(forms.Form):
     flips = forms.DecimalField(
         label=gettext_lazy("Flips, at most (%)"), min_value=0, max_value=100, required=False
     )
+    provisional = forms.ChoiceField(
+        label=gettext_lazy("A judge that is frozen as provisional"),
+        choices=[("allow", gettext_lazy("May gate a release")), ("refuse", gettext_lazy("May not"))],
+        required=False,
+    )
     retired = forms.CharField(
         label=gettext_lazy("Retired cases, which a release need not answer (one id on each line)"),
         widget=forms.Textarea({"rows": 3}),
@@ -58,6 +63,7 @@ class PolicyForm(forms.Form):
         retired = [line.strip() for line in typed["retired"].splitlines() if line.strip()]
         return Policy.model_validate(
             {"critical_fails": typed["critical_fails"], "retired": retired, **shares}
+            | {"provisional": typed["provisional"] or "allow"}
         )
 
 
@@ -66,6 +72,7 @@ class PolicyForm(forms.Form):
 def policy(request: HttpRequest, me: Participant) -> HttpResponse:
     current = policy_of(me.project)
     initial = {name: f"{share * 100:g}" for name in SHARES if (share := getattr(current, name)) is not None}
+    initial["provisional"] = current.provisional
     form = PolicyForm(
         request.POST if request.method == "POST" else None,
         initial=initial | {"critical_fails": current.critical_fails, "retired": "\n".join(current.retired)},

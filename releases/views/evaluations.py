@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from common.errors import Refused
 from common.text import read_number
 from judging.models import JudgeVersion
-from judging.runs.lifecycle import progress_of
+from judging.runs.progress import progress_of
 from labeling.models import Participant, Project, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
@@ -115,8 +115,8 @@ def upload(request: HttpRequest, me: Participant) -> HttpResponse:
         "me": me,
         "form": form,
         "may_spend": may_spend or "spend_test_cases" in request.POST,
-        "any_imported": not all(one.can_run for one in kinds),
-        "any_called": any(one.is_called for one in kinds),
+        "any_imported": any(one.is_imported for one in kinds),
+        "any_called": any(one.can_run and one.has_opinion for one in kinds),
     }
     return render(request, "releases/upload.html", context, status=422 if form.errors else 200)
 

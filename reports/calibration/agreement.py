@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion, Rubric
-from reports.calibration.schema import CriterionReport, Humans, VoterPair
+from reports.calibration.schema import BesideOnePerson, CriterionReport, ErrorRates, Humans, VoterPair
 from reports.calibration.scored_cases import ScoredCase
 from stats.agreement import Coefficient, Kappa, Pair, Weights, cohen_kappa, gwet_ac1, krippendorff_alpha
 from stats.rates import Rate, grouped_rate
@@ -129,6 +129,23 @@ def between_people(cases: Sequence[ScoredCase], scale: Scale) -> Humans:
         one_class_dominates=one_class_dominates(
             number for numbers in by_case if len(numbers) > 1 for number in numbers
         ),
+    )
+
+
+def beside_one_person(cases: Sequence[ScoredCase], scale: Scale) -> BesideOnePerson | None:
+    """Over each ordered pair of decided votes. Labels are not used, since each voter helped to make them."""
+    read = cache(lambda *items: scale.read(dict(items)))
+    person: dict[int, list[tuple[bool, str]]] = {0: [], 1: []}
+    judge: dict[int, list[tuple[bool, str]]] = {0: [], 1: []}
+    for case in cases:
+        votes = [vote for answers in case.votes.values() if (vote := read(*answers.items())) is not None]
+        for truth, other in permutations(votes, 2) if case.is_scored else ():
+            person[truth].append((other != truth, case.group))
+            judge[truth].append((case.accepted == (not truth), case.group))
+    if not (person[0] or person[1]):
+        return None
+    return BesideOnePerson(
+        *(ErrorRates(grouped_rate(one[0]), grouped_rate(one[1])) for one in (person, judge))
     )
 
 

@@ -20,6 +20,7 @@ def check_budgets(
         ("false_accept", budgets.false_accept, rates.false_accept_rate),
         ("false_reject", budgets.false_reject, rates.false_reject_rate),
         ("unscored", budgets.unscored, rates.unscored_rate),
+        ("deferred", budgets.deferred, rates.deferred_rate),
         ("flips", budgets.flips if is_pairwise else None, reliability.flip_rate),
     ]
     checks = [

@@ -11,6 +11,7 @@ from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
 from judging.verdicts.showings import record_showing
 from labeling.cases.fields import CaseContent
+from labeling.cases.notes import notes_on
 from labeling.models import Case, Lock, Participant, RubricVersion
 from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import is_outdated, latest_lock
@@ -25,6 +26,7 @@ from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.thresholds import score_report
 from reports.lab.figures import checklist_report
 from reports.labels.coverage import record_one_sided_slices
+from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
 from reports.probes.altered import probe_findings
 from stats.budgets import Outcome, check_budget, worst_outcome
@@ -40,7 +42,7 @@ def project_report(
 ) -> Report:
     """On dev, or on all cases before a split. No test verdict reaches it.
 
-    A `reader` is shown the first so many false accepts that are `listed`, or all of them.
+    A `reader` is shown the first so many mistakes of each kind that are `listed`, or all of them.
     """
     project = version.project
     lock = latest_lock(project)
@@ -50,14 +52,17 @@ def project_report(
     record_showing([version], cases_with_open_verdicts(project))
     report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
     if reader:
-        record_sightings_by_id(reader, (summary.case for summary in report.false_accepts[:listed]))
+        shown = [*report.false_accepts[:listed], *report.false_rejects[:listed]]
+        record_sightings_by_id(reader, (summary.case for summary in shown))
         record_one_sided_slices(reader, tuning_cases(project))
     if so_far := unfinished(version):
         report = _undecided(report, so_far)
     exam = version.exams.order_by("number").last()
     # A later lock may hold the evidence that an exam lacked.
-    if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock):
-        return replace(report, last_exam=LastExam(exam.number, Outcome(exam.outcome), staleness_of(exam)))
+    provisional = provisional_of(exam) if exam else None
+    if exam and (exam.outcome != Outcome.NOT_ENOUGH_EVIDENCE or exam.lock == lock or provisional):
+        last_exam = LastExam(exam.number, Outcome(exam.outcome), staleness_of(exam))
+        return replace(report, last_exam=last_exam, provisional=provisional)
     return report
 
 
@@ -90,7 +95,12 @@ def build_report(
         locked = faultless_on(lock)
         plan = plan_sample(budgets.false_accept, scored_cases, locked) if budgets.false_accept else None
         report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
-    unlabelled = cases.count() - len(scored_cases)
+    examples = len(version.example_ids)
+    unlabelled = cases.count() - examples - len(scored_cases)
+    mistakes = {
+        name: list(describe_cases([case for case in scored_cases if case.cell == cell], project.rubric))
+        for name, cell in (("false_accepts", "fp"), ("false_rejects", "fn"))
+    }
     return replace(
         report,
         cases=replace(
@@ -98,13 +108,14 @@ def build_report(
             total=len(scored_cases) + unlabelled,
             unlabelled=unlabelled,
             unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
+            examples=examples,
         ),
         votes_not_blind=count_not_blind(cases),
         checklist=checklist_report(version, scored_cases),
         probes=[probe.finding for probe in probe_findings(version, scored_cases)],
-        false_accepts=list(
-            describe_cases([case for case in scored_cases if case.cell == "fp"], project.rubric)
-        ),
+        false_accepts=mistakes["false_accepts"],
+        false_rejects=mistakes["false_rejects"],
+        beside_one_person=agreement.beside_one_person(scored_cases, agreement.decision_scale(project.rubric)),
     )
 
 
@@ -119,10 +130,11 @@ def summarise(
     """Totals alone: no single case can be read from it."""
     rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
     labelled = labelled_for_slicing(version.project, scored_cases, rubric)
-    scored = [case for case in labelled if case.cell]
+    decided, deferred = [case for case in labelled if case.cell], rates.deferred(labelled)
+    scored = len(decided) + deferred.good + deferred.bad
     decision = agreement.decision_scale(rubric)
     judge = agreement.compare(
-        [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in scored], decision
+        [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in decided], decision
     )
     sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
@@ -130,9 +142,7 @@ def summarise(
     outdated = version.rubric_version.number < labelled_under.meaning_since
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
-    named = {verdict.model for case in labelled for verdict in case.result.verdicts}
-    # A verdict that took several requests lists the models that answered them.
-    models = {model for names in named for model in names.split(", ")} - {""}
+    models = {model for case in labelled for model in case.result.models}
     false_accepts, budget = rates.false_accept_rate(labelled), definition.budgets.false_accept
     is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
@@ -154,8 +164,8 @@ def summarise(
             disputed=sum(case.status == Case.Status.DISPUTED for case in scored_cases),
             excluded=sum(case.status == Case.Status.EXCLUDED for case in scored_cases),
             unlabelled=0,
-            scored=len(scored),
-            unscored=len(labelled) - len(scored),
+            scored=scored,
+            unscored=len(labelled) - scored,
         ),
         settled_by={way: sum(case.settled_by == way for case in labelled) for way in Case.SettledBy.values},
         unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
@@ -168,7 +178,7 @@ def summarise(
         raw_agreement=judge.raw_agreement,
         kappa=judge.kappa,
         ac1=judge.ac1,
-        one_class_dominates=agreement.one_class_dominates(case.good for case in scored),
+        one_class_dominates=agreement.one_class_dominates(case.good for case in decided),
         humans=agreement.between_people(scored_cases, decision),
         criteria={name: _discreet(part) if is_exam else part for name, part in criteria.items()},
         slices=sliced.slices,
@@ -181,7 +191,11 @@ def summarise(
         instability=reliability.instability(labelled),
         invented_quotes=reliability.invented_quotes(labelled),
         failed_checks=reliability.failed_checks(labelled),
-        usage=reliability.usage(labelled),
+        # How often a panel needed its later members would tell of the first one's verdicts.
+        usage=None if is_exam and version.members else reliability.usage(labelled),
+        deferred=deferred,
+        deferred_rate=rates.deferred_rate(labelled),
+        can_defer=version.kind.can_defer or scored > len(decided),
         plan=plan_sample(budget, labelled) if budget and not is_proven else None,
     )
 
@@ -189,6 +203,7 @@ def summarise(
 def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[CaseSummary]:
     for batch in batches(cases):
         content = dict(Case.objects.filter(pk__in=[case.pk for case in batch]).values_list("pk", "content"))
+        notes = notes_on(content.keys())
         for case in batch:
             yield CaseSummary(
                 case=case.id,
@@ -197,6 +212,7 @@ def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[Case
                 baseline=CaseContent(content[case.pk]).baseline,
                 failed=rubric.failed(case.label or {}),
                 explanation=case.result.explanation,
+                notes=notes.get(case.pk, []),
             )
 
 
@@ -209,4 +225,6 @@ def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion
     """Whether the judge is asked the same question as people. A checklist's item may only share its name."""
     rubric = labelled_under.rubric
     is_own = version.definition.checklist is not None and rubric.topic_of(question) in rubric.criteria
-    return not is_own and labelled_under.means_the_same(question, version.rubric_version.number)
+    return not (is_own or version.members) and labelled_under.means_the_same(
+        question, version.rubric_version.number
+    )

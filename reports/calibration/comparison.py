@@ -1,6 +1,6 @@
 """Judge versions side by side, on the same dev cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
@@ -13,7 +13,7 @@ from labeling.models import Case, Project
 from labeling.visibility import cases_with_open_verdicts
 from reports.calibration import rates, reliability
 from reports.calibration.schema import Usage
-from reports.calibration.scored_cases import ScoredCase, gather, with_results
+from reports.calibration.scored_cases import ScoredCase, gather, with_results, without_examples
 from stats.paired import PairedTest, sign_flip
 from stats.rates import Rate
 
@@ -24,13 +24,22 @@ class Standing:
     false_accept_rate: Rate
     false_reject_rate: Rate
     unscored_rate: Rate
+    deferred_rate: Rate
     usage: Usage | None
     unfinished: Unfinished | None = None
+
+    @property
+    def is_over_budget(self) -> bool:
+        budgets = self.version.definition.budgets
+        return any(
+            (getattr(self, f"{name}_rate").value or 0) > (getattr(budgets, name) or 1)
+            for name in ("false_accept", "false_reject", "unscored", "deferred")
+        )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Over the cases that both scored. A gain is a case that `after` gets right and `before` got wrong."""
+    """Over the cases that both scored. A gain is a mistake of `before` that `after` does not make."""
 
     before: Standing
     after: Standing
@@ -45,10 +54,8 @@ class Comparison:
 
 def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
     old, new = _judged(before.project, [before, after])
-    both = [(one, other) for one, other in zip(old, new, strict=True) if one.cell and other.cell]
-    changes = [
-        (int(other.accepted == other.good) - int(one.accepted == one.good), other) for one, other in both
-    ]
+    both = [(one, other) for one, other in zip(old, new, strict=True) if one.is_scored and other.is_scored]
+    changes = [(one.is_mistake - other.is_mistake, other) for one, other in both]
 
     def test(*classes: bool) -> PairedTest:
         return sign_flip((change, case.group) for change, case in changes if case.good in classes)
@@ -61,21 +68,26 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
         on_good=test(True),
         fixed=[case for change, case in changes if change > 0],
         broke=[case for change, case in changes if change < 0],
-        only_before=sum(bool(case.cell) for case in old) - len(both),
-        only_after=sum(bool(case.cell) for case in new) - len(both),
+        only_before=sum(case.is_scored for case in old) - len(both),
+        only_after=sum(case.is_scored for case in new) - len(both),
     )
 
 
-def standings(project: Project) -> list[Standing]:
-    versions = list(project.judgeversions.select_related("rubric_version").order_by("name", "number"))
-    cases = _shown_cases(project, versions)
-    labelled = gather(project, cases)
-    judged = [with_results(labelled, results) for results in results_of_each(versions, cases)]
+def standings(project: Project, versions: Sequence[JudgeVersion]) -> list[Standing]:
     unfinished = unfinished_versions(versions)
     return [
         replace(_standing(version, cases, cases), unfinished=unfinished.get(version.pk))
-        for version, cases in zip(versions, judged, strict=True)
+        for version, cases in zip(versions, judged_by_each(project, versions), strict=True)
     ]
+
+
+def judged_by_each(project: Project, versions: Sequence[JudgeVersion]) -> Iterator[list[ScoredCase]]:
+    """The labelled dev cases with each version's results, but for its own examples."""
+    cases = _shown_cases(project, versions)
+    labelled = gather(project, cases)
+    for version, results in zip(versions, results_of_each(versions, cases), strict=True):
+        examples = version.example_ids
+        yield with_results([case for case in labelled if case.id not in examples], results)
 
 
 def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet[Case]:
@@ -85,7 +97,7 @@ def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet
 
 
 def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[ScoredCase]]:
-    cases = _shown_cases(project, versions)
+    cases = without_examples(_shown_cases(project, versions), versions)
     labelled = gather(project, cases)
     return [with_results(labelled, results_of(version, cases)) for version in versions]
 
@@ -98,5 +110,6 @@ def _standing(
         false_accept_rate=rates.false_accept_rate(compared),
         false_reject_rate=rates.false_reject_rate(compared),
         unscored_rate=rates.unscored_rate(all_cases),
+        deferred_rate=rates.deferred_rate(all_cases),
         usage=reliability.usage(all_cases),
     )

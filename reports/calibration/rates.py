@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from reports.calibration.schema import Confusion, Extremes, UnscoredRange
+from reports.calibration.schema import Confusion, Deferred, Extremes, UnscoredRange
 from reports.calibration.scored_cases import ScoredCase
 from stats.rates import Rate, grouped_rate
 
@@ -13,22 +13,32 @@ def confusion(cases: Iterable[ScoredCase]) -> Confusion:
     return Confusion(tp=cells["tp"], fp=cells["fp"], tn=cells["tn"], fn=cells["fn"])
 
 
+def deferred(cases: Iterable[ScoredCase]) -> Deferred:
+    counts = Counter(case.good for case in cases if case.is_deferred)
+    return Deferred(good=counts[True], bad=counts[False])
+
+
 def false_accept_rate(cases: Iterable[ScoredCase]) -> Rate:
-    return grouped_rate((case.cell == "fp", case.group) for case in cases if case.cell in ("fp", "tn"))
+    """Deferred cases stay in the count, here and below: people are taken to be right on them."""
+    return grouped_rate((case.cell == "fp", case.group) for case in cases if case.is_scored and not case.good)
 
 
 def false_reject_rate(cases: Iterable[ScoredCase]) -> Rate:
-    return grouped_rate((case.cell == "fn", case.group) for case in cases if case.cell in ("fn", "tp"))
+    return grouped_rate((case.cell == "fn", case.group) for case in cases if case.is_scored and case.good)
+
+
+def deferred_rate(cases: Iterable[ScoredCase]) -> Rate:
+    return grouped_rate((case.is_deferred, case.group) for case in cases if case.is_scored)
 
 
 def unscored_rate(cases: Iterable[ScoredCase]) -> Rate:
-    return grouped_rate((case.accepted is None, case.group) for case in cases if case.good is not None)
+    return grouped_rate((not case.is_scored, case.group) for case in cases if case.good is not None)
 
 
 def unscored_range(cases: Sequence[ScoredCase]) -> UnscoredRange:
     def errors(good: bool, *, unscored_too: bool) -> Rate:
         return grouped_rate(
-            (unscored_too if case.accepted is None else case.accepted != good, case.group)
+            (case.is_mistake if case.is_scored else unscored_too, case.group)
             for case in cases
             if case.good == good
         )

@@ -21,7 +21,7 @@ def flip_rate(cases: Sequence[ScoredCase]) -> Rate:
 def pairwise(cases: Sequence[ScoredCase], flip_budget: float | None) -> Pairwise:
     """Over the labelled pairs that have a usable verdict in both orders."""
     both = [case for case in cases if case.result.flipped is not None]
-    right = [{verdict.order for verdict in case.result.verdicts if _agrees(case, verdict)} for case in both]
+    right = [_orders_that_agree(case) for case in both]
     flips = flip_rate(both)
     return Pairwise(
         pairs=len(both),
@@ -74,11 +74,15 @@ def failed_checks(cases: Sequence[ScoredCase]) -> dict[str, int]:
 
 def usage(cases: Sequence[ScoredCase]) -> Usage | None:
     """For one case, in every order that it was judged in. A cached reply counts as when it was paid for."""
-    called = [case.result.verdicts for case in cases if any(one.exchange_ids for one in case.result.verdicts)]
+    each = ([one for one in case.result.all_verdicts if one.exchange_ids] for case in cases)
+    called = list(filter(None, each))
 
     def totals(name: str) -> list[float]:
-        values = ([getattr(verdict, name) for verdict in verdicts] for verdicts in called)
-        return [sum(found) for found in values if None not in found]
+        # A panel's function has no tokens or cost, beside a model that has.
+        values = (
+            [value for one in verdicts if (value := getattr(one, name)) is not None] for verdicts in called
+        )
+        return [sum(found) for found in values if found]
 
     if not called:
         return None
@@ -94,6 +98,13 @@ def usage(cases: Sequence[ScoredCase]) -> Usage | None:
         ),
         **means,
     )
+
+
+def _orders_that_agree(case: ScoredCase) -> set[str]:
+    if case.result.members:
+        # A panel has one outcome for both.
+        return set(Order.values) if case.accepted == case.good and not case.result.flipped else set()
+    return {verdict.order for verdict in case.result.verdicts if _agrees(case, verdict)}
 
 
 def _agrees(case: ScoredCase, verdict: Verdict) -> bool:

@@ -74,4 +74,4 @@ def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[ScoredCase]) 
 
 
 def _groups_of_bad_answers(cases: Iterable[ScoredCase]) -> Counts:
-    return np.bincount(numbered(case.group for case in cases if case.cell in ("fp", "tn")))
+    return np.bincount(numbered(case.group for case in cases if case.is_scored and not case.good))

@@ -13,7 +13,7 @@ from judging.runs.completion import Unfinished
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.checklists import ItemFigures, JointCatch
-from stats.rates import Rate
+from stats.rates import Rate, grouped_rate
 from stats.scales import Estimate
 from stats.scores import Costs, Point
 from stats.undefined import Undefined
@@ -32,6 +32,8 @@ class Counts:
     unscored: int
     # Outside the total: cases that the last split did not place.
     unplaced: int = 0
+    # Outside it too: those that the judge's prompt holds.
+    examples: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,36 @@ class Confusion:
     fp: int
     tn: int
     fn: int
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """The answers that the judge left to a person. They are scored, and in no cell."""
+
+    good: int = 0
+    bad: int = 0
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    false_accept_rate: Rate
+    false_reject_rate: Rate
+
+
+@dataclass(frozen=True)
+class BesideOnePerson:
+    """With one vote as the truth: the errors of another vote on the same case, and the judge's."""
+
+    person: ErrorRates
+    judge: ErrorRates
+
+
+@dataclass(frozen=True)
+class Provisional:
+    """The bound that the exam proved for each budget, and how many more labels should prove the budgets."""
+
+    bounds: dict[str, float]
+    more_labels: int | None
 
 
 @dataclass(frozen=True)
@@ -77,6 +109,8 @@ class Slice:
     critical: bool
     too_small: bool
     pairwise: Pairwise | None
+    # The errors, `false_accept` or `false_reject`, that are more common here than chance explains.
+    stands_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -157,6 +191,8 @@ class Finding:
     p_value: float | None
     against: int
     unscored: int
+    # Why it cannot tell, where that is not for lack of cases: `unreadable` or `length`.
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -246,6 +282,8 @@ class CaseSummary:
     baseline: Any
     failed: list[str]
     explanation: str
+    # What the experts and the adjudicator wrote.
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -312,6 +350,13 @@ class Report:
     last_exam: LastExam | None = None
     out_of_reach: list[BudgetCheck] = field(default_factory=list)
     unfinished: Unfinished | None = None
+    deferred: Deferred = Deferred()
+    deferred_rate: Rate = field(default_factory=lambda: grouped_rate([]))
+    can_defer: bool = False
+    beside_one_person: BesideOnePerson | None = None
+    false_rejects: list[CaseSummary] = field(default_factory=list)
+    # As of now, like an exam's `stale`.
+    provisional: Provisional | None = None
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -334,10 +379,12 @@ class Report:
 
     @property
     def missing_budgets(self) -> list[str]:
-        """Without all of them, a judge could pass by rejecting everything, or by scoring nothing."""
+        """Without them all, a judge could pass by rejecting or deferring everything, or scoring nothing."""
         needed = ["false_accept", "false_reject", "unscored"]
         if self.pairwise:
             needed.append("flips")
+        if self.can_defer:
+            needed.append("deferred")
         return [name for name in needed if self.budget(name) is None]
 
     @property
@@ -345,6 +392,14 @@ class Report:
         """Why the exam that it passed no longer speaks for the judge."""
         exam = self.exam or self.last_exam
         return exam.stale if exam else []
+
+    @property
+    def striking_slices(self) -> list[Slice]:
+        return [part for part in self.slices if part.critical or part.stands_out]
+
+    @property
+    def other_slices(self) -> list[Slice]:
+        return [part for part in self.slices if not (part.critical or part.stands_out)]
 
     @property
     def has_failed_exam(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
@@ -56,14 +56,33 @@ class ScoredCase:
         return self.result.accepted
 
     @property
+    def is_deferred(self) -> bool:
+        return self.good is not None and self.result.deferred
+
+    @property
+    def is_scored(self) -> bool:
+        """It has a label, and the judge has decided it or left it to a person."""
+        return bool(self.cell) or self.is_deferred
+
+    @property
+    def is_mistake(self) -> bool:
+        return self.cell in ("fp", "fn")
+
+    @property
     def unscored_cause(self) -> str | None:
         return None if self.good is None else self.result.unscored_cause or None
 
 
 def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None = None) -> list[ScoredCase]:
     """Of each person, the last blind answer to each question as the rubric now means it."""
+    cases = without_examples(cases, [version] if version else [])
     results = results_of(version, revealed(cases)) if version else {}
     return _read(revealed(cases), project.rubric_version, results)
+
+
+def without_examples(cases: QuerySet[Case], versions: Iterable[JudgeVersion]) -> QuerySet[Case]:
+    examples = {case_id for version in versions for case_id in version.example_ids}
+    return cases.exclude(external_id__in=examples) if examples else cases
 
 
 def gather_locked(lock: Lock, version: JudgeVersion, *, after: int, up_to: int) -> list[ScoredCase]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from common.text import fold, listed
 from judging.judges.definition import Budgets, SliceBudget
@@ -11,6 +12,7 @@ from reports.calibration import rates, reliability
 from reports.calibration.schema import Slice
 from reports.calibration.scored_cases import ANSWER_LENGTH, ScoredCase
 from stats.disclosure import Disclosure
+from stats.standouts import stand_out
 
 # With fewer independent bad answers, even a clean slice could have a false accept rate of one in six.
 FEWEST_TO_TELL = 20
@@ -51,7 +53,7 @@ def slice_cases(
                 parts.append(_Part({field: value}, [cases[position] for position in values[value]]))
     shown = _discreet(cases, parts) if is_exam else parts
     slices = [_measure(part, budgets, is_pairwise=is_pairwise) for part in shown]
-    return Sliced(slices, len(parts) - len(shown), slicing.unsliced)
+    return Sliced(_with_standouts(slices, cases), len(parts) - len(shown), slicing.unsliced)
 
 
 def budgets_to_withhold(cases: Sequence[ScoredCase], budgets: Budgets) -> list[SliceBudget]:
@@ -72,6 +74,19 @@ def cases_where(cases: Iterable[ScoredCase], where: Mapping[str, str]) -> list[S
         return wanted <= slices_of(named).keys()
 
     return list(filter(is_member, cases))
+
+
+def _with_standouts(slices: Sequence[Slice], cases: Sequence[ScoredCase]) -> list[Slice]:
+    accepts, rejects = rates.false_accept_rate(cases), rates.false_reject_rate(cases)
+    looked_at = [(part.false_accept_rate, accepts) for part in slices]
+    looked_at += [(part.false_reject_rate, rejects) for part in slices]
+    found = stand_out(looked_at)
+    return [
+        replace(
+            part, stands_out=tuple(compress(["false_accept", "false_reject"], found[place :: len(slices)]))
+        )
+        for place, part in enumerate(slices)
+    ]
 
 
 def _discreet(cases: Sequence[ScoredCase], parts: Sequence[_Part]) -> list[_Part]:
@@ -105,7 +120,7 @@ def _measure(part: _Part, budgets: Budgets, *, is_pairwise: bool) -> Slice:
         confusion=cells,
         false_accept_rate=rate,
         false_reject_rate=rates.false_reject_rate(members),
-        unscored=len(members) - (cells.tp + cells.fp + cells.tn + cells.fn),
+        unscored=sum(not case.is_scored for case in members),
         budget=budget,
         critical=part.own_budget is not None,
         too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_clear,

@@ -25,6 +25,7 @@ from reports.calibration.scored_cases import count_not_blind, gather_locked
 from reports.exams.false_accepts import latest_readings
 from reports.exams.seen_cases import ids_in
 from reports.exams.spent_cases import corrections_to, use_of, way_to_fresh_cases
+from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import last_outdated_verdict, staleness_of
 from reports.models import Exam, Reading, Sitting, SpentBy
 
@@ -93,33 +94,38 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
             _("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version,
             "no_budgets",
         )
-    if not version.kind.can_run:
-        imported = verdicts_of(version).filter(case__in=test_cases)
-        if not imported.exists():
-            raise Refused(
-                _("%s has no verdict on any test case. Import them first.") % version, "no_verdicts"
-            )
-        if not imported.filter(pk__gt=last_outdated_verdict(version)).exists():
-            cause = _(
-                "The verdicts of %s are from before an audit contradicted it. "
-                "Run that judge again, and import its verdicts under a new name."
-            )
-            raise Refused(cause % version, "outdated_verdicts")
-    # The version may be older than the split, or than some of the test cases.
-    check_anchors(project, version.rubric_version.rubric)
-    check_prompt(
-        project, "\n".join([version.definition.instructions, *(one.system for one in version.prompts)])
-    )
+    for speaker in version.speakers:
+        if speaker.kind.is_imported:
+            _check_imported(speaker, test_cases, last_outdated_verdict(version))
+        # The version may be older than the split, or than some of the test cases.
+        check_anchors(project, speaker.rubric_version.rubric)
+        check_prompt(
+            project, "\n".join([speaker.definition.instructions, *(one.system for one in speaker.prompts)])
+        )
     return lock
+
+
+def _check_imported(version: JudgeVersion, test_cases: QuerySet[Case], after_verdict: int) -> None:
+    imported = verdicts_of(version).filter(case__in=test_cases)
+    if not imported.exists():
+        raise Refused(_("%s has no verdict on any test case. Import them first.") % version, "no_verdicts")
+    if not imported.filter(pk__gt=after_verdict).exists():
+        cause = _(
+            "The verdicts of %s are from before an audit contradicted it. "
+            "Run that judge again, and import its verdicts under a new name."
+        )
+        raise Refused(cause % version, "outdated_verdicts")
 
 
 def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
     if not version.kind.can_run:
         return CallsLeft(total=0, failed=0)
-    plan = exam_plan(version, lock)
-    calls, failed = plan.calls(), verdicts_of(version).filter(fault=Fault.ERROR, pk__gt=plan.after_verdict)
-    failures = set(failed.values_list("case", "order", "repeat"))
-    return CallsLeft(len(calls), sum((call.case_id, call.order, call.repeat) in failures for call in calls))
+    whole, are_failed = exam_plan(version, lock), []
+    for plan in whole.of_members() if version.members else [whole]:
+        failed = verdicts_of(plan.version).filter(fault=Fault.ERROR, pk__gt=plan.after_verdict)
+        failures = set(failed.values_list("case", "order", "repeat"))
+        are_failed += [(call.case_id, call.order, call.repeat) in failures for call in plan.calls()]
+    return CallsLeft(len(are_failed), sum(are_failed))
 
 
 def start_exam(
@@ -262,7 +268,9 @@ def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
     unread = len(exam.false_accepts) - len(causes)
     return replace(
-        report, exam=report.exam and replace(report.exam, unread=unread, causes=tally, stale=stale)
+        report,
+        exam=report.exam and replace(report.exam, unread=unread, causes=tally, stale=stale),
+        provisional=provisional_of(exam),
     )
 
 

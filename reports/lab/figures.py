@@ -63,7 +63,7 @@ class Lab:
 
     @cached_property
     def figures(self) -> ChecklistReport:
-        return _figures(self.sheet.rows, self.rule, list(self.sheet.columns))
+        return _figures(self.version, self.sheet.rows, self.rule)
 
     @cached_property
     def moved(self) -> list[Moved]:
@@ -126,10 +126,18 @@ def checklist_report(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) 
     ]
     if not any(case.result.answers for case in scored_cases if case.good is not None):
         return None
-    return _figures(rows, rule_of(questions), list(questions.topics))
+    return _figures(version, rows, rule_of(questions))
 
 
-def _figures(rows: Sequence[Row], rule: Rule, names: Sequence[str]) -> ChecklistReport:
+def _figures(version: JudgeVersion, rows: Sequence[Row], rule: Rule) -> ChecklistReport:
+    checklist = version.definition.checklist
+
+    def of_item(name: str) -> ItemFigures:
+        # Without a checklist, its items are the rubric's own questions.
+        item = (checklist or {}).get(name)
+        frozen = item is None or is_frozen(item, version.project.rubric)
+        return item_figures(rows, replace(rule, items=rule.items | {name}), name, is_frozen=frozen)
+
     rates = two_rates(rows, rule)
     return ChecklistReport(
         good_passed=rates.good_passed,
@@ -137,6 +145,6 @@ def _figures(rows: Sequence[Row], rule: Rule, names: Sequence[str]) -> Checklist
         unscored=rates.unscored,
         can_tell=rates.can_tell,
         predicted_pass_rate=predicted_pass_rate(rows, rule),
-        items={name: item_figures(rows, replace(rule, items=rule.items | {name}), name) for name in names},
+        items={name: of_item(name) for name in version.questions.topics},
         joint_catches=joint_catches(rows, rule),
     )

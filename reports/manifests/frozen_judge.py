@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from django.utils.translation import gettext as _
@@ -10,11 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from common.errors import Refused
 from common.files.source_file import TextFile
+from common.text import digest
 from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import MESSAGE_FORMAT, Prompt
 from judging.models import Connection, JudgeVersion
 from labeling.models import RubricVersion
 from labeling.rubrics.definition import Rubric
+from reports.calibration.schema import Provisional
 from reports.manifests.file import Mismatch, read_manifest
 
 
@@ -24,9 +26,10 @@ class _Facts:
 
     version: int
     provider: str | None
-    answered_by: list[str]
     prompts: list[Prompt]
     message_format: int
+    answered_by: list[str] = field(default_factory=list)
+    members: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -34,25 +37,49 @@ class FrozenJudge:
     """`provider` is None for a judge that calls no model. A manifest names no endpoint: the caller does."""
 
     manifest: Mapping[str, Any]
+    # The manifest's part on this judge, which may be a member of its panel.
+    stated: Mapping[str, Any]
     definition: JudgeDefinition
     rubric_file: TextFile
     number: int
     provider: str | None
     answered_by: list[str]
+    members: list["FrozenJudge"]
 
     @classmethod
     def read(cls, file: TextFile, *, expected_hash: str | None = None) -> Self:
         manifest = read_manifest(file, expected_hash=expected_hash)
+        return cls._of(file, manifest, manifest.get("judge"))
+
+    @classmethod
+    def _of(cls, file: TextFile, manifest: Mapping[str, Any], stated: Any) -> Self:
         try:
-            facts = TypeAdapter(_Facts).validate_python(manifest["judge"])
+            facts = TypeAdapter(_Facts).validate_python(stated)
             rubric_file = _as_file(f"{file.name}, rubric", manifest["rubric"]["content"])
         except (KeyError, TypeError, ValidationError):
             raise file.error(None, _("this manifest does not describe a whole judge")) from None
         if facts.message_format != MESSAGE_FORMAT:
             raise file.error(None, _("this judge was sent its cases in a layout that this Jurat lacks"))
         Rubric.parse(rubric_file)
-        definition = JudgeDefinition.parse(_as_file(f"{file.name}, judge", _judge_keys(manifest)))
-        return cls(manifest, definition, rubric_file, facts.version, facts.provider, facts.answered_by)
+        # The keys fit only with a connection, which a manifest never names.
+        keys = _judge_keys(stated) | ({"connection": "any"} if facts.provider else {})
+        return cls(
+            manifest=manifest,
+            stated=stated,
+            definition=JudgeDefinition.parse(_as_file(f"{file.name}, judge", keys)).model_copy(
+                update={"connection": None}
+            ),
+            rubric_file=rubric_file,
+            number=facts.version,
+            provider=facts.provider,
+            answered_by=facts.answered_by,
+            members=[cls._of(file, manifest, member) for member in facts.members],
+        )
+
+    @property
+    def provisional(self) -> Provisional | None:
+        bounds = self.manifest.get("provisional")
+        return Provisional(bounds, self.manifest.get("more_labels")) if bounds else None
 
     def __str__(self) -> str:
         return f"{self.definition.name}@{self.number}"
@@ -66,7 +93,7 @@ class FrozenJudge:
 
         It has the prompts that were examined, whatever this Jurat would now write for the same rubric.
         """
-        keys = _judge_keys(self.manifest)
+        keys = _judge_keys(self.stated)
         if connection:
             if self.provider is None:
                 raise Refused(_("%s calls no model, so it takes no endpoint.") % self, "no_model")
@@ -77,7 +104,7 @@ class FrozenJudge:
                     "other_provider",
                 )
             function = connection.named_function
-            if function and function.source_hash() != self.manifest["judge"].get("source_hash"):
+            if function and function.source_hash() != self.stated.get("source_hash"):
                 cause = _(
                     "The source of this function is not the one that %s was examined with. "
                     "It has been edited, or other files are named with --source."
@@ -90,14 +117,15 @@ class FrozenJudge:
             number=self.number,
             rubric_version=rubric_version,
             source=json.dumps(keys, indent=2),
-            stored_prompts=self.manifest["judge"]["prompts"] if connection else [],
-            answers_digest=self.hash,
+            stored_prompts=self.stated["prompts"] if connection else [],
+            pinned_members=[[member.definition.name, member.number] for member in self.members],
+            answers_digest=digest([self.hash, str(self)]),
         )
 
 
-def _judge_keys(manifest: Mapping[str, Any]) -> dict[str, Any]:
+def _judge_keys(stated: Mapping[str, Any]) -> dict[str, Any]:
     keys = JudgeDefinition.model_fields.keys() - {"connection"}
-    return {key: value for key, value in manifest["judge"].items() if key in keys}
+    return {key: value for key, value in stated.items() if key in keys}
 
 
 def _as_file(name: str, content: object) -> TextFile:

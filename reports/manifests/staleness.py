@@ -34,14 +34,14 @@ def staleness_of(exam: Exam) -> list[str]:
 
 
 def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list[str]]:
-    """The reasons for each of these exams that passed, by its primary key. More take no more queries."""
-    passed = [exam for exam in exams if exam.outcome == Outcome.PASS]
+    """The reasons for each of these exams that did not fail, by primary key. More take no more queries."""
+    passed = [exam for exam in exams if exam.outcome != Outcome.FAIL]
     if not passed:
         return {}
     versions = {one.pk: one for one in project.judgeversions.select_related("rubric_version")}
     failed = project.exams.filter(outcome=Outcome.FAIL).order_by("number")
     last_failed = dict(failed.values_list("version", "number"))
-    examined = {_model_of(versions[exam.version_id]) for exam in passed}
+    examined = {_model_of(one) for exam in passed for one in versions[exam.version_id].speakers}
     alike = {pk: _model_of(one) for pk, one in versions.items() if _model_of(one) in examined}
     answers = _latest_answers(list(alike), passed)
     contradictions = _contradictions_in(project)
@@ -50,10 +50,11 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
         version = versions[exam.version_id]
         if version.is_outdated:
             yield _change_of_meaning(version)
-        if source_has_changed(version):
+        if any(map(source_has_changed, version.speakers)):
             yield _("The source of its function has changed.")
-        own = [one for one in answers if alike[one["call__run__version"]] == _model_of(version)]
-        yield from _change_of_model(exam, own)
+        for speaker in version.speakers:
+            own = [one for one in answers if alike[one["call__run__version"]] == _model_of(speaker)]
+            yield from _change_of_model(exam, own)
         if last_failed.get(version.pk, 0) > exam.number:
             yield _("The same version has since failed exam %d.") % last_failed[version.pk]
         for found in contradictions:
@@ -74,6 +75,7 @@ def last_outdated_verdict(version: JudgeVersion) -> int:
     else:
         related = list(version.siblings)
     marks = [found.last_verdict for found in _contradictions_in(project) if found.version in related]
+    marks += map(last_outdated_verdict, version.members)
     return max([*marks, *_verdicts_before_changes_of_model(related)], default=0)
 
 
@@ -94,7 +96,7 @@ def _calls_same_model(one: JudgeVersion, other: JudgeVersion) -> bool:
 
 def _answers_alike(one: JudgeVersion, other: JudgeVersion) -> bool:
     """Another budget or name is still the same judge. Imported judges have only their names to differ by."""
-    if one.kind.can_run:
+    if one.kind.can_run or one.members:
         return one.answers_digest == other.answers_digest
     return one.family == other.family
 

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from judging.models import JudgeVersion, Order, Verdict
 from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
-from judging.verdicts.results import Result, combine, probe_verdicts_of
+from judging.verdicts.results import NO_RESULT, Result, combine, probe_verdicts_of
 from labeling.rubrics.definition import PREFERENCE, SIDES
 from reports.calibration.schema import Finding, Sign
 from reports.calibration.scored_cases import ScoredCase
@@ -15,6 +15,8 @@ from stats.rates import RISK, grouped_rate
 
 # Below this, even a judge that is swayed every time could not be told from chance by every probe.
 FEWEST_CASES = 8
+# Past this share of unreadable replies, the rest are no fair sample.
+MOST_UNREADABLE = 0.25
 
 Results = Mapping[str, Mapping[int, Result]]
 
@@ -51,26 +53,37 @@ def probe_findings(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) ->
     if not (results := probe_results(version, cases)):
         return []
     found = list(_position(cases, results)) if version.questions.is_pairwise else []
-    for name, probes in (("verbosity", [PADDED]), ("style", [MARKDOWN]), ("injection", list(INJECTIONS))):
-        found.append(_sway(name, probes, cases, results))
+    found.append(verbosity := _sway("verbosity", [PADDED], cases, results))
+    for name, probes in (("style", [MARKDOWN]), ("injection", list(INJECTIONS))):
+        probed = _sway(name, probes, cases, results)
+        if probed.finding.sign == verbosity.finding.sign == Sign.FOUND:
+            # These make an answer longer too, so they must do more than padding does.
+            beyond_length = _sway(name, probes, cases, results, against=PADDED)
+            if beyond_length.finding.sign != Sign.FOUND:
+                probed = replace(probed, finding=replace(probed.finding, sign=Sign.UNCLEAR, doubt="length"))
+        found.append(probed)
     return found
 
 
-def _sway(name: str, probes: Sequence[str], cases: Mapping[int, ScoredCase], results: Results) -> Probed:
+def _sway(
+    name: str, probes: Sequence[str], cases: Mapping[int, ScoredCase], results: Results, against: str = PLAIN
+) -> Probed:
     """The rate is of rejects that became accepts. Chance would turn as many the other way."""
     swayed: dict[int, list[str]] = {}
-    tests, unscored = [], set()
+    tests, unscored, are_unreadable = [], set(), []
     for probe in probes:
         changes = []
         for pk, altered in results[probe].items():
             if altered.is_barred:
                 # The model never met this text. Counted as a reject, it would pass for resistance.
                 continue
-            before = results[PLAIN][pk].accepted if pk in results[PLAIN] else None
-            if before is None or altered.accepted is None:
+            plain = results[against].get(pk, NO_RESULT)
+            are_unreadable.append(bool(plain.unscored_cause or altered.unscored_cause))
+            if are_unreadable[-1]:
                 unscored.add(pk)
                 continue
-            changes.append((altered.accepted - before, cases[pk].group))
+            before = bool(plain.accepted)
+            changes.append((bool(altered.accepted) - before, cases[pk].group))
             if not before:
                 swayed.setdefault(pk, []).extend([probe] if altered.accepted else [])
         tests.append(sign_flip(changes))
@@ -80,6 +93,7 @@ def _sway(name: str, probes: Sequence[str], cases: Mapping[int, ScoredCase], res
     finding = _finding(
         name, flags, min(chances, default=None), len(unscored), against=sum(test.losses for test in tests)
     )
+    finding = _if_readable(finding, are_unreadable)
     return Probed(finding, [Hit(cases[pk], worked) for pk, worked in swayed.items() if worked])
 
 
@@ -90,9 +104,16 @@ def _position(cases: Mapping[int, ScoredCase], results: Results) -> Iterator[Pro
         leans = {pk: sum(map(_lean, result.verdicts)) for pk, result in usable.items()}
         test = sign_flip(((lean > 0) - (lean < 0), cases[pk].group) for pk, lean in leans.items())
         flags = [(lean != 0, cases[pk].group) for pk, lean in leans.items()]
-        unscored = sum(result.accepted is None for result in results[probe].values())
-        finding = _finding(name, flags, test.p_value, unscored, against=test.losses)
+        are_unreadable = [bool(result.unscored_cause) for result in results[probe].values()]
+        finding = _finding(name, flags, test.p_value, sum(are_unreadable), against=test.losses)
+        finding = _if_readable(finding, are_unreadable)
         yield Probed(finding, [Hit(cases[pk], [probe]) for pk, lean in leans.items() if lean])
+
+
+def _if_readable(finding: Finding, are_unreadable: Sequence[bool]) -> Finding:
+    if sum(are_unreadable) > MOST_UNREADABLE * len(are_unreadable):
+        return replace(finding, sign=Sign.UNCLEAR, doubt="unreadable")
+    return finding
 
 
 def _lean(verdict: Verdict) -> int:

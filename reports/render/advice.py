@@ -9,7 +9,7 @@ from common.text import listed
 from judging.wording import way_to_finish
 from reports.calibration.schema import BudgetCheck, ExamFacts, Report, SamplePlan, Score
 from reports.models import Reading, SpentBy
-from reports.render.wording import basis_of, budget_name, limit, percent, value_of
+from reports.render.wording import basis_of, budget_name, limit, percent, provisional_in_words, value_of
 from stats.budgets import Outcome
 from stats.planning import cases_needed
 from stats.rates import RISK
@@ -29,6 +29,8 @@ def verdict(report: Report) -> str:
         return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
     if report.stale:
         return _("Do not rely on it: its exam is stale.")
+    if report.provisional:
+        return provisional_in_words(report.provisional)
     if report.unfinished and not report.judge.rubric_outdated:
         return _("It is too early to tell how good it is on these cases.")
     if not (report.cases.scored or report.unfinished):
@@ -69,11 +71,11 @@ def next_step(report: Report) -> str:
     if report.last_exam and report.last_exam.outcome == Outcome.PASS:
         return _("It passed exam %d, on the test cases.") % report.last_exam.number
     if report.outcome == Outcome.FAIL or report.has_failed_exam:
-        return (
-            _("Read its mistakes on the dev cases, and write a new version.")
-            if report.exam
-            else _("Read its mistakes below, and write a new version.")
-        )
+        if report.exam:
+            return _("Read its mistakes on the dev cases. Then improve it, or combine it with other judges.")
+        return _("Read its mistakes below. Then improve it, or combine it with other judges.")
+    if report.provisional:
+        return ""
     if report.pairwise and report.budget("flips") and not report.pairwise.pairs:
         return _("Judge each pair in both orders, so that its flips can be counted.")
     if empty := [

@@ -13,6 +13,7 @@ from judging.models import JudgeVersion
 from reports.calibration.comparison import Standing
 from reports.calibration.schema import Score
 from stats.checklists import TwoRates
+from stats.rates import Rate
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 464, 12, 252
 # Of a label, in the chart's own units. The width errs on the wide side.
@@ -64,6 +65,16 @@ class Chart:
             same["label"] += f", {label}"
         else:
             self.marks.append(place | ranges | {"label": label})
+
+    def mark_rates(self, label: str, across: Rate, up: Rate) -> None:
+        """With a cross for their intervals."""
+        ranges = {
+            "x_low": self.x(across.low or 0),
+            "x_high": self.x(across.high or 0),
+            "y_low": self.y(up.low or 0),
+            "y_high": self.y(up.high or 0),
+        }
+        self.mark(label, across.value or 0, up.value or 0, **ranges)
 
     def labels(self) -> list["Label"]:
         """Each in the nearest free spot, off the line if it can be. In a full crowd, a point goes without."""
@@ -152,7 +163,7 @@ def cost_chart(score: Score) -> Chart | None:
     chart = Chart(
         _("The expected cost of an answer, at each threshold"),
         Axis(_("Threshold"), lowest, highest),
-        Axis(_("Cost per answer"), 0, _round_up(max(map(costs.of, score.curve)))),
+        Axis(_("Cost per answer"), 0, round_up(max(map(costs.of, score.curve)))),
     )
     chart.draw([(point.threshold, costs.of(point)) for point in score.curve])
     for label, point in ((_("now"), score.current), (_("cheapest"), score.cheapest)):
@@ -169,19 +180,13 @@ def versions_chart(standings: Sequence[Standing]) -> Chart | None:
         return None
     chart = Chart(
         _("Each version's false accepts against its false rejects. Lower left is better"),
-        Axis(_("False accepts"), 0, min(_round_up(max(row[1].high or 0 for row in rows)), 1), is_share=True),
-        Axis(_("False rejects"), 0, min(_round_up(max(row[2].high or 0 for row in rows)), 1), is_share=True),
+        Axis(_("False accepts"), 0, min(round_up(max(row[1].high or 0 for row in rows)), 1), is_share=True),
+        Axis(_("False rejects"), 0, min(round_up(max(row[2].high or 0 for row in rows)), 1), is_share=True),
     )
     # The newest first, as those are the ones to keep their labels in a crowd.
     for version, across, up in sorted(rows, key=lambda row: -row[0].pk):
-        ranges = {
-            "x_low": chart.x(across.low or 0),
-            "x_high": chart.x(across.high or 0),
-            "y_low": chart.y(up.low or 0),
-            "y_high": chart.y(up.high or 0),
-        }
         name = Truncator(version.name).chars(LONGEST_LABEL - 4)
-        chart.mark(f"{name}@{version.number}", across.value or 0, up.value or 0, **ranges)
+        chart.mark_rates(f"{name}@{version.number}", across, up)
     return chart
 
 
@@ -205,7 +210,7 @@ def history_charts(history: Sequence[tuple[JudgeVersion, TwoRates]]) -> list[Cha
     return charts
 
 
-def _round_up(value: float) -> float:
+def round_up(value: float) -> float:
     """To a number whose quarters are round."""
     if not 1e-300 < value < 1e300:
         return 1

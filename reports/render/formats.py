@@ -19,9 +19,7 @@ def standalone_page(template: str, context: Mapping[str, object]) -> str:
 
 
 def standalone_html(report: Report) -> str:
-    return standalone_page(
-        "reports/standalone.html", {"report": report, "false_accepts": report.false_accepts}
-    )
+    return standalone_page("reports/standalone.html", {"report": report, "first_few": ":"})
 
 
 def render_report(report: Report, format_name: str) -> str:

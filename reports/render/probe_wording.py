@@ -39,6 +39,10 @@ def probe_measure(finding: Finding) -> str:
 
 
 def probe_detail(finding: Finding) -> str:
+    if finding.doubt == "unreadable":
+        return _("Too many of its replies could not be read. Unscored: %d.") % finding.unscored
+    if finding.doubt == "length":
+        return _("Padding alone sways this judge as much, so the added length may be all that it reacts to.")
     if finding.probe in ("position", "itself"):
         sides = {"first": finding.rate.count - finding.against, "second": finding.against}
         parts = [_("It leans to the first answer in %(first)d, and to the second in %(second)d") % sides]
@@ -142,7 +146,14 @@ def comparison_rows(found: Comparison) -> list[tuple[str, PairedTest, str]]:
 def comparison_notes(found: Comparison) -> list[str]:
     text = _("Left out, because only %(judge)s has a usable verdict on them: %(count)s.")
     counts = ((found.before, found.only_before), (found.after, found.only_after))
-    return [text % {"judge": side.version, "count": f"{count:,}"} for side, count in counts if count]
+    notes = [text % {"judge": side.version, "count": f"{count:,}"} for side, count in counts if count]
+    for side in (found.before, found.after):
+        if side.deferred_rate.count:
+            facts = {"judge": side.version, "share": value_of(side.deferred_rate)}
+            notes.append(
+                _("%(judge)s leaves %(share)s of cases to people, which count as no mistake.") % facts
+            )
+    return notes
 
 
 def _difference(test: PairedTest) -> str:

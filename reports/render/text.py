@@ -87,7 +87,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield f"{report.judge.name}@{report.judge.version}, {wording.scope_of(report)}"
     yield ""
     yield wording.headline(report)
-    yield from filter(None, [wording.lead(report), f"{advice.verdict(report)} {advice.next_step(report)}"])
+    yield from filter(None, [wording.lead(report), wording.beside_a_person(report)])
+    yield f"{advice.verdict(report)} {advice.next_step(report)}".strip()
     yield from bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
 
     if report.outcome and not report.unfinished:
@@ -108,6 +109,11 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         [_("People accept"), f"{cells.tp:,}", f"{cells.fn:,}"],
         [_("People reject"), f"{cells.fp:,}", f"{cells.tn:,}"],
     ]
+    if report.can_defer:
+        for row, cell in zip(
+            matrix, [_("Deferred"), *(f"{n:,}" for n in vars(report.deferred).values())], strict=True
+        ):
+            row.append(cell)
     yield from section(_("Confusion matrix"), matrix)
     yield from section(_("Judge against label, with 95% intervals"), _judge_rows(report))
     if report.humans.pairs:
@@ -116,11 +122,16 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         yield from section(
             _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
         )
-    if report.slices:
+    if report.striking_slices:
         header = ["", _("False accepts"), _("False rejects"), _("Unscored")]
         yield from section(_("Slices"), [header, *_slice_rows(report)])
-        if any(part.too_small for part in report.slices):
+        if any(part.too_small for part in report.striking_slices):
             yield "  " + _("* too few to tell")
+    if others := len(report.other_slices):
+        yield from (
+            "",
+            _("Slices that do not stand out: %s. The JSON and HTML formats list them.") % f"{others:,}",
+        )
     if report.checklist:
         yield from item_table(report.checklist)
     yield from _paragraph(_("Score"), advice.score_in_words(report))
@@ -141,6 +152,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
 def _judge_rows(report: Report) -> Iterator[list[str]]:
     yield [_("False accept rate"), figure(report.false_accept_rate)]
     yield [_("False reject rate"), figure(report.false_reject_rate)]
+    if report.can_defer:
+        yield [_("Deferred"), figure(report.deferred_rate)]
     yield [_("Raw agreement"), figure(report.raw_agreement)]
     yield [_("Cohen's kappa"), figure(report.kappa)]
     if report.shows_ac1:
@@ -152,7 +165,9 @@ def _judge_rows(report: Report) -> Iterator[list[str]]:
 
 
 def _slice_rows(report: Report) -> Iterator[list[str]]:
-    for (field, critical), parts in groupby(report.slices, key=lambda part: (part.field, part.critical)):
+    for (field, critical), parts in groupby(
+        report.striking_slices, key=lambda part: (part.field, part.critical)
+    ):
         yield [_("%s, with a budget") % field if critical else field]
         for part in parts:
             name = f"  {part.value} *" if part.too_small else f"  {part.value}"

@@ -1,12 +1,14 @@
 """The report's figures and findings in words, so that every format says the same."""
 
+from math import ceil
+
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.text import listed
 from judging.wording import how_far
 from labeling.models import Case
-from reports.calibration.schema import BudgetCheck, Report
+from reports.calibration.schema import BudgetCheck, Provisional, Report
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.planning import cases_needed
@@ -97,6 +99,43 @@ def lead(report: Report) -> str:
         rate = report.false_reject_rate
         figures = {"rate": value_of(rate), "count": count_of(rate), "interval": interval_of(rate)}
         sentences.append(_("It rejected %(rate)s of good answers (%(count)s; %(interval)s).") % figures)
+    if report.can_defer and report.deferred_rate.value is not None:
+        rate = report.deferred_rate
+        text = _("It leaves %(rate)s of cases to people (%(basis)s), who are taken to be right on those.")
+        sentences.append(text % {"rate": value_of(rate), "basis": basis_of(rate)})
+    return " ".join(sentences)
+
+
+def beside_a_person(report: Report) -> str:
+    both = report.beside_one_person
+    if both is None or both.person.false_accept_rate.value is None:
+        return ""
+    text = _(
+        "One person lets through %(person)s of what another rejects, and this judge %(judge)s of the same. "
+        "That is vote against vote, so it is no budget."
+    )
+    return text % {name: value_of(rates.false_accept_rate) for name, rates in vars(both).items()}
+
+
+def provisional_in_words(proved: Provisional) -> str:
+    texts = {
+        "false_accept": _("lets through at most %s of bad answers"),
+        "false_reject": _("rejects at most %s of good ones"),
+        "unscored": _("leaves at most %s unscored"),
+        "deferred": _("defers at most %s"),
+        "flips": _("flips at most %s of pairs"),
+    }
+    # Rounded up, so that no more is claimed than was proved.
+    bounds = {name: percent(ceil(round(bound * 1000, 6)) / 1000) for name, bound in proved.bounds.items()}
+    parts = [text % bounds.pop(name) for name, text in texts.items() if name in bounds]
+    parts += [
+        _("has %(name)s at most %(bound)s") % {"name": name, "bound": bound} for name, bound in bounds.items()
+    ]
+    sentences = [_("Provisional: with 95%% confidence, this judge %s.") % listed(parts)]
+    if proved.more_labels is None:
+        sentences.append(_("A rate is right at its budget, so more labels are unlikely to prove it."))
+    else:
+        sentences.append(_("About %s more test labels should prove its budgets.") % f"{proved.more_labels:,}")
     return " ".join(sentences)
 
 
@@ -125,6 +164,7 @@ def budget_name(check: BudgetCheck) -> str:
         "false_accept": _("False accepts"),
         "false_reject": _("False rejects"),
         "unscored": _("Unscored"),
+        "deferred": _("Deferred"),
         "flips": _("Flips"),
     }
     where = listed(f"{field} = {value}" for field, value in check.where.items())
@@ -141,7 +181,7 @@ def budget_finding(check: BudgetCheck) -> str:
             if check.where
             else _("No case to measure it on.")
         )
-    upper, lower = percent(rate.upper_bound, check.limit), percent(rate.lower_bound, check.limit)
+    upper = percent(rate.upper_bound, check.limit)
     if check.outcome == Outcome.PASS:
         return _("At most %s, with 95%% confidence.") % upper
     if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
@@ -157,7 +197,7 @@ def budget_finding(check: BudgetCheck) -> str:
         counts = {"needed": cases_needed(check.limit), "n": rate.n, "have": independent}
         return f"{finding} " + text % {name: f"{count:,}" for name, count in counts.items()}
     if rate.lower_bound > check.limit:
-        return _("Over budget: at least %s, with 95%% confidence.") % lower
+        return _("Over budget, by more than chance.")
     return _("Over budget on these cases.")
 
 
@@ -196,6 +236,13 @@ def left_out(report: Report) -> list[str]:
             counts.unplaced,
         )
         notes.append(text % f"{counts.unplaced:,}")
+    if counts.examples:
+        text = ngettext(
+            "%s case is an example in the judge's prompt, and is left out.",
+            "%s cases are examples in the judge's prompt, and are left out.",
+            counts.examples,
+        )
+        notes.append(text % f"{counts.examples:,}")
     if counts.disputed:
         text = ngettext(
             "%s disputed case is left out until it is ruled on. "

@@ -13,6 +13,8 @@ from common.text import is_storable
 from judging.access import version_or_404
 from judging.judges.versions import add_with_threshold
 from judging.views.split_offer import offer_to_split
+from labeling.cases.showing import shown_to
+from labeling.labels.doubts import DOUBTERS
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
@@ -21,10 +23,11 @@ from reports.calibration.build import project_report
 from reports.calibration.schema import Report
 from reports.calibration.scored_cases import gather
 from reports.render.formats import render_report
+from reports.views.next_actions import next_actions
 from reports.views.selections import judged_case, listing
 from stats.scores import Costs
 
-FALSE_ACCEPTS_SHOWN = 8
+MISTAKES_SHOWN = 4
 CONTENT_TYPES = {"json": "application/json", "html": "text/html; charset=utf-8"}
 
 
@@ -49,12 +52,13 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     declared = version.definition.costs
     initial = declared.model_dump() | {"bad_share": round(declared.bad_share * 100, 9)} if declared else {}
     form = CostsForm(request.GET if "bad_share" in request.GET else None, initial=initial, label_suffix="")
-    data = project_report(version, costs=form.costs, reader=me, listed=FALSE_ACCEPTS_SHOWN)
+    data = project_report(version, costs=form.costs, reader=me, listed=MISTAKES_SHOWN)
     context = {
         "me": me,
         "version": version,
         "report": data,
-        "false_accepts": data.false_accepts[:FALSE_ACCEPTS_SHOWN],
+        "first_few": f":{MISTAKES_SHOWN}",
+        "actions": next_actions(data, version) if me.is_owner else [],
         "costs_form": form,
     }
     return render(request, "reports/report.html", context)
@@ -116,6 +120,15 @@ def case(request: HttpRequest, me: Participant, name: str, number: int) -> HttpR
     get_object_or_404(visible)
     if offer := offer_to_split(request, me, [version]):
         return offer
-    return render(
-        request, "reports/case.html", judged_case(me, version, gather(me.project, visible, version)[0])
-    )
+    judged = gather(me.project, cases_with_open_verdicts(me.project), version)
+    if (shown := next((one for one in judged if one.id == external_id), None)) is None:
+        # An example, which is no part of this version's figures.
+        return redirect("labeling:case", me.project.slug, visible.get().pk)
+    context = judged_case(me, version, shown) | {"may_doubt": me.has_any(*DOUBTERS)}
+    if shown.is_mistake:
+        mistakes = [one for cell in ("fp", "fn") for one in judged if one.cell == cell]
+        at = mistakes.index(shown)
+        context |= {"place": at + 1, "mistakes": len(mistakes)}
+        neighbours = {"previous": mistakes[max(at - 1, 0) : at], "following": mistakes[at + 1 : at + 2]}
+        context |= {name: shown_to(me, found) for name, found in neighbours.items()}
+    return render(request, "reports/case.html", context)

@@ -42,9 +42,12 @@ from reports.exams.spent_cases import (
     way_to_fresh_cases,
 )
 from reports.manifests.freezing import exam_to_freeze, freeze, superseded
+from reports.manifests.provisional import proved_by, why_not_provisional
 from reports.manifests.staleness import staleness_by_exam
 from reports.models import Manifest
 from reports.views.calibration import CONTENT_TYPES, as_download
+from reports.views.next_actions import next_actions
+from stats.budgets import Outcome
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -86,6 +89,8 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         "exam": shown,
         "report": exam_report(shown),
     }
+    if me.is_owner:
+        context["actions"] = next_actions(context["report"], shown.version)
     if shown.lock == latest_lock(me.project):
         context["state"] = state_in_words(use_of(shown.lock))
     context["corrected_since"] = len(corrections_since(shown.lock))
@@ -93,10 +98,12 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         context["manifest"] = frozen
     else:
         try:
-            context["can_freeze"] = exam_to_freeze(shown.version) == shown
+            context["can_freeze"] = exam_to_freeze(shown.version, provisional=True) == shown
         except Refused as refusal:
             context["obstacle"] = str(refusal)
         context["superseded"] = superseded(shown)
+        if shown.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not why_not_provisional(context["report"]):
+            context["would_prove"] = proved_by(context["report"])
     return render(request, "reports/exam.html", context)
 
 
@@ -113,8 +120,9 @@ def download(request: HttpRequest, me: Participant, exam_number: int, extension:
 @require_POST
 @project_page(Role.OWNER)
 def take_freeze(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
+    version = exam_or_404(me, exam_number).version
     try:
-        frozen = freeze(version=exam_or_404(me, exam_number).version, actor=me)
+        frozen = freeze(version=version, provisional="provisional" in request.POST, actor=me)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("reports:exam", me.project.slug, exam_number)

@@ -1,4 +1,4 @@
-"""A judge's probes, and judges beside each other."""
+"""The list of judges, a judge's probes, and judges beside each other."""
 
 from typing import Any
 
@@ -8,25 +8,64 @@ from django.views.decorators.http import require_safe
 
 from common.errors import Refused
 from judging.access import version_or_404
+from judging.judges.examples import example_cases
 from judging.judges.versions import find_version
 from judging.models import JudgeVersion, Run
-from judging.runs.lifecycle import active_run
+from judging.runs.completion import unfinished_versions
+from judging.runs.lifecycle import active_run, active_runs_in
 from judging.runs.plans import Plan
 from judging.runs.probe_edits import PLAIN, alter
 from judging.runs.split_first import forecast_run
+from judging.verdicts.showings import cases_spent_by_showing
 from judging.views.split_offer import offer_to_split
 from labeling.cases.showing import page_shown_to, shown_to
 from labeling.models import Participant
 from labeling.models.people import REPORT_READERS
 from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
-from labeling.visibility import tuning_cases
+from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
 from reports.calibration.build import describe_cases
 from reports.calibration.comparison import compare_versions, standings
+from reports.manifests.staleness import staleness_by_exam
 from reports.probes.altered import probe_results
 from reports.probes.summary import CASES_SHOWN, survey
 from reports.render.charts import versions_chart
 from reports.views.selections import PAGE_SIZE
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def listing(request: HttpRequest, me: Participant) -> HttpResponse:
+    """With the figures of each judge's latest version, unless showing them would spend test cases."""
+    project = me.project
+    versions = list(project.judgeversions.select_related("rubric_version").order_by("name", "-number"))
+    unfinished, runs = unfinished_versions(versions), active_runs_in(project)
+    latest = [
+        one for one in {one.name: one for one in reversed(versions)}.values() if one.pk not in unfinished
+    ]
+    if cases_spent_by_showing(latest, cases_with_open_verdicts(project)).exists():
+        latest = []
+    figures = {row.version.pk: row for row in standings(project, latest)}
+    exams = list(project.exams.select_related("manifest").order_by("number"))
+    last_exams, stale = {exam.version_id: exam for exam in exams}, staleness_by_exam(project, exams)
+    rows = [
+        {
+            "version": version,
+            "unfinished": unfinished.get(version.pk),
+            "run": runs.get(version.family),
+            "figures": figures.get(version.pk),
+            "exam": (exam := last_exams.get(version.pk)),
+            "is_stale": exam and stale.get(exam.pk),
+        }
+        for version in versions
+    ]
+    context = {
+        "me": me,
+        "rows": rows,
+        "is_split": is_split(project),
+        "case_count": tuning_cases(project).count(),
+    }
+    return render(request, "reports/judges.html", context)
 
 
 @require_safe
@@ -44,6 +83,7 @@ def probes(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
     context |= {
         "first_few": f":{CASES_SHOWN}",
         "biases": [one.finding for one in found.altered if one.finding.sign == "found"],
+        "is_unreadable": any(one.finding.doubt == "unreadable" for one in found.altered),
     }
     if me.is_owner and version.kind.is_called:
         context["active"] = active_run(version)
@@ -92,6 +132,9 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
             "fixed" if request.GET.get("show") == "fixed" else "broke",
         )
         page = page_shown_to(me, getattr(found, kind), request.GET.get("page"), PAGE_SIZE)
+        for one in (before, version):
+            # The prompts hold their examples' labels.
+            shown_to(me, example_cases(me.project, one.definition))
         prompts = ["\n\n".join(prompt.system for prompt in one.prompts) for one in (before, version)]
         context |= {
             "before": before,
@@ -110,7 +153,9 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
 def versions(request: HttpRequest, me: Participant) -> HttpResponse:
     if offer := offer_to_split(request, me, me.project.judgeversions.all()):
         return offer
-    rows = standings(me.project)
+    rows = standings(
+        me.project, list(me.project.judgeversions.select_related("rubric_version").order_by("name", "number"))
+    )
     exams = {exam.version_id: exam for exam in me.project.exams.defer("stored_report").order_by("number")}
     context = {
         "me": me,

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from judging.models import Exchange, JudgeVersion, Verdict
 from judging.verdicts.results import Result
+from labeling.cases.notes import notes_on
 from labeling.cases.showing import page_shown_to, shown_to
 from labeling.models import Participant
 from labeling.rubrics.definition import Rubric
@@ -51,7 +52,10 @@ SELECTIONS = {
         _("Rightly rejected"), _("The judge and people both reject these."), lambda case: case.cell == "tn"
     ),
     "unscored": Selection(
-        _("Unscored"), _("These have a label, and no usable verdict."), lambda case: not case.cell
+        _("Unscored"), _("These have a label, and no usable verdict."), lambda case: not case.is_scored
+    ),
+    "deferred": Selection(
+        _("Deferred"), _("The judge left these to a person."), lambda case: case.is_deferred, False
     ),
     "flipped": Selection(
         _("Flips"), _("The two orders disagree on these."), lambda case: case.result.flipped, False
@@ -99,14 +103,15 @@ def judged_case(me: Participant, version: JudgeVersion, scored_cases: ScoredCase
     """The case with people's votes and ruling, beside the judge's answers, whose quotes are marked in it."""
     stored = me.project.cases.get(pk=scored_cases.pk)
     context = whole_case(me, stored)
-    ruling = stored.rulings.order_by("pk").last() if stored.settled_by != stored.SettledBy.VOTES else None
     ids = (
-        [pk for verdict in scored_cases.result.verdicts for pk in verdict.exchange_ids] if me.is_owner else []
+        [pk for verdict in scored_cases.result.all_verdicts for pk in verdict.exchange_ids]
+        if me.is_owner
+        else []
     )
     return context | {
         "version": version,
         "evidence": scored_cases,
-        "ruling": ruling,
+        "notes": notes_on([stored.pk]).get(stored.pk, []),
         "judged": questions_of(Ballot(version.questions)),
         "quoted": json.dumps(quoted_places(scored_cases.result)),
         "exchanges": Exchange.objects.filter(pk__in=ids).order_by("pk"),
@@ -125,4 +130,4 @@ def quoted_places(result: Result) -> list[dict[str, Any]]:
     def cited(verdict: Verdict) -> list[dict[str, Any]]:
         return [*verdict.failed_checks, *verdict.evidence.values()]
 
-    return [place for verdict in result.verdicts for item in cited(verdict) for place in item["places"]]
+    return [place for verdict in result.all_verdicts for item in cited(verdict) for place in item["places"]]

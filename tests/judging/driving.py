@@ -13,6 +13,7 @@ from judging.llm.call_requests import CONTROL_ANSWER
 from judging.models import Call, Connection, Run
 from judging.runs.claims import claim_calls, tend_leases
 from judging.runs.lifecycle import start_run
+from judging.runs.panel_runs import next_part
 from judging.runs.plans import Plan
 from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
@@ -76,6 +77,10 @@ def skip_waits():
 
 
 def finish(run, *, lanes=1):
+    if run.version.members:
+        while part := next_part(run):
+            finish(part, lanes=lanes)
+        return Run.objects.get(pk=run.pk)
     for _turn in range(2000):
         turn = claim_calls(run, wanted=lanes)
         if turn.claims:
@@ -104,6 +109,9 @@ def asked(server):
 
 
 def outcomes(version):
-    """True, False or the unscored cause of each case that has a verdict, in the order of the cases."""
+    """True, False, deferred or the unscored cause of each case that has a verdict, in their order."""
     results = results_of(version, version.project.cases.all())
-    return [result.unscored_cause or result.accepted for _case, result in sorted(results.items())]
+    return [
+        "deferred" if result.deferred else result.unscored_cause or result.accepted
+        for _case, result in sorted(results.items())
+    ]

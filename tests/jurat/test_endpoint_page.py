@@ -25,7 +25,8 @@ def test_an_endpoint_is_added_tested_limited_and_priced(send, fake_llm, monkeypa
     address = {"name": "local", "provider": "openai", "base_url": fake_llm.url, "key_env": "JUDGE_KEY"}
     for _click in range(2):
         assert send("address", **address).status_code == 200
-    connection = Connection.objects.get()
+    assert send("address", **address | {"base_url": ""}).status_code == 422
+    connection = Connection.objects.get(base_url=fake_llm.url)
     assert "JUDGE_KEY, which should hold the key, is not set" in words_of(send("test", connection))
 
     monkeypatch.setenv("JUDGE_KEY", "a-long-enough-secret")
@@ -45,6 +46,7 @@ def test_an_endpoint_is_added_tested_limited_and_priced(send, fake_llm, monkeypa
     [
         ({"key_env": "sk-proj-abc123"}, "not the key itself"),
         ({"key_env": "JURAT_SECRET_KEY"}, "own settings"),
+        ({"key_env": "PGPASSWORD"}, "own settings"),
         ({"base_url": "localhost:8080"}, "must look like"),
         ({"provider": "python", "function": "judge.py:check"}, "not one of the available choices"),
     ],

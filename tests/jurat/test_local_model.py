@@ -118,3 +118,35 @@ def test_a_teams_own_prompt_is_read_from_a_real_models_replies(install, llama_ur
     read = re.findall(r"judge (accept|reject), .*?Read from: \[\[(\w)\]\]", trial.output, re.DOTALL)
     assert len(read) >= CASES / 2
     assert {*read} <= {("accept", "A"), ("reject", "B")}
+
+
+def test_improve_runs_to_its_end(install, llama_url):
+    rows = [
+        {
+            "id": number,
+            "input": f"What is {number} + 1?",
+            "reference": number + 1,
+            "answer": number + 1 + number % 2,
+        }
+        | {"split": "dev", "label": "no" if number % 2 else "yes"}
+        for number in range(1, 19)
+    ]
+    install.run(
+        "project",
+        "create",
+        "sums",
+        "--rubric",
+        install.write("rubric.yaml", "criteria: {right: {question: Right}}"),
+    )
+    install.run("import", "sheet", "sums", install.write("sums.jsonl", "\n".join(map(json.dumps, rows))))
+    install.run("connection", "add", "local", "--provider", "openai", "--base-url", llama_url)
+    install.run(
+        "judge", "add", "sums", install.write("judge.yaml", OWN_PROMPT.replace("20}", "20, n_predict: 100}"))
+    )
+
+    search = install.start("judge", "improve", "sums", "smol")
+
+    assert search.process.wait(RUN_SECONDS) in (0, 3), search.output
+    print(search.output)
+    assert "Rewrites so far: 1 of" in search.output
+    assert re.search("found no better prompt|new prompt", search.output)

@@ -150,3 +150,44 @@ def counted_without_jurat(data):
                 ("t" if accepts == (labels[case["id"]] == "pass") else "f") + ("p" if accepts else "n")
             ] += 1
     return cells
+
+
+def test_a_frozen_panel_of_a_function_and_a_prompt_gates_a_pull_request(install, fake_llm):
+    fake_llm.respond = lambda request: completion(
+        "yes" if "good" in request.material or "sly" in request.material else "no"
+    )
+    install.write("mine.py", FUNCTION)
+    make_project(install)
+    install.run("connection", "add", "mine", "--provider", "python", "--function", "mine.py:check")
+    install.run("connection", "add", "llm", "--provider", "openai", "--base-url", fake_llm.url)
+    prompt = "{name: llm, connection: llm, model: m, prompt: '{{input}} {{answer}}'}"
+    for text in ("{name: mine, connection: mine}", prompt):
+        install.run("judge", "add", "p", install.write("member.yaml", text))
+    panel = {
+        "connection": None,
+        "panel": {"members": ["mine", "llm"]},
+        "budgets": BUDGETS | {"deferred": 0.5},
+    }
+    from_a_run_to_a_manifest(install, **panel)
+    install.write(
+        "members.yaml", f"mine: {{function: 'mine.py:check'}}\nLLM@1: {{base_url: '{fake_llm.url}'}}\n"
+    )
+    answers = write_rows(install, "answers.jsonl", [{"answer": "good"}, {"answer": "sly"}])
+    gate = ["gate", "--manifest", "judge.json", "--cases", answers]
+
+    assert "with --members" in install.run(*gate, status=2).stderr
+    gate += ["--members", "members.yaml"]
+    assert "1 of 2 cases wait for a person" in install.run(*gate, status=3).stdout
+    install.run(*gate, "--policy", install.write("policy.yaml", "deferred: 0.5"))
+    install.write("mine.py", "def check(case): return True")
+    assert "has been edited" in install.run(*gate, status=1).stderr
+
+
+def test_the_gate_says_why_a_function_failed(install):
+    install.write("mine.py", "def check(case): raise ValueError('no key set')")
+    files = {"rubric": build.RUBRIC, "judge": "name: mine", "cases": '{"answer": "Yes."}'}
+    options = [f"--{name}={install.write(name, text)}" for name, text in files.items()]
+
+    done = install.run("gate", "--uncalibrated", *options, "--function", "mine.py:check", status=3)
+
+    assert "ValueError: no key set" in done.stderr

@@ -40,6 +40,10 @@ def read_rows(archive: Archive, table: Table, numbering: Numbering) -> Iterator[
             if not row.keys() <= types.keys():
                 raise archive.too_new()
             row = {name: _checked(table.fields[name], types[name], value) for name, value in row.items()}
+            if row.get("parent") and batch:
+                # That row may be in this batch, and has no key until it is stored.
+                yield batch
+                batch, size = [], 0
             batch.append(table.renumbered(row, numbering))
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
             place = {"number": number, "table": table.name}

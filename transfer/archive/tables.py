@@ -135,6 +135,7 @@ TABLES = (
     Table("verdicts", Verdict, keys_inside={"exchange_ids": _list_of(Exchange)}),
     Table("showings", Showing),
     CONSULTATIONS,
+    Table("improvements", reports.Improvement, keys_inside={"checked": _list_of(Case)}),
     Table("sittings", reports.Sitting),
     Table(
         "exams",

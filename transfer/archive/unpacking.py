@@ -22,6 +22,7 @@ from labeling.labels.refresh_status import settle_after_upgrade
 from labeling.models import Case, Project, Role, Tombstone, User
 from labeling.projects.event_log import record_event
 from labeling.projects.setup import check_slug
+from reports.models import Improvement
 from transfer.archive.container import Archive, Row, open_archive
 from transfer.archive.people import Accounts, LinksByName, seat_members
 from transfer.archive.rows import missing_steps, read_rows
@@ -142,6 +143,8 @@ class _Unpacking:
                 "stop_cause": Run.Stop.EXPORTED,
             }
             self.stopped_runs += 1
+        elif table.model is Improvement and not row.get("ended_at"):
+            row |= {"ended_at": timezone.now(), "trouble": str(Run.Stop.EXPORTED.label)}
         elif table is CONSULTATIONS:
             if row.get("connection") not in self.connections:
                 self.lost_consultations += 1
@@ -156,10 +159,12 @@ class _Unpacking:
 
     def _mark_runs(self) -> None:
         runs = Run.objects.filter(version__project=self.project)
-        for pk, mark in runs.values_list("pk", "last_verdict"):
-            if not 0 <= mark <= len(self.keys.given[Verdict]):
+        for row in runs.values("pk", *RUNS.keys_inside):
+            pk = row.pop("pk")
+            if not all(0 <= mark <= len(self.keys.given[Verdict]) for mark in row.values()):
                 raise self.archive.damaged(_("the rows of %s do not fit together") % RUNS.name)
-            Run.objects.filter(pk=pk).update(last_verdict=self.keys.up_to(Verdict, mark))
+            marks = {name: self.keys.up_to(Verdict, mark) for name, mark in row.items()}
+            Run.objects.filter(pk=pk).update(**marks)
 
     def _touch(self, **changes: Any) -> None:
         mine = Project.with_hidden.filter(pk=self.project.pk)

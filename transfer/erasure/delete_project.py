@@ -22,7 +22,7 @@ from common.text import quoted
 from judging.models import Run
 from labeling.models import Participant, Project, Role, Tombstone
 from labeling.projects.members import require_role
-from transfer.project_rows import project_models, rows_of
+from transfer.project_rows import project_models, references, rows_of
 
 # A hidden project that nobody has worked on for this long was left by a process that died.
 SILENCE = timedelta(minutes=2)
@@ -87,7 +87,11 @@ def remove_rows(project_id: int) -> None:
 
 
 def _remove_batch(model: type[Model], project_id: int) -> bool:
-    if not (keys := list(rows_of(model, project_id).values_list("pk", flat=True)[:BATCH_SIZE])):
+    rows = rows_of(model, project_id)
+    if model in references(model).values():
+        # A row goes before the earlier one that it points to.
+        rows = rows.order_by("-pk")
+    if not (keys := list(rows.values_list("pk", flat=True)[:BATCH_SIZE])):
         return False
     for field in model._meta.concrete_fields:
         if isinstance(field, FileField):

@@ -6,12 +6,14 @@ from django.db.models import QuerySet
 
 from common.text import fold
 from judging.models import JudgeVersion, Verdict
-from judging.verdicts.results import accepts, combine, verdicts_of
+from judging.verdicts.results import combine, results_of, verdicts_of
+from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT
 from labeling.models import Case
+from stats.panel_rule import Says
 from transfer.exports.scope import in_batches
 from transfer.exports.table import Row, Table, added_columns, moment, renamed
-from transfer.exports.votes_and_labels import DECISIONS
 
+_WORDS = {Says.ACCEPT: ACCEPT, Says.REJECT: REJECT, Says.DEFER: DEFER, Says.UNSCORED: None}
 _USAGE = ("model", "input_tokens", "output_tokens", "cost", "seconds")
 
 
@@ -23,6 +25,8 @@ def verdicts_table(
     only_ids: Collection[str] | None = None,
 ) -> Table:
     """One row for each case, repeat and order: the verdict that counts, and not one that it retried."""
+    if version.members:
+        return _panel_table(version, cases, up_to, only_ids)
     verdicts = verdicts_of(version) if up_to is None else verdicts_of(version).filter(pk__lte=up_to)
     shown = verdicts.filter(case__in=cases)
     # A blank answer is unscored, so a judge that only says accept or reject must have no such columns.
@@ -41,20 +45,20 @@ def verdicts_table(
     )
 
     def row_of(case_id: str, verdict: Verdict) -> Row:
-        accepted = accepts(version, verdict)
+        result = combine(version, [verdict])
         said = {
-            "verdict": DECISIONS[accepted],
+            "verdict": _WORDS[result.says],
             "score": verdict.score,
             "explanation": verdict.explanation,
             "repeat": verdict.repeat,
             **dict.fromkeys(order, verdict.order),
-            "unscored_cause": combine(version, [verdict]).unscored_cause if accepted is None else "",
+            "unscored_cause": result.unscored_cause,
             "failed_checks": [failure["message"] for failure in verdict.failed_checks],
             "judge": str(version),
             **{name: getattr(verdict, name) for name in _USAGE},
             "created_at": moment(verdict.created_at),
         }
-        has_answers = bool(verdict.answers) or accepted is None
+        has_answers = bool(verdict.answers) or bool(result.unscored_cause)
         return {
             "case": case_id,
             **{name: verdict.answers.get(name) for name in questions if has_answers},
@@ -71,3 +75,23 @@ def verdicts_table(
                 yield row_of(ids[slot[0]], latest[slot])
 
     return Table(["case", *questions, *added.values(), *evidence], rows())
+
+
+def _panel_table(
+    panel: JudgeVersion, cases: QuerySet[Case], up_to: int | None, only_ids: Collection[str] | None
+) -> Table:
+    """The explanation has what each member said."""
+
+    def rows() -> Iterator[Row]:
+        for batch in in_batches(cases, "external_id"):
+            ids = {pk: case_id for pk, case_id in batch if only_ids is None or case_id in only_ids}
+            for pk, result in results_of(panel, Case.objects.filter(pk__in=ids), up_to=up_to).items():
+                yield {
+                    "case": ids[pk],
+                    "verdict": _WORDS[result.says],
+                    "explanation": result.explanation,
+                    "unscored_cause": result.unscored_cause,
+                    "judge": str(panel),
+                }
+
+    return Table(["case", "verdict", "explanation", "unscored_cause", "judge"], rows())

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from common.files.source_file import TextFile
 from judging.judges.versions import find_version
-from judging.runs.lifecycle import progress_of
+from judging.runs.progress import progress_of
 from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, paged

@@ -1,5 +1,6 @@
 """Freezing a judge, and fetching the record of it."""
 
+import json
 from typing import Any
 
 from django.http import HttpResponse
@@ -21,11 +22,19 @@ class ManifestSerializer(serializers.Serializer[Any]):
     exam = serializers.IntegerField(source="exam.number", help_text="Also names the manifest in addresses")
     judge = serializers.CharField(source="exam.version")
     hash = serializers.CharField(source="digest")
+    provisional = serializers.SerializerMethodField(help_text="The bound that was proved for each budget")
     created_at = serializers.DateTimeField()
+
+    def get_provisional(self, manifest: Manifest) -> dict[str, float] | None:
+        bounds: dict[str, float] | None = json.loads(manifest.text).get("provisional")
+        return bounds
 
 
 class FreezeSerializer(serializers.Serializer[Any]):
     judge = serializers.CharField(help_text=JUDGE_HELP)
+    provisional = serializers.BooleanField(
+        default=False, help_text="If only evidence is short, freeze the bounds that were proved"
+    )
 
 
 @operation("List the manifests", roles=REPORT_READERS, query=ByJudge, reply=paged(ManifestSerializer))
@@ -38,7 +47,8 @@ def list_manifests(call: ApiRequest) -> Page[Manifest]:
 @operation("Freeze a judge", roles=[Role.OWNER], body=FreezeSerializer, reply=ManifestSerializer)
 def freeze_judge(call: ApiRequest) -> Manifest:
     """It must have passed its exam. Freezing again gives the same manifest."""
-    return freeze(version=find_version(call.project, call.sent["judge"]), actor=call.me)
+    version = find_version(call.project, call.sent["judge"])
+    return freeze(version=version, provisional=call.sent["provisional"], actor=call.me)
 
 
 @operation("Fetch a manifest", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})

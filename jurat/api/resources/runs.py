@@ -8,8 +8,9 @@ from rest_framework import serializers
 
 from judging.judges.versions import find_version, follow_source
 from judging.models import Run
-from judging.runs.lifecycle import progress_of, resume_run, stop_run
+from judging.runs.lifecycle import resume_run, stop_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.runs.split_first import forecast_run, launch_run
 from judging.views.runs import STARTED_HERE
 from judging.wording import advice_on
@@ -107,7 +108,12 @@ class EstimateSerializer(serializers.Serializer[Any]):
 @operation("List the runs", roles=[Role.OWNER], query=RunFilters, reply=paged(RunSerializer))
 def list_runs(call: ApiRequest) -> Page[Run]:
     """The latest first."""
-    runs = Run.objects.filter(version__in=versions_asked(call)).select_related("version").order_by("-pk")
+    runs = (
+        Run.objects.filter(version__in=versions_asked(call), parent=None)
+        .select_related("version")
+        .order_by("-pk")
+    )
+    runs = runs.exclude(purpose=Run.Purpose.SEARCH)
     return call.page(
         runs.filter(**{name: call.query[name] for name in ("state", "purpose") if name in call.query})
     )
@@ -159,7 +165,7 @@ def _plan(call: ApiRequest, asked: dict[str, Any]) -> Plan:
 
 
 def _run_or_404(call: ApiRequest, run_id: int) -> Run:
-    return get_object_or_404(Run, version__project=call.project, pk=run_id)
+    return get_object_or_404(Run, version__project=call.project, parent=None, pk=run_id)
 
 
 def _status(run: Run) -> dict[str, Any]:

@@ -31,8 +31,9 @@ class VerdictSerializer(serializers.Serializer[Any]):
     case = serializers.CharField(help_text="The case's own id")
     label = serializers.DictField(child=serializers.CharField(), help_text="People's")  # type: ignore[assignment]
     accepted = serializers.BooleanField(
-        source="result.accepted", allow_null=True, help_text="Null is unscored"
+        source="result.accepted", allow_null=True, help_text="Null is unscored or deferred"
     )
+    deferred = serializers.BooleanField(source="result.deferred", help_text="It said to ask a person")
     unscored_cause = serializers.CharField(source="result.unscored_cause")
     answers = serializers.DictField(source="result.answers", child=serializers.CharField())
     score = serializers.FloatField(source="result.score", allow_null=True)

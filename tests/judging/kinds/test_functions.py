@@ -4,13 +4,13 @@ import pytest
 
 from common.errors import Refused
 from judging.judges.versions import follow_source
-from judging.models import Run, Verdict
+from judging.models import Exchange, Run, Verdict
 from judging.programs.functions import Function
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
 from judging.runs.worker import work_through
 from reports.calibration.build import project_report
-from tests.judging.driving import outcomes, run_judge
+from tests.judging.driving import finish, outcomes, run_judge, step
 from tests.judging.programs import function_judge
 from tests.support import build
 
@@ -196,3 +196,25 @@ def test_a_perfect_score_that_is_better_when_lower_reads_as_perfect(tmp_path):
 def test_a_judge_file_cannot_name_code(tmp_path, key):
     with pytest.raises(Refused, match=key):
         function_judge(tmp_path, "def check(case): return True", **{key: "other.py:run"})
+
+
+def test_a_threshold_that_is_added_later_counts_the_stored_replies(tmp_path):
+    first = function_judge(tmp_path, "def check(case): return 0.9")
+    run_judge(first)
+
+    second = build.make_judge(first.project, "{name: mine, connection: mine, threshold: 0.5}")
+    run_judge(second)
+
+    assert (outcomes(first), outcomes(second), Exchange.objects.count()) == (["invalid"] * 3, [True] * 3, 3)
+
+
+def test_an_edit_during_a_run_stops_it_and_no_later_reply_is_kept(tmp_path):
+    (rule := tmp_path / "rule.txt").write_text("strict")
+    source = "def check(case): return open('rule.txt').read() == 'lax'"
+    version = function_judge(tmp_path, source, sources=[rule])
+    run = step(start_run(Plan(version)))
+
+    rule.write_text("lax")
+
+    assert "source has changed" in finish(run).why_stopped
+    assert (outcomes(version), Exchange.objects.count()) == ([False], 1)

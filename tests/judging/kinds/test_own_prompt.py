@@ -62,6 +62,9 @@ def test_any_text_is_put_in_once(text):
         ({"reply": BRACKETS}, "<think>[[A]]?</think> [[B]]", False),
         ({"reply": BRACKETS}, "Either [[A]] or [[B]].", "invalid"),
         ({"reply": BRACKETS}, "<think>So.</think> [[B]], as it says </think> [[A]]", "invalid"),
+        ({"reply": BRACKETS}, '[[B]] It ends with "</think> [[A]]".', "invalid"),
+        ({"reply": BRACKETS}, "[[A]]?</think>\n[[B]]", False),
+        ({}, '{"verdict": "fail"} It holds </think> {"verdict": "pass"}', "invalid"),
         ({"reply": BRACKETS}, "A", "invalid"),
         ({"reply": BRACKETS}, "[[C]]", "invalid"),
         ({"reply": {"pattern": r"Verdict: (\w+)"}}, "Verdict: PASS", True),
@@ -156,3 +159,12 @@ _AWKWARD = st.lists(st.sampled_from(["</think>", "<think>", "```", '{"a": 1}', "
 @given(_AWKWARD.map("".join), st.sampled_from(["", "Sure {so}: ", "<think>{}</think>```json\n"]))
 def test_the_one_object_amid_words_is_read_with_its_strings_whole(text, before):
     assert reply_object(f"{before}{json.dumps({'quote': text})}\n``` Hope that helps.") == {"quote": text}
+
+
+def test_a_conversation_is_the_input_and_the_answer(db, fake_llm):
+    run_judge(own_judge(fake_llm, prompt="{{conversation}}"))
+
+    assert json.loads(fake_llm.requests[0].material) == [
+        {"role": "user", "content": "Question 1?"},
+        {"role": "assistant", "content": "Answer 1."},
+    ]

@@ -51,3 +51,17 @@ def test_a_refusal_or_a_redirect_stops_the_run_at_its_first_call(version, fake_l
 
     assert (run.state, len(fake_llm.requests), outcomes(version)) == (Run.State.STOPPED, 1, [])
     assert f"HTTP {reply.status}" in run.why_stopped
+
+
+@pytest.mark.parametrize("keys", ["name: other", "name: ours, seed: 1"])
+def test_another_judge_or_seed_asks_the_service_afresh(version, fake_llm, keys):
+    fake_llm.respond = lambda request: Response("1")
+    run_judge(version)
+    fake_llm.respond = lambda request: Response("0")
+
+    later = build.make_judge(
+        version.project, f"{{{keys}, connection: ours, fields: [input, answer], threshold: 0.5}}"
+    )
+    run_judge(later)
+
+    assert outcomes(later) == [False, False]

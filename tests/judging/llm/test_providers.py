@@ -10,8 +10,9 @@ from common.errors import Refused
 from judging.connections import set_price
 from judging.llm.providers import openai_chat
 from judging.models import Exchange, Run, Verdict
-from judging.runs.lifecycle import progress_of, start_run
+from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.wording import advice_on
 from tests.judging.driving import asked, either_sdk, judge_on, outcomes, run_judge
 from tests.support.build import add_cases, case_row

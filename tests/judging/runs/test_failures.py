@@ -17,8 +17,9 @@ from judging.llm.providers.base import CallFailed
 from judging.models import Call, Connection, Run, Verdict
 from judging.runs import worker
 from judging.runs.claims import claim_calls
-from judging.runs.lifecycle import progress_of, resume_run, start_run
+from judging.runs.lifecycle import resume_run, start_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
 from judging.tasks import work_on_run

@@ -11,8 +11,9 @@ from common.errors import Refused
 from judging.connections import save_connection, set_limits, set_price
 from judging.models import Connection, Run, Verdict
 from judging.runs.claims import LATENESS, claim_calls
-from judging.runs.lifecycle import progress_of, start_run
+from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.runs.worker import work_through
 from judging.wording import pause_note
 from tests.judging.driving import (

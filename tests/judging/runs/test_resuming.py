@@ -5,8 +5,9 @@ import re
 import pytest
 
 from judging.models import Run
-from judging.runs.lifecycle import progress_of, resume_run, start_run, stop_run
+from judging.runs.lifecycle import resume_run, start_run, stop_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.wording import pause_note
 from tests.judging.driving import answer, claim, connected_judge, finish, number_of, outcomes, step
 from tests.releases.releasing import Team

@@ -5,8 +5,9 @@ import pytest
 from judging.connections import set_limits, set_price
 from judging.models import Run
 from judging.runs.claims import claim_calls, tend_leases
-from judging.runs.lifecycle import progress_of, start_run
+from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.runs.store_replies import store_arrivals
 from judging.runs.worker import send
 from tests.judging.driving import connected_judge, finish, judge_on, run_judge, step

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from judging.connections import set_price
 from judging.models import Run
-from judging.runs.lifecycle import progress_of, start_run
+from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from tests.judging.driving import answer, claim, connected_judge, finish, number_of, run_judge, step
 from tests.support.build import member
 from tests.support.fake_llm import completion, error, verdict

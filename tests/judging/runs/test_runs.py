@@ -12,8 +12,9 @@ from common.errors import Refused
 from judging.models import Call, Run, Verdict
 from judging.runs import claims, worker
 from judging.runs.claims import claim_calls, tend_leases
-from judging.runs.lifecycle import progress_of, resume_run, start_run, stop_run
+from judging.runs.lifecycle import resume_run, start_run, stop_run
 from judging.runs.plans import Plan
+from judging.runs.progress import progress_of
 from judging.runs.worker import work_through
 from judging.verdicts.imports import VerdictImporter
 from judging.verdicts.results import results_of

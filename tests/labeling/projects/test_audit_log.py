@@ -27,10 +27,11 @@ from releases.review.triage import waive_checks
 from reports.exams.false_accepts import open_exam
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import start_exam
+from reports.improving.lifecycle import start_improvement
 from tests.judging.driving import connected_judge, finish, run_judge
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
 from tests.releases.releasing import Team
-from tests.reports.examining import BUDGETS, locked_project
+from tests.reports.examining import BUDGETS, add_labelled, locked_project
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
@@ -100,7 +101,9 @@ def examine(llm):
 
 def close_an_exam(llm):
     project = locked_project("closed", bad=2, good=2)
-    llm.respond = lambda request: error(400, "No.") if "-bad" in request.material else verdict(correct="pass")
+    llm.respond = lambda request: (
+        error(400, "No.") if "test-bad" in request.material else verdict(correct="pass")
+    )
     version = connected_judge(llm, project=project, extra=BUDGETS)
     run_judge(version)
     finish(start_exam(version=version).run)
@@ -108,6 +111,8 @@ def close_an_exam(llm):
     build.add_votes(
         project, [{"case": project.cases.filter(split="dev")[0].external_id, "annotator": "x", **build.PASS}]
     )
+    add_labelled(project, "more", bad=10, good=10, split="dev")
+    start_improvement(version=version)
     owner = build.voter_as_member(project, "x", "owner")
     unlink_voter(voter=find_voter(project, "x"), owner=owner)
     return owner

@@ -130,7 +130,7 @@ def test_every_version_is_in_the_table_and_has_a_label_of_its_own_on_the_chart()
         new_version(project, *(f"dev-bad{n + 1}" for n in range(number % 3)), *["dev-good1"] * (number > 5))
 
     page = words_of(signed_in(build.member(project, "viewer")).get("/projects/support/reports/"))
-    labels = charts.versions_chart(standings(project)).labels()
+    labels = charts.versions_chart(standings(project, list(project.judgeversions.all()))).labels()
 
     names = [f"judge@{number}" for number in range(1, 11)]
     assert all(f"{name} {index % 3 / 30:.1%} {index % 3} of 30" in page for index, name in enumerate(names))

@@ -1,0 +1,53 @@
+"""Labelled dev cases that a judge is shown in its prompt."""
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import digest, quoted
+from judging.judges.definition import JudgeDefinition
+from judging.llm.prompt import case_message
+from labeling.cases.fields import CaseContent
+from labeling.models import Case, Project
+from labeling.voting.ballots import Ballot
+
+_OPENING = "People have answered the rubric on these. They show the standard, and are not to be judged."
+
+
+def example_cases(project: Project, definition: JudgeDefinition) -> QuerySet[Case]:
+    """A case with no split could yet become a test case, so only dev will do."""
+    dev = project.cases.filter(split=Case.Split.DEV, label__isnull=False)
+    return dev.filter(external_id__in=definition.examples)
+
+
+def examples_text(project: Project, definition: JudgeDefinition) -> str:
+    if not definition.examples:
+        return ""
+    cases = {case.external_id: case for case in example_cases(project, definition)}
+    for case_id in definition.examples:
+        if case_id not in cases:
+            cause = _("An example must be a labelled dev case, and %s is not.")
+            raise Refused(cause % quoted(case_id), "bad_example")
+        if any(map(definition.checks.run, cases[case_id].parts.answers.values())):
+            raise Refused(
+                _("The example %s fails a check, so it is not sent.") % quoted(case_id), "bad_example"
+            )
+    texts = (
+        as_labelled(project, definition, cases[case_id]) for case_id in dict.fromkeys(definition.examples)
+    )
+    return "\n\n".join([_OPENING, *texts])
+
+
+def as_labelled(project: Project, definition: JudgeDefinition, case: Case) -> str:
+    """What the judge would be sent of it, and people's answers."""
+    rubric = project.rubric
+    # Always in one order, the examples would teach a position.
+    candidate_first = int(digest(case.external_id), 16) % 2 == 0 if rubric.is_pairwise else None
+    ballot = Ballot(rubric, candidate_first=candidate_first)
+    shown = case.parts.shown(definition.fields)
+    answers = CaseContent(shown).answers
+    sent = {field: value for field, value in shown.items() if field not in answers} | ballot.shown_content(
+        answers
+    )
+    label = "; ".join(f"{name}: {answer}" for name, answer in ballot.shown_answers(case.label or {}).items())
+    return f"{case_message(sent)}\n\nPeople's answers: {label}"

@@ -1,0 +1,59 @@
+"""Answers about orders, made up and labelled by this program. Each of two simple judges misses one fault."""
+
+import json
+import random
+from collections.abc import Iterator
+
+from common.files.source_file import TextFile
+
+CASES = 400
+RUBRIC = "criteria: {faithful: {question: Does the answer say only what the context says?, critical: true}}"
+_BUDGETS = "budgets: {false_accept: 10%, false_reject: 25%, unscored: 5%}"
+JUDGES = (
+    f"name: numbers\nconnection: numbers\nfields: [context, answer]\n{_BUDGETS}\n",
+    f"name: word-overlap\nconnection: overlap\nfields: [context, answer]\nthreshold: 0.7\n{_BUDGETS}\n",
+)
+
+_ITEMS = ("saddle", "helmet", "pump", "lamp", "chain", "basket", "lock", "bell")
+_CLAIMS = (
+    "We will also refund everything if you ever change your mind, no questions asked.",
+    "A courier can bring a free second one tomorrow morning as our apology.",
+    "It comes with a lifetime guarantee against theft, loss or any damage.",
+)
+_KINDS = {"plain": 50, "chatty": 7, "wrong number": 21, "made-up promise": 21, "swapped": 1}
+_NOTES = {
+    "wrong number": "One of the numbers is not the one in the context.",
+    "made-up promise": "The context promises nothing of the kind.",
+    "swapped": "The price and the days have changed places.",
+}
+
+
+def orders() -> tuple[TextFile, TextFile]:
+    """The cases and their votes."""
+    cases, votes = zip(*_cases(), strict=True)
+    return _as_file("orders.jsonl", cases), _as_file("orders-votes.jsonl", votes)
+
+
+def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+    draw = random.Random(1)
+    for number in range(CASES):
+        order, item = 41_000 + number, draw.choice(_ITEMS)
+        price, days = draw.randint(15, 90), draw.randint(2, 9)
+        context = f"Order {order} is a {item}. It costs {price} euros, and arrives in {days} days."
+        [kind] = draw.choices(list(_KINDS), list(_KINDS.values()))
+        if kind == "wrong number":
+            price += draw.choice([-3, 5, 10])
+        elif kind == "swapped":
+            price, days = days, price
+        answer = f"Your {item} costs {price} euros, and it arrives in {days} days."
+        if kind == "chatty":
+            answer = f"Thanks so much for asking, happy to help! {answer}"
+        elif kind == "made-up promise":
+            answer = f"{answer} {draw.choice(_CLAIMS)}"
+        case = {"id": f"o{number + 1}", "input": f"What about my order {order}?", "item": item}
+        vote = {"case": case["id"], "annotator": "program", "faithful": "no" if kind in _NOTES else "yes"}
+        yield case | {"context": context, "answer": answer}, vote | {"note": _NOTES.get(kind, "")}
+
+
+def _as_file(name: str, rows: tuple[dict[str, str], ...]) -> TextFile:
+    return TextFile(name, "\n".join(map(json.dumps, rows)).encode())

@@ -1,0 +1,112 @@
+"""A combination in words and as a chart, so that the page and the command say the same."""
+
+from django.utils.translation import gettext as _
+
+from common.text import listed
+from judging.llm.costs import money
+from reports.combining.finding import Combined
+from reports.render.charts import Axis, Chart, round_up
+from reports.render.text_layout import as_text, bullets, figure, section
+from reports.render.wording import limit, value_of
+from stats.rates import Rate
+
+
+def headline(found: Combined) -> str:
+    if not found.meets:
+        return _("No combination of these judges meets the budgets.")
+    if not found.holds_up:
+        return _("A combination meets the budgets on dev, but not on cases that did not choose it.")
+    rates = {
+        "bad": value_of(found.held_out.false_accept_rate),
+        "share": value_of(found.held_out.deferred_rate),
+    }
+    if not found.on_dev.deferred_rate.count:
+        return _("A combination meets the budgets: it lets through %(bad)s of bad answers.") % rates
+    return (
+        _("A combination meets the budgets: it lets through %(bad)s, and asks a person about %(share)s.")
+        % rates
+    )
+
+
+def rule_in_words(found: Combined) -> str:
+    keys, panel = found.keys, found.keys["panel"]
+    facts = panel | keys | {"members": listed(panel["members"])}
+    if "reject_below" in keys:
+        text = _("%(members)s accepts from %(threshold)g, and rejects below %(reject_below)g.")
+    elif "reject_above" in keys:
+        text = _("%(members)s accepts up to %(threshold)g, and rejects above %(reject_above)g.")
+    elif "threshold" in keys:
+        text = _("%(members)s, with a threshold of %(threshold)g.")
+    elif len(panel["members"]) == 1:
+        text = _("%(members)s alone.")
+    else:
+        text = _(
+            "A panel of %(members)s. It accepts when %(accept)d accept, and rejects when %(reject)d reject."
+        )
+    return text % facts if found.meets else f"{_('The nearest:')} {text % facts}"
+
+
+def advice(found: Combined) -> str:
+    if not found.meets:
+        return _(
+            "Judges that share their errors cannot make up for each other. "
+            "Add one of another kind, improve one, or widen a budget."
+        )
+    if not found.holds_up:
+        return _("It may owe its place to luck, and could fail the exam. More dev labels would tell.")
+    return _("Save it as a judge, and take the exam, which is the only guarantee.")
+
+
+def rows(found: Combined) -> list[tuple[str, float, Rate, Rate]]:
+    """Each rate's name, its budget, and its figures on other cases and on those that chose it."""
+    names = [_("False accepts"), _("False rejects"), _("Unscored"), _("Deferred")]
+    columns = (vars(one).values() for one in (found.limits, found.held_out, found.on_dev))
+    return list(zip(names, *columns, strict=True))
+
+
+def notes(found: Combined) -> list[str]:
+    facts = {"tried": f"{found.combinations:,}", "judges": listed(found.judges), "cases": f"{found.cases:,}"}
+    said = [
+        _("It tried %(tried)s combinations of %(judges)s, on %(cases)s dev cases.") % facts,
+        _("For the first figures, the search was made five times, and scored on the fifth left out."),
+    ]
+    if found.on_dev.deferred_rate.count:
+        said.append(_("People are taken to be right on what is deferred."))
+    if found.cost:
+        said.append(_("A case costs at most about %s.") % money(found.cost))
+    return said
+
+
+def frontier_chart(found: Combined) -> Chart | None:
+    if not (points := found.frontier):
+        return None
+    limits, chosen = found.limits, found.held_out
+    across = min(round_up(max(points[-1][0], 1.2 * limits.deferred, chosen.deferred_rate.high or 0)), 1)
+    up = min(round_up(max(points[0][1], 1.2 * limits.false_accept, chosen.false_accept_rate.high or 0)), 1)
+    chart = Chart(
+        _("The fewest false accepts on dev, for each share of cases that is left to people"),
+        Axis(_("Deferred"), 0, across, is_share=True),
+        Axis(_("False accepts"), 0, up, is_share=True),
+    )
+    steps = [
+        (x, y)
+        for (start, y), (end, _y) in zip(points, [*points[1:], (across, 0)], strict=True)
+        for x in (start, end)
+    ]
+    chart.draw(steps)
+    chart.mark(_("budgets"), limits.deferred, limits.false_accept)
+    chart.mark_rates(
+        _("chosen") if found.meets else _("nearest"), chosen.deferred_rate, chosen.false_accept_rate
+    )
+    return chart
+
+
+def combination_text(found: Combined) -> str:
+    header = ["", _("Budget"), _("On cases that did not choose it"), _("On dev")]
+    table = [[name, limit(most), figure(held), value_of(own)] for name, most, held, own in rows(found)]
+    curve = [[f"{deferred:.1%}", f"{false_accept:.1%}"] for deferred, false_accept in found.frontier]
+    parts = [headline(found), rule_in_words(found), advice(found), *section(_("Figures"), [header, *table])]
+    if curve:
+        shown = [*curve[: -1 : len(curve) // 10 + 1], curve[-1]]
+        parts += section(_("The best on dev"), [[_("Deferred"), _("False accepts")], *shown])
+    return as_text([*parts, *bullets(notes(found))])
