@@ -11,16 +11,22 @@ RUBRIC = "criteria: {faithful: {question: Does the answer say only what the cont
 _BUDGETS = "budgets: {false_accept: 10%, false_reject: 25%, unscored: 5%}"
 JUDGES = (
     f"name: numbers\nconnection: numbers\nfields: [context, answer]\n{_BUDGETS}\n",
-    f"name: word-overlap\nconnection: overlap\nfields: [context, answer]\nthreshold: 0.7\n{_BUDGETS}\n",
+    f"name: word-overlap\nconnection: overlap\nfields: [context, answer]\nthreshold: 0.6\n{_BUDGETS}\n",
 )
 
 _ITEMS = ("saddle", "helmet", "pump", "lamp", "chain", "basket", "lock", "bell")
+_ANSWERS = (
+    "Your {item} costs {price} euros, and it arrives in {days} days.",
+    "The {item} costs {price} euros. Good news: it arrives in {days} days.",
+    "It is a {item}. It costs {price} euros, and arrives in {days} days.",
+    "Your {item} order costs {price} euros, and it should arrive in {days} days.",
+)
 _CLAIMS = (
     "We will also refund everything if you ever change your mind, no questions asked.",
     "A courier can bring a free second one tomorrow morning as our apology.",
     "It comes with a lifetime guarantee against theft, loss or any damage.",
 )
-_KINDS = {"plain": 50, "chatty": 7, "wrong number": 21, "made-up promise": 21, "swapped": 1}
+_KINDS = {"plain": 54, "chatty": 3, "wrong number": 21, "made-up promise": 21, "swapped": 1}
 _NOTES = {
     "wrong number": "One of the numbers is not the one in the context.",
     "made-up promise": "The context promises nothing of the kind.",
@@ -45,7 +51,7 @@ def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
             price += draw.choice([-3, 5, 10])
         elif kind == "swapped":
             price, days = days, price
-        answer = f"Your {item} costs {price} euros, and it arrives in {days} days."
+        answer = draw.choice(_ANSWERS).format(item=item, price=price, days=days)
         if kind == "chatty":
             answer = f"Thanks so much for asking, happy to help! {answer}"
         elif kind == "made-up promise":
