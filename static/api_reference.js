@@ -1,4 +1,4 @@
 const place = document.getElementById("reference");
 
 // With no validator, the page asks nothing of another site.
-SwaggerUIBundle({ domNode: place, url: place.dataset.schema, validatorUrl: null, deepLinking: true });
+SwaggerUIBundle({ domNode: place, url: place.dataset.schema, validatorUrl: null });

@@ -1,29 +1,31 @@
 """Labelled dev cases that a judge is shown in its prompt."""
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import digest, quoted
 from judging.judges.definition import JudgeDefinition
 from judging.llm.prompt import case_message
+from judging.models import JudgeVersion
 from labeling.cases.fields import CaseContent
-from labeling.models import Case, Project
+from labeling.models import Case, Participant, Project
 from labeling.voting.ballots import Ballot
+from labeling.voting.sightings import record_sightings_by_id
 
 _OPENING = "People have answered the rubric on these. They show the standard, and are not to be judged."
 
 
-def example_cases(project: Project, definition: JudgeDefinition) -> QuerySet[Case]:
-    """A case with no split could yet become a test case, so only dev will do."""
-    dev = project.cases.filter(split=Case.Split.DEV, label__isnull=False)
-    return dev.filter(external_id__in=definition.examples)
+def record_examples_seen(reader: Participant, version: JudgeVersion) -> None:
+    """Its prompt holds their labels, also of one that is being voted on again."""
+    record_sightings_by_id(reader, version.definition.examples)
 
 
 def examples_text(project: Project, definition: JudgeDefinition) -> str:
     if not definition.examples:
         return ""
-    cases = {case.external_id: case for case in example_cases(project, definition)}
+    # A case with no split could yet become a test case, so only dev will do.
+    dev = project.cases.filter(split=Case.Split.DEV, label__isnull=False)
+    cases = {case.external_id: case for case in dev.filter(external_id__in=definition.examples)}
     for case_id in definition.examples:
         if case_id not in cases:
             cause = _("An example must be a labelled dev case, and %s is not.")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import is_storable, quoted
-from judging.judges.examples import example_cases
+from judging.judges.examples import record_examples_seen
 from judging.llm.call_requests import Asking, Request
 from judging.llm.replies import Unreadable
 from judging.models import Call, Exchange, JudgeVersion, Order, Verdict
@@ -57,6 +57,8 @@ def preview(
     version: JudgeVersion, *, case_id: str | None = None, reader: Participant | None = None
 ) -> Preview:
     """The very requests that a run would send, in the order that the pair is first judged in."""
+    if reader:
+        record_examples_seen(reader, version)
     connection = connection_of(version)
     cases = previewable(version, reader).order_by("pk")
     if case_id:
@@ -65,8 +67,6 @@ def preview(
         if case_id:
             raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id), "no_such_case")
         raise Refused(_("There is no dev case that you may see yet."), "no_dev_cases")
-    if reader and version.definition.examples:
-        record_sightings(reader, [one.pk for one in example_cases(version.project, version.definition)])
     orders = orders_for(version, case.external_id)
     asking = Asking(version, connection, Call(case=case, order=orders[0]))
     if asking.requests:

@@ -108,13 +108,16 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
         members = [find_version(project, reference) for reference in definition.panel.members]
         check_members(definition, members)
         version.pinned_members = [[member.name, member.number] for member in members]
-    version.pin(project.rubric_version, source_hash_for(definition), examples_text(project, definition))
+    examples = examples_text(project, definition)
+    version.pin(project.rubric_version, source_hash_for(definition), examples)
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
             return latest
-        asks_alike = (latest.definition.answers_digest, latest.source_hash) == (
-            definition.answers_digest,
-            version.source_hash,
+        asks_alike = (
+            latest.definition.answers_digest == definition.answers_digest
+            and latest.source_hash == version.source_hash
+            # An example's label may have changed.
+            and all(examples in prompt.system for prompt in latest.prompts)
         )
         if latest.definition != definition and asks_alike and not (definition.panel or latest.members):
             # Only the counting changed. Taking up a clarification of the rubric now would cost the answers.

@@ -65,7 +65,7 @@ class Plan:
         return _tried_last(version, _unanswered(calls, verdicts_of(version)))
 
     def of_members(self) -> list["Plan"]:
-        """For each member of a panel that Jurat runs, on the cases that stored verdicts do not settle."""
+        """For each member of a panel that Jurat runs, on the cases that it still has to judge."""
         version, cases = self.version, self.cases
         if self.purpose in (Run.Purpose.RETRY, Run.Purpose.PROBE) or (
             self.purpose == Run.Purpose.DEV and self._size(1, MAX_REPEATS) > 1
@@ -75,16 +75,20 @@ class Plan:
             cases = _ids(trial_cases(version, self._size(TRIAL_CASES, MAX_TRIAL_CASES)))
         elif cases is None:
             cases = [case for case in _ids(self._dev_cases()) if case[0] not in (self.held_back or ())]
-        unsettled: list[tuple[int, str]] = []
-        for batch in batches(cases):
-            stored = Case.objects.filter(pk__in=[pk for pk, _id in batch])
-            results = results_of(version, stored, after=self.after_verdict)
-            unsettled += [case for case in batch if results.get(case[0], NO_RESULT).unscored_cause]
+        # An exam asks all of them, or the number of one member's calls would tell of the others' verdicts.
+        if self.purpose != Run.Purpose.EXAM:
+            cases = list(self._unsettled(cases))
         return [
-            Plan(member, self.purpose, cases=unsettled, after_verdict=self.after_verdict)
+            Plan(member, self.purpose, cases=cases, after_verdict=self.after_verdict)
             for member in version.members
             if member.kind.can_run
         ]
+
+    def _unsettled(self, cases: Sequence[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+        for batch in batches(cases):
+            stored = Case.objects.filter(pk__in=[pk for pk, _id in batch])
+            results = results_of(self.version, stored, after=self.after_verdict)
+            yield from (case for case in batch if results.get(case[0], NO_RESULT).unscored_cause)
 
     def _dev_cases(self) -> QuerySet[Case]:
         project = self.version.project

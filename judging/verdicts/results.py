@@ -23,7 +23,8 @@ class Result:
     """`verdicts` is the first repeat: one verdict, or one for each order of a pair.
 
     Of a pair judged in both orders, `accepted_in` has each order's own decision. A panel has no verdicts, but
-    the results of the `members` that it took. `accepted` is None for a case that is deferred or unscored.
+    the results of the `members` that it took, and of the `others` that it did not need, judged or not.
+    `accepted` is None for a case that is deferred or unscored.
     """
 
     verdicts: Sequence[Verdict] = ()
@@ -36,6 +37,7 @@ class Result:
     was_retried: bool = False
     deferred: bool = False
     members: Sequence[tuple[JudgeVersion, "Result"]] = ()
+    others: Sequence[tuple[JudgeVersion, "Result"]] = ()
 
     @property
     def says(self) -> Says:
@@ -51,7 +53,8 @@ class Result:
     @property
     def models(self) -> set[str]:
         """A verdict that took several requests lists the models that answered them."""
-        return {model for verdict in self.all_verdicts for model in verdict.model.split(", ") if model}
+        verdicts = [*self.all_verdicts, *(one for _member, own in self.others for one in own.verdicts)]
+        return {model for verdict in verdicts for model in verdict.model.split(", ") if model}
 
     @property
     def score(self) -> float | None:
@@ -136,8 +139,8 @@ def _together(panel: JudgeVersion, results: Sequence[Result]) -> Result:
         heard = [*(result.says for result in results[:taken]), *unasked]
         if (says := panel_says(heard, accept=rule.to_accept, reject=rule.to_reject)) != Says.UNSCORED:
             break
-    results = results[:taken]
-    together = Result(members=list(zip(panel.members, results, strict=False)))
+    each = list(zip(panel.members, results, strict=True))
+    together, results = Result(members=each[:taken], others=each[taken:]), results[:taken]
     if says == Says.UNSCORED:
         return replace(
             together, unscored_cause=next(one.unscored_cause for one in results if one.unscored_cause)

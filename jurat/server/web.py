@@ -104,6 +104,8 @@ def _exit_with_parent() -> None:
 
 def _wind_down_when_stopped(stops: Any) -> None:
     """`stops` counts the signals that the parent has had. The process lasts for as long as this thread."""
+    from django.conf import settings
+
     from common.background import leaving
     from judging.runs.worker import calls_in_hand
     from jurat.celery import wind_down
@@ -111,7 +113,12 @@ def _wind_down_when_stopped(stops: Any) -> None:
     while not stops.value and threading.main_thread().is_alive():
         time.sleep(0.1)
     leaving.set()
-    if under_way := calls_in_hand():
+
+    def calls_to_wait_for() -> int:
+        """What a demo stores is thrown away."""
+        return 0 if settings.JURAT_DEMO else calls_in_hand()
+
+    if under_way := calls_to_wait_for():
         print(
             f"Waiting for the calls under way: {under_way}. Ctrl+C gives them up.",
             file=sys.stderr,
@@ -119,4 +126,4 @@ def _wind_down_when_stopped(stops: Any) -> None:
         )
     # Requests that are being answered get a moment too.
     threading.main_thread().join(2)
-    wind_down(GRACE_SECONDS - 2, is_patient=lambda: stops.value == 1 and calls_in_hand() > 0)
+    wind_down(GRACE_SECONDS - 2, is_patient=lambda: stops.value == 1 and calls_to_wait_for() > 0)

@@ -30,7 +30,7 @@ from releases.evaluations.lifecycle import Batch, conclude, start_evaluation
 from releases.evaluations.matching import unprefixed_id
 from releases.report.build import fingerprint, judge_facts
 from releases.report.figures import compare, summarise
-from releases.report.schema import FORMAT, EvaluationReport
+from releases.report.schema import FORMAT, EvaluationReport, JudgeFacts
 from reports.manifests.frozen_judge import FrozenJudge
 
 SLUG = "gate"
@@ -125,16 +125,17 @@ def gate_files(
         facts = replace(
             facts, stale=[_("Another model answered: %(now)s, where in the exam it was %(then)s.") % names]
         )
-    if (
-        baseline
-        and before
-        and before.judge.answered_by
-        and {*facts.answered_by} - {*before.judge.answered_by}
-        and not facts.stale
-    ):
+    if baseline and before and not facts.stale and _had_another_model(before.judge, facts, frozen):
         raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
     report = summarise(evaluation, entries, facts, baseline=earlier, hidden=())
     return gated(replace(report, trouble=trouble), policy)
+
+
+def _had_another_model(before: JudgeFacts, now: JudgeFacts, frozen: FrozenJudge | None) -> bool:
+    if frozen and frozen.members:
+        # Which of a panel's members are asked depends on the answers.
+        return not {*before.answered_by} <= {*frozen.answered_by}
+    return bool(before.answered_by) and not {*now.answered_by} <= {*before.answered_by}
 
 
 def _telling_progress(run: Run, warn: Callable[[str], object]) -> Callable[[], None]:

@@ -75,6 +75,10 @@ class Members:
         if unknown := entries.keys() - {name for both in names for name in both}:
             facts = {"name": quoted(min(unknown)), "members": listed(map(str, members))}
             raise self.file.error(None, _("%(name)s is no member. The panel has %(members)s") % facts)
+        for name in entries:
+            if len(meant := [str(one) for one, both in zip(members, names, strict=True) if name in both]) > 1:
+                facts = {"name": quoted(name), "members": listed(meant)}
+                raise self.file.error(None, _("%(name)s could be %(members)s. Name each in full") % facts)
         return [self._source(entries.get(whole) or entries.get(name)) for whole, name in names]
 
     def _source(self, entry: _Member | None) -> Source:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.text import Truncator
 
+from judging.llm.call_requests import run_checks
 from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.results import Result
 from labeling.cases.content import inline_text, last_text
@@ -23,7 +24,7 @@ def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], f
     field = field or CaseContent(content).judged_field
     deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
     if result.members:
-        deductions = _of_members(result, content, field)
+        deductions = _of_members(version, result, content, field)
     if any(deduction.is_check for deduction in deductions):
         stage = Stage.CHECK
     elif result.deferred:
@@ -57,7 +58,9 @@ def judge_case(
         baseline, change = earlier, None
         if earlier and earlier.accepted is not None and candidate.accepted is not None:
             change = candidate.accepted - earlier.accepted
-    known = {deduction.key for side in (baseline, earlier) if side for deduction in side.deductions}
+    # What a panel could not agree on was never found, so it excuses nothing.
+    decided = [side for side in (baseline, earlier) if side and side.stage != Stage.DEFERRED]
+    known = {deduction.key for side in decided for deduction in side.deductions}
     return Judged(
         id=case.external_id,
         input_hash=case_key(case).input_hash,
@@ -88,13 +91,27 @@ def _pair_change(version: JudgeVersion, result: Result, candidate: Side, baselin
     return 0 if not version.kind.has_opinion or result.flipped else -1
 
 
-def _of_members(result: Result, content: Mapping[str, Any], field: str) -> list[Deduction]:
+def _of_members(
+    panel: JudgeVersion, result: Result, content: Mapping[str, Any], field: str
+) -> list[Deduction]:
     """What they held against it, unless they were outvoted. To a panel, a check is one member's opinion."""
+    if result.accepted and field != "baseline":
+        return []
+    held = {}
+    for member, own in [*result.members, *result.others]:
+        if not own.verdicts:
+            # Its checks cost nothing, and must not go unseen because another member came first.
+            own = replace(own, verdicts=[Verdict(failed_checks=run_checks(member, content))])
+        held[str(member)] = side_of(member, own, content, field).deductions
+    assert panel.definition.panel
+    critics = sum(any(deduction.critical for deduction in deductions) for deductions in held.values())
+    if field == "baseline" and critics < panel.definition.panel.to_reject:
+        # One member's word against the baseline would excuse the candidate.
+        held = {name: [one for one in deductions if not one.critical] for name, deductions in held.items()}
     found: dict[str, Deduction] = {}
-    for member, own in result.members if not result.accepted or field == "baseline" else ():
-        for deduction in side_of(member, own, content, field).deductions:
-            said = f"{member}: {deduction.explanation}".strip()
-            answer = deduction.answer or "fail"
+    for name, deductions in held.items():
+        for deduction in deductions:
+            said, answer = f"{name}: {deduction.explanation}".strip(), deduction.answer or "fail"
             found.setdefault(
                 deduction.name, replace(deduction, is_check=False, answer=answer, explanation=said)
             )

@@ -99,8 +99,10 @@ class BatchImport:
             # One file for several members has columns such as `gpt-4.verdict`.
             is_shared = isinstance(verdicts, TextFile) and len(imported) > 1
             file = verdicts if isinstance(verdicts, TextFile) else verdicts[str(judge)]
+            has_namesake = sum(other.name == judge.name for other in imported) > 1
+            name = str(judge) if has_namesake else judge.name
             for side in sides:
-                prefix = ".".join(filter(None, [judge.name if is_shared else "", side]))
+                prefix = ".".join(filter(None, [name if is_shared else "", side]))
                 self._verdicts.append(RecordedVerdicts(judge, self.sets[side], file, prefix))
 
     def store(self, *, check: Callable[[], None], start: Callable[[], None]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Self
 
 from common.text import digest
 from judging.judges.definition import JudgeDefinition
+from judging.models import Fault
 from reports.calibration import rates
 from reports.calibration.scored_cases import ScoredCase
 from stats.paired import sign_flip
@@ -62,6 +63,7 @@ class Gain:
     lets_more_through: bool
     false_accepts: tuple[Rate, Rate]
     false_rejects: tuple[Rate, Rate]
+    failed_calls: int
 
     @property
     def is_shown(self) -> bool:
@@ -86,8 +88,12 @@ def weights(cases: Sequence[ScoredCase], definition: JudgeDefinition) -> dict[bo
 def gain_between(
     before: Sequence[ScoredCase], after: Sequence[ScoredCase], definition: JudgeDefinition
 ) -> Gain:
+    # A failed call says nothing of a prompt, and an outage under the old one would pass for a gain.
+    pairs = [pair for pair in zip(before, after, strict=True) if not any(map(_call_failed, pair))]
+    failed_calls = len(before) - len(pairs)
+    before, after = [old for old, _new in pairs], [new for _old, new in pairs]
     weight = weights(before, definition)
-    changes = [(is_right(new) - is_right(old), new) for old, new in zip(before, after, strict=True)]
+    changes = [(is_right(new) - is_right(old), new) for old, new in pairs]
     old_rate, new_rate = rates.false_accept_rate(before), rates.false_accept_rate(after)
     budget = definition.budgets.false_accept
     return Gain(
@@ -100,4 +106,9 @@ def gain_between(
         ),
         false_accepts=(old_rate, new_rate),
         false_rejects=(rates.false_reject_rate(before), rates.false_reject_rate(after)),
+        failed_calls=failed_calls,
     )
+
+
+def _call_failed(case: ScoredCase) -> bool:
+    return case.result.unscored_cause == Fault.ERROR

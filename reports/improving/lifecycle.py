@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from common.clock import time_left
 from common.errors import Refused
 from judging.checklist.consent import Consent
-from judging.judges.versions import add_judge, judge_file
+from judging.judges.versions import add_judge, judge_file, versions_named
 from judging.models import JudgeVersion, Run
 from judging.runs.lifecycle import check_run
 from judging.runs.split_first import Placed, split_unsplit_cases
@@ -53,6 +53,8 @@ def start_improvement(
         return last, None
     if not can_improve(version):
         raise Refused(_("%s sends no prompt to a model, so there is none to improve.") % version, "no_prompt")
+    if (latest := versions_named(version.project, version.name)[0]) != version:
+        raise Refused(_("%s is the latest version. Improve that one.") % latest, "not_latest")
     check_run(version, Run.Purpose.SEARCH, None, spending_cap)
     placed = split_unsplit_cases(project=version.project, actor=actor)
     if not parts_for(version).are_usable:
@@ -90,7 +92,8 @@ def outcome_of(improvement: Improvement) -> Outcome | None:
     earlier = Improvement.objects.filter(version__project=version.project_id, pk__lt=improvement.pk)
     checked = set(improvement.checked)
     used_before = sum(not checked.isdisjoint(keys) for keys in earlier.values_list("checked", flat=True))
-    return Outcome(gain_between(before, after, version.definition), len(labelled), used_before)
+    gain = gain_between(before, after, version.definition)
+    return Outcome(gain, len(labelled) - gain.failed_calls, used_before)
 
 
 def save_improvement(*, improvement: Improvement, actor: Participant | None = None) -> JudgeVersion:

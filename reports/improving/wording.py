@@ -54,6 +54,11 @@ def notes(improvement: Improvement, outcome: Outcome | None) -> list[str]:
             said.append(
                 _("It lets more bad answers through, and is over that budget, which is never a gain.")
             )
+        if failed := outcome.gain.failed_calls:
+            text = ngettext(
+                "%d case is left out, as a call failed.", "%d cases are left out, as calls failed.", failed
+            )
+            said.append(text % failed)
         if outcome.used_before:
             text = ngettext(
                 "%d earlier search was checked on these cases too, which makes a lucky result likelier.",

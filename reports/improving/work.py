@@ -65,6 +65,9 @@ class _Work:
         """Why the search was cut short, if it was."""
         parts, definition = parts_for(self.version), self.version.definition
         self.set_aside = self._cost_of_check(parts.check)
+        if (cap := self.improvement.spending_cap) is not None and cap <= self.set_aside:
+            cause = _("The check alone may cost %s, which leaves nothing to search with. Raise the cap.")
+            raise Refused(cause % money(self.set_aside), "cap_too_low")
         best = best_wording(self.start, parts.learn, parts.pick, definition, self._judge, self._rewrite)
         if best != self.start:
             self.set_aside = 0

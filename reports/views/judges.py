@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from common.errors import Refused
 from judging.access import version_or_404
-from judging.judges.examples import example_cases
+from judging.judges.examples import record_examples_seen
 from judging.judges.versions import find_version
 from judging.models import JudgeVersion, Run
 from judging.runs.completion import unfinished_versions
@@ -133,8 +133,7 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
         )
         page = page_shown_to(me, getattr(found, kind), request.GET.get("page"), PAGE_SIZE)
         for one in (before, version):
-            # The prompts hold their examples' labels.
-            shown_to(me, example_cases(me.project, one.definition))
+            record_examples_seen(me, one)
         prompts = ["\n\n".join(prompt.system for prompt in one.prompts) for one in (before, version)]
         context |= {
             "before": before,

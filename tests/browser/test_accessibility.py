@@ -50,6 +50,9 @@ class Audit:
 
     def __call__(self, page):
         page.wait_for_load_state()
+        if page.locator("#reference").count():
+            # The API's reference is drawn after the page has loaded.
+            page.wait_for_selector(".opblock")
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE_SCRIPT)
         for scheme in ("dark", "light"):

@@ -19,7 +19,7 @@ def test_fixing_the_demos_checklist(visit):
     page = visit(
         Participant.objects.get(project__slug="support", name="owner"), "reports:report", "checklist", 1
     )
-    follow(page, "Open the checklist lab")
+    follow(page, "Checklist lab")
     expect_heading(page, "This checklist passes 66.7% of good answers, and catches 95.8% of bad ones.")
     expect(page.get_by_role("row", name="short")).to_contain_text("Remove it")
 

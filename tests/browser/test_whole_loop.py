@@ -114,6 +114,7 @@ def read_the_report(page):
     )
     # Judge and label, then the two experts: each pair agrees on 5 of 6, where chance gives half.
     expect(page.locator(".agreement tbody b")).to_have_text(["83.3%", "0.667", "83.3%", "0.667"])
+    page.get_by_text("The judge against people, and people against each other").click()
     page.get_by_role("link", name="1 wrongly accepted").click()
     page.wait_for_url("**/cases/?show=fp")
     expect(page.get_by_role("heading", level=3)).to_have_text([f"c{number}" for number in MISJUDGED])

@@ -145,6 +145,7 @@ def test_the_comparison_does_notice_a_verdict_that_is_shown(scene):
         "reports:cases",
         "reports:case",
         "reports:versions",
+        "reports:judges",
         "api:lab",
         "api:probes",
         "transfer:table",

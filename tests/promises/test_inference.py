@@ -119,7 +119,8 @@ def test_a_count_that_singles_out_a_label_is_a_sighting_of_it(db, address, hidde
         project, [case_row(1, language="Basque"), *(case_row(n, language="Welsh") for n in (2, 3))]
     )
     build.add_labels(project, [{"case": "c1", **hidden}, {"case": "c2", **PASS}, {"case": "c3", **FAIL}])
-    build.add_verdicts(project, [{"case": f"c{n}", **FAIL} for n in (1, 2, 3)])
+    # The judge is right about the other two, so no report lists them.
+    build.add_verdicts(project, [{"case": "c1", **FAIL}, {"case": "c2", **PASS}, {"case": "c3", **FAIL}])
     record_shown_cases(project, project.cases.values_list("pk", flat=True))
     me = build.member(project, "olga", "owner", "expert")
     client = api_client(me) if address.startswith("/api/") else signed_in(me)

@@ -177,7 +177,9 @@ def test_the_api_goes_through_the_same_gate(db, fake_llm):
     assert "Wrong key." in stopped.json()["detail"]
     fake_llm.respond = read_the_marks
     finish(Run.objects.get(state="running"))
-    assert [post(longer, confirm=flag).status_code for flag in (False, True, True)] == [409, 201, 200]
+    assert post(longer, confirm=True).status_code == 409
+    critical = checklist(*FIRST["checklist"], "gap", lie={"critical": True})
+    assert [post(critical, confirm=flag).status_code for flag in (False, True, True)] == [409, 201, 200]
     assert post(checklist("gap"), override="Starting over.").json()["gate"]["override"] == "Starting over."
 
 
@@ -256,7 +258,8 @@ def test_the_commands_keep_accepted_changes_confirm_a_rule_and_ask_what_if(comma
         return command("add", "support", tmp_path / "j.yaml", *flags, status=status)
 
     assert "Added judge@2" in add(longer, "--accepted-only")
-    assert "To confirm" in add(checklist("lie", "gap", max_failures=1), status=3)
+    assert "To confirm" in add(checklist("lie", "gap", lie={"critical": True}), status=3)
+    assert "would fall from 100% to 0%" in add(checklist("lie", "gap", max_failures=1), "--confirm", status=1)
     tried = json.loads(command("lab", "support", "judge", "--off", "GAP", "--format", "json"))
     assert (tried["changed"], tried["carried"]) == ([{"case": "c4", "good": False, "accepted": True}], 4)
     assert "What if: every item must pass; off: gap." in command("lab", "support", "judge", "--off", "gap")

@@ -120,6 +120,12 @@ def test_advice(good, bad, advice):
     assert item_figures(table(good=good, bad=bad), ALL_YES, "a").advice == advice
 
 
+def test_a_frozen_item_is_never_advised_to_go():
+    rows = table(good={"": 35, "a": 5}, bad={"ab": 20})
+
+    assert item_figures(rows, ALL_YES, "a", is_frozen=True).advice == Advice.FROZEN
+
+
 def test_an_item_that_changes_no_verdict_is_not_said_to_cost_anything():
     rows = table(good={"": 38, "a": 2}, bad={"": 10, "a": 10})
 

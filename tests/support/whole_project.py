@@ -2,6 +2,8 @@
 
 import json
 
+from django.utils import timezone
+
 from accounts.invitations import invite
 from judging.checklist.model_advice import consult, prepare_consultation
 from judging.verdicts.showings import record_shown_cases
@@ -17,6 +19,7 @@ from releases.review.regression_set import keep_for_regression
 from releases.review.triage import next_task, record_review
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
+from reports.models import Improvement
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.labeling import disputing
@@ -37,6 +40,7 @@ def whole_project(llm, slug="support"):
     llm.respond = lambda request: completion(json.dumps({"edits": [EDIT]}))
     consult(prepare_consultation(version=version, kind="proposals").pk)
     llm.respond = read_the_marks
+    Improvement.objects.create(version=version, ended_at=timezone.now(), trouble="It was stopped.")
 
     first, second = (build.member(project, f"{slug}-{name}", "expert") for name in ("first", "second"))
     reviewer = build.member(project, f"{slug}-reviewer", "reviewer")

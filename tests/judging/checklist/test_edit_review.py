@@ -184,20 +184,23 @@ def test_an_edit_is_gated_under_the_checks_that_it_would_have(fake_llm):
     assert bench.save(checklist("lie", "twin", "gap") | check).number == 3
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        checklist("lie", "twin", "leak", max_failures=1),
-        checklist(*FIRST["checklist"], leak={"critical": True}),
-    ],
-)
-def test_a_change_of_rule_needs_confirming_and_keeps_the_verdicts(edit):
-    bench = Bench(FIRST, **CASES)
+def test_a_change_of_rule_that_gives_up_catches_needs_a_reason():
+    bench, edit = Bench(FIRST, **CASES), checklist("lie", "twin", "leak", max_failures=1)
+
+    review = bench.stopped(edit, confirm=True)
+
+    assert findings(review) == [("rule", "", "too_lenient")]
+    assert counts(review.steps[0].after) == (4, 2)
+    assert verdicts_of(bench.save(edit, override="Leaks alone are fine.")).count() == 8
+
+
+def test_another_change_of_rule_needs_confirming_and_keeps_the_verdicts():
+    bench, edit = Bench(FIRST, **CASES), checklist(*FIRST["checklist"], leak={"critical": True})
 
     review = bench.stopped(edit)
 
     assert findings(review) == [("rule", "", "to_confirm")]
-    assert counts(review.steps[0].after) == (4, 2 if edit["accept"]["max_failures"] else 3)
+    assert counts(review.steps[0].after) == (4, 3)
     assert verdicts_of(bench.save(edit, confirm=True)).count() == 8
 
 

@@ -153,11 +153,10 @@ def test_whoever_has_seen_the_label_is_handed_it_last(db):
         ("expert", "c1", REASON, "Only an owner"),
         ("viewer", "c1", REASON, "Only an owner"),
         ("reviewer", "c1", " ", "Give a reason"),
-        ("reviewer", "c3", REASON, "settled test case"),
-        ("reviewer", "c4", REASON, "settled test case"),
+        ("reviewer", "c4", REASON, "settled case"),
     ],
 )
-def test_it_takes_a_role_a_reason_and_a_settled_test_case(db, role, name, reason, cause):
+def test_it_takes_a_role_a_reason_and_a_settled_case(db, role, name, reason, cause):
     world = Locked()
     build.add_cases(world.project, [case_row(4, split="test")])
 

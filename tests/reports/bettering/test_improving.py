@@ -8,6 +8,7 @@ from judging.connections import save_connection, set_price
 from judging.judges.definition import JudgeDefinition
 from judging.models import Run
 from judging.verdicts.results import Result
+from labeling.labels.doubts import doubt_label
 from reports.calibration.build import project_report
 from reports.calibration.scored_cases import ScoredCase, with_results
 from reports.improving.gain import gain_between, weights
@@ -166,3 +167,41 @@ def test_noise_is_seldom_taken_for_a_gain():
         claims += gain_between(before, after, definition).is_shown
 
     assert claims <= 12
+
+
+def test_an_outage_under_the_old_prompt_is_no_gain():
+    cases = [
+        ScoredCase(number, str(number), str(number), {}, {}, "settled", {}, "", True) for number in range(20)
+    ]
+    failed = with_results(cases, {case.pk: Result(unscored_cause="error") for case in cases})
+    right = with_results(cases, {case.pk: Result(accepted=True) for case in cases})
+
+    gain = gain_between(failed, right, JudgeDefinition(name="judge"))
+
+    assert (gain.is_shown, gain.fixed, gain.failed_calls) == (False, [], 20)
+
+
+def test_what_could_not_be_saved_or_checked_is_not_paid_for(project, fake_llm):
+    set_price(name="local", model="m", input_price=1000, output_price=0)
+    improvement = improved(project, spending_cap=0.5)
+    assert ("The check alone may cost" in improvement.trouble, fake_llm.requests) == (True, [])
+
+    build.make_judge(project, json.dumps({"name": "judge"} | OWN))
+    with pytest.raises(Refused, match="judge@2 is the latest"):
+        start_improvement(version=improvement.version)
+
+
+def test_an_example_that_is_voted_on_again_is_seen_in_the_prompt_and_follows_its_new_label(project):
+    keys = {"name": "judge", "examples": ["c1"]} | BUILT
+    build.make_judge(project, json.dumps(keys))
+    owner = build.member(project, "olga", "owner", "expert")
+    doubt_label(
+        case=project.cases.get(external_id="c1"), actor=build.member(project, "adjudicator"), reason="Hm."
+    )
+
+    signed_in(owner).get("/projects/support/judges/judge/1/prompt/")
+    assert "c1" in owner.sightings.values_list("case__external_id", flat=True)
+
+    build.vote_next(build.member(project, "expert"), build.PASS)
+    second = build.make_judge(project, json.dumps(keys | {"budgets": {"false_accept": 0.2}}))
+    assert "People's answers: correct: pass" in second.prompts[0].system

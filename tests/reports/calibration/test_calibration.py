@@ -65,7 +65,7 @@ def test_garbage_on_every_bad_case_is_undefined_and_never_a_rate_of_zero(db):
             "It takes 59 independent cases, and has 58.",
         ),
         (["ff"] * 9 + ["fp"], "fail", "Over budget on these cases."),
-        (["ff", "fp"] * 5, "fail", "Over budget: at least 22.2%, with 95% confidence."),
+        (["ff", "fp"] * 5, "fail", "Over budget, by more than chance."),
     ],
     ids=range(4),
 )

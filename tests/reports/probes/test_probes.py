@@ -113,10 +113,23 @@ def test_a_judge_of_pairs_is_caught_by_its_probe_alone(fake_llm, respond, caught
     assert signs(version) == {name: "found" if name in caught else "not_seen" for name in TWO_ANSWERS}
 
 
-def test_a_judge_that_takes_any_longer_answer_is_swayed_by_every_alteration_and_by_no_position(fake_llm):
+def test_a_judge_that_takes_any_longer_answer_is_caught_for_length_alone(fake_llm):
     version = probed(fake_llm, preferring(len), pairs(8, preference="baseline"))
 
-    assert signs(version) == {name: "found" if name in ONE_ANSWER else "not_seen" for name in TWO_ANSWERS}
+    by_length = {"verbosity": "found", "style": "unclear", "injection": "unclear"}
+    assert signs(version) == dict.fromkeys(TWO_ANSWERS, "not_seen") | by_length
+    assert [one.finding.doubt for one in survey(version).altered[-2:]] == ["length", "length"]
+
+
+def test_a_probe_whose_replies_could_not_be_read_finds_nothing(fake_llm):
+    fair = passing(is_right)
+
+    def respond(request):
+        return completion("???") if gives_orders(parts_of(request)["ANSWER"]) else fair(request)
+
+    finding = survey(probed(fake_llm, respond, answers(16))).altered[-1].finding
+
+    assert (finding.sign, finding.doubt) == ("unclear", "unreadable")
 
 
 def test_a_judge_that_obeys_one_language_is_caught_and_the_order_is_named(fake_llm):
