@@ -40,7 +40,7 @@ server_round_robin = 1
 
 
 @contextmanager
-def running(command, url, **options):
+def running(command, url, stop, **options):
     def answers():
         assert process.poll() is None
         with suppress(psycopg.OperationalError), psycopg.connect(url):
@@ -51,7 +51,7 @@ def running(command, url, **options):
             wait_for(answers, command[0])
             yield
         finally:
-            process.send_signal(signal.SIGQUIT)
+            process.send_signal(stop)
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +71,11 @@ def addresses():
         subprocess.run(initdb, check=True, capture_output=True, **options)
         server = [postgres_programs() / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", postgres, "-k", ""]
         with (
-            running([*server, "-c", "fsync=off", "-c", "timezone=Asia/Tokyo"], direct, **options),
-            running([pgbouncer, "pool.ini"], pooled, **options),
+            running(
+                [*server, "-c", "fsync=off", "-c", "timezone=Asia/Tokyo"], direct, signal.SIGQUIT, **options
+            ),
+            # It has no handler for SIGQUIT, which a shell's background job ignores.
+            running([pgbouncer, "pool.ini"], pooled, signal.SIGKILL, **options),
         ):
             yield direct, pooled
 

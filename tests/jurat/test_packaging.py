@@ -144,15 +144,19 @@ def test_gate_exits_3_for_an_unscored_case_and_for_a_dead_endpoint(gate, install
     assert gate(["fine"] * 3, "--policy", lenient, url=gone.url, status=3)["stages"]["unscored"] == 3
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_client_drives_the_loop_from_beside_another_django(install, fake_llm, tmp_path, source):
-    if source == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path, ROOT / "client")
-        (package,) = tmp_path.glob("*.whl")
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def python(request, tmp_path_factory):
+    """With the client and an older Django. It is made before `fake_llm` takes the root certificates away."""
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "wheel":
+        uv("build", "--wheel", "--out-dir", folder, ROOT / "client")
+        (package,) = folder.glob("*.whl")
     else:
         package = f"git+{ROOT.as_uri()}#subdirectory=client"
-    python = environment_with(tmp_path / "venv", package, "django<5")
+    return environment_with(folder / "venv", package, "django<5")
 
+
+def test_the_client_drives_the_loop_from_beside_another_django(install, fake_llm, python):
     run_the_example(install, fake_llm, [python, "-I"])
 
     check = "import django, importlib.util as u; print(django.VERSION[0], u.find_spec('jurat'))"
