@@ -40,6 +40,8 @@ reply:
 """
 CASES = 6
 RUN_SECONDS = 600
+# Eight rewrites on one thread, which the other tests share.
+SEARCH_SECONDS = 1500
 
 
 @pytest.fixture
@@ -90,7 +92,8 @@ def test_a_real_model_judges_real_cases_through_to_a_report(install, llama_url):
 
     assert trial.process.wait(RUN_SECONDS) == 0, trial.output
     print(trial.output)
-    report = json.loads(install.run("report", "nq", "smol", "--format", "json").stdout)
+    report = json.loads(install.run("report", "nq", "smol", "--format", "json", status=3).stdout)
+    assert (report["outcome"], report["unfinished"]["stage"]) == ("not_enough_evidence", "tried")
     # So small a model may be wrong, long-winded or unsure, but the schema keeps its reply readable.
     causes = report["unscored_causes"]
     assert causes.keys() <= {"missing", "truncated", "uncertain"}
@@ -146,7 +149,7 @@ def test_improve_runs_to_its_end(install, llama_url):
 
     search = install.start("judge", "improve", "sums", "smol")
 
-    assert search.process.wait(RUN_SECONDS) in (0, 3), search.output
+    assert search.process.wait(SEARCH_SECONDS) in (0, 3), search.output
     print(search.output)
     assert "Rewrites so far: 1 of" in search.output
     assert re.search("found no better prompt|new prompt", search.output)
