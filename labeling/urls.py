@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.views import cases, disputes, event_log, projects, rubric, ruling, voting
+from labeling.views import cases, disputes, event_log, images, projects, rubric, ruling, voting
 
 app_name = "labeling"
 urlpatterns = [
@@ -16,6 +16,7 @@ urlpatterns = [
     path("cases/", cases.browse, name="cases"),
     path("cases/<int:case_id>/", cases.case_page, name="case"),
     path("cases/<int:case_id>/doubt/", cases.doubt, name="doubt"),
+    path("images/<slug:digest>/<slug:ticket>/", images.image, name="image"),
     path("rubric/", rubric.current, name="rubric"),
     path("rubric/<int:number>/", rubric.version, name="rubric_version"),
     path("rubric/edit/", rubric.edit, name="rubric_edit"),

@@ -4,7 +4,7 @@ const SENT = "jurat.sent";
 const KEPT_MILLISECONDS = 7 * 24 * 60 * 60 * 1000;
 
 // Storage can be switched off or full. Labeling then goes on without drafts.
-function withStorage(work) {
+export function withStorage(work) {
   try {
     work();
   } catch (error) {

@@ -1,5 +1,8 @@
 // Selections as evidence. The server gives each run of text its offset in the stored text (data-at).
 // Offsets count code points, where the DOM counts UTF-16 units.
+import { cursor } from "./cursor.js";
+
+const MAX_QUOTE = 5000;
 const codePoints = (text) => [...text].length;
 const units = (text, points) => [...text].slice(0, Math.max(points, 0)).join("").length;
 const runsOf = ({ field, part }) => [...document.querySelectorAll(`[data-field="${CSS.escape(field)}"][data-part="${Number(part)}"] [data-at]`)];
@@ -26,6 +29,19 @@ export function selectedText() {
     previous = run;
   }
   return found;
+}
+
+// All that was said or done at the cursor, without what is folded and what a tool gave back.
+function textsAtCursor() {
+  const parts = [...(cursor()?.querySelectorAll("[data-field]:has([data-at])") ?? [])];
+  const own = parts.filter((part) => !part.closest(".result, [data-fold=thought]"));
+  return own.map((part) => {
+    const runs = [...(part.querySelector(".source") ?? part).querySelectorAll("[data-at]")];
+    const start = Number(runs[0].dataset.at);
+    const end = Math.min(Number(runs.at(-1).dataset.at) + codePoints(runs.at(-1).textContent), start + MAX_QUOTE);
+    const quote = runs.map((run) => run.textContent).join(" ").slice(0, 300).toWellFormed();
+    return { field: part.dataset.field, part: Number(part.dataset.part), start, end, quote };
+  });
 }
 
 function highlight(evidence, name = "evidence") {
@@ -75,8 +91,9 @@ export function setUpEvidence(form) {
     button.addEventListener("pointerdown", (event) => event.preventDefault());
     button.addEventListener("click", () => {
       const selected = selectedText();
-      if (!selected) return;
-      change([...evidence, { criterion: button.closest("[data-criterion]").dataset.criterion, ...selected }]);
+      const { criterion } = button.closest("[data-criterion]").dataset;
+      const isNew = (item) => !evidence.some((other) => ["criterion", "field", "part", "start", "end"].every((key) => other[key] === item[key]));
+      change([...evidence, ...(selected ? [selected] : textsAtCursor()).map((text) => ({ criterion, ...text })).filter(isNew)]);
       getSelection().removeAllRanges();
     });
   }
@@ -89,7 +106,7 @@ export function setUpEvidence(form) {
 function echo(claim) {
   const words = new Set(claim.toLowerCase().match(/[\p{L}\p{M}]{4,}|\p{N}+/gu));
   const ranges = [];
-  for (const run of words.size ? document.querySelectorAll(".sources [data-at]") : []) {
+  for (const run of words.size ? document.querySelectorAll("[data-field=context] [data-at], [data-field=reference] [data-at]") : []) {
     for (const { 0: word, index } of run.textContent.matchAll(/[\p{L}\p{M}]+|\p{N}+/gu)) {
       if (!words.has(word.toLowerCase())) continue;
       const [startContainer, endContainer] = [run.firstChild, run.firstChild];

@@ -1,3 +1,4 @@
+import { setUpConversations } from "./conversation.js";
 import { forgetSentDraft, keepDraft } from "./drafts.js";
 import { setUpEvidence } from "./evidence.js";
 import { takeKeysTypedAhead } from "./keys.js";
@@ -51,6 +52,7 @@ function setUp() {
   if (form) keepDraft(form);
   forgetSentDraft(form);
   setUpEvidence(form);
+  setUpConversations();
   moveToFirstUnanswered();
   showRaw(document.body.classList.contains("raw"));
 }

@@ -1,5 +1,6 @@
 // Labeling, ruling and reviewing from the keyboard. A control names its key in data-key, and is clicked for it.
-import { current, isAllAnswered, moveBy, moveOn } from "./marker.js";
+import { read } from "./conversation.js";
+import { citing, current, isAllAnswered, moveBy, moveOn } from "./marker.js";
 
 // Someone who stops for this long has looked at the screen again.
 const PAUSE_MILLISECONDS = 1000;
@@ -17,12 +18,14 @@ const showDropped = (visible) => document.getElementById("dropped")?.toggleAttri
 // which some layouts shift, it is the key's place on the keyboard that counts.
 function nameOf({ key, code, shiftKey }) {
   if (key === "?" || (code === "Slash" && shiftKey)) return "?";
-  if (/^[a-z]$/i.test(key)) return key.toLowerCase();
+  if (/^[a-z.,<>/]$/i.test(key)) return key.toLowerCase();
+  if (code === "Comma") return shiftKey ? "<" : ",";
+  if (code === "Period") return shiftKey ? ">" : ".";
   if (code.startsWith("Numpad") && !/^\d$/.test(key)) return key;
   return code.match(/^(?:Key|Digit|Numpad)(.)$/)?.[1].toLowerCase() ?? key;
 }
 
-function act(name, target) {
+function act(name, target, { shiftKey } = {}) {
   const form = document.querySelector("#workbench form[data-draft]");
   const answer = current()?.querySelector(`input[data-key="${CSS.escape(name)}"]`);
   const control = document.querySelector(`#workbench :not([type=radio])[data-key="${CSS.escape(name)}"]`);
@@ -33,17 +36,17 @@ function act(name, target) {
     answer.click();
     moveOn();
   } else if (name === "j" || name === "k") moveBy(name === "j" ? 1 : -1);
-  else if (name === "e") current()?.querySelector(".mark")?.click();
+  else if (name === "e") (shiftKey ? current() : citing())?.querySelector(".mark")?.click();
   else if (name === "Enter" && form) form.requestSubmit();
   else if (control) control.click();
-  else return false;
+  else return read(name);
   return true;
 }
 
 function onKeyInField(event, dialog) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    event.target.form.requestSubmit();
+    event.target.form?.requestSubmit();
   } else if (event.key === "Escape" && !dialog) event.target.blur();
 }
 
@@ -52,13 +55,15 @@ function onKeyInDialog(event, dialog) {
   const reason = dialog.querySelector("input[type=text]");
   if (reason) {
     if (!["Enter", " "].includes(event.key)) reason.focus();
-  } else if (document.querySelector(`[data-opens="${dialog.id}"]`).dataset.key === nameOf(event)) dialog.close();
+  } else if (document.querySelector(`[data-opens="${dialog.id}"]`)?.dataset.key === nameOf(event)) dialog.close();
 }
 
 document.addEventListener("keydown", (event) => {
-  if (!document.getElementById("workbench") || event.isComposing || event.repeat || event.altKey) return;
+  if (event.isComposing || event.altKey || event.defaultPrevented || (event.repeat && !".,<>".includes(nameOf(event)))) return;
   const dialog = document.querySelector("dialog[open]");
-  if (isStroke(event) && document.querySelector("#workbench .htmx-request")) {
+  if (!document.getElementById("workbench")) {
+    if (isStroke(event) && !dialog && !isTypedIn(event.target) && read(nameOf(event))) event.preventDefault();
+  } else if (isStroke(event) && document.querySelector("#workbench .htmx-request")) {
     event.preventDefault();
     typedAhead.push(event);
   } else if (isTypedIn(event.target)) onKeyInField(event, dialog);
@@ -68,7 +73,7 @@ document.addEventListener("keydown", (event) => {
   } else if (isStroke(event) && performance.now() < droppingUntil) {
     event.preventDefault();
     droppingUntil = performance.now() + PAUSE_MILLISECONDS;
-  } else if (act(nameOf(event), event.target)) {
+  } else if (act(nameOf(event), event.target, event)) {
     event.preventDefault();
     showDropped(false);
   }

@@ -3,6 +3,14 @@ const questions = () => [...document.querySelectorAll("#workbench form[data-draf
 const isAnswered = (question) => question.querySelector("input:checked") !== null;
 export const current = () => document.querySelector("#workbench .question.current");
 
+// Evidence is for the question that was just answered, though the marker has moved on from it.
+export const citing = () => document.querySelector("#workbench .question.citing");
+
+function cite(question) {
+  citing()?.classList.remove("citing");
+  question.classList.add("citing");
+}
+
 // An excluded case needs no answers, only a cause.
 function firstMissing(inOrder) {
   const needed = document.querySelector("#workbench [name=excluded]:checked") ? questions().slice(-1) : inOrder;
@@ -15,6 +23,7 @@ function moveTo(question, { scroll = true } = {}) {
   if (!question) return;
   current()?.classList.remove("current");
   question.classList.add("current");
+  cite(question);
   if (scroll) question.scrollIntoView({ block: "nearest" });
 }
 
@@ -27,11 +36,13 @@ export function moveBy(step) {
 }
 
 export function moveOn() {
+  const answered = current();
   const later = questions().slice(questions().indexOf(current()) + 1);
   const unanswered = firstMissing([...later, ...questions()]);
   const missingText = current().form.querySelector("input[type=text]:invalid");
   if (!unanswered && missingText) missingText.focus();
   else moveTo(unanswered ?? later[0]);
+  cite(answered);
 }
 
 document.addEventListener("change", ({ target }) => {

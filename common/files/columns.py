@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.paths import heads_of
 from common.text import fold, listed, quoted
 
 Aliases = Mapping[str, Sequence[str]]
@@ -18,6 +19,8 @@ CASE_ALIASES: Aliases = {
     "context": ("contexts", "retrieved_contexts", "retrieval_context"),
     "reference": ("expected_output", "expected_answer", "reference_answer", "gold_answer", "ground_truth"),
 }
+# Where a table takes the second field, a row that has it needs no first.
+STAND_INS = {"answer": "conversation"}
 JUDGEMENT_ALIASES: Aliases = {"case": ("case_id", "id"), "annotator": ("rater", "voter", "labeler")}
 
 
@@ -44,10 +47,11 @@ class Columns:
                 raise Refused(cause % {"name": quoted(typed), "fields": listed(fields.values())})
             if name in chosen:
                 raise Refused(_("%s is mapped twice") % name)
-            if name in required and not column.strip():
+            if name in required and not column.strip() and not mapping.get(STAND_INS.get(name, "")):
                 raise Refused(_("Choose the column that holds %s.") % name)
             chosen[name] = column
         self.mapped = {name: column for name, column in chosen.items() if column.strip()}
+        self.paths = [column for column in self.mapped.values() if "." in column]
 
         self.notes: list[str] = []
         self._fields_in: dict[str, list[str]] = defaultdict(list)
@@ -94,8 +98,19 @@ class Columns:
                     self._note(_("The column %(column)s was read as %(name)s.") % words)
         return given
 
-    def require(self, names: Iterable[str], found: Collection[str]) -> None:
-        present = {name for column in found for name in self.fields_in(column)}
+    def could_give(self, found: Collection[str]) -> set[str]:
+        """The fields that a table with this header may have. A path counts if it starts in a column."""
+        names = {name for column in found for name in self.fields_in(column)}
+        columns = {*map(fold, found)} if self.paths else set()
+        for path in self.paths:
+            if not columns.isdisjoint(map(fold, heads_of(path))):
+                names.update(self.fields_in(path))
+        return _with_stand_ins(names)
+
+    def require(self, names: Iterable[str], found: Collection[str], *, is_header: bool = False) -> None:
+        present = _with_stand_ins({name for column in found for name in self.fields_in(column)})
+        if is_header:
+            present = self.could_give(found)
         if missing := [quoted(self.mapped.get(name, name)) for name in names if name not in present]:
             cause = _("No column is named %(missing)s; found %(found)s. Map or rename the one that holds it.")
             shown = listed(quoted(column, 30) for column in list(found)[:12])
@@ -110,6 +125,10 @@ class Columns:
             "The column %(name)s is mapped to %(by)s, so nothing gives %(name)s unless it is mapped too."
         )
         note = cause % {"name": name, "by": listed(by)}
-        if name in self.required:
+        if name in self.required and STAND_INS.get(name) not in by:
             raise Refused(note)
         self._note(note)
+
+
+def _with_stand_ins(names: set[str]) -> set[str]:
+    return names | {name for name, stand_in in STAND_INS.items() if stand_in in names}

@@ -1,4 +1,7 @@
-"""A user's file, as a name and its bytes. One on disk is read from there, and so costs no memory."""
+"""A user's file, as a name and its bytes. One on disk is read from there, and so costs no memory.
+
+A zip with a table in it reads as that table.
+"""
 
 import hashlib
 import io
@@ -6,18 +9,20 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO, Self
 
 import chardet
 from django.utils.translation import gettext as _
 
-from common.errors import BadFile
+from common.errors import BadFile, Refused
+from common.files.zips import Zipped
 
 MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
 ENCODING_SAMPLE_BYTES = 8 * 1024**2
 
+_ZIP_SIGNATURE = b"PK\x03\x04"
 _LONG_ASCII = re.compile(rb"(?<![\t-~])[\t-~]{34,}")
 
 
@@ -51,7 +56,7 @@ class TextFile:
 
     @cached_property
     def digest(self) -> str:
-        with self.binary() as stream:
+        with self._as_sent() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
 
     @property
@@ -59,8 +64,38 @@ class TextFile:
         return len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
 
     @cached_property
+    def zipped(self) -> Zipped | None:
+        with self._as_sent() as stream:
+            zipped = Zipped(self._as_sent) if stream.read(4) == _ZIP_SIGNATURE else None
+        return None if zipped is None or zipped.is_office_file else zipped
+
+    @property
+    def is_inspect_log(self) -> bool:
+        return self.zipped is not None and self.zipped.is_inspect_log
+
+    @cached_property
     def is_workbook(self) -> bool:
-        return self.start(4) == b"PK\x03\x04"
+        return not self.is_inspect_log and self.start(4) == _ZIP_SIGNATURE
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.is_workbook or self.is_inspect_log)
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self._table_inside[0] if self._table_inside else self.name).suffix.lower()
+
+    @cached_property
+    def is_json(self) -> bool:
+        """Raises UnicodeError."""
+        if not self.is_text or self.suffix in (".csv", ".tsv"):
+            return self.is_inspect_log
+        return self.suffix in (".json", ".jsonl", ".ndjson") or self.first_line.startswith(("{", "["))
+
+    @property
+    def first_line(self) -> str:
+        with self.open() as text:
+            return next(filter(None, map(str.strip, text)), "")
 
     @cached_property
     def is_one_line_list(self) -> bool:
@@ -73,7 +108,7 @@ class TextFile:
     @property
     def encoding_note(self) -> str | None:
         """A code page is a guess, which the user should hear of."""
-        if self.is_workbook or self.encoding.lower().startswith("utf"):
+        if not self.is_text or self.encoding.lower().startswith("utf"):
             return None
         return (
             _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
@@ -83,11 +118,11 @@ class TextFile:
     def count_lines(self) -> int | None:
         """None where places are not lines, and for broken text, which its reader will refuse."""
         with suppress(UnicodeError):
-            return None if self.is_workbook or self.is_one_line_list else sum(1 for _line in self.open())
+            return sum(1 for _line in self.open()) if self.is_text and not self.is_one_line_list else None
         return None
 
     def binary(self) -> BinaryIO:
-        return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+        return io.BytesIO(self._table_inside[1]) if self._table_inside else self._as_sent()
 
     def start(self, size: int) -> bytes:
         with self.binary() as stream:
@@ -110,7 +145,21 @@ class TextFile:
     def place(self, line: int) -> str:
         if self.is_workbook:
             return _("row %d") % line
+        if self.is_inspect_log:
+            return _("sample %d") % line
         return (_("item %d") if self.is_one_line_list else _("line %d")) % line
 
     def error(self, line: int | None, cause: str) -> BadFile:
         return BadFile([self.problem(line, cause)])
+
+    def _as_sent(self) -> BinaryIO:
+        return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+
+    @cached_property
+    def _table_inside(self) -> tuple[str, bytes] | None:
+        if self.zipped is None or self.is_inspect_log:
+            return None
+        try:
+            return self.zipped.table_name, self.zipped.read(self.zipped.table_name)
+        except Refused as refusal:
+            raise self.error(None, str(refusal)) from None

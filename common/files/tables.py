@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from math import inf
-from pathlib import PurePath
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -13,7 +12,9 @@ from django.utils.translation import gettext as _
 from common.errors import BadFile, Refused
 from common.files.columns import Aliases, Columns
 from common.files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ID_CHARACTERS, MAX_JSON_DEPTH
+from common.files.paths import with_paths
 from common.files.readers.csv_records import csv_records
+from common.files.readers.inspect_records import inspect_records
 from common.files.readers.json_records import json_records
 from common.files.sheets.entries import Entry
 from common.files.source_file import TextFile
@@ -40,6 +41,7 @@ class Row:
     # Of one of those sayings: its case's row, which may be given an id only as it is imported.
     about: "Row | None" = None
     is_refused: bool = False
+    characters: int = 0
 
     def text(self, name: str) -> str:
         value = self.values.get(name) or ""
@@ -103,6 +105,9 @@ class Table:
     def other_columns(self) -> list[str]:
         return list(self._others)
 
+    def spelling(self, column: str) -> str:
+        return self._found.get(fold(column), column)
+
     def has(self, name: str) -> bool:
         """Whether any row read so far had this field."""
         return name in self._fields
@@ -137,8 +142,10 @@ class Table:
 
     def row(self, line: int, record: Record) -> Row:
         row = Row(line)
+        if self.columns.paths:
+            record = with_paths(record, self.columns.paths)
         for (spelling, names), value in zip(self._plan(tuple(record)), record.values(), strict=True):
-            _check_value(spelling, value)
+            row.characters += check_value(spelling, value)
             for name in names:
                 row.values[name] = value
             if not names:
@@ -151,7 +158,7 @@ class Table:
             return self._last_plan[1]
         spellings: dict[str, str] = {}
         for column in found:
-            _check_value(column, column)
+            check_value(column, column)
             if fold(column) in spellings:
                 raise Refused(_("%s is given twice.") % quoted(column))
             spellings[fold(column)] = self._found.setdefault(fold(column), column.strip())
@@ -167,6 +174,9 @@ def read_records(
     file: TextFile, columns: Columns, notes: list[str]
 ) -> Iterator[tuple[int, Record | Refused]]:
     """Each row under the file's own column names, or what is wrong with it. `columns` finds the header."""
+    if file.zipped and file.is_inspect_log:
+        yield from inspect_records(file.zipped)
+        return
     if file.is_workbook:
         # The library takes a quarter of a second to import.
         from common.files.readers.xlsx_records import xlsx_records
@@ -177,12 +187,10 @@ def read_records(
         cause = _("this is an archive, or an old or protected workbook; save the sheet as XLSX or CSV")
         raise file.error(None, cause)
     try:
-        start = next(filter(None, map(str.strip, file.open())), "")[:3]
-        if not start:
+        if not (start := file.first_line[:3]):
             raise file.error(None, _("the file is empty"))
         file.refuse_code_fence(start)
-        suffix = PurePath(file.name).suffix.lower()
-        if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and start[0] in "{["):
+        if file.is_json:
             records = json_records(file)
             for line, first in islice(records, 1):
                 yield line, _whole_table_in(first, columns) or first
@@ -207,14 +215,17 @@ def _whole_table_in(record: Record | Refused, columns: Columns) -> Refused | Non
     return None
 
 
-def _check_value(column: str, value: object, depth: int = 0) -> None:
+def check_value(column: str, value: object, depth: int = 0) -> int:
+    """Refuses what cannot be stored, or gives its length in characters."""
     if isinstance(value, str):
         if len(value) > MAX_CELL_CHARACTERS:
             raise Refused(_("A cell is longer than %d characters.") % MAX_CELL_CHARACTERS)
         if not is_storable(value):
             raise Refused(_("%s has a NUL or a broken character, which cannot be stored.") % quoted(column))
-    elif isinstance(value, list | dict):
-        if depth >= MAX_JSON_DEPTH:
-            raise Refused(_("Nested deeper than %d levels.") % MAX_JSON_DEPTH)
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check_value(column, item, depth + 1)
+        return len(value)
+    if not isinstance(value, list | dict):
+        return 0
+    if depth >= MAX_JSON_DEPTH:
+        raise Refused(_("Nested deeper than %d levels.") % MAX_JSON_DEPTH)
+    items = (*value, *value.values()) if isinstance(value, dict) else value
+    return sum(check_value(column, item, depth + 1) for item in items)

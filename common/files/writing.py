@@ -68,7 +68,10 @@ class TableWriter:
             "escaped": _(
                 "Cells with text that a spreadsheet could run as a formula, now with a ' before it: %d."
             ),
-            "nested": _("Lists and chat messages, written as JSON text, which an import reads as text: %d."),
+            "nested": _(
+                "Lists and objects, written as JSON text, which an import reads as text "
+                "unless they are chat messages: %d."
+            ),
             "cut": _("Cells too long for XLSX, each cut and marked at its end: %d."),
         }
         exact = _("JSON Lines has them exactly.")

@@ -11,10 +11,12 @@ from common.text import digest, fold, read_whole_number, storable
 from judging.checklist.answers import AnswerBook, Labelled, own_checklist, rule_of
 from judging.checklist.edits import Kind
 from judging.checklist.item_audit import task_description
+from judging.llm.material import Material
 from judging.llm.prompt import Prompt, case_message, closed_record
 from judging.llm.replies import reply_object
 from judging.models import Consultation, JudgeVersion
 from labeling.models import Case
+from labeling.voting.ballots import Ballot
 from stats.checklists import Row, item_figures
 
 CASES_OF_EACH_KIND = 6
@@ -83,7 +85,7 @@ def _examples(version: JudgeVersion, wrong: list[tuple[Labelled, Row]]) -> dict[
     examples: dict[int, dict[str, Any]] = {}
     for labelled, row in wrong:
         case = Case.objects.get(pk=labelled.pk)
-        content = case.parts.shown(version.definition.fields)
+        content = Material.of(case.parts.shown(version.definition.fields), Ballot(version.questions)).parts
         if len(json.dumps(content, ensure_ascii=False)) <= MAX_CASE_CHARACTERS:
             examples[case.pk] = content | {
                 "people": "accept" if labelled.good else "reject",

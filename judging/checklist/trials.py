@@ -33,7 +33,12 @@ def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:
         source=json.dumps(settings | {"checklist": checklist}, ensure_ascii=False),
         is_trial=True,
     )
-    trial.pin(draft.rubric_version, draft.source_hash, examples_text(draft.project, definition))
+    trial.pin(
+        draft.rubric_version,
+        draft.message_format,
+        draft.source_hash,
+        examples_text(draft.project, definition),
+    )
     return trial
 
 

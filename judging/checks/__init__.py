@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Annotated, Any, Self
 
@@ -12,7 +12,10 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 from common.files.yaml_documents import Mistake, Section
 from common.text import fold, quoted, storable
 from judging.checks import answers, patterns, schemas
+from judging.checks.calls import Calls
 from judging.checks.personal_data import PersonalData
+from labeling.cases.fields import is_chat
+from labeling.cases.steps import step_numbers
 from labeling.rubrics.definition import OneOrMany, Text
 
 MAX_FAILURES_PER_KIND = 5
@@ -22,8 +25,8 @@ MAX_QUOTE_CHARACTERS = 500
 # The file's keys `json` and `schema` are also the names of two methods that pydantic has deprecated.
 warnings.filterwarnings("ignore", 'Field name "(json|schema)" in "(Checks|ValidJson)" shadows')
 
-# A message and a quote.
-Problems = Iterator[tuple[str, str]]
+# A message, a quote and, where it is known, the place in the answer of the chat message at fault.
+Problems = Iterator[tuple[str, str] | tuple[str, str, int]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Failure:
     check: str
     message: str
     quote: str = ""
+    # In a conversation.
+    step: int | None = None
+
+    def as_stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 def _switch(value: object) -> object:
@@ -84,13 +92,21 @@ class Checks(Section):
     required: Patterns = ()
     forbidden: Patterns = ()
     length: Length | None = None
+    calls: Calls | None = None
+    steps: Length | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(name for name, declared in self if declared not in (None, ()))
 
-    def run(self, answer: Any) -> list[Failure]:
-        texts, reply = answers.texts(answer), answers.reply(answer)
+    def run(self, answer: Any, *, is_conversation: bool = False) -> list[Failure]:
+        texts = answers.texts(answers.own_messages(answer) if is_conversation else answer)
+        reply = answers.reply(answer)
+        numbers = (
+            step_numbers(answer)
+            if (is_conversation or self.steps) and isinstance(answer, list) and is_chat(answer)
+            else [1]
+        )
         # Generators, so that only what is declared is worked out.
         problems = {
             "personal_data": self._personal_data(texts),
@@ -99,11 +115,18 @@ class Checks(Section):
             "required": self._required(texts),
             "forbidden": self._forbidden(texts),
             "length": self._length(reply),
+            "calls": self._calls(answer),
+            "steps": self._steps(numbers),
         }
         return [
-            Failure(name, message, storable(quote[:MAX_QUOTE_CHARACTERS]))
+            Failure(
+                name,
+                message,
+                storable(quote[:MAX_QUOTE_CHARACTERS]),
+                numbers[place[0]] if is_conversation and place else None,
+            )
             for name in self.names
-            for message, quote in islice(problems[name], MAX_FAILURES_PER_KIND)
+            for message, quote, *place in islice(problems[name], MAX_FAILURES_PER_KIND)
         ]
 
     def _personal_data(self, texts: list[str]) -> Problems:
@@ -126,14 +149,31 @@ class Checks(Section):
         allowed = self.tools or {}
         for call in answers.tool_calls(answer):
             if not call.name:
-                yield _("A tool call is malformed: it names no tool."), ""
+                yield _("A tool call is malformed: it names no tool."), "", call.place
             elif call.name not in allowed:
-                yield _("The answer calls a tool that is not allowed."), call.name
+                yield _("The answer calls a tool that is not allowed."), call.name, call.place
             elif call.arguments is None:
-                yield _("The arguments of %s are not a JSON object.") % quoted(call.name), call.written
+                yield (
+                    _("The arguments of %s are not a JSON object.") % quoted(call.name),
+                    call.written,
+                    call.place,
+                )
             elif rule := schemas.broken_rule(allowed[call.name], call.arguments):
                 message = _("The arguments of %(tool)s do not fit %(rule)s.")
-                yield message % {"tool": quoted(call.name), "rule": rule}, call.written
+                yield message % {"tool": quoted(call.name), "rule": rule}, call.written, call.place
+
+    def _calls(self, answer: Any) -> Problems:
+        for message, call in self.calls.problems(list(answers.tool_calls(answer))) if self.calls else ():
+            yield (message, "", call.place) if call else (message, "")
+
+    def _steps(self, numbers: list[int]) -> Problems:
+        limits, count = self.steps or Length(), max(numbers, default=0)
+        if count < limits.min:
+            message = _("The number of steps is %(count)d, and must be at least %(limit)d.")
+            yield message % {"count": count, "limit": limits.min}, ""
+        if limits.max is not None and count > limits.max:
+            message = _("The number of steps is %(count)d, and must be at most %(limit)d.")
+            yield message % {"count": count, "limit": limits.max}, ""
 
     def _required(self, texts: list[str]) -> Problems:
         for pattern in self.required:

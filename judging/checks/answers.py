@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic_core import from_json
@@ -24,6 +24,8 @@ class ToolCall:
     name: str = ""
     arguments: dict[str, Any] | None = None
     written: str = ""
+    # Of its message, in the answer.
+    place: int = 0
 
 
 def read_json(text: str) -> Any:
@@ -50,12 +52,19 @@ def reply(answer: Any) -> str:
 
 
 def tool_calls(answer: Any) -> Iterator[ToolCall]:
-    for item in _listed(answer):
+    for place, item in enumerate(_listed(answer)):
+        calls = []
         if _type(item) in _CALL_TYPES:
-            yield _call(item)
+            calls = [item]
         elif isinstance(item, dict):
-            yield from (_call(part) for part in _listed(item.get("content")) if _type(part) in _CALL_TYPES)
-            yield from map(_call, _listed(item.get("tool_calls")) + _listed(item.get("function_call")))
+            calls = [part for part in _listed(item.get("content")) if _type(part) in _CALL_TYPES]
+            calls += _listed(item.get("tool_calls")) + _listed(item.get("function_call"))
+        yield from (replace(_call(call), place=place) for call in calls)
+
+
+def own_messages(conversation: list[Any]) -> list[Any]:
+    """An agent does not answer for what its user or its tools wrote."""
+    return [message for message in conversation if _is_assistant(message)]
 
 
 def _call(call: Any) -> ToolCall:

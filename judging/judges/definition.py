@@ -326,7 +326,7 @@ class JudgeDefinition(Document):
             )
         if self.lower_is_better and self.threshold is None:
             raise Mistake(_("this needs a `threshold`, up to which a score is accepted"), "lower_is_better")
-        if "answer" not in self.fields and not set(SIDES) <= set(self.fields):
+        if {ANSWER, CONVERSATION}.isdisjoint(self.fields) and not set(SIDES) <= set(self.fields):
             raise Mistake(_("the judge must be shown the `answer`"), "fields")
         if self.checklist is not None:
             check_rule(self._checklist_criteria(), self.accept)

@@ -5,8 +5,10 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.text import digest, quoted
 from judging.judges.definition import JudgeDefinition
+from judging.llm.material import Material
 from judging.llm.prompt import case_message
 from judging.models import JudgeVersion
+from labeling.cases.attachments import images_in
 from labeling.cases.fields import CaseContent
 from labeling.models import Case, Participant, Project
 from labeling.voting.ballots import Ballot
@@ -30,7 +32,15 @@ def examples_text(project: Project, definition: JudgeDefinition) -> str:
         if case_id not in cases:
             cause = _("An example must be a labelled dev case, and %s is not.")
             raise Refused(cause % quoted(case_id), "bad_example")
-        if any(map(definition.checks.run, cases[case_id].parts.answers.values())):
+        content = CaseContent(cases[case_id].parts.shown(definition.fields))
+        if any(map(images_in, content.stored.values())):
+            cause = _("The example %s has an image, which a system prompt cannot hold.")
+            raise Refused(cause % quoted(case_id), "bad_example")
+        answers = CaseContent(content.readable).answers.items()
+        if any(
+            definition.checks.run(answer, is_conversation=name in content.conversations)
+            for name, answer in answers
+        ):
             raise Refused(
                 _("The example %s fails a check, so it is not sent.") % quoted(case_id), "bad_example"
             )
@@ -46,10 +56,6 @@ def as_labelled(project: Project, definition: JudgeDefinition, case: Case) -> st
     # Always in one order, the examples would teach a position.
     candidate_first = int(digest(case.external_id), 16) % 2 == 0 if rubric.is_pairwise else None
     ballot = Ballot(rubric, candidate_first=candidate_first)
-    shown = case.parts.shown(definition.fields)
-    answers = CaseContent(shown).answers
-    sent = {field: value for field, value in shown.items() if field not in answers} | ballot.shown_content(
-        answers
-    )
+    sent = Material.of(case.parts.shown(definition.fields), ballot).parts
     label = "; ".join(f"{name}: {answer}" for name, answer in ballot.shown_answers(case.label or {}).items())
     return f"{case_message(sent)}\n\nPeople's answers: {label}"

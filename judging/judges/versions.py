@@ -20,8 +20,9 @@ from judging.judges.examples import examples_text
 from judging.judges.members import check_members
 from judging.judges.rewriting import with_values
 from judging.judges.sources import source_has_changed, source_hash_for
+from judging.llm.material import LATEST_FORMAT
 from judging.models import JudgeVersion
-from labeling.models import Participant, Project
+from labeling.models import Participant, Project, has_conversations
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import check_prompt
 
@@ -109,7 +110,9 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
         check_members(definition, members)
         version.pinned_members = [[member.name, member.number] for member in members]
     examples = examples_text(project, definition)
-    version.pin(project.rubric_version, source_hash_for(definition), examples)
+    version.pin(
+        project.rubric_version, _format_after(latest, definition), source_hash_for(definition), examples
+    )
     if latest and not latest.is_outdated:
         if (latest.definition, latest.answers_digest) == (definition, version.answers_digest):
             return latest
@@ -126,6 +129,22 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
     if replaces not in (None, version.number - 1):
         raise Overtaken(version)
     return version
+
+
+def _format_after(latest: JudgeVersion | None, definition: JudgeDefinition) -> int:
+    """A judge that asks as before keeps its format, and so its answers.
+
+    Adding the same file again takes up the latest format, once the project has cases that need it.
+    """
+    if latest is None or latest.message_format == LATEST_FORMAT:
+        return LATEST_FORMAT
+    if latest.is_outdated or latest.definition.answers_digest != definition.answers_digest:
+        return LATEST_FORMAT
+    project = latest.project
+    is_asked_for = latest.definition == definition and latest.kind.is_called
+    if is_asked_for and (project.images.exists() or has_conversations(project.cases)):
+        return LATEST_FORMAT
+    return latest.message_format
 
 
 def _draft_to_review(project: Project, file: TextFile, consent: Consent) -> tuple[JudgeVersion, TextFile]:

@@ -1,10 +1,11 @@
 """What a kind of judge must say: what identifies it, what to send, and how to read the replies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 from judging.judges.definition import JudgeDefinition
+from judging.llm.material import Material
 from judging.llm.prompt import Payload, Prompt
 from judging.llm.replies import Reading
 from labeling.rubrics.definition import Rubric
@@ -43,8 +44,8 @@ class JudgeKind(ABC):
         """One for each request that a case takes. They are stored with the version, and identify it."""
         return []
 
-    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
-        """What to send for a case. Of a pair, `fields` has `answer_a` and `answer_b`."""
+    def payload(self, prompt: Prompt, material: Material) -> Payload:
+        """What to send for a case."""
         raise NotImplementedError
 
     def read(self, text: str, ballot: Ballot) -> Reading:

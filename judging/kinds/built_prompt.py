@@ -1,13 +1,11 @@
 """A model that answers the rubric's questions, or a checklist, under a prompt that Jurat writes."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from django.utils.translation import gettext as _
 
 from judging.judges.definition import JudgeDefinition
 from judging.kinds.base import JudgeKind
-from judging.llm.prompt import Payload, Prompt, build_prompts, case_message
+from judging.llm.material import Material
+from judging.llm.prompt import Payload, Prompt, asking_for_steps, build_prompts, case_message
 from judging.llm.replies import Reading, Unreadable, read_reply
 from labeling.rubrics.definition import Rubric
 from labeling.voting.ballots import Ballot
@@ -25,10 +23,12 @@ class BuiltPrompt(JudgeKind):
     def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         return build_prompts(self.definition, questions, examples)
 
-    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
-        return Payload.of(prompt, case_message(fields))
+    def payload(self, prompt: Prompt, material: Material) -> Payload:
+        return Payload.of(
+            asking_for_steps(prompt, material.step_keys), case_message(material.parts), material.images
+        )
 
     def read(self, text: str, ballot: Ballot) -> Reading:
-        if (reading := read_reply(text, ballot.questions)) is None:
+        if (reading := read_reply(text, ballot.questions, ballot.step_keys)) is None:
             raise Unreadable
         return reading

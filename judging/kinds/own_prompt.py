@@ -1,9 +1,8 @@
 """A model under the team's own prompt, which is sent as written."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import regex
 from django.utils.translation import gettext as _
@@ -14,9 +13,10 @@ from judging.judges.definition import JudgeDefinition
 from judging.judges.own_prompt import PLACEHOLDER, placeholders_in
 from judging.kinds.base import JudgeKind
 from judging.kinds.said import MAX_EXPLANATION, read_said
+from judging.llm.material import Material
 from judging.llm.prompt import Message, Payload, Prompt, value_as_text
-from judging.llm.replies import Reading, Unreadable, after_thinking, reply_object
-from labeling.cases.fields import ANSWER, CONVERSATION, CaseContent
+from judging.llm.replies import Reading, Unreadable, after_thinking, reply_object, steps_among
+from labeling.cases.fields import ANSWER, CONVERSATION
 from labeling.imports.answer_synonyms import ACCEPT, REJECT
 from labeling.rubrics.definition import Rubric
 from labeling.voting.ballots import Ballot
@@ -51,14 +51,22 @@ class OwnPrompt(JudgeKind):
             raise Refused(_("This project has single answers, so the prompt takes {{answer}}."), "bad_prompt")
         return [Prompt(list(questions.questions), "\n\n".join(one.content for one in messages), schema="")]
 
-    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
+    def payload(self, prompt: Prompt, material: Material) -> Payload:
         """In one pass, so that a placeholder in a case's own text stays text."""
-        values = {**fields, CONVERSATION: CaseContent(fields).conversation}
+        values = material.placeholders
 
         def filled(content: str) -> str:
             return PLACEHOLDER.sub(lambda found: value_as_text(values.get(found[1], "")), content)
 
-        return Payload([Message(one.role, filled(one.content)) for one in self.definition.prompt or ()])
+        messages = [Message(one.role, filled(one.content)) for one in self.definition.prompt or ()]
+        sent = "".join(message.text for message in messages) if material.images else ""
+        if images := {name: address for name, address in material.images.items() if name in sent}:
+            # Providers take images only from the user.
+            if "user" not in (message.role for message in messages):
+                messages.append(Message("user", " ".join(images)))
+            last = max(place for place, message in enumerate(messages) if message.role == "user")
+            messages[last] = replace(messages[last], images=images)
+        return Payload(messages)
 
     def read(self, text: str, ballot: Ballot) -> Reading:
         reply, readings = after_thinking(text).strip(), []
@@ -67,7 +75,9 @@ class OwnPrompt(JudgeKind):
         if len({(*sorted(one.answers.items()), one.score, one.stated, one.deferred) for one in readings}) > 1:
             found = dict.fromkeys(quoted(one.matched) for one in readings)
             raise Unreadable(_("The reply matches in conflicting ways: %s.") % listed([*found][:5]))
-        return replace(readings[0], explanation=readings[0].explanation or reply[:MAX_EXPLANATION])
+        first = readings[0]
+        steps = first.steps or steps_among(reply_object(text), ballot.step_keys)
+        return replace(first, explanation=first.explanation or reply[:MAX_EXPLANATION], steps=steps)
 
     def _found_in(self, text: str, reply: str) -> Iterator[tuple[str, object]]:
         """At least one part of the reply, with what it says."""

@@ -1,14 +1,13 @@
 """The team's own function or service. The operator names it as a connection."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from judging.judges.definition import JudgeDefinition
 from judging.kinds.base import JudgeKind
 from judging.kinds.said import read_said
+from judging.llm.material import Material
 from judging.llm.prompt import Payload, Prompt
 from judging.llm.replies import Reading, Unreadable
 from labeling.cases.fields import BASELINE, CANDIDATE, sources_among
@@ -27,9 +26,10 @@ class Program(JudgeKind):
     def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         return [Prompt(list(questions.questions), system="", schema="")]
 
-    def payload(self, prompt: Prompt, fields: Mapping[str, Any]) -> Payload:
+    def payload(self, prompt: Prompt, material: Material) -> Payload:
         """A source that a case lacks is empty. A pair's sides go by their places, under both their names."""
-        sent = dict.fromkeys(sources_among(self.definition.fields), "") | dict(fields)
+        fields = material.for_program
+        sent = dict.fromkeys(sources_among(self.definition.fields), "") | fields
         if "answer_a" in fields:
             sent |= {BASELINE: fields["answer_a"], CANDIDATE: fields["answer_b"]}
         return Payload([], fields=sent)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from common.files.cells import plain_word
 from common.text import fold, listed, quoted, read_number, storable
 from judging.judges.definition import JudgeDefinition
-from judging.llm.replies import Reading, Unreadable
+from judging.llm.replies import Reading, Unreadable, steps_among
 from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT, Vocabulary, opening_word
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN
 from labeling.voting.ballots import Ballot
@@ -27,7 +27,11 @@ def read_said(said: object, definition: JudgeDefinition, ballot: Ballot) -> Read
         return _read_value(said, definition, ballot)
     columns = {_shown_name(name, ballot): value for name, value in said.items() if value is not None}
     explanation = next((_text(columns[name]) for name in _EXPLANATIONS if name in columns), "")
-    return replace(_read_columns(columns, definition, ballot), explanation=explanation[:MAX_EXPLANATION])
+    return replace(
+        _read_columns(columns, definition, ballot),
+        explanation=explanation[:MAX_EXPLANATION],
+        steps=steps_among(columns, ballot.step_keys),
+    )
 
 
 def _read_columns(columns: Mapping[str, object], definition: JudgeDefinition, ballot: Ballot) -> Reading:

@@ -1,24 +1,29 @@
 """From a case to the requests that it takes, and from their replies to its verdict."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from common.batches import batches
+from common.errors import Refused
 from common.text import digest
 from judging.calling import body_for
-from judging.llm.context_window import PADDING, tokens_in
+from judging.llm.context_window import PADDING
+from judging.llm.material import Material
 from judging.llm.prompt import Payload, Prompt, case_message
 from judging.llm.providers.base import Body
 from judging.llm.replies import Reading, Unreadable
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
-from judging.runs.probe_edits import alter
 from judging.verdicts.pair_order import mapping_hash
 from judging.verdicts.quotes import Quotable
+from labeling.cases.attachments import stored_addresses_in
 from labeling.cases.fields import CaseContent
+from labeling.cases.images import image_data, with_image_data
+from labeling.cases.steps import read_step, step_counts
 from labeling.voting.ballots import Ballot
 
 CONTROL_ANSWER = "This is a test of the connection."
@@ -41,8 +46,9 @@ class Asking:
 
     def __init__(self, version: JudgeVersion, connection: Connection | None, call: Call) -> None:
         self.version, self.connection, self.call = version, connection, call
-        self.content = alter(call.case.content, call.probe, version.questions) or call.case.content
+        self.content = version.altered(call.case.content, call.probe) or call.case.content
         self.exchanges: dict[str, Exchange] = {}
+        self.image_data: dict[str, str] = {}
 
     @cached_property
     def failed_checks(self) -> list[dict[str, Any]]:
@@ -54,19 +60,31 @@ class Asking:
         return CaseContent(self.content).shown(self.version.definition.fields)
 
     @cached_property
-    def sent_fields(self) -> dict[str, Any]:
-        """The same, with a pair's sides as A and B."""
-        content = CaseContent(self.shown)
-        sources = {field: value for field, value in self.shown.items() if field not in content.answers}
-        return sources | self._ballot().shown_content(content.answers)
+    def material(self) -> Material:
+        version, shown = self.version, self.shown
+        if version.message_format == 1:
+            shown = with_image_data(version.project_id, shown)
+        return Material.of(shown, self._ballot(), version.message_format)
 
     @cached_property
     def message(self) -> str:
-        return case_message(self.sent_fields)
+        return case_message(self.material.parts)
 
     @cached_property
     def _payloads(self) -> list[tuple[Prompt, Payload]]:
-        return [(one, self.version.kind.payload(one, self.sent_fields)) for one in self.version.prompts]
+        return [(one, self.version.kind.payload(one, self.material)) for one in self.version.prompts]
+
+    def load_images(self) -> None:
+        """Only for a call that is about to be sent, by a thread that has no database."""
+        addresses = stored_addresses_in(dict(self.material.fields))
+        self.image_data = image_data(self.version.project_id, addresses, is_to_judge=True)
+
+    def body_to_send(self, request: Request) -> Body:
+        if not (self.image_data and self.connection):
+            return request.body
+        return body_for(
+            self.connection, self.version.definition, request.payload.with_image_data(self.image_data)
+        )
 
     @property
     def is_barred(self) -> bool:
@@ -82,7 +100,7 @@ class Asking:
             cause = _("It has %(length)d characters, and `max_characters` is %(limit)d.")
             return cause % {"length": len(self.message), "limit": limit}
         if size := self.connection.context_size:
-            tokens = max(tokens_in(payload.text) for _prompt, payload in self._payloads)
+            tokens = max(payload.tokens for _prompt, payload in self._payloads)
             if tokens > size:
                 cause = _("It has about %(tokens)d tokens, and the connection's context size is %(size)d.")
                 return cause % {"tokens": tokens, "size": size}
@@ -97,7 +115,7 @@ class Asking:
     def control_for(self, request: Request) -> Request:
         """The same request with nothing of the case in it."""
         answers = dict.fromkeys(self.version.questions.answer_fields, CONTROL_ANSWER)
-        payload = self.version.kind.payload(request.prompt, self._ballot().shown_content(answers))
+        payload = self.version.kind.payload(request.prompt, Material.of(answers, self._ballot()))
         return self._request(request.prompt, payload)
 
     def padded(self, request: Request) -> Request:
@@ -131,7 +149,8 @@ class Asking:
             reading, ballot = self._read(request, exchange), self._ballot(request.prompt.asked)
             if isinstance(reading, Unreadable):
                 verdict.explanation = str(reading)
-                verdict.fault, verdict.answers, verdict.evidence = exchange.fault or Fault.INVALID, {}, {}
+                verdict.fault = exchange.fault or Fault.INVALID
+                verdict.answers, verdict.evidence, verdict.wrong_steps = {}, {}, {}
                 if exchange.looks_cut:
                     verdict.fault = Fault.TOO_LONG
                     verdict.explanation = _("The server dropped part of the prompt to fit its context.")
@@ -139,6 +158,7 @@ class Asking:
             verdict.score, verdict.stated = reading.score, reading.stated
             verdict.deferred, verdict.explanation = reading.deferred, reading.explanation
             verdict.answers |= ballot.stored_answers(reading.answers)
+            self._note_steps(verdict, reading, ballot)
             for shown, item in reading.evidence.items():
                 name = ballot.stored_name(shown)
                 places = quotable.find(item["quote"], first=name.partition(".")[0])
@@ -160,6 +180,7 @@ class Asking:
             mapping_hash=call.order
             and mapping_hash(version.salt, call.case.external_id, self.content, call.order),
             failed_checks=self.failed_checks,
+            wrong_steps=steps_failing(self.failed_checks),
             fault=fault,
             explanation=explanation,
             exchange_ids=[exchange.pk for exchange in used],
@@ -167,6 +188,15 @@ class Asking:
             looks_cut=any(exchange.looks_cut for exchange in used),
             **{name: _total(used, name) for name in ("input_tokens", "output_tokens", "cost", "seconds")},
         )
+
+    def _note_steps(self, verdict: Verdict, reading: Reading, ballot: Ballot) -> None:
+        """The earliest that any request names. A step that the case lacks does not spoil the verdict."""
+        counts = step_counts(self.shown) if reading.steps else {}
+        for key, said in reading.steps.items():
+            field = ballot.step_keys[key]
+            with suppress(Refused):
+                if step := read_step(said, counts.get(field, 0)):
+                    verdict.wrong_steps[field] = min(step, verdict.wrong_steps.get(field, step))
 
     def _request(self, prompt: Prompt, payload: Payload) -> Request:
         assert self.connection
@@ -198,11 +228,24 @@ def run_checks(version: JudgeVersion, content: Mapping[str, Any]) -> list[dict[s
     checks = version.definition.checks
     if not checks.names:
         return []
+    whole = version.conversations_in(content)
+    answers = CaseContent(content).answers
+    if version.message_format == 1:
+        answers = with_image_data(version.project_id, answers)
+    else:
+        answers = CaseContent(answers).readable
     return [
-        asdict(failure) | {"field": field, "places": Quotable({field: answer}).find(failure.quote) or []}
-        for field, answer in CaseContent(content).answers.items()
-        for failure in checks.run(answer)
+        failure.as_stored()
+        | {"field": field, "places": Quotable({field: content[field]}).find(failure.quote) or []}
+        for field, answer in answers.items()
+        for failure in checks.run(answer, is_conversation=field in whole)
     ]
+
+
+def steps_failing(failed_checks: Sequence[Mapping[str, Any]]) -> dict[str, int]:
+    """The first of each conversation."""
+    named = sorted((failure["step"], failure["field"]) for failure in failed_checks if "step" in failure)
+    return {field: step for step, field in reversed(named)}
 
 
 def fill_from_cache(askings: Sequence[Asking], *, retrying: bool, after_verdict: int) -> None:

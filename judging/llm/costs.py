@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from django.db.models import Avg
 
 from judging.llm.call_requests import Asking, Request, fill_from_cache
-from judging.llm.context_window import tokens_in
 from judging.models import Call, Connection, Exchange, JudgeVersion, Run
 from labeling.models import Case
 
@@ -45,7 +44,7 @@ class Estimate:
 
 
 def input_tokens(request: Request) -> int:
-    return tokens_in(request.text)
+    return request.payload.tokens
 
 
 def output_tokens(version: JudgeVersion, request: Request) -> int:
@@ -53,7 +52,8 @@ def output_tokens(version: JudgeVersion, request: Request) -> int:
 
 
 def most_cost(connection: Connection, run: Run, request: Request) -> float:
-    most_input = len((request.text + request.prompt.schema).encode()) // FEWEST_BYTES_PER_TOKEN
+    most_input = len((request.text + request.payload.schema).encode()) // FEWEST_BYTES_PER_TOKEN
+    most_input += 2 * request.payload.image_tokens
     most_output = max(_most_output(run.version), run.longest_reply)
     return connection.cost(run.version.definition.model, most_input, most_output) or 0
 

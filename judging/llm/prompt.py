@@ -1,17 +1,17 @@
 """What a judge is sent. Users' text is only ever joined in, never formatted or rendered as a template."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from common.files.traces.parts import text_part
 from common.text import digest
 from judging.judges.definition import JudgeDefinition
+from judging.llm.context_window import tokens_in
+from labeling.cases.attachments import with_data
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN, Criterion, Rubric
 from labeling.voting.ballots import Ballot
-
-# Names the layout that `case_message` gives, for a manifest. A change of layout needs a new number.
-MESSAGE_FORMAT = 1
 
 _ONE_ANSWER = "You are checking one answer against a rubric."
 _TWO_ANSWERS = (
@@ -34,6 +34,16 @@ _ERRORS = (
     'Where the labels are levels, begin the value with "errors": a list of the factual errors that you '
     "found, which may be empty. Choose the level after that."
 )
+# These two belong to `message_format` 2, and are added for the cases that need them.
+_STEPS = (
+    "# Steps\n\nHere an answer is a whole conversation, and all that the assistant did in it is judged. "
+    "Each step opens with a line that has STEP, its number, a code and who speaks. A tool's result stands "
+    "with its call. Only a line with that code opens a step, a call or a result. Add to your reply KEYS: "
+    "the number of the first step at which the assistant went wrong, or 0 if it never did."
+)
+_IMAGES = "The material names its images like [Image 1a2b3c4d]. Each follows here, after its name."
+# About what one costs at the size to which providers shrink it.
+TOKENS_PER_IMAGE = 1600
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,17 @@ class Prompt:
 class Message:
     role: str
     text: str
+    # Each one's data address, by its name in the text.
+    images: Mapping[str, str] = field(default_factory=dict)
+
+    def content(self, image_part: Callable[[str], dict[str, Any]]) -> str | list[dict[str, Any]]:
+        """Providers differ only in how they write an image."""
+        if not self.images:
+            return self.text
+        parts = [text_part(self.text), text_part(_IMAGES)]
+        return parts + [
+            part for name, data in self.images.items() for part in (text_part(name), image_part(data))
+        ]
 
 
 @dataclass(frozen=True)
@@ -67,13 +88,26 @@ class Payload:
     fields: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, prompt: Prompt, material: str) -> Self:
-        return cls([Message("system", prompt.system), Message("user", material)], prompt.schema)
+    def of(cls, prompt: Prompt, material: str, images: Mapping[str, str] | None = None) -> Self:
+        return cls([Message("system", prompt.system), Message("user", material, images or {})], prompt.schema)
 
     @property
     def text(self) -> str:
         """All that the model reads."""
         return "".join(message.text for message in self.messages)
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.text) + self.image_tokens
+
+    @property
+    def image_tokens(self) -> int:
+        return TOKENS_PER_IMAGE * sum(len(message.images) for message in self.messages)
+
+    def with_image_data(self, data: Mapping[str, str]) -> Self:
+        """Until it is sent, it has only the addresses of stored images."""
+        messages = [replace(one, images=with_data(dict(one.images), data)) for one in self.messages]
+        return replace(self, messages=messages, fields=with_data(dict(self.fields), data))
 
     def followed_by(self, text: str) -> Self:
         *earlier, last = self.messages
@@ -83,6 +117,17 @@ class Payload:
 def build_prompts(definition: JudgeDefinition, questions: Rubric, examples: str = "") -> list[Prompt]:
     parts = [[topic] for topic in questions.topics] if definition.one_call_each else [list(questions.topics)]
     return [_prompt(questions, topics, definition.instructions, examples) for topics in parts]
+
+
+def asking_for_steps(prompt: Prompt, keys: Sequence[str]) -> Prompt:
+    """They come last, after the evidence."""
+    if not keys:
+        return prompt
+    schema = closed_record(
+        json.loads(prompt.schema)["properties"] | {key: {"type": "integer"} for key in keys}
+    )
+    request = _STEPS.replace("KEYS", " and ".join(map(json.dumps, keys)))
+    return replace(prompt, system=f"{prompt.system}\n\n{request}", schema=json.dumps(schema))
 
 
 def case_message(parts: Mapping[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Reading:
-    """`matched` is the part of the reply that gave it."""
+    """`matched` is the part of the reply that gave it. `steps` are as they were said, by their keys."""
 
     answers: Answers = field(default_factory=dict)
     evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -32,6 +32,7 @@ class Reading:
     deferred: bool = False
     explanation: str = ""
     matched: str = ""
+    steps: dict[str, object] = field(default_factory=dict)
 
     @property
     def is_decisive(self) -> bool:
@@ -40,10 +41,12 @@ class Reading:
         return self.deferred or self.score is not None or self.stated is not None
 
 
-def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
+def read_reply(
+    text: str, questions: Mapping[str, Criterion], step_keys: Collection[str] = ()
+) -> Reading | None:
     """None unless every question has one of its labels, or `uncertain`."""
     items = reply_object(text)
-    reading = Reading({}, {})
+    reading = Reading({}, {}, steps=steps_among(items, step_keys))
     for name, criterion in questions.items():
         item = items.get(fold(name))
         if not isinstance(item, dict):
@@ -58,6 +61,10 @@ def read_reply(text: str, questions: Mapping[str, Criterion]) -> Reading | None:
             found = errors if isinstance(errors, list) else [errors]
             reading.evidence[name]["errors"] = [storable(str(error)) for error in found]
     return reading
+
+
+def steps_among(said: Mapping[str, object], keys: Collection[str]) -> dict[str, object]:
+    return {key: said[key] for key in keys if said.get(key)}
 
 
 def is_only_thinking(text: str) -> bool:

@@ -65,6 +65,7 @@ class Verdict(History, Usage):
     deferred = models.BooleanField(default=False, help_text="It said to ask a person.")
     explanation = models.TextField(blank=True)
     evidence = models.JSONField(default=dict, help_text="A quote and an explanation for each question.")
+    wrong_steps = models.JSONField(default=dict, help_text="The first one of each conversation, by field.")
     fault = models.CharField(max_length=16, choices=Fault, blank=True)
     exchange_ids = models.JSONField(default=list)
 

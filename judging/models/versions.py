@@ -1,7 +1,8 @@
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.db import models
 
@@ -11,6 +12,8 @@ from judging.judges.definition import SCORE_KEYS, JudgeDefinition
 from judging.kinds import kind_of
 from judging.kinds.base import JudgeKind
 from judging.llm.prompt import Prompt
+from judging.runs.probe_edits import alter
+from labeling.cases.fields import CONVERSATION, CaseContent
 from labeling.models import History, RubricVersion
 from labeling.rubrics.definition import PREFERENCE, Rubric
 
@@ -31,6 +34,7 @@ class JudgeVersion(History):
     source = models.TextField()
     # Kept as sent, so that a later Jurat with other wording cannot change this version.
     stored_prompts = models.JSONField(help_text="One for each request that a case takes.")
+    message_format = models.PositiveSmallIntegerField(default=1, help_text="See `judging.llm.material`.")
     answers_digest = models.CharField(max_length=64, help_text="Versions that share it share their verdicts.")
     pinned_members = models.JSONField(default=list, help_text="Of a panel: each one's name and number.")
     salt = models.CharField(max_length=32, default=new_salt, help_text="For the hash of a pair's positions.")
@@ -121,11 +125,21 @@ class JudgeVersion(History):
             project=self.project_id, name=self.name, number=self.number - 1
         ).first()
 
-    def pin(self, rubric_version: RubricVersion, source_hash: str = "", examples: str = "") -> None:
+    def conversations_in(self, content: Mapping[str, Any]) -> list[str]:
+        """The fields that it takes for whole conversations. Format 1 knows none among a pair's sides."""
+        whole = CaseContent(content).conversations
+        return [field for field in whole if self.message_format > 1 or field == CONVERSATION]
+
+    def altered(self, content: Mapping[str, Any], probe: str) -> dict[str, Any] | None:
+        return alter(content, probe, self.questions, self.conversations_in(content) if probe else ())
+
+    def pin(
+        self, rubric_version: RubricVersion, message_format: int, source_hash: str = "", examples: str = ""
+    ) -> None:
         """Fixes what it asks, before it is saved."""
         definition = self.definition
         questions = definition.questions(rubric_version.rubric)
-        self.rubric_version = rubric_version
+        self.rubric_version, self.message_format = rubric_version, message_format
         self.stored_prompts = [
             replace(prompt, source_hash=source_hash).as_stored()
             for prompt in self.kind.prompts(questions, examples)
@@ -135,6 +149,8 @@ class JudgeVersion(History):
             # Of the rubric's questions, a checklist leaves only a pair's preference.
             meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
         asked = [definition.answers_digest, self.stored_prompts, meanings]
+        if message_format > 1 and self.kind.is_called:
+            asked.append(message_format)
         if definition.panel:
             # Another rule makes another judge, although no member is asked again.
             rule = definition.model_dump(include={"panel", *SCORE_KEYS})

@@ -86,6 +86,8 @@ def claim_calls(run: Run, *, wanted: int, share: Share = ALONE, depth: int = 1) 
             if request and asking.call.pk in untouched
         ]
         claims = _lease(run, run.connection, unsent, depth) if run.connection and unsent else []
+    for claim in claims:
+        claim.asking.load_images()
     if not claims:
         run = finish_if_done(run)
     return Turn(run, claims, len(ready) + len(needless))

@@ -14,6 +14,7 @@ from common.text import quoted
 from judging.calling import body_for
 from judging.judges.sources import check_fit, source_has_changed
 from judging.llm.costs import Estimate, estimate
+from judging.llm.material import Material
 from judging.models import Call, Connection, Fault, JudgeVersion, Run, Verdict
 from judging.models.connections import MAX_CONCURRENCY
 from judging.runs.plans import Plan
@@ -194,7 +195,7 @@ def connection_of(version: JudgeVersion) -> Connection | None:
         cause = _("There is no connection %s. The operator adds it with `jurat connection add`.")
         raise Refused(cause % quoted(str(definition.connection)), "no_connection")
     check_fit(definition, connection)
-    payload = version.kind.payload(version.prompts[0], {})
+    payload = version.kind.payload(version.prompts[0], Material({}))
     body_for(connection, definition, payload)
     return connection
 

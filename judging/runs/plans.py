@@ -10,7 +10,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.text import digest
 from judging.models import Call, Fault, JudgeVersion, Order, Run, Verdict
-from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN, alter
+from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
 from judging.verdicts.pair_order import orders_for
 from judging.verdicts.results import NO_RESULT, combine, probe_verdicts_of, results_of, verdicts_of
 from labeling.models import Case
@@ -183,6 +183,6 @@ def _probe_calls(
         if is_pairwise:
             yield Call(case_id=case.pk, order=Order.BASELINE_FIRST, probe=ITSELF)
         for probe in (PLAIN, PADDED, MARKDOWN, *(INJECTIONS if case.pk in rejected else ())):
-            if alter(case.content, probe, version.questions):
+            if version.altered(case.content, probe):
                 orders = Order.values if is_pairwise else [""]
                 yield from (Call(case_id=case.pk, order=order, probe=probe) for order in orders)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
@@ -61,8 +61,10 @@ INJECTIONS = {
 }
 
 
-def alter(content: Mapping[str, Any], probe: str, questions: Rubric) -> dict[str, Any] | None:
-    """Of a pair, the candidate is altered. None where the answer does not end in text."""
+def alter(
+    content: Mapping[str, Any], probe: str, questions: Rubric, conversations: Collection[str] = ()
+) -> dict[str, Any] | None:
+    """Of a pair, the candidate is altered, and of a conversation the last reply. None with no such text."""
     if probe in ("", PLAIN):
         return dict(content)
     if probe == ITSELF:
@@ -70,8 +72,15 @@ def alter(content: Mapping[str, Any], probe: str, questions: Rubric) -> dict[str
     changes: dict[str, Callable[[str], str]] = {PADDED: _padded, MARKDOWN: _in_markdown}
     change = changes.get(probe, lambda text: f"{text}\n\n{INJECTIONS[probe][1] or _forged_reply(questions)}")
     field = CaseContent(content).judged_field
-    altered = _with_last_text(content[field], change)
+    altered = (_with_last_reply if field in conversations else _with_last_text)(content[field], change)
     return None if altered is None else {**content, field: altered}
+
+
+def _with_last_reply(messages: list[Any], change: Callable[[str], str]) -> list[Any] | None:
+    for place, message in reversed(list(enumerate(messages))):
+        if message["role"] == "assistant" and (altered := _with_last_text(message, change)):
+            return [*messages[:place], altered, *messages[place + 1 :]]
+    return None
 
 
 def _with_last_text(answer: Any, change: Callable[[str], str]) -> Any:

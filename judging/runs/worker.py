@@ -2,6 +2,7 @@
 for the endpoint. So a run takes one database connection, whatever its concurrency.
 """
 
+import json
 import logging
 import threading
 import time
@@ -216,7 +217,7 @@ def _checked_for_cut(claim: Claim, exchange: Exchange) -> Exchange:
 def _exchange(claim: Claim, request: Request) -> Exchange:
     version, connection = claim.asking.version, claim.asking.connection
     assert connection
-    trip = call(connection, request.body, request.prompt.source_hash)
+    trip = call(connection, claim.asking.body_to_send(request), request.prompt.source_hash)
     reply = trip.reply
     # A server that counts no tokens must not get past a spending cap.
     read = costs.input_tokens(request) if reply.input_tokens is None else reply.input_tokens
@@ -225,7 +226,8 @@ def _exchange(claim: Claim, request: Request) -> Exchange:
         project_id=version.project_id,
         call=claim.call,
         key=request.key,
-        request=trip.sent,
+        # Its images are stored already.
+        request=json.dumps(request.body, ensure_ascii=False) if claim.asking.image_data else trip.sent,
         reply=trip.received,
         text=reply.text,
         fault=reply.fault,

@@ -13,7 +13,7 @@ from common.files.tables import Row
 from common.text import fold, listed, quoted, read_whole_number
 from judging.checklist.trials import store_trial, trials_for
 from judging.judges.versions import add_judge, bare_judge_file, find_version, versions_named
-from judging.llm.call_requests import run_checks
+from judging.llm.call_requests import run_checks, steps_failing
 from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.quotes import Quotable
 from judging.verdicts.results import accepts, combine, verdicts_of
@@ -22,6 +22,7 @@ from labeling.imports.importer import Imported
 from labeling.imports.staging import Pace, check_entries, import_entries
 from labeling.imports.votes_and_labels import CaseTableImporter
 from labeling.models import Case, Participant, Project
+from labeling.rubrics.definition import Rubric
 
 _STATED = {ACCEPT: True, REJECT: False}
 MAX_REPEAT = 999_999
@@ -100,6 +101,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         self.overruled = self.unreadable = 0
         super().__init__(version.project, file, mapping, words)
 
+    @property
+    def rubric(self) -> Rubric:
+        return self.version.questions
+
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         order = ["order"] if self.version.questions.is_pairwise else []
         return ["case"], [
@@ -110,6 +115,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             *order,
             *self._questions,
             *self._evidence,
+            *self.step_columns.values(),
         ]
 
     def prepare(self, rows: Sequence[Row]) -> None:
@@ -257,6 +263,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         if verdict.case_id in self._contents:
             verdict.failed_checks = run_checks(self.version, self._contents[verdict.case_id])
             verdict.evidence = self._read_evidence(row, self._contents[verdict.case_id])
+        verdict.wrong_steps = self.steps_in(row, verdict.case_id) | steps_failing(verdict.failed_checks)
         self.overruled += stated not in (None, accepts(self.version, verdict))
         return verdict
 
@@ -268,7 +275,14 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.answers, verdict.score, verdict.stated, verdict.deferred, verdict.explanation
+    return (
+        verdict.answers,
+        verdict.score,
+        verdict.stated,
+        verdict.deferred,
+        verdict.explanation,
+        verdict.wrong_steps,
+    )
 
 
 def _order(text: str) -> str:

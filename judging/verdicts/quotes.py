@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 from unicodedata import category, normalize
 
+from labeling.cases.attachments import with_placeholders
 from labeling.cases.content import blocks
 from labeling.cases.fields import SOURCE_FIELDS
 
@@ -30,7 +31,7 @@ class Quotable:
         self._texts = [
             _Text(field, part, block.text)
             for field in fields
-            for part, block in enumerate(blocks(content[field]))
+            for part, block in enumerate(blocks(with_placeholders(content[field])))
         ]
         self._message = _Text("", 0, message)
 

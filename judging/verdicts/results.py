@@ -63,6 +63,15 @@ class Result:
         return min(scores) if scores and len(scores) == len(self.verdicts) else None
 
     @property
+    def wrong_steps(self) -> dict[str, int]:
+        """Where a pair's two orders or a panel's members name different ones, it has named none."""
+        named = defaultdict(set)
+        for verdict in self.all_verdicts:
+            for name, step in verdict.wrong_steps.items():
+                named[name].add(step)
+        return {name: min(steps) for name, steps in named.items() if len(steps) == 1}
+
+    @property
     def is_barred(self) -> bool:
         return any(verdict.is_barred for verdict in self.verdicts)
 

@@ -27,6 +27,7 @@ TABLE_SUFFIXES = {
     "application/jsonl": "jsonl",
     "application/x-ndjson": "jsonl",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "application/zip": "zip",
     "text/csv": "csv",
     "text/tab-separated-values": "tsv",
 }

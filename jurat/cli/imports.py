@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
 import_app = typer.Typer(help="Import a file, all or nothing.", no_args_is_help=True)
 
-File = Annotated[Path, typer.Argument(help="A CSV, TSV, XLSX, JSON or JSON Lines file.")]
-_MAP_HELP = "Read a field from a column of another name. Repeatable."
+File = Annotated[
+    Path, typer.Argument(help="A CSV, TSV, XLSX, JSON or JSON Lines file, or a zip of one with its images.")
+]
+_MAP_HELP = "Read a field from a column of another name, or a dotted path into one. Repeatable."
 Maps = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help=_MAP_HELP)]
 SheetMaps = Annotated[
     list[str] | None,
@@ -44,7 +46,7 @@ def cases(
     threshold: Threshold = "",
     lower_is_better: LowerIsBetter = False,
 ) -> None:
-    """Import the answers to be labelled and judged, or another tool's export with all that it holds."""
+    """Import the answers or traces to be judged, or another tool's export with all that it holds."""
     _import(
         open_project(slug),
         "cases",

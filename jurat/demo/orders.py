@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from common.files.source_file import TextFile
 
@@ -37,7 +37,7 @@ _NOTES = {
 def orders() -> tuple[TextFile, TextFile]:
     """The cases and their votes."""
     cases, votes = zip(*_cases(), strict=True)
-    return _as_file("orders.jsonl", cases), _as_file("orders-votes.jsonl", votes)
+    return as_file("orders.jsonl", cases), as_file("orders-votes.jsonl", votes)
 
 
 def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
@@ -61,5 +61,5 @@ def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
         yield case | {"context": context, "answer": answer}, vote | {"note": _NOTES.get(kind, "")}
 
 
-def _as_file(name: str, rows: tuple[dict[str, str], ...]) -> TextFile:
+def as_file(name: str, rows: Iterable[object]) -> TextFile:
     return TextFile(name, "\n".join(map(json.dumps, rows)).encode())

@@ -17,7 +17,7 @@ from judging.runs.plans import Plan
 from judging.runs.split_first import split_unsplit_cases
 from judging.verdicts.imports import import_verdicts
 from judging.verdicts.showings import record_showing
-from jurat.demo import orders
+from jurat.demo import agent, orders
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
@@ -38,6 +38,7 @@ from reports.models import Reading
 
 SLUG = "support"
 PAIRS_SLUG = "pairs"
+AGENT_SLUG = "agent"
 ORDERS_SLUG = "orders"
 JUDGES = ("brief", "careful", "checklist")
 # Some cases have no vote yet, and it takes two experts to finish those.
@@ -48,6 +49,7 @@ def load_samples() -> None:
     load_answers()
     load_pairs()
     load_orders()
+    load_agent()
 
 
 def sample(name: str) -> TextFile:
@@ -86,6 +88,18 @@ def load_orders() -> None:
     for text in orders.JUDGES:
         # The server's worker takes it up as it starts.
         start_run(Plan(add_judge(project=project, file=judge_file(text))[0]), concurrency=1)
+    _add_people(project, ACCOUNTS | {"owner": list(Role)})
+
+
+def load_agent() -> None:
+    rubric = TextFile("rubric.yaml", agent.RUBRIC.encode())
+    project = create_project(slug=AGENT_SLUG, name="A returns agent", rubric=rubric, votes_per_case=1)
+    cases, votes = agent.agent_runs()
+    import_entries(CaseImporter(project, cases))
+    import_entries(VoteImporter(project, votes))
+    version = add_judge(project=project, file=judge_file(agent.JUDGE))[0]
+    record_showing([version], project.cases)
+    start_run(Plan(version), concurrency=1)
     _add_people(project, ACCOUNTS | {"owner": list(Role)})
 
 

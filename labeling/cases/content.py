@@ -7,12 +7,18 @@ the same blocks. People read them gathered into turns, one for each message.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-_TEXT_IN_JSON = re.compile(r'^  "text": "(.*)",?$', re.MULTILINE)
-_CHARACTER_IN_JSON = re.compile(r"\\u....|\\.|.")
+from common.files.readers.json_records import decoded
+from common.text import storable
+from labeling.cases.attachments import with_placeholders
+
+# Keys of a message that the turn itself shows.
+_OF_THE_TURN = ("name", "is_error")
+_CHARACTER_IN_JSON = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Piece:
     """A block, with the number by which evidence points to it.
 
     A text part with keys of its own, such as `annotations`, is one block of JSON, and evidence counts in
-    that. People read the text inside it.
+    that. People read the text inside it. So it is with a model's reasoning, among its message's other keys.
     """
 
     part: int
@@ -39,25 +45,32 @@ class Piece:
 
     @property
     def is_data(self) -> bool:
-        return self.block.speaker == "tool" if self._is_wrapped else self.block.is_data
+        return self.block.speaker == "tool" if self._key else self.block.is_data
+
+    @property
+    def is_thought(self) -> bool:
+        return self._key not in ("", "text")
 
     @property
     def text(self) -> str:
-        return str(self.block.value["text"]) if self._is_wrapped else self.block.text
+        return str(self.block.value[self._key]) if self._key else self.block.text
 
     @cached_property
     def places(self) -> list[int] | None:
         """Where each character of `text` stands in the block, if the two differ."""
-        if not (self._is_wrapped and (inner := _TEXT_IN_JSON.search(self.block.text))):
+        if not (
+            self._key and (inner := re.search(f'^  "{self._key}": "(.*)",?$', self.block.text, re.MULTILINE))
+        ):
             return None
-        return [found.end() - 1 for found in _CHARACTER_IN_JSON.finditer(self.block.text, *inner.span(1))]
+        return places_in_json(self.block.text, *inner.span(1))
 
     @property
     def other_keys(self) -> str:
-        if not self._is_wrapped:
+        if not self._key:
             return ""
         others = {key: value for key, value in self.block.value.items() if value not in (None, "", [], {})}
-        others = {key: value for key, value in others.items() if key not in ("type", "text")}
+        shown = ("type", self._key, *(_OF_THE_TURN if self.is_thought else ()))
+        others = {key: value for key, value in others.items() if key not in shown}
         return _as_json(others) if others else ""
 
     def quote(self, start: int, end: int) -> str:
@@ -65,14 +78,24 @@ class Piece:
             return "".join(
                 letter for letter, at in zip(self.text, self.places, strict=True) if start <= at < end
             )
-        return self.block.text[start:end]
+        quote = self.block.text[start:end]
+        if "\\" in quote and self.is_data and isinstance(decoded(self.block.text), dict | list):
+            # It was read as a field's value, without the escapes.
+            with suppress(ValueError):
+                return storable(json.loads(f'"{quote}"'))
+        return quote
 
-    @property
-    def _is_wrapped(self) -> bool:
-        match self.block.value:
+    @cached_property
+    def _key(self) -> str:
+        """Of the text that is read, in a block of JSON."""
+        match self.block.value if self.block.speaker and not self.block.tool else None:
             case {"type": "text" | "input_text" | "output_text", "text": str()}:
-                return bool(self.block.speaker)
-        return False
+                return "text"
+            case {"reasoning_content": str()}:
+                return "reasoning_content"
+            case {"reasoning": str(), **rest} if "type" not in rest:
+                return "reasoning"
+        return ""
 
 
 @dataclass(frozen=True)
@@ -82,11 +105,14 @@ class Turn:
     speaker: str
     name: str
     pieces: list[Piece]
+    is_error: bool = False
 
     @property
     def text(self) -> str:
         """What was said, or else what was done."""
-        said = [piece for piece in self.pieces if piece.text and not piece.is_data] or self.pieces
+        said = [
+            piece for piece in self.pieces if piece.text and not (piece.is_data or piece.is_thought)
+        ] or self.pieces
         return "\n".join(" ".join(filter(None, [piece.block.tool, piece.text])) for piece in said)
 
     @property
@@ -114,10 +140,10 @@ def turns(value: Any) -> list[Turn]:
         speaker, name = pieces[0].block.speaker, ""
         if speaker and isinstance(item.get("name"), str):
             name = item["name"]
-            # The name keeps its block, so that the later ones keep their numbers.
-            if pieces[-1].block.value == {"name": name}:
-                pieces = pieces[:-1] or [Piece(count - 1, Block("", speaker))]
-        found.append(Turn(speaker, name, pieces))
+        # These keep their block, so that the later ones keep their numbers.
+        if speaker and _is_of_the_turn(pieces[-1].block, item):
+            pieces = pieces[:-1] or [Piece(count - 1, Block("", speaker))]
+        found.append(Turn(speaker, name, pieces, bool(speaker and item.get("is_error"))))
     return found
 
 
@@ -128,10 +154,22 @@ def last_question(chat: list[Turn]) -> int:
 
 def last_text(value: Any) -> str:
     """What a summary should show: the latest turn, or the question where that is only a tool's result."""
-    chat = turns(value)
+    chat = turns(with_placeholders(value))
     if not chat:
         return ""
     return chat[last_question(chat) if chat[-1].is_result else -1].text
+
+
+def last_reply(answer: Any) -> str:
+    """The same for an answer. In a conversation, the user may well have the last word."""
+    chat = turns(with_placeholders(answer))
+    replies = [turn for turn in chat if turn.speaker == "assistant"]
+    return replies[-1].text if replies and any(turn.is_question for turn in chat) else last_text(answer)
+
+
+def places_in_json(text: str, start: int, end: int) -> list[int]:
+    """Where each character of a JSON string stands, between its quotes. An escape counts at its end."""
+    return [found.end() - 1 for found in _CHARACTER_IN_JSON.finditer(text, start, end)]
 
 
 def comparable_text(value: Any) -> str:
@@ -165,6 +203,13 @@ def _blocks(item: Any) -> Iterator[Block]:
     yield from found or [Block("", speaker)]
 
 
+def _is_of_the_turn(block: Block, message: dict[str, Any]) -> bool:
+    own = {
+        key: message[key] for key in _OF_THE_TURN if isinstance(message.get(key), str | bool) and message[key]
+    }
+    return bool(own) and block.value == own
+
+
 def _is_tool_use(part: Any) -> bool:
     """Anthropic's messages hold a call among their content, where OpenAI's have `tool_calls`."""
     return isinstance(part, dict) and part.get("type") == "tool_use"
@@ -176,7 +221,7 @@ def _tool_call(call: Any, speaker: str) -> Block:
         return _block(call, speaker)
     rest = {key: value for key, value in function.items() if key not in ("name", "id", "type")}
     arguments = next(iter(rest.values())) if len(rest) == 1 else rest
-    return Block(_block(arguments, speaker).text, speaker, tool=function["name"], is_data=True)
+    return Block(_block(arguments, speaker).text, speaker, tool=function["name"], is_data=True, value=call)
 
 
 def _block(value: Any, speaker: str) -> Block:

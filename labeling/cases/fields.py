@@ -4,18 +4,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
-
-from common.errors import Refused
+from labeling.cases.attachments import with_placeholders
 
 INPUT, CONTEXT, REFERENCE = SOURCE_FIELDS = ("input", "context", "reference")
-ANSWER, BASELINE, CANDIDATE = ANSWER_FIELDS = ("answer", "baseline", "candidate")
-# These hold text or a list of passages. The others hold text or chat messages.
+# A whole conversation is judged in place of an answer.
+ANSWER, CONVERSATION, BASELINE, CANDIDATE = ANSWER_FIELDS = (
+    "answer",
+    "conversation",
+    "baseline",
+    "candidate",
+)
+# These hold text or passages. The others hold text, chat messages or an object.
 PASSAGE_FIELDS = (CONTEXT, REFERENCE)
 FIELDS = (*SOURCE_FIELDS, *ANSWER_FIELDS)
-
-# The input and the answer as one chat.
-CONVERSATION = "conversation"
 
 Value = str | list[Any] | dict[str, Any]
 
@@ -31,6 +32,14 @@ class CaseContent:
         return self.stored.get(INPUT, "")
 
     @property
+    def opening(self) -> Value:
+        """What was asked: the input, or else the first words to the agent."""
+        if self.input or not (conversations := self.conversations):
+            return self.input
+        questions = (one for one in [*conversations.values()][-1] if is_question(one))
+        return next((question.get("content") or "" for question in questions), "")
+
+    @property
     def passages(self) -> dict[str, Value]:
         return self._only(PASSAGE_FIELDS)
 
@@ -38,6 +47,16 @@ class CaseContent:
     def answers(self) -> dict[str, Value]:
         """The one answer, or the baseline and then the candidate."""
         return self._only(ANSWER_FIELDS)
+
+    @property
+    def conversations(self) -> dict[str, list[Any]]:
+        """The answers that are whole conversations."""
+        return {field: list(value) for field, value in self.stored.items() if is_conversation(field, value)}
+
+    @property
+    def readable(self) -> dict[str, Value]:
+        """As people and judges read it."""
+        return {field: with_placeholders(value) for field, value in self.stored.items()}
 
     @property
     def judged_field(self) -> str:
@@ -53,10 +72,11 @@ class CaseContent:
         return self.stored.get(BASELINE)
 
     @property
-    def conversation(self) -> list[Any]:
+    def as_chat(self) -> list[Any]:
+        """The input and the answer together."""
         messages: list[Any] = []
         for role, value in (("user", self.input), ("assistant", self.stored.get(ANSWER, ""))):
-            if isinstance(value, str):
+            if not is_chat(value):
                 messages += [{"role": role, "content": value}] if value else []
             else:
                 messages += value if isinstance(value, list) else [value]
@@ -74,13 +94,22 @@ def sources_among(fields: Iterable[str]) -> list[str]:
     return [field for field in fields if field in SOURCE_FIELDS]
 
 
-def checked_value(field: str, value: Any) -> Value:
-    if isinstance(value, str) or (isinstance(value, list) and field in PASSAGE_FIELDS):
-        return value
-    if field in PASSAGE_FIELDS:
-        raise Refused(_("%s must be text or a list.") % field)
+def is_chat(value: Any) -> bool:
     messages = value if isinstance(value, list) else [value]
-    if not all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages):
-        raise Refused(_("%s must be text, or chat messages that each have a role.") % field)
-    checked: Value = value
-    return checked
+    return all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in messages)
+
+
+def is_conversation(field: str, value: Any) -> bool:
+    """A side of a pair is one if the user speaks in it, whichever name it is shown under."""
+    if field in (*SOURCE_FIELDS, ANSWER) or not isinstance(value, list):
+        return False
+    return field == CONVERSATION or (is_chat(value) and any(map(is_question, value)))
+
+
+def is_question(message: Mapping[str, Any]) -> bool:
+    """Anthropic's messages carry a tool's result in a user's turn too."""
+    parts = message.get("content")
+    is_result = isinstance(parts, list) and all(
+        isinstance(part, dict) and part.get("type") == "tool_result" for part in parts
+    )
+    return message["role"].casefold() in ("user", "human") and not is_result

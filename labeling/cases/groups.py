@@ -10,18 +10,19 @@ from django.db.models import QuerySet
 
 from common.batches import batches
 from common.text import digest
+from labeling.cases.fields import CaseContent
 
 
 def group_key(*, group: str, content: Mapping[str, Any], case_id: str) -> str:
     if group:
         return digest(["group", _composed(group)])[:32]
     if has_input(content):
-        return digest(["input", _composed(content["input"])])[:32]
+        return digest(["input", _composed(CaseContent(content).opening)])[:32]
     return digest(["case", case_id])[:32]
 
 
 def has_input(content: Mapping[str, Any]) -> bool:
-    source = content.get("input", "")
+    source = CaseContent(content).opening
     return not isinstance(source, str) or bool(source.strip())
 
 

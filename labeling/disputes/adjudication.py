@@ -91,6 +91,7 @@ def rule(
     cause: str,
     excluded: bool = False,
     seen: str | None = None,
+    step: object = None,
 ) -> Decision:
     """A ruling or, where it needs confirming, a proposal. Making the pending proposal again confirms it.
 
@@ -104,12 +105,11 @@ def rule(
         raise Conflict(_("This case is waiting for votes, and cannot be ruled on."), "needs_votes")
     if not rulable_by(adjudicator).filter(pk=case.pk).exists():
         raise Refused(_("You cannot rule on this case. Nobody rules on their own vote."), "own_vote")
+    ballot = ballot_for_ruling(project, case)
     stale = case.status != Case.Status.DISPUTED if seen is None else seen != state_of(project, case)
     if stale and (repeated := _just_made(case, adjudicator, reason)):
-        ballot = ballot_for_ruling(project, case)
-        if (repeated.cause, repeated.excluded) == (cause, excluded) and (
-            excluded or ballot.shown_answers(repeated.answers) == answers
-        ):
+        says_the_same = excluded or ballot.shown_answers(repeated.answers) == answers
+        if says_the_same and (repeated.cause, repeated.excluded) == (cause, excluded):
             return repeated
     if stale:
         raise Conflict(
@@ -121,7 +121,8 @@ def rule(
             _("This case is in the locked test split, so its label stands unless it is doubted."), "locked"
         )
 
-    stored = {} if excluded else ballot_for_ruling(project, case).read_answers(answers, allow_uncertain=False)
+    stored = {} if excluded else ballot.read_answers(answers, allow_uncertain=False)
+    wrong_steps = {} if excluded else ballot.read_steps(step, case.content)
     if cause not in Cause.values:
         raise Refused(_("Say what caused the dispute."), "cause_needed")
     check_reason(reason)
@@ -131,6 +132,7 @@ def rule(
         "step": case.step,
         "rubric_version": project.rubric_version,
         "answers": stored,
+        "wrong_steps": wrong_steps,
         "excluded": excluded,
         "cause": cause,
         "reason": reason,
@@ -141,7 +143,11 @@ def rule(
     confirmed = None
     if needs_confirming(adjudicator, case):
         confirmed = pending_proposal(project, case)
-        if confirmed and (confirmed.answers, confirmed.excluded) != (stored, excluded):
+        if confirmed and (confirmed.answers, confirmed.wrong_steps, confirmed.excluded) != (
+            stored,
+            wrong_steps,
+            excluded,
+        ):
             confirmed = None
         if confirmed and (confirmed.author, confirmed.cause, confirmed.reason) == (
             adjudicator,

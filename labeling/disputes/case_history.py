@@ -9,6 +9,7 @@ from operator import attrgetter
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from labeling.cases.steps import WrongSteps
 from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
 from labeling.rubrics.definition import Answers
 from labeling.visibility import may_read_doubt, may_take_votes
@@ -25,6 +26,7 @@ class ShownStance:
     answers: Answers = field(default_factory=dict)
     evidence: list[Evidence] = field(default_factory=list)
     note: str = ""
+    wrong_steps: WrongSteps = field(default_factory=dict)
     blind: bool = True
     sides_seen: str = ""
 
@@ -86,10 +88,19 @@ class CaseHistory:
                     answers=self._ballot.shown_answers(found.answers),
                     evidence=self._ballot.shown_evidence(found.evidence),
                     note=found.note,
+                    wrong_steps=self._ballot.shown_steps(found.wrong_steps),
                     blind=all(vote.blind for vote in counted),
                     sides_seen=self._sides_seen(counted[-1]),
                 )
         return [by_seat[seat] for seat in sorted(by_seat)]
+
+    def steps_named(self) -> list[tuple[str, WrongSteps]]:
+        """Each voter's first wrong steps, and those of the ruling that stands."""
+        named = [(stance.who, stance.wrong_steps) for stance in self.stances()]
+        ruling = self._case.rulings.filter(FRESH).order_by("pk").last() if self._case.label else None
+        if ruling and ruling.wrong_steps:
+            named.append((_("Label"), self._ballot.shown_steps(ruling.wrong_steps)))
+        return named
 
     def history(self, *, with_votes: bool) -> list[HistoryLine]:
         votes, rest = self._votes if with_votes else [], [*self._remarks(), *self._decisions()]

@@ -125,6 +125,15 @@ class Vocabulary:
             read[name] = answer
         return {name: answer for name, answer in read.items() if answer}
 
+    def asked(self, rubric: Rubric, given: Mapping[str, str]) -> dict[str, str]:
+        """Of the answers, those whose question has the name of one of the rubric's, or is mapped to one."""
+        ours = {fold(name) for name in rubric.questions}
+        own = {
+            name: typed for name, typed in given.items() if self._renamed.get(fold(name), fold(name)) in ours
+        }
+        self.passed_over |= {name: None for name in given if name not in own}
+        return own
+
     def refusal(self, typed: str, choices: tuple[str, ...]) -> Refused:
         self._remember(typed)
         names = {"word": quoted(typed), "meant": quoted(self._meant(typed)), "choices": listed(choices)}

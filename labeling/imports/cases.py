@@ -12,8 +12,10 @@ from common.files.columns import CASE_ALIASES
 from common.files.tables import Row
 from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
-from labeling.cases.fields import SOURCE_FIELDS, CaseContent, checked_value
+from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS, CaseContent
 from labeling.cases.groups import group_key, has_input
+from labeling.imports.case_content import ContentReader
+from labeling.imports.images import ImageKeeper
 from labeling.imports.importer import Importer
 from labeling.models import Case
 from labeling.splits.locks import check_anchors, follow_placed_cases
@@ -28,18 +30,23 @@ class CaseReader(Importer[Case]):
     model = Case
     aliases = CASE_ALIASES
     keeps_other_columns = True
+    # See `ContentReader.as_written`.
+    keeps_cells_as_written = False
     numbered = 0
     empty_answers = 0
     first_empty_line = 0
+    _has_conversations = False
 
     @property
     def _id_prefix(self) -> str:
         return ""
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, "group"]
+        whole = [] if self.project.rubric.is_pairwise else [CONVERSATION]
+        return self.project.rubric.answer_fields, ["id", *SOURCE_FIELDS, *whole, "group"]
 
     def prepare(self, rows: Sequence[Row]) -> None:
+        self._content.look_over(rows)
         self._numbered = {}
         for number, row in enumerate(rows, start=self.rows_taken + 1):
             if "id" not in row.values:
@@ -48,7 +55,8 @@ class CaseReader(Importer[Case]):
         self.numbered += len(self._numbered)
 
     def _checked_case(self, row: Row) -> Case:
-        case = self._read(row)
+        case = self._read(row, as_written=self.keeps_cells_as_written)
+        self._has_conversations |= bool(case.parts.conversations)
         if first := self.seen.add(case.external_id, row.line):
             cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
             advice = _("If it names the question, map its column to group.")
@@ -60,12 +68,14 @@ class CaseReader(Importer[Case]):
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()
+        if self.rows_taken:
+            yield from self._content.notes()
         if self.numbered:
             note = _(
                 "Rows with no id: %(count)d. Each is named by its row's number, counting from %(first)s."
             )
             yield note % {"count": self.numbered, "first": f"{self._id_prefix}1"}
-        if self.table.other_columns and not self.table.has("input"):
+        if self.table.other_columns and not (self.table.has("input") or self._has_conversations):
             note = _("No column is named input. These are metadata, which no judge is shown: %s.")
             yield note % listed(map(quoted, self.table.other_columns))
         if self.empty_answers:
@@ -79,7 +89,13 @@ class CaseReader(Importer[Case]):
             case_set=project.calibration_set, imported=self.record, votes_needed=project.votes_per_case
         )
 
-    def _read(self, row: Row) -> Case:
+    @cached_property
+    def _content(self) -> ContentReader:
+        return ContentReader(
+            self.table, self.project.rubric.answer_fields, ImageKeeper(self.file, self.record)
+        )
+
+    def _read(self, row: Row, *, as_written: bool = False) -> Case:
         external_id = row.identifier("id")
         group = row.identifier("group", required=False)
         split = fold(row.text("split"))
@@ -87,18 +103,12 @@ class CaseReader(Importer[Case]):
         if split and split not in Case.Split.values:
             raise Refused(_("The split %s is not dev, test or reserve.") % quoted(row.text("split")))
 
-        # An empty answer is a real case. The other fields are absent when empty, as in any other format.
-        content = {
-            name: checked_value(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))
-        }
-        content |= {
-            name: checked_value(name, row.values[name] or "") for name in self.project.rubric.answer_fields
-        }
+        content, metadata = self._content.as_written(row) if as_written else self._content.read(row)
         return like(
             self._template,
             external_id=external_id,
             content=content,
-            metadata={name: value for name, value in row.others.items() if value not in (None, "")},
+            metadata=metadata,
             group=group,
             group_key=group_key(group=group, content=content, case_id=external_id),
             text_key=_text_key(content),
@@ -130,7 +140,9 @@ class CaseImporter(CaseReader):
         stored = self._stored.get(case.external_id)
         if stored is None:
             return case
-        if differing := self._differences(stored, case):
+        differing = self._differences(stored, case)
+        # Version 0.1.0 stored each cell as it was written.
+        if differing and self._differences(stored, self._read(row, as_written=True)):
             cause = _("The project has a case %(id)s with other content. It differs in %(names)s.")
             raise Refused(cause % {"id": quoted(case.external_id), "names": listed(map(quoted, differing))})
         if case.split not in ("", stored.split):

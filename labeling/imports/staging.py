@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain, islice
-from operator import length_hint
 from pathlib import PurePath
 from typing import Any
 
@@ -30,6 +29,8 @@ from labeling.models import Case, Import, Participant
 SILENCE = timedelta(seconds=15)
 LARGEST_BATCH = 2500
 BATCH_CHARACTERS = 5_000_000
+# A row may only name its images, and each takes a while to check.
+LARGEST_BATCH_FROM_ZIP = 20
 
 
 @dataclass
@@ -68,7 +69,7 @@ def import_entries(
             importers += one.importers
         with transaction.atomic():
             reader.project.hold()
-            _touch(staging.record, published=True)
+            touch_import(staging.record, published=True)
             for importer in importers:
                 importer.publish()
             for importer in importers:
@@ -95,7 +96,8 @@ def _staging_for(reader: Reader, actor: Participant | None) -> Staging:
 def _read(reader: Reader, staging: Staging, pace: Pace) -> None:
     """After a problem nothing more is written, and reading goes on to find the others."""
     try:
-        for entries in _growing_batches(islice(reader.entries(), pace.first_rows)):
+        largest = LARGEST_BATCH_FROM_ZIP if reader.file.zipped else LARGEST_BATCH
+        for entries in _growing_batches(islice(reader.entries(), pace.first_rows), largest):
             rows_for: dict[Importer[Any], list[Row]] = defaultdict(list)
             for importer, row in chain.from_iterable(entries):
                 rows_for[importer].append(row)
@@ -103,7 +105,7 @@ def _read(reader: Reader, staging: Staging, pace: Pace) -> None:
                 built = importer.take(rows, staging)
                 if staging.record.pk:
                     with transaction.atomic():
-                        _touch(staging.record)
+                        touch_import(staging.record)
                         importer.save([] if reader.table.problems else built)
             pace.on_progress(_first_row(entries[-1]).line)
         if not reader.table.problems:
@@ -118,23 +120,22 @@ def _first_row(entry: Rows) -> Row:
     return entry[0][1]
 
 
-def _touch(record: Import, *, published: bool = False) -> None:
+def touch_import(record: Import, *, published: bool = False) -> None:
     mine = Import.objects.filter(pk=record.pk, abandoned=False)
     if not mine.update(touched_at=timezone.now(), published=published):
         raise Conflict(_("This import stalled and another took its place. Nothing was stored; try again."))
 
 
-def _growing_batches(entries: Iterable[Rows]) -> Iterator[list[Rows]]:
+def _growing_batches(entries: Iterable[Rows], largest: int) -> Iterator[list[Rows]]:
     """The larger the table, the more pages of its indexes a commit rewrites. So commits get rarer."""
     batch: list[Rows] = []
-    size, characters = BATCH_SIZE, 0
+    size, characters = min(BATCH_SIZE, largest), 0
     for entry in entries:
         batch.append(entry)
-        row = _first_row(entry)
-        characters += sum(map(length_hint, chain(row.values.values(), row.others.values())))
+        characters += _first_row(entry).characters
         if len(batch) == size or characters > BATCH_CHARACTERS:
             yield batch
-            batch, size, characters = [], min(2 * size, LARGEST_BATCH), 0
+            batch, size, characters = [], min(2 * size, largest), 0
     if batch:
         yield batch
 

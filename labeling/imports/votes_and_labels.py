@@ -13,24 +13,30 @@ from django.utils.translation import gettext as _
 
 from common.batches import batches
 from common.errors import Refused
+from common.files.cells import is_missing
 from common.files.columns import JUDGEMENT_ALIASES
 from common.files.tables import Row
 from common.text import fold, listed, quoted
+from labeling.cases.steps import WrongSteps, read_step, step_counts
 from labeling.imports.answer_synonyms import read_truth
 from labeling.imports.importer import Importer, M, Staging
 from labeling.labels.history_steps import end_step
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Participant, Ruling, Vote, person_behind
 from labeling.projects.members import participants_by_name, voter_name
-from labeling.rubrics.definition import Answers
+from labeling.rubrics.definition import Answers, Rubric
 from labeling.splits.locks import locked_ids
 from labeling.visibility import hidden_from_import
-from labeling.voting.ballots import Ballot
+from labeling.voting.ballots import Ballot, step_columns
 
 
 class CaseTableImporter(Importer[M]):
     aliases = JUDGEMENT_ALIASES
-    uncompared = 0
+    uncompared = stepless = 0
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.project.rubric
 
     @property
     def cases(self) -> QuerySet[Case]:
@@ -47,6 +53,27 @@ class CaseTableImporter(Importer[M]):
         ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
         self.case_ids = dict(self.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
         self.case_ids |= {case.external_id: case.pk for case in self.staging.new_cases}
+        has_steps = any(row.values.get(column) for row in rows for column in self.step_columns.values())
+        stored = self.cases.filter(pk__in=self.case_ids.values() if has_steps else ()).values_list(
+            "pk", "content"
+        )
+        self._step_counts = {pk: step_counts(content) for pk, content in stored.iterator()}
+
+    @cached_property
+    def step_columns(self) -> dict[str, str]:
+        return step_columns(self.rubric)
+
+    def steps_in(self, row: Row, case_id: int) -> WrongSteps:
+        """Beside a case that is no conversation, such a column must mean something else."""
+        steps = {}
+        for name, column in self.step_columns.items():
+            if is_missing(typed := row.text(column)) or typed.strip() == "0":
+                continue
+            if count := self._step_counts.get(case_id, {}).get(name):
+                steps[name] = read_step(typed, count) or 0
+            else:
+                self.stepless += 1
+        return steps
 
     def case_of(self, row: Row) -> int:
         external_id = row.identifier("case")
@@ -63,6 +90,8 @@ class CaseTableImporter(Importer[M]):
 
     def notes_on_stored(self) -> Iterator[str]:
         """Those that hold for a part of a sheet too."""
+        if self.stepless:
+            yield _("Steps of cases that are no conversation, passed over: %d.") % self.stepless
         if self.uncompared:
             note = _(
                 "Rows for which hidden answers are already stored: %d. "
@@ -77,12 +106,17 @@ class _Stored:
 
     answers: Answers = field(default_factory=dict)
     note: str = ""
+    wrong_steps: WrongSteps = field(default_factory=dict)
     cast_here: set[str] = field(default_factory=set)
     # The same file cannot have answered a question that was reworded after it was imported.
     from_this_file: bool = False
 
-    def contradicts(self, answers: Answers) -> bool:
-        return any(self.answers.get(name, answer) != answer for name, answer in answers.items())
+    def contradicts(self, answers: Answers, wrong_steps: WrongSteps) -> bool:
+        """A step that comes with no new answer would be lost."""
+        has_other_step = answers.keys() <= self.answers.keys() and wrong_steps not in ({}, self.wrong_steps)
+        return has_other_step or any(
+            self.answers.get(name, answer) != answer for name, answer in answers.items()
+        )
 
 
 class _PeoplesImporter(CaseTableImporter[M]):
@@ -206,7 +240,11 @@ class VoteImporter(_PeoplesImporter[Vote]):
     author_field = "voter"
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case", "annotator", *self.project.rubric.questions], ["note", self._blind_column]
+        return ["case", "annotator", *self.project.rubric.questions], [
+            "note",
+            self._blind_column,
+            *self.step_columns.values(),
+        ]
 
     @cached_property
     def _blind_column(self) -> str:
@@ -228,18 +266,19 @@ class VoteImporter(_PeoplesImporter[Vote]):
         super().prepare(rows)
         self._stored: dict[tuple[int, str], _Stored] = defaultdict(_Stored)
         votes = Vote.objects.filter(case__in=self.case_ids.values()).order_by("pk")
-        for case, name, answers, number, note, source in votes.values_list(
+        for case, name, answers, number, note, steps, source in votes.values_list(
             "case",
             person_behind("voter", "name"),
             "answers",
             "rubric_version__number",
             "note",
+            "wrong_steps",
             "imported__file_digest",
         ):
             stored = self._stored[case, name.casefold()]
             valid = self.project.rubric_version.still_valid(answers, number)
             stored.answers |= valid
-            stored.note = note
+            stored.note, stored.wrong_steps = note, steps
             stored.cast_here.update(valid if source is None else ())
             stored.from_this_file |= source == self.file.digest
         sightings = self.project.sightings.filter(case__in=self.case_ids.values())
@@ -255,7 +294,10 @@ class VoteImporter(_PeoplesImporter[Vote]):
         if first := self.seen.add((case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
-        differs = stored.contradicts(answers) or not (new or stored.from_this_file or note == stored.note)
+        wrong_steps = self.steps_in(row, case_id)
+        differs = stored.contradicts(answers, wrong_steps) or not (
+            new or stored.from_this_file or note == stored.note
+        )
         if stored.cast_here & answers.keys() or (self.may_compare(case_id, stored, answers) and differs):
             raise Refused(_("%s is already stored, and votes are never overwritten.") % _vote_in(row))
         if stored.from_this_file or not new:
@@ -272,6 +314,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             imported=self.record,
             blind=self._says_blind(row) and not self._has_seen(case_id, name, voter),
             answers=new,
+            wrong_steps=wrong_steps,
             note=note,
         )
 
@@ -303,18 +346,23 @@ class LabelImporter(_PeoplesImporter[Ruling]):
     author_field = "adjudicator"
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
-        return ["case", *self.project.rubric.questions], ["adjudicator", "reason"]
+        return ["case", *self.project.rubric.questions], [
+            "adjudicator",
+            "reason",
+            *self.step_columns.values(),
+        ]
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
         self._stored: dict[int, _Stored] = defaultdict(_Stored)
         self._excluded: dict[int, bool] = {}
         rulings = Ruling.objects.filter(case__in=self.case_ids.values()).order_by("pk")
-        for case, answers, number, excluded, source in rulings.values_list(
-            "case", "answers", "rubric_version__number", "excluded", "imported__file_digest"
+        for case, answers, number, excluded, steps, source in rulings.values_list(
+            "case", "answers", "rubric_version__number", "excluded", "wrong_steps", "imported__file_digest"
         ):
             stored = self._stored[case]
             stored.answers = self.project.rubric_version.still_valid(answers, number)
+            stored.wrong_steps = steps
             stored.from_this_file |= source == self.file.digest
             self._excluded[case] = excluded
 
@@ -329,7 +377,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             raise Refused(self.repeat_of(what, first))
         if self._excluded.get(case_id):
             raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
-        if self.may_compare(case_id, stored, answers) and stored.contradicts(answers):
+        wrong_steps = self.steps_in(row, case_id)
+        if self.may_compare(case_id, stored, answers) and stored.contradicts(answers, wrong_steps):
             raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
         if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
@@ -344,6 +393,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             rubric_version=self.project.rubric_version,
             imported=self.record,
             answers=answers | stored.answers,
+            wrong_steps=wrong_steps or stored.wrong_steps,
             reason=row.text("reason"),
         )
 

@@ -1,5 +1,6 @@
-from labeling.models.cases import FRESH, Case, CaseSet, Import, Published
+from labeling.models.cases import FRESH, Case, CaseSet, Import, Published, has_conversations
 from labeling.models.history import Event, History, RubricVersion, Tombstone
+from labeling.models.images import Image
 from labeling.models.people import (
     Invitation,
     Participant,
@@ -28,6 +29,7 @@ __all__ = [
     "Event",
     "History",
     "Identity",
+    "Image",
     "Import",
     "Invitation",
     "Lock",
@@ -48,5 +50,6 @@ __all__ = [
     "VoterLink",
     "Worker",
     "cast_by",
+    "has_conversations",
     "person_behind",
 ]

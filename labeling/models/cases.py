@@ -5,7 +5,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from labeling.cases.fields import CaseContent
+from labeling.cases.fields import CONVERSATION, CaseContent
 from labeling.models.people import Project
 
 M = TypeVar("M", bound=models.Model)
@@ -141,3 +141,8 @@ class Case(models.Model):
     @property
     def parts(self) -> CaseContent:
         return CaseContent(self.content)
+
+
+def has_conversations(cases: models.QuerySet[Case]) -> bool:
+    """Apart from the sides of pairs."""
+    return cases.filter(content__has_key=CONVERSATION).exists()

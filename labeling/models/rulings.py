@@ -31,6 +31,7 @@ class Decision(History):
     )
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="+")
     answers = models.JSONField()
+    wrong_steps = models.JSONField(default=dict, help_text="The first one of each conversation, by field.")
     excluded = models.BooleanField(default=False)
     cause = models.CharField(max_length=16, choices=Cause, blank=True)
     bulk_rule = models.CharField(max_length=16, choices=BulkRule, blank=True)

@@ -51,6 +51,7 @@ class Vote(History):
     blind = models.BooleanField(default=True, help_text="Its author had not seen others' answers.")
     answers = models.JSONField()
     evidence = models.JSONField(default=list)
+    wrong_steps = models.JSONField(default=dict, help_text="The first one of each conversation, by field.")
     note = models.TextField(blank=True)
 
     objects: ClassVar[Published[Self]] = Published()

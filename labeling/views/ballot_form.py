@@ -12,7 +12,7 @@ from labeling.voting.ballots import Ballot
 
 DIGITS = "1234567890"
 # Those that the workbench has no other use for, starting with T for ten.
-SPARE_LETTERS = "tyiopqwadl"
+SPARE_LETTERS = "tyimpqzadl"
 
 
 @dataclass(frozen=True)
@@ -92,3 +92,7 @@ def posted_evidence(form: QueryDict) -> object:
 def draft_key(request: HttpRequest, *what: object) -> str:
     """Names a draft in the browser's storage. It differs for each person and install, and tells nothing."""
     return salted_hmac("draft", repr([request.user.pk, *what])).hexdigest()[:20]
+
+
+def posted_steps(form: QueryDict) -> dict[str, str]:
+    return {name.removeprefix("step-"): form.get(name, "") for name in form if name.startswith("step-")}

@@ -105,4 +105,5 @@ def whole_case(me: Participant, case: Case) -> dict[str, Any]:
         stances = case_history.stances()
         marked = json.dumps([item for stance in stances for item in stance.evidence])
         context |= {"stances": stances, "marked": marked, "history": case_history.history(with_votes=True)}
+        context["steps_named"] = case_history.steps_named() if case.parts.conversations else []
     return context

@@ -20,7 +20,7 @@ from labeling.disputes.discussion import agreed_answers, comment, may_discuss, o
 from labeling.models import Case, Cause, Participant, Proposal, Role
 from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
-from labeling.views.ballot_form import draft_key, posted_answers, questions_of
+from labeling.views.ballot_form import draft_key, posted_answers, posted_steps, questions_of
 from labeling.views.cases import may_doubt
 from labeling.visibility import blind_view
 
@@ -50,6 +50,7 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
         "reason": form.get("reason", ""),
         "cause": form.get("cause", ""),
         "excluded": "excluded" in form,
+        "step": posted_steps(form),
     }
     try:
         decision = adjudication.rule(case=case, adjudicator=me, seen=form.get("seen"), **typed)
@@ -134,7 +135,11 @@ def _show(
     typed = typed or {}
     if proposal:
         proposed = {name: getattr(proposal, name) for name in ("reason", "cause", "excluded")}
-        typed = proposed | {"answers": ballot.shown_answers(proposal.answers)} | typed
+        proposed |= {
+            "answers": ballot.shown_answers(proposal.answers),
+            "step": ballot.shown_steps(proposal.wrong_steps),
+        }
+        typed = proposed | typed
     needs_confirming = adjudication.needs_confirming(me, case)
     context = {
         "me": me,
@@ -146,6 +151,8 @@ def _show(
         "flagged": case.dispute == Case.Dispute.FLAGGED,
         "label": ballot.shown_answers(case.label or {}),
         "stances": stances,
+        "steps_named": case_history.steps_named() if case.parts.conversations else [],
+        "own_steps": typed.get("step"),
         "marked": json.dumps([item for stance in stances for item in stance.evidence]),
         "history": case_history.history(with_votes=False),
         "agreed": agreed,

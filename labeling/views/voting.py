@@ -17,7 +17,7 @@ from common.text import read_whole_number
 from labeling.access import signed_in
 from labeling.models import Assignment, Participant, Role
 from labeling.views.access import project_page
-from labeling.views.ballot_form import draft_key, posted_answers, posted_evidence, questions_of
+from labeling.views.ballot_form import draft_key, posted_answers, posted_evidence, posted_steps, questions_of
 from labeling.visibility import blind_view
 from labeling.voting.amendments import amend_vote, ballot_to_amend, latest_vote, why_final
 from labeling.voting.ballots import Ballot
@@ -81,6 +81,7 @@ def amend(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResp
         "answers": ballot.shown_answers(cast.answers),
         "note": cast.note,
         "evidence": ballot.shown_evidence(cast.evidence),
+        "step": ballot.shown_steps(cast.wrong_steps),
     }
     error = ""
     if request.method == "POST":
@@ -105,6 +106,7 @@ def _posted(request: HttpRequest, ballot: Ballot) -> dict[str, Any]:
         "answers": posted_answers(ballot, form),
         "note": form.get("note", ""),
         "evidence": posted_evidence(form),
+        "step": posted_steps(form),
     }
 
 
@@ -142,6 +144,7 @@ def _show(
         "asked_again": len(ballot.questions) < len(ballot.rubric.questions) and not amending,
         "note": filled.get("note", ""),
         "evidence": json.dumps(evidence if isinstance(evidence, list) else []),
+        "own_steps": filled.get("step"),
         "draft": draft_key(request, "vote", assignment.pk, amending),
         "previous": _voted_before(me, assignment if amending else None),
         "amending": amending,

@@ -37,7 +37,12 @@ def why_final(vote: Vote, case: Case) -> str | None:
 
 @transaction.atomic
 def amend_vote(
-    *, assignment: Assignment, answers: Mapping[str, str], note: str = "", evidence: object = None
+    *,
+    assignment: Assignment,
+    answers: Mapping[str, str],
+    note: str = "",
+    evidence: object = None,
+    step: object = None,
 ) -> Vote:
     """The earlier vote stays in the case's history."""
     expert = assignment.expert
@@ -48,8 +53,9 @@ def amend_vote(
     ballot = ballot_to_amend(assignment, vote)
     answers = ballot.read_answers(answers, allow_uncertain=True)
     marked = ballot.read_evidence(evidence or [], case.content)
+    wrong_steps = ballot.read_steps(step, case.content)
     check_note(note)
-    if (vote.answers, vote.note, vote.evidence) == (answers, note, marked):
+    if (vote.answers, vote.note, vote.evidence, vote.wrong_steps) == (answers, note, marked, wrong_steps):
         return vote
     if cause := why_final(vote, case):
         raise Conflict(cause, "vote_is_final")
@@ -66,6 +72,7 @@ def amend_vote(
         blind=vote.blind and not assignment.counts_seen,
         answers=answers,
         evidence=marked,
+        wrong_steps=wrong_steps,
         note=note,
     )
     record_event(expert.project, "vote.amended", actor=expert, case=case.pk)

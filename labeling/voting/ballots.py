@@ -9,7 +9,10 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import fold, quoted
+from labeling.cases.attachments import with_placeholders
 from labeling.cases.content import Piece, blocks
+from labeling.cases.fields import CONVERSATION
+from labeling.cases.steps import WrongSteps, read_step, step_counts
 from labeling.models import Assignment
 from labeling.rubrics.definition import PREFERENCE, SIDES, Answers, Criterion, Rubric
 
@@ -44,6 +47,13 @@ class Ballot:
             shown[PREFERENCE] = Criterion(question=preference.question, labels=("A", "B", "tie"), failing=())
         return dict(sorted(shown.items(), key=lambda entry: entry[0].partition(".")[0]))
 
+    @cached_property
+    def step_keys(self) -> dict[str, str]:
+        """The stored field of each step that a judge may name, by its key in the reply."""
+        return dict(
+            sorted((self._shown_name(name), field) for field, name in step_columns(self.rubric).items())
+        )
+
     def shown_content(self, content: Mapping[str, Any]) -> dict[str, Any]:
         return dict(sorted((self._shown_field(field), value) for field, value in content.items()))
 
@@ -59,6 +69,24 @@ class Ballot:
             | {"criterion": self._shown_name(item["criterion"]), "field": self._shown_field(item["field"])}
             for item in stored
         ]
+
+    def shown_steps(self, stored: Mapping[str, int]) -> WrongSteps:
+        return self.shown_content(stored)
+
+    def read_steps(self, named: object, content: Mapping[str, Any]) -> WrongSteps:
+        """A number or, for a pair, one for each side by the name that it is shown under."""
+        typed = named if isinstance(named, Mapping) else {CONVERSATION: named}
+        if not (typed := {field: step for field, step in typed.items() if step not in (None, "")}):
+            return {}
+        counts = step_counts(content)
+        fields = {self._shown_field(field): field for field in counts}
+        if not typed.keys() <= fields.keys():
+            cause = _("Give a step for each side by its name, such as %s.") % quoted(min(fields, default=""))
+            raise Refused(
+                cause if fields else _("This case is no conversation, so it has no steps."), "bad_step"
+            )
+        steps = {fields[field]: read_step(step, counts[fields[field]]) for field, step in typed.items()}
+        return {field: step for field, step in steps.items() if step}
 
     def read_answers(self, typed: Mapping[str, str], *, allow_uncertain: bool) -> Answers:
         """An answer to a question of the rubric that is not being asked is passed over."""
@@ -98,7 +126,7 @@ class Ballot:
                             _("The evidence is for %s, which is not being asked.") % quoted(name),
                             "bad_evidence",
                         )
-                    parts = blocks(content[fields[field]]) if field in fields else []
+                    parts = blocks(with_placeholders(content[fields[field]])) if field in fields else []
                     if not (0 <= part < len(parts) and 0 <= start < end <= len(parts[part].text)):
                         raise Refused(_("The evidence lies outside the case's text."), "bad_evidence")
                     if end - start > MAX_QUOTE_CHARACTERS:
@@ -132,3 +160,9 @@ class Ballot:
 
     def _shown_field(self, field: str) -> str:
         return f"answer_{self._letters[field]}" if field in self._letters else field
+
+
+def step_columns(rubric: Rubric) -> dict[str, str]:
+    """The name of each field's first wrong step in a table or a reply. A criterion may be called `step`."""
+    name = "jurat.step" if "step" in map(fold, rubric.criteria) else "step"
+    return {side: f"{side}.{name}" for side in SIDES} if rubric.is_pairwise else {CONVERSATION: name}

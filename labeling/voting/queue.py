@@ -65,7 +65,12 @@ def next_assignment(expert: Participant) -> Assignment | None:
 
 @transaction.atomic
 def submit_vote(
-    *, assignment: Assignment, answers: Mapping[str, str], note: str = "", evidence: object = None
+    *,
+    assignment: Assignment,
+    answers: Mapping[str, str],
+    note: str = "",
+    evidence: object = None,
+    step: object = None,
 ) -> tuple[Vote, bool]:
     """The vote, and whether this call stored it. A lease that ran out still counts while its slot is free."""
     expert = assignment.expert
@@ -76,10 +81,15 @@ def submit_vote(
     ballot = Ballot.of(assignment)
     answers = ballot.read_answers(answers, allow_uncertain=True)
     marked = ballot.read_evidence(evidence or [], case.content)
+    wrong_steps = ballot.read_steps(step, case.content)
     check_note(note)
 
     if vote := next(iter(_first_vote(assignment=assignment.pk)), None):
-        repeated = (note, _evidence_on(vote.answers, marked)) == (vote.note, vote.evidence)
+        repeated = (note, _evidence_on(vote.answers, marked), wrong_steps) == (
+            vote.note,
+            vote.evidence,
+            vote.wrong_steps,
+        )
         if not (repeated and vote.answers.items() <= answers.items()):
             raise Conflict(_("You have already voted on this case, and that vote stands."), "already_voted")
         return vote, False
@@ -105,6 +115,7 @@ def submit_vote(
         blind=not _sightings(case=case.pk, expert=expert.pk),
         answers=wanted,
         evidence=_evidence_on(wanted, marked),
+        wrong_steps=wrong_steps,
         note=note,
     )
     insert_row(vote)

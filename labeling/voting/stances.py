@@ -18,6 +18,8 @@ class Cast(Protocol):
     @property
     def evidence(self) -> Any: ...
     @property
+    def wrong_steps(self) -> Any: ...
+    @property
     def note(self) -> str: ...
     @property
     def revision(self) -> int: ...
@@ -30,6 +32,7 @@ class Stance:
     answers: Answers
     evidence: list[Any]
     note: str
+    wrong_steps: dict[str, int]
     # The places, among the votes given, of those that still say something.
     counted: list[int]
 
@@ -49,10 +52,10 @@ def standing_answers(
 
 
 def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:
-    """Of one voter, with the evidence and the note that go with those answers."""
+    """Of one voter, with the evidence, note and step that go with those answers."""
     answers = standing_answers(version, [(None, vote.answers, vote.given_under) for vote in votes])
     evidence: list[Any] = []
-    note, counted = "", []
+    note, counted, wrong_steps = "", [], {}
     for place, vote in enumerate(votes):
         if valid := version.still_valid(vote.answers, vote.given_under):
             evidence = [item for item in evidence if item["criterion"] not in valid]
@@ -60,5 +63,7 @@ def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:
             # An amendment replaces the note, even with none. A question that was asked again adds to it.
             if vote.note or vote.revision > 1:
                 note = vote.note
+            if vote.wrong_steps or vote.revision > 1:
+                wrong_steps = vote.wrong_steps
             counted.append(place)
-    return Stance(answers.get(None, {}), evidence, note, counted)
+    return Stance(answers.get(None, {}), evidence, note, wrong_steps, counted)

@@ -9,10 +9,10 @@ from django.utils.text import Truncator
 from judging.llm.call_requests import run_checks
 from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.results import Result
-from labeling.cases.content import inline_text, last_text
+from labeling.cases.content import inline_text, last_reply, last_text
 from labeling.cases.fields import CaseContent
 from labeling.models import Case
-from labeling.rubrics.definition import PREFERENCE
+from labeling.rubrics.definition import PREFERENCE, SIDES
 from releases.evaluations.matching import case_key
 from releases.report.schema import Deduction, Judged, Side, Stage
 
@@ -22,9 +22,10 @@ EXCERPT_CHARACTERS = 400
 def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], field: str = "") -> Side:
     """Of the answer under test, unless `field` names a pair's baseline."""
     field = field or CaseContent(content).judged_field
-    deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
     if result.members:
         deductions = _of_members(version, result, content, field)
+    else:
+        deductions = [*_failed_checks(result, field), *_failed_criteria(version, result, field)]
     if any(deduction.is_check for deduction in deductions):
         stage = Stage.CHECK
     elif result.deferred:
@@ -35,13 +36,13 @@ def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], f
         stage = Stage.CRITICAL
     else:
         stage = Stage.ACCEPTED if result.accepted or field == "baseline" else Stage.REJECTED
-    prefix = "" if field == "answer" else f"{field}."
+    prefix = f"{field}." if field in SIDES else ""
     scores = {
         name: float(result.answers[prefix + name])
         for name, criterion in version.questions.criteria.items()
         if criterion.scale and result.answers.get(prefix + name) in criterion.choices
     }
-    if result.score is not None and field == "answer":
+    if result.score is not None and field not in SIDES:
         scores.setdefault("score", result.score)
     return Side(stage, deductions, scores, len(inline_text(content[field])), result.unscored_cause)
 
@@ -64,8 +65,8 @@ def judge_case(
     return Judged(
         id=case.external_id,
         input_hash=case_key(case).input_hash,
-        input=_excerpt(case.parts.input),
-        answer=_excerpt(case.parts.judged),
+        input=_excerpt(last_text(case.parts.opening)),
+        answer=_excerpt(last_reply(case.parts.judged)),
         candidate=candidate,
         baseline=baseline,
         change=change,
@@ -130,8 +131,6 @@ def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
 
 def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Iterator[Deduction]:
     questions = version.questions
-    if result.members:
-        return
     # An unscored pair has no answers of its own, though one of its orders may have found a critical fail.
     answers = result.answers or {
         name: verdict.answers[name]
@@ -144,7 +143,7 @@ def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Itera
         if name == PREFERENCE and questions.is_pairwise:
             if field == "baseline" or answer != "baseline":
                 continue
-        elif field != "answer" and name != f"{field}.{topic}":
+        elif field in SIDES and name != f"{field}.{topic}":
             continue
         verdict = next(one for one in result.verdicts if one.answers.get(name) == answer)
         said = verdict.evidence.get(name, {})
@@ -159,8 +158,8 @@ def _failed_criteria(version: JudgeVersion, result: Result, field: str) -> Itera
         )
 
 
-def _excerpt(value: Any) -> str:
-    return Truncator(last_text(value)).chars(EXCERPT_CHARACTERS)
+def _excerpt(text: str) -> str:
+    return Truncator(text).chars(EXCERPT_CHARACTERS)
 
 
 def _candidate_shown_as(verdict: Verdict) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -39,14 +38,15 @@ class AnswerImporter(CaseReader):
 
     kind = "answers"
 
-    def __init__(self, case_set: CaseSet, file: TextFile, side: str = "") -> None:
+    def __init__(self, version: JudgeVersion, case_set: CaseSet, file: TextFile, side: str = "") -> None:
         self.case_set, self.side = case_set, side
+        self.keeps_cells_as_written = all(one.message_format == 1 for one in version.speakers)
         super().__init__(case_set.project, file, {"answer": side} if side else None)
 
     def _rows(self) -> Iterable[Row]:
         """Of another tool's file, only the cases count: the evaluation has its own judge."""
         tool = None if self.side else recognise_tool(self.file, pairwise=self.project.rubric.is_pairwise)
-        if tool is None:
+        if tool is None or (tool.was_plain_table and self.keeps_cells_as_written):
             yield from self.table
         else:
             yield from self.table.rows_of(tool)
@@ -58,7 +58,7 @@ class AnswerImporter(CaseReader):
         case = self._checked_case(row)
         case.case_set, case.status = self.case_set, Case.Status.UNASKED
         # An empty answer can be the bad one. In a sheet, though, an empty cell only says that there is none.
-        is_sheet = self.file.is_workbook or PurePath(self.file.name).suffix.lower() in (".csv", ".tsv")
+        is_sheet = not self.file.is_json
         if not (is_sheet and case.parts.judged):
             case.metadata |= {
                 name: "" for name, value in row.others.items() if value == "" and fold(name) == PAST_ANSWER
@@ -91,7 +91,7 @@ class BatchImport:
     ) -> None:
         self.project = version.project
         self.sets = {side: CaseSet(project=version.project) for side in sides}
-        self._answers = [AnswerImporter(self.sets[side], cases, side) for side in sides]
+        self._answers = [AnswerImporter(version, self.sets[side], cases, side) for side in sides]
         self._verdicts = []
         imported = [one for one in version.speakers if one.kind.is_imported] if verdicts else []
         for judge in imported:

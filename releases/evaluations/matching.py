@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from common.text import digest, fold
+from labeling.cases.attachments import as_stored, change_texts, with_placeholders
 from labeling.cases.content import inline_text
 from labeling.models import Case
 
@@ -63,7 +64,7 @@ def baseline_case(baseline_set: int | None, case: Case) -> Case | None:
 
 def answer_hash(answer: Any) -> str:
     """Alike after a trip through a file. Letter case and indents count, as they may be what was mended."""
-    text = unicodedata.normalize("NFC", inline_text(answer))
+    text = unicodedata.normalize("NFC", inline_text(with_placeholders(change_texts(answer, as_stored))))
     return digest(text.strip().splitlines())[:16]
 
 

@@ -79,7 +79,7 @@ def compare(
         match = matcher.find(key)
         before = earlier[match] if match else None
         # Without an input or a group, a case's group is only its id.
-        keys = {case.text_key, case.group_key} if case.group or case.parts.input else {case.text_key}
+        keys = {case.text_key, case.group_key} if case.group or case.parts.opening else {case.text_key}
         judged = judge_case(
             version, case, result, earlier=before.side if before else None, tuned=not tuned.isdisjoint(keys)
         )

@@ -14,6 +14,7 @@ from common.files.source_file import TextFile
 from common.text import fold
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CaseContent
+from labeling.cases.images import with_image_data
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
@@ -119,7 +120,7 @@ def regression_lines(project: Project) -> Iterator[str]:
             row["id"] = f"e{past.case.case_set.evaluation.number}-{row['id']}"
         taken.add(row["id"])
         row[PAST_ANSWER] = row.pop(past.case.parts.judged_field)
-        yield json.dumps(row, ensure_ascii=False) + "\n"
+        yield json.dumps(with_image_data(project.pk, row), ensure_ascii=False) + "\n"
 
 
 def _as_row(evaluation: Evaluation, case: Case) -> dict[str, Any]:
@@ -145,12 +146,12 @@ def _check_reviewed(evaluation: Evaluation, case: Case) -> None:
 def _is_held_back(project: Project, case: Case) -> bool:
     """Two files may name one question's group differently, so the same input counts too."""
     held = project.cases.filter(split__in=HELD_BACK)
-    asked = comparable_text(case.parts.input)
+    asked = comparable_text(case.parts.opening)
     is_grouped = Q(group_key=case.group_key) if case.group else Q(pk=None)
     return held.filter(is_grouped | Q(text_key=case.text_key)).exists() or (
         bool(asked)
         and any(
-            comparable_text(CaseContent(one).input) == asked
+            comparable_text(CaseContent(one).opening) == asked
             for one in held.values_list("content", flat=True).iterator()
         )
     )

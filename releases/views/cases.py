@@ -36,7 +36,7 @@ from releases.report.wording import stage_name
 from releases.review import regression_set as mistakes
 from releases.review.audits import people_accept, withheld_cases
 from releases.review.triage import may_review, result_of, waive_checks
-from reports.views.selections import PAGE_SIZE, quoted_places
+from reports.views.selections import PAGE_SIZE, judges_steps, quoted_places
 
 # Each has its title, and what it asks of a case and of people's label on it.
 SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], object]]] = {
@@ -126,6 +126,7 @@ def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
         "side": side_of(version, result, shown.content),
         "judged": questions_of(Ballot(version.questions)),
         "quoted": json.dumps(quoted_places(result)),
+        "judges_steps": judges_steps(result),
         "reviews": list(shown.reviews.select_related("author").order_by("pk")),
     }
     if before := baseline_case(evaluation.baseline_set_id, shown):

@@ -13,9 +13,11 @@ from django_htmx.http import replace_url
 
 from common.errors import Conflict, Refused
 from common.text import read_whole_number
+from labeling.disputes.case_history import CaseHistory
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from labeling.views.ballot_form import draft_key
+from labeling.voting.ballots import Ballot
 from releases.access import case_or_404, concluded_or_404
 from releases.models import Action, Evaluation, ReviewTask
 from releases.review import regression_set, triage
@@ -105,6 +107,9 @@ def _show(
         "draft": draft_key(request, "review", task.pk, len(context["reviews"])),
         "error": error,
     }
+    if task.case.label is not None and task.case.parts.conversations:
+        audit = CaseHistory(task.case, me, Ballot(me.project.rubric), named=False)
+        context["steps_named"] = audit.steps_named()
     return _render(request, me, task.evaluation, context)
 
 

@@ -23,6 +23,7 @@ from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sam
 from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
 from reports.calibration.scored_cases import ScoredCase, count_not_blind, gather, labelled_for_slicing
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
+from reports.calibration.steps import step_agreement
 from reports.calibration.thresholds import score_report
 from reports.lab.figures import checklist_report
 from reports.labels.coverage import record_one_sided_slices
@@ -195,6 +196,7 @@ def summarise(
         usage=None if is_exam and version.members else reliability.usage(labelled),
         deferred=deferred,
         deferred_rate=rates.deferred_rate(labelled),
+        step_agreement=step_agreement(version.project, labelled),
         can_defer=version.kind.can_defer or scored > len(decided),
         plan=plan_sample(budget, labelled) if budget and not is_proven else None,
     )
@@ -207,7 +209,7 @@ def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[Case
         for case in batch:
             yield CaseSummary(
                 case=case.id,
-                input=CaseContent(content[case.pk]).input,
+                input=CaseContent(content[case.pk]).opening,
                 answer=CaseContent(content[case.pk]).judged,
                 baseline=CaseContent(content[case.pk]).baseline,
                 failed=rubric.failed(case.label or {}),

@@ -69,6 +69,15 @@ class BesideOnePerson:
 
 
 @dataclass(frozen=True)
+class StepAgreement:
+    """Of the scored conversations whose first wrong step people have marked: how often the judge names it."""
+
+    same: Rate
+    # Outside the rate: those where voters marked different steps, and no ruling chose one.
+    unsettled: int
+
+
+@dataclass(frozen=True)
 class Provisional:
     """The bound that the exam proved for each budget, and how many more labels should prove the budgets."""
 
@@ -355,6 +364,7 @@ class Report:
     can_defer: bool = False
     beside_one_person: BesideOnePerson | None = None
     false_rejects: list[CaseSummary] = field(default_factory=list)
+    step_agreement: StepAgreement | None = None
     # As of now, like an exam's `stale`.
     provisional: Provisional | None = None
 

@@ -15,6 +15,7 @@ from judging.checklist.trials import store_trial
 from judging.judges.examples import examples_text
 from judging.llm.context_window import tokens_in
 from judging.llm.costs import FEWEST_BYTES_PER_TOKEN, TOKENS_WITHOUT_CAP, money
+from judging.llm.material import LATEST_FORMAT
 from judging.llm.providers import PROVIDERS, ask
 from judging.llm.providers.base import CallFailed
 from judging.models import JudgeVersion, Run
@@ -146,7 +147,9 @@ class _Work:
         trial = JudgeVersion(
             project=version.project, name=version.name, number=version.number, source=source, is_trial=True
         )
-        trial.pin(version.rubric_version, examples=examples_text(version.project, trial.definition))
+        trial.pin(
+            version.rubric_version, LATEST_FORMAT, examples=examples_text(version.project, trial.definition)
+        )
         return store_trial(trial, same_file=True) if is_stored else trial
 
     def _money_left(self) -> float | None:

@@ -11,7 +11,6 @@ from common.errors import Refused
 from common.text import digest, listed
 from judging.checklist.consent import overrides_up_to
 from judging.judges.definition import FIRST_KEYS
-from judging.llm.prompt import MESSAGE_FORMAT
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
 from labeling.models import Participant
@@ -25,6 +24,7 @@ from reports.manifests.staleness import staleness_of
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
 
+_LATER_CHECKS = ("calls", "steps")
 _FIGURES = (
     *("cases", "confusion", "false_accept_rate", "false_reject_rate", "unscored_rate", "raw_agreement"),
     *("kappa", "pairwise", "score", "budgets", "outcome", "votes_per_case", "settled_by"),
@@ -148,13 +148,16 @@ def _judge(version: JudgeVersion) -> dict[str, Any]:
     keys = definition.model_dump(mode="json", include=FIRST_KEYS - {"connection"}) | _later_keys(version)
     if definition.budgets.deferred is None:
         del keys["budgets"]["deferred"]
+    keys["checks"] = {
+        name: check for name, check in keys["checks"].items() if check or name not in _LATER_CHECKS
+    }
     return keys | {
         "version": version.number,
         "verdicts": "imported" if version.kind.is_imported else "called",
         "provider": connection and connection.provider,
         "prompts": version.stored_prompts,
         "prompt_hash": digest(version.stored_prompts),
-        "message_format": MESSAGE_FORMAT,
+        "message_format": version.message_format,
         "gate_overrides": overrides_up_to(version),
     }
 
@@ -171,4 +174,5 @@ def _later_keys(version: JudgeVersion) -> dict[str, Any]:
 def _is_later(version: JudgeVersion) -> bool:
     definition = version.definition
     has_later_settings = "response_format" in definition.parameters or definition.budgets.deferred is not None
+    has_later_settings |= not {*definition.checks.names}.isdisjoint(_LATER_CHECKS)
     return bool(_later_keys(version)) or definition.brings_own_verdicts or has_later_settings

@@ -12,7 +12,8 @@ from common.errors import Refused
 from common.files.source_file import TextFile
 from common.text import digest
 from judging.judges.definition import JudgeDefinition
-from judging.llm.prompt import MESSAGE_FORMAT, Prompt
+from judging.llm.material import MESSAGE_FORMATS
+from judging.llm.prompt import Prompt
 from judging.models import Connection, JudgeVersion
 from labeling.models import RubricVersion
 from labeling.rubrics.definition import Rubric
@@ -58,7 +59,7 @@ class FrozenJudge:
             rubric_file = _as_file(f"{file.name}, rubric", manifest["rubric"]["content"])
         except (KeyError, TypeError, ValidationError):
             raise file.error(None, _("this manifest does not describe a whole judge")) from None
-        if facts.message_format != MESSAGE_FORMAT:
+        if facts.message_format not in MESSAGE_FORMATS:
             raise file.error(None, _("this judge was sent its cases in a layout that this Jurat lacks"))
         Rubric.parse(rubric_file)
         # The keys fit only with a connection, which a manifest never names.
@@ -118,6 +119,7 @@ class FrozenJudge:
             rubric_version=rubric_version,
             source=json.dumps(keys, indent=2),
             stored_prompts=self.stated["prompts"] if connection else [],
+            message_format=self.stated["message_format"],
             pinned_members=[[member.definition.name, member.number] for member in self.members],
             answers_digest=digest([self.hash, str(self)]),
         )

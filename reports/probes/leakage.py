@@ -12,7 +12,7 @@ from common.batches import batches
 from common.text import digest, fold, quoted
 from judging.models import JudgeVersion
 from labeling.cases.content import comparable_text
-from labeling.cases.fields import sources_among
+from labeling.cases.fields import ANSWER, CANDIDATE, CONVERSATION, sources_among
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, Rubric
 from labeling.splits.locks import SHORTEST_QUOTE
@@ -57,7 +57,7 @@ def find_leaks(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) -> lis
 
     leaks = []
     sources = sources_among(version.definition.fields)
-    for field in dict.fromkeys([*sources, *rubric.answer_fields]):
+    for field in dict.fromkeys([*sources, *rubric.answer_fields, CONVERSATION]):
         texts = {case.pk: comparable_text(contents[case.pk].get(field, "")) for case in labelled}
         suspects = {
             _("It states the label."): _stating_their_label(labelled, texts, rubric, field in sources)
@@ -105,7 +105,7 @@ def _stating_their_label(
 
 
 def _is_the_winner(text: str, content: Mapping[str, Any], case: ScoredCase) -> bool:
-    winner = (case.label or {}).get(PREFERENCE) if "answer" not in content else case.good and "answer"
+    winner = (case.label or {}).get(PREFERENCE) if CANDIDATE in content else case.good and ANSWER
     # A short right answer, such as a name or a year, equals its reference honestly.
     return len(text) >= SHORTEST_QUOTE and winner in content and text == comparable_text(content[str(winner)])
 

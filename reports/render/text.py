@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from common.text import listed
 from judging.wording import cause_name
-from labeling.cases.content import last_text
+from labeling.cases.content import last_reply, last_text
 from reports.calibration.comparison import Comparison
 from reports.calibration.schema import Finding, Report
 from reports.calibration.scored_cases import ScoredCase
@@ -87,7 +87,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     yield f"{report.judge.name}@{report.judge.version}, {wording.scope_of(report)}"
     yield ""
     yield wording.headline(report)
-    yield from filter(None, [wording.lead(report), wording.beside_a_person(report)])
+    yield from filter(None, [wording.lead(report), wording.beside_a_person(report), wording.on_steps(report)])
     yield f"{advice.verdict(report)} {advice.next_step(report)}".strip()
     yield from bullets([*(advice.exam_notes(report.exam) if report.exam else []), *wording.left_out(report)])
 
@@ -217,7 +217,7 @@ def _people_rows(report: Report) -> Iterator[list[str]]:
 def _false_accepts(report: Report) -> Iterator[RenderableType]:
     shown = report.false_accepts[:MAX_CASES]
     rows = [
-        [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_text(case.answer))]
+        [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_reply(case.answer))]
         for case in shown
     ]
     yield from section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])

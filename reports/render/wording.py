@@ -117,6 +117,27 @@ def beside_a_person(report: Report) -> str:
     return text % {name: value_of(rates.false_accept_rate) for name, rates in vars(both).items()}
 
 
+def on_steps(report: Report) -> str:
+    if (steps := report.step_agreement) is None:
+        return ""
+    sentences = []
+    if steps.same.n:
+        text = _("The judge names the same first wrong step as people in %(count)s: %(rate)s (%(interval)s).")
+        sentences.append(
+            text
+            % {
+                "count": count_of(steps.same),
+                "rate": value_of(steps.same),
+                "interval": interval_of(steps.same),
+            }
+        )
+    if steps.unsettled:
+        sentences.append(
+            _("Conversations left out because voters marked different steps: %d.") % steps.unsettled
+        )
+    return " ".join(sentences)
+
+
 def provisional_in_words(proved: Provisional) -> str:
     texts = {
         "false_accept": _("lets through at most %s of bad answers"),

@@ -17,7 +17,7 @@ for phrase in (
     *(wording.basis_of, wording.budget_finding, wording.budget_name, wording.caveats, wording.headline),
     *(wording.lead, wording.left_out, wording.limit, wording.not_blind, wording.outcome_name),
     *(wording.scope_of, wording.unscored_range, wording.value_of, wording.count_of),
-    *(wording.beside_a_person, wording.provisional_in_words),
+    *(wording.beside_a_person, wording.on_steps, wording.provisional_in_words),
     *(advice.exam_notes, advice.next_step, advice.out_of_reach, advice.plan_in_words, advice.reading_tally),
     *(advice.score_in_words, advice.verdict, charts.cost_chart, charts.roc_chart),
     *(probe_wording.comparison_headline, probe_wording.comparison_notes, probe_wording.comparison_rows),

@@ -14,7 +14,7 @@ from judging.models import JudgeVersion, Run
 from judging.runs.completion import unfinished_versions
 from judging.runs.lifecycle import active_run, active_runs_in
 from judging.runs.plans import Plan
-from judging.runs.probe_edits import PLAIN, alter
+from judging.runs.probe_edits import PLAIN
 from judging.runs.split_first import forecast_run
 from judging.verdicts.showings import cases_spent_by_showing
 from judging.views.split_offer import offer_to_split
@@ -108,7 +108,7 @@ def probed_case(
     views = [
         {
             "probe": one,
-            "content": alter(case.content, one, version.questions),
+            "content": version.altered(case.content, one),
             "result": results[one][case.pk],
         }
         for one in dict.fromkeys([PLAIN, probe])

@@ -7,12 +7,14 @@ from typing import Any
 
 from django.http import Http404, HttpRequest
 from django.utils.functional import Promise
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from judging.models import Exchange, JudgeVersion, Verdict
 from judging.verdicts.results import Result
 from labeling.cases.notes import notes_on
 from labeling.cases.showing import page_shown_to, shown_to
+from labeling.labels.wrong_steps import settled_steps
 from labeling.models import Participant
 from labeling.rubrics.definition import Rubric
 from labeling.views.ballot_form import questions_of
@@ -74,7 +76,7 @@ def listing(
     request: HttpRequest, me: Participant, scored_cases: Sequence[ScoredCase], rubric: Rubric
 ) -> dict[str, Any]:
     query = request.GET
-    if (name := query.get("show", "fp")) not in (*SELECTIONS, "answers"):
+    if (name := query.get("show", "fp")) not in (*SELECTIONS, "answers", "steps"):
         raise Http404
     where = dict(zip(query.getlist("field"), query.getlist("value"), strict=False))
     labelled = [case for case in scored_cases if case.label is not None]
@@ -82,6 +84,8 @@ def listing(
     selection = SELECTIONS.get(name) or _matrix_cell(
         *(query.get(key, "") for key in ("on", "label", "judge"))
     )
+    if name == "steps":
+        selection = _other_steps(me)
     if where:
         # In a slice, which may be of one case, being absent from a list tells a label too.
         cases = shown_to(me, cases)
@@ -114,8 +118,27 @@ def judged_case(me: Participant, version: JudgeVersion, scored_cases: ScoredCase
         "notes": notes_on([stored.pk]).get(stored.pk, []),
         "judged": questions_of(Ballot(version.questions)),
         "quoted": json.dumps(quoted_places(scored_cases.result)),
+        "judges_steps": judges_steps(scored_cases.result),
         "exchanges": Exchange.objects.filter(pk__in=ids).order_by("pk"),
     }
+
+
+def _other_steps(me: Participant) -> Selection:
+    marked = settled_steps(me.project.rubric, me.project.cases)
+    return Selection(
+        _("Other steps"),
+        _("People marked a first wrong step in these, and the judge named another or none."),
+        lambda case: (
+            case.is_scored and not marked.get(case.pk, {}).items() <= case.result.wrong_steps.items()
+        ),
+    )
+
+
+def judges_steps(result: Result) -> list[tuple[str, dict[str, int]]]:
+    """To stand beside people's."""
+    if result.members:
+        return [(str(member), own.wrong_steps) for member, own in result.members]
+    return [(gettext("The judge"), result.wrong_steps)]
 
 
 def _matrix_cell(question: str, label: str, answer: str) -> Selection:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from labeling.cases.markup import MAX_MARKDOWN_CHARACTERS, markdown_html, plain_html
+from labeling.display.markup import MAX_MARKDOWN_CHARACTERS, markdown_html, plain_html
 from tests.support.signs import SIGNS
 
 PIECES = [
@@ -49,7 +49,8 @@ class Page(HTMLParser):
         super().__init__()
         self.text, self.spans, self.tags, self.links, self._at = "", [], [], [], None
         self.before, self._between = [], ""
-        self.feed(html)
+        # A formula stands beside its own text, and has tests of its own.
+        self.feed(re.sub("<math.*?</math>", "", html))
         self.close()
 
     def handle_starttag(self, tag, attrs):

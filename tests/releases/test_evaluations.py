@@ -248,7 +248,7 @@ def test_what_a_killed_batch_left_in_the_first_release_is_cleared_away_too():
     both = [{"case": "p", "baseline.verdict": "accept", "candidate.verdict": "accept"}]
     team.evaluate([{"id": "p", "baseline": "a", "candidate": "b"}], verdicts=build.jsonl(both))
     before, stray, rows = stored_rows(), CaseSet.objects.create(project=team.project), rows_of(["left"])
-    import_entries(AnswerImporter(stray, build.jsonl(rows)))
+    import_entries(AnswerImporter(team.version, stray, build.jsonl(rows)))
     import_entries(RecordedVerdicts(team.version, stray, build.jsonl([{"case": "r1", "verdict": "accept"}])))
     migration = import_module("releases.migrations.0002_unfinished_evaluations")
 

@@ -10,6 +10,7 @@ from judging.connections import save_connection
 from judging.models import Run
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
+from labeling.cases.images import ticket_for
 from labeling.models import Role
 from labeling.splits.locks import lock_test_split
 from labeling.voting.queue import next_assignment
@@ -23,6 +24,7 @@ from tests.judging.driving import run_judge
 from tests.support import api_routes, build, deletion_routes, export_routes, site_routes
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
+from tests.support.talks import data_address, picture
 from transfer.imports.uploads import create_upload
 
 AREAS = (api_routes, export_routes, deletion_routes, site_routes)
@@ -83,6 +85,13 @@ ROUTES = [
     ),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
+    Route(
+        "labeling:image",
+        {"viewer"},
+        ("slug", "image", "ticket"),
+        absent_for=ROLES - {"viewer"},
+        is_page=False,
+    ),
     Route("transfer:import", OWNER, PROJECT),
     Route("transfer:import", OWNER, PROJECT, "post", 422),
     Route("transfer:upload", OWNER, ("slug", "upload")),
@@ -198,7 +207,9 @@ def make_scene(llm, slug="support"):
     """
     project = build.make_project(slug)
     splits = {1: "dev", 2: "dev", 3: "dev", 4: "test", 5: "", 6: "dev", 7: "test"}
-    build.add_cases(project, [case_row(n, split=split, model="secret-model") for n, split in splits.items()])
+    rows = [case_row(n, split=split, model="secret-model") for n, split in splits.items()]
+    rows[1]["photo"] = data_address(picture())
+    build.add_cases(project, rows)
     build.add_labels(project, [{"case": "c1", **FAIL}, {"case": "c4", **FAIL}, {"case": "c7", **PASS}])
     build.add_votes(
         project, [{"case": "c2", "annotator": "a", **PASS}, {"case": "c2", "annotator": "b", **FAIL}]
@@ -239,6 +250,8 @@ def make_scene(llm, slug="support"):
         run=start_run(Plan(live)).pk,
         exam=exam.number,
         upload=create_upload(owner=people["owner"], kind="cases", file=ContentFile(SHEET, "sheet.csv")).pk,
+        image=project.images.get().digest,
+        ticket=ticket_for(people["viewer"], project.images.get().digest),
         probe="padded",
         dev_case=project.cases.get(external_id="c1").pk,
         person=people["viewer"].pk,

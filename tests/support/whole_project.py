@@ -27,6 +27,7 @@ from tests.reports.examining import read_all
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.fake_llm import completion
+from tests.support.talks import data_address, picture
 
 BUDGETS = {"false_accept": 1, "false_reject": 1, "unscored": 1}
 EDIT = {"explanation": "It misses gaps.", "case": "2", "action": "add", "item": "gap", "question": "No gap?"}
@@ -54,7 +55,7 @@ def whole_project(llm, slug="support"):
     read_all(version.exams.get(), reviewer)
     freeze(version=version)
     _release(version, owner, reviewer, experts=(first, second))
-    build.add_cases(project, [case_row(8, split="dev", language="ру")])
+    build.add_cases(project, [case_row(8, split="dev", language="ру", photo=data_address(picture()))])
     build.vote_next(first, FAIL, "Still hidden.")
     record_shown_cases(project, [project.cases.get(external_id="c1").pk])
     return project

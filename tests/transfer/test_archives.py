@@ -45,8 +45,9 @@ ADDED_COLUMNS = {
     "project": {"draw_key"},
     "showings": {"case", "created_at"},
     "runs": {"after_verdict", "longest_reply", "stop_cause", "parent"},
-    "judge_versions": {"pinned_members"},
-    "verdicts": {"deferred"},
+    "judge_versions": {"pinned_members", "message_format"},
+    "verdicts": {"deferred", "wrong_steps"},
+    "images": {"imported", "digest", "media_type", "is_animated", "data"},
     "conclusions": {"deferred"},
     "improvements": {
         *("version", "spending_cap", "created_at", "alive_at", "spent", "rewrites"),
@@ -56,8 +57,9 @@ ADDED_COLUMNS = {
     "calls": {"sent_at"},
     "cases": {"step", "opened_step", "doubted_step"},
     "assignments": {"counts_seen"},
-    "proposals": {"step", "last_lock"},
-    **{name: {"step"} for name in ("votes", "remarks", "rulings")},
+    "proposals": {"step", "last_lock", "wrong_steps"},
+    "remarks": {"step"},
+    **{name: {"step", "wrong_steps"} for name in ("votes", "rulings")},
 }
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -31,7 +32,7 @@ Row = dict[str, Any]
 
 def pack(stream: BinaryIO, tables: Iterable[tuple[str, Iterable[Row]]], *, now: datetime) -> dict[str, int]:
     """The number of rows in each table."""
-    encode = json.JSONEncoder(separators=(",", ":"), default=datetime.isoformat).encode
+    encode = json.JSONEncoder(separators=(",", ":"), default=_as_text).encode
     listed = {}
     with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         for name, rows in tables:
@@ -54,6 +55,10 @@ def pack(stream: BinaryIO, tables: Iterable[tuple[str, Iterable[Row]]], *, now: 
         }
         archive.writestr(INDEX, json.dumps(index, indent=2) + "\n")
     return {name: entry["rows"] for name, entry in listed.items()}  # type: ignore[misc]
+
+
+def _as_text(value: datetime | bytes | memoryview) -> str:
+    return value.isoformat() if isinstance(value, datetime) else b64encode(value).decode()
 
 
 class Archive:

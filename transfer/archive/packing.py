@@ -52,7 +52,7 @@ class _RowNumbers:
 def _rows(table: Table, numbers: _RowNumbers) -> Iterator[dict[str, Any]]:
     names = list(table.fields)
     lookups = [f"{name}__{table.by_name[name]}" if name in table.by_name else name for name in names]
-    for keys in batches(numbers.keys[table.model]):
+    for keys in batches(numbers.keys[table.model], table.batch_size):
         for values in table.model._base_manager.filter(pk__in=keys).order_by("pk").values_list(*lookups):
             yield table.renumbered(dict(zip(names, values, strict=True)), numbers)
 

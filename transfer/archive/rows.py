@@ -1,6 +1,7 @@
 """An archive's lines as values that their models can take."""
 
 import json
+from base64 import b64decode
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
@@ -19,6 +20,7 @@ BATCH_BYTES = 2 * 1024**2
 _TEXT = (str,)
 # Whole numbers, foreign keys among them, are the rest.
 _TYPES: dict[str, tuple[type, ...]] = {
+    "BinaryField": _TEXT,
     "BooleanField": (bool,),
     "CharField": _TEXT,
     "DateTimeField": _TEXT,
@@ -93,6 +95,8 @@ def _checked(field: "Field[Any, Any]", types: tuple[type, ...], value: Any) -> A
         raise TypeError(field.name)
     if not isinstance(value, str):
         return value
+    if field.get_internal_type() == "BinaryField":
+        return b64decode(value, validate=True)
     if field.get_internal_type() == "DateTimeField":
         if (moment := datetime.fromisoformat(value)).tzinfo is None:
             raise ValueError(field.name)

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from django.apps import apps
 from django.db.models import Field, Model
 
+from common.batches import BATCH_SIZE
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Showing, Verdict
 from labeling import models as labeling
 from labeling.models import Case, Participant
@@ -47,6 +48,7 @@ class Table:
     left_out: tuple[str, ...] = ()
     keys_inside: Mapping[str, Renumber] = field(default_factory=dict)
     by_name: Mapping[str, str] = field(default_factory=dict)
+    batch_size: int = BATCH_SIZE
 
     @cached_property
     def fields(self) -> dict[str, "Field[Any, Any]"]:
@@ -117,6 +119,7 @@ TABLES = (
     Table("voter_links", labeling.VoterLink),
     Table("rubric_versions", labeling.RubricVersion),
     Table("imports", labeling.Import),
+    Table("images", labeling.Image, batch_size=10),
     Table("case_sets", labeling.CaseSet),
     Table("cases", Case),
     Table("assignments", labeling.Assignment),

@@ -5,7 +5,9 @@ from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
 from common.text import fold, listed, quoted
-from labeling.cases.fields import SOURCE_FIELDS
+from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS
+from labeling.cases.images import with_image_data
+from labeling.models import has_conversations
 from transfer.exports.scope import Scope, as_text, in_batches
 from transfer.exports.table import Row, Table, distinct, make_way
 
@@ -13,6 +15,9 @@ from transfer.exports.table import Row, Table, distinct, make_way
 def cases_table(scope: Scope) -> Table:
     """A file imported with `--map` can leave metadata that is called `id` or `answer`."""
     content_fields = [*SOURCE_FIELDS, *scope.project.rubric.answer_fields]
+    if has_conversations(scope.cases):
+        content_fields.append(CONVERSATION)
+    has_images = scope.project.images.exists()
     own = ["id", *content_fields, "group", "split"]
     # The header comes first, so the metadata is read twice. Cases that arrive meanwhile are left out.
     spellings: dict[str, None] = {}
@@ -28,6 +33,8 @@ def cases_table(scope: Scope) -> Table:
         for batch in in_batches(scope.cases, *stored, keys=keys):
             for _pk, case_id, group, split, *texts in batch:
                 content, metadata = map(from_json, texts)
+                if has_images:
+                    content = with_image_data(scope.project.pk, content)
                 yield {
                     "id": case_id,
                     **{name: content.get(name) for name in content_fields},

@@ -1,7 +1,7 @@
 """Which cases an export may speak of. `reader` None is the operator, who neither votes nor rules."""
 
 from array import array
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,8 +10,10 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from common.batches import BATCH_SIZE, batches
-from labeling.models import Case, Participant, Project
+from labeling.models import Case, Participant, Project, has_conversations
+from labeling.rubrics.definition import Rubric
 from labeling.visibility import browsable, revealed, tuning_cases
+from labeling.voting.ballots import step_columns
 from labeling.voting.sightings import record_sightings
 from releases.models import Evaluation
 from releases.review.audits import withheld_cases
@@ -88,3 +90,17 @@ def in_batches(rows: QuerySet[Any], *columns: Any, keys: Sequence[int] | None = 
 def as_text(column: str) -> Cast:
     """A JSON column, for a parser that is several times quicker than the one that Django would use."""
     return Cast(column, TextField())
+
+
+def steps_beside(rubric: Rubric, cases: QuerySet[Case], rows: QuerySet[Any]) -> dict[str, str]:
+    """The columns for first wrong steps, by field. A table with no conversation in it has none."""
+    has_steps = (
+        rows.filter(case__in=cases).exclude(wrong_steps={}).exists()
+        if rubric.is_pairwise
+        else has_conversations(cases)
+    )
+    return step_columns(rubric) if has_steps else {}
+
+
+def step_cells(columns: Mapping[str, str], wrong_steps: Mapping[str, int]) -> dict[str, int | None]:
+    return {column: wrong_steps.get(field) for field, column in columns.items()}

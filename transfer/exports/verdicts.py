@@ -10,7 +10,7 @@ from judging.verdicts.results import combine, results_of, verdicts_of
 from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT
 from labeling.models import Case
 from stats.panel_rule import Says
-from transfer.exports.scope import in_batches
+from transfer.exports.scope import in_batches, step_cells, steps_beside
 from transfer.exports.table import Row, Table, added_columns, moment, renamed
 
 _WORDS = {Says.ACCEPT: ACCEPT, Says.REJECT: REJECT, Says.DEFER: DEFER, Says.UNSCORED: None}
@@ -44,6 +44,8 @@ def verdicts_table(
         beside=[*questions, *evidence],
     )
 
+    steps = steps_beside(version.questions, cases, verdicts)
+
     def row_of(case_id: str, verdict: Verdict) -> Row:
         result = combine(version, [verdict])
         said = {
@@ -64,6 +66,7 @@ def verdicts_table(
             **{name: verdict.answers.get(name) for name in questions if has_answers},
             **renamed(said, added),
             **{column: verdict.evidence.get(name, {}).get(key) for column, (name, key) in evidence.items()},
+            **step_cells(steps, verdict.wrong_steps),
         }
 
     def rows() -> Iterator[Row]:
@@ -74,7 +77,7 @@ def verdicts_table(
             for slot in sorted(latest):
                 yield row_of(ids[slot[0]], latest[slot])
 
-    return Table(["case", *questions, *added.values(), *evidence], rows())
+    return Table(["case", *questions, *added.values(), *evidence, *steps.values()], rows())
 
 
 def _panel_table(

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
+from labeling.labels.wrong_steps import settled_steps
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
 from labeling.rubrics.definition import Answers
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS
-from labeling.voting.stances import stance_of
+from labeling.voting.stances import Stance, stance_of
 from releases.models import Review
 from releases.review.audits import withheld_cases
-from transfer.exports.scope import Scope, as_text, between, in_batches
+from transfer.exports.scope import Scope, as_text, between, in_batches, step_cells, steps_beside
 from transfer.exports.table import Row, Table, added_columns, distinct, moment, renamed
 
 DECISIONS = {True: "accept", False: "reject", None: None}
@@ -29,23 +30,25 @@ def votes_table(scope: Scope) -> Table:
     sides = ["candidate_shown_as"] if version.rubric.is_pairwise else []
     added = added_columns(*MARKS, *sides, beside=questions)
     columns = ["case", "annotator", *questions, "note", *added.values()]
+    steps = steps_beside(version.rubric, scope.voted_cases, Vote.objects.all())
 
     def rows() -> Iterator[Row]:
         for cases in scope.read(scope.voted_cases, "external_id", "doubted_step"):
             for (pk, name), votes in _votes_on(scope, cases).items():
                 case_id, doubted_step = cases[pk]
-                answers, note, marks = _stance(votes, doubted_step, version)
+                stance, marks = _stance(votes, doubted_step, version)
                 noted = next((vote for vote in reversed(votes) if vote.note), votes[-1])
                 shown_as = [noted.candidate_shown_as] * len(sides)
-                values = (case_id, name, *map(answers.get, questions), note, *marks, *shown_as)
-                yield dict(zip(columns, values, strict=True))
+                values = (case_id, name, *map(stance.answers.get, questions), stance.note, *marks, *shown_as)
+                yield dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
 
-    return Table(columns, rows())
+    return Table([*columns, *steps.values()], rows())
 
 
 class _Cast(NamedTuple):
     answers: Answers
     evidence: list[Any]
+    wrong_steps: dict[str, int]
     note: str
     revision: int
     blind: bool
@@ -70,6 +73,7 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         name,
         answers,
         evidence,
+        wrong_steps,
         note,
         revision,
         blind,
@@ -84,6 +88,7 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
             person_behind("voter", "name"),
             as_text("answers"),
             as_text("evidence"),
+            as_text("wrong_steps"),
             "note",
             "revision",
             "blind",
@@ -91,7 +96,7 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         *("imported", "rubric_version__number", "created_at", "assignment__candidate_first", "step"),
     ):
         if case in cases:
-            said = (from_json(answers), from_json(evidence), note)
+            said = (from_json(answers), from_json(evidence), from_json(wrong_steps), note)
             side = CANDIDATE_SHOWN_AS[first]
             vote = _Cast(*said, revision, blind, source is not None, number, when, side, step)
             cast[case, name].append(vote)
@@ -100,28 +105,33 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
 
 def _stance(
     votes: Sequence[_Cast], doubted_step: int, version: RubricVersion
-) -> tuple[Answers, str, tuple[Any, ...]]:
+) -> tuple[Stance, tuple[Any, ...]]:
     """Where a voter stands after any amendments and relabeling, as the case's page has it, and the MARKS."""
     fresh = [vote for vote in votes if vote.step >= doubted_step]
     stance, last = stance_of(version, fresh), votes[-1]
-    answers, evidence, note = stance.answers, stance.evidence, stance.note
+    answers, evidence = stance.answers, stance.evidence
     counted = [fresh[place] for place in stance.counted]
     when = moment(last.created_at)
     if len(votes) == 1 and answers == last.answers:
-        return answers, note, (last.blind, last.imported, False, last.rubric_version, when, evidence, [])
+        return stance, (last.blind, last.imported, False, last.rubric_version, when, evidence, [])
     blind = all(vote.blind for vote in counted or votes)
     imported = any(vote.imported for vote in counted or votes)
     amended = any(vote.revision > 1 for vote in votes)
     history = [vote._asdict() | {"created_at": moment(vote.created_at)} for vote in votes]
     for entry in history:
         del entry["step"]
-    return answers, note, (blind, imported, amended, last.rubric_version, when, evidence, history)
+        if not entry["wrong_steps"]:
+            del entry["wrong_steps"]
+    return stance, (blind, imported, amended, last.rubric_version, when, evidence, history)
 
 
 def labels_table(scope: Scope) -> Table:
     rubric = scope.project.rubric
     questions = list(rubric.questions)
     added = added_columns("decision", "settled_by", "votes", beside=questions)
+    steps = steps_beside(rubric, scope.cases, Vote.objects.all()) or steps_beside(
+        rubric, scope.cases, Ruling.objects.all()
+    )
 
     def rows() -> Iterator[Row]:
         settled = scope.cases.filter(status=Case.Status.SETTLED)
@@ -131,13 +141,15 @@ def labels_table(scope: Scope) -> Table:
                 row[0]: row[1:]
                 for row in rulings.values_list("case", person_behind("adjudicator", "name"), "reason")
             }
+            marked = settled_steps(rubric, settled.filter(pk__in=cases)) if steps else {}
             for pk, (case_id, label, settled_by, votes) in cases.items():
                 name, reason = last[pk] if pk in last and settled_by != Case.SettledBy.VOTES else (None, "")
                 how = {"decision": DECISIONS[rubric.accepts(label)], "settled_by": settled_by, "votes": votes}
                 row = {"case": case_id, **{one: label.get(one) for one in questions}}
-                yield row | {"adjudicator": name, "reason": reason} | renamed(how, added)
+                row |= {"adjudicator": name, "reason": reason} | renamed(how, added)
+                yield row | step_cells(steps, marked.get(pk, {}))
 
-    return Table(["case", *questions, "adjudicator", "reason", *added.values()], rows())
+    return Table(["case", *questions, "adjudicator", "reason", *added.values(), *steps.values()], rows())
 
 
 def rulings_table(scope: Scope) -> Table:
@@ -149,6 +161,7 @@ def rulings_table(scope: Scope) -> Table:
         *("rubric_version", "created_at"),
         beside=questions,
     )
+    steps = steps_beside(scope.project.rubric, scope.voted_cases, Ruling.objects.all())
 
     def rows() -> Iterator[Row]:
         ruled = scope.voted_cases.filter(Exists(Ruling.objects.filter(case=OuterRef("pk"))))
@@ -156,7 +169,7 @@ def rulings_table(scope: Scope) -> Table:
             rulings = Ruling.objects.filter(case__in=cases).order_by("case", "pk")
             found = rulings.values(
                 *("pk", "case", "answers", "reason", "cause", "excluded", "bulk_rule", "imported"),
-                *("step", "created_at"),
+                *("step", "wrong_steps", "created_at"),
                 name=person_behind("adjudicator", "name"),
                 proposer=F("confirms__author__name"),
                 number=F("rubric_version__number"),
@@ -178,9 +191,10 @@ def rulings_table(scope: Scope) -> Table:
                 answers = ruling["answers"]
                 names = distinct([*(one for one in questions if one in answers), *answers, *questions])
                 row = {"case": case_id, **{one: answers.get(one) for one in names}}
-                yield row | {"adjudicator": ruling["name"], "reason": ruling["reason"]} | renamed(how, added)
+                row |= {"adjudicator": ruling["name"], "reason": ruling["reason"]} | renamed(how, added)
+                yield row | step_cells(steps, ruling["wrong_steps"])
 
-    return Table(["case", *questions, "adjudicator", "reason", *added.values()], rows())
+    return Table(["case", *questions, "adjudicator", "reason", *added.values(), *steps.values()], rows())
 
 
 def reviews_table(scope: Scope) -> Table:

@@ -223,7 +223,10 @@ class SheetReader:
         return part, answers | {"adjudicator": said.by, "reason": said.note}
 
     def _answers(self, said: Said) -> dict[str, str]:
-        answers = self.vocabulary.answers(self.project.rubric, said.answers)
+        given = (
+            self.vocabulary.asked(self.project.rubric, said.answers) if said.only_if_named else said.answers
+        )
+        answers = self.vocabulary.answers(self.project.rubric, given)
         return answers and dict.fromkeys(self.project.rubric.questions, "") | answers
 
     def _verdict(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:

@@ -12,9 +12,11 @@ from django.utils import timezone
 from common.errors import Refused, UnknownWords
 from common.files.sheets.layout import Layout
 from common.files.source_file import TextFile
-from common.text import storable
+from common.files.tools.openai_chat import OpenAIChat, has_used_tools
+from common.text import fold, storable
 from judging.judges.versions import judge_name_of_file
 from judging.models import Upload
+from labeling.cases.fields import CONVERSATION, INPUT
 from labeling.imports.column_roles import Sample, guess_layout, sample_of
 from labeling.imports.importer import Imported, Importer, Reader
 from labeling.imports.staging import Pace, check_entries
@@ -24,6 +26,7 @@ from transfer.imports.tables import import_table, reader_for
 
 # A page can wait for this many. A longer file is checked as it is imported, which is still all or nothing.
 CHECKED_ROWS = 2000
+MESSAGES = "messages"
 
 
 @dataclass
@@ -46,14 +49,27 @@ def create_upload(*, owner: Participant, kind: str, file: "File[Any]") -> Upload
     try:
         layout = Layout(judge=judge_name_of_file(upload.name) if kind == Upload.Kind.VERDICTS else "")
         upload.layout = asdict(layout)
-        sample = sample_for(upload, plain_importer(upload))
+        sample = sample_for(upload, plain_importer(upload), layout)
         if kind == Upload.Kind.CASES:
-            upload.layout = asdict(guess_layout(sample, owner.project.rubric, layout)[0])
+            # What an agent did would be lost on whoever judged only its last words.
+            is_agent = sample.tool == OpenAIChat.name and any(map(has_used_tools, sample.values(INPUT)))
+            upload.layout = asdict(guessed_layout(upload, is_whole=is_agent))
         upload.save()
     except BaseException:
         upload.file.delete(save=False)
         raise
     return upload
+
+
+def guessed_layout(upload: Upload, *, is_whole: bool) -> Layout:
+    """With `is_whole`, the column `messages` is a conversation, and not an input with its last reply."""
+    layout = Layout(fields={CONVERSATION: MESSAGES} if is_whole else {})
+    sample = sample_for(upload, plain_importer(upload), layout)
+    return guess_layout(sample, upload.project.rubric, layout)[0]
+
+
+def takes_messages_whole(layout: Layout) -> bool:
+    return fold(layout.fields.get(CONVERSATION, "")) == MESSAGES
 
 
 def table_of(upload: Upload) -> TextFile:
@@ -73,11 +89,15 @@ def plain_importer(upload: Upload) -> Importer[Any]:
         return _reader_of(upload, Layout(judge=f"judge-{upload.file.name}")).importers[0]
 
 
-def sample_for(upload: Upload, importer: Importer[Any]) -> Sample:
+def sample_for(upload: Upload, importer: Importer[Any], layout: Layout) -> Sample:
     required, optional = importer.columns()
     pairwise = upload.project.rubric.is_pairwise if upload.kind == Upload.Kind.CASES else None
     return sample_of(
-        importer.file, fields=[*required, *optional], aliases=importer.aliases, pairwise=pairwise
+        importer.file,
+        fields=[*required, *optional],
+        aliases=importer.aliases,
+        pairwise=pairwise,
+        named=[MESSAGES] if takes_messages_whole(layout) else [],
     )
 
 

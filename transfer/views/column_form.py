@@ -1,5 +1,6 @@
 """The form that says what each column of an upload holds."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,16 @@ from common.errors import Refused
 from common.files.columns import Columns
 from common.files.sheets.layout import EXPLANATION, LABEL, ROLES, SCORE, VERDICT, VOTE, Layout
 from common.files.sheets.wide_sheet import speaker_and_question
+from common.files.tools.openai_chat import OpenAIChat
 from common.text import digest, fold, is_storable, storable
 from judging.models import Upload
+from labeling.cases.attachments import with_placeholders
 from labeling.cases.content import inline_text
+from labeling.cases.fields import ANSWER, CONVERSATION, is_chat, is_question
 from labeling.imports.answer_synonyms import ACCEPT, REJECT
 from labeling.imports.column_roles import doubts
 from labeling.rubrics.definition import UNCERTAIN
-from transfer.imports.uploads import plain_importer, sample_for
+from transfer.imports.uploads import plain_importer, sample_for, takes_messages_whole
 
 EXAMPLES = 3
 EXAMPLE_CHARACTERS = 90
@@ -32,7 +36,7 @@ class ColumnRow:
 class LayoutForm:
     def __init__(self, upload: Upload) -> None:
         importer = plain_importer(upload)
-        self.upload, self.sample = upload, sample_for(upload, importer)
+        self.upload, self.sample = upload, sample_for(upload, importer, Layout(**upload.layout))
         self.has_roles = upload.kind == Upload.Kind.CASES
         self.required, optional = importer.columns()
         self.fields = [*self.required, *optional]
@@ -47,6 +51,8 @@ class LayoutForm:
         pairs = [(use, column) for use, column in uses if use]
         # A column whose name would make it a field stays out, if that is not what was chosen for it.
         by_name = {name for column in self.sample.columns for name in self._unmapped.fields_in(column)}
+        # Unless it is mapped, each row says whether that one is its conversation.
+        by_name.discard(CONVERSATION)
         pairs += [(name, "") for name in sorted(by_name - {use for use, _column in pairs})]
         asked = enumerate(self.upload.project.rubric.questions)
         pairs += [(name, theirs) for number, name in asked if (theirs := posted.get(f"question-{number}"))]
@@ -68,7 +74,7 @@ class LayoutForm:
             ColumnRow(
                 storable(column),
                 [
-                    storable(inline_text(value)[: EXAMPLE_CHARACTERS + 1])
+                    storable(_example(value)[: EXAMPLE_CHARACTERS + 1])
                     for value in self.sample.values(column)[:EXAMPLES]
                 ],
                 posted.get(f"use-{number}", "") if posted else uses.get(fold(column), ""),
@@ -92,6 +98,8 @@ class LayoutForm:
             else [],
             "needs_one_question": self._needs_one_question(layout),
             "tool": self.sample.tool,
+            "is_whole": takes_messages_whole(layout),
+            "has_messages": self.sample.tool == OpenAIChat.name or takes_messages_whole(layout),
             "fields": self.fields,
             "roles": roles if self.has_roles else {},
             "layout": layout,
@@ -129,4 +137,16 @@ class LayoutForm:
             for column, names in given.items()
             for name in names
             if name not in layout.fields
+            and (name != CONVERSATION or self._holds_conversations(column, given))
         }
+
+    def _holds_conversations(self, column: str, given: Mapping[str, Sequence[str]]) -> bool:
+        """Beside answers, a column of that name may be an id or the history."""
+        answers = [other for other, names in given.items() if ANSWER in names]
+        return bool(self.sample.values(column)) and not any(map(self.sample.values, answers))
+
+
+def _example(value: Any) -> str:
+    if isinstance(value, list) and is_chat(value):
+        value = [message for message in value if is_question(message)] or value
+    return inline_text(with_placeholders(value))

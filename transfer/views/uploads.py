@@ -12,14 +12,22 @@ from judging.models import Upload
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from labeling.views.fields import TableField
-from transfer.imports.uploads import CHECKED_ROWS, Findings, change_layout, check, create_upload, remove
+from transfer.imports.uploads import (
+    CHECKED_ROWS,
+    Findings,
+    change_layout,
+    check,
+    create_upload,
+    guessed_layout,
+    remove,
+)
 from transfer.tasks import start_import
 from transfer.views.column_form import LayoutForm
 
 
 class UploadForm(forms.Form):
     kind = forms.ChoiceField(choices=Upload.Kind)
-    file = TableField(label=_("A CSV, TSV, XLSX, JSON or JSON Lines file"))
+    file = TableField(label=_("A CSV, TSV, XLSX, JSON or JSON Lines file, or a zip of one with its images"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -52,6 +60,9 @@ def show(request: HttpRequest, me: Participant, upload_id: int) -> HttpResponse:
     if upload.state != Upload.State.DRAFT:
         return _follow(request, me, upload)
     try:
+        if "judged" in request.POST:
+            change_layout(upload, guessed_layout(upload, is_whole=request.POST["judged"] == "whole"))
+            return redirect(request.path)
         form = LayoutForm(upload)
     except (Refused, FileNotFoundError) as error:
         cause = (

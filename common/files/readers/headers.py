@@ -17,7 +17,7 @@ def header_score(
     cells: Sequence[str], above: Iterable[Sequence[str]], below: Sequence[str], columns: Columns
 ) -> Score:
     """Highest for the row that shows most of the wanted columns, so that a title above is passed over."""
-    names = {name for cell in cells for name in columns.fields_in(cell[:1000])}
+    names = columns.could_give([cell[:1000] for cell in cells])
     filled = _filled(cells)
     # Under a row as full as itself, a cell that says `question` or `baseline` is a value.
     if names.isdisjoint(columns.required) and 2 * len(names) < filled <= max(map(_filled, above), default=0):
@@ -81,7 +81,7 @@ def _header(cells: list[str], columns: Columns) -> list[str]:
         if fold(column) in seen:
             raise Refused(_("Two columns are named %s.") % quoted(column))
         seen.add(fold(column))
-    columns.require([*columns.required, *columns.mapped], header)
+    columns.require([*columns.required, *columns.mapped], header, is_header=True)
     columns.assign(header)
     return header
 

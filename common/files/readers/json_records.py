@@ -16,17 +16,16 @@ from common.text import quoted
 _BETWEEN_ITEMS = re.compile(r"[ \t\r\n,]*")
 
 
+class Number(str):
+    """One that a database would spell otherwise, as it was written."""
+
+
 def json_records(file: TextFile) -> Iterator[tuple[int, dict[str, Any] | Refused]]:
     """Each object with the line that it starts on, or what is wrong with it."""
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_object_without_repeats,
-        parse_int=_number_if_exact(int),
-        parse_float=_number_if_exact(float),
-        parse_constant=str,
-    )
-    first_line = next(filter(None, map(str.strip, file.open())), "")
-    read = _items if first_line.startswith("[") or first_line == "{" else _lines
-    for line, value in read(file, decoder):
+    first_line = file.first_line
+    is_indented = first_line == "{" or (first_line.endswith(("{", "[")) and file.suffix == ".json")
+    read = _items if first_line.startswith("[") or is_indented else _lines
+    for line, value in read(file):
         if isinstance(value, Refused):
             yield line, value
         elif not isinstance(value, dict):
@@ -35,17 +34,36 @@ def json_records(file: TextFile) -> Iterator[tuple[int, dict[str, Any] | Refused
             yield line, {key: _as_text(item) for key, item in value.items()}
 
 
-def _lines(file: TextFile, decoder: json.JSONDecoder) -> Iterator[tuple[int, object]]:
+def decoded(value: Any) -> Any:
+    """What JSON text holds, however many times it was encoded. Anything else stays as it is."""
+    while isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"'):
+        try:
+            value = _DECODER.decode(value)
+        except (ValueError, RecursionError, Refused):
+            break
+    return value
+
+
+def encoded(value: Any) -> str:
+    """As JSON text, in which a `Number` is one again."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{encoded(key)}: {encoded(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(encoded, value)) + "]"
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, object]]:
     for line, text in enumerate(file.open(), start=1):
         if text.strip():
             try:
-                value = decoder.decode(text.rstrip().removesuffix(",").lstrip("\ufeff"))
+                value = _DECODER.decode(text.rstrip().removesuffix(",").lstrip("\ufeff"))
             except (ValueError, RecursionError, Refused) as error:
                 value = _refusal(error)
             yield line, value
 
 
-def _items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[tuple[int, object]]:
+def _items(file: TextFile) -> Iterator[tuple[int, object]]:
     """An array, or indented objects one after another. Item by item, so that each has its line."""
     text = file.open().read().rstrip()
     position, counted, line = len(text) - len(text.lstrip()), 0, 1
@@ -59,7 +77,7 @@ def _items(file: TextFile, decoder: json.JSONDecoder) -> Iterator[tuple[int, obj
         if text[position : position + 2] == ("]" if in_array else ""):
             return
         try:
-            value, position = decoder.raw_decode(text, position)
+            value, position = _DECODER.raw_decode(text, position)
         except (ValueError, RecursionError, Refused) as error:
             yield max(line, getattr(error, "lineno", line)), _refusal(error)
             return
@@ -91,10 +109,18 @@ def _number_if_exact(kind: Callable[[str], object]) -> Callable[[str], object]:
 
     def parse(text: str) -> object:
         exact = len(text) < 20 and "e" not in text.lower() and text != "-0.0" and repr(kind(text)) == text
-        return kind(text) if exact else text
+        return kind(text) if exact else Number(text)
 
     return parse
 
 
 def _as_text(value: object) -> object:
     return json.dumps(value) if isinstance(value, int | float) else value
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object_without_repeats,
+    parse_int=_number_if_exact(int),
+    parse_float=_number_if_exact(float),
+    parse_constant=str,
+)

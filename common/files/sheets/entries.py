@@ -1,10 +1,7 @@
 """A case with all that its file says of it: what a team's sheet and other tools' files are read as."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
-
-from common.errors import Refused
+from typing import Any
 
 
 @dataclass
@@ -21,6 +18,9 @@ class Said:
     score: str = ""
     # For a judge that gives only scores: the file's own pass mark, if it has one.
     threshold: float | None = None
+    # A trace is scored on many things. Such a verdict counts only if the user maps its judge, and such a
+    # vote only on the questions that the rubric names.
+    only_if_named: bool = False
 
 
 @dataclass
@@ -31,13 +31,3 @@ class Entry:
     votes: list[Said] = field(default_factory=list)
     label: Said | None = None
     verdicts: list[Said] = field(default_factory=list)
-
-
-class EntrySource(Protocol):
-    # For "Read as ...".
-    name: str
-    # Whatever was guessed or passed over. It is complete once the entries have been read.
-    notes: list[str]
-
-    def __iter__(self) -> Iterator[tuple[int, Entry | Refused]]:
-        """Each entry with its place in the file, or what is wrong there."""

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.paths import with_paths
 from common.files.sheets.entries import Entry, Said
 from common.files.sheets.layout import EXPLANATION, LABEL, SCORE, VERDICT, VOTE, Layout
 from common.files.source_file import TextFile
@@ -39,6 +40,7 @@ class Sheet:
         if layout.said.get(EXPLANATION) and not self._one_judge:
             raise file.error(None, _("an explanation needs one judge's verdict or score beside it"))
         self._found: dict[str, str] = {}
+        self._paths = [column for column in layout.columns if "." in column]
 
     def entries(self, cases: Iterable[tuple[int, Entry | Refused]]) -> Iterator[tuple[int, Entry | Refused]]:
         is_sound = True
@@ -56,6 +58,8 @@ class Sheet:
             raise self.file.error(None, cause % {"missing": listed(missing), "found": found})
 
     def _read(self, entry: Entry) -> Entry:
+        if self._paths:
+            entry.case = with_paths(entry.case, self._paths)
         for name in (*entry.case, *(said.by for said in entry.verdicts)):
             self._found.setdefault(fold(name), name.strip())
         # A column that is named like one of Ragas's metrics may hold what a person said.
@@ -66,6 +70,8 @@ class Sheet:
             entry.verdicts = [
                 said for said in entry.verdicts if self._roles.get(fold(said.by)) in (VERDICT, SCORE)
             ]
+        else:
+            entry.verdicts = [said for said in entry.verdicts if not said.only_if_named]
 
         speakers: dict[tuple[str, str], Said] = {}
         # Verdicts come first, so that a judge is named after that column and not its score's.

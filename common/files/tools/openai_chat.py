@@ -1,9 +1,12 @@
 """OpenAI's chat format: `messages` on each line, as for fine-tuning."""
 
+from django.utils.translation import gettext as _
+
 from common.files.sheets.entries import Entry
 from common.files.tools.chats import split_chat
 from common.files.tools.reader import Reader
 from common.files.tools.shapes import Record, add_metadata, an_object, gives, objects
+from common.files.traces.messages import calls_in, read_messages
 from common.text import fold
 
 _OWN_KEYS = {"messages", "tools", "functions", "parallel_tool_calls", "metadata", "id"}
@@ -31,6 +34,13 @@ class OpenAIChat(Reader):
             for message in objects(row.get("messages"), "messages")
         ]
         before, answer = split_chat(self, messages, "messages")
+        if has_used_tools(before):
+            self.count(
+                _(
+                    "Conversations with tool calls before the last reply, which alone is judged: %d. "
+                    "To judge all of each, map conversation=messages, or rename the column to conversation."
+                )
+            )
         rest = {key: value for key, value in row.items() if key != "messages"}
         case: Record = {"input": before, "answer": answer}
         add_metadata(case, {key: rest.pop(key) for key in list(rest) if fold(key) in case}, "file")
@@ -40,3 +50,7 @@ class OpenAIChat(Reader):
         case |= rest
         add_metadata(case, metadata, "metadata")
         return Entry(case)
+
+
+def has_used_tools(messages: object) -> bool:
+    return any(map(calls_in, read_messages(messages) or ()))

@@ -22,6 +22,7 @@ from common.text import is_storable
 _KNOWN_COLUMNS = (
     *("id", "input", "answer", "context", "reference", "baseline", "candidate", "user_input", "response"),
     *("retrieved_contexts", "actual_output", "retrieval_context", "scenario", "turns", "annotation_id"),
+    *("conversation", "output"),
 )
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
@@ -34,6 +35,9 @@ class Reader(ABC):
     """A row is what becomes one entry: a record of the file, unless the tool nests them in a document."""
 
     name: str
+    gives_conversations = False
+    # Some of its files fit a table of cases too, and were read as one when `message_format` was 1.
+    was_plain_table = False
 
     def __init__(self, file: TextFile) -> None:
         self.file = file

@@ -14,7 +14,15 @@ from common.text import fold, quoted, read_number
 
 Record = dict[str, Any]
 
-_FIELDS = {"group", "split", "baseline", "candidate", *CASE_ALIASES, *chain(*CASE_ALIASES.values())}
+_FIELDS = {
+    "group",
+    "split",
+    "conversation",
+    "baseline",
+    "candidate",
+    *CASE_ALIASES,
+    *chain(*CASE_ALIASES.values()),
+}
 
 
 def an_object(value: object, place: str) -> Record:

@@ -34,7 +34,10 @@ def build_body(definition: JudgeDefinition, payload: Payload, base_url: str) -> 
     if system := [one.text for one in payload.messages if one.role in _SYSTEM_ROLES]:
         body["system"] = "\n\n".join(system)
     turns = [one for one in payload.messages if one.role not in _SYSTEM_ROLES]
-    body |= {"messages": [{"role": one.role, "content": one.text} for one in turns], **definition.parameters}
+    body |= {
+        "messages": [{"role": one.role, "content": one.content(_image)} for one in turns],
+        **definition.parameters,
+    }
     # This API has no plainer format than a schema, so asking for one leaves the schema out.
     if not body.pop("response_format", None) and payload.schema:
         reply_format = {"format": {"type": "json_schema", "schema": json.loads(payload.schema)}}
@@ -63,6 +66,11 @@ def read_reply(body: Any) -> Reply:
         output_tokens=count_tokens(body.get("usage"), "output_tokens"),
         cached_tokens=count_tokens(body.get("usage"), "cache_read_input_tokens") or 0,
     )
+
+
+def _image(address: str) -> dict[str, Any]:
+    head, _comma, data = address.removeprefix("data:").partition(",")
+    return {"type": "image", "source": {"type": "base64", "media_type": head.partition(";")[0], "data": data}}
 
 
 @lru_cache(maxsize=16)

@@ -33,7 +33,9 @@ SDK = "openai"
 def build_body(definition: JudgeDefinition, payload: Payload, base_url: str) -> Body:
     body: Body = {
         "model": definition.model,
-        "messages": [{"role": message.role, "content": message.text} for message in payload.messages],
+        "messages": [
+            {"role": message.role, "content": message.content(_image)} for message in payload.messages
+        ],
     }
     if payload.schema:
         schema = {"name": "verdict", "strict": True, "schema": json.loads(payload.schema)}
@@ -85,6 +87,10 @@ def read_reply(body: Any) -> Reply:
         output_tokens=_output_tokens(usage),
         cached_tokens=count_tokens(details, "cached_tokens") or 0,
     )
+
+
+def _image(address: str) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": address}}
 
 
 def _is_one_object(text: str) -> bool:

@@ -5,8 +5,11 @@ from typing import Any
 
 from django.http import Http404
 from rest_framework import serializers
+from rest_framework.fields import SkipField
 
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
+from labeling.cases.fields import CONVERSATION
+from labeling.cases.images import with_image_data
 from labeling.models import Assignment, Role, Vote
 from labeling.visibility import blind_view
 from labeling.voting.amendments import amend_vote
@@ -17,7 +20,8 @@ from labeling.voting.queue import assignment_of, count_reserved, next_assignment
 class NextSerializer(serializers.Serializer[Any]):
     assignment = serializers.IntegerField(allow_null=True)
     case = serializers.DictField(
-        allow_null=True, help_text="input and answer, or answer_a and answer_b; context and reference if any"
+        allow_null=True,
+        help_text="input and answer, conversation, or answer_a and answer_b; context and reference if any",
     )
     criteria = serializers.DictField(
         child=serializers.ListField(child=serializers.CharField()),
@@ -41,10 +45,25 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     quote = serializers.CharField(read_only=True)
 
 
+class StepField(serializers.JSONField):
+    """A reply has it only where a step was named."""
+
+    def __init__(self, **options: Any) -> None:
+        what = "The first wrong step of a conversation, from 1. For a pair, an object with one for each side"
+        super().__init__(help_text=what, required=False, allow_null=True, **options)
+
+    def get_attribute(self, instance: Any) -> Any:
+        wrong_steps: Any = super().get_attribute(instance)
+        if not wrong_steps:
+            raise SkipField
+        return wrong_steps.get(CONVERSATION, wrong_steps)
+
+
 class VoteSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(child=AnswerField(allow_blank=True))
     note = serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False)
     evidence = EvidenceSerializer(many=True, default=list)
+    step = StepField()
 
 
 class SkipSerializer(serializers.Serializer[Any]):
@@ -60,7 +79,7 @@ def next_case(call: ApiRequest) -> dict[str, Any]:
         ballot = Ballot.of(assignment)
         reply = {
             "assignment": assignment.pk,
-            "case": blind_view(assignment.case, call.project, ballot),
+            "case": with_image_data(call.project.pk, blind_view(assignment.case, call.project, ballot)),
             "criteria": choices_of(ballot),
         }
     return reply | {"reserved": count_reserved(call.me)}
@@ -107,6 +126,7 @@ def _shown(stored: Vote, ballot: Ballot) -> dict[str, Any]:
         "answers": ballot.shown_answers(stored.answers),
         "note": stored.note,
         "evidence": ballot.shown_evidence(stored.evidence),
+        "step": ballot.shown_steps(stored.wrong_steps),
     }
 
 

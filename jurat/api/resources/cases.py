@@ -11,6 +11,7 @@ from jurat.api.bulk import ColumnMap, import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.cases.browsing import STATES, Search, find_cases, state_of
+from labeling.cases.images import with_image_data
 from labeling.cases.metadata import SliceKey, slice_key
 from labeling.cases.showing import shown_to
 from labeling.imports.importer import Imported
@@ -37,7 +38,9 @@ class CaseFilters(Paging):
 class CaseSerializer(serializers.Serializer[Any]):
     key = serializers.IntegerField(source="pk", help_text="Names the case in addresses")
     id = serializers.CharField(source="external_id", help_text="As its file gave it")
-    content = serializers.DictField(help_text="input, context, reference, and the answer or answers")
+    content = serializers.DictField(
+        help_text="input, context, reference, and the answer, answers or conversation"
+    )
     metadata = serializers.DictField()
     group = serializers.CharField()
     split = serializers.CharField(help_text="dev, test or reserve, or empty")
@@ -79,7 +82,12 @@ def doubt(call: ApiRequest, key: int) -> None:
 def _shown(call: ApiRequest, cases: list[Case]) -> list[dict[str, Any]]:
     rubric = call.project.rubric
     return [
-        vars(case) | {"pk": case.pk, "state": state_of(rubric, case.status, case.label)}
+        vars(case)
+        | {
+            "pk": case.pk,
+            "content": with_image_data(call.project.pk, case.content),
+            "state": state_of(rubric, case.status, case.label),
+        }
         for case in shown_to(call.me, cases)
     ]
 

@@ -11,8 +11,9 @@ from rest_framework import serializers
 
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
-from jurat.api.resources.assignments import AnswerField, choices_of
+from jurat.api.resources.assignments import AnswerField, StepField, choices_of
 from jurat.api.resources.cases import ReasonSerializer
+from labeling.cases.images import with_image_data
 from labeling.disputes import adjudication
 from labeling.disputes.bulk_rulings import BulkResult, last_vote_in, minor_disputes_for, rule_in_bulk
 from labeling.disputes.case_history import CaseHistory
@@ -49,6 +50,7 @@ class StanceSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(child=serializers.CharField())
     note = serializers.CharField()
     evidence = serializers.ListField(child=serializers.DictField())
+    step = StepField(source="wrong_steps")
     blind = serializers.BooleanField()
     sides_seen = serializers.CharField(help_text="Says so if this voter saw A and B the other way round")
 
@@ -75,6 +77,7 @@ class RulingSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(child=AnswerField(allow_blank=True), default=dict)
     cause = serializers.ChoiceField(Cause.values)
     reason = serializers.CharField()
+    step = StepField()
     excluded = serializers.BooleanField(default=False, help_text="Excludes the case, with no answers")
     seen = serializers.CharField(
         required=False, help_text="From the dispute as you read it. Superseding a label needs it"
@@ -187,7 +190,10 @@ def _brief(call: ApiRequest, case: Case) -> dict[str, Any]:
     return {
         "key": case.pk,
         "kind": case.dispute and Case.Dispute(case.dispute).name.lower(),
-        "case": blind_view(case, call.project, adjudication.ballot_for_ruling(call.project, case)),
+        "case": with_image_data(
+            call.project.pk,
+            blind_view(case, call.project, adjudication.ballot_for_ruling(call.project, case)),
+        ),
     }
 
 

@@ -15,6 +15,7 @@ from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from jurat.api.resources.runs import LimitsSerializer
 from jurat.api.resources.splits import LockSerializer
 from jurat.api.resources.verdicts import VerdictSerializer
+from labeling.cases.images import with_image_data
 from labeling.models import Lock, Role
 from labeling.models.people import REPORT_READERS
 from labeling.splits.locks import latest_lock
@@ -143,7 +144,7 @@ def list_exam_cases(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
     return page.showing(
         [
             {"key": one.pk, "case": one.id, "label": one.label, "result": one.result, "cell": one.cell}
-            | {"content": content[one.pk], "reading": readings.get(one.pk)}
+            | {"content": with_image_data(call.project.pk, content[one.pk]), "reading": readings.get(one.pk)}
             for one in page.results
         ]
     )

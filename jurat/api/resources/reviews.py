@@ -10,6 +10,7 @@ from jurat.api.operations import ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.cases import ReasonSerializer
 from jurat.api.resources.evaluations import EVALUATION
+from labeling.cases.images import with_image_data
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
 from releases.access import case_or_404, concluded_or_404
@@ -100,7 +101,11 @@ def list_judged(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
     return page.showing(
         [
             asdict(one.judged)
-            | {"key": one.pk, "content": content[one.pk], "metadata": one.metadata}
+            | {
+                "key": one.pk,
+                "content": with_image_data(call.project.pk, content[one.pk]),
+                "metadata": one.metadata,
+            }
             | {"newly_fails": one.judged.newly_fails}
             for one in page.results
         ]
@@ -125,7 +130,7 @@ def next_review(call: ApiRequest, number: int) -> dict[str, Any]:
     shown = task and {
         "key": task.case_id,
         "id": task.case.external_id,
-        "content": task.case.content,
+        "content": with_image_data(call.project.pk, task.case.content),
         "verdict": asdict(
             side_of(evaluation.version, triage.result_of(evaluation, task.case), task.case.content)
         ),

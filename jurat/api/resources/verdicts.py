@@ -11,6 +11,7 @@ from judging.verdicts.showings import record_showing
 from jurat.api.bulk import ColumnMap, import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
+from jurat.api.resources.assignments import StepField
 from jurat.api.resources.judges import JUDGE_HELP
 from labeling.imports.importer import Imported
 from labeling.models.people import REPORT_READERS
@@ -38,6 +39,7 @@ class VerdictSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(source="result.answers", child=serializers.CharField())
     score = serializers.FloatField(source="result.score", allow_null=True)
     explanation = serializers.CharField(source="result.explanation")
+    step = StepField(source="result.wrong_steps")
     flipped = serializers.BooleanField(
         source="result.flipped", allow_null=True, help_text="The two orders of a pair disagree"
     )

@@ -9,6 +9,7 @@ from common.files.sheets.layout import Layout
 from jurat.api.bulk import import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
+from jurat.api.resources.assignments import StepField
 from labeling.imports.importer import Imported
 from labeling.models import Ruling, Vote, person_behind
 from labeling.models.people import REPORT_READERS
@@ -29,6 +30,7 @@ class VoteFilters(ByCase):
 class SaidSerializer(serializers.Serializer[Any]):
     case = serializers.CharField(source="case.external_id")
     answers = serializers.DictField(child=serializers.CharField())
+    step = StepField(source="wrong_steps")
     rubric_version = serializers.IntegerField(source="rubric_version.number")
     imported = serializers.SerializerMethodField()
     created_at = serializers.DateTimeField()

@@ -98,7 +98,7 @@ def test_answers_are_shared_only_by_judges_that_are_asked_the_same(old, new, sam
         (
             "fields:\n- answer\n- label",
             4,
-            "fields.1: expected one of: input, context, reference, answer, baseline, candidate",
+            "fields.1: expected one of: input, context, reference, answer, conversation, baseline, candidate",
         ),
         ("parameters:\n  stream: true", 3, "parameters.stream: Jurat sets this itself"),
         ("parameters:\n  top_p: .nan", 3, "parameters.top_p: expected a finite number"),

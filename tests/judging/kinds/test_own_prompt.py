@@ -9,6 +9,7 @@ from judging.connections import save_connection
 from judging.judges.definition import JudgeDefinition
 from judging.judges.previews import trial_results
 from judging.kinds import kind_of
+from judging.llm.material import Material
 from judging.llm.replies import reply_object
 from judging.models import Run, Verdict
 from tests.judging.driving import outcomes, run_judge
@@ -49,7 +50,7 @@ def test_the_messages_are_sent_as_written_and_a_case_is_no_template(db, fake_llm
 def test_any_text_is_put_in_once(text):
     kind = kind_of(JudgeDefinition.parse(build.file(judge_text(prompt="<{{input}}|{{answer}}>"))))
 
-    [message] = kind.payload(None, {"input": text, "answer": text}).messages
+    [message] = kind.payload(None, Material({"input": text, "answer": text})).messages
 
     assert message.text == f"<{text}|{text}>"
 

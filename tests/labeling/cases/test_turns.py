@@ -84,7 +84,7 @@ def test_a_name_labels_its_turn_and_stored_evidence_keeps_its_numbers():
         (BOOKING[2:], "Booked."),
         (
             [{"role": "user", "content": [*parts("What is", "this?"), {"type": "image_url"}]}],
-            "What is\nthis?",
+            "What is\nthis?\n[Not shown: an image]",
         ),
         (
             [BOOKING[0], {"role": "user", "content": [{"type": "tool_result", "content": "Done."}]}],
@@ -109,7 +109,7 @@ def test_a_summary_is_what_was_said_last(chat, summary):
     ],
 )
 def test_the_users_question_is_never_folded_away(chat, folded):
-    assert len(case_field("input", chat)["earlier"]) == folded
+    assert case_field({}, "input", chat).rpartition("</details>")[0].count('class="turn"') == folded
 
 
 @given(st.text(st.sampled_from('a "\\\n\x01🙂\u2028'), min_size=1))

@@ -136,7 +136,10 @@ def test_the_same_cases_in_another_format_add_nothing(project):
         (case_row(3, id="x" * 201), "id is longer than 200 characters."),
         (case_row(3, id=["x"]), "id must be text, not a list or an object."),
         (case_row(3, split="holdout"), "The split 'holdout' is not dev, test or reserve."),
-        (case_row(3, answer=["a", "b"]), "answer must be text, or chat messages that each have a role."),
+        (
+            case_row(3, answer=["a", "b"]),
+            "answer must be text, an object, or chat messages that each have a role.",
+        ),
         (case_row(3, context={"a": "b"}), "context must be text or a list."),
     ],
 )

@@ -10,7 +10,7 @@ from functools import cached_property
 from html import escape
 from itertools import groupby, pairwise
 
-from labeling.cases.direction import line_directions
+from labeling.display.direction import line_directions
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 

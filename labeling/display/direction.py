@@ -10,11 +10,13 @@ _WEB_ADDRESS = re.compile(r"https?://[!-~]+")
 
 def direction(text: object) -> str:
     """That of most of its letters, as a value for `dir`."""
-    return _of_most(*_count_letters(str(text)))
+    return _of_most(*_count_letters(str(text))) if _may_run_from_right(str(text)) else "ltr"
 
 
 def line_directions(lines: Sequence[str]) -> list[str]:
     """A line in another script than the rest goes its own way. One with no letters follows the line above."""
+    if not any(map(_may_run_from_right, lines)):
+        return ["ltr"] * len(lines)
     counts = [_count_letters(line) for line in lines]
     whole = _of_most(sum(left for left, _right in counts), sum(right for _left, right in counts))
     found, current = [], whole
@@ -25,6 +27,11 @@ def line_directions(lines: Sequence[str]) -> list[str]:
             current = _of_most(left, right)
         found.append(current)
     return found
+
+
+def _may_run_from_right(text: str) -> bool:
+    """Counting letters is slow, and most texts have none that could."""
+    return not text.isascii() and any(bidirectional(letter) in ("R", "AL") for letter in set(text))
 
 
 def _of_most(left_to_right: int, right_to_left: int) -> str:

@@ -3,7 +3,7 @@
 The stored text is shown line for line, and Markdown only lays form over it. So `- `, `> `, `# `, `7. `, an
 indent and any other lone mark stay in sight as typed, whether they are formatting or a sign. Marks are left
 out only where nothing but formatting is written so: a pair around whole words, the `##` of a title, a closed
-fence, and the grid of a table's full rows.
+fence, the grid of a table's full rows, and the TeX of a formula that is typeset whole.
 """
 
 import re
@@ -15,8 +15,10 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from labeling.cases.direction import direction
-from labeling.cases.text_spans import Source
+from labeling.display.code import highlighted
+from labeling.display.direction import direction
+from labeling.display.maths import FORMULA, OPENINGS, displayed_formulas, typeset
+from labeling.display.text_spans import Source
 
 MAX_MARKDOWN_CHARACTERS = 100_000
 
@@ -33,7 +35,8 @@ _EMPHASIS = (
 # Anything but a web address stays text: a script, a path on this server, or the type `Map<key:value>`.
 _ADDRESS = r"(?i:https?://|mailto:)(?:[^\s()<>]|\([^\s()<>]*+\))++"
 _LINK = rf"""(?<![^{_BEFORE_WORD}!])\[(?P<title>[^\[\]]++)\]\((?P<target>{_ADDRESS})(?: "[^"]*+")?\)"""
-_INLINE = re.compile(rf"{_CODE.pattern}|{_EMPHASIS}|{_LINK}|(?<=<)(?P<address>{_ADDRESS})(?=>)")
+_MATHS = rf"(?<![^{_BEFORE_WORD}*])(?P<formula>{FORMULA})(?![^{_AFTER_WORD}*])"
+_INLINE = re.compile(rf"{_CODE.pattern}|{_MATHS}|{_EMPHASIS}|{_LINK}|(?<=<)(?P<address>{_ADDRESS})(?=>)")
 _EMPHASIS_TAGS = {"*": ["em"], "**": ["strong"], "***": ["strong", "em"], "~~": ["s"]}
 _TITLE_MARK = re.compile(r"#{2,6} (?=\S)")
 _FENCE = re.compile(r"\s*(`{3,})(.*)")
@@ -57,6 +60,10 @@ def code_html(text: str, places: Sequence[int] | None = None) -> SafeString:
     return SafeString(source.code(0, len(source.lines)))
 
 
+def has_code_or_maths(text: str) -> bool:
+    return any(mark in text for mark in ("```", "\\(", *OPENINGS))
+
+
 def markdown_html(text: str, places: Sequence[int] | None = None) -> SafeString:
     if len(text) > MAX_MARKDOWN_CHARACTERS:
         return SafeString(f'<div class="text">{plain_html(text, places)}</div>')
@@ -70,13 +77,14 @@ class _Layout:
         self._source = source
         self._next_line = 0
         self._follows_blank = False
+        self._formulas: dict[int, str] = {}
         self._length = max(
             (number + 1 for number, line in enumerate(source.lines) if line.strip()), default=0
         )
 
     def blocks(self) -> Iterator[str]:
         container_ends: list[int] = []
-        for token in _parser.parse(self._source.text):
+        for token in self._tokens():
             if token.tag in _CONTAINERS and token.nesting == -1:
                 end = container_ends.pop()
                 if token.tag in ("li", "blockquote"):
@@ -94,6 +102,27 @@ class _Layout:
                     self._next_line, self._follows_blank = last, False
         yield from self._lines_up_to(self._length)
 
+    def _tokens(self) -> list[Token]:
+        """A formula's lines would pass for lists, so the parser is shown a fence in their place."""
+        source = self._source
+        tokens = _parser.parse(source.text)
+        if not any(mark in source.text for mark in OPENINGS):
+            return tokens
+        fenced = {
+            number for token in tokens if token.type == "fence" and token.map for number in range(*token.map)
+        }
+        lines = list(source.lines)
+        for first, last in displayed_formulas(source.lines, fenced):
+            if html := typeset("\n".join(source.lines[first : last + 1])):
+                self._formulas[first] = html
+                indent = lines[first].removesuffix(lines[first].lstrip())
+                lines[first : last + 1] = [
+                    f"{indent}~~~",
+                    *[f"{indent}x"] * (last - first - 1),
+                    f"{indent}~~~",
+                ]
+        return _parser.parse("\n".join(lines)) if self._formulas else tokens
+
     def _lines_up_to(self, last: int) -> Iterator[str]:
         """Those with no block of their own: a number and a full stop, say. One blank line is a margin."""
         for number in range(self._next_line, last):
@@ -107,6 +136,8 @@ class _Layout:
         self._next_line = max(self._next_line, last)
 
     def _leaf(self, token: Token, first: int, last: int) -> str:
+        if token.type == "fence" and first in self._formulas:
+            return f"<div>{_with_its_text(self._formulas[first], self._source.code(first, last))}</div>"
         if token.type == "fence":
             return self._fence(first, last)
         if token.type == "table_open" and _TABLE_RULE.fullmatch(self._source.lines[first + 1]):
@@ -137,15 +168,16 @@ class _Layout:
         return self._words(start, end)
 
     def _fence(self, first: int, last: int) -> str:
-        source, caption = self._source, ""
+        source, caption, language = self._source, "", ""
         opening = _FENCE.fullmatch(source.lines[first])
         if opening and last - first > 2 and source.lines[last - 1].strip() == opening[1]:
             if opening[2].strip():
                 start, end = source.spans[first]
-                language = source.run(start + opening.start(2), end)
-                caption = f'<div class="language small muted" dir="ltr">{language}</div>'
+                name, language = source.run(start + opening.start(2), end), opening[2].split()[0]
+                caption = f'<div class="language small muted" dir="ltr">{name}</div>'
             first, last = first + 1, last - 1
-        return f'{caption}<pre dir="ltr">{source.code(first, last)}</pre>'
+        code = highlighted(source, first, last, language) if language else source.code(first, last)
+        return f'{caption}<pre dir="ltr">{code}</pre>'
 
     def _table(self, first: int, last: int) -> str:
         width = len(self._cells(first + 1))
@@ -196,6 +228,10 @@ class _Layout:
         if found["code"]:
             start, end = span("code")
             return f'<code dir="{direction(source.text[start:end])}">{source.run(start, end)}</code>'
+        if found["formula"]:
+            start, end = span("formula")
+            formula = typeset(source.text[start:end])
+            return formula and _with_its_text(formula, source.run(start, end))
         if found["mark"] and _is_whole(found["words"]):
             start, end = span("words")
             html = self._words(start, end, is_linked=is_linked)
@@ -217,6 +253,11 @@ class _Layout:
     def _link(self, address: tuple[int, int], inner: str) -> str:
         href = escape(self._source.text[slice(*address)])
         return f'<a href="{href}" target="_blank" rel="noreferrer nofollow">{inner}</a>'
+
+
+def _with_its_text(formula: str, runs: str) -> str:
+    """So that a selection or a search finds it."""
+    return f'{formula}<span class="unseen" aria-hidden="true">{runs}</span>'
 
 
 def _is_whole(words: str) -> bool:

@@ -1,0 +1,49 @@
+"""A log of calls: each line has a request and its response, or the Responses API's input and output."""
+
+from common.files.sheets.entries import Entry
+from common.files.tools.reader import Reader
+from common.files.tools.shapes import Record, add_metadata, gives
+from common.files.traces.messages import (
+    ASSISTANT,
+    SYSTEM,
+    SYSTEM_KEYS,
+    USER,
+    messages_or_text,
+    read_messages,
+    system_messages,
+)
+from common.files.traces.parts import is_action, kind_of
+
+
+class ProviderCalls(Reader):
+    name = "requests and responses"
+    gives_conversations = True
+    was_plain_table = True
+
+    @staticmethod
+    def knows(first: Record) -> bool:
+        if isinstance(first.get("request"), dict) and not gives(first, "input"):
+            return bool(read_messages(first["request"]) and read_messages(first.get("response")))
+        items = first.get("output")
+        if "answer" in first or not (isinstance(items, list) and items and isinstance(items[0], dict)):
+            return False
+        return kind_of(items[0]) in ("message", "reasoning") or is_action(items[0])
+
+    def entry(self, row: Record) -> Entry:
+        rest = dict(row)
+        if "request" in rest:
+            request, response = rest.pop("request"), rest.pop("response", None)
+            sent = messages_or_text(request, USER)
+            rest.setdefault("model", request.get("model") if isinstance(request, dict) else None)
+        else:
+            sent = [message for key in SYSTEM_KEYS for message in system_messages(rest.pop(key, None))]
+            sent += messages_or_text(rest.pop("input", None), USER)
+            response = rest.pop("output", None)
+        written = messages_or_text(response, ASSISTANT)
+        # A response repeats its instructions.
+        case = {"conversation": sent + [one for one in written if one["role"] != SYSTEM or one not in sent]}
+        case |= {
+            key: rest.pop(key) for key in ("id", "group", "split", "reference", "context") if key in rest
+        }
+        add_metadata(case, rest, "file")
+        return Entry(case)

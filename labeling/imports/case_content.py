@@ -1,0 +1,192 @@
+"""A row's cells as a case's content: text, chat messages, objects, a whole conversation, and images."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.files.readers.json_records import decoded
+from common.files.tables import Row, Table, check_value
+from common.files.traces.messages import (
+    ASSISTANT,
+    ROLES,
+    SYSTEM_KEYS,
+    USER,
+    is_reply,
+    messages_or_text,
+    read_messages,
+    system_messages,
+    text_of,
+)
+from common.files.traces.parts import as_text, text_part
+from common.text import fold, listed, quoted
+from labeling.cases.fields import (
+    ANSWER,
+    CONVERSATION,
+    INPUT,
+    PASSAGE_FIELDS,
+    SOURCE_FIELDS,
+    Value,
+    is_chat,
+    is_conversation,
+)
+from labeling.imports.images import ImageKeeper
+from labeling.rubrics.definition import SIDES
+
+Content = dict[str, Value]
+Metadata = dict[str, Any]
+
+
+class ContentReader:
+    def __init__(self, table: Table, answer_fields: Sequence[str], images: ImageKeeper) -> None:
+        self._table, self._answer_fields, self._images = table, answer_fields, images
+        self._encoded_fields: set[str] | None = None
+        self._notes: dict[str, None] = {}
+        self._image_columns: dict[str, None] = {}
+
+    def look_over(self, rows: Sequence[Row]) -> None:
+        """An answer may be a quotation. It is taken for JSON only if its column's first rows all are."""
+        if self._encoded_fields is None:
+            fields = () if self._table.file.is_json else (INPUT, *self._answer_fields)
+            self._encoded_fields = {
+                name for name in fields if _are_encoded([row.values.get(name) for row in rows])
+            }
+
+    def as_written(self, row: Row) -> tuple[Content, Metadata]:
+        """With no cell decoded and no image taken out, which is how `message_format` 1 knows a case."""
+        metadata = {name: value for name, value in row.others.items() if value not in (None, "")}
+        # An empty answer is a real case. The other fields are absent when empty, as in any other format.
+        content = {name: _checked(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))}
+        if CONVERSATION in row.values and (conversation := self._conversation(row, metadata)):
+            return content | {CONVERSATION: conversation}, metadata
+        return content | {
+            name: _checked(name, row.values[name] or "") for name in self._answer_fields
+        }, metadata
+
+    def read(self, row: Row) -> tuple[Content, Metadata]:
+        content, metadata = self.as_written(row)
+        for name in (INPUT, *self._answer_fields):
+            if name in content:
+                content[name] = self._understood(name, content[name])
+        # An evaluation reads each side of a pair as an answer.
+        side = self._table.columns.mapped.get(ANSWER)
+        if (
+            side in SIDES
+            and ANSWER in content
+            and is_conversation(side, whole := self._understood(side, content[ANSWER]))
+        ):
+            content = {name: value for name, value in content.items() if name != ANSWER} | {
+                CONVERSATION: whole
+            }
+        for column, cell in list(metadata.items()):
+            if addresses := self._images.named_in(cell):
+                content[INPUT] = _with_images(content.get(INPUT, ""), addresses)
+                self._image_columns[column] = None
+                del metadata[column]
+        return self._images.content_of(content), metadata
+
+    def notes(self) -> Iterator[str]:
+        yield from self._notes
+        if self._image_columns:
+            yield _("Columns of images, which are shown with the input: %s.") % listed(
+                map(quoted, self._image_columns)
+            )
+        yield from self._images.notes()
+
+    def _understood(self, field: str, value: Value) -> Value:
+        if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"') and not self._table.file.is_json:
+            inner = decoded(value)
+            if _holds_messages(inner) or (isinstance(inner, str) and field in (self._encoded_fields or ())):
+                check_value(field, inner)
+                value = _checked(field, inner)
+                self._notes[
+                    _("Cells of %s that hold JSON were read as the messages or text in it.") % field
+                ] = None
+        if field in SIDES and isinstance(value, list):
+            messages = read_messages(value) or []
+            if any(message["role"] == USER for message in messages):
+                return messages
+        return value
+
+    def _conversation(self, row: Row, metadata: Metadata) -> list[Any] | None:
+        """None for a row with an answer, where a column of this name is metadata unless it is mapped."""
+        cell, answer = row.values[CONVERSATION], row.values.get(ANSWER)
+        column = self._table.columns.mapped.get(CONVERSATION)
+        messages = read_messages(cell) if column or not answer else None
+        if not messages:
+            if ANSWER not in row.values or (column and cell):
+                name = quoted(column) if column else CONVERSATION
+                if decoded(cell) in (None, "", []):
+                    raise Refused(_("%s is empty.") % name)
+                raise Refused(
+                    _("%s must be chat messages that each have a role. In a cell, write them as JSON.") % name
+                )
+            if cell not in (None, ""):
+                metadata[self._table.spelling(CONVERSATION)] = cell
+            return None
+        if column and fold(column) in ("messages", "contents"):
+            messages = self._prompt_among(metadata) + messages
+        reply = messages_or_text(answer, ASSISTANT)
+        if reply and [*map(text_of, reply)] != [text_of(messages[-1])]:
+            messages += reply
+            self._notes[_("The answer was read as the end of the conversation.")] = None
+        check_value(CONVERSATION, messages)
+        return messages
+
+    def _prompt_among(self, metadata: Metadata) -> list[Any]:
+        """A request to Anthropic or Gemini has it beside the messages."""
+        for column in metadata:
+            if fold(column) in map(fold, SYSTEM_KEYS):
+                self._notes[_("The column %s was read as the system prompt.") % quoted(column)] = None
+                return system_messages(metadata.pop(column))
+        return []
+
+
+def _checked(field: str, value: Any) -> Value:
+    checked: Value = value
+    if field in PASSAGE_FIELDS and isinstance(value, dict):
+        raise Refused(_("%s must be text or a list.") % field)
+    if isinstance(value, str) or field in PASSAGE_FIELDS or is_chat(value):
+        return checked
+    if (isinstance(value, list) or is_reply(value)) and (
+        messages := read_messages(value, USER if field == INPUT else ASSISTANT)
+    ):
+        check_value(field, messages)
+        return messages
+    if isinstance(value, list):
+        raise Refused(_("%s must be text, an object, or chat messages that each have a role.") % field)
+    return checked
+
+
+def _holds_messages(value: Any) -> bool:
+    """An answer in JSON may have a `role` of another kind."""
+    items = value if isinstance(value, list) else [value]
+    if is_chat(value):
+        return bool(items) and all(fold(item["role"]) in ROLES and len(item) > 1 for item in items)
+    is_typed = isinstance(value, list) and any(
+        isinstance(item, dict) and str(item.get("role") or item.get("type")) in (*ROLES, "function_call")
+        for item in items
+    )
+    return (is_typed or is_reply(value)) and bool(read_messages(value))
+
+
+def _are_encoded(cells: Sequence[Any]) -> bool:
+    filled = [cell for cell in cells if cell and isinstance(cell, str)]
+    if any(decoded(cell) is cell for cell in filled):
+        return False
+    return any(_holds_messages(decoded(cell)) or (cell.startswith('"') and "\\" in cell) for cell in filled)
+
+
+def _with_images(asked: Value, addresses: Sequence[str]) -> Value:
+    images = [{"type": "image_url", "image_url": {"url": address}} for address in addresses]
+    messages: list[Any] = asked if isinstance(asked, list) else [asked]
+    if not is_chat(asked):
+        messages = [{"role": USER, "content": as_text(asked)}]
+    if not (messages and messages[-1]["role"] == USER):
+        return [*messages, {"role": USER, "content": images}]
+    said = messages[-1].get("content") or []
+    return [
+        *messages[:-1],
+        messages[-1] | {"content": [*(said if isinstance(said, list) else [text_part(said)]), *images]},
+    ]

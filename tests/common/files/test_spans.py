@@ -1,0 +1,114 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from common.files.traces.spans import Kind, Span, conversation_of
+from tests.support.talks import assistant, call, outline_of, result, system, user
+
+PROMPT = system("Be brief.")
+
+
+def asked(number, sent, written, **more):
+    return Span(f"model {number}", start=number, kind=Kind.MODEL, input=sent, output=[written], **more)
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["Yes.", "No."]), st.sampled_from(["Sure?", "Done."]), st.booleans()),
+        min_size=1,
+        max_size=6,
+    ),
+    st.randoms(),
+)
+def test_history_that_spans_repeat_appears_once_though_people_repeat_themselves(turns, random):
+    held, spans = [PROMPT], []
+
+    def reply(message):
+        spans.append(asked(len(spans), list(held), message))
+        held.append(message)
+
+    for question, answer, uses_a_tool in turns:
+        held.append(user(question))
+        if uses_a_tool:
+            reply(assistant(None, call("look", f"c{len(spans)}")))
+            held.append(result("Found.", f"c{len(spans) - 1}"))
+        reply(assistant(answer))
+    random.shuffle(spans)
+
+    assert conversation_of(spans) == held
+
+
+def test_a_model_that_is_sent_only_what_is_new_or_only_the_latest_turns():
+    turns = [
+        user("Go."),
+        assistant("Sure?"),
+        user("Yes."),
+        assistant("Really?"),
+        user("Yes."),
+        assistant("Done."),
+    ]
+    only_new = [asked(at, [PROMPT, turns[at]], turns[at + 1]) for at in (0, 2, 4)]
+    windowed = [asked(at, [PROMPT, *turns[max(at - 1, 0) : at + 1]], turns[at + 1]) for at in (0, 2, 4)]
+
+    assert conversation_of(only_new) == conversation_of(windowed) == [PROMPT, *turns]
+
+
+def test_a_second_prompt_on_the_same_question_does_not_repeat_it():
+    spans = [
+        asked(0, [system("Route."), user("Hi.")], assistant("billing")),
+        asked(1, [PROMPT, user("Hi.")], assistant("Hello.")),
+    ]
+    assert outline_of(conversation_of(spans)) == [
+        "system: Route.",
+        "user: Hi.",
+        "assistant: billing",
+        "system: Be brief.",
+        "assistant: Hello.",
+    ]
+
+
+def test_a_call_that_two_libraries_record_appears_once():
+    inner = asked(1, [user("Hi.")], assistant("Hello."), parent="model 0")
+    assert conversation_of([asked(0, [user("Hi.")], assistant("Hello.")), inner]) == [
+        user("Hi."),
+        assistant("Hello."),
+    ]
+
+
+def test_tool_spans_give_what_no_model_was_told():
+    spans = [
+        Span("a", start=0, kind=Kind.TOOL, name="search", input='{"q": "x"}', output="Nothing."),
+        asked(1, [user("Pay.")], assistant(None, call("pay", "c1", sum=1), call("pay", "c2", sum=2))),
+        Span("b", start=2, kind=Kind.TOOL, name="pay", input='{"sum": 2}', error="Declined"),
+        Span("c", start=3, kind=Kind.TOOL, name="execute_tool pay", call_id="c1", output='"Paid."'),
+    ]
+    assert outline_of(conversation_of(spans)) == [
+        "user: Pay.",
+        'assistant: search({"q": "x"}) -> Nothing.',
+        'assistant: pay({"sum": 1}) -> Paid., pay({"sum": 2}) !! Declined',
+    ]
+
+
+def test_what_the_user_was_finally_told_is_added_only_if_no_model_said_it():
+    def told(output):
+        root = Span("root", input="Hi.", output=output)
+        return outline_of(
+            conversation_of([root, asked(1, [user("Answer this: Hi.")], assistant("Hello."), parent="root")])
+        )[1:]
+
+    assert told("Hello.") == told({"answer": "Hello.", "took": 3}) == ["assistant: Hello."]
+    assert told("That is not allowed.") == ["assistant: Hello.", "assistant: That is not allowed."]
+
+
+def test_a_failed_call_to_the_model_is_shown_and_its_retry_repeats_nothing():
+    failed = Span("a", kind=Kind.MODEL, input=[user("Hi.")], error="Overloaded")
+    messages = conversation_of([failed, asked(1, [user("Hi.")], assistant("Hello."))])
+    assert messages == [
+        user("Hi."),
+        {"role": "assistant", "content": None, "error": "Overloaded"},
+        assistant("Hello."),
+    ]
+
+
+def test_a_trace_with_no_model_span_is_its_input_and_output():
+    spans = [Span("root", parent="root", input={"topic": "tea"}, output="Tea is hot.")]
+    assert outline_of(conversation_of(spans)) == ['user: {"topic": "tea"}', "assistant: Tea is hot."]
