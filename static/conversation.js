@@ -168,7 +168,9 @@ document.addEventListener("keydown", (event) => {
   if (!event.target.matches("[data-searches]") || event.isComposing) return;
   if (event.key === "Enter") search(event.target, event.shiftKey ? -1 : 1);
   if (event.key !== "Escape") return;
-  // The browser would empty it, and lose the place.
+  // The browser would empty it. Instead what was found is selected, to go on from or to use as evidence.
   event.preventDefault();
   event.target.blur();
+  getSelection().removeAllRanges();
+  for (const found of CSS.highlights?.get("found-here") ?? []) getSelection().addRange(found.cloneRange());
 });

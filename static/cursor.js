@@ -1,6 +1,6 @@
 // The reading cursor: a step, turn, passage or answer, and within it a sentence, which is an ordinary selection.
 const PLACES = ".case :is(.step, .turn, .passage, .whole)";
-const LINES = "dl > div, li, p, h3, pre, td, th, .lines";
+const LINES = "dd, li, p, h3, pre, td, th, .lines";
 const segmenter = new Intl.Segmenter(undefined, { granularity: "sentence" });
 
 const places = () => [...document.querySelectorAll(PLACES)].filter((place) => place.checkVisibility());
@@ -13,6 +13,7 @@ export function putCursor(place, { scroll = true } = {}) {
     earlier.removeAttribute("aria-current");
   }
   place.classList.add("cursor");
+  place.closest(".bench")?.classList.add("has-cursor");
   const entry = place.id && document.querySelector(`.outline [href="#${place.id}"]`);
   if (entry) {
     entry.setAttribute("aria-current", "step");
@@ -42,13 +43,16 @@ export function moveToOtherSide() {
   putCursor(there[(cursor()?.value ?? 1) - 1] ?? there.at(-1));
 }
 
+// A field's name and its value read as one.
+const lineOf = (run) => run.closest("dt")?.nextElementSibling ?? run.closest(LINES);
+
 function sentencesIn(place) {
   const runs = [];
   let text = "";
   for (const run of place.querySelectorAll("[data-at]")) {
     if (!run.checkVisibility()) continue;
     const previous = runs.at(-1)?.node.parentElement;
-    if (previous && (previous.closest(LINES) !== run.closest(LINES) || run.previousSibling?.data?.includes("\n"))) text += "\n";
+    if (previous && (lineOf(previous) !== lineOf(run) || run.previousSibling?.data?.includes("\n"))) text += "\n";
     runs.push({ node: run.firstChild, at: text.length });
     text += run.firstChild.data;
   }

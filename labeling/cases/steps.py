@@ -52,13 +52,6 @@ class Step:
     def is_prompt(self) -> bool:
         return self.turn.speaker in ("system", "developer")
 
-    @property
-    def kind(self) -> str:
-        """One of a few words, where the speaker may be any."""
-        if self.uses:
-            return "acts"
-        return "asks" if self.turn.is_question else "says"
-
     @cached_property
     def is_error(self) -> bool:
         has_failed = any(

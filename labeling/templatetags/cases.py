@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from common.text import digest
 from labeling.cases import content
-from labeling.cases.attachments import IMAGE_NAME, with_placeholders
+from labeling.cases.attachments import with_placeholders
 from labeling.cases.fields import (
     CONVERSATION,
     INPUT,
@@ -15,8 +15,9 @@ from labeling.cases.fields import (
     CaseContent,
     is_conversation,
 )
-from labeling.cases.steps import ToolUse, step_counts, steps_of
+from labeling.cases.steps import step_counts, steps_of
 from labeling.display import markup
+from labeling.display.conversations import StepsView
 from labeling.display.direction import direction
 from labeling.display.pieces import FieldView
 from labeling.disputes.case_history import ShownStance
@@ -37,9 +38,6 @@ MAX_OPEN_TURNS = 3
 MAX_OPEN_CHARACTERS = 400
 # Longer passages would scroll the answer out of sight, so they get a column beside it.
 MAX_STACKED_CHARACTERS = 1000
-# A longer result is folded. An error is worth more room.
-MAX_OPEN_RESULT = 240
-MAX_OPEN_ERROR = 1500
 
 
 @register.filter
@@ -98,19 +96,12 @@ def named_steps(case: Mapping[str, Any], *groups: Iterable[tuple[str, Mapping[st
     return {"rows": rows}
 
 
-@register.filter
-def is_long(use: ToolUse) -> bool:
-    text = "\n".join(piece.text for piece in use.result.pieces) if use.result else ""
-    return len(text) + 40 * text.count("\n") > (
-        MAX_OPEN_ERROR if use.is_error else MAX_OPEN_RESULT
-    ) and not IMAGE_NAME.search(text)
-
-
 def _as_steps(view: FieldView, messages: list[Any]) -> dict[str, Any]:
     steps = steps_of(messages)
     return {
         "view": view,
-        "steps": steps,
+        "steps": len(steps),
+        "html": StepsView(view, steps),
         "calls": sum(len(step.uses) for step in steps),
         "errors": sum(step.is_error for step in steps),
         # Its folds are remembered under this.

@@ -89,7 +89,7 @@ def test_fields_keep_numbers_as_written_and_tell_them_from_text():
 
 def test_a_passage_with_a_title_and_a_source_is_shown_as_one():
     text = json.dumps({"title": "Returns", "url": "https://shop.invalid", "text": "30 days.", "rank": 1})
-    assert re.findall(r'<div class="(\w+)"', fields_html(text, is_passage=True)) == [
+    assert re.findall(r"<dd class=(\w+)", fields_html(text, is_passage=True)) == [
         "title",
         "origin",
         "body",
