@@ -49,11 +49,14 @@ function zoom(picture) {
   dialog.showModal();
 }
 
+let lastZoomed;
+
 function openAtCursor() {
   const place = cursor() ?? document.querySelector(".case");
   const folds = cursor() ? foldsIn(place) : [];
-  const picture = place.querySelector(".picture");
-  if (picture?.checkVisibility() && folds.every(({ open }) => open)) zoom(picture);
+  const pictures = [...place.querySelectorAll(".picture")];
+  const picture = pictures[(pictures.indexOf(lastZoomed) + 1) % pictures.length];
+  if (picture?.checkVisibility() && folds.every(({ open }) => open)) zoom((lastZoomed = picture));
   else toggle(folds);
 }
 

@@ -23,6 +23,8 @@ _FILE_TYPES = (
     *("image", "input_image", "image_url", "file", "input_file", "document"),
     *("audio", "input_audio", "video", "video_url", "blob", "uri"),
 )
+# A tool's record of a file, with its name and size, has no such key.
+_HOLDS_A_FILE = re.compile("data|ur[li]|source|content|base64|^file(_id)?$|image|audio|video|document")
 _LONGEST_DETAIL = 300
 
 
@@ -72,9 +74,8 @@ def is_left_out(part: dict[str, Any]) -> bool:
     """A linked image, a PDF or a recording, say."""
     if kind_of(part) == "document" and isinstance(part.get("source"), dict):
         return kind_of(part["source"]) not in ("text", "content")
-    is_file = kind_of(part) in _FILE_TYPES or first_of(
-        part, "inline_data", "inlineData", "file_data", "fileData"
-    )
+    is_typed = kind_of(part) in _FILE_TYPES and any(_HOLDS_A_FILE.search(key) for key in part)
+    is_file = is_typed or first_of(part, "inline_data", "inlineData", "file_data", "fileData")
     return bool(is_file) and _image_address(part) is None
 
 

@@ -1,5 +1,6 @@
 """A row's cells as a case's content: text, chat messages, objects, a whole conversation, and images."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -37,6 +38,11 @@ from labeling.rubrics.definition import SIDES
 Content = dict[str, Value]
 Metadata = dict[str, Any]
 
+# An image in such a column would give the answer away, if it were shown with the input.
+_OUTCOME = re.compile(
+    "gold|expect|target|truth|correct|label|output|generat|answer|result|predict", re.IGNORECASE
+)
+
 
 class ContentReader:
     def __init__(self, table: Table, answer_fields: Sequence[str], images: ImageKeeper) -> None:
@@ -53,19 +59,21 @@ class ContentReader:
                 name for name in fields if _are_encoded([row.values.get(name) for row in rows])
             }
 
-    def as_written(self, row: Row) -> tuple[Content, Metadata]:
+    def as_written(self, row: Row, *, may_lack_answer: bool = False) -> tuple[Content, Metadata]:
         """With no cell decoded and no image taken out, which is how `message_format` 1 knows a case."""
         metadata = {name: value for name, value in row.others.items() if value not in (None, "")}
         # An empty answer is a real case. The other fields are absent when empty, as in any other format.
         content = {name: _checked(name, value) for name in SOURCE_FIELDS if (value := row.values.get(name))}
-        if CONVERSATION in row.values and (conversation := self._conversation(row, metadata)):
+        if CONVERSATION in row.values and (
+            conversation := self._conversation(row, metadata, may_lack_answer)
+        ):
             return content | {CONVERSATION: conversation}, metadata
         return content | {
             name: _checked(name, row.values[name] or "") for name in self._answer_fields
         }, metadata
 
     def read(self, row: Row) -> tuple[Content, Metadata]:
-        content, metadata = self.as_written(row)
+        content, metadata = self.as_written(row, may_lack_answer=True)
         for name in (INPUT, *self._answer_fields):
             if name in content:
                 content[name] = self._understood(name, content[name])
@@ -80,7 +88,7 @@ class ContentReader:
                 CONVERSATION: whole
             }
         for column, cell in list(metadata.items()):
-            if addresses := self._images.named_in(cell):
+            if not _OUTCOME.search(column) and (addresses := self._images.named_in(cell)):
                 content[INPUT] = _with_images(content.get(INPUT, ""), addresses)
                 self._image_columns[column] = None
                 del metadata[column]
@@ -109,11 +117,12 @@ class ContentReader:
                 return messages
         return value
 
-    def _conversation(self, row: Row, metadata: Metadata) -> list[Any] | None:
+    def _conversation(self, row: Row, metadata: Metadata, may_lack_answer: bool) -> list[Any] | None:
         """None for a row with an answer, where a column of this name is metadata unless it is mapped."""
         cell, answer = row.values[CONVERSATION], row.values.get(ANSWER)
         column = self._table.columns.mapped.get(CONVERSATION)
-        messages = read_messages(cell) if column or not answer else None
+        lacks_answer = ANSWER not in row.values or (may_lack_answer and not answer)
+        messages = read_messages(cell) if column or lacks_answer else None
         if not messages:
             if ANSWER not in row.values or (column and cell):
                 name = quoted(column) if column else CONVERSATION
@@ -163,7 +172,8 @@ def _holds_messages(value: Any) -> bool:
     """An answer in JSON may have a `role` of another kind."""
     items = value if isinstance(value, list) else [value]
     if is_chat(value):
-        return bool(items) and all(fold(item["role"]) in ROLES and len(item) > 1 for item in items)
+        has_speakers = all(fold(item["role"]) in ROLES and len(item) > 1 for item in items)
+        return has_speakers and bool(read_messages(items))
     is_typed = isinstance(value, list) and any(
         isinstance(item, dict) and str(item.get("role") or item.get("type")) in (*ROLES, "function_call")
         for item in items

@@ -84,6 +84,7 @@ class ImageKeeper:
         wording = {
             "new": _("New images: %d."),
             "animated": _("Animated images, of which people and judges see the first frame: %d."),
+            "damaged": _("Images in messages that are cut short or damaged: %d."),
             "left_out": _(
                 "Linked images and other files, for which people and judges get the same placeholder: %d."
             ),
@@ -109,9 +110,17 @@ class ImageKeeper:
         address = image["image_url"].get("url") if image else None
         if not (image and isinstance(address, str)):
             return part
-        if _DATA_ADDRESS.match(address) or (self._zipped and _is_file_name(address)):
-            return image | {"image_url": image["image_url"] | {"url": self._address(address)}}
-        return part
+        if not (_DATA_ADDRESS.match(address) or (self._zipped and _is_file_name(address))):
+            return part
+        try:
+            address = self._address(address)
+        except NoImage:
+            if _is_file_name(address):
+                raise
+            # A tracer cuts long values short, and nobody can mend that afterwards.
+            self._counts["damaged"] += 1
+            address = "damaged"
+        return image | {"image_url": image["image_url"] | {"url": address}}
 
     def _cell(self, text: str) -> str:
         """One that is nothing but an image."""

@@ -13,7 +13,7 @@ from common.files.limits import MAX_ID_CHARACTERS
 from common.files.source_file import TextFile
 from common.text import fold
 from labeling.cases.content import comparable_text
-from labeling.cases.fields import CaseContent
+from labeling.cases.fields import CONVERSATION, INPUT, CaseContent
 from labeling.cases.images import with_image_data
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
@@ -119,6 +119,8 @@ def regression_lines(project: Project) -> Iterator[str]:
         while row["id"] in taken:
             row["id"] = f"e{past.case.case_set.evaluation.number}-{row['id']}"
         taken.add(row["id"])
+        if CONVERSATION in row:
+            row.setdefault(INPUT, past.case.parts.opening)
         row[PAST_ANSWER] = row.pop(past.case.parts.judged_field)
         yield json.dumps(with_image_data(project.pk, row), ensure_ascii=False) + "\n"
 

@@ -7,6 +7,8 @@ import pytest
 from common.errors import Refused
 from common.files.sheets.layout import Layout
 from common.files.source_file import TextFile
+from labeling.imports.cases import CaseImporter
+from labeling.imports.staging import import_entries
 from tests.support import build
 from tests.support.clients import api_client, signed_in
 from tests.support.needs import public_data
@@ -336,3 +338,22 @@ def test_the_public_traces_read_rightly():
         *["system user call assistant"] * 4,
         "user user call assistant",
     ]
+
+
+def test_a_log_of_calls_may_begin_with_one_that_failed():
+    request = {"model": "m", "messages": [user("Hi.")]}
+    replies = [{"error": {"message": "Slow down"}}, {"choices": [{"message": assistant("Hello.")}]}]
+    rows = [{"id": str(at), "request": request, "response": one} for at, one in enumerate(replies)]
+    found = outlines(bring(build.jsonl(rows))[0])
+
+    assert found["1"] == HELLO
+    assert "Slow down" in found["0"][1]
+
+
+def test_a_judge_of_the_first_message_format_gets_an_empty_answer_and_not_the_chat_beside_it():
+    row = {"id": "1", "answer": "", "conversation": [user("Hi."), assistant("Hello.")]}
+    importer = CaseImporter(project := build.make_project(), build.jsonl([row]))
+    importer.keeps_cells_as_written = True
+    import_entries(importer)
+
+    assert project.cases.get().content == {"answer": ""}

@@ -115,7 +115,8 @@ class Langfuse(TraceReader):
             model=any_text(row.get("model") or row.get("providedmodelname")),
         )
         if kind not in _ASIDE:
-            span.input, span.output = row.get("input") or None, row.get("output") or None
+            span.input, span.output = row.get("input") or None, row.get("output")
+            span.output = None if span.output == "" else span.output
         trace.spans[span.id] = span
         trace.session = trace.session or any_text(row.get("sessionid"))
 

@@ -1,5 +1,7 @@
 """A log of calls: each line has a request and its response, or the Responses API's input and output."""
 
+from typing import Any
+
 from common.files.sheets.entries import Entry
 from common.files.tools.reader import Reader
 from common.files.tools.shapes import Record, add_metadata, gives
@@ -8,6 +10,7 @@ from common.files.traces.messages import (
     SYSTEM,
     SYSTEM_KEYS,
     USER,
+    failure,
     messages_or_text,
     read_messages,
     system_messages,
@@ -23,7 +26,8 @@ class ProviderCalls(Reader):
     @staticmethod
     def knows(first: Record) -> bool:
         if isinstance(first.get("request"), dict) and not gives(first, "input"):
-            return bool(read_messages(first["request"]) and read_messages(first.get("response")))
+            response = first.get("response", "")
+            return bool(read_messages(first["request"]) and (response is None or _written(response)))
         items = first.get("output")
         if "answer" in first or not (isinstance(items, list) and items and isinstance(items[0], dict)):
             return False
@@ -39,7 +43,7 @@ class ProviderCalls(Reader):
             sent = [message for key in SYSTEM_KEYS for message in system_messages(rest.pop(key, None))]
             sent += messages_or_text(rest.pop("input", None), USER)
             response = rest.pop("output", None)
-        written = messages_or_text(response, ASSISTANT)
+        written = _written(response) or messages_or_text(response, ASSISTANT)
         # A response repeats its instructions.
         case = {"conversation": sent + [one for one in written if one["role"] != SYSTEM or one not in sent]}
         case |= {
@@ -47,3 +51,8 @@ class ProviderCalls(Reader):
         }
         add_metadata(case, rest, "file")
         return Entry(case)
+
+
+def _written(response: Any) -> list[Record] | None:
+    error = response.get("error") if isinstance(response, dict) else None
+    return read_messages(response, ASSISTANT) or ([failure(error)] if error else None)

@@ -40,28 +40,25 @@ ROLES = {
 }
 # These say how a message was made or stored, and not what it says. Some would name the model to an expert.
 _BOOKKEEPING = {
-    *(
-        "id",
-        "type",
-        "status",
-        "source",
-        "weight",
-        "example",
-        "model",
-        "usage",
-        "index",
-        "logprobs",
-        "internal",
-    ),
-    *(
-        "finish_reason",
-        "stop_reason",
-        "stop_sequence",
-        "response_metadata",
-        "usage_metadata",
-        "cache_control",
-    ),
-    *("providerOptions", "providerMetadata", "tool_call_chunks", "additional_kwargs", "container"),
+    *("id", "type", "weight", "example", "model", "usage", "index", "logprobs", "internal", "container"),
+    *("finish_reason", "stop_reason", "stop_sequence", "response_metadata", "usage_metadata"),
+    *("providerOptions", "providerMetadata", "tool_call_chunks", "additional_kwargs", "cache_control"),
+}
+# With any other value, these say something.
+_ROUTINE = {
+    "status": (None, "completed", "success", "error"),
+    "source": (None, "input", "generate", "operator"),
+}
+# A record with a `role` and none of these is something else, such as a person's.
+_SAYING_KEYS = {
+    "content",
+    "parts",
+    "tool_calls",
+    "function_call",
+    "tool_call_id",
+    "refusal",
+    "error",
+    REASONING,
 }
 
 
@@ -72,7 +69,7 @@ def read_messages(value: Any, speaker: str = USER) -> list[Record] | None:
         return _of_items(value, speaker)
     if not isinstance(value, dict):
         return None
-    if _role_of(value := _unwrapped(value)):
+    if _is_message(value := _unwrapped(value)) and _role_of(value) in ROLES:
         return _of_message(value)
     return _of_reply(value) or _of_request(value, speaker) or _of_bare_message(value, speaker)
 
@@ -95,6 +92,11 @@ def system_messages(prompt: Any) -> list[Record]:
         parts = parts.get("parts", prompt)
     is_listed = isinstance(parts, list) and all(isinstance(part, dict | str) for part in parts)
     return _of_message({"role": SYSTEM, "content": parts if is_listed else prompt}) if parts else []
+
+
+def failure(cause: Any) -> Record:
+    """A turn of the assistant's that did not come."""
+    return {"role": ASSISTANT, "content": None, "error": cause}
 
 
 def calls_in(message: Record) -> list[Any]:
@@ -150,6 +152,14 @@ def _role_of(item: Record) -> str:
     return ROLES.get(kind_of(item), "") if "content" in item else ""
 
 
+def _is_message(item: Record) -> bool:
+    return bool(_role_of(item)) and (len(item) == 1 or not _SAYING_KEYS.isdisjoint(item))
+
+
+def _is_bookkeeping(key: str, value: Any) -> bool:
+    return key in _BOOKKEEPING or value in _ROUTINE.get(key, ())
+
+
 def _unwrapped(item: Record) -> Record:
     """LangChain saves a message inside a record of its class, and ShareGPT has other keys."""
     match item:
@@ -165,7 +175,7 @@ def _unwrapped(item: Record) -> Record:
 def _of_items(items: list[Any], speaker: str) -> list[Record] | None:
     items = [decoded(one) for item in items for one in (item if isinstance(item, list) else [item])]
     items = [_unwrapped(item) if isinstance(item, dict) else item for item in items]
-    if not any(isinstance(item, dict) and (_role_of(item) or is_action(item)) for item in items):
+    if not any(isinstance(item, dict) and (_is_message(item) or is_action(item)) for item in items):
         is_content = any(map(is_known, items))
         return _of_message({"role": speaker, "content": items}) if is_content else None
     messages: list[Record] = []
@@ -201,12 +211,11 @@ def _says_something(message: Record) -> bool:
 def _of_message(item: Record) -> list[Record]:
     role, extra = _role_of(item), item.get("additional_kwargs")
     rest = {key: value for key, value in (extra if isinstance(extra, dict) else {}).items() if value}
-    rest |= {
-        key: value for key, value in item.items() if key not in _BOOKKEEPING and (value or key not in rest)
-    }
-    for key in ("role", "content", "parts"):
+    rest |= {key: value for key, value in item.items() if value or key not in rest}
+    rest = {key: value for key, value in rest.items() if not _is_bookkeeping(key, value)}
+    for key in ("role", "content", "parts", "toolInvocations"):
         rest.pop(key, None)
-    content = first_of(item, "content", "parts")
+    content = _content_of(item)
     parts = [part for one in (content if isinstance(content, list) else [content]) for part in read_part(one)]
     if role == TOOL and not any(isinstance(part, Result) for part in parts):
         return _of_result(item, content, rest)
@@ -226,6 +235,16 @@ def _of_message(item: Record) -> list[Record]:
     if own := [message for message in messages if message["role"] == role]:
         own[0] |= {key: value for key, value in rest.items() if key not in own[0]}
     return messages
+
+
+def _content_of(item: Record) -> Any:
+    """The Vercel AI SDK's interface has the text as `content`, and the calls in `parts` or in a list."""
+    content, parts, used = item.get("content"), item.get("parts"), item.get("toolInvocations")
+    if not parts and isinstance(used, list):
+        parts = [{"type": "tool-invocation", "toolInvocation": one} for one in used]
+    if not (isinstance(content, str) and isinstance(parts, list) and parts):
+        return parts if content is None else content
+    return parts if not content or text_of({"content": parts}) else [content, *parts]
 
 
 def _around_results(role: str, parts: list[Part]) -> Iterator[Record]:
@@ -269,15 +288,24 @@ def _of_result(item: Record, content: Any, rest: Record) -> list[Record]:
 
 def _of_reply(body: Record) -> list[Record] | None:
     match body:
+        case {"choices": [{"text": str(text)}]}:
+            return [{"role": ASSISTANT, "content": text}]
         case {"choices": [dict(), *_] as choices} if all(isinstance(one, dict) for one in choices):
             return _of_items([one.get("message") for one in choices], ASSISTANT)
+        case {"candidates": [{"finishReason": cause, **rest}]} if not rest.get("content"):
+            return [failure(cause)]
         case {"candidates": [dict(), *_] as choices} if all(isinstance(one, dict) for one in choices):
             return _of_items([one.get("content") for one in choices], ASSISTANT)
+        case {"model": str(), "response": str(text), **rest} if not rest or "done" in rest:
+            return [{"role": ASSISTANT, "content": text}]
         case {"generations": [[{"message": message}, *_], *_]}:
             return read_messages(message, ASSISTANT)
+        case {"generations": [[{"text": str(text)}, *_], *_]}:
+            return [{"role": ASSISTANT, "content": text}]
         case {"object": "response", "output": list(items)}:
             asked = messages_or_text(body.get("input"), USER)
-            return [*system_messages(body.get("instructions")), *asked, *(_of_items(items, ASSISTANT) or [])]
+            written = _of_items(items, ASSISTANT) or [failure(body.get("error") or body.get("status"))]
+            return [*system_messages(body.get("instructions")), *asked, *written]
         case {"content": {"parts": list()} as message}:
             return _of_message({"role": ASSISTANT} | message)
     return None

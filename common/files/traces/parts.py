@@ -1,5 +1,6 @@
 """What a part of any provider's message is: text, an image, a thought, a call or a result."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,21 @@ Record = dict[str, Any]
 TEXT_TYPES = ("text", "input_text", "output_text")
 _THOUGHT_TYPES = ("reasoning", "thinking", "redacted_thinking")
 _CALL_TYPES = ("tool_use", "tool-call", "tool_call", "server_tool_use", "mcp_tool_use")
-_RESULT_TYPES = ("tool_result", "tool-result", "tool-error", "tool_call_response", "function_result")
+# OpenAI's own tools are named in the type. A model's answer may end in `_call` too, so they are listed.
+_BUILT_IN_CALL = re.compile(
+    r"(function|(custom|server)_tool|(web|file|tool)_search|computer|code_interpreter|image_generation"
+    r"|(local_)?shell|apply_patch|mcp)_call"
+)
+_RESULT_TYPES = (
+    "tool_result",
+    "tool-result",
+    "tool-error",
+    "tool_call_response",
+    "server_tool_call_response",
+    "function_result",
+)
 _IMAGE_TYPES = ("image", "input_image", "image_url", "computer_screenshot")
-_ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "id")
+_ID_KEYS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 # Of one of OpenAI's own tools: the keys that hold what it gave back, and those that say nothing of the call.
 _OUTPUT_KEYS = ("output", "outputs", "results", "result")
 _ABOUT_A_CALL = ("type", "id", "call_id", "status", "name", "error", "server_label", *_OUTPUT_KEYS)
@@ -54,10 +67,12 @@ def read_part(part: Any) -> list[Part]:
     if not isinstance(part, dict):
         return [] if part is None else [text_part(as_text(part))]
     kind = kind_of(part)
+    if kind == "step-start":
+        return []
     if kind in _THOUGHT_TYPES or part.get("thought") is True:
         return [Thought(_thought_in(part))]
     if is_action(part):
-        return _actions(part)
+        return _actions(_respelled(part))
     text = first_of(part, "text", "content") if kind in TEXT_TYPES else part.get("text")
     if isinstance(text, str) and kind in (*TEXT_TYPES, ""):
         return [text_part(text) | {key: part[key] for key in ("annotations", "citations") if part.get(key)}]
@@ -76,8 +91,10 @@ def is_known(part: Any) -> bool:
 
 def is_action(part: Record) -> bool:
     """A call or a result."""
-    kind = kind_of(part)
-    if kind in (*_CALL_TYPES, *_RESULT_TYPES) or kind.endswith(("_call", "_call_output", "_tool_result")):
+    kind = kind_of(part := _respelled(part))
+    if kind in (*_CALL_TYPES, *_RESULT_TYPES) or kind.endswith(("_call_output", "_tool_result")):
+        return True
+    if _BUILT_IN_CALL.fullmatch(kind) or (kind.endswith("_call") and "call_id" in part):
         return True
     return isinstance(
         first_of(part, "function_call", "functionCall", "function_response", "functionResponse"), dict
@@ -113,7 +130,9 @@ def read_call(call: Any) -> Any:
     name = inner if isinstance(inner, str) else first_of(held, "name", "toolName")
     if not isinstance(name, str):
         return call
-    arguments = first_of(held, "arguments", "args", "input", "input_parameters", "parameters")
+    arguments = first_of(
+        held, "arguments", "args", "input", "input_parameters", "parameters", "server_tool_call"
+    )
     if "custom" in call or kind_of(call) == "custom_tool_call":
         arguments = {"input": arguments}
     return tool_call(first_of(call, *_ID_KEYS), name, arguments)
@@ -127,12 +146,11 @@ def tool_call(call_id: Any, name: str, arguments: Any) -> Record:
 def tool_result(call_id: Any, name: Any, output: Any, *, is_error: bool = False) -> Record:
     """Libraries wrap what a tool gave back, each in its own way."""
     match decoded(output):
-        case {"type": "function_result", "result": inner} | {
-            "type": "text" | "json" | "content",
-            "value": inner,
-        }:
+        case {"type": "function_result", "result": inner}:
             output = inner
-        case {"type": "error-text" | "error-json", "value": inner}:
+        case {"type": "text" | "json" | "content", "value": inner, **rest} if not rest:
+            output = inner
+        case {"type": "error-text" | "error-json", "value": inner, **rest} if not rest:
             output, is_error = inner, True
         case {"content": [*parts], **rest} if all(map(is_known, parts)) and rest.keys() <= {
             "isError",
@@ -157,7 +175,7 @@ def as_content(parts: list[Record]) -> Any:
 
 def _result_content(output: Any) -> Any:
     items = output if isinstance(output, list) else [output]
-    if not any(map(is_known, items)):
+    if not any(map(is_known, items)) or any(map(_is_more_than_text, items)):
         return "" if output is None else as_text(output)
     parts = []
     for item in items:
@@ -168,6 +186,38 @@ def _result_content(output: Any) -> Any:
             else [item]
         )
     return output if parts == output else as_content(parts)
+
+
+def _is_more_than_text(item: Any) -> bool:
+    """A tool's own record may have the type `text`."""
+    usual = {
+        "type",
+        "text",
+        "content",
+        "annotations",
+        "citations",
+        "cache_control",
+        "internal",
+        "_meta",
+        "id",
+    }
+    is_text = isinstance(item, dict) and kind_of(item) in TEXT_TYPES
+    return is_text and any(value for key, value in item.items() if key not in usual)
+
+
+def _respelled(part: Record) -> Record:
+    """A call or a result of Bedrock's, or of the Vercel AI SDK's interface, in the words that others use."""
+    match part:
+        case {"toolUse": dict(call)}:
+            return call | {"type": "tool_use"}
+        case {"toolResult": dict(result)}:
+            return result | {"type": "tool_result", "is_error": result.get("status") == "error"}
+        case {"type": "tool-invocation", "toolInvocation": dict(call)}:
+            return call | {"type": "tool-call"}
+        case {"type": str(kind), "toolCallId": _} if kind not in (*_CALL_TYPES, *_RESULT_TYPES):
+            name = part.get("toolName") or kind.removeprefix("tool-")
+            return part | {"type": "tool-call", "toolName": name, "error": part.get("errorText")}
+    return part
 
 
 def _thought_in(part: Record) -> str:
@@ -205,7 +255,7 @@ def _actions(part: Record) -> list[Part]:
 
 def _result(part: Record) -> Result:
     error = part.get("error") or part.get("exception")
-    output = first_of(part, *_OUTPUT_KEYS, "response", "content")
+    output = first_of(part, *_OUTPUT_KEYS, "response", "content", "server_tool_call_response")
     is_error = bool(error or part.get("is_error") or part.get("isError") or kind_of(part) == "tool-error")
     name = first_of(part, "name", "toolName")
     return Result(

@@ -16,6 +16,7 @@ from common.files.traces.messages import (
     USER,
     calls_answered,
     calls_in,
+    failure,
     messages_or_text,
     name_of,
     read_messages,
@@ -74,6 +75,7 @@ def conversation_of(spans: Sequence[Span]) -> list[Record]:
         told.add_beginning(outer[0])
         told.add_ending(outer[-1])
     told.add_tool_runs(_innermost(spans, Kind.TOOL))
+    told.add_failures(spans)
     return told.messages
 
 
@@ -182,7 +184,7 @@ class _Told:
                 self._prompts.append(mark)
                 self._add(message, None)
         if span.error and not written:
-            written = [{"role": ASSISTANT, "content": None, "error": span.error}]
+            written = [failure(span.error)]
         for message in written:
             self._add(message, span.start)
 
@@ -211,6 +213,9 @@ class _Told:
         is_wrapped = bool(said) and (
             value == decoded(said[-1]) or said[-1] in map(str.strip, _texts_in(value))
         )
+        beside = value.values() if isinstance(value, dict) and said and value != decoded(said[-1]) else ()
+        if any(isinstance(one, str) and " " in one.strip() and not self._holds(one) for one in beside):
+            is_wrapped = False
         if not (
             is_wrapped or text.strip() in said or "".join(text.split()) == "".join("".join(said).split())
         ):
@@ -236,6 +241,16 @@ class _Told:
             elif result is not None and run.error:
                 result["is_error"] = True
 
+    def add_failures(self, spans: Sequence[Span]) -> None:
+        """Of the run as a whole, such as too many turns, unless a step shows the same words."""
+        by_id = {span.id: span for span in spans}
+        for span in spans:
+            is_top = not any(one.name for one in _ancestors(span, by_id))
+            if span.error and span.kind == Kind.OTHER and is_top and self.messages:
+                shown = (one.get("error") or text_of(one) for one in self.messages)
+                if span.error not in shown:
+                    self._add(failure(span.error), float("inf"))
+
     def _add_unasked_call(self, run: Span) -> tuple[Record, Record, None]:
         """The program ran this tool by itself."""
         call = tool_call(run.call_id or run.id, run.name, _plain(run.input))
@@ -251,7 +266,10 @@ class _Told:
         place = next(at for at, one in enumerate(self.messages) if one is message) + 1
         while place < len(self.messages) and self.messages[place]["role"] == TOOL:
             place += 1
-        self._insert(place, [tool_result(call.get("id"), name_of(call), output, is_error=bool(run.error))])
+        result = tool_result(call.get("id"), name_of(call), output, is_error=bool(run.error))
+        if run.error and run.error not in text_of(result):
+            result["error"] = run.error
+        self._insert(place, [result])
 
     def _sent_in(self, span: Span) -> list[Record]:
         value = decoded(span.input)
@@ -279,7 +297,11 @@ class _Told:
             [place < overlap for place in range(len(marks))] if overlap else _found_in_order(marks, held)
         )
         questions = [mark for mark in held if mark[0] == USER]
-        if not overlap and len(marks) == 1 and marks[0][0] == USER and len(questions) > 1:
+        has_failed = bool(self.messages and self.messages[-1].get("error"))
+        if not overlap and marks and marks[0][0] == TOOL and held and held[-1][0] == "call":
+            # It answers the last call, whose id may have been used before.
+            is_known = [False] * len(marks)
+        if not overlap and len(marks) == 1 and marks[0][0] == USER and questions and not has_failed:
             # Alone, it is the same words said again, unless another prompt is being given the same question.
             is_known = [has_new_prompt and marks[0] in (questions[0], questions[-1])]
         known = iter(is_known)
@@ -318,7 +340,16 @@ def _fit(run: Span, call: Record) -> tuple[bool, bool, bool]:
     has_id = bool(run.call_id) and run.call_id == call.get("id")
     has_name = name_of(call) in (run.name, run.name.rpartition(" ")[2])
     asked = decoded(call.get("function", call).get("arguments"))
-    return has_id, has_name and decoded(run.input) in (asked, {"input": asked}), has_name
+    return has_id, has_name and _was_given(decoded(run.input), asked), has_name
+
+
+def _was_given(given: Any, asked: Any) -> bool:
+    """A decorator records a function's arguments by place and by name."""
+    match given:
+        case {"args": list(by_place), "kwargs": dict(by_name)} if isinstance(asked, dict):
+            others = [value for name, value in asked.items() if name not in by_name]
+            return by_name.items() <= asked.items() and by_place in (others, [asked])
+    return given in (asked, {"input": asked})
 
 
 def _plain(value: Any) -> Any:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common.files.traces.messages import read_messages
+from common.files.traces.messages import messages_or_text, read_messages
 from tests.support.talks import (
     assistant,
     call,
@@ -260,3 +260,75 @@ ANY_JSON = st.recursive(
 def test_any_json_is_either_no_chat_or_messages_that_can_be_shown(value):
     messages = read_messages(value) or []
     assert len(outline_of(messages)) <= len(messages)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"name": "Ada", "role": "engineer", "status": "active"},
+        {"type": "phone_call", "status": "missed", "id": "x9"},
+        [{"role": "user", "name": "Bob", "id": 5}],
+    ],
+)
+def test_a_structured_answer_is_neither_a_message_nor_a_call(answer):
+    assert messages_or_text(json.dumps(answer), "assistant") == [assistant(json.dumps(answer))]
+
+
+USED = {"toolCallId": "t", "toolName": "refund", "args": {}, "result": "ok"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": "k", "toolInvocations": [USED]},
+        {"content": "k", "parts": [text_part("k"), {"type": "tool-invocation", "toolInvocation": USED}]},
+        {"parts": [text_part("k"), {"type": "tool-refund", "toolCallId": "t", "input": {}, "output": "ok"}]},
+        {
+            "content": [
+                {"text": "k"},
+                {"toolUse": {"toolUseId": "t", "name": "refund", "input": {}}},
+                {"toolResult": {"toolUseId": "t", "content": "ok"}},
+            ]
+        },
+        {
+            "parts": [
+                text_part("k"),
+                {"type": "server_tool_call", "id": "t", "name": "refund", "server_tool_call": {}},
+                {"type": "server_tool_call_response", "id": "t", "server_tool_call_response": "ok"},
+            ]
+        },
+    ],
+)
+def test_a_call_that_comes_with_its_result_is_read_as_both(message):
+    assert outline_of(read_messages([{"role": "assistant"} | message])) == ["assistant: k, refund({}) -> ok"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"object": "response", "model": "secret", "error": {"message": "Said"}, "output": []},
+        {"candidates": [{"finishReason": "Said"}], "modelVersion": "secret"},
+        {"model": "secret", "choices": [{"text": "Said"}]},
+        {"model": "secret", "response": "Said", "done": True},
+        {"generations": [[{"text": "Said"}]], "llm_output": {"model_name": "secret"}},
+        {"type": "ai", "content": "Said", "additional_kwargs": {"model": "secret"}},
+    ],
+)
+def test_no_reply_names_its_model(reply):
+    shown = json.dumps(messages_or_text(reply, "assistant"))
+    assert "Said" in shown
+    assert "secret" not in shown
+
+
+@pytest.mark.parametrize(
+    "output",
+    [{"type": "text", "value": "v", "error": "Kept"}, {"type": "text", "content": "v", "by": "Kept"}],
+)
+def test_a_tools_own_record_keeps_all_its_keys(output):
+    part = {"type": "tool_result", "tool_use_id": "c1", "content": output}
+    assert json.loads(read_messages([user([part])])[0]["content"]) == output
+
+
+def test_a_status_that_says_something_is_kept():
+    blocked = assistant("No.") | {"status": "blocked by a guardrail"}
+    assert read_messages([blocked, assistant("No.") | {"status": "completed"}]) == [blocked, assistant("No.")]

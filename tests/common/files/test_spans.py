@@ -112,3 +112,45 @@ def test_a_failed_call_to_the_model_is_shown_and_its_retry_repeats_nothing():
 def test_a_trace_with_no_model_span_is_its_input_and_output():
     spans = [Span("root", parent="root", input={"topic": "tea"}, output="Tea is hot.")]
     assert outline_of(conversation_of(spans)) == ['user: {"topic": "tea"}', "assistant: Tea is hot."]
+
+
+def test_a_reply_that_comes_twice_running_and_a_call_id_that_is_used_again_are_no_repeats():
+    spans = [
+        asked(0, [user("Yes.")], assistant("Sure?")),
+        asked(1, [user("Yes.")], assistant(None, call("poll"))),
+        asked(2, [result("pending")], assistant(None, call("poll"))),
+        asked(3, [result("failed")], assistant("Sorry.")),
+    ]
+    assert outline_of(conversation_of(spans))[2:5] == [
+        "user: Yes.",
+        "assistant: poll({}) -> pending",
+        "assistant: poll({}) -> failed",
+    ]
+
+
+@given(st.booleans(), st.permutations("AB"))
+def test_calls_made_at_once_each_get_their_own_result(by_name, order):
+    calls = assistant(None, call("w", "c1", city="A"), call("w", "c2", city="B"))
+    spans = [asked(0, [user("Go.")], calls)]
+    for at, city in enumerate(order, 1):
+        sent = {"args": [], "kwargs": {"city": city}} if by_name else {"args": [city], "kwargs": {}}
+        spans.append(Span(city, start=at, kind=Kind.TOOL, name="w", input=sent, output=f"In {city}"))
+
+    assert outline_of(conversation_of(spans))[1] == (
+        'assistant: w({"city": "A"}) -> In A, w({"city": "B"}) -> In B'
+    )
+
+
+def test_the_errors_of_a_tool_and_of_the_whole_run_are_kept():
+    spans = [
+        Span("run", name="agent", error="Too many turns"),
+        asked(1, [user("Go.")], assistant(None, call("look")), parent="run"),
+        Span("tool", "run", 2, Kind.TOOL, "look", output="partial", error="Timeout"),
+    ]
+    assert [one.get("error") for one in conversation_of(spans)] == [None, None, "Timeout", "Too many turns"]
+
+
+def test_what_the_program_showed_in_place_of_the_models_answer_ends_the_conversation():
+    shown = {"answer": "Yes", "shown": "I cannot help."}
+    spans = [Span("run", input="Go.", output=shown), asked(1, [user("Go.")], assistant("Yes"), parent="run")]
+    assert "I cannot help." in conversation_of(spans)[-1]["content"]

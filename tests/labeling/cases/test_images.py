@@ -194,3 +194,22 @@ def test_of_an_animation_people_see_the_frame_that_a_judge_does():
     assert any("first frame: 1" in note for note in imported.notes)
     assert (shown.n_frames, shown.getpixel((0, 0))) == (1, (255, 0, 0, 255))
     assert bytes(project.images.get().data) == moving
+
+
+def test_an_image_that_a_tracer_cut_short_is_a_placeholder_and_is_counted():
+    project = build.make_project()
+    done = build.add_cases(project, [asking(image_part(data_address(RED)[:70]))])
+
+    assert "[Not shown: an image, damaged]" in json.dumps(
+        with_placeholders(project.cases.get().content["input"])
+    )
+    assert "Images in messages that are cut short or damaged: 1." in done.notes
+
+
+def test_the_expected_image_is_not_shown_with_the_input():
+    project = build.make_project()
+    table = "id,input,answer,gold_file\n1,Which is the logo?,The red one.,y.png"
+    import_entries(CaseImporter(project, zip_of({"cases.csv": table, "y.png": RED})))
+
+    case = project.cases.get()
+    assert (case.content["input"], case.metadata) == ("Which is the logo?", {"gold_file": "y.png"})
