@@ -14,8 +14,12 @@ if TYPE_CHECKING:
 project_app = typer.Typer(help="Make, move and delete projects.", no_args_is_help=True)
 user_app = typer.Typer(help="Add people, let them back in, and anonymise them.", no_args_is_help=True)
 
-DEFAULT_URL = "http://127.0.0.1:8000"
-ServerUrl = Annotated[str, typer.Option(envvar="JURAT_URL", help="The server's address, for the link.")]
+ServerUrl = Annotated[
+    str,
+    typer.Option(
+        envvar="JURAT_URL", help="The address for the link. By default, where `jurat serve` last ran."
+    ),
+]
 
 
 @project_app.command("create")
@@ -47,7 +51,7 @@ def add_user(
     ],
     voter: Annotated[str, typer.Option(help="The imported voter who is this same person.")] = "",
     token: Annotated[bool, typer.Option("--token", help="Print a new API token, and nothing else.")] = False,
-    url: ServerUrl = DEFAULT_URL,
+    url: ServerUrl = "",
 ) -> None:
     """Give a person roles. Someone with no password gets a one-time link to choose one."""
     found = open_project(project)
@@ -111,7 +115,7 @@ def unlink(
 @user_app.command("reset-password")
 def reset_password(
     name: Annotated[str, typer.Argument(help="The name that they sign in with.")],
-    url: ServerUrl = DEFAULT_URL,
+    url: ServerUrl = "",
 ) -> None:
     """Print a one-time link to choose a new password. The old one works until they do."""
     boot()
@@ -125,7 +129,9 @@ def reset_password(
 
 def _print_password_link(user: "User", url: str) -> None:
     from accounts.passwords import password_link
+    from jurat.server.home import last_address, open_home
 
+    url = url or last_address(open_home())
     print(f"Send them this one-time link to choose a password: {url.rstrip('/')}{password_link(user)}")
 
 

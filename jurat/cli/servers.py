@@ -57,6 +57,7 @@ def serve(
 
     from accounts.users import make_setup_token, needs_first_account
     from jurat.server import web
+    from jurat.server.home import open_home, remember_address
 
     address, port = web.reserve_address(host, port)
     name = f"[{host}]" if ":" in host else host
@@ -72,6 +73,7 @@ def serve(
 
     listening = f"http://{name}:{port}"
     url = settings.JURAT_URL or listening
+    remember_address(open_home(), url)
     behind = "" if url == listening else f", and listens on {listening}/"
     greeting = f"Jurat is at {url}/{behind} (Ctrl+C stops it)"
     if needs_first_account():

@@ -35,3 +35,16 @@ def secret_key(home: Path) -> str:
         if not path.read_text():
             path.write_text(secrets.token_urlsafe(50))
         return path.read_text()
+
+
+def remember_address(home: Path, url: str) -> None:
+    """For the links that commands print."""
+    path = home / "address"
+    path.touch(mode=0o600)
+    path.write_text(url, encoding="utf-8")
+
+
+def last_address(home: Path) -> str:
+    """Where `jurat serve` last ran, or else where it runs by default."""
+    path = home / "address"
+    return path.read_text(encoding="utf-8") if path.exists() else "http://127.0.0.1:8000"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
+from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
@@ -59,6 +60,21 @@ def create_project(
 def check_slug(slug: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", slug):
         raise Refused(_("A project's slug is up to 64 letters, digits, hyphens and underscores."), "bad_slug")
+
+
+def free_slug(name: str) -> str:
+    """The name in Latin letters, with a number if another project has that slug."""
+    if not name.isascii():
+        from anyascii import anyascii
+
+        name = anyascii(name)
+    stem = slugify(name)[:56] or "project"
+    taken = set(Project.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
+    slug, number = stem, 1
+    while slug in taken:
+        number += 1
+        slug = f"{stem}-{number}"
+    return slug
 
 
 def rubric_template(name: str) -> TextFile:

@@ -5,18 +5,18 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from common.errors import Refused
 from common.text import fold
 from labeling.access import signed_in
-from labeling.models import Participant, Project, Role
+from labeling.models import Participant, Role
 from labeling.projects.setup import (
     MAX_VOTES_PER_CASE,
     change_settings,
     create_project,
+    free_slug,
     may_create_projects,
     rubric_template,
 )
@@ -57,7 +57,7 @@ def new_project(request: HttpRequest) -> HttpResponse:
         asked = form.cleaned_data
         try:
             project = create_project(
-                slug=_free_slug(asked["name"]),
+                slug=free_slug(asked["name"]),
                 name=asked["name"],
                 rubric=rubric_template(asked["template"]),
                 votes_per_case=asked["votes_per_case"],
@@ -96,11 +96,3 @@ def settings(request: HttpRequest, me: Participant) -> HttpResponse:
         "fields": [(name, key in shown) for key, name in sorted((fields | shown).items())],
     }
     return render(request, "labeling/settings.html", context, status=422 if form.errors else 200)
-
-
-def _free_slug(name: str) -> str:
-    stem = slugify(name)[:56] or "project"
-    taken = set(Project.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
-    return next(
-        slug for slug in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if slug not in taken
-    )

@@ -47,6 +47,7 @@ def test_first_start_is_private_and_its_link_makes_one_account(install):
     assert operator.get("/").path == "/"
     assert Visitor(again).get(link).status == 404
 
+    assert f" {again.url}/password/" in install.run("user", "reset-password", "operator").stdout
     assert "There is no user" in install.run("user", "reset-password", "nobody", status=2).stderr
     reset = install.run("user", "reset-password", "OPERATOR").stdout
     assert Visitor(again).submit(link_path(reset, "password"), **NEW_PASSWORD).path == "/"

@@ -40,7 +40,7 @@ def test_any_name_gets_an_address_of_its_own(owner):
 
     addresses = [make(owner, name=name).redirect_chain[0][0].split("/")[2] for name in names]
 
-    assert addresses == ["support-2", "support-3", "project", "project-2", "project-3", "x" * 56]
+    assert addresses == ["support-2", "support-3", "podderzhka", "zhichi", "project", "x" * 56]
 
 
 @pytest.mark.parametrize(
