@@ -5,6 +5,8 @@ MAX_ID_CHARACTERS = 200
 MAX_COLUMNS = 1000
 MAX_JSON_DEPTH = 32
 HEADER_SEARCH_LINES = 30
+# Further down, only a row that cannot be mistaken is taken for the header.
+MAX_HEADER_LINE = 1000
 
 # Real workbooks unpack to 5 to 30 times their size, and a zip bomb to about 1,000 times.
 MAX_UNPACKED_RATIO = 200

@@ -35,11 +35,13 @@ def import_verdicts(
     judge: str,
     mapping: Mapping[str, str] | None = None,
     words: Mapping[str, str] | None = None,
+    threshold: float | None = None,
+    lower_is_better: bool = False,
     actor: Participant | None = None,
     pace: Pace | None = None,
 ) -> Imported:
     """A judge that the project lacks is added with its verdicts, and an outdated one gets a new version."""
-    version, source = version_for_import(project, judge)
+    version, source = version_for_import(project, judge, threshold=threshold, lower_is_better=lower_is_better)
     if source:
         # A version can never be removed, so the file is first tried against one that is not stored yet.
         check_entries(
@@ -49,7 +51,9 @@ def import_verdicts(
     return import_entries(VerdictImporter(version, file, mapping, words), actor=actor, pace=pace)
 
 
-def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, TextFile | None]:
+def version_for_import(
+    project: Project, judge: str, *, threshold: float | None = None, lower_is_better: bool = False
+) -> tuple[JudgeVersion, TextFile | None]:
     """The version that takes this judge's verdicts or, where one must be added, a draft and its file."""
     judge, number = judge.strip(), 1
     if "@" in judge or versions_named(project, judge):
@@ -62,11 +66,15 @@ def version_for_import(project: Project, judge: str) -> tuple[JudgeVersion, Text
         if not version.kind.has_opinion:
             cause = _("%s consists of checks alone. To add verdicts to them, name their `model` in its file.")
             raise Refused(cause % version)
+        if threshold not in (None, version.definition.threshold):
+            raise Refused(_("%s has another threshold. Edit the judge to change it.") % version)
+        if lower_is_better and not version.definition.lower_is_better:
+            raise Refused(_("For %s a higher score is better. Edit the judge to change that.") % version)
         if "@" in judge or not version.is_outdated:
             return version, None
         source, number = TextFile(judge, version.source.encode()), version.number + 1
     else:
-        source = bare_judge_file(judge)
+        source = bare_judge_file(judge, threshold=threshold, lower_is_better=lower_is_better)
     draft = JudgeVersion(project=project, name=judge, number=number, source=source.open().read())
     draft.rubric_version = project.rubric_version
     return draft, source
@@ -179,7 +187,9 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         elif not missing or (len(missing) == len(questions) and "verdict" in self.columns_seen):
             cause = None
         elif len(missing) == len(questions) and "score" in self.columns_seen:
-            cause = _("A `score` needs a judge file that says from which `threshold` it accepts.")
+            cause = _(
+                "A `score` needs a threshold from which it accepts. Give one, for a judge of a new name."
+            )
         else:
             cause = _("Give a column for each of %s, or only a `verdict` column.") % listed(questions)
         if cause:

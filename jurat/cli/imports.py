@@ -22,7 +22,8 @@ SheetMaps = Annotated[
     typer.Option(
         "--map",
         metavar="FIELD=COLUMN",
-        help=f"{_MAP_HELP} FIELD may be vote, label, verdict, score or explanation.",
+        help=f"{_MAP_HELP} FIELD may be vote, label, verdict, score or explanation, "
+        "or say more: vote:PERSON:CRITERION, label:CRITERION.",
     ),
 ]
 Words = Annotated[
@@ -99,9 +100,12 @@ def verdicts(
     judge: Annotated[str, typer.Option(help="The judge that gave them. A new name adds a judge.")],
     maps: Maps = None,
     words: Words = None,
+    threshold: Threshold = "",
+    lower_is_better: LowerIsBetter = False,
 ) -> None:
     """Import verdicts that a judge gave elsewhere."""
-    _import(open_project(slug), "verdicts", file, Layout.of_table(maps, words, judge=judge))
+    layout = Layout.of_table(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better)
+    _import(open_project(slug), "verdicts", file, layout)
 
 
 def _import(project: "Project", kind: str, file: Path, layout: Layout) -> None:

@@ -1,6 +1,7 @@
 """A report from files alone, by way of a throwaway project and the importers that every project uses."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.sheets.layout import VERDICT, VOTE, Layout
+from common.files.sheets.speakers import heading_of
 from common.files.source_file import TextFile
 from common.text import fold, listed
 from judging.judges.versions import add_judge, bare_judge_file, find_version, judge_name_of_file
@@ -56,7 +58,11 @@ def calibrate_files(
         rubric = rubric or _plain_rubric(sample, layout)
         layout, notes = guess_layout(sample, Rubric.parse(rubric), layout)
         pass_on(cases, notes)
-        voters = max([len(layout.said.get(VOTE, ())), *(len(entry.votes) for entry in sample.entries)])
+        questions = Rubric.parse(rubric).questions
+        asked = Counter(
+            heading_of(column, layout, questions).question for column in layout.said.get(VOTE, ())
+        )
+        voters = max([*asked.values(), *(len(entry.votes) for entry in sample.entries)], default=0)
         if voters == 1 and min_votes is None and not votes:
             min_votes = 1
     needed = USUAL_VOTES if min_votes is None else min_votes
@@ -103,13 +109,17 @@ def calibrate_files(
 
 
 def _plain_rubric(sample: Sample, layout: Layout) -> TextFile:
-    """A yes or no to each question that people answered. A sheet has one, which it does not name."""
+    """A yes or no to each question that people answered. A sheet has one, unless its maps name more."""
     present = {*map(fold, [*sample.columns, *layout.fields])}
     if present >= set(SIDES) and "answer" not in present:
         source: object = {"kind": "pairwise", "preference": {"question": "Which answer is better?"}}
     else:
-        asked = sample.questions
-        names = [name for name in asked if fold(name) not in RESERVED_NAMES] if len(asked) > 1 else []
+        asked = sample.questions or list({fold(name): name for name in layout.questions.values()}.values())
+        names = (
+            [name for name in asked if fold(name) not in RESERVED_NAMES]
+            if len(asked) > 1 or layout.questions
+            else []
+        )
         source = {
             "criteria": {name: {"question": "Is the answer acceptable?"} for name in names or ["acceptable"]}
         }

@@ -11,7 +11,7 @@ from common.errors import Refused
 from common.files.columns import CASE_ALIASES, Aliases, Columns
 from common.files.sheets.entries import Entry
 from common.files.sheets.layout import EXPLANATION, LABEL, SCORE, VERDICT, VOTE, Layout
-from common.files.sheets.wide_sheet import speaker_and_question
+from common.files.sheets.speakers import read_heading
 from common.files.source_file import TextFile
 from common.files.tables import read_records
 from common.files.tools import recognise_tool
@@ -119,7 +119,7 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
     if len(guessed.get(VERDICT, ())) == 1 and sum(_has_word(judged, model) for model in _MODELS) > 1:
         guessed.pop(SCORE, None)
 
-    labelled = [speaker_and_question(column, rubric.questions)[1] for column in guessed.get(LABEL, ())]
+    labelled = [read_heading(column, rubric.questions).question for column in guessed.get(LABEL, ())]
     open_roles = {
         VOTE: VOTE not in given.said,
         LABEL: LABEL not in given.said and len(set(labelled)) == len(labelled),
@@ -171,7 +171,7 @@ def _metadata(sample: Sample, layout: Layout) -> list[str]:
 
 
 def _role_by_name(column: str, rubric: Rubric) -> str:
-    speaker, question = speaker_and_question(column, rubric.questions)
+    speaker, question = read_heading(column, rubric.questions)
     if question and not speaker:
         return LABEL
     asked = {word for name in rubric.questions for word in _words(name)}

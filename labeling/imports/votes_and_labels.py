@@ -110,6 +110,7 @@ class _Stored:
     cast_here: set[str] = field(default_factory=set)
     # The same file cannot have answered a question that was reworded after it was imported.
     from_this_file: bool = False
+    rubric_changed_since: bool = False
 
     def contradicts(self, answers: Answers, wrong_steps: WrongSteps) -> bool:
         """A step that comes with no new answer would be lost."""
@@ -189,10 +190,32 @@ class _PeoplesImporter(CaseTableImporter[M]):
         self.blank_rows += 1
         return {}
 
-    def checked(self, typed: Answers, stored: _Stored, *, allow_uncertain: bool) -> Answers:
+    def own_column(self, name: str) -> str:
+        """As an export names it: a criterion may be called `blind`."""
+        while name in self._question_columns:
+            name = f"jurat.{name}"
+        return name
+
+    @cached_property
+    def _question_columns(self) -> set[str]:
+        return {fold(name) for name in self.project.rubric.questions}
+
+    def says(self, row: Row, name: str, *, default: bool = False) -> bool:
+        typed = row.text(self.own_column(name))
+        is_true = read_truth(typed) if typed.strip() else default
+        if is_true is None:
+            names = {"name": self.own_column(name), "typed": quoted(typed)}
+            raise Refused(_("%(name)s must be true or false, not %(typed)s.") % names)
+        return is_true
+
+    def checked(
+        self, typed: Answers, stored: _Stored, *, allow_uncertain: bool, is_partial: bool = False
+    ) -> Answers:
         """After a change of meaning, the cells of the answers that still stand may be left empty."""
         rubric = self.project.rubric
-        asked = [name for name, answer in typed.items() if answer or name not in stored.answers]
+        asked = [
+            name for name, answer in typed.items() if answer or not (is_partial or name in stored.answers)
+        ]
         if len(asked) == len(typed):
             return rubric.read_answers(typed, allow_uncertain=allow_uncertain)
         return Ballot(rubric, asked).read_answers(typed, allow_uncertain=allow_uncertain)
@@ -242,25 +265,10 @@ class VoteImporter(_PeoplesImporter[Vote]):
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         return ["case", "annotator", *self.project.rubric.questions], [
             "note",
-            self._blind_column,
+            self.own_column("blind"),
+            self.own_column("partial"),
             *self.step_columns.values(),
         ]
-
-    @cached_property
-    def _blind_column(self) -> str:
-        """As an export names it: a criterion may be called `blind`."""
-        column, taken = "blind", {fold(name) for name in self.project.rubric.questions}
-        while column in taken:
-            column = f"jurat.{column}"
-        return column
-
-    def _says_blind(self, row: Row) -> bool:
-        typed = row.text(self._blind_column)
-        is_blind = read_truth(typed) if typed.strip() else True
-        if is_blind is None:
-            names = {"name": self._blind_column, "typed": quoted(typed)}
-            raise Refused(_("%(name)s must be true or false, not %(typed)s.") % names)
-        return is_blind
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
@@ -280,6 +288,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             stored.answers |= valid
             stored.note, stored.wrong_steps = note, steps
             stored.cast_here.update(valid if source is None else ())
+            stored.rubric_changed_since |= source == self.file.digest and number < self.asked_since
             stored.from_this_file |= source == self.file.digest
         sightings = self.project.sightings.filter(case__in=self.case_ids.values())
         self._seen = set(sightings.values_list("case", "participant"))
@@ -290,7 +299,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             return None
         name, note = _name_in(row, "annotator"), row.text("note")
         stored = self._stored_for(case_id, name)
-        answers = self.checked(said, stored, allow_uncertain=True)
+        answers = self.checked(said, stored, allow_uncertain=True, is_partial=self.says(row, "partial"))
         if first := self.seen.add((case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
@@ -300,7 +309,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
         )
         if stored.cast_here & answers.keys() or (self.may_compare(case_id, stored, answers) and differs):
             raise Refused(_("%s is already stored, and votes are never overwritten.") % _vote_in(row))
-        if stored.from_this_file or not new:
+        if stored.rubric_changed_since or not new:
             self.result.unchanged += 1
             return None
         self.require_open(case_id)
@@ -312,7 +321,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             voter=voter,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            blind=self._says_blind(row) and not self._has_seen(case_id, name, voter),
+            blind=self.says(row, "blind", default=True) and not self._has_seen(case_id, name, voter),
             answers=new,
             wrong_steps=wrong_steps,
             note=note,

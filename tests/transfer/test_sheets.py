@@ -168,7 +168,7 @@ def test_scores_need_a_threshold_unless_they_are_shares():
 def test_a_rubric_with_two_questions_takes_a_column_for_each():
     project = build.make_project(rubric=TWO_QUESTIONS, votes_per_case=1)
     text = "answer,Rater 1: correct,Rater 1: Tone,judge\na,1,Rude,accept\n"
-    with pytest.raises(BadFile, match=r"The rubric has 2 questions\. Give a column for each"):
+    with pytest.raises(BadFile, match=r"does not say which question it answers: correct, tone"):
         take(project, text, [("vote", "judge")])
 
     layout, _notes = guess_layout(sample_of(build.file(text)), project.rubric, Layout())

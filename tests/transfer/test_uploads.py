@@ -75,7 +75,7 @@ def test_a_sheet_of_single_answers_says_how_to_fit_a_longer_rubric(db, settings,
     rubric = "criteria: {right: {question: Right}, kind: {question: Kind}}"
     owner = build.member(build.make_project(rubric=rubric), "maker", "owner")
 
-    assert "but the rubric asks 2 questions" in words_of(preview(owner, "answer,Rater 1\nSo.,yes\n"))
+    assert "a rubric that asks 2 questions" in words_of(preview(owner, "answer,Rater 1\nSo.,yes\n"))
     repeated_id = words_of(
         preview(owner, "answer,Rater 1.right,Rater 1.kind,id\nSo.,yes,yes,1\nNo.,no,no,1\n")
     )

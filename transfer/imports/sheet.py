@@ -121,6 +121,8 @@ class SheetReader:
         self.vocabulary = Vocabulary(layout.words, renamed)
         self.judges: dict[str, FileJudge] = {}
         self._parts: dict[str, CaseTableImporter[Any]] = {}
+        self._votes: VoteImporter | None = None
+        self._partial_voters: dict[str, None] = {}
         self._uncertain_labels = 0
 
     @property
@@ -170,6 +172,9 @@ class SheetReader:
                 "If a row is one person's vote, give each person a column."
             )
             yield note % self.cases.repeats
+        if self._partial_voters:
+            note = _("These people have columns for only some questions, and their votes count on those: %s.")
+            yield note % listed(map(quoted, self._partial_voters))
         if self._uncertain_labels:
             yield _("Labels that say uncertain, passed over: %d.") % self._uncertain_labels
         for part in self._parts.values():
@@ -211,8 +216,15 @@ class SheetReader:
     def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         if not (answers := self._answers(said)):
             return None
-        part = self._parts.get("votes") or self._join("votes", VoteImporter(self.project, self.file))
-        return part, answers | {"annotator": said.by, "note": said.note}
+        if self._votes is None:
+            self._votes = VoteImporter(self.project, self.file)
+            self._join("votes", self._votes)
+        record = answers | {"annotator": said.by, "note": said.note}
+        # People may share out the questions. An empty cell in one of their own columns is still a slip.
+        if not self.tool and len(answers) > len(said.answers) == sum(map(bool, answers.values())):
+            self._partial_voters[said.by] = None
+            record[self._votes.own_column("partial")] = "true"
+        return self._votes, record
 
     def _label(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:
         answers = self._answers(said)

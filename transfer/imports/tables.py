@@ -17,7 +17,9 @@ def reader_for(project: Project, kind: str, file: TextFile, layout: Layout) -> R
     if kind == Kind.CASES:
         return SheetReader(project, file, layout)
     if kind == Kind.VERDICTS:
-        version, _source = version_for_import(project, layout.judge)
+        version, _source = version_for_import(
+            project, layout.judge, threshold=layout.threshold, lower_is_better=layout.lower_is_better
+        )
         return VerdictImporter(version, file, layout.fields, layout.words)
     if kind == Kind.VOTES:
         return VoteImporter(project, file, layout.fields, layout.words)
@@ -43,6 +45,8 @@ def import_table(
             judge=layout.judge,
             mapping=layout.fields,
             words=layout.words,
+            threshold=layout.threshold,
+            lower_is_better=layout.lower_is_better,
             actor=actor,
             pace=pace,
         )

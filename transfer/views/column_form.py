@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.columns import Columns
 from common.files.sheets.layout import EXPLANATION, LABEL, ROLES, SCORE, VERDICT, VOTE, Layout
-from common.files.sheets.wide_sheet import speaker_and_question
+from common.files.sheets.speakers import Heading, heading_of, read_heading
 from common.files.tools.openai_chat import OpenAIChat
 from common.text import digest, fold, is_storable, storable
 from judging.models import Upload
@@ -31,6 +31,10 @@ class ColumnRow:
     name: str
     examples: list[str]
     use: str
+    # As the owner gave them. Where they gave none, `by_name` holds.
+    speaker: str
+    question: str
+    by_name: Heading
 
 
 class LayoutForm:
@@ -57,7 +61,7 @@ class LayoutForm:
         asked = enumerate(self.upload.project.rubric.questions)
         pairs += [(name, theirs) for number, name in asked if (theirs := posted.get(f"question-{number}"))]
         words = zip(posted.getlist("word"), posted.getlist("meaning"), strict=False)
-        return Layout.of(
+        layout = Layout.of(
             pairs,
             words=[(word, meaning.strip()) for word, meaning in words if meaning],
             judge=posted.get("judge", ""),
@@ -65,6 +69,13 @@ class LayoutForm:
             lower_is_better="lower_is_better" in posted,
             is_sheet=self.has_roles,
         )
+        questions = self.upload.project.rubric.questions
+        for number, (use, column) in enumerate(uses if self.has_roles else ()):
+            if use in (VOTE, VERDICT) and (speaker := posted.get(f"speaker-{number}", "").strip()):
+                layout.speakers[fold(column)] = speaker
+            if use in (VOTE, LABEL, VERDICT) and posted.get(f"asks-{number}") in questions:
+                layout.questions[fold(column)] = str(posted[f"asks-{number}"])
+        return layout
 
     def context(self, unknown_words: list[str], posted: QueryDict | None) -> dict[str, Any]:
         """With `posted`, the columns are shown as they were sent, though that is no layout."""
@@ -78,6 +89,9 @@ class LayoutForm:
                     for value in self.sample.values(column)[:EXAMPLES]
                 ],
                 posted.get(f"use-{number}", "") if posted else uses.get(fold(column), ""),
+                posted.get(f"speaker-{number}", "") if posted else layout.speakers.get(fold(column), ""),
+                posted.get(f"asks-{number}", "") if posted else layout.questions.get(fold(column), ""),
+                heading_of(storable(column), Layout(said=layout.said), rubric.questions),
             )
             for number, column in enumerate(self.sample.columns)
         ]
@@ -93,10 +107,16 @@ class LayoutForm:
         theirs = [name for name in self.sample.questions if is_storable(name)]
         return {
             "columns": rows,
+            "headings": [
+                (number, row)
+                for number, row in enumerate(rows if self.has_roles else ())
+                if row.use in (VOTE, VERDICT) or (row.use == LABEL and len(rubric.questions) > 1)
+            ],
             "doubts": [storable(note) for note in doubts(self.sample, rubric, layout)]
             if self.has_roles
             else [],
-            "needs_one_question": self._needs_one_question(layout),
+            "unplaced": self._unplaced(layout),
+            "asked": list(rubric.questions) if len(rubric.questions) > 1 else [],
             "tool": self.sample.tool,
             "is_whole": takes_messages_whole(layout),
             "has_messages": self.sample.tool == OpenAIChat.name or takes_messages_whole(layout),
@@ -111,17 +131,22 @@ class LayoutForm:
             if len(theirs) > 1
             else [],
             "has_scores": bool(layout.said.get(SCORE))
+            or (self.upload.kind == Upload.Kind.VERDICTS and SCORE in uses.values())
             or any(said.score for entry in self.sample.entries for said in entry.verdicts),
         }
 
-    def _needs_one_question(self, layout: Layout) -> bool:
-        """A person gave one answer a row, and the rubric asks for several: every row would be refused."""
+    def _unplaced(self, layout: Layout) -> list[str]:
+        """People's columns that answer no one question, where the rubric asks several."""
         questions = self.upload.project.rubric.questions
-        return len(questions) > 1 and any(
-            self.sample.values(column) and not speaker_and_question(column, questions)[1]
+        if len(questions) == 1:
+            return []
+        return [
+            storable(column)
             for role in (VOTE, LABEL)
             for column in layout.said.get(role, ())
-        )
+            if self.sample.values(column)
+            and not (fold(column) in layout.questions or read_heading(column, questions).question)
+        ]
 
     def _uses(self, layout: Layout) -> dict[str, str]:
         uses = {fold(column): role for role in ROLES for column in layout.said.get(role, ())}

@@ -10,8 +10,16 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.columns import Columns
 from common.files.formulas import is_guarded, unguarded
-from common.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS
-from common.files.readers.headers import NO_HEADER, grid_records, header_score, is_surely_header, passed_over
+from common.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS, MAX_HEADER_LINE
+from common.files.readers.headers import (
+    NO_HEADER,
+    grid_records,
+    header_score,
+    is_late_header,
+    is_surely_header,
+    may_be_title,
+    passed_over,
+)
 from common.files.source_file import TextFile
 
 DELIMITERS = ",;\t|"
@@ -24,12 +32,12 @@ def csv_records(
     file: TextFile, columns: Columns, notes: list[str]
 ) -> Iterator[tuple[int, dict[str, str] | Refused]]:
     """Each row with the line that it starts on, or what is wrong with it."""
-    top = list(islice(file.open(), HEADER_SEARCH_LINES))
-    delimiter, skipped = _find_header(top, columns)
-    if any(text.strip() for text in top[:skipped]):
+    delimiter, skipped = _find_header(file, columns)
+    *above, header = islice(file.open(), skipped + 1)
+    if any(text.strip() for text in above):
         notes.append(passed_over(skipped + 1))
     # Spaces after separators are layout only if the header has them too. Otherwise they are data.
-    spaced = top[skipped].count(delimiter + " ") == top[skipped].count(delimiter) > 0
+    spaced = header.count(delimiter + " ") == header.count(delimiter) > 0
     reader = csv.reader(
         islice(file.open(), skipped, None),
         delimiter=delimiter,
@@ -76,8 +84,9 @@ def _is_quoted(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
 
 
-def _find_header(lines: list[str], columns: Columns) -> tuple[str, int]:
+def _find_header(file: TextFile, columns: Columns) -> tuple[str, int]:
     """Its separator, and how many lines stand above it."""
+    lines = list(islice(file.open(), HEADER_SEARCH_LINES))
     best, found = NO_HEADER, (DELIMITERS[0], 0)
     above: dict[str, list[list[str]]] = {delimiter: [] for delimiter in DELIMITERS}
     for index in range(len(lines)):
@@ -93,4 +102,19 @@ def _find_header(lines: list[str], columns: Columns) -> tuple[str, int]:
             above[delimiter].append(cells)
         if is_surely_header(best, columns):
             break
+    if may_be_title(best, columns):
+        return _late_header(file, above[found[0]][found[1]], columns) or found
     return found
+
+
+def _late_header(file: TextFile, title: list[str], columns: Columns) -> tuple[str, int] | None:
+    is_quoted = False
+    for index, line in enumerate(islice(file.open(), MAX_HEADER_LINE)):
+        # An answer may quote a table of its own.
+        for delimiter in DELIMITERS if index >= HEADER_SEARCH_LINES and not is_quoted else ():
+            with suppress(csv.Error):
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+                if is_late_header(cells, title, columns):
+                    return delimiter, index
+        is_quoted ^= line.count('"') % 2 == 1
+    return None

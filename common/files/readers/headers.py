@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.columns import Columns
-from common.files.limits import HEADER_SEARCH_LINES, MAX_COLUMNS
+from common.files.limits import MAX_COLUMNS, MAX_HEADER_LINE
 from common.text import fold, quoted
 
 Score = tuple[int, int, int, bool]
@@ -30,6 +30,19 @@ def header_score(
 def is_surely_header(score: Score, columns: Columns) -> bool:
     """No title looks this much like a header, but a table quoted in an answer below might."""
     return score[0] == len(columns.required) and score[1] > 1
+
+
+def may_be_title(score: Score, columns: Columns) -> bool:
+    """The best of the first rows lacks what is wanted, so the header may stand further down."""
+    return score[0] < len(columns.required) or not score[1]
+
+
+def is_late_header(cells: Sequence[str], title: Sequence[str], columns: Columns) -> bool:
+    """Under a long preamble. A row of data is no wider than its header, so is never taken for one."""
+    if _filled(cells) <= _width(title):
+        return False
+    required, names, _filled_cells, _is_wide = header_score(cells, [], [], columns)
+    return required == len(columns.required) and names >= (1 if columns.required else 2)
 
 
 def passed_over(header_line: int) -> str:
@@ -72,7 +85,7 @@ def _width(cells: Sequence[str]) -> int:
 
 def _header(cells: list[str], columns: Columns) -> list[str]:
     if not (cells := cells[: _width(cells)]):
-        raise Refused(_("There is no header in the first %d lines.") % HEADER_SEARCH_LINES)
+        raise Refused(_("There is no header in the first %d lines.") % MAX_HEADER_LINE)
     if len(cells) > MAX_COLUMNS:
         raise Refused(_("There are more than %d columns.") % MAX_COLUMNS)
     header = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, start=1)]
@@ -81,7 +94,13 @@ def _header(cells: list[str], columns: Columns) -> list[str]:
         if fold(column) in seen:
             raise Refused(_("Two columns are named %s.") % quoted(column))
         seen.add(fold(column))
-    columns.require([*columns.required, *columns.mapped], header, is_header=True)
+    try:
+        columns.require([*columns.required, *columns.mapped], header, is_header=True)
+    except Refused as refusal:
+        if len(header) > 1 or columns.could_give(header):
+            raise
+        limit = _("If that is a title, the header must be within the first %d lines.") % MAX_HEADER_LINE
+        raise Refused(f"{refusal} {limit}") from None
     columns.assign(header)
     return header
 

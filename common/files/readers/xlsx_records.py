@@ -24,6 +24,7 @@ from common.files.columns import Columns
 from common.files.limits import (
     HEADER_SEARCH_LINES,
     MAX_COLUMNS,
+    MAX_HEADER_LINE,
     MAX_SHEETS,
     MAX_UNPACKED_RATIO,
     MAX_WORKBOOK_ROWS,
@@ -34,7 +35,9 @@ from common.files.readers.headers import (
     Score,
     grid_records,
     header_score,
+    is_late_header,
     is_surely_header,
+    may_be_title,
     passed_over,
 )
 from common.files.readers.xlsx_outline import Outline
@@ -109,6 +112,12 @@ class _Book:
                     found[sheet.title] = score, index, any(map(any, top[:index]))
                 if is_surely_header(score, columns):
                     break
+            best, index, _has_title = found.get(sheet.title, (NO_HEADER, 0, False))
+            if top and sheet.sheet_state == "visible" and may_be_title(best, columns):
+                for number, cells in islice(self._cells(sheet.title), HEADER_SEARCH_LINES, MAX_HEADER_LINE):
+                    if is_late_header(cells, top[index], columns):
+                        found[sheet.title] = header_score(cells, [], [], columns), number - 1, True
+                        break
         hidden = [quoted(sheet.title) for sheet in self._typed.worksheets if sheet.sheet_state != "visible"]
         if hidden and not found:
             cause = _("the visible sheets are empty; unhide the one that you mean of %s")

@@ -18,6 +18,9 @@ class Layout:
     fields: dict[str, str] = field(default_factory=dict)
     # For each of the ROLES, the columns of a sheet that have it.
     said: dict[str, list[str]] = field(default_factory=dict)
+    # By folded column, where its name is not left to tell: whose it is, and which question it answers.
+    speakers: dict[str, str] = field(default_factory=dict)
+    questions: dict[str, str] = field(default_factory=dict)
     words: dict[str, str] = field(default_factory=dict)
     # For the file's one judge: a name in place of its column's, and the score from which it accepts.
     judge: str = ""
@@ -38,19 +41,28 @@ class Layout:
         """From pairs of a field and a column, and of a word and its meaning.
 
         Only a sheet has roles. In a table of votes, labels or verdicts, `verdict` is a field like any other.
+        A role may go on to say whose the column is, and on what: `vote:Anna:safe`, or `label:safe`.
         """
         layout = cls(judge=judge.strip(), threshold=read_number(threshold), lower_is_better=lower_is_better)
         if threshold.strip() and layout.threshold is None:
             raise Refused(_("The threshold must be a number."))
         for name, column in columns:
-            if not is_sheet or fold(name) not in ROLES:
+            role, _colon, about = name.partition(":")
+            if not is_sheet or fold(role) not in ROLES:
                 if name in layout.fields:
                     raise Refused(_("%s is mapped twice.") % quoted(name))
                 layout.fields[name] = column
             elif fold(column) in map(fold, layout.said_columns):
                 raise Refused(_("The column %s is mapped twice.") % quoted(column))
             else:
-                layout.said.setdefault(fold(name), []).extend([column.strip()] if column.strip() else [])
+                layout.said.setdefault(fold(role), []).extend([column.strip()] if column.strip() else [])
+                speaker, _colon, question = about.partition(":")
+                if fold(role) == LABEL:
+                    speaker, question = "", about.removeprefix(":")
+                if speaker.strip():
+                    layout.speakers[fold(column)] = speaker.strip()
+                if question.strip():
+                    layout.questions[fold(column)] = question.strip()
         for word, meaning in words:
             if fold(layout.words.setdefault(fold(word), meaning)) != fold(meaning):
                 raise Refused(_("The word %s is given two meanings.") % quoted(word))
@@ -73,10 +85,25 @@ class Layout:
         )
 
     @classmethod
-    def of_table(cls, maps: Iterable[str] | None, words: Iterable[str] | None, *, judge: str = "") -> Self:
+    def of_table(
+        cls,
+        maps: Iterable[str] | None,
+        words: Iterable[str] | None,
+        *,
+        judge: str = "",
+        threshold: str = "",
+        lower_is_better: bool = False,
+    ) -> Self:
         """As `typed`, for a table of votes, labels or verdicts."""
         columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
-        return cls.of(columns, words=meanings, judge=judge, is_sheet=False)
+        return cls.of(
+            columns,
+            words=meanings,
+            judge=judge,
+            threshold=threshold,
+            lower_is_better=lower_is_better,
+            is_sheet=False,
+        )
 
     @property
     def columns(self) -> list[str]:

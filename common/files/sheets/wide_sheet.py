@@ -1,27 +1,17 @@
 """The sheet that most teams have: a row for each answer, and a column for each person, label and judge."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from django.utils.translation import gettext as _
 
-from common.errors import Refused
+from common.errors import BadFile, Refused
 from common.files.paths import with_paths
 from common.files.sheets.entries import Entry, Said
 from common.files.sheets.layout import EXPLANATION, LABEL, SCORE, VERDICT, VOTE, Layout
+from common.files.sheets.speakers import heading_of
 from common.files.source_file import TextFile
 from common.text import fold, listed, quoted
-
-
-def speaker_and_question(column: str, questions: Collection[str]) -> tuple[str, str]:
-    """`Ann.tone` is Ann's answer on tone. Any other column is an answer as a whole, to the question ""."""
-    known = {fold(name): name for name in questions}
-    if fold(column) in known:
-        return "", known[fold(column)]
-    for gap in re.finditer(r"[\s._:/-]+", column) if len(known) > 1 else ():
-        if question := known.get(fold(column[gap.end() :])):
-            return column[: gap.start()], question
-    return column, ""
 
 
 class Sheet:
@@ -34,12 +24,13 @@ class Sheet:
         self.file, self.layout, self.questions = file, layout, questions
         self._roles = {fold(column): role for role, columns in layout.said.items() for column in columns}
         self._also_fields = {*map(fold, layout.fields.values())}
-        judges = {speaker_and_question(column, questions)[0] for column in layout.said.get(VERDICT, ())}
+        judges = {heading_of(column, layout, questions).speaker for column in layout.said.get(VERDICT, ())}
         scores = layout.said.get(SCORE, ())
         self._one_judge = len(judges) <= 1 and len(scores) <= 1 and bool(judges or scores)
         if layout.said.get(EXPLANATION) and not self._one_judge:
             raise file.error(None, _("an explanation needs one judge's verdict or score beside it"))
         self._found: dict[str, str] = {}
+        self._heading = cache(lambda column: heading_of(column, layout, questions))
         self._paths = [column for column in layout.columns if "." in column]
 
     def entries(self, cases: Iterable[tuple[int, Entry | Refused]]) -> Iterator[tuple[int, Entry | Refused]]:
@@ -47,6 +38,8 @@ class Sheet:
         for line, entry in cases:
             try:
                 read = entry if isinstance(entry, Refused) else self._read(entry)
+            except BadFile:
+                raise
             except Refused as refusal:
                 read = refusal
             is_sound &= isinstance(read, Entry)
@@ -89,7 +82,9 @@ class Sheet:
         return entry
 
     def _note(self, speakers: dict[tuple[str, str], Said], role: str, column: str, value: str) -> None:
-        by, question = speaker_and_question(column, self.questions)
+        by, question = self._heading(column)
+        if role in (VOTE, LABEL) and value.strip() and not question and len(self.questions) > 1:
+            raise self._unplaced(role, column)
         kind = role if role in (VOTE, LABEL) else VERDICT
         is_only = kind == LABEL or (kind == VERDICT and self._one_judge)
         said = speakers.setdefault(
@@ -107,3 +102,13 @@ class Sheet:
             )
         else:
             said.answers[question] = value
+
+    def _unplaced(self, role: str, column: str) -> BadFile:
+        cause = _(
+            "The name of the column %(column)s does not say which question it answers: %(questions)s. "
+            "Choose its question, or map it like %(example)s."
+        )
+        first = next(iter(self.questions))
+        example = f"vote:NAME:{first}=COLUMN" if role == VOTE else f"label:{first}=COLUMN"
+        names = {"column": quoted(column), "questions": listed(self.questions), "example": quoted(example)}
+        return self.file.error(None, cause % names)

@@ -25,6 +25,8 @@ class VerdictFilters(Paging):
 
 class VerdictColumns(ColumnMap):
     judge = serializers.CharField(help_text="A name that is new adds a judge")
+    threshold = serializers.CharField(default="", help_text="From which a new judge's score accepts")
+    lower_is_better = serializers.BooleanField(default=False, help_text="A score accepts up to the threshold")
 
 
 class VerdictSerializer(serializers.Serializer[Any]):
@@ -76,7 +78,14 @@ def list_verdicts(call: ApiRequest) -> Page[dict[str, Any]]:
 def add_verdicts(call: ApiRequest) -> tuple[Imported, int]:
     """Those that a judge gave elsewhere. Each row has `case`, and its answers, `verdict` or `score`."""
     asked = call.query
-    return import_body(call, "verdicts", Layout.of_table(asked["map"], asked["word"], judge=asked["judge"]))
+    layout = Layout.of_table(
+        asked["map"],
+        asked["word"],
+        judge=asked["judge"],
+        threshold=asked["threshold"],
+        lower_is_better=asked["lower_is_better"],
+    )
+    return import_body(call, "verdicts", layout)
 
 
 urlpatterns = [route(f"{PROJECT}/verdicts/", "verdicts", get=list_verdicts, post=add_verdicts)]

@@ -115,7 +115,7 @@ BAD_CSV = [
         3,
         "'answer' has a NUL or a broken character, which cannot be stored.",
     ),
-    ("\n" * 30 + CSV, 1, "There is no header in the first 30 lines."),
+    ("\n" * 1000 + CSV, 1, "There is no header in the first 1000 lines."),
     ("id,answer\n", None, "the file has no rows"),
     (" \n", None, "the file is empty"),
     ("```csv\n" + CSV + "```", None, "remove the ``` lines around the text"),

@@ -143,7 +143,7 @@ NEEDS_COLUMNS = "Give a column for each of right, safe, or only a `verdict` colu
         ),
         (
             "case,score\nc1,0.5\n",
-            "v.csv: A `score` needs a judge file that says from which `threshold` it accepts. "
+            "v.csv: A `score` needs a threshold from which it accepts. Give one, for a judge of a new name. "
             "Found 'case', 'score'.",
         ),
         (
