@@ -12,27 +12,33 @@ from django.utils.translation import gettext as _
 
 from accounts.users import find_or_create_user, find_user, hold_accounts
 from common.errors import Conflict, Refused
-from common.text import digest
+from common.text import digest, is_storable
 from labeling.models import Invitation, Participant, Role, User
 from labeling.projects.event_log import record_event
 from labeling.projects.members import grant_roles, hold_project_as
 from labeling.projects.voter_links import link_voter, require_unlinked
 
 LIFETIME = timedelta(days=7)
+MAX_NAME = 100
 
 
 @transaction.atomic
-def invite(*, owner: Participant, roles: Collection[Role], voter: Participant | None = None) -> str:
+def invite(
+    *, owner: Participant, roles: Collection[Role], name: str = "", voter: Participant | None = None
+) -> str:
     """The link's secret, which cannot be read again. Whoever uses it is linked to the imported `voter`."""
     hold_project_as(owner, Role.OWNER)
     if not roles:
         raise Refused(_("Choose at least one role."), "no_role")
+    if len(name) > MAX_NAME or not is_storable(name):
+        raise Refused(_("An invitation's name is up to %d characters of text.") % MAX_NAME, "bad_name")
     if voter:
         require_unlinked(owner.project, voter)
     secret = secrets.token_urlsafe(24)
     invitation = Invitation.objects.create(
         project=owner.project,
         secret_digest=digest(secret),
+        name=name,
         roles=[role for role in Role if role in roles],
         invited_by=owner,
         voter=voter,

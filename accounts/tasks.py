@@ -1,9 +1,10 @@
-"""Django never removes a session that has ended."""
+"""Django never removes a session that has ended, and the forms that were sent in one go with it."""
 
 import time
 
 from django.contrib.sessions.backends.db import SessionStore
 
+from accounts.sent_forms import forget_old_forms
 from common.background import swept
 
 CLEARING_SECONDS = 3600
@@ -16,4 +17,5 @@ def clear_ended_sessions() -> None:
     global _clear_at
     if time.monotonic() >= _clear_at:
         SessionStore.clear_expired()
+        forget_old_forms()
         _clear_at = time.monotonic() + CLEARING_SECONDS

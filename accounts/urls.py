@@ -5,7 +5,8 @@ from accounts.views import account, people, sign_in, tokens
 
 in_project = [
     path("people/", people.people, name="people"),
-    path("people/<int:person_id>/", people.change_roles, name="roles"),
+    path("people/roles/", people.save_roles, name="roles"),
+    path("people/<int:person_id>/remove/", people.remove, name="remove"),
     path("voters/<int:voter_id>/", people.change_link, name="voter"),
     path("invitations/<int:invitation_id>/withdraw/", people.withdraw, name="withdraw"),
 ]

@@ -3,6 +3,7 @@ import { forgetSentDraft, keepDraft } from "./drafts.js";
 import { setUpEvidence } from "./evidence.js";
 import { takeKeysTypedAhead } from "./keys.js";
 import { moveToFirstUnanswered } from "./marker.js";
+import "./refused.js";
 import "./scrolling.js";
 import "./stepping.js";
 

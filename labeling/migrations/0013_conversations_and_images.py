@@ -5,40 +5,57 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('labeling', '0012_links_that_names_made'),
+        ("labeling", "0012_links_that_names_made"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='proposal',
-            name='wrong_steps',
-            field=models.JSONField(default=dict, help_text='The first one of each conversation, by field.'),
+            model_name="proposal",
+            name="wrong_steps",
+            field=models.JSONField(default=dict, help_text="The first one of each conversation, by field."),
         ),
         migrations.AddField(
-            model_name='ruling',
-            name='wrong_steps',
-            field=models.JSONField(default=dict, help_text='The first one of each conversation, by field.'),
+            model_name="ruling",
+            name="wrong_steps",
+            field=models.JSONField(default=dict, help_text="The first one of each conversation, by field."),
         ),
         migrations.AddField(
-            model_name='vote',
-            name='wrong_steps',
-            field=models.JSONField(default=dict, help_text='The first one of each conversation, by field.'),
+            model_name="vote",
+            name="wrong_steps",
+            field=models.JSONField(default=dict, help_text="The first one of each conversation, by field."),
         ),
         migrations.CreateModel(
-            name='Image',
+            name="Image",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=64)),
-                ('media_type', models.CharField(max_length=16)),
-                ('is_animated', models.BooleanField(default=False)),
-                ('data', models.BinaryField()),
-                ('imported', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='labeling.import')),
-                ('project', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='images', to='labeling.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("media_type", models.CharField(max_length=16)),
+                ("is_animated", models.BooleanField(default=False)),
+                ("data", models.BinaryField()),
+                (
+                    "imported",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="labeling.import"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="images",
+                        to="labeling.project",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('project', 'digest'), name='image_once')],
+                "constraints": [models.UniqueConstraint(fields=("project", "digest"), name="image_once")],
             },
         ),
     ]

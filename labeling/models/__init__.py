@@ -13,7 +13,7 @@ from labeling.models.people import (
     person_behind,
 )
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
-from labeling.models.server import Attempt, Identity, Worker
+from labeling.models.server import Attempt, Identity, SentForm, Worker
 from labeling.models.splits import Lock, Split
 from labeling.models.votes import Assignment, Remark, Sighting, Vote
 
@@ -41,6 +41,7 @@ __all__ = [
     "Role",
     "RubricVersion",
     "Ruling",
+    "SentForm",
     "Sighting",
     "Split",
     "TokenName",

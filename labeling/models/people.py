@@ -192,6 +192,7 @@ class Invitation(models.Model):
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="invitations")
     secret_digest = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=100, db_default="", help_text="Whom it is for. Only owners see it.")
     roles = models.JSONField()
     invited_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
     voter = models.ForeignKey(

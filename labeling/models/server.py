@@ -35,3 +35,13 @@ class Worker(models.Model):
     connections = models.JSONField(default=list, help_text="The ids of those that it has the key for.")
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)
+
+
+class SentForm(models.Model):
+    """A form that has acted, or is acting now. See `accounts.sent_forms`."""
+
+    fingerprint = models.CharField(max_length=64, unique=True)
+    browser = models.CharField(max_length=64, db_index=True, help_text="A hash of its sender's cookies.")
+    sent_at = models.DateTimeField(default=timezone.now, db_index=True)
+    is_answered = models.BooleanField(default=False)
+    answer = models.BinaryField(null=True, help_text="Encrypted with a key that is not stored.")

@@ -56,6 +56,17 @@ def set_roles(*, person: Participant, roles: Collection[Role], actor: Participan
         )
 
 
+@transaction.atomic
+def change_roles(*, owner: Participant, wanted: Mapping[Participant, Collection[Role]]) -> None:
+    """Of several people, all or none. Nobody is removed this way, as that deserves a question of its own."""
+    hold_project_as(owner, Role.OWNER)
+    # New owners first, so that the project can be handed over in one step.
+    for person in sorted(wanted, key=lambda person: Role.OWNER not in wanted[person]):
+        if not wanted[person]:
+            raise Refused(_("Give %s at least one role, or choose Remove.") % person.name, "no_role")
+        set_roles(person=person, roles=wanted[person], actor=owner)
+
+
 def participants_by_name(project: Project) -> dict[str, Participant]:
     return {participant.name.casefold(): participant for participant in project.participants.all()}
 

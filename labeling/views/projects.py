@@ -90,9 +90,10 @@ def settings(request: HttpRequest, me: Participant) -> HttpResponse:
         fold(name): name for metadata in project.cases.values_list("metadata", flat=True) for name in metadata
     }
     shown = {fold(name): name for name in project.shown_fields}
+    ticked = {fold(name) for name in request.POST.getlist("shown_fields")} if form.is_bound else set(shown)
     context = {
         "me": me,
         "form": form,
-        "fields": [(name, key in shown) for key, name in sorted((fields | shown).items())],
+        "fields": [(name, key in ticked) for key, name in sorted((fields | shown).items())],
     }
     return render(request, "labeling/settings.html", context, status=422 if form.errors else 200)

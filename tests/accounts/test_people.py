@@ -27,11 +27,20 @@ def new_owner():
 
 
 def link_from(owner, *roles):
-    return urlsplit(signed_in(owner).post(PEOPLE, {"roles": roles or ["expert"]}).context["link"]).path
+    return urlsplit(
+        signed_in(owner).post(PEOPLE, {"name": "Ann", "roles": roles or ["expert"]}).context["link"]
+    ).path
 
 
 def join(link, name):
     return Client().post(link, {"username": name, "password": PASSWORD, "again": PASSWORD}, follow=True)
+
+
+def save_roles(owner, ticks):
+    """From a page that showed each person's roles as their object has them."""
+    form = {f"roles-{person.pk}": roles for person, roles in ticks.items()}
+    form |= {f"shown-{person.pk}": person.roles for person in ticks}
+    return signed_in(owner).post(f"{PEOPLE}roles/", form, follow=True)
 
 
 def joining(owner, name, secret=None):
@@ -89,7 +98,9 @@ def test_a_link_that_was_just_used_is_not_said_to_be_withdrawn(db):
 
 def test_an_invitation_needs_a_role_and_someone_who_is_still_an_owner(db):
     owner = new_owner()
-    assert "Choose at least one role." in words_of(signed_in(owner).post(PEOPLE, {"roles": ["king"]}))
+    assert "Choose at least one role." in words_of(
+        signed_in(owner).post(PEOPLE, {"name": "Ann", "roles": ["king"]})
+    )
     set_roles(person=afresh(owner), roles=[], actor=build.member(owner.project, "next", "owner"))
 
     with pytest.raises(Refused, match="owner role"):
@@ -152,7 +163,9 @@ def test_removing_a_person_frees_their_case_and_keeps_their_votes(db):
     held = next_assignment(leaver)
     assert next_assignment(stayer) is None
 
-    page = signed_in(owner).post(f"{PEOPLE}{leaver.pk}/", {"remove": "", "roles": ["expert"]}, follow=True)
+    assert "Remove a from this project?" in words_of(signed_in(owner).get(f"{PEOPLE}{leaver.pk}/remove/"))
+    assert afresh(leaver).roles == ["expert"]
+    page = signed_in(owner).post(f"{PEOPLE}{leaver.pk}/remove/", follow=True)
 
     assert "a is removed." in words_of(page)
     assert next_assignment(stayer).case == held.case
@@ -177,7 +190,7 @@ def test_a_case_left_short_goes_to_a_ruling_and_comes_back_for_a_new_expert(db):
 def test_the_last_owner_stays(db):
     owner = new_owner()
 
-    page = signed_in(owner).post(f"{PEOPLE}{owner.pk}/", {"roles": ["viewer"]}, follow=True)
+    page = save_roles(owner, {owner: ["viewer"]})
 
     assert "A project needs an owner." in words_of(page)
     assert afresh(owner).roles == ["owner"]
@@ -190,3 +203,40 @@ def test_two_owners_who_remove_each_other_at_once_leave_one(committed_db):
     at_once(*(partial(set_roles, person=afresh(person), roles=[]) for person in (first, second)))
 
     assert first.project.participants.filter(is_owner=True).count() == 1
+
+
+def test_one_save_takes_every_changed_row_and_leaves_what_another_owner_changed(db):
+    owner = new_owner()
+    heir, viewer = build.member(owner.project, "zoe", "expert"), build.member(owner.project, "viewer")
+    set_roles(person=afresh(viewer), roles=[Role.REVIEWER])
+
+    page = save_roles(owner, {owner: ["expert"], heir: ["owner"], viewer: ["viewer"]})
+
+    assert [afresh(person).roles for person in (owner, heir, viewer)] == [["expert"], ["owner"], ["reviewer"]]
+    assert page.redirect_chain[0] == ("/", 302)
+
+
+def test_taking_every_tick_away_removes_nobody_and_saves_nothing(db):
+    owner = new_owner()
+    expert, viewer = build.member(owner.project, "expert"), build.member(owner.project, "viewer")
+
+    page = save_roles(owner, {expert: ["adjudicator"], viewer: []})
+
+    assert "Give viewer at least one role" in words_of(page)
+    assert [afresh(person).roles for person in (expert, viewer)] == [["expert"], ["viewer"]]
+
+
+def test_an_invitation_needs_a_name_which_only_owners_see(db):
+    owner = new_owner()
+    refused = signed_in(owner).post(PEOPLE, {"name": " ", "roles": ["viewer"]})
+    assert (refused.status_code, refused.context["invited_as"]) == (422, ["viewer"])
+    assert not Invitation.objects.exists()
+
+    link = signed_in(owner).post(PEOPLE, {"name": "Dr <Ames>", "roles": ["viewer"]}).context["link"]
+
+    assert "Dr &lt;Ames&gt;" in signed_in(owner).get(PEOPLE).text
+    assert "Ames" not in Client().get(link).text
+    assert (
+        signed_in(owner).get("/api/v1/projects/support/invitations/").json()["results"][0]["name"]
+        == "Dr <Ames>"
+    )

@@ -121,6 +121,7 @@ def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_serve
         failing="40[34]|422",
     )
 
+    page.get_by_label("Who is it for?").fill("Ann")
     press(page, "Make a link")
     page.get_by_label("Copy it now").wait_for()
     audit(page)

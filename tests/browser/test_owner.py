@@ -50,6 +50,7 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
     expect_heading(owner, "The file is imported")
     follow(owner, "Overview")
     follow(owner, "Invite people")
+    owner.get_by_label("Who is it for?").fill("Ann")
     press(owner, "Make a link")
 
     expert = new_page(owner.get_by_label("Copy it now").input_value())

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import press
 from tests.browser.test_accessibility import Audit
 from tests.jurat.visitor import PASSWORD
+from tests.labeling.disputing import afresh
 from tests.support import build
 from tests.support.build import PASS
 
@@ -15,6 +16,7 @@ def test_an_owner_links_a_voter_on_the_invitation_and_afterwards(visit, new_page
     page = visit(build.member(project, "owner"), "accounts:people")
     voter = page.get_by_role("form", name="Imported voter Anna Schmidt")
 
+    page.get_by_label("Who is it for?").fill("Anna")
     page.get_by_label("Have they voted").select_option(label="Yes, as Anna Schmidt")
     press(page, "Make a link")
     audit(page)
@@ -31,4 +33,28 @@ def test_an_owner_links_a_voter_on_the_invitation_and_afterwards(visit, new_page
     page.get_by_label("Who is Anna Schmidt?").select_option(label="anna")
     voter.get_by_role("button", name="Link").click()
     expect(voter).to_contain_text("Linked to anna")
+    assert audit.violations == []
+
+
+def test_a_refused_form_keeps_its_ticks_and_remove_asks_first(visit):
+    project, audit = build.make_project(), Audit()
+    ann, ben = (build.member(project, name, "expert") for name in ("ann", "ben"))
+    page = visit(build.member(project, "owner"), "accounts:people")
+    first, second = (page.get_by_role("group", name=name) for name in ("ann", "ben"))
+
+    first.get_by_label("Viewer", exact=True).check()
+    second.get_by_label("Expert").uncheck()
+    press(page, "Save the roles")
+    expect(page.get_by_text("Give ben at least one role")).to_be_visible()
+    expect(first.get_by_label("Viewer", exact=True)).to_be_checked()
+    second.get_by_label("Reviewer").check()
+    press(page, "Save the roles")
+    expect(page.get_by_text("The roles of ann, ben are saved.")).to_be_visible()
+    assert [afresh(person).roles for person in (ann, ben)] == [["expert", "viewer"], ["reviewer"]]
+
+    second.get_by_role("link", name="Remove").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Remove ben from this project?")
+    audit(page)
+    press(page, "Remove")
+    expect(page.get_by_text("Removed so far: ben.")).to_be_visible()
     assert audit.violations == []

@@ -54,6 +54,7 @@ def comparable(response):
     body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", text)
     # PostgreSQL does not take back the row numbers of a transaction that is undone.
     body = re.sub(r'(/label/|"assignment":|/people/|/invitations/|<option value=")\d+', "", body)
+    body = re.sub(r'"(person|roles|shown|invitation)-\d+', "", body)
     # Nor is the clock turned back, and each link and draft is named anew.
     body = re.sub(
         r'<time.*?</time>|\d\d:\d\d UTC|/join/[\w-]+|data-draft="\w+"|"last_vote" value="\d+"', "", body

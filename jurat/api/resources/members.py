@@ -41,6 +41,9 @@ class VoterLinkSerializer(serializers.Serializer[Any]):
 
 
 class NewInvitationSerializer(RolesSerializer):
+    name = serializers.CharField(
+        required=False, allow_blank=True, max_length=invitations.MAX_NAME, help_text="Whom it is for"
+    )
     voter = serializers.IntegerField(
         source="voter_id",
         required=False,
@@ -112,7 +115,9 @@ def invite(call: ApiRequest) -> dict[str, Any]:
     voter = None
     if (voter_id := call.sent.get("voter_id")) is not None:
         voter = _voter_or_404(call, voter_id)
-    secret = invitations.invite(owner=call.me, roles=_roles(call), voter=voter)
+    secret = invitations.invite(
+        owner=call.me, roles=_roles(call), name=call.sent.get("name", ""), voter=voter
+    )
     link = call.request.build_absolute_uri(reverse("join", args=[secret]))
     return vars(_invitation_or_404(secret)) | {"secret": secret, "link": link}
 

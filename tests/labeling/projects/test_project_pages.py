@@ -1,5 +1,7 @@
 """Making a project, its settings, and uploading a file."""
 
+import re
+
 import pytest
 
 from labeling.disputes.adjudication import dismiss_flag
@@ -83,3 +85,14 @@ def test_a_new_number_of_votes_applies_to_every_unfinished_case_even_a_flagged_o
 
     found = project.cases.order_by("pk").values_list("status", "votes_needed")
     assert list(found) == [("settled", 2), (second, votes), ("open", votes)]
+
+
+def test_a_refused_save_of_the_settings_shows_the_choices_that_were_made(owner):
+    build.add_cases(owner.project, [case_row(1, Language="Welsh", model="m")])
+    configure(owner, shown_fields=["model"])
+    form = {"name": "Desk", "votes_per_case": 3, "by_consensus": "true", "shown_fields": ["Language"]}
+
+    page = signed_in(owner).post(SETTINGS, form)
+
+    assert page.status_code == 422
+    assert re.findall(r'value="(\w+)" checked', page.text) == ["true", "Language"]

@@ -107,7 +107,7 @@ def test_an_invitation_links_whoever_accepts_it_to_the_voter_that_the_owner_chos
     project = build.make_project(cases=2)
     add_vote(project, "Anna Schmidt")
     owner, voter = build.member(project, "owner"), find_voter(project, "Anna Schmidt")
-    page = signed_in(owner).post(PEOPLE, {"roles": "expert", "voter": voter.pk})
+    page = signed_in(owner).post(PEOPLE, {"name": "Ann", "roles": "expert", "voter": voter.pk})
     spare = invitation_of(owner, voter)
 
     assert "Anna Schmidt will count as yours" in words_of(Client().get(page.context["link"]))
