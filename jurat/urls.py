@@ -4,7 +4,7 @@ from jurat.demo import views as demo
 from jurat.overview import split_page
 from jurat.overview import views as overview
 from jurat.server import endpoint_page, health, operator_page
-from labeling.views.projects import new_project
+from transfer.views.new_project import new_project
 
 PROJECT = "projects/<slug:slug>/"
 

@@ -14,6 +14,7 @@ urlpatterns = [
     path("disputes/<int:case_id>/comment/", ruling.add_comment, name="comment"),
     path("disputes/<int:case_id>/dismiss/", ruling.dismiss_flag, name="dismiss"),
     path("cases/", cases.browse, name="cases"),
+    path("cases/open/<int:number>/", cases.open_case, name="open_case"),
     path("cases/<int:case_id>/", cases.case_page, name="case"),
     path("cases/<int:case_id>/doubt/", cases.doubt, name="doubt"),
     path("images/<slug:digest>/<slug:ticket>/", images.image, name="image"),

@@ -1,7 +1,7 @@
 """Searching and filtering the cases that a person may browse."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -91,7 +91,7 @@ def _slices_in(cases: QuerySet[Case]) -> dict[str, list[str]]:
 
 def _matching(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator[int]:
     """The matching is done here, because SQLite ignores letter case only in ASCII and stores JSON escaped."""
-    words = _plain(search.words).split()
+    words = search.words.strip()
     columns = ["pk", "metadata", *(["status", "label"] if search.state else [])]
     # Sorting only what matches spares the database a sort of every case's text.
     for case in cases.order_by().values(*columns, *(["external_id", "content"] if words else [])).iterator():
@@ -99,13 +99,17 @@ def _matching(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator
             continue
         if search.part and search.part not in slices_of(case["metadata"]):
             continue
-        if not words or all(map(_text_of(case).__contains__, words)):
+        if not words or has_words(_values_of(case), words):
             yield case["pk"]
 
 
-def _text_of(case: Mapping[str, Any]) -> str:
-    values = [case["external_id"], *case["content"].values(), *case["metadata"].values()]
-    return _plain("\n".join(map(inline_text, values)))
+def _values_of(case: Mapping[str, Any]) -> list[Any]:
+    return [case["external_id"], *case["content"].values(), *case["metadata"].values()]
+
+
+def has_words(values: Iterable[Any], words: str) -> bool:
+    text = _plain("\n".join(map(inline_text, values)))
+    return all(word in text for word in _plain(words).split())
 
 
 def _plain(text: str) -> str:

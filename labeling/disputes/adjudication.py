@@ -39,7 +39,7 @@ def rulable_by(person: Participant) -> QuerySet[Case]:
         return cases.none()
     if person.project.by_consensus:
         return cases
-    return cases.filter(~voted_on_by(person) | ~Exists(_colleagues(person)))
+    return cases.filter(~voted_on_by(person) | ~Exists(person.colleagues))
 
 
 def disputes_for(person: Participant) -> QuerySet[Case]:
@@ -182,12 +182,8 @@ def dismiss_flag(*, case: Case, adjudicator: Participant, reason: str) -> None:
     settle(project, [case.pk])
 
 
-def _colleagues(person: Participant) -> QuerySet[Participant]:
-    return person.project.participants.exclude(pk=person.pk).exclude(is_expert=False, is_adjudicator=False)
-
-
 def works_alone(person: Participant) -> bool:
-    return not _colleagues(person).exists()
+    return not person.colleagues.exists()
 
 
 def pending_proposals(project: Project) -> QuerySet[Proposal]:

@@ -148,7 +148,16 @@ class Participant(models.Model):
 
     @property
     def settles_disputes(self) -> bool:
-        return self.is_adjudicator or (self.is_expert and self.project.by_consensus)
+        if self.is_adjudicator:
+            return True
+        return self.is_expert and (
+            self.project.by_consensus or (self.is_owner and not self.colleagues.exists())
+        )
+
+    @property
+    def colleagues(self) -> "models.QuerySet[Participant]":
+        """The others who vote or rule."""
+        return self.project.participants.exclude(pk=self.pk).exclude(is_expert=False, is_adjudicator=False)
 
     def hold(self) -> None:
         """Read the roles afresh, and keep this person's other requests out until this transaction ends."""

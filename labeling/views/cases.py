@@ -5,12 +5,13 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from labeling.cases.blind_browsing import blind_case, find_blind_cases, seen_blind
 from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
 from labeling.cases.metadata import slice_key
 from labeling.cases.showing import shown_to
@@ -35,13 +36,16 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     field, _newline, value = asked["slice"].partition("\n")
     split = asked["split"] if asked["split"] in Case.Split.values else ""
     search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
-    page = Paginator(find_cases(me, search), PAGE_SIZE).get_page(request.GET.get("page"))
+    found, blind = find_cases(me, search), find_blind_cases(me, search)
+    listed = [*found, *blind.values()] if blind else found
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     cases = shown_to(me, browsable(me).filter(pk__in=list(page)).order_by("pk"))
 
     context = {
         "me": me,
         "page": page,
         "rows": [(case, state_of(me.project.rubric, case.status, case.label)) for case in cases],
+        "blind_rows": _blind_rows(me, blind, set(page)),
         "asked": asked,
         "is_filtered": any(asked.values()),
         "states": STATES,
@@ -53,6 +57,23 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
         "withheld": me.project.cases.count() - browsable(me).count() if me.is_expert else 0,
     }
     return render(request, "labeling/cases.html", context)
+
+
+def _blind_rows(
+    me: Participant, blind: dict[int, int], on_page: set[int]
+) -> list[tuple[int, dict[str, Any]]]:
+    numbers = {key: number for number, key in blind.items() if key in on_page}
+    cases = me.project.cases.filter(pk__in=numbers).order_by("position")
+    return [(numbers[case.pk], seen_blind(me.project, case)) for case in cases]
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def open_case(request: HttpRequest, me: Participant, number: int) -> HttpResponse:
+    """The template gets no model, so it has nothing else to leak."""
+    if not (case := blind_case(me, number)):
+        raise Http404
+    return render(request, "labeling/open_case.html", {"me": me, "case": seen_blind(me.project, case)})
 
 
 @require_safe

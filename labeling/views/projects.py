@@ -1,8 +1,7 @@
-"""Making a project from a rubric template, and its settings."""
+"""A project's settings."""
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -10,26 +9,12 @@ from django.views.decorators.http import require_http_methods
 
 from common.errors import Refused
 from common.text import fold
-from labeling.access import signed_in
 from labeling.models import Participant, Role
 from labeling.projects.setup import (
     MAX_VOTES_PER_CASE,
     change_settings,
-    create_project,
-    free_slug,
-    may_create_projects,
-    rubric_template,
 )
 from labeling.views.access import project_page
-
-TEMPLATES = {
-    "support": (_("Support answers"), _("Grounded, within policy, and of real help.")),
-    "groundedness": (_("RAG groundedness"), _("Every claim is backed by the retrieved passages.")),
-    "accuracy": (_("Graded accuracy"), _("From 1 to 5 against a reference, with examples.")),
-    "checklist": (_("Checklist"), _("A few questions, each answered yes or no.")),
-    "acceptable": (_("One question"), _("Acceptable or not. Choose it for a sheet of yes and no votes.")),
-    "pairwise": (_("Pairwise"), _("Two unnamed answers side by side: which is better?")),
-}
 
 
 class ProjectForm(forms.Form):
@@ -39,36 +24,8 @@ class ProjectForm(forms.Form):
     )
 
 
-class NewProjectForm(ProjectForm):
-    template = forms.ChoiceField(choices=[(name, name) for name in TEMPLATES], initial="support")
-
-
 class SettingsForm(ProjectForm):
     by_consensus = forms.BooleanField(required=False)
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def new_project(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request.user)
-    if not may_create_projects(user):
-        raise PermissionDenied(_("Projects are made by the operator, and by the owners of other projects."))
-    form = NewProjectForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        asked = form.cleaned_data
-        try:
-            project = create_project(
-                slug=free_slug(asked["name"]),
-                name=asked["name"],
-                rubric=rubric_template(asked["template"]),
-                votes_per_case=asked["votes_per_case"],
-                owner=user,
-            )
-        except Refused as refusal:
-            form.add_error(None, str(refusal))
-        else:
-            return redirect("project:overview", project.slug)
-    context = {"form": form, "templates": TEMPLATES}
-    return render(request, "labeling/new_project.html", context, status=422 if form.errors else 200)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -22,8 +22,9 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
     make_account(owner, "owner", "Create account")
     follow(owner, "New project")
     owner.get_by_label("Name", exact=True).fill("Shop answers")
+    owner.get_by_text("Ask other questions, or label as a team").click()
     owner.get_by_label("RAG groundedness").check()
-    owner.get_by_label("Votes per case").fill("1")
+    owner.get_by_label("I will label answers myself").uncheck()
     press(owner, "Make the project")
     expect_heading(owner, "This project has no cases yet")
 

@@ -50,7 +50,7 @@ def everything_received(person, scene, change):
 
 
 def comparable(response):
-    text = response.getvalue().decode() if response.streaming else response.text
+    text = response.getvalue().decode(errors="backslashreplace")
     body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", text)
     # PostgreSQL does not take back the row numbers of a transaction that is undone.
     body = re.sub(r'(/label/|"assignment":|/people/|/invitations/|<option value=")\d+', "", body)

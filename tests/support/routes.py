@@ -85,6 +85,8 @@ ROUTES = [
     ),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
+    # Only a reader who also labels has any such case.
+    Route("labeling:open_case", READERS, ("slug", "number"), status=404),
     Route(
         "labeling:image",
         {"viewer"},

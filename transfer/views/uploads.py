@@ -12,6 +12,7 @@ from judging.models import Upload
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from labeling.views.fields import TableField
+from labeling.voting.queue import cases_left_for
 from transfer.imports.uploads import (
     CHECKED_ROWS,
     Findings,
@@ -111,4 +112,6 @@ def cancel(request: HttpRequest, me: Participant, upload_id: int) -> HttpRespons
 def _follow(request: HttpRequest, me: Participant, upload: Upload) -> HttpResponse:
     names = (upload.outcome or {}).get("judges", [])
     judges = [version for name in names for version in versions_named(me.project, name)[:1]]
-    return render(request, "transfer/uploads/progress.html", {"me": me, "upload": upload, "judges": judges})
+    can_label = me.is_expert and cases_left_for(me).exists()
+    context = {"me": me, "upload": upload, "judges": judges, "can_label": can_label}
+    return render(request, "transfer/uploads/progress.html", context)

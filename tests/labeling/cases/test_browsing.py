@@ -71,7 +71,7 @@ def test_each_filter_narrows_the_list_and_they_combine(db):
     assert found(client, state="\0", split="\0", slice="\0", page="x") == []
 
 
-def test_an_expert_is_not_shown_a_case_that_they_could_still_be_handed(db):
+def test_an_expert_is_not_shown_the_metadata_of_a_case_that_they_could_still_be_handed(db):
     project = build.make_project()
     build.add_cases(project, [case_row(1, model="open-model"), case_row(2, model="secret-model")])
     build.add_labels(project, [{"case": "c1", **PASS}])
@@ -79,7 +79,7 @@ def test_an_expert_is_not_shown_a_case_that_they_could_still_be_handed(db):
 
     page = client.get(CASES)
 
-    assert "1 more case is withheld" in words_of(page)
+    assert "1 case still needs votes" in words_of(page)
     assert ("open-model" in page.text, "secret-model" in page.text) == (True, False)
     assert [found(client), found(client, q="secret"), found(client, state="open")] == [["c1"], [], []]
     assert client.get(f"{CASES}{project.cases.get(external_id='c2').pk}/").status_code == 404
@@ -109,3 +109,33 @@ def test_the_slices_on_offer_follow_each_import(db):
     assert "Welsh" in client.get("/projects/support/cases/?q=nothing").text
     blind = signed_in(build.member(project, "both", "owner", "expert"))
     assert "Basque" not in blind.get("/projects/support/cases/").text
+
+
+def blind(client, **asked):
+    return [case["answer"] for _number, case in client.get(CASES, asked).context["blind_rows"]]
+
+
+def test_an_owner_who_labels_browses_open_cases_as_the_labeling_screen_shows_them(db):
+    project = build.make_project(shown_fields=["language"])
+    hidden = {"id": "secret-id", "model": "secret-model", "split": "test"}
+    build.add_cases(project, [case_row(1, language="Welsh", **hidden), case_row(2, split="dev")])
+    build.add_votes(project, [{"case": "secret-id", "annotator": "secret-voter", "note": "secret", **FAIL}])
+    both = build.member(project, "both", "owner", "expert")
+    client = signed_in(both)
+
+    listing = client.get(CASES)
+    pages = [client.get(f"{CASES}open/{number}/").text for number, _case in listing.context["blind_rows"]]
+
+    assert "2 cases" in words_of(listing)
+    assert sorted(("Answer 1." in page, "Welsh" in page) for page in pages) == [(False, False), (True, True)]
+    assert "secret" not in "".join([listing.text, *pages])
+    assert blind(client, q="welsh") == blind(client, q="answer 1", state="open") == ["Answer 1."]
+    for asked in (
+        {"q": "secret"},
+        {"split": "test"},
+        {"slice": "model\nsecret-model"},
+        {"state": "rejected"},
+    ):
+        assert blind(client, **asked) == []
+    assert {client.get(f"{CASES}open/{number}/").status_code for number in (0, 3, 10**30)} == {404}
+    assert not both.sightings.exists()

@@ -6,11 +6,11 @@ import pytest
 
 from labeling.disputes.adjudication import dismiss_flag
 from labeling.models import Project
-from labeling.views.projects import TEMPLATES
 from tests.labeling.disputing import configure, flag_next, voted
 from tests.support import build
 from tests.support.build import PASS, case_row
 from tests.support.clients import signed_in, words_of
+from transfer.views.new_project import TEMPLATES
 
 SETTINGS = "/projects/support/settings/"
 
