@@ -9,6 +9,7 @@ urlpatterns = [
     path("import/<int:upload_id>/cancel/", uploads.cancel, name="cancel_upload"),
     path("export/", exports.page, name="exports"),
     path("export/<slug:table>.<slug:extension>", exports.download, name="table"),
+    path("export/copy/<slug:extension>.zip", exports.download_copy, name="copy"),
     path("export/exams/<int:exam_number>/verdicts.<slug:extension>", exports.download_exam, name="exam"),
     path("delete/", deletion.delete, name="delete"),
 ]

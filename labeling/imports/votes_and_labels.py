@@ -358,6 +358,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         return ["case", *self.project.rubric.questions], [
             "adjudicator",
             "reason",
+            self.own_column("excluded"),
             *self.step_columns.values(),
         ]
 
@@ -377,6 +378,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
 
     def build(self, row: Row) -> Ruling | None:
         case_id = self.case_of(row)
+        if self.says(row, "excluded"):
+            return self._exclusion(row, case_id)
         if not (said := self.said_in(row)):
             return None
         stored = self._stored[case_id]
@@ -392,6 +395,23 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
             return None
+        return self._ruling(
+            row, case_id, answers=answers | stored.answers, wrong_steps=wrong_steps or stored.wrong_steps
+        )
+
+    def _exclusion(self, row: Row, case_id: int) -> Ruling | None:
+        what = _("A label for case %s") % quoted(row.text("case"))
+        if first := self.seen.add(case_id, row.line):
+            raise Refused(self.repeat_of(what, first))
+        stored = self._stored[case_id]
+        if stored.answers and self.may_compare(case_id, stored, stored.answers):
+            raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
+        if stored.answers or stored.from_this_file or self._excluded.get(case_id):
+            self.result.unchanged += 1
+            return None
+        return self._ruling(row, case_id, answers={}, excluded=True)
+
+    def _ruling(self, row: Row, case_id: int, **decision: object) -> Ruling:
         self.require_open(case_id)
         name = _name_in(row, "adjudicator", required=False)
         return Ruling(
@@ -401,9 +421,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             adjudicator=self.person(name) if name else None,
             rubric_version=self.project.rubric_version,
             imported=self.record,
-            answers=answers | stored.answers,
-            wrong_steps=wrong_steps or stored.wrong_steps,
             reason=row.text("reason"),
+            **decision,
         )
 
     def publish(self) -> None:

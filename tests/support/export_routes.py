@@ -17,6 +17,8 @@ ROUTES = [
         for kind in Kind
     ),
     Route("transfer:exam", OWNER, ("slug", "exam", "csv"), "post", 200, SPEND, is_page=False),
+    Route("transfer:copy", OWNER, ("slug", "csv"), is_page=False),
+    Route("api:export_copy", OWNER, ("slug", "jsonl")),
     Route("api:export", READERS, ("slug", "verdicts_table", "jsonl"), data=CHOICES[Kind.VERDICTS]),
     Route("api:export_exam", OWNER, ("slug", "exam", "jsonl"), "post", 200, SPEND),
 ]

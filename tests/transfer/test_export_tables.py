@@ -193,6 +193,7 @@ def test_labels_say_how_each_was_settled_and_rulings_keep_the_superseded(db):
         ("c1", "pass", "accept", "unanimous", 2, None, ""),
         ("c2", "fail", "reject", "ruled", 2, "olga", "Wrong after all."),
         ("c3", "fail", "reject", "imported", 0, None, "From a sheet."),
+        ("c4", None, None, None, 2, "olga", "I checked it."),
     ]
     rulings = exported(project, "rulings")
     assert columns(rulings, "case", "correct", "proposed_by", "superseded", "imported", "excluded") == [

@@ -22,7 +22,7 @@ from reports.exams.false_accepts import open_exam
 from reports.exams.seen_cases import ids_in
 from transfer.exports.cases import cases_table
 from transfer.exports.kinds import Kind
-from transfer.exports.scope import Scope, keys_of
+from transfer.exports.scope import FINISHED, Scope, keys_of
 from transfer.exports.table import Table
 from transfer.exports.verdicts import verdicts_table
 from transfer.exports.votes_and_labels import labels_table, reviews_table, rulings_table, votes_table
@@ -124,7 +124,7 @@ def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
     elif kind == Kind.CASES:
         counts = [(scope.every_case.count() - scope.cases.count(), _YOURS_TO_LABEL)]
     elif kind == Kind.LABELS:
-        counts = [(scope.every_case.exclude(status=Case.Status.SETTLED).count(), _UNLABELLED)]
+        counts = [(scope.every_case.exclude(status__in=FINISHED).count(), _UNLABELLED)]
     else:
         counts = [
             (scope.every_case.count() - scope.voted_cases.count(), _UNSETTLED if scope.reader else _VOTING)

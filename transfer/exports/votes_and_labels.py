@@ -15,7 +15,7 @@ from labeling.voting.ballots import CANDIDATE_SHOWN_AS
 from labeling.voting.stances import Stance, stance_of
 from releases.models import Review
 from releases.review.audits import withheld_cases
-from transfer.exports.scope import Scope, as_text, between, in_batches, step_cells, steps_beside
+from transfer.exports.scope import FINISHED, Scope, as_text, between, in_batches, step_cells, steps_beside
 from transfer.exports.table import Row, Table, added_columns, distinct, moment, renamed
 
 DECISIONS = {True: "accept", False: "reject", None: None}
@@ -28,7 +28,7 @@ def votes_table(scope: Scope) -> Table:
     questions = list(version.rubric.questions)
     # A note on a pair may speak of A and B.
     sides = ["candidate_shown_as"] if version.rubric.is_pairwise else []
-    added = added_columns(*MARKS, *sides, beside=questions)
+    added = added_columns(*MARKS, *sides, "partial", beside=questions)
     columns = ["case", "annotator", *questions, "note", *added.values()]
     steps = steps_beside(version.rubric, scope.voted_cases, Vote.objects.all())
 
@@ -39,7 +39,8 @@ def votes_table(scope: Scope) -> Table:
                 stance, marks = _stance(votes, doubted_step, version)
                 noted = next((vote for vote in reversed(votes) if vote.note), votes[-1])
                 shown_as = [noted.candidate_shown_as] * len(sides)
-                values = (case_id, name, *map(stance.answers.get, questions), stance.note, *marks, *shown_as)
+                answers = [*map(stance.answers.get, questions)]
+                values = (case_id, name, *answers, stance.note, *marks, *shown_as, None in answers)
                 yield dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
 
     return Table([*columns, *steps.values()], rows())
@@ -126,16 +127,19 @@ def _stance(
 
 
 def labels_table(scope: Scope) -> Table:
+    """An excluded case has a row too, or its votes would settle it wherever the tables are imported."""
     rubric = scope.project.rubric
     questions = list(rubric.questions)
-    added = added_columns("decision", "settled_by", "votes", beside=questions)
+    added = added_columns("decision", "settled_by", "votes", "excluded", beside=questions)
     steps = steps_beside(rubric, scope.cases, Vote.objects.all()) or steps_beside(
         rubric, scope.cases, Ruling.objects.all()
     )
 
     def rows() -> Iterator[Row]:
         settled = scope.cases.filter(status=Case.Status.SETTLED)
-        for cases in scope.read(settled, "external_id", "label", "settled_by", "vote_count"):
+        for cases in scope.read(
+            scope.cases.filter(status__in=FINISHED), "external_id", "label", "settled_by", "vote_count"
+        ):
             rulings = Ruling.objects.filter(FRESH, case__in=cases).order_by("pk")
             last = {
                 row[0]: row[1:]
@@ -144,8 +148,13 @@ def labels_table(scope: Scope) -> Table:
             marked = settled_steps(rubric, settled.filter(pk__in=cases)) if steps else {}
             for pk, (case_id, label, settled_by, votes) in cases.items():
                 name, reason = last[pk] if pk in last and settled_by != Case.SettledBy.VOTES else (None, "")
-                how = {"decision": DECISIONS[rubric.accepts(label)], "settled_by": settled_by, "votes": votes}
-                row = {"case": case_id, **{one: label.get(one) for one in questions}}
+                how = {
+                    "decision": label and DECISIONS[rubric.accepts(label)],
+                    "settled_by": settled_by or None,
+                    "votes": votes,
+                    "excluded": label is None,
+                }
+                row = {"case": case_id, **{one: (label or {}).get(one) for one in questions}}
                 row |= {"adjudicator": name, "reason": reason} | renamed(how, added)
                 yield row | step_cells(steps, marked.get(pk, {}))
 

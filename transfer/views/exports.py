@@ -4,7 +4,14 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import (
+    FileResponse,
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    StreamingHttpResponse,
+)
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
@@ -19,11 +26,15 @@ from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from transfer.exports.export import Export, export_table, judge_to_export, scope_of, withheld_from
 from transfer.exports.kinds import MAX_NUMBER, Kind
+from transfer.exports.project_copy import copy_project, never_copied
 
 TABLES = {
     Kind.CASES: (_("Cases"), _("Inputs and answers, with their groups, splits and metadata.")),
     Kind.VOTES: (_("Votes"), _("Each person's answers and note, with any amendments.")),
-    Kind.LABELS: (_("Labels"), _("The final answer on each case, and how it was settled.")),
+    Kind.LABELS: (
+        _("Labels"),
+        _("The final answer on each case and how it was settled, or that it was excluded."),
+    ),
     Kind.RULINGS: (_("Rulings"), _("Every ruling and imported label, with its author and reason.")),
     Kind.VERDICTS: (_("Verdicts"), _("What a judge said on each case, and why.")),
     Kind.REVIEWS: (_("Reviews"), _("What reviewers made of an evaluation's critical fails.")),
@@ -60,6 +71,7 @@ def page(request: HttpRequest, me: Participant) -> HttpResponse:
             if not absent.get(kind)
         ],
         "formats": FORMATS,
+        "never_copied": never_copied(),
         "exams": project.exams.select_related("version").defer("stored_report").order_by("-number"),
     }
     return render(request, "transfer/exports.html", context)
@@ -84,6 +96,21 @@ def download_exam(request: HttpRequest, slug: str, exam_number: int, extension: 
     get_object_or_404(me.project.exams, number=exam_number)
     spends = "spend_test_cases" in request.POST
     return _send(request, me, Kind.VERDICTS, extension, exam=exam_number, spend_test_cases=spends)
+
+
+@require_GET
+def download_copy(request: HttpRequest, slug: str, extension: str) -> HttpResponseBase:
+    me = member_or_404(request.user, slug, Role.OWNER)
+    with visiting(request, me):
+        return copy_as_download(me, extension)
+
+
+def copy_as_download(owner: Participant, extension: str) -> FileResponse:
+    if extension not in FORMATS:
+        raise Http404
+    file = copy_project(owner=owner, file_format=TableFormat(extension))
+    name = f"{owner.project.slug}-copy.zip"
+    return FileResponse(file, as_attachment=True, filename=name, headers={"Cache-Control": "no-store"})
 
 
 def named_or_404(table: str, extension: str) -> dict[str, Any]:

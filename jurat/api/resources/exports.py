@@ -14,7 +14,7 @@ from labeling.models import Role
 from labeling.models.people import REPORT_READERS
 from transfer.exports.export import export_table
 from transfer.exports.kinds import MAX_NUMBER, Kind
-from transfer.views.exports import as_download, named_or_404
+from transfer.views.exports import as_download, copy_as_download, named_or_404
 
 FILES = {(200, one.content_type.partition(";")[0]): OpenApiTypes.BINARY for one in TableFormat}
 
@@ -46,6 +46,15 @@ def export_exam_verdicts(call: ApiRequest, number: int, extension: str) -> HttpR
     return _send(call, Kind.VERDICTS, extension, exam=number, **call.sent)
 
 
+@operation("Export all tables", roles=[Role.OWNER], reply={(200, "application/zip"): OpenApiTypes.BINARY})
+def export_copy(call: ApiRequest, extension: str) -> HttpResponseBase:
+    """A zip, with the rubric, judges and manifests. `extension` is jsonl, csv or xlsx.
+
+    Its README.txt says what is left out. It spends no test case.
+    """
+    return copy_as_download(call.me, extension)
+
+
 def _send(call: ApiRequest, table: str, extension: str, **choice: Any) -> HttpResponseBase:
     export = export_table(project=call.project, reader=call.me, **named_or_404(table, extension), **choice)
     response = as_download(export)
@@ -55,6 +64,7 @@ def _send(call: ApiRequest, table: str, extension: str, **choice: Any) -> HttpRe
 
 urlpatterns = [
     route(f"{PROJECT}/exports/<slug:table>.<slug:extension>", "export", get=export_a_table),
+    route(f"{PROJECT}/exports/copy/<slug:extension>.zip", "export_copy", get=export_copy),
     route(
         f"{PROJECT}/exports/exams/<int:number>/verdicts.<slug:extension>",
         "export_exam",
