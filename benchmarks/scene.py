@@ -124,9 +124,9 @@ def _cast(number: str, cases: str, answers: dict[str, str]) -> None:
         )
         _run(
             "INSERT INTO labeling_vote (project_id, created_at, case_id, voter_id, rubric_version_id, "
-            "assignment_id, revision, blind, answers, evidence, wrong_steps, note, step) "
+            "assignment_id, revision, blind, answers, evidence, wrong_steps, note, tags, step) "
             f"SELECT {first.project_id}, CURRENT_TIMESTAMP, case_id, expert_id, rubric_version_id, id, "
-            f"1, TRUE, %s, '[]', '{{}}', '', 0 {new}",
+            f"1, TRUE, %s, '[]', '{{}}', '', '[]', 0 {new}",
             json.dumps(answers),
         )
         _run(

@@ -18,7 +18,7 @@ from labeling.voting.sightings import record_counts_seen
 WITHOUT_COUNTS = frozenset(
     {
         *("labeling:label", "labeling:vote", "labeling:pass", "labeling:amend", "api:next"),
-        "labeling:image",
+        *("labeling:image", "labeling:tag_suggestions"),
         *("labeling:rubric", "labeling:rubric_version", "labeling:rubric_edit", "labeling:rubric_preview"),
         *("labeling:settings", "accounts:people", "accounts:roles", "accounts:withdraw"),
         *("transfer:import", "transfer:upload", "transfer:cancel_upload"),

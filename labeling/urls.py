@@ -1,6 +1,6 @@
 from django.urls import path
 
-from labeling.views import cases, disputes, event_log, images, projects, rubric, ruling, voting
+from labeling.views import cases, disputes, event_log, images, notes, projects, rubric, ruling, voting
 
 app_name = "labeling"
 urlpatterns = [
@@ -8,6 +8,10 @@ urlpatterns = [
     path("label/<int:assignment_id>/", voting.vote, name="vote"),
     path("label/<int:assignment_id>/pass/", voting.skip_or_flag, name="pass"),
     path("label/<int:assignment_id>/amend/", voting.amend, name="amend"),
+    path("notes/", notes.notes, name="notes"),
+    path("notes/rename/", notes.rename, name="rename_tag"),
+    path("notes/criterion/", notes.to_criterion, name="tag_to_criterion"),
+    path("notes/suggestions/", notes.suggestions, name="tag_suggestions"),
     path("disputes/", disputes.queue, name="disputes"),
     path("disputes/bulk/", disputes.bulk, name="bulk"),
     path("disputes/<int:case_id>/", ruling.dispute, name="dispute"),

@@ -6,6 +6,7 @@ import { moveToFirstUnanswered } from "./marker.js";
 import "./refused.js";
 import "./scrolling.js";
 import "./stepping.js";
+import "./tags.js";
 
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
 const showTrouble = (visible) => {

@@ -87,7 +87,7 @@ function type(field, { key }) {
 
 // After a refusal people go on writing, so the cursor must be in the field, unless an answer is what is missing.
 function returnToField() {
-  const field = document.getElementById(sentFromField) ?? document.querySelector("#workbench form[data-draft] input[type=text]");
+  const field = document.getElementById(sentFromField) ?? document.querySelector("#workbench form[data-draft] input[type=text]:not(#tags)");
   if (!field || (field.form.dataset.draft && !isAllAnswered())) return;
   field.focus();
   field.setSelectionRange(field.value.length, field.value.length);

@@ -11,11 +11,12 @@ from django.utils.translation import gettext as _
 
 from labeling.cases.steps import WrongSteps
 from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
+from labeling.notes.tags import TagNames
 from labeling.rubrics.definition import Answers
 from labeling.visibility import may_read_doubt, may_take_votes
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS, Ballot, Evidence
 from labeling.voting.sightings import record_sightings
-from labeling.voting.stances import stance_of
+from labeling.voting.stances import stance_of, standing_tags
 
 
 @dataclass
@@ -26,6 +27,7 @@ class ShownStance:
     answers: Answers = field(default_factory=dict)
     evidence: list[Evidence] = field(default_factory=list)
     note: str = ""
+    tags: list[str] = field(default_factory=list)
     wrong_steps: WrongSteps = field(default_factory=dict)
     blind: bool = True
     sides_seen: str = ""
@@ -79,7 +81,7 @@ class CaseHistory:
         for vote in self._votes:
             if vote.step >= self._case.doubted_step:
                 by_person[vote.voter.counted_as].append(vote)
-        by_seat = {}
+        by_seat, tag_names = {}, TagNames(self._reader.project)
         for votes in by_person.values():
             found = stance_of(self._reader.project.rubric_version, votes)
             if counted := [votes[place] for place in found.counted]:
@@ -88,6 +90,7 @@ class CaseHistory:
                     answers=self._ballot.shown_answers(found.answers),
                     evidence=self._ballot.shown_evidence(found.evidence),
                     note=found.note,
+                    tags=tag_names.of(standing_tags(votes)),
                     wrong_steps=self._ballot.shown_steps(found.wrong_steps),
                     blind=all(vote.blind for vote in counted),
                     sides_seen=self._sides_seen(counted[-1]),

@@ -23,6 +23,7 @@ from labeling.imports.importer import Importer, M, Staging
 from labeling.labels.history_steps import end_step
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Participant, Ruling, Vote, person_behind
+from labeling.notes.tags import read_tags
 from labeling.projects.members import participants_by_name, voter_name
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.splits.locks import locked_ids
@@ -265,6 +266,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         return ["case", "annotator", *self.project.rubric.questions], [
             "note",
+            self.own_column("tags"),
             self.own_column("blind"),
             self.own_column("partial"),
             *self.step_columns.values(),
@@ -325,7 +327,13 @@ class VoteImporter(_PeoplesImporter[Vote]):
             answers=new,
             wrong_steps=wrong_steps,
             note=note,
+            tags=self._tags_in(row),
         )
+
+    def _tags_in(self, row: Row) -> list[str]:
+        column = self.own_column("tags")
+        cell = row.values.get(column)
+        return read_tags([str(tag) for tag in cell] if isinstance(cell, list) else row.text(column))
 
     def _has_seen(self, case_id: int, name: str, voter: Participant) -> bool:
         """A member of the same name may yet be linked, and a stored vote is never marked again."""

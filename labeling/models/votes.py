@@ -53,6 +53,7 @@ class Vote(History):
     evidence = models.JSONField(default=list)
     wrong_steps = models.JSONField(default=dict, help_text="The first one of each conversation, by field.")
     note = models.TextField(blank=True)
+    tags = models.JSONField(default=list, help_text="As they were typed. See `labeling.notes.tags`.")
 
     objects: ClassVar[Published[Self]] = Published()
 
@@ -99,3 +100,11 @@ class Sighting(History):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "participant"], name="sighting_once")]
+
+
+class TagRename(History):
+    """A tag is read under a new name from now on, which may be another tag's. The same name undoes that."""
+
+    author = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    old = models.TextField()
+    new = models.TextField()

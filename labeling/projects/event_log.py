@@ -30,6 +30,7 @@ ACTIONS = {
     "pilot.ended": (_("Pilot"), _("ended the pilot round")),
     "vote.cast": (_("Votes"), _("voted")),
     "vote.amended": (_("Votes"), _("amended a vote")),
+    "tag.renamed": (_("Votes"), _("renamed or merged a tag")),
     "case.skipped": (_("Skips and flags"), _("skipped a case")),
     "case.flagged": (_("Skips and flags"), _("flagged a case as broken")),
     "flag.dismissed": (_("Skips and flags"), _("dismissed a flag")),

@@ -137,7 +137,7 @@ def entries(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 
 @register.filter
 def any_note(stances: Iterable[ShownStance]) -> bool:
-    return any(stance.note for stance in stances)
+    return any(stance.note or stance.tags for stance in stances)
 
 
 @register.filter

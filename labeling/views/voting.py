@@ -13,9 +13,10 @@ from django_htmx.http import replace_url
 
 from common.db.prepared import Given, prepared
 from common.errors import Conflict, Refused
-from common.text import read_whole_number
+from common.text import listed, read_whole_number
 from labeling.access import signed_in
 from labeling.models import Assignment, Participant, Role
+from labeling.notes.tags import TagNames
 from labeling.views.access import project_page
 from labeling.views.ballot_form import draft_key, posted_answers, posted_evidence, posted_steps, questions_of
 from labeling.visibility import blind_view
@@ -80,6 +81,7 @@ def amend(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResp
     filled = {
         "answers": ballot.shown_answers(cast.answers),
         "note": cast.note,
+        "tags": listed(TagNames(me.project).of(cast.tags)),
         "evidence": ballot.shown_evidence(cast.evidence),
         "step": ballot.shown_steps(cast.wrong_steps),
     }
@@ -105,6 +107,7 @@ def _posted(request: HttpRequest, ballot: Ballot) -> dict[str, Any]:
     return {
         "answers": posted_answers(ballot, form),
         "note": form.get("note", ""),
+        "tags": form.get("tags", ""),
         "evidence": posted_evidence(form),
         "step": posted_steps(form),
     }
@@ -135,14 +138,16 @@ def _show(
     votes_cast: int | None = None,
 ) -> HttpResponse:
     """`amending` is the revision shown. The template gets no model, so it has nothing else to leak."""
-    evidence = filled.get("evidence")
+    evidence, questions = filled.get("evidence"), questions_of(ballot, filled.get("answers"))
     context = {
         "assignment_id": assignment.pk,
         "case": blind_view(assignment.case, me.project, ballot),
         "rubric": ballot.rubric,
-        "questions": questions_of(ballot, filled.get("answers")),
+        "questions": questions,
         "asked_again": len(ballot.questions) < len(ballot.rubric.questions) and not amending,
         "note": filled.get("note", ""),
+        "tags": filled.get("tags", ""),
+        "has_tag_key": not any(option.key == "t" for question in questions for option in question.options),
         "evidence": json.dumps(evidence if isinstance(evidence, list) else []),
         "own_steps": filled.get("step"),
         "draft": draft_key(request, "vote", assignment.pk, amending),

@@ -1,6 +1,6 @@
 """Going back to change one's own vote, for as long as that is still a blind act."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -9,6 +9,7 @@ from common.errors import Conflict
 from common.free_text import check_note
 from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import Assignment, Case, Role, Vote
+from labeling.notes.tags import TagNames, read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from labeling.splits.locks import is_locked
@@ -41,6 +42,7 @@ def amend_vote(
     assignment: Assignment,
     answers: Mapping[str, str],
     note: str = "",
+    tags: str | Sequence[str] = (),
     evidence: object = None,
     step: object = None,
 ) -> Vote:
@@ -55,7 +57,9 @@ def amend_vote(
     marked = ballot.read_evidence(evidence or [], case.content)
     wrong_steps = ballot.read_steps(step, case.content)
     check_note(note)
-    if (vote.answers, vote.note, vote.evidence, vote.wrong_steps) == (answers, note, marked, wrong_steps):
+    tags, names = read_tags(tags), TagNames(expert.project)
+    same_words = (vote.note, names.of(vote.tags)) == (note, names.of(tags))
+    if same_words and (vote.answers, vote.evidence, vote.wrong_steps) == (answers, marked, wrong_steps):
         return vote
     if cause := why_final(vote, case):
         raise Conflict(cause, "vote_is_final")
@@ -74,6 +78,7 @@ def amend_vote(
         evidence=marked,
         wrong_steps=wrong_steps,
         note=note,
+        tags=tags,
     )
     record_event(expert.project, "vote.amended", actor=expert, case=case.pk)
     settle(expert.project, [case.pk])

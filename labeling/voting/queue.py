@@ -29,6 +29,7 @@ from labeling.models import (
     Vote,
     cast_by,
 )
+from labeling.notes.tags import read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.rubrics.definition import Answers
@@ -69,6 +70,7 @@ def submit_vote(
     assignment: Assignment,
     answers: Mapping[str, str],
     note: str = "",
+    tags: str | Sequence[str] = (),
     evidence: object = None,
     step: object = None,
 ) -> tuple[Vote, bool]:
@@ -83,10 +85,12 @@ def submit_vote(
     marked = ballot.read_evidence(evidence or [], case.content)
     wrong_steps = ballot.read_steps(step, case.content)
     check_note(note)
+    tags = read_tags(tags)
 
     if vote := next(iter(_first_vote(assignment=assignment.pk)), None):
-        repeated = (note, _evidence_on(vote.answers, marked), wrong_steps) == (
+        repeated = (note, tags, _evidence_on(vote.answers, marked), wrong_steps) == (
             vote.note,
+            vote.tags,
             vote.evidence,
             vote.wrong_steps,
         )
@@ -117,6 +121,7 @@ def submit_vote(
         evidence=_evidence_on(wanted, marked),
         wrong_steps=wrong_steps,
         note=note,
+        tags=tags,
     )
     insert_row(vote)
     update_rows(Assignment, [assignment.pk], state=Assignment.State.VOTED)

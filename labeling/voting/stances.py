@@ -22,6 +22,8 @@ class Cast(Protocol):
     @property
     def note(self) -> str: ...
     @property
+    def tags(self) -> Any: ...
+    @property
     def revision(self) -> int: ...
     @property
     def given_under(self) -> int: ...
@@ -67,3 +69,13 @@ def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:
                 wrong_steps = vote.wrong_steps
             counted.append(place)
     return Stance(answers.get(None, {}), evidence, note, wrong_steps, counted)
+
+
+def standing_tags(votes: Sequence[Cast]) -> list[str]:
+    """Of one voter, as typed. An amendment replaces those of the vote before it, and any other vote adds."""
+    standing: list[list[str]] = []
+    for vote in votes:
+        if vote.revision > 1 and standing:
+            standing.pop()
+        standing.append(vote.tags)
+    return [tag for tags in standing for tag in tags]

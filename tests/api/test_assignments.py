@@ -30,8 +30,8 @@ def test_an_expert_labels_a_case_and_a_repeat_stores_nothing(db):
 
     body = {"answers": PASS, "note": " Kept as typed.\r\n"}
     first, repeat = vote(api, assignment, body), vote(api, assignment, body)
-    assert (first.status_code, first.json()) == (201, body | {"evidence": []})
-    assert (repeat.status_code, repeat.json()) == (200, body | {"evidence": []})
+    assert (first.status_code, first.json()) == (201, body | {"evidence": [], "tags": []})
+    assert (repeat.status_code, repeat.json()) == (200, body | {"evidence": [], "tags": []})
     assert vote(api, assignment, {"answers": FAIL}).status_code == 409
     assert Vote.objects.count() == 1
     assert api.post(NEXT).json() == {"assignment": None, "case": None, "criteria": {}, "reserved": 0}

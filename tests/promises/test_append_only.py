@@ -9,6 +9,7 @@ from judging.verdicts.showings import record_shown_cases
 from labeling.db.triggers import drop_triggers, install_triggers
 from labeling.disputes.discussion import comment
 from labeling.models import Case, History, Import, Tombstone, Vote
+from labeling.notes.sorting import rename_tag
 from labeling.splits.locks import lock_test_split, split_cases
 from tests.labeling.disputing import configure, decide
 from tests.labeling.projects.test_audit_log import release
@@ -24,13 +25,14 @@ def full_project(slug):
     first, second = (build.member(project, name, "expert") for name in ("first", "second"))
     for _case in range(2):
         build.vote_next(first, PASS)
-        build.vote_next(second, FAIL)
+        build.vote_next(second, FAIL, tags="curt")
     adjudicator = build.member(project, "adjudicator", "adjudicator", "owner")
     configure(adjudicator, by_consensus=True)
     for case in project.cases:
         comment(case=case, author=adjudicator, text="A hard one.")
         decide(first, PASS, case.external_id)
         decide(adjudicator, PASS, case.external_id)
+    rename_tag(owner=adjudicator, old="curt", new="rude")
     build.add_verdicts(project, [{"case": "c1", **PASS}])
     split_cases(project=project, test=0.5, seed=1)
     lock_test_split(project=project)
@@ -49,7 +51,7 @@ def assert_refused(statement):
 
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
-    promised |= {"Exam", "Reading", "Manifest"}
+    promised |= {"Exam", "Reading", "Manifest", "TagRename"}
     promised |= {"Review", "ReleaseDecision"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
     also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}

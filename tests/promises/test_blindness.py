@@ -76,7 +76,7 @@ def peers_vote(scene, answers, note):
 
     def change():
         while next_assignment(peer):
-            build.vote_next(peer, answers, note)
+            build.vote_next(peer, answers, note, tags=note)
 
     return change
 

@@ -71,8 +71,8 @@ def member(project, name, *roles):
     return project.participants.get(user=user)
 
 
-def vote_next(expert, answers, note=""):
-    return submit_vote(assignment=next_assignment(expert), answers=answers, note=note)[0]
+def vote_next(expert, answers, note="", tags=""):
+    return submit_vote(assignment=next_assignment(expert), answers=answers, note=note, tags=tags)[0]
 
 
 def voter_as_member(project, name, *roles):

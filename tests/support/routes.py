@@ -83,6 +83,10 @@ ROUTES = [
     Route(
         "labeling:dismiss", {"adjudicator"}, CASE, "post", 302, {"reason": "Sound."}, absent_for={"expert"}
     ),
+    Route("labeling:notes", READERS | {"expert"}, PROJECT),
+    Route("labeling:tag_suggestions", {"expert"}, PROJECT, is_page=False),
+    Route("labeling:rename_tag", OWNER, PROJECT, "post", 422, {"tag": "unknown", "name": "rude"}),
+    Route("labeling:tag_to_criterion", OWNER, PROJECT, "post", 302, {"tag": "rude", "question": "Polite?"}),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
     # Only a reader who also labels has any such case.

@@ -8,6 +8,7 @@ from accounts.invitations import invite
 from judging.checklist.model_advice import consult, prepare_consultation
 from judging.verdicts.showings import record_shown_cases
 from labeling.disputes.discussion import comment
+from labeling.models import TagRename
 from labeling.projects.members import set_roles
 from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
@@ -56,7 +57,8 @@ def whole_project(llm, slug="support"):
     freeze(version=version)
     _release(version, owner, reviewer, experts=(first, second))
     build.add_cases(project, [case_row(8, split="dev", language="ру", photo=data_address(picture()))])
-    build.vote_next(first, FAIL, "Still hidden.")
+    build.vote_next(first, FAIL, "Still hidden.", "curt")
+    TagRename.objects.create(project=project, author=owner, old="curt", new="rude")
     record_shown_cases(project, [project.cases.get(external_id="c1").pk])
     return project
 

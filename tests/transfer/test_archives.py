@@ -59,7 +59,9 @@ ADDED_COLUMNS = {
     "assignments": {"counts_seen"},
     "proposals": {"step", "last_lock", "wrong_steps"},
     "remarks": {"step"},
-    **{name: {"step", "wrong_steps"} for name in ("votes", "rulings")},
+    "votes": {"step", "wrong_steps", "tags"},
+    "rulings": {"step", "wrong_steps"},
+    "tag_renames": {"created_at", "author", "old", "new"},
 }
 
 

@@ -124,6 +124,7 @@ TABLES = (
     Table("cases", Case),
     Table("assignments", labeling.Assignment),
     Table("votes", labeling.Vote),
+    Table("tag_renames", labeling.TagRename),
     Table("remarks", labeling.Remark),
     Table("sightings", labeling.Sighting),
     Table("proposals", labeling.Proposal),

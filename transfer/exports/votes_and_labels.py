@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
+from common.text import listed
 from labeling.labels.wrong_steps import settled_steps
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
+from labeling.notes.tags import TagNames
 from labeling.rubrics.definition import Answers
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS
-from labeling.voting.stances import Stance, stance_of
+from labeling.voting.stances import Stance, stance_of, standing_tags
 from releases.models import Review
 from releases.review.audits import withheld_cases
 from transfer.exports.scope import FINISHED, Scope, as_text, between, in_batches, step_cells, steps_beside
@@ -31,6 +33,9 @@ def votes_table(scope: Scope) -> Table:
     added = added_columns(*MARKS, *sides, "partial", beside=questions)
     columns = ["case", "annotator", *questions, "note", *added.values()]
     steps = steps_beside(version.rubric, scope.voted_cases, Vote.objects.all())
+    is_tagged = Vote.objects.filter(case__in=scope.voted_cases).exclude(tags=[]).exists()
+    tag_columns = list(added_columns("tags", beside=questions).values()) if is_tagged else []
+    tag_names = TagNames(scope.project)
 
     def rows() -> Iterator[Row]:
         for cases in scope.read(scope.voted_cases, "external_id", "doubted_step"):
@@ -41,9 +46,11 @@ def votes_table(scope: Scope) -> Table:
                 shown_as = [noted.candidate_shown_as] * len(sides)
                 answers = [*map(stance.answers.get, questions)]
                 values = (case_id, name, *answers, stance.note, *marks, *shown_as, None in answers)
-                yield dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
+                row = dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
+                tags = standing_tags([vote for vote in votes if vote.step >= doubted_step])
+                yield row | dict.fromkeys(tag_columns, listed(tag_names.of(tags)))
 
-    return Table([*columns, *steps.values()], rows())
+    return Table([*columns, *steps.values(), *tag_columns], rows())
 
 
 class _Cast(NamedTuple):
@@ -51,6 +58,7 @@ class _Cast(NamedTuple):
     evidence: list[Any]
     wrong_steps: dict[str, int]
     note: str
+    tags: list[str]
     revision: int
     blind: bool
     imported: bool
@@ -76,6 +84,7 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
         evidence,
         wrong_steps,
         note,
+        tags,
         revision,
         blind,
         source,
@@ -91,13 +100,14 @@ def _votes_on(scope: Scope, cases: Collection[int]) -> dict[tuple[int, str], lis
             as_text("evidence"),
             as_text("wrong_steps"),
             "note",
+            as_text("tags"),
             "revision",
             "blind",
         ),
         *("imported", "rubric_version__number", "created_at", "assignment__candidate_first", "step"),
     ):
         if case in cases:
-            said = (from_json(answers), from_json(evidence), from_json(wrong_steps), note)
+            said = (from_json(answers), from_json(evidence), from_json(wrong_steps), note, from_json(tags))
             side = CANDIDATE_SHOWN_AS[first]
             vote = _Cast(*said, revision, blind, source is not None, number, when, side, step)
             cast[case, name].append(vote)
@@ -121,8 +131,9 @@ def _stance(
     history = [vote._asdict() | {"created_at": moment(vote.created_at)} for vote in votes]
     for entry in history:
         del entry["step"]
-        if not entry["wrong_steps"]:
-            del entry["wrong_steps"]
+        for optional in ("wrong_steps", "tags"):
+            if not entry[optional]:
+                del entry[optional]
     return stance, (blind, imported, amended, last.rubric_version, when, evidence, history)
 
 

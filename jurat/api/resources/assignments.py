@@ -62,6 +62,9 @@ class StepField(serializers.JSONField):
 class VoteSerializer(serializers.Serializer[Any]):
     answers = serializers.DictField(child=AnswerField(allow_blank=True))
     note = serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False)
+    tags = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Short names for what went wrong"
+    )
     evidence = EvidenceSerializer(many=True, default=list)
     step = StepField()
 
@@ -125,6 +128,7 @@ def _shown(stored: Vote, ballot: Ballot) -> dict[str, Any]:
     return {
         "answers": ballot.shown_answers(stored.answers),
         "note": stored.note,
+        "tags": stored.tags,
         "evidence": ballot.shown_evidence(stored.evidence),
         "step": ballot.shown_steps(stored.wrong_steps),
     }

@@ -42,6 +42,7 @@ class SaidSerializer(serializers.Serializer[Any]):
 class StoredVoteSerializer(SaidSerializer):
     annotator = serializers.CharField(source="voter.counted_as.name")
     note = serializers.CharField()
+    tags = serializers.ListField(child=serializers.CharField(), help_text="As typed, before any rename")
     evidence = serializers.ListField(child=serializers.DictField())
     revision = serializers.IntegerField(help_text="Above 1 for an amendment")
     blind = serializers.BooleanField(help_text="Its author had not seen others' answers")

@@ -1,0 +1,77 @@
+"""What an owner does with tags: rename them, merge them, and turn one into a criterion."""
+
+import io
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from ruamel.yaml import YAML
+
+from common.errors import Refused
+from common.text import fold, is_storable, quoted
+from labeling.models import Participant, Role, RubricVersion, TagRename
+from labeling.notes.gathering import tags_for
+from labeling.notes.tags import TagNames, read_tags
+from labeling.projects.event_log import record_event
+from labeling.projects.members import hold_project_as
+from labeling.rubrics.versions import revise_rubric, rubric_file
+
+
+@transaction.atomic
+def rename_tag(*, owner: Participant, old: str, new: str) -> str:
+    """Gives its name now. Another tag's name merges the two. An earlier name, given as both, undoes that."""
+    hold_project_as(owner, Role.OWNER)
+    old, new = _one_tag(old), _one_tag(new)
+    # The refusal is the same for a tag that only hidden votes have.
+    known = {fold(name) for tag in tags_for(owner) for name in (tag.name, *tag.earlier_names)}
+    if fold(old) not in known:
+        raise Refused(_("No note that you can read has the tag %s.") % quoted(old), "no_such_tag")
+    names = TagNames(owner.project)
+    if fold(old) != fold(new):
+        old = names.current(old)
+        if fold(names.current(new)) not in (fold(old), fold(new)):
+            new = names.current(new)
+    if names.current(old) != new:
+        TagRename.objects.create(project=owner.project, author=owner, old=old, new=new)
+        # With no names, which come from votes.
+        record_event(owner.project, "tag.renamed", actor=owner)
+    return new
+
+
+def question_for(tag: str) -> str:
+    return _("Is the answer free of this fault: “%s”?") % tag
+
+
+@transaction.atomic
+def make_criterion(*, owner: Participant, tag: str, question: str) -> RubricVersion:
+    """A yes or no question of the tag's name. Nobody has answered it yet: a missing tag is no yes."""
+    hold_project_as(owner, Role.OWNER)
+    tag, current = _one_tag(tag), owner.project.rubric_version
+    if fold(tag) in map(fold, current.rubric.topics):
+        raise Refused(_("The rubric already has a criterion %s.") % quoted(tag), "criterion_exists")
+    if not (question.strip() and is_storable(question)):
+        raise Refused(_("Write the question to ask of each answer."), "question_needed")
+    return revise_rubric(
+        owner=owner,
+        file=rubric_file(_with_question(current.source, tag, question.strip())),
+        replaces=current.number,
+        reason=_("Made from the tag “%s”.") % tag,
+    )
+
+
+def _with_question(source: str, name: str, question: str) -> str:
+    """The rest stays as it was typed, with its comments."""
+    yaml, written = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    document = yaml.load(source)
+    key = next((key for key in document if fold(key) == "criteria"), "criteria")
+    document[key] = document.get(key) or {}
+    document[key][name] = {"question": question}
+    yaml.dump(document, written)
+    return written.getvalue()
+
+
+def _one_tag(typed: str) -> str:
+    tags = read_tags(typed)
+    if len(tags) != 1:
+        raise Refused(_("Give one name, with no comma in it."), "one_tag_needed")
+    return tags[0]
