@@ -24,6 +24,7 @@ urlpatterns = [
     path("images/<slug:digest>/<slug:ticket>/", images.image, name="image"),
     path("rubric/", rubric.current, name="rubric"),
     path("rubric/<int:number>/", rubric.version, name="rubric_version"),
+    path("rubric/<int:number>/restore/", rubric.restore, name="rubric_restore"),
     path("rubric/edit/", rubric.edit, name="rubric_edit"),
     path("rubric/preview/", rubric.preview, name="rubric_preview"),
     path("settings/", projects.settings, name="settings"),

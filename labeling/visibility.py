@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast, Concat, StrIndex
 
 from common.text import fold
 from labeling.models import FRESH, Case, Participant, Project, Remark, Sighting, Vote, cast_by
@@ -56,8 +57,15 @@ def waits_for(person_id: Any) -> Q:
 
     The id is a number, or the `Given` of a prepared query.
     """
-    voted = Vote.objects.filter(
-        FRESH, cast_by(person_id), case=OuterRef("pk"), rubric_version__number__gte=OuterRef("asking_since")
+    number = Concat(
+        Value(","), Cast("rubric_version__number", TextField()), Value(","), output_field=TextField()
+    )
+    voted = Vote.objects.alias(taken_back=StrIndex(OuterRef("asking_except"), number)).filter(
+        FRESH,
+        cast_by(person_id),
+        case=OuterRef("pk"),
+        rubric_version__number__gte=OuterRef("asking_since"),
+        taken_back=0,
     )
     passed = Remark.objects.filter(
         FRESH, case=OuterRef("pk"), author=person_id, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]

@@ -10,7 +10,7 @@ from judging.llm.prompt import case_message
 from judging.models import JudgeVersion
 from labeling.cases.attachments import images_in
 from labeling.cases.fields import CaseContent
-from labeling.models import Case, Participant, Project
+from labeling.models import Case, Participant, Project, RubricVersion
 from labeling.voting.ballots import Ballot
 from labeling.voting.sightings import record_sightings_by_id
 
@@ -22,7 +22,7 @@ def record_examples_seen(reader: Participant, version: JudgeVersion) -> None:
     record_sightings_by_id(reader, version.definition.examples)
 
 
-def examples_text(project: Project, definition: JudgeDefinition) -> str:
+def examples_text(project: Project, definition: JudgeDefinition, under: RubricVersion | None = None) -> str:
     if not definition.examples:
         return ""
     # A case with no split could yet become a test case, so only dev will do.
@@ -45,17 +45,21 @@ def examples_text(project: Project, definition: JudgeDefinition) -> str:
                 _("The example %s fails a check, so it is not sent.") % quoted(case_id), "bad_example"
             )
     texts = (
-        as_labelled(project, definition, cases[case_id]) for case_id in dict.fromkeys(definition.examples)
+        as_labelled(project, definition, cases[case_id], under)
+        for case_id in dict.fromkeys(definition.examples)
     )
     return "\n\n".join([_OPENING, *texts])
 
 
-def as_labelled(project: Project, definition: JudgeDefinition, case: Case) -> str:
-    """What the judge would be sent of it, and people's answers."""
-    rubric = project.rubric
+def as_labelled(
+    project: Project, definition: JudgeDefinition, case: Case, under: RubricVersion | None = None
+) -> str:
+    """What the judge would be sent of it, and people's answers in the words of that version or of today's."""
+    under = under or project.rubric_version
+    rubric, answers = under.rubric, under.still_valid(case.label or {}, project.rubric_version.number)
     # Always in one order, the examples would teach a position.
     candidate_first = int(digest(case.external_id), 16) % 2 == 0 if rubric.is_pairwise else None
     ballot = Ballot(rubric, candidate_first=candidate_first)
     sent = Material.of(case.parts.shown(definition.fields), ballot).parts
-    label = "; ".join(f"{name}: {answer}" for name, answer in ballot.shown_answers(case.label or {}).items())
+    label = "; ".join(f"{name}: {answer}" for name, answer in ballot.shown_answers(answers).items())
     return f"{case_message(sent)}\n\nPeople's answers: {label}"

@@ -102,7 +102,7 @@ class JudgeVersion(History):
     @property
     def is_outdated(self) -> bool:
         """The rubric has changed its meaning since, so people now answer other questions."""
-        return self.rubric_version.number < self.project.rubric_version.meaning_since
+        return not self.rubric_version.accepts_like(self.project.rubric_version)
 
     @property
     def siblings(self) -> "models.QuerySet[JudgeVersion]":
@@ -149,6 +149,9 @@ class JudgeVersion(History):
             # Of the rubric's questions, a checklist leaves only a pair's preference.
             meanings = meanings.get(PREFERENCE) if questions.is_pairwise else None
         asked = [definition.answers_digest, self.stored_prompts, meanings]
+        if definition.checklist is None and rubric_version.first_names:
+            # Verdicts are stored in the words of their day, so they are not shared across a rename.
+            asked.append(rubric_version.first_names)
         if message_format > 1 and self.kind.is_called:
             asked.append(message_format)
         if definition.panel:

@@ -28,6 +28,7 @@ from jurat.cli import (
     projects,
     releases,
     reports,
+    rubrics,
     servers,
 )
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
@@ -55,6 +56,7 @@ projects.project_app.command()(erasure.delete)
 projects.project_app.command()(erasure.deleted)
 projects.user_app.command()(erasure.anonymise)
 app.add_typer(projects.project_app, name="project")
+app.add_typer(rubrics.rubric_app, name="rubric")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(imports.import_app, name="import")
 app.command()(exports.export)

@@ -113,7 +113,7 @@ def _decide(
             "bulk_rule": bulk_rule,
             "reason": reason,
         }
-        if alone or (person.is_adjudicator and person.pk not in record.last_voted_under):
+        if alone or (person.is_adjudicator and person.pk not in record.voted_under):
             yield Ruling(adjudicator=person, **decision)
         elif case_id in to_confirm:
             yield Ruling(adjudicator=person, confirms=to_confirm[case_id], **decision)

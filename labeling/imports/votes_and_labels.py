@@ -175,10 +175,10 @@ class _PeoplesImporter(CaseTableImporter[M]):
             self._namesakes[name] = None
         return voter
 
-    @property
-    def asked_since(self) -> int:
+    @cached_property
+    def outdated_versions(self) -> list[int]:
         """What was said before a question changed its meaning may be said again."""
-        return int(max(self.project.rubric_version.meanings.values()))
+        return self.project.rubric_version.asks_more_than()
 
     def said_in(self, row: Row) -> Answers:
         """In the rubric's words, with "" for no answer. Empty for a row that nobody has filled in yet."""
@@ -290,7 +290,7 @@ class VoteImporter(_PeoplesImporter[Vote]):
             stored.answers |= valid
             stored.note, stored.wrong_steps = note, steps
             stored.cast_here.update(valid if source is None else ())
-            stored.rubric_changed_since |= source == self.file.digest and number < self.asked_since
+            stored.rubric_changed_since |= source == self.file.digest and number in self.outdated_versions
             stored.from_this_file |= source == self.file.digest
         sightings = self.project.sightings.filter(case__in=self.case_ids.values())
         self._seen = set(sightings.values_list("case", "participant"))
@@ -351,7 +351,9 @@ class VoteImporter(_PeoplesImporter[Vote]):
         cast = Vote.objects.filter(
             case=OuterRef("case"), voter=OuterRef("voter__link__person"), imported=None
         )
-        clashes = self.staged().filter(Exists(cast.filter(rubric_version__number__gte=self.asked_since)))
+        clashes = self.staged().filter(
+            Exists(cast.exclude(rubric_version__number__in=self.outdated_versions))
+        )
         for name, case_id in clashes.values_list("voter__name", "case__external_id")[:1]:
             names = {"name": quoted(name), "case": quoted(case_id)}
             raise self.file.error(None, _("%(name)s voted on case %(case)s during the import.") % names)
@@ -379,7 +381,8 @@ class LabelImporter(_PeoplesImporter[Ruling]):
             "case", "answers", "rubric_version__number", "excluded", "wrong_steps", "imported__file_digest"
         ):
             stored = self._stored[case]
-            stored.answers = self.project.rubric_version.still_valid(answers, number)
+            valid = self.project.rubric_version.still_valid(answers, number)
+            stored.answers = {} if excluded else stored.answers | valid
             stored.wrong_steps = steps
             stored.from_this_file |= source == self.file.digest
             self._excluded[case] = excluded
@@ -438,7 +441,7 @@ class LabelImporter(_PeoplesImporter[Ruling]):
         end_step(Case.objects.filter(pk__in=self.staged().values("case")))
 
     def check_against_live_work(self) -> None:
-        live = Ruling.objects.filter(imported=None, rubric_version__number__gte=self.asked_since)
+        live = Ruling.objects.filter(imported=None).exclude(rubric_version__number__in=self.outdated_versions)
         ruled = live.filter(case__in=self.staged().values("case"))
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from common.batches import batches
 from common.db.prepared import Given, prepared
 from common.db.raw_writes import update_rows
+from labeling.labels.detours import versions_to_pass_over
 from labeling.labels.status_rule import Record, Standing, Team, standing_of
 from labeling.models import (
     FRESH,
@@ -29,23 +30,31 @@ def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, R
     cases = list(case_ids)
     records = {case_id: Record(votes) for case_id, votes in _votes_needed(cases=cases)}
 
-    votes = _votes(cases=cases)
-    for case_id, voter, _answers, number in votes:
-        record = records[case_id]
-        record.last_voted_under[voter] = max(number, record.last_voted_under.get(voter, 0))
-    cast = (((case_id, voter), answers, number) for case_id, voter, answers, number in votes)
+    votes, rulings = _votes(cases=cases), _rulings(cases=cases)
+    said_under = [(vote[0], vote[3]) for vote in votes] + [(ruling[0], ruling[2]) for ruling in rulings]
+    passed_over = versions_to_pass_over(version, dict(sorted(said_under, reverse=True)))
+
+    cast = []
+    for case_id, voter, answers, number in votes:
+        records[case_id].voted_under.setdefault(voter, set()).add(number)
+        if number not in passed_over.get(case_id, ()):
+            cast.append(((case_id, voter), answers, number))
     for (case_id, voter), answers in standing_answers(version, cast).items():
         records[case_id].votes[voter] = answers
 
-    for case_id, answers, number, excluded, imported in _rulings(cases=cases):
-        record = records[case_id]
-        record.ruled, record.excluded = version.still_valid(answers, number), excluded
-        record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
+    for case_id, answers, number, excluded, imported in rulings:
+        if number in passed_over.get(case_id, ()):
+            continue
+        record, valid = records[case_id], version.still_valid(answers, number)
+        # After going back, an earlier ruling may answer a question that the latest was not asked.
+        record.ruled, record.excluded = {} if excluded else record.ruled | valid, excluded
+        if valid:
+            record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
 
     for case_id, author, kind, answered in _remarks(cases=cases):
         record = records[case_id]
         if kind != Remark.Kind.SKIP:
-            record.flagged = kind == Remark.Kind.FLAG and not answered
+            record.flagged = kind == Remark.Kind.FLAG and not answered and case_id not in passed_over
         if kind != Remark.Kind.DISMISSAL:
             record.skipped_by.add(author)
     return records
@@ -55,12 +64,16 @@ def record_of(project: Project, case: Case) -> Record:
     return records_of(project.rubric_version, [case.pk])[case.pk]
 
 
+def team_of(project: Project) -> Team:
+    experts = dict(_past_and_present_experts(project=project.pk))
+    return Team(frozenset(pk for pk, active in experts.items() if active), ever=len(experts))
+
+
 def settle(project: Project, case_ids: Iterable[int]) -> None:
     """Call it in the transaction that changes what is known of these cases, with them held."""
     # Read only now: a change to either holds every case that it bears on, and so has finished or will follow.
     project.reread_rubric()
-    experts = dict(_past_and_present_experts(project=project.pk))
-    team = Team(frozenset(pk for pk, active in experts.items() if active), ever=len(experts))
+    team = team_of(project)
 
     for batch in batches(case_ids):
         # Few standings are possible, so a large import takes few updates.

@@ -16,7 +16,7 @@ class Record:
 
     needed: int
     votes: dict[int, Answers] = field(default_factory=dict)
-    last_voted_under: dict[int, int] = field(default_factory=dict)
+    voted_under: dict[int, set[int]] = field(default_factory=dict)
     ruled: Answers = field(default_factory=dict)
     ruled_by: str = ""
     excluded: bool = False
@@ -52,6 +52,7 @@ class Standing:
     settled_by: str = ""
     asking: tuple[str, ...] | None = None
     asking_since: int = 0
+    asking_except: str = ""
 
 
 def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
@@ -66,10 +67,14 @@ def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
 
     if short:
         since = max(version.meanings[name] for name in short)
-        if _nobody_is_left(record, team, since, count):
+        later = {number for numbers in record.voted_under.values() for number in numbers if number >= since}
+        # There are such versions only once the rubric has gone back to an earlier one.
+        otherwise = {number for number in later if not {*short} <= {*version.names_from(number).values()}}
+        if _nobody_is_left(record, team, later - otherwise, count):
             return Standing(Case.Status.DISPUTED, count, Case.Dispute.STRANDED)
         asking = tuple(sorted(short)) if len(short) < len(questions) else None
-        return Standing(Case.Status.OPEN, count, asking=asking, asking_since=since)
+        listed = f",{','.join(map(str, sorted(otherwise)))}," if otherwise else ""
+        return Standing(Case.Status.OPEN, count, asking=asking, asking_since=since, asking_except=listed)
 
     agreed = record.agreed(questions)
     if differing := {name: record.answers_to(name) for name in questions if name not in agreed}:
@@ -78,8 +83,8 @@ def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
     return Standing(Case.Status.SETTLED, count, label=tuple(sorted(agreed.items())), settled_by=settled_by)
 
 
-def _nobody_is_left(record: Record, team: Team, since: int, count: int) -> bool:
-    answered = {voter for voter, number in record.last_voted_under.items() if number >= since}
+def _nobody_is_left(record: Record, team: Team, asked_under: set[int], count: int) -> bool:
+    answered = {voter for voter, numbers in record.voted_under.items() if numbers & asked_under}
     if team.experts - answered - record.skipped_by:
         return False
     # A team that has never had enough experts is still being invited, and its cases wait for the rest.

@@ -109,6 +109,11 @@ class Case(models.Model):
     asking_since = models.PositiveIntegerField(
         default=0, help_text="Whoever voted under this rubric version, or a later one, has answered them."
     )
+    asking_except = models.TextField(
+        default="",
+        db_default="",
+        help_text="But for these versions, such as `,2,3,`, which asked otherwise and were taken back.",
+    )
     label = models.JSONField(null=True)
     settled_by = models.CharField(max_length=16, choices=SettledBy, blank=True)
 

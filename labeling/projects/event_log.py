@@ -13,6 +13,10 @@ ACTIONS = {
     "project.created": (_("Project"), _("made the project")),
     "settings.changed": (_("Project"), _("changed the settings: %(changes)s")),
     "rubric.revised": (_("Rubric"), _("made version %(version)s of the rubric")),
+    "rubric.restored": (
+        _("Rubric"),
+        _("went back to version %(restores)s of the rubric, as version %(version)s"),
+    ),
     "roles.changed": (_("People"), _("set the roles of %(participant)s: %(roles)s")),
     "invitation.made": (_("People"), _("made an invitation: %(roles)s")),
     "invitation.withdrawn": (_("People"), _("withdrew an invitation: %(roles)s")),

@@ -15,9 +15,9 @@ from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
 from labeling.cases.metadata import slices_of
 from labeling.labels.doubts import doubted_cases
-from labeling.models import Case, Lock, Participant, Project, Split
+from labeling.models import Case, Lock, Participant, Project, RubricVersion, Split
 from labeling.projects.event_log import record_event
-from labeling.rubrics.definition import Rubric
+from labeling.rubrics.definition import Answers, Rubric
 from labeling.splits.draw import clusters, draw
 from labeling.visibility import is_split
 
@@ -277,16 +277,25 @@ def is_locked(project: Project, case: Case) -> bool:
 
 
 def locked_ids(project: Project) -> set[str]:
-    lock = latest_lock(project)
-    return {entry["id"] for entry in lock.cases} if lock and not is_outdated(lock) else set()
+    """After going back to an earlier rubric, that one's lock holds its cases again."""
+    in_force = project.locks.filter(rubric_version__meaning_since=project.rubric_version.meaning_since)
+    lock = in_force.order_by("number").last()
+    return {entry["id"] for entry in lock.cases} if lock else set()
+
+
+def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:
+    """By case id, in that version's words."""
+    number = lock.rubric_version.number
+    return {entry["id"]: under.still_valid(entry["label"], number) for entry in lock.cases}
 
 
 def count_changed_labels(lock: Lock) -> int:
     """Its labels that have been changed or withdrawn since, or are being voted on again."""
     labels = dict(lock.project.cases.filter(split=Case.Split.TEST).values_list("external_id", "label"))
-    return sum(labels.get(entry["id"]) != entry["label"] for entry in lock.cases)
+    locked = locked_labels(lock, lock.project.rubric_version)
+    return sum(labels.get(case_id) != label for case_id, label in locked.items())
 
 
 def is_outdated(lock: Lock) -> bool:
     """Its rubric has since changed its meaning. It stays on record, and the cases need a new one."""
-    return lock.rubric_version.number < lock.project.rubric_version.meaning_since
+    return not lock.rubric_version.accepts_like(lock.project.rubric_version)

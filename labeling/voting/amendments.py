@@ -31,7 +31,7 @@ def why_final(vote: Vote, case: Case) -> str | None:
         return _("This case has been opened for adjudication, so your vote stands.")
     if is_locked(project, case):
         return _("This case has been locked, so your vote stands.")
-    if project.rubric_version.still_valid(vote.answers, vote.rubric_version.number) != vote.answers:
+    if not vote.answers.keys() <= project.rubric_version.names_from(vote.given_under).keys():
         return _("The rubric has changed since, so this vote can no longer be amended.")
     return None
 

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
-from django.db.models import BigIntegerField, QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from common.db.prepared import Given, prepared
@@ -101,8 +101,8 @@ def submit_vote(
         raise Conflict(_why_no_slot(expert, case), "place_lost")
     project.reread_rubric()
     version = project.rubric_version
-    valid = version.still_valid(answers, assignment.rubric_version.number)
-    wanted = {name: valid[name] for name in _questions_for(expert, case, version) if name in valid}
+    names, asked = version.names_from(assignment.rubric_version.number), _questions_for(expert, case, version)
+    wanted = {name: answer for name, answer in answers.items() if names.get(name) in asked}
     if not wanted:
         raise Conflict(
             _("The rubric changed while you were reading, so this case will be asked again."),
@@ -195,7 +195,7 @@ def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> l
     """Those that the case is short of, but for any on which this expert's earlier answer still stands."""
     answered: Answers = {}
     # Until a question changes its meaning, nobody with a vote that counts is handed the case.
-    if case.asking_since > 1:
+    if case.asking_since > 1 or case.asking_except:
         own = case.votes.filter(FRESH, cast_by(expert.pk)).values_list(
             "case", "answers", "rubric_version__number"
         )
@@ -206,10 +206,8 @@ def _questions_for(expert: Participant, case: Case, version: RubricVersion) -> l
 
 def _still_fits(held: Assignment, questions: Sequence[str], version: RubricVersion) -> bool:
     """A clarification keeps the assignment, and with it the sides and the draft in the expert's browser."""
-    shown_under = held.rubric_version.number
-    return {*questions} <= {*held.questions} and all(
-        version.means_the_same(name, shown_under) for name in held.questions
-    )
+    names = version.names_from(held.rubric_version.number)
+    return {*questions} <= {*held.questions} and all(names.get(name) == name for name in held.questions)
 
 
 def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]:
@@ -217,8 +215,8 @@ def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]
 
 
 def _why_no_slot(expert: Participant, case: Case) -> str:
-    asked_since = max(expert.project.rubric_version.meanings.values())
-    if case.votes.filter(FRESH, cast_by(expert.pk), rubric_version__number__gte=asked_since).exists():
+    outdated = Q(rubric_version__number__in=expert.project.rubric_version.asks_more_than())
+    if case.votes.filter(FRESH, cast_by(expert.pk), ~outdated).exists():
         return _("You have already voted on this case, and that vote stands.")
     if case.remarks.filter(FRESH, author=expert, kind__in=[Remark.Kind.SKIP, Remark.Kind.FLAG]).exists():
         return _("You have skipped or flagged this case, so it takes no vote from you.")

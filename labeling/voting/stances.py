@@ -61,7 +61,9 @@ def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:
     for place, vote in enumerate(votes):
         if valid := version.still_valid(vote.answers, vote.given_under):
             evidence = [item for item in evidence if item["criterion"] not in valid]
-            evidence += [item for item in vote.evidence if item["criterion"] in valid]
+            names = version.names_from(vote.given_under)
+            marked = [item for item in vote.evidence if names.get(item["criterion"]) in valid]
+            evidence += [item | {"criterion": names[item["criterion"]]} for item in marked]
             # An amendment replaces the note, even with none. A question that was asked again adds to it.
             if vote.note or vote.revision > 1:
                 note = vote.note

@@ -14,7 +14,7 @@ from common.text import digest
 from labeling.labels.refresh_status import lock_case_rows, records_of
 from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.projects.event_log import record_event
-from labeling.rubrics.definition import Rubric
+from labeling.rubrics.definition import Answers, Rubric
 from releases.evaluations.matching import unprefixed_id
 from releases.models import Action, AuditCase, Evaluation
 from releases.report.schema import Audit
@@ -110,15 +110,15 @@ def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> in
 
 def people_accept(evaluation: Evaluation, label: Mapping[str, str] | None) -> bool | None:
     """By the rubric that the judge was made for, unless that has changed while the audit went on."""
-    verdicts = (rubric.accepts(label or {}) for rubric in _rubrics(evaluation))
+    verdicts = (rubric.accepts(answers) for rubric, answers in _readings(evaluation, label))
     return next((found for found in verdicts if found is not None), None)
 
 
 def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) -> bool:
     return any(
         rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
-        for rubric in _rubrics(evaluation)
-        for name in rubric.failed(answers or {})
+        for rubric, read in _readings(evaluation, answers)
+        for name in rubric.failed(read)
     )
 
 
@@ -195,6 +195,21 @@ def _is_begun(case: str) -> Q:
 
 def _rubrics(evaluation: Evaluation) -> tuple[Rubric, Rubric]:
     return evaluation.version.rubric_version.rubric, evaluation.project.rubric
+
+
+def _readings(evaluation: Evaluation, label: Mapping[str, str] | None) -> list[tuple[Rubric, Answers]]:
+    """A label under the judge's rubric and under today's, in the words of each.
+
+    A finished audit keeps the words of its day. If neither rubric can read it now, its own still does.
+    """
+    answers, current = dict(label or {}), evaluation.project.rubric_version
+    versions = [evaluation.version.rubric_version, current]
+    readers = (one for one in [*versions, *current.so_far()] if one.rubric.accepts(answers) is not None)
+    own = next(readers, current)
+    readings = [(one.rubric, answers | one.still_valid(answers, own.number)) for one in versions]
+    if all(rubric.accepts(read) is None for rubric, read in readings):
+        readings.append((own.rubric, answers))
+    return readings
 
 
 def _critical_fails(evaluation: Evaluation) -> list[str]:

@@ -18,6 +18,7 @@ from labeling.cases.images import with_image_data
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
+from labeling.labels.refresh_status import record_of
 from labeling.models import Case, Participant, Project
 from labeling.projects.event_log import record_event
 from labeling.visibility import is_split
@@ -61,10 +62,12 @@ def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Ca
     copy = project.cases.get(external_id=row["id"])
     for person in project.participants.filter(sightings__case=case):
         record_sightings(person, [copy.pk])
-    if case.label is not None and not evaluation.version.is_outdated:
+    # The label itself is in the words of its day, which may since have been renamed.
+    answers = record_of(project, case).agreed(project.rubric.questions) if case.label else {}
+    if project.rubric.accepts(answers) is not None and not evaluation.version.is_outdated:
         label = {"case": row["id"], "reason": _("From the audit of evaluation %d.") % evaluation.number}
         import_entries(
-            LabelImporter(project, TextFile(name, json.dumps(label | case.label).encode())), actor=actor
+            LabelImporter(project, TextFile(name, json.dumps(label | answers).encode())), actor=actor
         )
     record_event(project, "mistake.copied", actor=actor, evaluation=evaluation.number)
     return copy

@@ -1,7 +1,7 @@
 """Agreement between people, and between judge and label, on accept or reject and on each criterion."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, permutations
@@ -150,14 +150,14 @@ def beside_one_person(cases: Sequence[ScoredCase], scale: Scale) -> BesideOnePer
 
 
 def on_criterion(
-    cases: Sequence[ScoredCase], name: str, criterion: Criterion, *, judged: bool
+    cases: Sequence[ScoredCase], name: str, criterion: Criterion, verdicts: Mapping[int, Answers]
 ) -> CriterionReport:
-    """`judged` is false for a judge that answers a checklist of its own in place of the criteria."""
+    """`verdicts` has the judge's answers, by case."""
     scale = criterion_scale(name, criterion)
     paired = []
     for case in cases:
-        if judged and case.label is not None:
-            label, verdict = scale.read(case.label), scale.read(case.result.answers)
+        if case.label is not None:
+            label, verdict = scale.read(case.label), scale.read(verdicts[case.pk])
             if label is not None and verdict is not None:
                 paired.append(((label, verdict), case.group))
     judge, cells = compare(paired, scale), Counter(pair for pair, _group in paired)

@@ -21,7 +21,13 @@ from reports.calibration import agreement, rates, reliability
 from reports.calibration.budgets import check_budgets
 from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
 from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
-from reports.calibration.scored_cases import ScoredCase, count_not_blind, gather, labelled_for_slicing
+from reports.calibration.scored_cases import (
+    ScoredCase,
+    answers_as_labelled,
+    count_not_blind,
+    gather,
+    labelled_for_slicing,
+)
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.steps import step_agreement
 from reports.calibration.thresholds import score_report
@@ -140,7 +146,7 @@ def summarise(
     sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     outcomes = [check.outcome for check in budgets]
-    outdated = version.rubric_version.number < labelled_under.meaning_since
+    outdated = not version.rubric_version.accepts_like(labelled_under)
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
     models = {model for case in labelled for model in case.result.models}
@@ -148,10 +154,9 @@ def summarise(
     is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
         costs = Costs(**definition.costs.model_dump())
+    verdicts = {case.pk: answers_as_labelled(case, version, labelled_under) for case in scored_cases}
     criteria = {
-        name: agreement.on_criterion(
-            scored_cases, name, criterion, judged=_answers(version, name, labelled_under)
-        )
+        name: agreement.on_criterion(scored_cases, name, criterion, verdicts)
         for name, criterion in rubric.questions.items()
     }
     return Report(
@@ -221,12 +226,3 @@ def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[Case
 def _discreet(part: CriterionReport) -> CriterionReport:
     """Labels are no secret, so the row of a rare one would tell what the judge said of its few cases."""
     return replace(part, matrix=[]) if any(0 < sum(row) < FEWEST_TO_SHOW for row in part.matrix) else part
-
-
-def _answers(version: JudgeVersion, question: str, labelled_under: RubricVersion) -> bool:
-    """Whether the judge is asked the same question as people. A checklist's item may only share its name."""
-    rubric = labelled_under.rubric
-    is_own = version.definition.checklist is not None and rubric.topic_of(question) in rubric.criteria
-    return not (is_own or version.members) and labelled_under.means_the_same(
-        question, version.rubric_version.number
-    )

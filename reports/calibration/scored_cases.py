@@ -15,7 +15,7 @@ from judging.verdicts.results import NO_RESULT, Result, results_of
 from labeling.cases.content import inline_text
 from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Project, RubricVersion, Vote, person_behind
-from labeling.rubrics.definition import Answers, Rubric
+from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
 from labeling.visibility import revealed
 from labeling.voting.stances import standing_answers
 
@@ -102,6 +102,16 @@ def locked_cases(lock: Lock) -> list[ScoredCase]:
 
 def with_results(scored_cases: Sequence[ScoredCase], results: Mapping[int, Result]) -> list[ScoredCase]:
     return [replace(case, result=results.get(case.pk, NO_RESULT)) for case in scored_cases]
+
+
+def answers_as_labelled(case: ScoredCase, version: JudgeVersion, labelled_under: RubricVersion) -> Answers:
+    """The judge's answers to the questions that people were asked too, in the words of their labels."""
+    answers = {} if version.members else case.result.answers
+    if version.definition.checklist is not None:
+        # A checklist's item may share a criterion's name, and nothing else.
+        is_pairwise = labelled_under.rubric.is_pairwise
+        answers = {name: answer for name, answer in answers.items() if is_pairwise and name == PREFERENCE}
+    return labelled_under.still_valid(answers, version.rubric_version.number)
 
 
 def labelled_for_slicing(

@@ -12,6 +12,7 @@ from common.text import digest
 from judging.models import JudgeVersion
 from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubrics.definition import Answers
+from labeling.splits.locks import locked_labels
 from reports.calibration.schema import Correction
 from reports.exams.seen_cases import HELD_BACK, Kin, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import SpentBy
@@ -144,14 +145,14 @@ def _opened_by_owners(project: Project) -> set[int]:
 def _changes(
     earlier: Lock, labels: Mapping[str, Answers | None], left_out: Collection[str], under: RubricVersion
 ) -> Iterator[Correction]:
-    is_same_rubric = earlier.rubric_version.number >= under.meaning_since
+    is_same_rubric, locked = earlier.rubric_version.accepts_like(under), locked_labels(earlier, under)
     old_rubric, new_rubric = earlier.rubric_version.rubric, under.rubric
     for entry in earlier.cases:
         label = labels.get(entry["id"])
         if label is None and entry["id"] not in left_out:
             continue
         before, after = old_rubric.accepts(entry["label"]), new_rubric.accepts(label) if label else None
-        if before != after or (is_same_rubric and label != entry["label"]):
+        if before != after or (is_same_rubric and label != locked[entry["id"]]):
             yield Correction(digest(entry["id"])[:12], earlier.number, before, after)
 
 

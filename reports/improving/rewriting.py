@@ -60,7 +60,9 @@ def question(version: JudgeVersion, wording: Wording, cases: Sequence[ScoredCase
     parts = {"asked": f"{project.rubric.guidelines}\n\n{asked}".strip(), "text": wording.text}
     for number, case in _sendable(cases).items():
         said = [
-            _shortened(as_labelled(project, definition, stored[case.pk]), MAX_CASE_CHARACTERS),
+            _shortened(
+                as_labelled(project, definition, stored[case.pk], version.rubric_version), MAX_CASE_CHARACTERS
+            ),
             f"Right verdict: {'accept' if case.good else 'reject'}.",
             f"The judge: {case.result.says.name.lower()}, which is {'right' if is_right(case) else 'wrong'}.",
             f"Its reasons: {_shortened(case.result.explanation, MAX_NOTE_CHARACTERS)}",

@@ -148,7 +148,9 @@ class _Work:
             project=version.project, name=version.name, number=version.number, source=source, is_trial=True
         )
         trial.pin(
-            version.rubric_version, LATEST_FORMAT, examples=examples_text(version.project, trial.definition)
+            version.rubric_version,
+            LATEST_FORMAT,
+            examples=examples_text(version.project, trial.definition, version.rubric_version),
         )
         return store_trial(trial, same_file=True) if is_stored else trial
 

@@ -137,8 +137,11 @@ def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Itera
 
 def _change_of_meaning(version: JudgeVersion) -> str:
     current, pinned = version.project.rubric_version, version.rubric_version.number
-    changed = {current.rubric.topic_of(name) for name, since in current.meanings.items() if since > pinned}
-    facts = {"number": current.meaning_since, "what": listed(sorted(changed)) or _("the accept rule")}
+    changed = {
+        current.rubric.topic_of(name) for name in current.meanings if not current.means_the_same(name, pinned)
+    }
+    number = min(one.number for one in current.so_far() if one.number > pinned and one.accepts_like(current))
+    facts = {"number": number, "what": listed(sorted(changed)) or _("the accept rule")}
     return _("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts
 
 

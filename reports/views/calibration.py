@@ -104,7 +104,9 @@ def cases(request: HttpRequest, me: Participant, name: str, number: int) -> Http
         "me": me,
         "version": version,
         "case_url": reverse("reports:case", args=[me.project.slug, name, number]),
-    } | listing(request, me, gather(me.project, tuning_cases(me.project), version), me.project.rubric)
+    } | listing(
+        request, me, gather(me.project, tuning_cases(me.project), version), version, me.project.rubric_version
+    )
     return render(request, "reports/cases.html", context)
 
 

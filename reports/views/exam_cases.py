@@ -65,7 +65,9 @@ def open_cases(request: HttpRequest, me: Participant, exam_number: int) -> HttpR
 def cases(request: HttpRequest, me: Participant, exam: Exam, opened: list[ScoredCase]) -> HttpResponse:
     context = {"me": me, "version": exam.version, "exam": exam, "case_url": _review_url(exam)}
     return render(
-        request, "reports/cases.html", context | listing(request, me, opened, exam.lock.rubric_version.rubric)
+        request,
+        "reports/cases.html",
+        context | listing(request, me, opened, exam.version, exam.lock.rubric_version),
     )
 
 

@@ -15,14 +15,13 @@ from judging.verdicts.results import Result
 from labeling.cases.notes import notes_on
 from labeling.cases.showing import page_shown_to, shown_to
 from labeling.labels.wrong_steps import settled_steps
-from labeling.models import Participant
-from labeling.rubrics.definition import Rubric
+from labeling.models import Participant, RubricVersion
 from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
 from labeling.voting.ballots import Ballot
 from reports.calibration import reliability
 from reports.calibration.build import describe_cases
-from reports.calibration.scored_cases import ScoredCase, labelled_for_slicing
+from reports.calibration.scored_cases import ScoredCase, answers_as_labelled, labelled_for_slicing
 from reports.calibration.slices import cases_where
 
 PAGE_SIZE = 25
@@ -73,16 +72,20 @@ SELECTIONS = {
 
 
 def listing(
-    request: HttpRequest, me: Participant, scored_cases: Sequence[ScoredCase], rubric: Rubric
+    request: HttpRequest,
+    me: Participant,
+    scored_cases: Sequence[ScoredCase],
+    version: JudgeVersion,
+    labelled_under: RubricVersion,
 ) -> dict[str, Any]:
-    query = request.GET
+    query, rubric = request.GET, labelled_under.rubric
     if (name := query.get("show", "fp")) not in (*SELECTIONS, "answers", "steps"):
         raise Http404
     where = dict(zip(query.getlist("field"), query.getlist("value"), strict=False))
     labelled = [case for case in scored_cases if case.label is not None]
     cases = cases_where(labelled_for_slicing(me.project, labelled, rubric), where) if where else labelled
     selection = SELECTIONS.get(name) or _matrix_cell(
-        *(query.get(key, "") for key in ("on", "label", "judge"))
+        version, labelled_under, *(query.get(key, "") for key in ("on", "label", "judge"))
     )
     if name == "steps":
         selection = _other_steps(me)
@@ -141,11 +144,17 @@ def judges_steps(result: Result) -> list[tuple[str, dict[str, int]]]:
     return [(gettext("The judge"), result.wrong_steps)]
 
 
-def _matrix_cell(question: str, label: str, answer: str) -> Selection:
+def _matrix_cell(
+    version: JudgeVersion, labelled_under: RubricVersion, question: str, label: str, answer: str
+) -> Selection:
+    def holds(case: ScoredCase) -> bool:
+        verdict = answers_as_labelled(case, version, labelled_under)
+        return ((case.label or {}).get(question), verdict.get(question)) == (label, answer)
+
     return Selection(
         question.replace("_", " "),
         _("People say %(label)s, and the judge %(answer)s.") % {"label": label, "answer": answer},
-        lambda case: ((case.label or {}).get(question), case.result.answers.get(question)) == (label, answer),
+        holds,
     )
 
 

@@ -126,6 +126,7 @@ def test_pages_that_only_a_form_a_mistake_or_the_demo_leads_to(visit, live_serve
     page.get_by_label("Copy it now").wait_for()
     audit(page)
     page.goto(f"{live_server.url}/projects/support/rubric/edit/")
+    press(page, "YAML")
     editor = page.get_by_label("The rubric, in YAML")
     editor.fill(editor.input_value().replace("How easily", "How soon"))
     press(page, "Review the changes")

@@ -4,7 +4,7 @@ from accounts.users import make_setup_token
 from labeling.models import Project, Vote
 from tests.browser.steps import answer_shown, expect_heading, follow, press, send
 from tests.jurat.visitor import PASSWORD
-from tests.support.build import RUBRIC, make_project, member
+from tests.support.build import RUBRIC, add_labels, make_project, member
 
 CASES = b"input,answer\r\nWhen do you open?,At nine.\r\n"
 TONE = "  tone:\n    question: Is it polite?\n"
@@ -30,6 +30,7 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
 
     follow(owner, "Rubric")
     follow(owner, "Edit the rubric")
+    press(owner, "YAML")
     editor, preview = owner.get_by_label("The rubric, in YAML"), owner.locator("#preview")
     owner.wait_for_load_state()
     template = editor.input_value().rstrip() + "\n"
@@ -68,8 +69,33 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
     assert list(Vote.objects.values_list("voter__name", "answers")) == [("newcomer", answers)]
 
 
+def test_a_rename_on_the_form_outlives_leaving_the_page_and_keeps_the_label(visit):
+    project = make_project(cases=1)
+    add_labels(project, [{"case": "c1", "correct": "pass"}])
+    page = visit(member(project, "owner"), "labeling:rubric_edit")
+    page.get_by_label("Short name").fill("right")
+    page.get_by_label("Question").fill("Is it right?")
+    page.get_by_label("Answer 1").fill("good")
+    expect(page.locator("#preview")).to_contain_text("good")
+    follow(page, "Rubric")
+    follow(page, "Edit the rubric")
+
+    press(page, "Review the changes")
+    expect(page.locator("#effect")).to_contain_text("sends no label back")
+    page.get_by_role("checkbox").check()
+    expect(page.locator("#effect")).to_contain_text("sends 1 label back")
+    page.get_by_role("checkbox").uncheck()
+    expect(page.locator("#effect")).to_contain_text("sends no label back")
+    page.get_by_label("Reason").fill("Plainer.")
+    press(page, "Save as version 2")
+
+    expect_heading(page, "Rubric, version 2")
+    assert project.cases.get().label == {"right": "good"}
+
+
 def test_going_back_from_the_review_previews_the_text_in_the_editor(visit):
     page = visit(member(make_project(), "owner"), "labeling:rubric_edit")
+    press(page, "YAML")
     page.get_by_label("The rubric, in YAML").fill(RUBRIC + TONE)
     press(page, "Review the changes")
     expect_heading(page, "Review the changes")

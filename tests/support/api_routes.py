@@ -50,6 +50,8 @@ ROUTES = [
     Route("api:rubrics", ROLES, PROJECT),
     Route("api:rubrics", OWNER, PROJECT, "post", 201, REVISION),
     Route("api:rubric", ROLES, ("slug", "number")),
+    # The scene's rubric has one version, so there is nothing to go back to.
+    Route("api:rubric_restore", OWNER, ("slug", "number"), "post", 400, {"replaces": 1, **REASON}),
     Route("api:cases", READERS, PROJECT),
     Route("api:cases", OWNER, PROJECT, "post", 201, [{"id": "new", "answer": "New."}]),
     Route("api:case", READERS, DISPUTE),

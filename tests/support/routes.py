@@ -64,6 +64,7 @@ ROUTES = [
     Route("project:overview", ROLES, PROJECT),
     Route("labeling:rubric", ROLES, PROJECT),
     Route("labeling:rubric_version", ROLES, ("slug", "number")),
+    Route("labeling:rubric_restore", OWNER, ("slug", "number")),
     Route("labeling:rubric_edit", OWNER, PROJECT),
     Route("labeling:rubric_edit", OWNER, PROJECT, "post", 200, REVISION | {"step": "review"}),
     Route("labeling:rubric_edit", OWNER, PROJECT, "post", 302, REVISION | {"step": "save"}),

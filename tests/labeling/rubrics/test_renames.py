@@ -1,0 +1,368 @@
+"""A rename keeps the votes, going back brings labels back, and neither changes an exam or an audit."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from common.errors import Refused
+from labeling.models import Case, Ruling, Vote
+from labeling.rubrics.renames import Renames
+from labeling.rubrics.versions import (
+    Effect,
+    draft_restoration,
+    draft_revision,
+    effect_of,
+    restore_rubric,
+    save_version,
+)
+from labeling.splits.locks import count_changed_labels, is_locked, lock_test_split
+from labeling.voting.amendments import amend_vote
+from labeling.voting.queue import next_assignment, submit_vote
+from releases.review.audits import fails_critically, people_accept
+from reports.calibration.build import project_report
+from reports.exams.spent_cases import corrections_since
+from reports.labels.agreement import peoples_agreement
+from reports.manifests.staleness import staleness_of
+from tests.labeling.rubrics.test_rubric_versions import RUDE, team
+from tests.labeling.voting.helpers import NO, TWO, YES, experts, fresh, revise, rule_on
+from tests.releases.releasing import Team, answers_to
+from tests.reports.examining import examined, locked_project, new_version
+from tests.support import build
+from tests.support.clients import signed_in, words_of
+
+KIND = TWO.replace(
+    "polite: {question: Is it polite?", "kind: {question: Kind?, labels: [warm, cold], failing: cold"
+)
+TO_KIND = Renames({"polite": "kind"}, {"kind": {"yes": "warm", "no": "cold"}})
+RIGHT = "criteria:\n  right: {question: Right?, labels: [good, bad], failing: bad}\n"
+TO_RIGHT = Renames({"correct": "right"}, {"right": {"pass": "good", "fail": "bad"}})
+
+
+def rename(owner, source, renames=None):
+    owner = fresh(owner)
+    return save_version(
+        draft_revision(owner.project, build.file(source), (), renames), owner=owner, reason="So."
+    )
+
+
+def go_back(owner, number):
+    owner = fresh(owner)
+    return restore_rubric(
+        owner=owner, number=number, replaces=owner.project.rubric_version.number, reason="So."
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "renames", "label"),
+    [
+        (TWO.replace("polite: {question: Is it", "Polite: {question: Was it"), None, {"Polite": "no"}),
+        (TWO.replace("polite:", "civil:"), None, {"civil": "no"}),
+        (TWO.replace("polite?", "polite?, labels: [Yes, No]"), None, {"polite": "No"}),
+        (KIND, TO_KIND, {"kind": "cold"}),
+    ],
+)
+def test_a_rename_keeps_the_label_and_edits_no_vote(db, source, renames, label):
+    project, owner, first, _second = team(RUDE, RUDE)
+
+    version = rename(owner, source, renames)
+
+    assert (project.cases.get().label, version.meaning_since) == ({"correct": "yes"} | label, 1)
+    assert (next_assignment(first), [vote.answers for vote in Vote.objects.all()]) == (None, [RUDE, RUDE])
+
+
+def test_a_form_open_during_a_rename_counts_and_can_be_amended(db):
+    project, owner, first, second = team()
+    opened = next_assignment(first)
+    rename(owner, KIND, TO_KIND)
+    marked = [{"criterion": "polite", "field": "answer", "start": 0, "end": 6}]
+
+    submit_vote(assignment=opened, answers=YES)
+    amend_vote(assignment=opened, answers=RUDE, evidence=marked)
+    build.vote_next(second, {"correct": "yes", "kind": "cold"})
+
+    case = project.cases.get()
+    assert case.label == {"correct": "yes", "kind": "cold"}
+    stances = signed_in(owner).get(f"/projects/support/cases/{case.pk}/").context["stances"]
+    assert [item["criterion"] for stance in stances for item in stance.evidence] == ["kind"]
+    assert {one.humans.raw_agreement.value for one in peoples_agreement(fresh(owner).project).questions} == {
+        1
+    }
+
+
+def test_a_pairs_two_sides_are_renamed_together(db):
+    source = "kind: pairwise\npreference: {question: Which?}\ncriteria: {safe: {question: Safe?}}\n"
+    project = build.make_project(rubric=source)
+    build.add_cases(project, [{"id": "c1", "baseline": "A.", "candidate": "B."}])
+    build.add_labels(
+        project, [{"case": "c1", "preference": "tie", "baseline.safe": "yes", "candidate.safe": "no"}]
+    )
+
+    rename(build.member(project, "owner"), source.replace("safe:", "harmless:"))
+
+    assert project.cases.get().label == {
+        "preference": "tie",
+        "baseline.harmless": "yes",
+        "candidate.harmless": "no",
+    }
+
+
+@pytest.mark.parametrize(
+    ("renames", "code"),
+    [
+        (Renames(labels={"polite": {"yes": "no", "no": "yes"}}), "name_was_taken"),
+        (Renames({"polite": "correct", "correct": "polite"}), "name_was_taken"),
+        (Renames({"tone": "polite"}), "bad_rename"),
+        (Renames({"correct": "polite", "polite": "polite"}), "bad_rename"),
+        (Renames(labels={"tone": {"yes": "no"}}), "no_such_criterion"),
+    ],
+)
+def test_a_rename_cannot_swap_or_merge(db, renames, code):
+    _project, owner, *_experts = team(RUDE, RUDE)
+
+    with pytest.raises(Refused) as refusal:
+        rename(owner, TWO + "# Swapped.\n", renames)
+
+    assert refusal.value.code == code
+
+
+def test_a_judges_report_lock_and_exam_are_the_same_after_a_rename(db):
+    project = locked_project()
+    version, owner = new_version(project, "dev-bad1", "test-bad1"), build.member(project, "owner")
+    exam, before = examined(version), project_report(version)
+
+    rename(owner, RIGHT, TO_RIGHT)
+
+    project = fresh(owner).project
+    after, lock = project_report(project.judgeversions.get()), project.locks.get()
+    assert (after.confusion, after.criteria["right"].matrix) == (before.confusion, [[3, 0], [1, 2]])
+    assert (count_changed_labels(lock), corrections_since(lock), staleness_of(project.exams.get())) == (
+        0,
+        [],
+        [],
+    )
+    assert examined(project.judgeversions.get()) == exam
+    cell = signed_in(owner).get(
+        "/projects/support/reports/judge/1/cases/?show=answers&on=right&label=bad&judge=good"
+    )
+    assert "dev-bad1" in words_of(cell)
+
+
+def test_a_judge_made_after_a_rename_is_examined_on_the_lock_from_before(db):
+    project = locked_project()
+    owner = build.member(project, "owner")
+    rename(owner, RIGHT, TO_RIGHT)
+    project = fresh(owner).project
+    build.make_judge(project, "name: judge\nbudgets: {false_accept: 0.3}\n")
+    rows = [{"case": case.external_id, "right": "good"} for case in project.cases]
+
+    exam = examined(build.add_verdicts(project, rows))
+
+    assert (exam.outcome, len(exam.false_accepts)) == ("fail", 20)
+
+
+@pytest.mark.parametrize("excluded", [False, True])
+def test_the_way_there_and_back_does_not_rewrite_a_failed_exam(db, excluded):
+    project, wrong = locked_project(), [f"test-bad{number}" for number in range(1, 11)]
+    owner = build.member(project, "owner", "owner", "adjudicator")
+    assert examined(new_version(project, *wrong)).outcome == "fail"
+    revise(
+        owner,
+        source="criteria: {correct: {question: Q, labels: [pass, fail]}, more: {question: R}}",
+    )
+    build.add_labels(fresh(owner).project, [{"case": one, "correct": "", "more": "yes"} for one in wrong])
+    for case in project.cases.filter(external_id__in=wrong):
+        rule_on(case, owner, build.PASS | {"more": "yes"}, excluded=excluded)
+    if not excluded:
+        lock_test_split(project=fresh(owner).project)
+
+    go_back(owner, 1)
+
+    project = fresh(owner).project
+    assert is_locked(project, project.cases.get(external_id=wrong[0]))
+    lock_test_split(project=project)
+    again = examined(project.judgeversions.get())
+    assert (again.outcome, len(again.false_accepts)) == ("fail", 10)
+
+
+def test_an_audits_labels_are_read_whatever_was_renamed_or_taken_back(db):
+    people = Team(frozen=False)
+    source = people.project.rubric_version.source
+    version = build.make_judge(people.project, "name: plain")
+    label = answers_to("promise")
+    rename(people.olga, source.replace("policy:", "rules:"))
+    rename(people.olga, source.replace("policy:", "terms:"))
+    revise(people.olga, "terms")
+    rename(people.olga, source.replace("policy:", "law:"))
+    go_back(people.olga, 1)
+    evaluation = SimpleNamespace(version=version, project=fresh(people.olga).project)
+
+    for name in ("policy", "rules", "terms", "law"):
+        stored = {name if key == "policy" else key: answer for key, answer in label.items()}
+        assert (people_accept(evaluation, stored), fails_critically(evaluation, stored)) == (False, True)
+
+
+def test_going_back_brings_back_votes_and_rulings(db):
+    project, owner, first, second = team(YES, NO)
+    rule_on(project.cases.get(), owner, RUDE)
+    revise(owner, "polite")
+    build.vote_next(first, YES)
+    build.vote_next(second, NO)
+    rule_on(project.cases.get(), owner, YES)
+
+    go_back(owner, 1)
+    assert project.cases.get().label == RUDE
+    go_back(owner, 2)
+    assert project.cases.get().label == YES
+
+
+def test_after_going_back_each_expert_is_asked_only_what_they_have_not_answered(db):
+    project, owner, first, second = team(YES)
+    revise(owner, "polite")
+    build.vote_next(second, YES)
+
+    go_back(owner, 1)
+
+    assert (next_assignment(fresh(first)), next_assignment(fresh(second)).questions) == (None, ["polite"])
+    build.vote_next(fresh(second), YES)
+    assert project.cases.get().label == YES
+
+
+def test_the_page_says_what_going_back_does_and_saves_no_other_number(db):
+    project, owner, *_experts = team(YES, YES)
+    revise(owner, "polite")
+    client, sent = signed_in(owner), {"step": "save", "replaces": 2, "reason": "A slip."}
+    address = "/projects/support/rubric/1/restore/"
+
+    assert client.get(address).context["effect"] == Effect(sent_back=0, brought_back=1)
+    assert client.post(address, sent | {"sends_back": 3}).status_code == 422
+    assert "goes back to version 1" in words_of(client.post(address, sent | {"sends_back": 0}, follow=True))
+    assert project.cases.get().label == YES
+
+
+def test_the_api_renames_and_goes_back(db):
+    project, owner, *_experts = team(RUDE, RUDE)
+    api, address = signed_in(owner), "/api/v1/projects/support/rubrics/"
+    body = {"file": KIND, "renamed": TO_KIND.criteria, "renamed_labels": TO_KIND.labels}
+
+    api.post(address, body | {"replaces": 1, "reason": "So."}, content_type="application/json")
+    assert project.cases.get().label["kind"] == "cold"
+    back = api.post(f"{address}1/restore/", {"replaces": 2, "reason": "So."}, content_type="application/json")
+    assert (back.json()["restores"], project.cases.get().label) == (1, RUDE)
+
+
+def test_the_commands_say_how_many_labels_go_back_before_they_save(install):
+    install.run("project", "create", "p", "--rubric", install.write("first.yaml", build.RUBRIC))
+    install.run("import", "cases", "p", install.write("cases.csv", "id,answer\nc1,One.\n"))
+    install.run("import", "labels", "p", install.write("labels.csv", "case,correct\nc1,fail\n"))
+    command = ["rubric", "revise", "p", install.write("second.yaml", RIGHT), "--reason", "Plainer."]
+    renames = [
+        "--rename",
+        "correct=right",
+        "--rename-label",
+        "right:pass=good",
+        "--rename-label",
+        "right:fail=bad",
+    ]
+
+    assert "sends 1 label back" in install.run(*command, status=2).stdout
+    assert "sends no label back.\nThe rubric is now at version 2" in install.run(*command, *renames).stdout
+    assert "version 3" in install.run("rubric", "restore", "p", "1", "--reason", "Worse.").stdout
+
+
+class Walk:
+    """Random steps, beside a model that knows each criterion by a number that no rename touches."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.project = build.make_project(rubric=self.source({0: 0, 1: 1}), cases=3)
+        self.owner = build.member(self.project, "owner", "owner", "adjudicator")
+        self.experts = experts(self.project, 2)
+        # For each version: by the number of each meaning, the number in its name and labels.
+        self.versions, self.numbers = [{0: 0, 1: 1}], iter(range(2, 1000))
+        self.votes, self.ruled, self.rows = {}, {}, []
+
+    @staticmethod
+    def source(words):
+        line = "  q{0}: {{question: Q{0}, labels: [good{0}, bad{0}], failing: bad{0}}}\n"
+        return "criteria:\n" + "".join(line.format(word) for word in words.values())
+
+    def said(self, meanings):
+        return {meaning: self.random.choice(["good", "good", "bad"]) for meaning in meanings}
+
+    def in_words(self, said):
+        words = self.versions[-1]
+        return {f"q{words[meaning]}": f"{answer}{words[meaning]}" for meaning, answer in said.items()}
+
+    def vote(self):
+        expert = self.random.choice(self.experts)
+        if not (assignment := next_assignment(fresh(expert))):
+            assert not any(self.owed(case, expert) for case in self.project.cases)
+            return
+        said = self.said(self.owed(assignment.case, expert))
+        assert said
+        assert assignment.questions == list(self.in_words(said))
+        vote = submit_vote(assignment=assignment, answers=self.in_words(said))[0]
+        self.votes |= {(vote.case_id, expert.pk, meaning): answer for meaning, answer in said.items()}
+        self.rows.append((Vote, vote.pk, self.in_words(said)))
+
+    def owed(self, case, expert):
+        unruled = (meaning for meaning in self.versions[-1] if (case.pk, meaning) not in self.ruled)
+        return [meaning for meaning in unruled if (case.pk, expert.pk, meaning) not in self.votes]
+
+    def rule(self):
+        if cases := list(self.project.cases.exclude(status=Case.Status.OPEN).order_by("pk")):
+            case, said = self.random.choice(cases), self.said(self.versions[-1])
+            self.rows.append((Ruling, rule_on(case, self.owner, self.in_words(said)).pk, self.in_words(said)))
+            self.ruled |= {(case.pk, meaning): answer for meaning, answer in said.items()}
+
+    def rename(self):
+        words, new = self.versions[-1], next(self.numbers)
+        meaning = self.random.choice(list(words))
+        old, words = words[meaning], words | {meaning: new}
+        labels = {f"{label}{old}": f"{label}{new}" for label in ("good", "bad")}
+        renames = Renames({f"q{old}": f"q{new}"}, {f"q{new}": labels})
+        draft = draft_revision(fresh(self.owner).project, build.file(self.source(words)), (), renames)
+        assert self.save(draft, words) == Effect()
+
+    def replace(self):
+        kept, new = self.random.sample(list(self.versions[-1].items()), 1), next(self.numbers)
+        words = dict(kept) | {new: new}
+        self.save(draft_revision(fresh(self.owner).project, build.file(self.source(words))), words)
+
+    def go_back(self):
+        if earlier := [number for number, words in enumerate(self.versions, 1) if words != self.versions[-1]]:
+            number = self.random.choice(earlier)
+            self.save(draft_restoration(fresh(self.owner).project, number), self.versions[number - 1])
+
+    def save(self, draft, words):
+        effect, before = effect_of(draft), self.labels().keys()
+        save_version(draft, owner=fresh(self.owner), reason="So.")
+        self.versions.append(words)
+        after = self.labels().keys()
+        assert effect == Effect(len(before - after), len(after - before))
+        return effect
+
+    def labels(self):
+        return dict(self.project.cases.filter(label__isnull=False).values_list("pk", "label"))
+
+    def expected_labels(self):
+        def agreed(case, meaning):
+            answers = {self.votes.get((case, expert.pk, meaning)) for expert in self.experts}
+            return self.ruled.get((case, meaning)) or (answers.pop() if len(answers) == 1 else None)
+
+        cases = self.project.cases.values_list("pk", flat=True)
+        said = {case: {meaning: agreed(case, meaning) for meaning in self.versions[-1]} for case in cases}
+        return {case: self.in_words(answers) for case, answers in said.items() if all(answers.values())}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_mix_of_votes_rulings_renames_and_going_back_loses_a_vote(db, seed):
+    walk = Walk(seed)
+    steps = [walk.vote, walk.rule, walk.rename, walk.replace, walk.go_back]
+
+    for step in walk.random.choices(steps, weights=[12, 1, 2, 2, 3], k=60):
+        step()
+        assert walk.labels() == walk.expected_labels()
+
+    assert all(model.objects.get(pk=pk).answers == answers for model, pk, answers in walk.rows)
