@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("labeling", "0014_sent_forms_and_invitation_names"),
+        ("labeling", "0015_tags"),
     ]
 
     operations = [
