@@ -11,7 +11,7 @@ from labeling.voting.ballots import Ballot
 
 
 def is_split(project: Project) -> bool:
-    return project.cases.filter(split__in=Case.Split.values).exists()
+    return project.every_case.filter(split__in=Case.Split.values).exists()
 
 
 def tuning_cases(project: Project) -> QuerySet[Case]:

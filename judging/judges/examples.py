@@ -14,7 +14,7 @@ from labeling.models import Case, Participant, Project, RubricVersion
 from labeling.voting.ballots import Ballot
 from labeling.voting.sightings import record_sightings_by_id
 
-_OPENING = "People have answered the rubric on these. They show the standard, and are not to be judged."
+OPENING = "People have answered the rubric on these. They show the standard, and are not to be judged."
 
 
 def record_examples_seen(reader: Participant, version: JudgeVersion) -> None:
@@ -48,7 +48,7 @@ def examples_text(project: Project, definition: JudgeDefinition, under: RubricVe
         as_labelled(project, definition, cases[case_id], under)
         for case_id in dict.fromkeys(definition.examples)
     )
-    return "\n\n".join([_OPENING, *texts])
+    return "\n\n".join([OPENING, *texts])
 
 
 def as_labelled(

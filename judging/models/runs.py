@@ -101,7 +101,7 @@ class Call(models.Model):
         WAITING = "waiting"
         CLAIMED = "claimed"
         DONE = "done"
-        # A split took its case out of dev, or it failed and another call has taken its place.
+        # Its case has left dev or been withdrawn, or it failed and another call has taken its place.
         DROPPED = "dropped"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)

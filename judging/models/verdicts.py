@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from judging.models.runs import Call
 from judging.models.versions import JudgeVersion
-from labeling.models import Case, History, Import, Published
+from labeling.models import Case, History, Import, InForce
 
 
 class Fault(models.TextChoices):
@@ -69,7 +69,7 @@ class Verdict(History, Usage):
     fault = models.CharField(max_length=16, choices=Fault, blank=True)
     exchange_ids = models.JSONField(default=list)
 
-    objects: ClassVar[Published[Self]] = Published()
+    objects: ClassVar[InForce[Self]] = InForce()
 
     class Meta:
         constraints = [

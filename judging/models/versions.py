@@ -17,6 +17,8 @@ from labeling.cases.fields import CONVERSATION, CaseContent
 from labeling.models import History, RubricVersion
 from labeling.rubrics.definition import PREFERENCE, Rubric
 
+LOST_TEXT = "(erased with its case)"
+
 
 def new_salt() -> str:
     return secrets.token_hex(16)
@@ -103,6 +105,11 @@ class JudgeVersion(History):
     def is_outdated(self) -> bool:
         """The rubric has changed its meaning since, so people now answer other questions."""
         return not self.rubric_version.accepts_like(self.project.rubric_version)
+
+    @property
+    def has_lost_text(self) -> bool:
+        """It held a case's text, as an example or a quotation, and that has been erased."""
+        return any(LOST_TEXT in f"{one.source} {one.stored_prompts}" for one in self.speakers)
 
     @property
     def siblings(self) -> "models.QuerySet[JudgeVersion]":

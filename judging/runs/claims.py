@@ -134,12 +134,15 @@ def _under_way(run: Run) -> QuerySet[Call]:
 
 
 def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
-    """Those that nobody has claimed since they were read, and that a new split has not taken out."""
+    """Those that nobody has claimed since they were read, and that no split or withdrawal has taken out."""
     if not calls:
         return set()
     waiting = run.calls.filter(state=Call.State.WAITING)
     found = Call.objects.filter(pk__in=[call.pk for call in calls])
-    rows = list(found.values_list("pk", "claims", "state", "case__split"))
+    rows = list(found.values_list("pk", "claims", "state", "case__split", "case__is_withdrawn"))
+    if run.is_for_tuning and any(row[4] for row in rows):
+        waiting.filter(case__is_withdrawn=True).update(state=Call.State.DROPPED)
+        rows = [row for row in rows if not row[4]]
     dev = [row for row in rows if row[3] == Case.Split.DEV]
     if dev != rows and run.is_for_tuning and is_split(run.version.project):
         waiting.exclude(case__split=Case.Split.DEV).update(state=Call.State.DROPPED)

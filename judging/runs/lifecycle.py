@@ -143,6 +143,9 @@ def check_run(
         raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY, "bad_concurrency")
     if spending_cap is not None and not 0 < spending_cap < math.inf:
         raise Refused(_("The spending cap must be a number above zero."), "bad_cap")
+    if version.has_lost_text:
+        cause = _("%s held the text of a case that has been erased. Save a new version without that.")
+        raise Refused(cause % version, "lost_text")
     # A stale judge may still be used to explore.
     if version.is_outdated and purpose != Run.Purpose.EVALUATION:
         raise Refused(

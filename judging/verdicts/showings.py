@@ -10,7 +10,7 @@ from labeling.models import Case, Project
 
 
 def seen_before_split(project: Project) -> QuerySet[Case]:
-    return project.cases.filter(_was_seen(project))
+    return project.every_case.filter(_was_seen(project))
 
 
 def count_seen_test_cases(project: Project) -> int:

@@ -19,6 +19,7 @@ from common.errors import Refused, UnknownWords
 from jurat.cli import (
     archives,
     backups,
+    cases,
     connections,
     erasure,
     exams,
@@ -59,6 +60,7 @@ app.add_typer(projects.project_app, name="project")
 app.add_typer(rubrics.rubric_app, name="rubric")
 app.add_typer(projects.user_app, name="user")
 app.add_typer(imports.import_app, name="import")
+app.add_typer(cases.case_app, name="case")
 app.command()(exports.export)
 app.add_typer(servers.server_app)
 app.add_typer(connections.connection_app, name="connection")

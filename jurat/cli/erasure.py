@@ -1,4 +1,4 @@
-"""The two commands that take something out of history."""
+"""Taking a whole project, or a person's name, out of history."""
 
 from typing import Annotated
 

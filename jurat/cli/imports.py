@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +35,7 @@ Threshold = Annotated[str, typer.Option(metavar="SCORE", help="From which a judg
 LowerIsBetter = Annotated[
     bool, typer.Option("--lower-is-better", help="A score accepts up to the threshold.")
 ]
+Correct = Annotated[bool, typer.Option("--correct", help="Rows that differ correct the stored cases.")]
 Judge = Annotated[str, typer.Option(help="A name for the file's judge, in place of its column's.")]
 
 
@@ -46,14 +48,11 @@ def cases(
     judge: Judge = "",
     threshold: Threshold = "",
     lower_is_better: LowerIsBetter = False,
+    correct: Correct = False,
 ) -> None:
     """Import the answers or traces to be judged, or another tool's export with all that it holds."""
-    _import(
-        open_project(slug),
-        "cases",
-        file,
-        Layout.typed(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better),
-    )
+    layout = Layout.typed(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better)
+    _import(open_project(slug), "cases", file, replace(layout, corrects=correct))
 
 
 @import_app.command()
@@ -65,6 +64,7 @@ def sheet(
     judge: Judge = "",
     threshold: Threshold = "",
     lower_is_better: LowerIsBetter = False,
+    correct: Correct = False,
 ) -> None:
     """Import one row per answer, with people's votes, the final label and the judge's verdict beside it."""
     project = open_project(slug)
@@ -78,7 +78,7 @@ def sheet(
     layout, notes = guess_layout(sample, project.rubric, given)
     for note in notes:
         warn(table.problem(None, note))
-    _import(project, "cases", file, layout)
+    _import(project, "cases", file, replace(layout, corrects=correct))
 
 
 @import_app.command()
@@ -106,6 +106,32 @@ def verdicts(
     """Import verdicts that a judge gave elsewhere."""
     layout = Layout.of_table(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better)
     _import(open_project(slug), "verdicts", file, layout)
+
+
+@import_app.command("list")
+def list_imports(slug: Slug) -> None:
+    """List the imports so far, by number."""
+    project = open_project(slug)
+    from transfer.imports.undo import imports_of
+
+    for number, one in enumerate(imports_of(project), 1):
+        undone = " (undone)" if one.undone else ""
+        say(f"{number}  {one.touched_at:%Y-%m-%d %H:%M} UTC  {one.kind} from {one.file_name}{undone}")
+
+
+@import_app.command()
+def undo(
+    slug: Slug,
+    number: Annotated[int, typer.Argument(help="As `jurat import list` gives it.")],
+    reason: Annotated[str, typer.Option(help="Kept on the record.")],
+) -> None:
+    """Withdraw an import's cases, and stop counting its votes, labels and verdicts."""
+    project = open_project(slug)
+    from transfer.imports.undo import find_import, undo_import
+
+    record = find_import(project, number)
+    undo_import(record=record, reason=reason)
+    say(f"The import of {record.file_name} is undone.")
 
 
 def _import(project: "Project", kind: str, file: Path, layout: Layout) -> None:

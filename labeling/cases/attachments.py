@@ -46,7 +46,7 @@ def images_in(value: Any) -> dict[str, str]:
 
 def stored_addresses_in(value: Any) -> list[str]:
     return [
-        found[0] for text in _texts_in(value) if ";sha256," in text for found in STORED_IMAGE.finditer(text)
+        found[0] for text in texts_in(value) if ";sha256," in text for found in STORED_IMAGE.finditer(text)
     ]
 
 
@@ -113,12 +113,12 @@ def change_texts(value: Any, change: Callable[[str], str]) -> Any:
     return [change_texts(item, change) for item in value] if isinstance(value, list) else value
 
 
-def _texts_in(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
+            yield from texts_in(item)
 
 
 def _image_address(part: dict[str, Any]) -> str | None:
@@ -143,7 +143,7 @@ def _placeholder_for(part: dict[str, Any]) -> dict[str, Any]:
     if not is_left_out(part):
         return part
     # Of a data address, only its type.
-    texts = (text[5:].partition(";")[0] if text.startswith("data:") else text for text in _texts_in(part))
+    texts = (text[5:].partition(";")[0] if text.startswith("data:") else text for text in texts_in(part))
     details = sorted(
         {text for text in texts if 0 < len(text) <= _LONGEST_DETAIL} - {*_FILE_TYPES, "base64", "url"}
     )

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from labeling.cases.content import inline_text
-from labeling.cases.metadata import SliceKey, Slicing, slices_of
+from labeling.cases.metadata import SliceKey, Slicing, slice_key, slices_of
 from labeling.models import Case, Participant
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.visibility import browsable, revealed
@@ -34,6 +34,15 @@ class Search:
     split: str = ""
     part: SliceKey | None = None
     case_id: str = ""
+
+    @classmethod
+    def asked_in(cls, query: Mapping[str, Any]) -> Self:
+        """As the Cases page writes it in its address."""
+        field, _newline, value = query.get("slice", "").partition("\n")
+        split = query["split"] if query.get("split") in Case.Split.values else ""
+        return cls(
+            query.get("q", ""), query.get("state", ""), split, slice_key(field, value) if field else None
+        )
 
 
 def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
@@ -74,14 +83,14 @@ def slices_for(person: Participant) -> dict[str, list[str]]:
         # What they may browse changes with every vote.
         return _slices_in(browsable(person))
     project = person.project
-    imports = project.imports.filter(published=True).count()
-    return _slices_after(imports, project.calibration_set.pk, project.created_at)
+    changes = project.imports.filter(published=True).count() + project.mends.count()
+    return _slices_after(changes, project.calibration_set.pk, project.created_at)
 
 
 @lru_cache(maxsize=32)
-def _slices_after(_imports: int, case_set: int, _since: datetime) -> dict[str, list[str]]:
-    """Only an import changes them. The project's age tells it from an earlier one that had the same ids."""
-    return _slices_in(Case.objects.filter(case_set=case_set))
+def _slices_after(_changes: int, case_set: int, _since: datetime) -> dict[str, list[str]]:
+    """Only an import or a mend changes them. Its age tells a project from an earlier one with its ids."""
+    return _slices_in(Case.objects.filter(case_set=case_set, is_withdrawn=False))
 
 
 def _slices_in(cases: QuerySet[Case]) -> dict[str, list[str]]:

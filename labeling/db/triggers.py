@@ -1,18 +1,21 @@
 """Database triggers that keep history append-only, even against raw SQL.
 
 A delete gets through in two cases: the project has a tombstone, or the row belongs to an import that was
-never published and so was never history. SQLite drops a table's triggers when a migration rebuilds it,
-so they are dropped before `migrate` and installed after it.
+never published and so was never history. An update gets through only to text, and only between a case's
+tombstone and the end of its erasure, which are one transaction. SQLite drops a table's triggers when a
+migration rebuilds it, so they are dropped before `migrate` and installed after it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
+from django.db.models import Field, JSONField, TextField
 
-from labeling.models import History, Import, Project, Tombstone
+from labeling.models import Case, History, Import, Mend, Project, Tombstone
 
 PREFIX = "append_only_"
 MESSAGE = "history is append-only"
@@ -47,6 +50,13 @@ def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
                 cursor.execute(f"DROP TRIGGER {name} ON {table}; DROP FUNCTION {name}()")
 
 
+def may_hold_text(field: "Field[Any, Any]") -> bool:
+    """Text that could be a case's. What people and judges answered is not, and outlasts an erasure."""
+    is_text = isinstance(field, TextField | JSONField) and field.name not in ("answers", "wrong_steps")
+    # An exchange's key goes too, or the cache would answer with what is left of it.
+    return is_text or field.name == "key"
+
+
 def _retire_deleted_keys(cursor: CursorWrapper) -> None:
     """A rebuilt table counts on from its last row, and would give a new project a tombstone's key."""
     projects = Project._meta.db_table
@@ -66,19 +76,31 @@ def _guards(connection: BaseDatabaseWrapper) -> Iterator[tuple[str, str, str]]:
     alive = f"NOT EXISTS (SELECT 1 FROM {tombstones} WHERE project_id = OLD.project_id)"
     published = f"NOT EXISTS (SELECT 1 FROM {imports} WHERE id = OLD.imported_id AND NOT published)"
 
-    delete_refused = {tombstones: "TRUE"}
+    not_erasing = (
+        f"NOT EXISTS (SELECT 1 FROM {Mend._meta.db_table} m JOIN {Case._meta.db_table} c ON c.id = m.case_id "
+        f"WHERE m.project_id = OLD.project_id AND m.kind = '{Mend.Kind.ERASURE}' AND NOT c.is_erased)"
+    )
+
+    def changed(fields: "Iterable[Field[Any, Any]]") -> str:
+        differs = "IS NOT" if connection.vendor == "sqlite" else "IS DISTINCT FROM"
+        columns = (connection.ops.quote_name(str(field.column)) for field in fields)
+        return " OR ".join(f"NEW.{column} {differs} OLD.{column}" for column in columns)
+
+    refused = {tombstones: ("TRUE", "TRUE")}
     for model in apps.get_models():
         if issubclass(model, History):
             importable = any(field.name == "imported" for field in model._meta.fields)
-            delete_refused[model._meta.db_table] = f"{alive} AND {published}" if importable else alive
+            fixed = changed(field for field in model._meta.concrete_fields if not may_hold_text(field))
+            refused[model._meta.db_table] = (
+                f"{not_erasing} OR {fixed}",
+                f"{alive} AND {published}" if importable else alive,
+            )
 
-    # Only a file's name may change, since it can hold that of a person who is being anonymised.
-    fixed = [field.column for field in Import._meta.concrete_fields if field.name != "file_name"]
-    differs = "IS NOT" if connection.vendor == "sqlite" else "IS DISTINCT FROM"
-    changed = " OR ".join(f"NEW.{column} {differs} OLD.{column}" for column in fixed)
-    yield imports, "UPDATE", f"OLD.published AND ({changed})"
-    for table, condition in delete_refused.items():
-        yield table, "UPDATE", "TRUE"
+    # A file's name can hold that of a person who is being anonymised.
+    kept = (field for field in Import._meta.concrete_fields if field.name not in ("file_name", "undone"))
+    yield imports, "UPDATE", f"OLD.published AND ({changed(kept)})"
+    for table, (of_update, condition) in refused.items():
+        yield table, "UPDATE", of_update
         yield table, "DELETE", condition
         if connection.vendor == "sqlite":
             # INSERT OR REPLACE removes the old row without firing the delete trigger.

@@ -1,9 +1,10 @@
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from common.db.raw_writes import like
@@ -14,9 +15,11 @@ from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS, CaseContent
 from labeling.cases.groups import group_key, has_input
+from labeling.cases.mending import latest_revisions
 from labeling.imports.case_content import ContentReader
+from labeling.imports.corrections import Corrections
 from labeling.imports.images import ImageKeeper
-from labeling.imports.importer import Importer
+from labeling.imports.importer import Importer, Staging
 from labeling.models import Case
 from labeling.splits.locks import check_anchors, follow_placed_cases
 from labeling.visibility import is_split
@@ -121,7 +124,10 @@ class CaseImporter(CaseReader):
     kind = "cases"
     # A sheet that people work in gains comments, and a column that was metadata may since have been mapped.
     is_worked_in = False
-    lookalikes = other_metadata = 0
+    # With `corrects`, a row that differs from the stored case of its id corrects that, for this reason.
+    corrects, reason = False, ""
+    duplicates = next_answers = other_metadata = withdrawn = 0
+    _first_duplicate = ""
 
     def columns(self) -> tuple[Sequence[str], Sequence[str]]:
         required, optional = super().columns()
@@ -132,32 +138,90 @@ class CaseImporter(CaseReader):
         if self._numbered and self._follows_others:
             self._recognise(self._numbered.values())
         ids = [row.values["id"].strip() for row in rows if isinstance(row.values["id"], str)]
-        stored = self.project.cases.filter(external_id__in=ids) if self._follows_others else ()
-        self._stored = {case.external_id: case for case in stored}
+        stored = self.project.every_case.filter(external_id__in=ids).order_by("revision")
+        self._stored = {case.external_id: case for case in (stored if self._follows_others else ())}
+
+    def take(self, rows: Sequence[Row], staging: Staging) -> list[Case]:
+        added = super().take(rows, staging)
+        new = [case for case in added if case.revision == 1]
+        alike = self._stored_like(new).filter(is_withdrawn=False) if new and self._follows_others else ()
+        stored = {case.text_key for case in alike}
+        for case in new:
+            if self.seen.add(case.text_key.encode(), 1) or case.text_key in stored:
+                self.duplicates += 1
+                self._first_duplicate = self._first_duplicate or case.external_id
+        return added
 
     def build(self, row: Row) -> Case | None:
         case = self._checked_case(row)
         stored = self._stored.get(case.external_id)
         if stored is None:
             return case
-        differing = self._differences(stored, case)
-        # Version 0.1.0 stored each cell as it was written.
-        if differing and self._differences(stored, self._read(row, as_written=True)):
-            cause = _("The project has a case %(id)s with other content. It differs in %(names)s.")
-            raise Refused(cause % {"id": quoted(case.external_id), "names": listed(map(quoted, differing))})
-        if case.split not in ("", stored.split):
+        if case.split not in ("", stored.split) and (stored.split or not stored.is_withdrawn):
             raise Refused(
                 _("Case %s is stored with another split, and cases never move.") % quoted(case.external_id)
             )
+        differing = self._differences(stored, case)
+        # Version 0.1.0 stored each cell as it was written.
+        if differing and not self._differences(stored, self._read(row, as_written=True)):
+            differing = []
+        if stored.is_withdrawn:
+            return self._in_place_of_withdrawn(stored, case, is_other=bool(differing))
+        if differing and not self.corrects:
+            cause = _(
+                "The project has a case %(id)s with other content. It differs in %(names)s. "
+                "If the file is right, import it as a correction (--correct)."
+            )
+            raise Refused(cause % {"id": quoted(case.external_id), "names": listed(map(quoted, differing))})
+        if differing and stored.content not in (case.content, self._read(row, as_written=True).content):
+            return self._next_revision(stored, case)
+        if differing:
+            self._regroup(stored, case)
+            return None
         self.result.unchanged += 1
         self.other_metadata += stored.metadata != case.metadata
         return None
 
+    def _in_place_of_withdrawn(self, stored: Case, case: Case, *, is_other: bool) -> Case | None:
+        """Sending the same file again brings nothing back, unless its import was undone."""
+        is_undone = stored.imported_id in self._undone and not stored.is_erased
+        if (is_other and (self.corrects or is_undone)) or (
+            is_undone and case.split not in ("", stored.split)
+        ):
+            return self._next_revision(stored, case)
+        if is_undone:
+            self._corrections.restored.append(stored.pk)
+        else:
+            self.withdrawn += 1
+        return None
+
+    def _next_revision(self, stored: Case, case: Case) -> Case:
+        self._corrections.replaced.append(stored.pk)
+        case.revision = stored.revision + 1
+        return case
+
+    def _regroup(self, stored: Case, case: Case) -> None:
+        metadata = stored.metadata | case.metadata if self.is_worked_in else case.metadata
+        columns = {"metadata": metadata, "group": case.group, "group_key": case.group_key}
+        self._corrections.regrouped[stored.pk] = columns
+
     def notes(self) -> Iterator[str]:
         yield from super().notes()
-        if self.lookalikes:
-            note = _("New cases with the text of a stored one, but other metadata or another group: %d.")
-            yield note % self.lookalikes
+        yield from self._corrections.notes()
+        if self.withdrawn:
+            yield _("Rows of cases that were withdrawn or erased, which stay so: %d.") % self.withdrawn
+        if self.duplicates:
+            note = _(
+                "Duplicates, with the input and answer of another case: %(count)d, such as %(id)s. "
+                "Each is a case of its own, until you withdraw it."
+            )
+            yield note % {"count": self.duplicates, "id": quoted(self._first_duplicate)}
+        if self.next_answers:
+            note = _(
+                "New cases with no id that look like a stored one, reworded: %d. "
+                "If they are to replace those, import the file as a correction (--correct)."
+            )
+            yield note % self.next_answers
         if self.other_metadata:
             note = _("Cases with more or less metadata than is stored, which stays as it is: %d.")
             yield note % self.other_metadata
@@ -180,6 +244,8 @@ class CaseImporter(CaseReader):
             votes_needed=self.project.votes_per_case
         )
         try:
+            if self.rows_taken:
+                self._corrections.apply(self.staging, self.reason)
             follow_placed_cases(self.project)
             check_anchors(self.project, self.project.rubric)
         except Refused as refusal:
@@ -191,22 +257,52 @@ class CaseImporter(CaseReader):
         for row in rows:
             with suppress(Refused):
                 wanted.append((row, self._read(row)))
-        stored = self.project.cases.filter(text_key__in=[case.text_key for _row, case in wanted])
-        if all(case.group or has_input(case.content) for _row, case in wanted):
-            # These are indexed.
-            stored = stored.filter(group_key__in=[case.group_key for _row, case in wanted])
         alike = defaultdict(list)
-        for case in stored.order_by("pk"):
+        for case in self._stored_like([case for _row, case in wanted]):
             alike[case.text_key].append(case)
+        unknown = []
         for row, case in wanted:
             same = [one for one in alike[case.text_key] if not self._differences(one, case)]
             same.sort(key=lambda one: one.metadata != case.metadata)
-            self.lookalikes += bool(alike[case.text_key]) and not same
-            if twin := next((one for one in same if self.seen.add(("taken", one.pk), 0) is None), None):
-                row.values["id"] = twin.external_id
-                self.numbered -= 1
+            if not self._take_id(row, same):
+                unknown.append((row, case))
+        numbers = [row.values["id"].removeprefix(self._id_prefix) for row, _case in unknown]
+        stored = {case.external_id: case for case in self.project.cases.filter(external_id__in=numbers)}
+        for number, (row, case) in zip(numbers, unknown, strict=True):
+            if not (self.corrects and self._take_id(row, alike[case.text_key])):
+                self._recognise_reworded(row, case, stored.get(number))
+
+    def _recognise_reworded(self, row: Row, case: Case, in_its_row: Case | None) -> None:
+        """The case from this row, if it has its input or its answer, or else the one with its input."""
+        found = [in_its_row] if in_its_row and _is_reworded(in_its_row, case) else []
+        if not self.corrects:
+            self.next_answers += any(("taken", one.pk) not in self.seen for one in found)
+        elif not self._take_id(row, found) and has_input(case.content):
+            grouped = self.project.cases.filter(group_key=case.group_key).order_by("pk")
+            free = [
+                one
+                for one in grouped
+                if ("taken", one.pk) not in self.seen and one.parts.opening == case.parts.opening
+            ]
+            if len(free) == 1:
+                self._take_id(row, free)
+
+    def _take_id(self, row: Row, cases: Iterable[Case]) -> bool:
+        if twin := next((one for one in cases if self.seen.add(("taken", one.pk), 0) is None), None):
+            row.values["id"] = twin.external_id
+            self.numbered -= 1
+        return twin is not None
+
+    def _stored_like(self, cases: Sequence[Case]) -> QuerySet[Case]:
+        stored = self.project.every_case.filter(text_key__in=[case.text_key for case in cases])
+        if all(case.group or has_input(case.content) for case in cases):
+            # These are indexed.
+            stored = stored.filter(group_key__in=[case.group_key for case in cases])
+        return latest_revisions(stored).order_by("pk")
 
     def _differences(self, stored: Case, case: Case) -> list[str]:
+        if stored.is_erased:
+            return [] if stored.text_key == case.text_key else list(case.content)
         old, new = stored.metadata, case.metadata
         metadata = old.keys() & new.keys() if self.is_worked_in else old.keys() | new.keys()
         fields = stored.content | case.content
@@ -218,7 +314,15 @@ class CaseImporter(CaseReader):
 
     @cached_property
     def _follows_others(self) -> bool:
-        return self.project.cases.exists()
+        return self.project.every_case.exists()
+
+    @cached_property
+    def _corrections(self) -> Corrections:
+        return Corrections()
+
+    @cached_property
+    def _undone(self) -> set[int]:
+        return set(self.project.imports.filter(undone=True).values_list("pk", flat=True))
 
     @cached_property
     def _id_prefix(self) -> str:
@@ -226,6 +330,12 @@ class CaseImporter(CaseReader):
         first = self.project.imports.filter(kind=self.kind, published=True).order_by("pk").first()
         is_first = first is None or first.file_digest == self.file.digest
         return "" if is_first else f"{self.file.digest[:6]}-"
+
+
+def _is_reworded(stored: Case, case: Case) -> bool:
+    """Either what was asked has changed, or the answer."""
+    has_same_input = bool(case.parts.opening) and stored.parts.opening == case.parts.opening
+    return has_same_input != (stored.parts.answers == case.parts.answers)
 
 
 def _text_key(content: dict[str, Any]) -> str:

@@ -17,3 +17,6 @@ class Seen:
         if self._keys.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (repr(key), number)).rowcount:
             return None
         return int(self._keys.execute("SELECT number FROM seen WHERE key = ?", (repr(key),)).fetchone()[0])
+
+    def __contains__(self, key: object) -> bool:
+        return bool(self._keys.execute("SELECT 1 FROM seen WHERE key = ?", (repr(key),)).fetchone())

@@ -17,6 +17,7 @@ from common.files.cells import is_missing
 from common.files.columns import JUDGEMENT_ALIASES
 from common.files.tables import Row
 from common.text import fold, listed, quoted
+from labeling.cases.mending import latest_revisions
 from labeling.cases.steps import WrongSteps, read_step, step_counts
 from labeling.imports.answer_synonyms import read_truth
 from labeling.imports.importer import Importer, M, Staging
@@ -41,18 +42,28 @@ class CaseTableImporter(Importer[M]):
 
     @property
     def cases(self) -> QuerySet[Case]:
-        """Those that the table's ids may name."""
-        return self.project.cases
+        """Those that the table's ids may name. What it says of a withdrawn one counts if that is restored."""
+        return self.project.every_case
+
+    @cached_property
+    def _erased_ids(self) -> set[str]:
+        erased = latest_revisions(self.cases.filter(is_withdrawn=True, is_erased=True))
+        return set(erased.values_list("external_id", flat=True))
 
     def take(self, rows: Sequence[Row], staging: Staging) -> list[M]:
         for row in rows:
             if row.about and not row.about.is_refused:
                 row.values["case"] = row.about.text("id")
+        # A note or an explanation could bring an erased text back.
+        erased = self._erased_ids and self._erased_ids - {case.external_id for case in staging.new_cases}
+        rows = [row for row in rows if not (erased and str(row.values["case"]).strip() in erased)]
         return super().take([row for row in rows if not (row.about and row.about.is_refused)], staging)
 
     def prepare(self, rows: Sequence[Row]) -> None:
         ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
-        self.case_ids = dict(self.cases.filter(external_id__in=ids).values_list("external_id", "pk"))
+        self.case_ids = dict(
+            self.cases.filter(external_id__in=ids).order_by("revision").values_list("external_id", "pk")
+        )
         self.case_ids |= {case.external_id: case.pk for case in self.staging.new_cases}
         has_steps = any(row.values.get(column) for row in rows for column in self.step_columns.values())
         stored = self.cases.filter(pk__in=self.case_ids.values() if has_steps else ()).values_list(

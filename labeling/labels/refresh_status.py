@@ -28,7 +28,10 @@ from labeling.voting.stances import standing_answers
 
 def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, Record]:
     cases = list(case_ids)
-    records = {case_id: Record(votes) for case_id, votes in _votes_needed(cases=cases)}
+    records = {
+        case_id: Record(votes, is_withdrawn and status == Case.Status.UNASKED, is_erased)
+        for case_id, votes, status, is_withdrawn, is_erased in _facts(cases=cases)
+    }
 
     votes, rulings = _votes(cases=cases), _rulings(cases=cases)
     said_under = [(vote[0], vote[3]) for vote in votes] + [(ruling[0], ruling[2]) for ruling in rulings]
@@ -130,8 +133,10 @@ def _past_and_present_experts(project: Given) -> QuerySet[Participant, tuple[int
 
 
 @prepared
-def _votes_needed(cases: Given) -> QuerySet[Case, tuple[int, int]]:
-    return Case.objects.filter(pk__in=cases).values_list("pk", "votes_needed")
+def _facts(cases: Given) -> QuerySet[Case, Any]:
+    return Case.objects.filter(pk__in=cases).values_list(
+        "pk", "votes_needed", "status", "is_withdrawn", "is_erased"
+    )
 
 
 @prepared

@@ -15,6 +15,9 @@ class Record:
     """Only the answers that are still valid under the current rubric, and of each person's only the last."""
 
     needed: int
+    # It has been withdrawn from calibration, or its text erased.
+    is_unasked: bool = False
+    is_erased: bool = False
     votes: dict[int, Answers] = field(default_factory=dict)
     voted_under: dict[int, set[int]] = field(default_factory=dict)
     ruled: Answers = field(default_factory=dict)
@@ -56,6 +59,15 @@ class Standing:
 
 
 def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
+    if record.is_unasked:
+        return Standing(Case.Status.UNASKED, 0)
+    standing = _by_what_was_said(record, version, team)
+    # Nobody can label what is no longer there to read.
+    is_lost = record.is_erased and standing.status in Case.UNSETTLED
+    return Standing(Case.Status.EXCLUDED, standing.vote_count) if is_lost else standing
+
+
+def _by_what_was_said(record: Record, version: RubricVersion, team: Team) -> Standing:
     questions = version.rubric.questions
     counts = {name: len(record.answers_to(name)) for name in questions}
     short = tuple(name for name in questions if name not in record.ruled and counts[name] < record.needed)

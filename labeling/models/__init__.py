@@ -1,6 +1,7 @@
-from labeling.models.cases import FRESH, Case, CaseSet, Import, Published, has_conversations
+from labeling.models.cases import FRESH, Case, CaseSet, Import, InForce, Published, has_conversations
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.images import Image
+from labeling.models.mends import Mend
 from labeling.models.people import (
     Invitation,
     Participant,
@@ -31,8 +32,10 @@ __all__ = [
     "Identity",
     "Image",
     "Import",
+    "InForce",
     "Invitation",
     "Lock",
+    "Mend",
     "Participant",
     "Project",
     "Proposal",

@@ -12,6 +12,7 @@ M = TypeVar("M", bound=models.Model)
 
 # Of a case's votes, rulings, proposals and remarks, those that count: any made since its last doubt.
 FRESH = Q(step__gte=F("case__doubted_step"))
+_NOT_IN_FORCE = Q(published=False) | Q(undone=True)
 
 
 class Import(models.Model):
@@ -23,17 +24,28 @@ class Import(models.Model):
     file_digest = models.CharField(max_length=64)
     published = models.BooleanField(default=False)
     abandoned = models.BooleanField(default=False)
+    undone = models.BooleanField(default=False, help_text="The log says who undid it, and why.")
     touched_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index(fields=["id"], condition=Q(published=False), name="import_hidden")]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(published=False), name="import_hidden"),
+            models.Index(fields=["id"], condition=_NOT_IN_FORCE, name="import_not_in_force"),
+        ]
 
 
 class Published(models.Manager[M]):
-    """The default manager of every model that has an `imported` field."""
+    """The default manager of cases and images."""
 
     def get_queryset(self) -> models.QuerySet[M]:
         return super().get_queryset().exclude(imported__in=Import.objects.filter(published=False))
+
+
+class InForce(models.Manager[M]):
+    """That of votes, rulings and verdicts. Those of an undone import stay stored, and do not count."""
+
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().exclude(imported__in=Import.objects.filter(_NOT_IN_FORCE))
 
 
 class CaseSet(models.Model):
@@ -56,7 +68,7 @@ class Case(models.Model):
         DISPUTED = "disputed", _("Waiting for a ruling")
         SETTLED = "settled", _("Labelled")
         EXCLUDED = "excluded", _("Excluded")
-        # An evaluation's case that is not in its audit.
+        # An evaluation's case that is not in its audit, or one that was withdrawn from calibration.
         UNASKED = "unasked", _("Not sent for labeling")
 
     class Dispute(models.IntegerChoices):
@@ -83,6 +95,7 @@ class Case(models.Model):
     case_set = models.ForeignKey(CaseSet, models.PROTECT, related_name="cases", db_index=False)
     imported = models.ForeignKey(Import, models.PROTECT, related_name="+")
     external_id = models.CharField(max_length=200)
+    revision = models.PositiveIntegerField(default=1, help_text="A correction of its text is another row.")
     content = models.JSONField(help_text="The input, context, reference and answers, by column name.")
     metadata = models.JSONField(default=dict)
     group = models.CharField(max_length=200, blank=True, help_text="As the file gave it.")
@@ -90,6 +103,10 @@ class Case(models.Model):
     text_key = models.CharField(max_length=32, help_text="Equal for duplicates.")
     split = models.CharField(max_length=16, choices=Split, blank=True)
     position = models.BigIntegerField(help_text="Place in the queue. File order could give away the model.")
+
+    is_withdrawn = models.BooleanField(default=False, help_text="So is one that was corrected or erased.")
+    is_erased = models.BooleanField(default=False)
+    input_hash = models.CharField(max_length=64, blank=True, help_text="Of the input that was erased.")
 
     votes_needed = models.PositiveSmallIntegerField()
     in_pilot = models.BooleanField(default=False)
@@ -121,7 +138,7 @@ class Case(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["case_set", "external_id"], name="case_id_once"),
+            models.UniqueConstraint(fields=["case_set", "external_id", "revision"], name="case_id_once"),
             models.CheckConstraint(
                 condition=Q(status="settled", label__isnull=False)
                 | (~Q(status="settled") & Q(label__isnull=True)),
@@ -129,11 +146,14 @@ class Case(models.Model):
             ),
         ]
         indexes = [
-            # With `imported`, which every query asks about, a count need not read the cases themselves.
-            models.Index(fields=["case_set", "status", "position", "imported"], name="case_queue"),
+            # With the last two, which every query asks about, a count need not read the cases themselves.
+            models.Index(
+                fields=["case_set", "status", "position", "imported", "is_withdrawn"], name="case_queue"
+            ),
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
+            models.Index(fields=["case_set"], condition=Q(is_withdrawn=True), name="case_withdrawn"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
-            models.Index(fields=["case_set", "split", "imported"], name="case_split"),
+            models.Index(fields=["case_set", "split", "imported", "is_withdrawn"], name="case_split"),
             models.Index(
                 fields=["case_set", "opened_at"], condition=Q(opened_at__isnull=False), name="case_opened"
             ),

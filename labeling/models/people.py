@@ -81,6 +81,11 @@ class Project(models.Model):
 
     @property
     def cases(self) -> "models.QuerySet[Case]":
+        return self.calibration_set.cases.filter(is_withdrawn=False)
+
+    @property
+    def every_case(self) -> "models.QuerySet[Case]":
+        """With those that were withdrawn or erased, and the earlier texts of those that were corrected."""
         return self.calibration_set.cases.all()
 
     @property

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from labeling.models.cases import Case, Import, Published
+from labeling.models.cases import Case, Import, InForce
 from labeling.models.history import History, RubricVersion
 from labeling.models.people import Participant
 
@@ -55,7 +55,7 @@ class Ruling(Decision):
     confirms = models.OneToOneField(Proposal, models.PROTECT, null=True, related_name="ruling")
     imported = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")
 
-    objects: ClassVar[Published[Self]] = Published()
+    objects: ClassVar[InForce[Self]] = InForce()
 
     class Meta:
         constraints = [

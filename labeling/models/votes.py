@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from labeling.models.cases import Case, Import, Published
+from labeling.models.cases import Case, Import, InForce
 from labeling.models.history import History, RubricVersion
 from labeling.models.people import Participant
 
@@ -55,7 +55,7 @@ class Vote(History):
     note = models.TextField(blank=True)
     tags = models.JSONField(default=list, help_text="As they were typed. See `labeling.notes.tags`.")
 
-    objects: ClassVar[Published[Self]] = Published()
+    objects: ClassVar[InForce[Self]] = InForce()
 
     class Meta:
         constraints = [

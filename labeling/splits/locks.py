@@ -162,7 +162,8 @@ def follow_placed_cases(project: Project) -> None:
     """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with."""
     if not is_split(project):
         return
-    cases = project.cases
+    # One that was withdrawn still binds its copies, which could otherwise take its verdicts to another split.
+    cases = project.every_case.exclude(is_withdrawn=True, split="")
     # Left to the database, so that memory does not grow with the project. Each round goes a link further.
     while sum(
         cases.filter(split="", **{f"{link}__in": cases.filter(split=split).values(link)}).update(split=split)
@@ -232,14 +233,12 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
         raise Refused(cause % doubted, "doubts_unsettled")
     settled, left_out = [], []
-    for case in project.cases.filter(split=Case.Split.TEST).iterator():
+    for case in project.every_case.filter(split=Case.Split.TEST).iterator():
         if case.label is None:
             left_out.append(case.external_id)
         else:
-            content = digest([case.content, case.metadata])
-            settled.append(
-                {"id": case.external_id, "group": case.group_key, "content": content, "label": case.label}
-            )
+            settled.append(_entry_for(case))
+    left_out = list({*left_out} - {entry["id"] for entry in settled})
     if not settled:
         raise Refused(
             _("No test case is labelled yet.") if left_out else _("Split the cases first."), "no_labels"
@@ -268,12 +267,40 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     return lock
 
 
+def _entry_for(case: Case) -> dict[str, Any]:
+    content = digest([case.content, case.metadata])
+    entry = {"id": case.external_id, "group": case.group_key, "content": content, "label": case.label}
+    return entry | ({"revision": case.revision} if case.revision > 1 else {})
+
+
+def rows_in(lock: Lock) -> dict[int, dict[str, Any]]:
+    """Its entries by their cases' keys, also of those that have been withdrawn or corrected since."""
+    entries = {(entry["id"], entry.get("revision", 1)): entry for entry in lock.cases}
+    rows = lock.project.every_case.values_list("pk", "external_id", "revision")
+    return {pk: entries[name, revision] for pk, name, revision in rows if (name, revision) in entries}
+
+
+def reworded_since(lock: Lock) -> set[str]:
+    """The ids of its cases whose text, metadata or group has been corrected."""
+    mended = lock.project.mends.filter(last_lock__gte=lock.number).values("case__external_id")
+    now = {case.external_id: _entry_for(case) for case in lock.project.cases.filter(external_id__in=mended)}
+    unlabelled = {"label": None}
+    return {
+        entry["id"]
+        for entry in lock.cases
+        if entry["id"] in now and now[entry["id"]] | unlabelled != entry | unlabelled
+    }
+
+
 def latest_lock(project: Project) -> Lock | None:
     return project.locks.order_by("number").last()
 
 
 def is_locked(project: Project, case: Case) -> bool:
-    return case.split == Case.Split.TEST and not case.in_doubt and case.external_id in locked_ids(project)
+    """Not while it is voted on again, after a doubt or a correction."""
+    lock = latest_lock(project) if case.split == Case.Split.TEST and not case.in_doubt else None
+    entries = lock.cases if lock and not is_outdated(lock) else ()
+    return any((one["id"], one.get("revision", 1)) == (case.external_id, case.revision) for one in entries)
 
 
 def locked_ids(project: Project) -> set[str]:
@@ -290,10 +317,11 @@ def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:
 
 
 def count_changed_labels(lock: Lock) -> int:
-    """Its labels that have been changed or withdrawn since, or are being voted on again."""
+    """Its labels that have changed since or are being voted on again, and its cases that were mended."""
+    reworded = reworded_since(lock)
     labels = dict(lock.project.cases.filter(split=Case.Split.TEST).values_list("external_id", "label"))
     locked = locked_labels(lock, lock.project.rubric_version)
-    return sum(labels.get(case_id) != label for case_id, label in locked.items())
+    return sum(labels.get(case_id) != label or case_id in reworded for case_id, label in locked.items())
 
 
 def is_outdated(lock: Lock) -> bool:

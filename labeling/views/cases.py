@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from common.errors import Refused
 from labeling.cases.blind_browsing import blind_case, find_blind_cases, seen_blind
 from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
+from labeling.cases.mending import withdrawn_cases
 from labeling.cases.metadata import slice_key
 from labeling.cases.showing import shown_to
 from labeling.disputes.adjudication import rulable_by
@@ -33,9 +34,7 @@ PAGE_SIZE = 50
 @project_page(*REPORT_READERS)
 def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("q", "state", "split", "slice")}
-    field, _newline, value = asked["slice"].partition("\n")
-    split = asked["split"] if asked["split"] in Case.Split.values else ""
-    search = Search(asked["q"], asked["state"], split, slice_key(field, value) if field else None)
+    search = Search.asked_in(asked)
     found, blind = find_cases(me, search), find_blind_cases(me, search)
     listed = [*found, *blind.values()] if blind else found
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -54,6 +53,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
             (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])
             for name, values in slices_for(me).items()
         ],
+        "withdrawn": withdrawn_cases(me.project).count() if me.is_owner else 0,
         "withheld": me.project.cases.count() - browsable(me).count() if me.is_expert else 0,
     }
     return render(request, "labeling/cases.html", context)
@@ -73,7 +73,9 @@ def open_case(request: HttpRequest, me: Participant, number: int) -> HttpRespons
     """The template gets no model, so it has nothing else to leak."""
     if not (case := blind_case(me, number)):
         raise Http404
-    return render(request, "labeling/open_case.html", {"me": me, "case": seen_blind(me.project, case)})
+    return render(
+        request, "labeling/open_case.html", {"me": me, "number": number, "case": seen_blind(me.project, case)}
+    )
 
 
 @require_safe

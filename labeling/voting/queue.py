@@ -215,6 +215,8 @@ def _evidence_on(answers: Answers, marked: Sequence[Evidence]) -> list[Evidence]
 
 
 def _why_no_slot(expert: Participant, case: Case) -> str:
+    if case.is_withdrawn:
+        return _("This case has just been withdrawn or corrected, so it takes no more votes.")
     outdated = Q(rubric_version__number__in=expert.project.rubric_version.asks_more_than())
     if case.votes.filter(FRESH, cast_by(expert.pk), ~outdated).exists():
         return _("You have already voted on this case, and that vote stands.")

@@ -33,12 +33,13 @@ def unprefixed_id(case_id: str) -> str:
 
 
 def case_key(case: Case) -> CaseKey:
-    return CaseKey(case.external_id, digest(case.parts.input)[:16])
+    return CaseKey(case.external_id, (case.input_hash or digest(case.parts.input))[:16])
 
 
 def case_keys(cases: QuerySet[Case]) -> dict[CaseKey, int]:
     return {
-        case_key(case): case.pk for case in cases.order_by("pk").only("external_id", "content").iterator()
+        case_key(case): case.pk
+        for case in cases.order_by("pk").only("external_id", "content", "input_hash").iterator()
     }
 
 

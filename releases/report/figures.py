@@ -54,6 +54,7 @@ class ComparedCase:
     match: CaseKey | None
     has_answers: bool
     judged: Judged
+    is_withdrawn: bool = False
 
 
 def compared_cases(evaluation: Evaluation) -> list[ComparedCase]:
@@ -91,12 +92,22 @@ def compare(
             judged = replace(
                 judged,
                 is_past=bool(bad),
-                repeats_past=answer_hash(case.parts.judged) in bad,
+                # What cannot be compared any more counts against it.
+                repeats_past=bool(bad) if case.is_erased else answer_hash(case.parts.judged) in bad,
                 past_answers=past_answers_of(case, kept),
             )
         has_answers = bool(result.answers) or any(own.answers for _member, own in result.members)
         entries.append(
-            ComparedCase(case.pk, case.group_key, case.metadata, result.models, match, has_answers, judged)
+            ComparedCase(
+                case.pk,
+                case.group_key,
+                case.metadata,
+                result.models,
+                match,
+                has_answers,
+                judged,
+                case.is_withdrawn,
+            )
         )
     return entries, baseline
 
@@ -117,6 +128,10 @@ def summarise(
         all_are_past = all(entry.judged.is_past for entry in entries)
         name = baseline.name
         missing = baseline.missing({entry.match for entry in entries}, all_are_past=all_are_past)
+    withdrawn = sum(entry.is_withdrawn for entry in entries)
+    entries = [
+        entry for entry in entries if entry.pk in hidden or not _is_left_out(entry, ended[entry.pk])
+    ] or entries
     is_pairwise = evaluation.version.questions.is_pairwise
     cases, shown = [entry.judged for entry in entries], [entry for entry in entries if entry.pk not in hidden]
     stages = Counter(case.candidate.stage for case in cases)
@@ -136,6 +151,7 @@ def summarise(
         new_critical=sum(case.is_new_critical for case in cases),
         tuned=sum(case.tuned for case in cases),
         hidden=len(entries) - len(shown),
+        withdrawn=withdrawn,
         not_in_baseline=sum(entry.match is None for entry in entries) if baseline else 0,
         missing=missing,
         loss_test=_loss_test(compared) if compared else None,
@@ -155,6 +171,14 @@ def summarise(
         slices=list(_slices(shown)),
         cases=[entry.judged for entry in shown],
     )
+
+
+def _is_left_out(entry: ComparedCase, ended: Stage) -> bool:
+    """Mending never earns a pass, so a withdrawn answer leaves the figures only if nothing is against it."""
+    case = entry.judged
+    is_clean = case.candidate.stage == ended == Stage.ACCEPTED and not (case.is_past or case.flipped)
+    is_no_loss = case.baseline is None or (case.change is not None and case.change >= 0)
+    return entry.is_withdrawn and is_clean and is_no_loss
 
 
 def _kept_answers(evaluation: Evaluation) -> tuple[dict[int, str], dict[CaseKey, list[str]]]:

@@ -254,6 +254,8 @@ class EvaluationReport:
     past: PastCases | None = None
     unscored_in_baseline: int = 0
     unexplained: int = 0
+    # Those that count against the release are still in the totals.
+    withdrawn: int = 0
     trouble: str = ""
     audit: Audit | None = None
     triage: Triage | None = None

@@ -15,6 +15,7 @@ from common.text import fold
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CONVERSATION, INPUT, CaseContent
 from labeling.cases.images import with_image_data
+from labeling.cases.mending import latest_revisions
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter
@@ -43,7 +44,12 @@ def is_cleared(evaluation: Evaluation, case: Case) -> bool:
 
 
 def dev_copy_of(project: Project, case: Case) -> Case | None:
-    return project.cases.filter(text_key=case.text_key).exclude(split__in=HELD_BACK).first()
+    return (
+        latest_revisions(project.every_case)
+        .filter(text_key=case.text_key)
+        .exclude(split__in=HELD_BACK)
+        .first()
+    )
 
 
 def copy_to_dev(*, evaluation: Evaluation, case: Case, actor: Participant) -> Case:
@@ -93,7 +99,7 @@ def drop_from_regression(*, case: Case, actor: Participant) -> None:
 
 def regression_cases(project: Project) -> QuerySet[PastCase]:
     """Those that were kept, but for any that people have cleared since."""
-    kept = project.past_cases.order_by("pk")
+    kept = project.past_cases.filter(case__is_erased=False).order_by("pk")
     rows = list(kept.values_list("pk", "case__case_set", "case__label", "case__review_task__action"))
     evaluations = {
         one.case_set_id: one
@@ -144,13 +150,15 @@ def _as_row(evaluation: Evaluation, case: Case) -> dict[str, Any]:
 
 
 def _check_reviewed(evaluation: Evaluation, case: Case) -> None:
+    if case.is_withdrawn:
+        raise Refused(_("This case has been withdrawn."), "withdrawn")
     if not is_reviewed(evaluation, case):
         raise Refused(_("Nobody has reviewed this case yet."), "not_reviewed")
 
 
 def _is_held_back(project: Project, case: Case) -> bool:
     """Two files may name one question's group differently, so the same input counts too."""
-    held = project.cases.filter(split__in=HELD_BACK)
+    held = project.every_case.filter(split__in=HELD_BACK)
     asked = comparable_text(case.parts.opening)
     is_grouped = Q(group_key=case.group_key) if case.group else Q(pk=None)
     return held.filter(is_grouped | Q(text_key=case.text_key)).exists() or (

@@ -11,6 +11,7 @@ from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
 from judging.verdicts.showings import record_showing
 from labeling.cases.fields import CaseContent
+from labeling.cases.mending import withdrawn_cases
 from labeling.cases.notes import notes_on
 from labeling.models import Case, Lock, Participant, RubricVersion
 from labeling.rubrics.definition import Rubric
@@ -116,6 +117,9 @@ def build_report(
             unlabelled=unlabelled,
             unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
             examples=examples,
+            withdrawn=withdrawn_cases(project)
+            .exclude(split__in=[Case.Split.TEST, Case.Split.RESERVE])
+            .count(),
         ),
         votes_not_blind=count_not_blind(cases),
         checklist=checklist_report(version, scored_cases),

@@ -34,6 +34,8 @@ class Counts:
     unplaced: int = 0
     # Outside it too: those that the judge's prompt holds.
     examples: int = 0
+    # And those that were withdrawn or erased. In an exam, the mistakes among them are inside it.
+    withdrawn: int = 0
 
 
 @dataclass(frozen=True)

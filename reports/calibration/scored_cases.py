@@ -14,8 +14,9 @@ from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from labeling.cases.content import inline_text
 from labeling.cases.fields import CaseContent
-from labeling.models import Case, Lock, Project, RubricVersion, Vote, person_behind
+from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote, person_behind
 from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
+from labeling.splits.locks import rows_in
 from labeling.visibility import revealed
 from labeling.voting.stances import standing_answers
 
@@ -86,18 +87,42 @@ def without_examples(cases: QuerySet[Case], versions: Iterable[JudgeVersion]) ->
 
 
 def gather_locked(lock: Lock, version: JudgeVersion, *, after: int, up_to: int) -> list[ScoredCase]:
-    return with_results(locked_cases(lock), results_of(version, lock.project.cases, after=after, up_to=up_to))
+    return with_results(
+        locked_cases(lock), results_of(version, lock.project.every_case, after=after, up_to=up_to)
+    )
 
 
 def locked_cases(lock: Lock) -> list[ScoredCase]:
     """With the lock's own labels, whatever has happened to them since."""
-    labels = {entry["id"]: entry["label"] for entry in lock.cases}
-    cases, rubric = lock.project.cases, lock.rubric_version.rubric
+    labels = {pk: entry["label"] for pk, entry in rows_in(lock).items()}
+    rubric, examined_as = lock.rubric_version.rubric, _as_first_examined(lock.project)
     return [
-        replace(case, status=Case.Status.SETTLED, label=labels[case.id], good=rubric.accepts(labels[case.id]))
-        for case in _read(cases, lock.rubric_version, {})
-        if case.id in labels
+        replace(
+            case,
+            status=Case.Status.SETTLED,
+            label=labels[case.pk],
+            good=rubric.accepts(labels[case.pk]),
+            **examined_as.get(case.pk, {}),
+        )
+        for case in _read(lock.project.every_case, lock.rubric_version, {})
+        if case.pk in labels
     ]
+
+
+def _as_first_examined(project: Project) -> dict[int, dict[str, Any]]:
+    """Another slice or group could otherwise take a mistake out of a budget's way, after an exam."""
+    mends = list(
+        project.mends.filter(kind=Mend.Kind.METADATA)
+        .order_by("-pk")
+        .values_list("case", "last_lock", "before")
+    )
+    locks = project.locks.filter(exams__isnull=False).distinct().order_by("-number") if mends else ()
+    first = {pk: lock.number for lock in locks for pk in rows_in(lock)}
+    return {
+        pk: {"metadata": before["metadata"], "group": before["group_key"]}
+        for pk, last_lock, before in mends
+        if pk in first and first[pk] <= last_lock
+    }
 
 
 def with_results(scored_cases: Sequence[ScoredCase], results: Mapping[int, Result]) -> list[ScoredCase]:
@@ -121,7 +146,7 @@ def labelled_for_slicing(
     labelled = {case.pk: case for case in scored_cases if case.label is not None}
     lengths = {
         pk: len(inline_text(CaseContent(content).judged))
-        for pk, content in project.cases.values_list("pk", "content").iterator()
+        for pk, content in project.every_case.values_list("pk", "content").iterator()
         if pk in labelled
     }
     ordered = sorted(lengths.values())

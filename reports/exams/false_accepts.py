@@ -8,6 +8,7 @@ from common.free_text import check_note
 from labeling.models import Case, Participant, Role
 from labeling.projects.event_log import record_event
 from reports.calibration.scored_cases import ScoredCase, gather_locked
+from reports.exams.withdrawn_cases import with_withdrawn_mistakes
 from reports.models import Exam, Opening, Reading
 
 READERS = (Role.OWNER, Role.REVIEWER)
@@ -37,9 +38,10 @@ def opened_cases(exam: Exam, reader: Participant) -> list[ScoredCase]:
     if not (reader.has_any(*READERS) and has_opened(exam, reader)):
         raise Refused(_("Open the exam's cases first."), "not_opened")
     unsettled = exam.project.cases.filter(status__in=[Case.Status.OPEN, Case.Status.DISPUTED])
-    withheld = set(unsettled.values_list("pk", flat=True))
+    withheld = set(unsettled.values_list("external_id", flat=True))
     cases = gather_locked(exam.lock, exam.version, after=exam.after_verdict, up_to=exam.last_verdict)
-    return [case for case in cases if case.pk not in withheld and (reader.is_owner or case.cell == "fp")]
+    cases = with_withdrawn_mistakes(cases, exam.lock, exam.version, before=exam)
+    return [case for case in cases if case.id not in withheld and (reader.is_owner or case.cell == "fp")]
 
 
 @transaction.atomic

@@ -28,7 +28,7 @@ def lock_fresh_cases(*, project: Project, use_reserve: bool = True, actor: Parti
     if not retired:
         raise Refused(_("No test case has been used, so the test split is fresh as it is."), "already_fresh")
     if use_reserve:
-        project.cases.filter(split=Case.Split.RESERVE).update(split=Case.Split.TEST)
+        project.every_case.filter(split=Case.Split.RESERVE).update(split=Case.Split.TEST)
     if not project.cases.filter(split=Case.Split.TEST, label__isnull=False).exists():
         raise Refused(
             _("No labelled case is left for a fresh test split. Import, label and split new cases."),

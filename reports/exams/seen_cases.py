@@ -20,8 +20,11 @@ class Kin:
     """A case stands for its group and its duplicates, so that a copy under another id is no fresh case."""
 
     def __init__(self, project: Project) -> None:
-        rows = list(project.cases.values_list("external_id", "group_key", "text_key"))
-        cluster_of = clusters((group, text) for _id, group, text in rows)
+        rows = list(project.every_case.values_list("external_id", "group_key", "text_key"))
+        # A case is the same one after a correction.
+        corrected = set(project.every_case.filter(revision__gt=1).values_list("external_id", flat=True))
+        by_id = [(group, f"id {case_id}") for case_id, group, _text in rows if case_id in corrected]
+        cluster_of = clusters([*((group, text) for _id, group, text in rows), *by_id])
         self.cluster = {case_id: cluster_of[group] for case_id, group, _text in rows}
 
     def of(self, case_ids: Iterable[str]) -> set[str]:
@@ -38,7 +41,7 @@ def seen_ids(project: Project) -> set[str]:
 
 def held_back_copies(project: Project, cases: QuerySet[Case]) -> set[str]:
     """The held-back cases whose input and answers are also among these."""
-    held = project.cases.filter(split__in=HELD_BACK, text_key__in=cases.values("text_key"))
+    held = project.every_case.filter(split__in=HELD_BACK, text_key__in=cases.values("text_key"))
     return set(held.values_list("external_id", flat=True))
 
 
@@ -62,7 +65,7 @@ def twinned_ids(project: Project) -> set[str]:
     found: set[str] = set()
     for sources, pks in versions.items():
         judged = Verdict.objects.filter(version__in=pks).values("case")
-        dev = project.cases.filter(split=Case.Split.DEV, pk__in=judged).values_list("content", flat=True)
+        dev = project.every_case.filter(split=Case.Split.DEV, pk__in=judged).values_list("content", flat=True)
         if sent := {_as_sent(content, sources) for content in dev.iterator()}:
             held = project.cases.filter(split__in=HELD_BACK).values_list("external_id", "content")
             found |= {case_id for case_id, content in held.iterator() if _as_sent(content, sources) in sent}
@@ -76,7 +79,7 @@ def used_cases(project: Project) -> dict[int, str]:
         used |= ids_in(lock)
     kin = Kin(project)
     tainted = kin.of(used)
-    held = project.cases.filter(split__in=HELD_BACK).values_list("pk", "external_id", "split")
+    held = project.every_case.filter(split__in=HELD_BACK).values_list("pk", "external_id", "split")
     return {pk: split for pk, case_id, split in held if kin.cluster.get(case_id) in tainted}
 
 

@@ -18,13 +18,20 @@ from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, Lock, Participant, Project
 from labeling.projects.event_log import record_event
-from labeling.splits.locks import check_anchors, check_prompt, count_changed_labels, is_outdated, latest_lock
+from labeling.splits.locks import (
+    check_anchors,
+    check_prompt,
+    count_changed_labels,
+    is_outdated,
+    latest_lock,
+    rows_in,
+)
 from reports.calibration.build import summarise
 from reports.calibration.schema import ExamFacts, Humans, Report
 from reports.calibration.scored_cases import count_not_blind, gather_locked
 from reports.exams.false_accepts import latest_readings
-from reports.exams.seen_cases import ids_in
 from reports.exams.spent_cases import corrections_to, use_of, way_to_fresh_cases
+from reports.exams.withdrawn_cases import with_withdrawn_mistakes
 from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import last_outdated_verdict, staleness_of
 from reports.models import Exam, Reading, Sitting, SpentBy
@@ -63,10 +70,11 @@ class CallsLeft:
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
     """In an order that nobody knows, so that a run's progress cannot be tied to single cases."""
-    ids = ids_in(lock)
-    test_cases = lock.project.cases.filter(split=Case.Split.TEST).values_list("pk", "external_id")
+    locked = rows_in(lock)
+    test_cases = lock.project.every_case.filter(split=Case.Split.TEST, is_erased=False)
     cases = sorted(
-        (case for case in test_cases if case[1] in ids), key=lambda case: digest([version.salt, case])
+        (case for case in test_cases.values_list("pk", "external_id") if case[0] in locked),
+        key=lambda case: digest([version.salt, case]),
     )
     return Plan(version, Run.Purpose.EXAM, cases=cases, after_verdict=last_outdated_verdict(version))
 
@@ -277,10 +285,14 @@ def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
 def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Report, list[int]]:
     lock, version = sitting.lock, sitting.version
     scored_cases = gather_locked(lock, version, after=after_verdict, up_to=last_verdict)
+    scored_cases = with_withdrawn_mistakes(scored_cases, lock, version)
     report = summarise(version, scored_cases, lock.rubric_version, scope="test")
     test_cases = lock.project.cases.filter(split=Case.Split.TEST)
     status_of = dict(test_cases.values_list("external_id", "status"))
-    left_out = [status_of.get(case_id) for case_id in lock.left_out]
+    counted = {case.id for case in scored_cases}
+    left_out = [
+        status_of[case_id] for case_id in lock.left_out if case_id in status_of and case_id not in counted
+    ]
     disputed, excluded = left_out.count(Case.Status.DISPUTED), left_out.count(Case.Status.EXCLUDED)
     counts = replace(
         report.cases,
@@ -288,6 +300,7 @@ def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Rep
         disputed=disputed,
         excluded=excluded,
         unlabelled=len(left_out) - disputed - excluded,
+        withdrawn=sum(case_id not in status_of for case_id in lock.left_out),
     )
     report = replace(report, cases=counts, votes_not_blind=count_not_blind(test_cases))
     return report, [case.pk for case in scored_cases if case.cell == "fp"]

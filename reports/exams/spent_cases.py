@@ -12,7 +12,7 @@ from common.text import digest
 from judging.models import JudgeVersion
 from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubrics.definition import Answers
-from labeling.splits.locks import locked_labels
+from labeling.splits.locks import locked_labels, reworded_since
 from reports.calibration.schema import Correction
 from reports.exams.seen_cases import HELD_BACK, Kin, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import SpentBy
@@ -68,7 +68,7 @@ def corrections_to(lock: Lock) -> list[Correction]:
 
 def corrections_since(lock: Lock) -> list[Correction]:
     """Its own labels that have changed by now, or been withdrawn. An exam on it knows nothing of them."""
-    labels = dict(lock.project.cases.values_list("external_id", "label"))
+    labels = dict(lock.project.every_case.order_by("revision").values_list("external_id", "label"))
     return list(_changes(lock, labels, labels.keys(), lock.project.rubric_version))
 
 
@@ -147,12 +147,13 @@ def _changes(
 ) -> Iterator[Correction]:
     is_same_rubric, locked = earlier.rubric_version.accepts_like(under), locked_labels(earlier, under)
     old_rubric, new_rubric = earlier.rubric_version.rubric, under.rubric
+    reworded = reworded_since(earlier)
     for entry in earlier.cases:
         label = labels.get(entry["id"])
         if label is None and entry["id"] not in left_out:
             continue
         before, after = old_rubric.accepts(entry["label"]), new_rubric.accepts(label) if label else None
-        if before != after or (is_same_rubric and label != locked[entry["id"]]):
+        if before != after or (is_same_rubric and label != locked[entry["id"]]) or entry["id"] in reworded:
             yield Correction(digest(entry["id"])[:12], earlier.number, before, after)
 
 

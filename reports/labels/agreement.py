@@ -52,7 +52,9 @@ class PeoplesAgreement:
 
 def peoples_agreement(project: Project) -> PeoplesAgreement:
     cases = gather(project, project.cases.exclude(dispute=Case.Dispute.FLAGGED))
-    rulings = Ruling.objects.filter(case__case_set=project.calibration_set).order_by("pk")
+    rulings = Ruling.objects.filter(
+        case__case_set=project.calibration_set, case__is_withdrawn=False
+    ).order_by("pk")
     # A superseding ruling explains itself. The first one says what caused the dispute.
     first_to_last = rulings.values_list("case", "cause", "rubric_version__number")
     questions = []

@@ -50,6 +50,8 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
         version = versions[exam.version_id]
         if version.is_outdated:
             yield _change_of_meaning(version)
+        if version.has_lost_text:
+            yield _("Its prompt held the text of a case that has been erased.")
         if any(map(source_has_changed, version.speakers)):
             yield _("The source of its function has changed.")
         for speaker in version.speakers:

@@ -257,6 +257,20 @@ def left_out(report: Report) -> list[str]:
             counts.unplaced,
         )
         notes.append(text % f"{counts.unplaced:,}")
+    if counts.withdrawn and report.scope == "test":
+        text = ngettext(
+            "%s test case was withdrawn. It still counts if it was a mistake in an earlier exam.",
+            "%s test cases were withdrawn. Those that were mistakes in an earlier exam still count.",
+            counts.withdrawn,
+        )
+        notes.append(text % f"{counts.withdrawn:,}")
+    elif counts.withdrawn:
+        text = ngettext(
+            "%s case was withdrawn, and is left out.",
+            "%s cases were withdrawn, and are left out.",
+            counts.withdrawn,
+        )
+        notes.append(text % f"{counts.withdrawn:,}")
     if counts.examples:
         text = ngettext(
             "%s case is an example in the judge's prompt, and is left out.",

@@ -108,7 +108,7 @@ def listing(
 
 def judged_case(me: Participant, version: JudgeVersion, scored_cases: ScoredCase) -> dict[str, Any]:
     """The case with people's votes and ruling, beside the judge's answers, whose quotes are marked in it."""
-    stored = me.project.cases.get(pk=scored_cases.pk)
+    stored = me.project.every_case.get(pk=scored_cases.pk)
     context = whole_case(me, stored)
     ids = (
         [pk for verdict in scored_cases.result.all_verdicts for pk in verdict.exchange_ids]

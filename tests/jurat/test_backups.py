@@ -20,7 +20,7 @@ from jurat.server import backups
 from reports.manifests.frozen_judge import FrozenJudge
 from tests.support import build
 from tests.support.install import PATIENCE_SECONDS, POSTGRES_URL, Install, opener, wait_for
-from tests.support.needs import ROOT, program
+from tests.support.needs import ROOT, postgres_program
 from tests.transfer.archiving import STORED, assert_holds_all_of, tables_in
 
 on_sqlite = pytest.mark.skipif(bool(POSTGRES_URL), reason="These commands are for SQLite.")
@@ -151,9 +151,7 @@ def test_the_pg_dump_recipe_in_the_docs(install, tmp_path):
     dump, restore = (
         re.search(rf"^    ({name} .*)$", page, re.MULTILINE)[1] for name in ("pg_dump", "pg_restore")
     )
-    # Debian keeps each version's programs off PATH.
-    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda one: float(one.parent.name))
-    path = f"{folders[-1] if folders else Path(program('pg_dump')).parent}{os.pathsep}{os.environ['PATH']}"
+    path = f"{postgres_program('pg_dump').parent}{os.pathsep}{os.environ['PATH']}"
 
     def run(line, env):
         subprocess.run(["bash", "-c", line], env=env | {"PATH": path}, cwd=tmp_path, check=True, timeout=120)

@@ -25,3 +25,9 @@ def public_data(name):
     if not (folder / name).exists():
         skip_or_fail(f"the public data {name} is not in {folder}; JURAT_TEST_DATA names that folder")
     return folder / name
+
+
+def postgres_program(name):
+    """Debian keeps each version's programs off PATH."""
+    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda one: float(one.parent.name))
+    return folders[-1] / name if folders else Path(program(name))

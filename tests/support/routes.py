@@ -270,6 +270,7 @@ def make_scene(llm, slug="support"):
         wrong_token="wrong",
         json="json",
         html="html",
+        first_import=project.imports.earliest("pk").pk,
         test_case=project.cases.get(external_id="c4").pk,
     )
     for area in AREAS:

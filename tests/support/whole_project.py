@@ -7,6 +7,7 @@ from django.utils import timezone
 from accounts.invitations import invite
 from judging.checklist.model_advice import consult, prepare_consultation
 from judging.verdicts.showings import record_shown_cases
+from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.disputes.discussion import comment
 from labeling.models import TagRename
 from labeling.projects.members import set_roles
@@ -60,6 +61,8 @@ def whole_project(llm, slug="support"):
     build.vote_next(first, FAIL, "Still hidden.", "curt")
     TagRename.objects.create(project=project, author=owner, old="curt", new="rude")
     record_shown_cases(project, [project.cases.get(external_id="c1").pk])
+    for mend in (withdraw_cases, restore_cases):
+        mend(project=project, case_ids=[project.every_case.get(external_id="c1").pk], reason="A slip.")
     return project
 
 

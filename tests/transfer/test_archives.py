@@ -55,7 +55,12 @@ ADDED_COLUMNS = {
     },
     "exams": {"after_verdict"},
     "calls": {"sent_at"},
-    "cases": {"asking_except", "step", "opened_step", "doubted_step"},
+    "cases": {
+        *("asking_except", "step", "opened_step", "doubted_step"),
+        *("revision", "is_withdrawn", "is_erased", "input_hash"),
+    },
+    "imports": {"undone"},
+    "mends": {"case", "kind", "author", "reason", "last_lock", "before", "created_at"},
     "assignments": {"counts_seen"},
     "rubric_versions": {"first_names", "restores"},
     "proposals": {"step", "last_lock", "wrong_steps"},

@@ -122,6 +122,7 @@ TABLES = (
     Table("images", labeling.Image, batch_size=10),
     Table("case_sets", labeling.CaseSet),
     Table("cases", Case),
+    Table("mends", labeling.Mend),
     Table("assignments", labeling.Assignment),
     Table("votes", labeling.Vote),
     Table("tag_renames", labeling.TagRename),

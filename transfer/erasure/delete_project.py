@@ -1,4 +1,4 @@
-"""Deleting a whole project: the one way in which history goes.
+"""Deleting a whole project: the one way in which rows of history go.
 
 One short transaction writes the tombstone and hides the project. Its rows then go in batches, and a sweep
 finishes what a killed process left.

@@ -12,6 +12,7 @@ from common.text import listed
 from judging.judges.versions import find_version
 from judging.models import JudgeVersion
 from judging.verdicts.showings import record_showing
+from labeling.cases.mending import withdrawn_cases
 from labeling.models import Case, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
@@ -35,6 +36,7 @@ _TABLES = {
     Kind.REVIEWS: reviews_table,
 }
 _IN_AUDIT = gettext_lazy("Cases left out until their audit is labelled:")
+_WITHDRAWN = gettext_lazy("Cases left out because they were withdrawn or erased:")
 _HELD_BACK = gettext_lazy("Cases left out because they are not in dev:")
 _UNSETTLED = gettext_lazy("Cases left out until they are settled:")
 _VOTING = gettext_lazy("Cases left out until their votes are in:")
@@ -129,6 +131,12 @@ def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
         counts = [
             (scope.every_case.count() - scope.voted_cases.count(), _UNSETTLED if scope.reader else _VOTING)
         ]
+    withdrawn = (
+        scope.evaluation.cases.filter(is_withdrawn=True)
+        if scope.evaluation
+        else withdrawn_cases(scope.project)
+    )
+    counts.append((withdrawn.count(), _WITHDRAWN))
     return (f"{reason} {count:,}." for count, reason in counts if count)
 
 

@@ -33,13 +33,13 @@ class Scope:
 
     @property
     def every_case(self) -> QuerySet[Case]:
-        return self.evaluation.cases if self.evaluation else self.project.cases
+        return self.evaluation.cases.filter(is_withdrawn=False) if self.evaluation else self.project.cases
 
     @cached_property
     def cases(self) -> QuerySet[Case]:
         """Those whose id, text and metadata may be shown."""
         if self.evaluation:
-            return self.evaluation.cases.exclude(pk__in=withheld_cases(self.evaluation))
+            return self.every_case.exclude(pk__in=withheld_cases(self.evaluation))
         return browsable(self.reader) if self.reader else self.project.cases
 
     @property

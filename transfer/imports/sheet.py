@@ -57,8 +57,6 @@ def import_file(
 class SheetCases(CaseImporter):
     """The cases of a sheet. It tells the importers that follow which ones it adds."""
 
-    repeats = 0
-
     def __init__(
         self,
         project: Project,
@@ -78,12 +76,6 @@ class SheetCases(CaseImporter):
         required, optional = super().columns()
         return required, [name for name in optional if self._with_splits or name != "split"]
 
-    def build(self, row: Row) -> Case | None:
-        case = super().build(row)
-        if case and self.numbered and self.is_worked_in:
-            self.repeats += bool(self.seen.add(("text", case.text_key), row.line))
-        return case
-
     def take(self, rows: Sequence[Row], staging: Staging) -> list[Case]:
         added = super().take(rows, staging)
         staging.new_cases = added if rows[0].entry else ()
@@ -98,7 +90,7 @@ class SheetCases(CaseImporter):
             hidden = Case._base_manager.filter(
                 case_set=self.project.calibration_set, external_id__in=[case.external_id for case in staged]
             )
-            keys = dict(hidden.values_list("external_id", "pk"))
+            keys = dict(hidden.order_by("revision").values_list("external_id", "pk"))
             for case in staged:
                 case.pk = keys[case.external_id]
 
@@ -117,6 +109,7 @@ class SheetReader:
         }
         fields = {name: column for name, column in layout.fields.items() if name not in renamed}
         self.cases = SheetCases(project, file, fields, {*map(fold, layout.said_columns)}, with_splits)
+        self.cases.corrects = layout.corrects
         self.table = self.cases.table
         self.vocabulary = Vocabulary(layout.words, renamed)
         self.judges: dict[str, FileJudge] = {}
@@ -166,12 +159,8 @@ class SheetReader:
             yield _("Questions that the rubric does not ask, passed over: %s.") % listed(
                 map(quoted, self.vocabulary.passed_over)
             )
-        if self.cases.repeats:
-            note = _(
-                "Rows with an earlier row's input and answer: %d. Each is a case of its own. "
-                "If a row is one person's vote, give each person a column."
-            )
-            yield note % self.cases.repeats
+        if self.cases.duplicates and self.cases.numbered and self.cases.is_worked_in:
+            yield _("If a row is one person's vote, give each person a column.")
         if self._partial_voters:
             note = _("These people have columns for only some questions, and their votes count on those: %s.")
             yield note % listed(map(quoted, self._partial_voters))

@@ -69,6 +69,7 @@ class LayoutForm:
             lower_is_better="lower_is_better" in posted,
             is_sheet=self.has_roles,
         )
+        layout.corrects = "corrects" in posted
         questions = self.upload.project.rubric.questions
         for number, (use, column) in enumerate(uses if self.has_roles else ()):
             if use in (VOTE, VERDICT) and (speaker := posted.get(f"speaker-{number}", "").strip()):
@@ -123,6 +124,7 @@ class LayoutForm:
             "fields": self.fields,
             "roles": roles if self.has_roles else {},
             "layout": layout,
+            "may_correct": self.has_roles and self.upload.project.every_case.exists(),
             # A word's control keeps its id and place, so that a choice survives the page's being refreshed.
             "words": [(digest(key)[:12], word, layout.words.get(key)) for key, word in sorted(words.items())],
             "meanings": list(dict.fromkeys([*choices, ACCEPT, REJECT, UNCERTAIN])),

@@ -1,6 +1,7 @@
 """Importing a file: choose it, see how it will be read, and follow its import."""
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -13,6 +14,7 @@ from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from labeling.views.fields import TableField
 from labeling.voting.queue import cases_left_for
+from transfer.imports.undo import imports_of, undo_import
 from transfer.imports.uploads import (
     CHECKED_ROWS,
     Findings,
@@ -24,6 +26,8 @@ from transfer.imports.uploads import (
 )
 from transfer.tasks import start_import
 from transfer.views.column_form import LayoutForm
+
+EARLIER_IMPORTS = 20
 
 
 class UploadForm(forms.Form):
@@ -49,6 +53,7 @@ def choose(request: HttpRequest, me: Participant) -> HttpResponse:
         "me": me,
         "form": form,
         "unfinished": me.uploads.exclude(state=Upload.State.DONE).order_by("-pk"),
+        "earlier": imports_of(me.project).order_by("-pk")[:EARLIER_IMPORTS],
     }
     return render(request, "transfer/uploads/choose.html", context, status=422 if form.errors else 200)
 
@@ -106,6 +111,19 @@ def cancel(request: HttpRequest, me: Participant, upload_id: int) -> HttpRespons
     if upload.state == Upload.State.DONE:
         return redirect("transfer:upload", me.project.slug, upload.pk)
     remove(upload)
+    return redirect("transfer:import", me.project.slug)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def undo(request: HttpRequest, me: Participant, import_id: int) -> HttpResponse:
+    record = get_object_or_404(imports_of(me.project), pk=import_id)
+    try:
+        undo_import(record=record, reason=request.POST.get("reason", ""), actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, _("The import of %s is undone.") % record.file_name)
     return redirect("transfer:import", me.project.slug)
 
 

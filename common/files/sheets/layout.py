@@ -26,6 +26,8 @@ class Layout:
     judge: str = ""
     threshold: float | None = None
     lower_is_better: bool = False
+    # A row that differs from the stored case corrects it.
+    corrects: bool = False
 
     @classmethod
     def of(

@@ -1,5 +1,6 @@
 """The calibration set: the cases that the caller may browse."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -12,13 +13,16 @@ from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.cases.browsing import STATES, Search, find_cases, state_of
 from labeling.cases.images import with_image_data
+from labeling.cases.mending import cases_named, restore_cases, withdraw_cases
 from labeling.cases.metadata import SliceKey, slice_key
 from labeling.cases.showing import shown_to
 from labeling.imports.importer import Imported
 from labeling.labels.doubts import DOUBTERS, doubt_label
-from labeling.models import Case
+from labeling.models import Case, Role
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import browsable
+from releases.evaluations.lifecycle import find_evaluation
+from transfer.erasure.erase_case import erase_case
 
 
 class CaseFilters(Paging):
@@ -79,6 +83,52 @@ def doubt(call: ApiRequest, key: int) -> None:
     doubt_label(case=get_object_or_404(call.project.cases, pk=key), actor=call.me, **call.sent)
 
 
+class NamedCases(ReasonSerializer):
+    ids = serializers.ListField(child=serializers.CharField(), allow_empty=False)
+    evaluation = serializers.IntegerField(required=False, help_text="Its number, if the cases are its own")
+
+
+class ErasedCase(ReasonSerializer):
+    id = serializers.CharField()
+    confirm = serializers.CharField(help_text="The id again")
+    evaluation = serializers.IntegerField(required=False, help_text="Its number, if the case is its own")
+
+
+class Mended(serializers.Serializer[Any]):
+    cases = serializers.IntegerField(help_text="Without those that were so already")
+
+
+class ErasureNotes(serializers.Serializer[Any]):
+    notes = serializers.ListField(child=serializers.CharField(), help_text="Where the text may still be")
+
+
+@operation("Withdraw cases", roles=[Role.OWNER], body=NamedCases, reply=Mended)
+def withdraw(call: ApiRequest) -> dict[str, int]:
+    """They leave queues, figures and exports. A mistake in an exam or an evaluation still counts."""
+    keys, reason = _keys(call, call.sent["ids"]), call.sent["reason"]
+    return {"cases": withdraw_cases(project=call.project, case_ids=keys, reason=reason, actor=call.me)}
+
+
+@operation("Restore withdrawn cases", roles=[Role.OWNER], body=NamedCases, reply=Mended)
+def restore(call: ApiRequest) -> dict[str, int]:
+    keys, reason = _keys(call, call.sent["ids"]), call.sent["reason"]
+    return {"cases": restore_cases(project=call.project, case_ids=keys, reason=reason, actor=call.me)}
+
+
+@operation("Erase a case's text for good", roles=[Role.OWNER], body=ErasedCase, reply=ErasureNotes)
+def erase(call: ApiRequest) -> dict[str, list[str]]:
+    case, sent = Case.objects.get(pk__in=_keys(call, [call.sent["id"]])), call.sent
+    erased = erase_case(case=case, confirm=sent["confirm"], reason=sent["reason"], actor=call.me)
+    return {"notes": list(erased.notes())}
+
+
+def _keys(call: ApiRequest, ids: list[str]) -> list[int]:
+    number = call.sent.get("evaluation")
+    return cases_named(
+        call.project.every_case if number is None else find_evaluation(call.project, number).cases, ids
+    )
+
+
 def _shown(call: ApiRequest, cases: list[Case]) -> list[dict[str, Any]]:
     rubric = call.project.rubric
     return [
@@ -96,6 +146,7 @@ class SheetColumns(ColumnMap):
     judge = serializers.CharField(default="", help_text="A name for the file's one judge")
     threshold = serializers.CharField(default="", help_text="From which its score accepts")
     lower_is_better = serializers.BooleanField(default=False, help_text="It accepts up to the threshold")
+    correct = serializers.BooleanField(default=False, help_text="Rows that differ correct the stored cases")
 
 
 @table_operation("Import cases", query=SheetColumns)
@@ -112,11 +163,14 @@ def import_cases(call: ApiRequest) -> tuple[Imported, int]:
         threshold=asked["threshold"],
         lower_is_better=asked["lower_is_better"],
     )
-    return import_body(call, "cases", layout)
+    return import_body(call, "cases", replace(layout, corrects=asked["correct"]))
 
 
 urlpatterns = [
     route(f"{PROJECT}/cases/", "cases", get=list_cases, post=import_cases),
+    route(f"{PROJECT}/cases/withdraw/", "withdraw_cases", post=withdraw),
+    route(f"{PROJECT}/cases/restore/", "restore_cases", post=restore),
+    route(f"{PROJECT}/cases/erase/", "erase_case", post=erase),
     route(f"{PROJECT}/cases/<int:key>/", "case", get=read_case),
     route(f"{PROJECT}/cases/<int:key>/doubt/", "doubt", post=doubt),
 ]

@@ -140,7 +140,7 @@ def list_exam_cases(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
         [one for one in _opened(call, exam) if call.query.get("cell") in (None, one.cell)]
     )
     keys, readings = [one.pk for one in page.results], latest_readings(exam)
-    content = dict(call.project.cases.filter(pk__in=keys).values_list("pk", "content"))
+    content = dict(call.project.every_case.filter(pk__in=keys).values_list("pk", "content"))
     return page.showing(
         [
             {"key": one.pk, "case": one.id, "label": one.label, "result": one.result, "cell": one.cell}

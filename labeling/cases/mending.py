@@ -1,0 +1,114 @@
+"""Withdrawing and restoring cases. A corrected text is a new case under the same id, and withdraws the old.
+
+A case that is withdrawn from calibration leaves `Project.cases`, and with that every queue and figure. One of
+an evaluation keeps its place in the audit and the review. What exams and evaluations go on counting is in
+`reports.exams.withdrawn_cases` and `releases.report.figures`.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from common.batches import batches
+from common.errors import Refused
+from common.free_text import check_reason
+from common.text import quoted
+from labeling.labels.refresh_status import lock_case_rows, settle
+from labeling.models import Case, Mend, Participant, Project, Role
+from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
+from labeling.splits.locks import check_anchors, follow_placed_cases
+
+
+def latest_revisions(cases: QuerySet[Case]) -> QuerySet[Case]:
+    later = Case.objects.filter(
+        case_set=OuterRef("case_set"), external_id=OuterRef("external_id"), revision__gt=OuterRef("revision")
+    )
+    return cases.filter(~Exists(later))
+
+
+def withdrawn_cases(project: Project) -> QuerySet[Case]:
+    """With the erased ones, and without the earlier texts of those that were corrected."""
+    return latest_revisions(project.every_case.filter(is_withdrawn=True))
+
+
+def cases_named(cases: QuerySet[Case], ids: Iterable[str]) -> list[int]:
+    keys = []
+    for batch in batches(dict.fromkeys(case_id.strip() for case_id in ids)):
+        found = dict(latest_revisions(cases.filter(external_id__in=batch)).values_list("external_id", "pk"))
+        if unknown := [case_id for case_id in batch if case_id not in found]:
+            raise Refused(_("There is no case %s.") % quoted(unknown[0]), "no_such_case")
+        keys += found.values()
+    return keys
+
+
+@transaction.atomic
+def withdraw_cases(
+    *, project: Project, case_ids: Collection[int], reason: str, actor: Participant | None = None
+) -> int:
+    """Says how many were not withdrawn already."""
+    hold_for_mending(project, actor, reason)
+    taken = _held(project, case_ids, is_withdrawn=False)
+    take_out(project, taken)
+    if record_mends(project, taken, Mend.Kind.WITHDRAWAL, reason, actor):
+        record_event(project, "cases.withdrawn", actor=actor, cases=len(taken))
+    return len(taken)
+
+
+@transaction.atomic
+def restore_cases(
+    *, project: Project, case_ids: Collection[int], reason: str, actor: Participant | None = None
+) -> int:
+    """Their votes and verdicts count again. Says how many had been withdrawn."""
+    hold_for_mending(project, actor, reason)
+    taken = _held(project, case_ids, is_withdrawn=True)
+    for batch in batches(taken):
+        cases = Case.objects.filter(pk__in=batch)
+        for case_id in cases.filter(is_erased=True).values_list("external_id", flat=True)[:1]:
+            raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
+        cases.update(is_withdrawn=False)
+        settle(project, project.cases.filter(pk__in=batch).values_list("pk", flat=True))
+    if record_mends(project, taken, Mend.Kind.RESTORATION, reason, actor):
+        # A split may have been drawn, or the rubric may have quoted one, while they were away.
+        follow_placed_cases(project)
+        check_anchors(project, project.rubric)
+        record_event(project, "cases.restored", actor=actor, cases=len(taken))
+    return len(taken)
+
+
+def hold_for_mending(project: Project, actor: Participant | None, reason: str) -> None:
+    project.hold()
+    if actor:
+        actor.hold()
+        require_role(actor, Role.OWNER)
+    check_reason(reason)
+
+
+def take_out(project: Project, case_ids: Collection[int]) -> None:
+    for batch in batches(case_ids):
+        Case.objects.filter(pk__in=batch).update(is_withdrawn=True)
+        unasked = {"status": Case.Status.UNASKED, "label": None, "dispute": None, "settled_by": ""}
+        project.every_case.filter(pk__in=batch).update(**unasked)
+
+
+def record_mends(
+    project: Project,
+    case_ids: Collection[int],
+    kind: Mend.Kind,
+    reason: str,
+    author: Participant | None,
+    before: dict[int, dict[str, Any]] | None = None,
+) -> list[Mend]:
+    lock = project.locks.aggregate(last=Max("number", default=0))["last"]
+    said = {"project": project, "kind": kind, "reason": reason.strip(), "author": author, "last_lock": lock}
+    mends = [Mend(case_id=pk, before=(before or {}).get(pk, {}), **said) for pk in case_ids]
+    return Mend.objects.bulk_create(mends, batch_size=1000)
+
+
+def _held(project: Project, case_ids: Collection[int], *, is_withdrawn: bool) -> list[int]:
+    lock_case_rows(case_ids)
+    own = latest_revisions(Case.objects.filter(case_set__project=project, is_withdrawn=is_withdrawn))
+    return [pk for batch in batches(case_ids) for pk in own.filter(pk__in=batch).values_list("pk", flat=True)]

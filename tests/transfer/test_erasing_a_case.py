@@ -1,0 +1,135 @@
+import json
+import re
+import subprocess
+import zipfile
+
+import pytest
+from django.db import DatabaseError, transaction
+
+from common.errors import Refused
+from judging.runs.lifecycle import start_run
+from judging.runs.plans import Plan
+from labeling.models import Case, Vote
+from releases.review.regression_set import copy_to_dev
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
+from reports.manifests.staleness import staleness_of
+from tests.judging.driving import finish
+from tests.releases.releasing import Team, truth_of
+from tests.support import build
+from tests.support.clients import signed_in
+from tests.support.needs import postgres_program
+from tests.support.talks import data_address, picture
+from tests.support.whole_project import whole_project
+from tests.transfer.archiving import moved
+from tests.transfer.exporting import exported
+from transfer.erasure.erase_case import erase_case
+from transfer.project_rows import project_models, rows_of
+
+CARD = "4111-2222-3333-4444"
+SAID = f'My card is "{CARD}" – née Ada.\nPIN 9876'
+
+
+def erase(case):
+    return erase_case(case=case, confirm=case.external_id, reason="A card number.")
+
+
+def tables_with(project, text):
+    return [
+        model.__name__ for model in project_models() if text in str(list(rows_of(model, project.pk).values()))
+    ]
+
+
+def test_the_text_goes_from_every_table_with_its_copies_and_a_judge_that_held_it_is_stale(db, fake_llm):
+    team = Team(fake_llm)
+    project = team.project
+    evaluation = team.evaluate(
+        [{"id": "r1", "input": SAID, "answer": f"A promise for {CARD}.", "card": CARD}], audit_size=1
+    )
+    build.vote_next(team.olga, truth_of("promise"), f"It repeats {CARD}.")
+    team.review(evaluation, "confirm", f"See {CARD} there.")
+    team.decide(evaluation, "hold")
+    copy = copy_to_dev(evaluation=evaluation, case=team.case(evaluation, 1), actor=team.olga)
+    taught = build.make_judge(project, json.dumps(team.settings | {"examples": [copy.external_id]}))
+    finish(start_run(Plan(taught)))
+    finish(start_exam(version=taught).run)
+    freeze(version=taught)
+    exported(project, "cases")
+    assert {"Case", "Exchange", "JudgeVersion", "Manifest", "Vote", "Review"} <= {*tables_with(project, CARD)}
+
+    erased = erase(copy)
+
+    assert tables_with(project, CARD) == tables_with(project, "PIN 9876") == []
+    assert (erased.copies, erased.judges, len(erased.files)) == (["'r1' of evaluation 1"], ["judge@2"], 2)
+    assert project.votes.get().answers == truth_of("promise")
+    assert "erased" in staleness_of(project.exams.get(version=taught))[0]
+    assert staleness_of(team.manifest.exam) == []
+    with pytest.raises(Refused, match="has been erased"):
+        start_run(Plan(project.judgeversions.get(pk=taught.pk)))
+    with pytest.raises(DatabaseError, match="append-only"), transaction.atomic():
+        Vote.objects.update(note="Afterwards.")
+
+
+def test_every_page_of_a_project_still_opens_once_all_of_its_cases_are_erased(db, fake_llm):
+    project = whole_project(fake_llm)
+    for case in Case.objects.all():
+        erase(case)
+
+    assert [tables_with(project, f"Answer {number}.") for number in range(1, 9)] == [[]] * 8
+    assert not project.images.exists()
+    assert moved(project).project.every_case.filter(is_erased=True).count() == 8
+    client, waiting, seen = signed_in(project.participants.get(is_owner=True)), ["/projects/support/"], set()
+    while waiting:
+        page = client.get(address := waiting.pop())
+        assert page.status_code in (200, 302), address
+        links = (
+            set(re.findall(r'href="(/projects/[^"?#.]+)"', page.text if not page.streaming else "")) - seen
+        )
+        seen |= links
+        waiting += links
+    assert len(seen) > 30
+
+
+def test_what_other_cases_share_stays_and_the_same_file_brings_nothing_back(db):
+    project, image = build.make_project(), data_address(picture())
+    rows = [
+        {"id": name, "input": "A shared question?", "answer": f"{name} {image}", "topic": "cards"}
+        for name in "ab"
+    ]
+    build.add_cases(project, rows)
+    with pytest.raises(Refused, match="Nothing was erased"):
+        erase_case(case=project.cases.get(external_id="a"), confirm="b", reason="A card number.")
+
+    assert erase(project.cases.get(external_id="a")).sharing == ["'b'"]
+    assert build.add_cases(project, rows).added == 0
+    build.add_votes(project, [{"case": "a", "annotator": "x", "note": CARD, **build.PASS}])
+    assert tables_with(project, CARD) == []
+    assert (exported(project, "cases")[0]["answer"], project.images.count()) == (rows[1]["answer"], 1)
+
+
+@pytest.mark.slow
+def test_no_byte_of_the_home_folder_or_of_a_new_archive_or_dump_has_the_text(install, tmp_path):
+    rows = [build.case_row(number) for number in range(200)] + [{"id": "card", "answer": f"{CARD} " * 2000}]
+    votes = [{"case": row["id"], "annotator": "a", "note": row["answer"][:99], **build.PASS} for row in rows]
+    for name, text in {
+        "rubric.yaml": build.RUBRIC,
+        "cases.json": json.dumps(rows),
+        "votes.json": json.dumps(votes),
+    }.items():
+        (tmp_path / name).write_text(text)
+    install.run("project", "create", "support", "--rubric", tmp_path / "rubric.yaml", "--votes", "1")
+    install.run("import", "cases", "support", tmp_path / "cases.json")
+    install.run("import", "votes", "support", tmp_path / "votes.json")
+    install.run("case", "withdraw", "support", "card", "c1", "--reason", "Private.")
+    install.run("case", "erase", "support", "card", "--confirm", "card", "--reason", "Private.")
+    install.run("project", "export", "support", "--output", tmp_path / "archive.zip")
+
+    with zipfile.ZipFile(tmp_path / "archive.zip") as archive:
+        held = [archive.read(name) for name in archive.namelist()]
+    held += [path.read_bytes() for path in install.home.rglob("*") if path.is_file()]
+    if url := install.env.get("DATABASE_URL"):
+        held.append(
+            subprocess.run([postgres_program("pg_dump"), url], capture_output=True, check=True).stdout
+        )
+    assert any(b"Answer 199." in data for data in held)
+    assert not any(CARD.encode() in data for data in held)

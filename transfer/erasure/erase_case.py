@@ -1,0 +1,267 @@
+"""Erasing a case's text for good, wherever it was copied. Its votes, labels, verdicts and hashes stay."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Model, Q, QuerySet, TextField
+from django.utils.translation import gettext as _
+
+from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
+from common.errors import Refused
+from common.text import digest, listed, quoted
+from judging.judges.examples import OPENING
+from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
+from judging.models.versions import LOST_TEXT
+from judging.runs.claims import LEASE
+from labeling.cases.attachments import stored_addresses_in
+from labeling.cases.mending import hold_for_mending, record_mends, take_out
+from labeling.labels.refresh_status import lock_case_rows, settle
+from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
+from labeling.projects.event_log import describe, record_event
+from transfer.erasure.traces_of_text import Eraser, lines_in
+from transfer.imports.uploads import remove
+from transfer.project_rows import project_models, references, rows_of
+
+ERASED = "(erased)"
+_LEAVING = ("table.exported", "project.exported")
+
+
+@dataclass(frozen=True)
+class Erased:
+    """`copies` were erased with it. `sharing` are other cases, which still hold its input."""
+
+    copies: list[str]
+    sharing: list[str]
+    judges: list[str]
+    files: list[str]
+
+    def notes(self) -> Iterator[str]:
+        if self.copies:
+            yield _("Its copies were erased with it: %s.") % listed(self.copies)
+        if self.sharing:
+            yield _("Other cases have the same input, and keep it until you erase them: %s.") % listed(
+                self.sharing
+            )
+        if self.judges:
+            yield _("These judges held its text, so they are stale and cannot run: %s.") % listed(self.judges)
+        for file in self.files:
+            yield _("A file that has left the server may hold it: %s.") % file
+        yield _(
+            "Jurat cannot reach backups, reports that were downloaded, the file that it came in, "
+            "or what a judge's provider has kept."
+        )
+
+
+def erase_case(*, case: Case, confirm: str, reason: str, actor: Participant | None = None) -> Erased:
+    """With its earlier texts, and every case of the project that says exactly the same."""
+    project = case.case_set.project
+    if confirm.strip() != case.external_id:
+        raise Refused(_("Nothing was erased. To confirm, give the case's id again."), "not_confirmed")
+    overwrite_freed_space()
+    with transaction.atomic():
+        hold_for_mending(project, actor, reason)
+        if project.imports.filter(published=False, abandoned=False).exists():
+            raise Refused(
+                _("An import is under way. Erase the case when that has ended."), "import_under_way"
+            )
+        cases = _with_copies(project, case)
+        erased = _erase(project, cases, reason, actor) if cases else Erased([], [], [], [])
+    rewrite_file()
+    empty_write_ahead_log()
+    return erased
+
+
+def _with_copies(project: Project, case: Case) -> list[Case]:
+    readable = Case.objects.filter(case_set__project=project, is_erased=False).order_by("pk")
+    own = list(readable.filter(case_set=case.case_set_id, external_id=case.external_id))
+    alike = readable.filter(text_key__in=[one.text_key for one in own]).exclude(
+        pk__in=[one.pk for one in own]
+    )
+    return [*own, *(one for one in alike if any(one.content == known.content for known in own))]
+
+
+def _erase(project: Project, cases: list[Case], reason: str, actor: Participant | None) -> Erased:
+    keys = [case.pk for case in cases]
+    lock_case_rows(keys)
+    others = _Others(project, cases)
+    said = [list(rows.values_list(*_text_columns(rows.model))) for rows in _rows_about(project, keys)]
+    quotable = [[case.content, case.metadata] for case in cases] + [
+        list(row) for rows in said for row in rows
+    ]
+    lines = lines_in(quotable) - others.lines
+    shown = [version for version in _all_versions(project) if _has_example(project, version, cases)]
+    examples = {
+        one.system[one.system.find(OPENING) :]
+        for version in shown
+        for one in version.prompts
+        if OPENING in one.system
+    }
+    eraser = Eraser(lines | examples)
+
+    # From here until the cases are marked as erased, the triggers let text be changed.
+    tombstones = record_mends(project, keys, Mend.Kind.ERASURE, reason, actor)
+    judges = _all_versions(project).filter(pk__in=eraser.erase_in(_all_versions(project), LOST_TEXT))
+    _stop_calls(keys, judges)
+    for rows in _rows_about(project, keys):
+        _blank(rows.exclude(pk__in=[one.pk for one in tombstones]) if rows.model is Mend else rows, others)
+    _erase_exchanges(project, keys)
+    asked_of_judges = rows_of(Exchange, project.pk).filter(call__run__version__in=judges)
+    for rows in (asked_of_judges, Mend.objects.filter(case__in=keys), *_rows_that_may_quote(project)):
+        eraser.erase_in(rows, ERASED)
+    for upload in project.uploads.all():
+        remove(upload)
+    images = {address for case in cases for address in stored_addresses_in(case.content)} - others.images
+    project.images.filter(digest__in=[address.partition(",")[2] for address in images]).delete()
+
+    take_out(project, keys)
+    for case in cases:
+        Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case, others))
+    settle(project, keys)
+    record_event(project, "cases.erased", actor=actor, cases=len(keys))
+    names = dict.fromkeys(map(_name_of, cases))
+    return Erased(
+        copies=list(names)[1:],
+        sharing=others.sharing,
+        judges=[str(version) for version in judges if not version.is_trial],
+        files=list(_files_that_left(project, cases, judges)),
+    )
+
+
+class _Others:
+    """What other cases say too stays theirs, such as a system prompt, an image or the name of a slice."""
+
+    def __init__(self, project: Project, erased: Collection[Case]) -> None:
+        own_lines = lines_in([[case.content, case.metadata] for case in erased])
+        earlier = Mend.objects.filter(case__in=erased, kind=Mend.Kind.METADATA).values_list(
+            "before", flat=True
+        )
+        metadata = [*(case.metadata for case in erased), *(before["metadata"] for before in earlier)]
+        own_values = {digest(item) for one in metadata for item in one.items()}
+        inputs = [case.parts.opening for case in erased if case.parts.opening]
+        self.lines: set[str] = set()
+        self.images: set[str] = set()
+        self.values: set[str] = set()
+        self.sharing: list[str] = []
+        cases = Case.objects.filter(case_set__project=project, is_erased=False)
+        for case in cases.exclude(pk__in=[one.pk for one in erased]).order_by("pk").iterator():
+            self.lines |= own_lines & lines_in([case.content, case.metadata])
+            self.images.update(stored_addresses_in(case.content))
+            self.values |= own_values & set(map(digest, case.metadata.items()))
+            if case.parts.opening in inputs:
+                self.sharing.append(_name_of(case))
+
+    def shared(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        """Slices stay, or erasing a mistake would take it out of a slice's budget."""
+        return {
+            name: value if digest((name, value)) in self.values else ERASED
+            for name, value in metadata.items()
+        }
+
+
+def _what_is_left_of(case: Case, others: _Others) -> dict[str, Any]:
+    turns = [{"role": "user", "content": ERASED}]
+    return {
+        "content": {name: turns if name in case.parts.conversations else ERASED for name in case.content},
+        "metadata": others.shared(case.metadata),
+        "group": ERASED if case.group else "",
+        "input_hash": digest(case.parts.input),
+    }
+
+
+def _rows_about(project: Project, keys: Collection[int]) -> Iterator[QuerySet[Any]]:
+    for model in project_models():
+        if references(model).get("case") is Case and _text_columns(model):
+            yield rows_of(model, project.pk).filter(case__in=keys)
+
+
+def _text_columns(model: type[Model]) -> list[str]:
+    """A verdict's `model` is the name of one."""
+    return [
+        one.name for one in model._meta.concrete_fields if isinstance(one, TextField) and one.name != "model"
+    ]
+
+
+def _blank(rows: QuerySet[Any], others: _Others) -> None:
+    for name in _text_columns(rows.model):
+        rows.exclude(**{name: ""}).update(**{name: ERASED})
+    if rows.model is Vote:
+        rows.update(evidence=[])
+    if rows.model is Mend:
+        for pk, before in list(rows.filter(kind=Mend.Kind.METADATA).values_list("pk", "before")):
+            rows.filter(pk=pk).update(
+                before=before | {"group": "", "metadata": others.shared(before["metadata"])}
+            )
+    if rows.model is Verdict:
+        for pk, checks in list(rows.values_list("pk", "failed_checks")):
+            rows.filter(pk=pk).update(
+                evidence={}, failed_checks=[one | {"message": ERASED} for one in checks]
+            )
+
+
+def _erase_exchanges(project: Project, keys: Collection[int]) -> None:
+    rows_of(Exchange, project.pk).filter(call__case__in=keys).update(
+        key="", request="{}", reply="{}", text=""
+    )
+    for one in rows_of(Consultation, project.pk).only("cases"):
+        if not set(keys).isdisjoint(one.cases):
+            gone = {
+                "request": "{}",
+                "reply": "",
+                "findings": None,
+                "trouble": _("One of its cases was erased."),
+            }
+            Consultation.objects.filter(pk=one.pk).update(**gone)
+
+
+def _rows_that_may_quote(project: Project) -> Iterator[QuerySet[Any]]:
+    """Any table that is not about single cases, so that a new one cannot be forgotten."""
+    for model in project_models():
+        if (
+            model not in (Case, Event, Exchange, JudgeVersion, Lock, Upload)
+            and Case not in references(model).values()
+        ):
+            yield rows_of(model, project.pk)
+    yield project.events.filter(detail__has_key="reason")
+
+
+def _all_versions(project: Project) -> QuerySet[JudgeVersion]:
+    return JudgeVersion.with_trials.filter(project=project).order_by("pk")
+
+
+def _has_example(project: Project, version: JudgeVersion, cases: Collection[Case]) -> bool:
+    ids = {case.external_id for case in cases if case.case_set_id == project.calibration_set.pk}
+    return not ids.isdisjoint(version.definition.examples)
+
+
+def _stop_calls(keys: Collection[int], judges: QuerySet[JudgeVersion]) -> None:
+    """A reply that is on its way would store the text again."""
+    calls = Call.objects.filter(Q(case__in=keys) | Q(run__version__in=judges))
+    is_running = Run.objects.filter(version__in=judges, state=Run.State.RUNNING).exists()
+    if is_running or calls.filter(LEASE.held(), state=Call.State.CLAIMED).exists():
+        raise Refused(
+            _("A judge is being sent this case. Stop its run, or let it end, and try again."), "judge_busy"
+        )
+    calls.filter(case__in=keys).exclude(state=Call.State.DONE).update(state=Call.State.DROPPED)
+
+
+def _files_that_left(
+    project: Project, cases: Collection[Case], judges: QuerySet[JudgeVersion]
+) -> Iterator[str]:
+    since = min(case.imported.touched_at for case in cases)
+    frozen = Q(action="judge.frozen", detail__judge__in=[str(version) for version in judges])
+    events = project.events.filter(Q(action__in=_LEAVING, created_at__gte=since) | frozen)
+    for event in events.select_related("actor").order_by("pk"):
+        who = event.actor.name if event.actor else _("the operator")
+        yield f"{event.created_at:%Y-%m-%d %H:%M} UTC, {who} {describe(event, people={}, files={})}"
+
+
+def _name_of(case: Case) -> str:
+    evaluation = getattr(case.case_set, "evaluation", None)
+    if evaluation is None:
+        return quoted(case.external_id)
+    return _("%(id)s of evaluation %(number)d") % {
+        "id": quoted(case.external_id),
+        "number": evaluation.number,
+    }

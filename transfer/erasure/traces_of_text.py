@@ -1,0 +1,53 @@
+"""Finding a case's text where it has been quoted: in a prompt, a manifest, a rubric or a stored report."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+
+from labeling.cases.attachments import change_texts, texts_in
+from labeling.db.triggers import may_hold_text
+
+# A shorter line, or a lone word, can turn up in any text by chance.
+SHORTEST_LINE = 12
+_WORD = re.compile(r"[A-Za-z_.]+")
+
+
+def lines_in(value: Any) -> set[str]:
+    lines = (line.strip() for text in texts_in(value) for line in text.splitlines())
+    return {line for line in lines if len(line) >= SHORTEST_LINE and not _WORD.fullmatch(line)}
+
+
+class Eraser:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._spellings = sorted(
+            {one for text in texts for one in _spellings_of(text)}, key=len, reverse=True
+        )
+
+    def erase_in(self, rows: QuerySet[Any], mark: str) -> list[int]:
+        """Puts `mark` in place of each text, and gives the keys of the rows that held any."""
+
+        def without(text: str) -> str:
+            for spelling in self._spellings:
+                text = text.replace(spelling, mark)
+            return text
+
+        names = [field.name for field in rows.model._meta.concrete_fields if may_hold_text(field)]
+        changes = {}
+        for row in rows.values("pk", *names).iterator(chunk_size=100) if names else ():
+            if (changed := change_texts(row, without)) != row:
+                changes[row["pk"]] = {name: changed[name] for name in names if changed[name] != row[name]}
+        for pk, columns in changes.items():
+            rows.model._base_manager.filter(pk=pk).update(**columns)
+        return list(changes)
+
+
+def _spellings_of(text: str) -> Iterator[str]:
+    """A request is JSON, and what it quotes may be JSON too."""
+    yield text
+    for is_ascii in (True, False):
+        yield (once := json.dumps(text, ensure_ascii=is_ascii)[1:-1])
+        yield json.dumps(once)[1:-1]
+        yield json.dumps(once, ensure_ascii=False)[1:-1]
