@@ -195,7 +195,10 @@ def connection_of(version: JudgeVersion) -> Connection | None:
         return None
     connection = Connection.objects.filter(name=definition.connection).first()
     if connection is None:
-        cause = _("There is no connection %s. The operator adds it with `jurat connection add`.")
+        cause = _(
+            "There is no connection %s. The operator adds it on the Server page, "
+            "or with `jurat connection add`."
+        )
         raise Refused(cause % quoted(str(definition.connection)), "no_connection")
     check_fit(definition, connection)
     payload = version.kind.payload(version.prompts[0], Material({}))

@@ -109,6 +109,8 @@ class Progress:
                 "%s vote of yours is being discussed", "%s votes of yours are being discussed", discussed
             )
             steps.append(self._step(text % f"{discussed:,}", _("Join the discussion"), "labeling:disputes"))
+        if me.is_owner and not self.judges:
+            steps += self._steps_to_a_first_judge()
         if me.is_owner and (text := self._what_the_split_needs()):
             steps.append(self._step(text, _("Split and lock"), "project:split"))
         if me.has_any(*READERS) and (exam := self._exam_to_read()):
@@ -122,12 +124,6 @@ class Progress:
             steps.append(
                 self._step(
                     _("See how the judges compare with the labels"), _("Open the judges"), "reports:judges"
-                )
-            )
-        elif me.is_owner and self.lock:
-            steps.append(
-                self._step(
-                    _("Add a judge to compare with the labels"), _("Open the judges"), "reports:judges"
                 )
             )
         return steps or [Step(_("Nothing waits for you right now"))]
@@ -151,6 +147,17 @@ class Progress:
         if self._has_disputes_for_nobody():
             text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
+        return steps
+
+    def _steps_to_a_first_judge(self) -> list[Step]:
+        """No split need come first, since a judge's first run draws one."""
+        steps = []
+        if self.project.rubric_version.number == 1 and self.me.votes.exclude(tags=[]).exists():
+            text = _("See which faults you tagged most, and turn one into a question")
+            steps.append(self._step(text, _("Read the notes"), "labeling:notes"))
+        if self.statuses["settled"]:
+            text = _("Add a judge: a model that answers the same questions, to compare with the labels")
+            steps.append(self._step(text, _("Add a judge"), "judging:new"))
         return steps
 
     def _steps_to_finish_judges(self) -> list[Step]:

@@ -7,13 +7,16 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from common.errors import Refused
+from common.text import storable
 from judging.connections import save_connection, set_limits, set_price, try_connection
 from judging.models import Connection
+from labeling.models import Project
 
 
 class AddressForm(forms.Form):
@@ -81,6 +84,8 @@ def endpoint(request: HttpRequest, key: int | None = None) -> HttpResponse:
             form.add_error(None, str(refusal))
         else:
             messages.success(request, gettext("Saved."))
+            if waiting := Project.objects.filter(slug=storable(request.GET.get("project", ""))).first():
+                return _back_to_judge(request, saved, waiting)
             return redirect("endpoint", saved.pk)
     status = 422 if request.method == "POST" else 200
     return render(request, "site/endpoint.html", {"connection": connection, "forms": shown}, status=status)
@@ -112,8 +117,17 @@ def _save(step: str, connection: Connection | None, typed: dict[str, Any]) -> Co
     return saved
 
 
-def _test(request: HttpRequest, connection: Connection) -> None:
+def _back_to_judge(request: HttpRequest, connection: Connection, project: Project) -> HttpResponse:
+    """For someone who came from a new judge. The test finds a wrong address now, and lists the models."""
+    if _test(request, connection):
+        return redirect("judging:new", project.slug)
+    return redirect(reverse("endpoint", args=[connection.pk], query={"project": project.slug}))
+
+
+def _test(request: HttpRequest, connection: Connection) -> bool:
     try:
         messages.success(request, try_connection(connection))
     except Refused as refusal:
         messages.error(request, str(refusal))
+        return False
+    return True

@@ -1,10 +1,7 @@
 """What an owner does with tags: rename them, merge them, and turn one into a criterion."""
 
-import io
-
 from django.db import transaction
 from django.utils.translation import gettext as _
-from ruamel.yaml import YAML
 
 from common.errors import Refused
 from common.text import fold, is_storable, quoted
@@ -13,6 +10,7 @@ from labeling.notes.gathering import tags_for
 from labeling.notes.tags import TagNames, read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
+from labeling.rubrics.editing import add_criterion
 from labeling.rubrics.versions import revise_rubric, rubric_file
 
 
@@ -38,36 +36,22 @@ def rename_tag(*, owner: Participant, old: str, new: str) -> str:
 
 
 def question_for(tag: str) -> str:
-    return _("Is the answer free of this fault: “%s”?") % tag
+    return _("Does the answer have this fault: “%s”?") % tag
 
 
 @transaction.atomic
 def make_criterion(*, owner: Participant, tag: str, question: str) -> RubricVersion:
-    """A yes or no question of the tag's name. Nobody has answered it yet: a missing tag is no yes."""
+    """Yes fails it, so that `rude: yes` means what it says. Every case is asked, tagged or not."""
     hold_project_as(owner, Role.OWNER)
     tag, current = _one_tag(tag), owner.project.rubric_version
-    if fold(tag) in map(fold, current.rubric.topics):
-        raise Refused(_("The rubric already has a criterion %s.") % quoted(tag), "criterion_exists")
     if not (question.strip() and is_storable(question)):
         raise Refused(_("Write the question to ask of each answer."), "question_needed")
     return revise_rubric(
         owner=owner,
-        file=rubric_file(_with_question(current.source, tag, question.strip())),
+        file=rubric_file(add_criterion(current.source, tag, question, failing=("yes",))),
         replaces=current.number,
         reason=_("Made from the tag “%s”.") % tag,
     )
-
-
-def _with_question(source: str, name: str, question: str) -> str:
-    """The rest stays as it was typed, with its comments."""
-    yaml, written = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    document = yaml.load(source)
-    key = next((key for key in document if fold(key) == "criteria"), "criteria")
-    document[key] = document.get(key) or {}
-    document[key][name] = {"question": question}
-    yaml.dump(document, written)
-    return written.getvalue()
 
 
 def _one_tag(typed: str) -> str:

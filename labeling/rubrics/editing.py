@@ -16,12 +16,12 @@ from common.text import fold, quoted
 from labeling.rubrics.definition import Criterion, Rubric
 
 
-def add_criterion(source: str, name: str, question: str) -> str:
-    """One that is answered yes or no, where no fails."""
+def add_criterion(source: str, name: str, question: str, *, failing: tuple[str, ...] | None = None) -> str:
+    """One that is answered yes or no. No fails, unless `failing` says otherwise."""
     rubric, name = _parsed(source), name.strip()
     if fold(name) in map(fold, rubric.criteria):
         raise Refused(_("The rubric already has a criterion %s.") % quoted(name), "name_taken")
-    added = Criterion.model_construct(question=question.strip())
+    added = Criterion.model_construct(question=question.strip(), failing=failing)
     return rewritten(source, rubric.model_copy(update={"criteria": rubric.criteria | {name: added}}))
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.urls import reverse
 
 from judging.models import Connection
+from labeling.models import Participant
 from tests.judging.programs import connect_function
 from tests.support import build
 from tests.support.clients import signed_in, words_of
@@ -66,3 +67,16 @@ def test_a_function_can_be_tested_but_not_changed(send, tmp_path):
     assert send("address", connection, provider="http", base_url="http://127.0.0.1:9/").status_code == 422
     assert send("address", name="mine", provider="http", base_url="http://127.0.0.1:9/").status_code == 422
     assert Connection.objects.get().function == connection.function
+
+
+def test_on_the_way_to_a_judge_an_endpoint_is_tested_and_leads_back_once_it_works(send, fake_llm):
+    client = signed_in(Participant.objects.get())
+    form = {"step": "address", "name": "local", "provider": "openai", "base_url": fake_llm.url}
+    address = reverse("new_endpoint", query={"project": "support"})
+
+    keyless = client.post(address, form | {"key_env": "UNSET_JUDGE_KEY"}, follow=True)
+    mended = client.post(keyless.redirect_chain[0][0], form, follow=True)
+
+    assert "is not set" in words_of(keyless)
+    assert mended.redirect_chain[0][0] == "/projects/support/judges/new/"
+    assert mended.context["form"]["model"].value().startswith("fake-model")

@@ -8,6 +8,7 @@ from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in, words_of
 
 NOTHING = ["Nothing waits for you right now"]
+ADD_JUDGE = "Add a judge: a model that answers the same questions, to compare with the labels"
 NOBODY = "Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus"
 
 
@@ -44,11 +45,14 @@ def test_each_role_is_told_its_next_step_all_round_the_loop(db):
     assert steps(ann) == ["1 vote of yours is being discussed"]
 
     decide(adjudicator, FAIL, disputed)
-    assert (steps(owner), steps(ann)) == (["Set test cases aside before you tune a judge"], NOTHING)
+    assert (steps(owner), steps(ann)) == (
+        [ADD_JUDGE, "Set test cases aside before you tune a judge"],
+        NOTHING,
+    )
     split_cases(project=project, test=0.5, seed=1)
-    assert steps(owner) == ["Lock the test cases once they are labelled"]
+    assert steps(owner) == [ADD_JUDGE, "Lock the test cases once they are labelled"]
     lock_test_split(project=project)
-    assert (steps(owner), steps(viewer)) == (["Add a judge to compare with the labels"], NOTHING)
+    assert (steps(owner), steps(viewer)) == ([ADD_JUDGE], NOTHING)
 
     build.add_verdicts(project, [{"case": "c1", **PASS}, {"case": "c2", **PASS}])
     assert steps(owner) == steps(viewer) == ["See how the judges compare with the labels"]

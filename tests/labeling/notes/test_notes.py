@@ -125,6 +125,10 @@ def test_a_tag_becomes_a_criterion_and_only_that_is_asked(alone, tag):
     assert "is now a criterion" in words_of(page)
     questions = {name: one.question for name, one in fresh(alone).project.rubric.criteria.items()}
     assert questions == {"correct": "Is the answer correct?", tag: "Brief: yes?"}
+    assert [fresh(alone).project.rubric.accepts(PASS | {tag: said}) for said in ("yes", "no")] == [
+        False,
+        True,
+    ]
     assert next_assignment(fresh(alone)).questions == [tag]
     assert counts(alone) == {"curt": 2, "rude": 2, "too long": 2}
     with pytest.raises(Refused, match="already has"):
