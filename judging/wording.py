@@ -98,7 +98,8 @@ def split_in_words(placed: Placed) -> str:
 
 
 def coming_split_in_words(placed: Placed) -> str:
-    return _("The cases that have no split will be split first: %s.") % _parts(placed)
+    coming = _("The cases that have no split will be split first: %s.") % _parts(placed)
+    return f"{coming} {placed.warning}".strip()
 
 
 def forecast_in_words(forecast: Forecast) -> str:

@@ -11,6 +11,7 @@ PROJECT = "projects/<slug:slug>/"
 across_apps = [
     path("", overview.overview, name="overview"),
     path("split/", split_page.split, name="split"),
+    path("split/undo/", split_page.undo, name="undo_split"),
     path("split/lock/", split_page.take_lock, name="lock"),
 ]
 

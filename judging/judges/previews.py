@@ -20,6 +20,7 @@ from judging.verdicts.pair_order import orders_for
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from judging.verdicts.showings import record_showing, record_shown_cases
 from labeling.models import Case, Participant
+from labeling.splits.locks import ever_locked_ids
 from labeling.visibility import browsable, tuning_cases
 from labeling.voting.ballots import Ballot
 from labeling.voting.sightings import record_sightings
@@ -72,7 +73,8 @@ def preview(
     if asking.requests:
         return Preview(case, asking.requests, _positions(orders))
     verdict = asking.verdict()
-    if verdict.failed_checks and not case.split:
+    # A dev case counts too, as its split may yet be undone.
+    if verdict.failed_checks and case.external_id not in ever_locked_ids(version.project):
         record_shown_cases(version.project, [case.pk])
     reasons = [failure["message"] for failure in verdict.failed_checks] or [verdict.explanation]
     return Preview(case, [], " ".join([_("Nothing is sent for this case."), *reasons]).strip())

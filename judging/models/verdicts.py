@@ -87,6 +87,6 @@ class Verdict(History, Usage):
 
 
 class Showing(History):
-    """Someone was shown a verdict on this case before it had a split."""
+    """Someone was shown a verdict on this case before it had a split, or while that could be undone."""
 
     case = models.OneToOneField(Case, models.PROTECT, related_name="+")

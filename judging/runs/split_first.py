@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
+from common.errors import Refused
 from common.text import fold
 from judging.llm.costs import Estimate
 from judging.models import Run, Verdict
@@ -13,11 +15,26 @@ from judging.runs.lifecycle import estimate_plan, start_run
 from judging.runs.plans import Plan
 from judging.verdicts.showings import seen_before_split
 from labeling.models import Case, Participant, Project
-from labeling.splits.locks import Draw, TooFewGroups, draw_cases, quoted_cases, split_cases, store_split
+from labeling.splits.locks import (
+    Draw,
+    TooFewGroups,
+    draw_cases,
+    quoted_cases,
+    split_cases,
+    split_sizes,
+    standing_splits,
+    store_split,
+)
 
 FIRST_DRAW = Draw(test=0.5, seed=1)
 # The others ask about a few cases, or again about those that have a verdict.
 SPLITS_FIRST = (Run.Purpose.DEV, Run.Purpose.PROBE, Run.Purpose.ITEM)
+# A part is far from its share when it misses it by this much of all the cases, or by half of itself.
+FAR_FROM_SHARE = 0.1
+
+
+class UnevenSplit(Refused):
+    code = "uneven_split"
 
 
 @dataclass(frozen=True)
@@ -27,10 +44,32 @@ class Placed:
     dev: int = 0
     test: int = 0
     reserve: int = 0
+    asked: Draw = field(default=FIRST_DRAW, compare=False)
 
     @classmethod
-    def count(cls, splits: Mapping[int, str]) -> "Placed | None":
-        return cls(**Counter(splits.values())) if splits else None
+    def count(cls, asked: Draw, splits: Mapping[int, str]) -> "Placed | None":
+        return cls(**Counter(splits.values()), asked=asked) if splits else None
+
+    @property
+    def warning(self) -> str:
+        """Empty, unless the parts are far from the shares that were asked for."""
+        total = self.dev + self.test + self.reserve
+        test, reserve = self.asked.test * total, self.asked.reserve * total
+        parts = ((self.test, test), (self.reserve, reserve), (self.dev, total - test - reserve))
+        # A miss of one case is rounding.
+        if all(abs(got - due) <= max(1, min(FAR_FROM_SHARE * total, due / 2)) for got, due in parts):
+            return ""
+        text = _(
+            "This split is far from the shares asked for. Of %(total)d cases, test gets %(test)d in place of "
+            "%(test_due)d, and dev gets %(dev)d in place of %(dev_due)d."
+        )
+        counts = {"total": total, "test": self.test, "dev": self.dev}
+        cause = _("A group of cases is never divided, and a case that a judge has met stays in dev.")
+        return (
+            text % (counts | {"test_due": round(test), "dev_due": round(total - test - reserve)})
+            + " "
+            + cause
+        )
 
 
 @dataclass(frozen=True)
@@ -55,12 +94,14 @@ def draw_split(
     seed: int,
     reserve: float = 0,
     by: Sequence[str] = (),
+    allow_uneven: bool = True,
     actor: Participant | None = None,
 ) -> int:
     """The split that an owner asks for. It says how many cases it placed."""
     project.hold()
     tried = Verdict.objects.filter(project=project, before_split=True, call__run__purpose=Run.Purpose.TRIAL)
-    return split_cases(
+    before = split_sizes(project)
+    count = split_cases(
         project=project,
         test=test,
         seed=seed,
@@ -70,6 +111,12 @@ def draw_split(
         seen=_seen(project),
         actor=actor,
     )
+    after = split_sizes(project)
+    added = {name: after.get(name, 0) - before.get(name, 0) for name in Case.Split.values}
+    if not allow_uneven and (warning := Placed(**added, asked=Draw(test, seed, reserve)).warning):
+        # The transaction takes the split back.
+        raise UnevenSplit(warning)
+    return count
 
 
 @transaction.atomic
@@ -79,12 +126,12 @@ def split_unsplit_cases(*, project: Project, actor: Participant | None = None) -
     draw, splits = _usual_split(project)
     if splits:
         store_split(project, draw, splits, actor=actor, unasked=True)
-    return Placed.count(splits)
+    return Placed.count(draw, splits)
 
 
 def coming_split(project: Project) -> Placed | None:
     """What `split_unsplit_cases` would do."""
-    return Placed.count(_usual_split(project)[1])
+    return Placed.count(*_usual_split(project))
 
 
 @transaction.atomic
@@ -105,12 +152,13 @@ def launch_run(
 
 def forecast_run(plan: Plan, *, all_cases: bool = False) -> Forecast:
     """What `launch_run` would do. It stores nothing."""
+    draw = FIRST_DRAW
     splits: Mapping[int, str] = {}
     if plan.purpose in SPLITS_FIRST and not all_cases:
-        splits = _usual_split(plan.version.project)[1]
+        draw, splits = _usual_split(plan.version.project)
     if splits:
         plan = replace(plan, held_back={pk for pk, split in splits.items() if split != Case.Split.DEV})
-    return Forecast(estimate_plan(plan), Placed.count(splits))
+    return Forecast(estimate_plan(plan), Placed.count(draw, splits))
 
 
 def _usual_split(project: Project) -> tuple[Draw, dict[int, str]]:
@@ -118,7 +166,7 @@ def _usual_split(project: Project) -> tuple[Draw, dict[int, str]]:
     draw, unsplit = FIRST_DRAW, project.cases.filter(split="")
     if not unsplit.exists():
         return draw, {}
-    if last := project.splits.order_by("pk").last():
+    if last := standing_splits(project).last():
         fields = {fold(name) for metadata in unsplit.values_list("metadata", flat=True) for name in metadata}
         by = [name for name in last.balanced_by if fold(name) in fields]
         draw = Draw(test=last.test_share, seed=last.seed, reserve=last.reserve_share, by=by)

@@ -18,6 +18,7 @@ from judging.checklist.trials import estimate_trials, latest_runs, start_trials
 from judging.judges.versions import add_judge, draft_version, judge_file
 from judging.models import JudgeVersion
 from judging.runs.progress import progress_of
+from judging.runs.split_first import coming_split
 from judging.verdicts.imports import import_item_verdicts
 from judging.wording import split_in_words
 from labeling.models import Participant, Role
@@ -81,6 +82,7 @@ def review_page(
         context["halted"] = {run.why_stopped for run in runs if run.why_stopped}
         try:
             context["estimate"] = estimate_trials(draft)
+            context["placed"] = coming_split(draft.project)
         except Refused as refusal:
             context["halted"].add(str(refusal))
     return render(request, "judging/edit_review.html", context, status=422 if problem else 200)

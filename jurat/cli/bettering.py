@@ -15,6 +15,7 @@ from jurat.cli.common import (
     JudgeName,
     Slug,
     check_outputs,
+    confirm_coming_split,
     open_judge,
     open_project,
     say,
@@ -50,6 +51,7 @@ def combine(
     from reports.combining.wording import combination_text
 
     limits = limits_for(project, false_accept=false_accept, false_reject=false_reject, deferred=deferred)
+    confirm_coming_split(project)
     if placed := split_unsplit_cases(project=project):
         warn(split_in_words(placed))
     found = find_combination(project, limits)
@@ -79,6 +81,7 @@ def improve(
     from reports.improving.lifecycle import end_improvement, outcome_of, start_improvement
     from reports.improving.work import carry_out
 
+    confirm_coming_split(version.project)
     improvement, placed = start_improvement(version=version, spending_cap=spending_cap)
     if placed:
         warn(split_in_words(placed))

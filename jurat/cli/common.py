@@ -105,7 +105,26 @@ def offer_to_split(*versions: "JudgeVersion") -> None:
     if not cases_spent_by_showing(versions, cases_with_open_verdicts(project)).exists():
         return
     warn(f"These cases have no split yet. {cost_of_all_cases()}")
-    is_asked = sys.stdin.isatty() and sys.stderr.isatty()
-    agrees = is_asked and typer.confirm("Hold half of them back for an exam first?", default=True, err=True)
-    if agrees and (placed := split_unsplit_cases(project=project)):
-        warn(split_in_words(placed))
+    if _at_terminal() and typer.confirm("Hold half of them back for an exam first?", default=True, err=True):
+        confirm_coming_split(project)
+        if placed := split_unsplit_cases(project=project):
+            warn(split_in_words(placed))
+
+
+def confirm_coming_split(project: "Project") -> None:
+    """Before a command that first splits the cases that have no split."""
+    from judging.runs.split_first import coming_split
+
+    if (placed := coming_split(project)) and placed.warning:
+        confirm_uneven_split(placed.warning)
+
+
+def confirm_uneven_split(warning: str) -> None:
+    """A script is told, and goes on."""
+    warn(warning)
+    if _at_terminal() and not typer.confirm("Split them like that?", err=True):
+        raise Refused("Nothing was split. Choose other shares or another seed with `jurat split`.")
+
+
+def _at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from common.errors import Refused
-from jurat.cli.common import INTERRUPTED, warn
+from jurat.cli.common import INTERRUPTED, confirm_uneven_split, warn
 
 if TYPE_CHECKING:
     from judging.models import Run
@@ -36,14 +36,16 @@ def carry_out(
     from judging.wording import cost_of_all_cases, estimate_in_words, split_in_words
     from labeling.visibility import is_split
 
-    estimate = forecast_run(plan, all_cases=all_cases).estimate
+    forecast = forecast_run(plan, all_cases=all_cases)
+    if forecast.placed and forecast.placed.warning:
+        confirm_uneven_split(forecast.placed.warning)
     launch = launch_run(plan, all_cases=all_cases, concurrency=concurrency, spending_cap=spending_cap)
     if launch.placed:
         warn(split_in_words(launch.placed))
     if launch.run:
         if plan.purpose in SPLITS_FIRST and not is_split(plan.version.project):
             warn(cost_of_all_cases())
-        warn(estimate_in_words(estimate))
+        warn(estimate_in_words(forecast.estimate))
         wait_for_run(launch.run)
     return launch.run
 

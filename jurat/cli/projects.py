@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,7 +6,7 @@ import typer
 
 from common.errors import Refused
 from common.text import fold, listed, quoted
-from jurat.cli.common import Slug, open_project, read_document, warn
+from jurat.cli.common import Slug, confirm_uneven_split, open_project, read_document, warn
 from jurat.server.boot import boot
 
 if TYPE_CHECKING:
@@ -146,23 +147,41 @@ def split(
 ) -> None:
     """Split the cases into dev and test, keeping groups and duplicates together."""
     project = open_project(slug)
-    from judging.runs.split_first import draw_split
+    from judging.runs.split_first import UnevenSplit, draw_split
     from judging.verdicts.showings import count_seen_test_cases
     from labeling.models import Case
-    from labeling.splits.locks import split_sizes
+    from labeling.splits.locks import split_sizes, standing_splits
 
-    placed = draw_split(project=project, test=test, reserve=reserve, seed=seed, by=by or [])
+    draw = partial(draw_split, project=project, test=test, reserve=reserve, seed=seed, by=by or [])
+    try:
+        placed = draw(allow_uneven=False)
+    except UnevenSplit as uneven:
+        confirm_uneven_split(str(uneven))
+        placed = draw()
     sizes = split_sizes(project)
     totals = listed(f"{sizes[name]:,} {name}" for name in Case.Split.values if name in sizes)
     print(f"Cases placed: {placed:,}. The project has {totals}.")
     if not placed:
-        seeds = project.splits.order_by("pk").values_list("seed", flat=True)
+        seeds = standing_splits(project).values_list("seed", flat=True)
         warn(f"They were split already, with the seed {listed(map(str, seeds))}.")
     if seen := count_seen_test_cases(project):
         warn(
             f"Test cases whose verdicts could be seen before the split: {seen:,}. "
             "They are no fresh test for a judge tuned on them."
         )
+
+
+def unsplit(
+    slug: Slug, reason: Annotated[str, typer.Option(help="Why. It stays on the Split page.")]
+) -> None:
+    """Undo the latest split, unless its test cases have been locked."""
+    project = open_project(slug)
+    from judging.runs.split_undo import undo_split
+
+    undone = undo_split(project=project, reason=reason)
+    print(f"Cases that have no split again: {undone.freed:,}.")
+    if undone.kept:
+        print(f"Cases that stay in dev, as a judge has met them or their group: {undone.kept:,}.")
 
 
 def lock(

@@ -15,7 +15,7 @@ from labeling.models.people import (
 )
 from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
 from labeling.models.server import Attempt, Identity, SentForm, Worker
-from labeling.models.splits import Lock, Split
+from labeling.models.splits import Lock, Split, SplitUndo
 from labeling.models.votes import Assignment, Remark, Sighting, TagRename, Vote
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "SentForm",
     "Sighting",
     "Split",
+    "SplitUndo",
     "TagRename",
     "TokenName",
     "Tombstone",

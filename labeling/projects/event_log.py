@@ -52,6 +52,7 @@ ACTIONS = {
     "disputes.proposed_in_bulk": (_("Rulings"), _("proposed the rule “%(rule)s”; disputes: %(cases)s")),
     "case.excluded": (_("Rulings"), _("excluded a case")),
     "cases.split": (_("Splits"), _("drew a split; cases placed: %(cases)s")),
+    "split.undone": (_("Splits"), _("undid a split; cases that have none again: %(cases)s")),
     "split.locked": (_("Splits"), _("took lock %(lock)s of the test split")),
     "judge.added": (_("Judges"), _("added the judge %(judge)s")),
     "judge.overridden": (_("Judges"), _("overrode the checklist's review, and added %(judge)s")),

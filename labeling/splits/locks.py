@@ -124,6 +124,7 @@ def store_split(
     unasked: bool = False,
 ) -> None:
     """The project must be held. `unasked` marks a split whose shares and seed nobody chose."""
+    ids = sorted(project.cases.filter(split="").values_list("external_id", flat=True))
     for split in Case.Split:
         for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
             Case.objects.filter(pk__in=batch).update(split=split)
@@ -133,8 +134,14 @@ def store_split(
         test_share=asked.test,
         reserve_share=asked.reserve,
         balanced_by=list(asked.by),
+        cases=ids,
     )
     record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(splits), unasked=unasked)
+
+
+def standing_splits(project: Project) -> QuerySet[Split]:
+    """The draws that were not undone, oldest first."""
+    return project.splits.filter(undo=None).defer("cases").order_by("pk")
 
 
 def _check_drawn_already(project: Project, asked: Draw) -> None:
@@ -143,13 +150,15 @@ def _check_drawn_already(project: Project, asked: Draw) -> None:
         raise Refused(_("Import some cases first."), "no_cases")
     events = project.events.filter(action="cases.split").values_list("detail", flat=True)
     unasked = {detail["split"] for detail in events if detail.get("unasked")}
-    for drawn in project.splits.filter(test_share=asked.test, reserve_share=asked.reserve):
+    for drawn in standing_splits(project).filter(test_share=asked.test, reserve_share=asked.reserve):
         is_alike = {*map(fold, drawn.balanced_by)} == {*map(fold, asked.by)}
         if is_alike and (drawn.seed == asked.seed or drawn.pk in unasked):
             return
     message = _("Every case already has a split, and cases never move between splits.")
     if unasked:
         message += " " + _("A run splits them first, so other shares must be chosen before it.")
+    if standing_splits(project).exists() and not project.locks.exists():
+        message += " " + _("To draw them again, undo the split.")
     raise Refused(message, "already_split")
 
 
@@ -314,6 +323,10 @@ def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:
     """By case id, in that version's words."""
     number = lock.rubric_version.number
     return {entry["id"]: under.still_valid(entry["label"], number) for entry in lock.cases}
+
+
+def ever_locked_ids(project: Project) -> set[str]:
+    return {entry["id"] for lock in project.locks.all() for entry in lock.cases}
 
 
 def count_changed_labels(lock: Lock) -> int:

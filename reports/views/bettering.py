@@ -16,6 +16,7 @@ from common.errors import Refused
 from judging.access import version_or_404
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
+from judging.runs.split_first import coming_split
 from judging.views.runs import RunForm
 from judging.views.split_offer import offer_to_split
 from judging.wording import split_in_words
@@ -102,6 +103,8 @@ def improve(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
         context["has_price"] = connection and version.definition.model in connection.prices
     except Refused as refusal:
         context["refusal"] = str(refusal)
+    if not last or last.ended_at:
+        context["placed"] = coming_split(me.project)
     if last and not last.ended_at:
         context["progress"] = improving.progress(last)
     elif last:

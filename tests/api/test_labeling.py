@@ -154,6 +154,6 @@ def test_splitting_and_locking_twice_give_the_same(db):
 
     split, lock = owner.post("split/", draw), owner.post("locks/")
 
-    assert split == {"dev": 3, "test": 5, "reserve": 2, "unplaced": 0, "draws": [draw]}
+    assert split == {"dev": 3, "test": 5, "reserve": 2, "unplaced": 0, "draws": [draw], "last_draw": 1}
     assert (owner.post("split/", draw), owner.post("locks/"), owner.rows("locks/")) == (split, lock, [lock])
     assert (lock["cases"], lock["left_out"], lock["outdated"]) == (5, 0, False)

@@ -75,6 +75,8 @@ ROUTES = [
     Route("api:minor", ADJUDICATOR, PROJECT),
     Route("api:minor", ADJUDICATOR, PROJECT, "post", 409, {"rule": "stricter", **REASON}),
     Route("api:split", OWNER, PROJECT),
+    # The scene's splits came with its file.
+    Route("api:undo_split", OWNER, PROJECT, "post", 400, {"draw": 1, "reason": "Too few in test."}),
     Route("api:split", OWNER, PROJECT, "post", 200, {"test": 0.5, "seed": 1}),
     Route("api:locks", OWNER, PROJECT),
     Route("api:locks", OWNER, PROJECT, "post"),

@@ -117,6 +117,7 @@ ROUTES = [
     Route("reports:pilot", OWNER, PROJECT, "post", 302, {"size": 1}),
     Route("reports:coverage", READERS, PROJECT),
     Route("project:split", OWNER, PROJECT),
+    Route("project:undo_split", OWNER, PROJECT, "post", 302, {"draw": 1, "reason": "Too few in test."}),
     Route("project:split", OWNER, PROJECT, "post", 302, {"test": 50, "reserve": 0, "seed": 1}),
     Route("project:lock", OWNER, PROJECT, "post", 302),
     Route("reports:judges", READERS, PROJECT),

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from accounts.invitations import invite
 from judging.checklist.model_advice import consult, prepare_consultation
+from judging.runs.split_undo import undo_split
 from judging.verdicts.showings import record_shown_cases
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.disputes.discussion import comment
@@ -51,6 +52,8 @@ def whole_project(llm, slug="support"):
     invite(owner=owner, roles=["expert"])
     disputing.configure(owner, by_consensus=True)
     _label_test_cases(project, first, second)
+    split_cases(project=project, test=0.6, seed=2)
+    undo_split(project=project, reason="Too few in test.", actor=owner)
     split_cases(project=project, test=0.99, seed=1)
     lock_test_split(project=project)
     finish(start_exam(version=version).run)

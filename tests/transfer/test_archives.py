@@ -42,6 +42,8 @@ NOT_ARCHIVED = {"Invitation", "Upload"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},
+    "splits": {"cases"},
+    "split_undos": {"split", "author", "reason", "freed", "kept", "created_at"},
     "project": {"draw_key"},
     "showings": {"case", "created_at"},
     "runs": {"after_verdict", "longest_reply", "stop_cause", "parent"},

@@ -131,6 +131,7 @@ TABLES = (
     Table("proposals", labeling.Proposal),
     Table("rulings", labeling.Ruling),
     Table("splits", labeling.Split),
+    Table("split_undos", labeling.SplitUndo),
     Table("locks", labeling.Lock),
     Table("judge_versions", JudgeVersion),
     RUNS,

@@ -5,10 +5,11 @@ from typing import Any
 from rest_framework import serializers
 
 from judging.runs.split_first import draw_split
+from judging.runs.split_undo import undo_split
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Case, Lock, Role
-from labeling.splits.locks import MAX_SEED, is_outdated, lock_test_split, split_sizes
+from labeling.splits.locks import MAX_SEED, is_outdated, lock_test_split, split_sizes, standing_splits
 
 
 class DrawSerializer(serializers.Serializer[Any]):
@@ -20,12 +21,24 @@ class DrawSerializer(serializers.Serializer[Any]):
     )
 
 
+class NewDrawSerializer(DrawSerializer):
+    allow_uneven = serializers.BooleanField(
+        default=True, help_text="If false, a split that lands far from the shares is refused"
+    )
+
+
+class UndoSerializer(serializers.Serializer[Any]):
+    draw = serializers.IntegerField(min_value=1, help_text="The `last_draw` that you read")
+    reason = serializers.CharField()
+
+
 class SplitSerializer(serializers.Serializer[Any]):
     dev = serializers.IntegerField()
     test = serializers.IntegerField()
     reserve = serializers.IntegerField()
     unplaced = serializers.IntegerField()
-    draws = DrawSerializer(many=True)
+    draws = DrawSerializer(many=True, help_text="Those that were not undone")
+    last_draw = serializers.IntegerField(allow_null=True, help_text="The number of the last of them")
 
 
 class LockSerializer(serializers.Serializer[Any]):
@@ -66,21 +79,31 @@ def take_lock(call: ApiRequest) -> Lock:
 
 def sizes_and_draws(call: ApiRequest) -> dict[str, Any]:
     sizes = split_sizes(call.project)
+    standing = list(standing_splits(call.project))
     draws = [
         {"test": one.test_share, "reserve": one.reserve_share, "seed": one.seed, "by": one.balanced_by}
-        for one in call.project.splits.order_by("pk")
+        for one in standing
     ]
-    return {name or "unplaced": sizes.get(name, 0) for name in (*Case.Split.values, "")} | {"draws": draws}
+    counts = {name or "unplaced": sizes.get(name, 0) for name in (*Case.Split.values, "")}
+    return {**counts, "draws": draws, "last_draw": standing[-1].number if standing else None}
 
 
-@operation("Split the cases", roles=[Role.OWNER], body=DrawSerializer, reply=SplitSerializer)
+@operation("Split the cases", roles=[Role.OWNER], body=NewDrawSerializer, reply=SplitSerializer)
 def place_cases(call: ApiRequest) -> dict[str, Any]:
     """Places the cases that have no split, by group. Sending the same again changes nothing."""
     draw_split(project=call.project, actor=call.me, **call.sent)
     return sizes_and_draws(call)
 
 
+@operation("Undo the latest split", roles=[Role.OWNER], body=UndoSerializer, reply=SplitSerializer)
+def undo_draw(call: ApiRequest) -> dict[str, Any]:
+    """Unless its test cases have been locked. Dev cases that a judge has met stay in dev."""
+    undo_split(project=call.project, number=call.sent["draw"], reason=call.sent["reason"], actor=call.me)
+    return sizes_and_draws(call)
+
+
 urlpatterns = [
+    route(f"{PROJECT}/split/undo/", "undo_split", post=undo_draw),
     route(f"{PROJECT}/split/", "split", get=read_split, post=place_cases),
     route(f"{PROJECT}/locks/", "locks", get=list_locks, post=take_lock),
 ]
