@@ -15,6 +15,8 @@ from labeling.imports.staging import check_entries, import_entries
 from labeling.models import Case, Participant, Role
 from labeling.projects.members import require_role
 
+TYPED = "correction"
+
 
 def correct_case(*, case: Case, changes: Mapping[str, Any], reason: str, actor: Participant) -> Case:
     """`changes` has new values for fields and metadata. It gives the case as it now stands."""
@@ -42,6 +44,7 @@ def correct_case(*, case: Case, changes: Mapping[str, Any], reason: str, actor: 
 
 
 class _Typed(CaseImporter):
+    kind = TYPED
     corrects = True
 
     def announce(self, actor: Participant | None) -> None:

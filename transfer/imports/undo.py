@@ -8,6 +8,7 @@ from common.batches import batches
 from common.errors import Refused
 from judging.models import Verdict
 from labeling.cases.mending import hold_for_mending, latest_revisions, withdraw_cases
+from labeling.imports.typed_correction import TYPED
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Import, Participant, Project, Ruling, Vote
 from labeling.projects.event_log import record_event
@@ -17,7 +18,11 @@ from labeling.splits.locks import rows_in
 def imports_of(project: Project) -> QuerySet[Import]:
     """In their order. An evaluation's is cancelled with it."""
     of_evaluations = Case.objects.filter(case_set__project=project, case_set__is_calibration=False)
-    imports = project.imports.filter(published=True).exclude(pk__in=of_evaluations.values("imported"))
+    imports = (
+        project.imports.filter(published=True)
+        .exclude(kind=TYPED)
+        .exclude(pk__in=of_evaluations.values("imported"))
+    )
     return imports.order_by("pk")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -105,6 +106,7 @@ def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
             return redirect(_address_of(me, _act(request, me, case, boxes)))
         except Refused as refusal:
             error = str(refusal)
+    mends = Mend.objects.filter(Q(case=case) | ~Q(kind=Mend.Kind.ERASURE), case__in=revisions)
     context = {
         "me": me,
         "stored": case,
@@ -113,7 +115,7 @@ def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
         "boxes": [(box.name, request.POST.get(f"box-{at}", box.text)) for at, box in enumerate(boxes)],
         "typed": request.POST,
         "error": error,
-        "mends": Mend.objects.filter(case__in=revisions).select_related("author").order_by("pk"),
+        "mends": mends.select_related("author").order_by("pk"),
         "earlier": list(_earlier_texts(me, case)),
     }
     return render(request, "transfer/change_case.html", context, status=422 if error else 200)
