@@ -1,10 +1,22 @@
 from django.urls import path
 
-from labeling.views import cases, disputes, event_log, images, notes, projects, rubric, ruling, voting
+from labeling.views import (
+    cases,
+    disputes,
+    event_log,
+    images,
+    notes,
+    own_votes,
+    projects,
+    rubric,
+    ruling,
+    voting,
+)
 
 app_name = "labeling"
 urlpatterns = [
     path("label/", voting.label, name="label"),
+    path("label/votes/", own_votes.own_votes, name="own_votes"),
     path("label/<int:assignment_id>/", voting.vote, name="vote"),
     path("label/<int:assignment_id>/pass/", voting.skip_or_flag, name="pass"),
     path("label/<int:assignment_id>/amend/", voting.amend, name="amend"),
@@ -13,6 +25,8 @@ urlpatterns = [
     path("notes/criterion/", notes.to_criterion, name="tag_to_criterion"),
     path("notes/suggestions/", notes.suggestions, name="tag_suggestions"),
     path("disputes/", disputes.queue, name="disputes"),
+    path("disputes/next/", ruling.next_dispute, name="next_dispute"),
+    path("disputes/settled/", disputes.settled, name="settled"),
     path("disputes/bulk/", disputes.bulk, name="bulk"),
     path("disputes/<int:case_id>/", ruling.dispute, name="dispute"),
     path("disputes/<int:case_id>/comment/", ruling.add_comment, name="comment"),

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Conflict, Refused
 from common.free_text import check_reason
-from common.text import digest
+from common.text import digest, read_whole_number
 from labeling.labels.history_steps import add_remark, open_for_adjudication
 from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import (
@@ -77,6 +77,15 @@ def ballot_for_ruling(project: Project, case: Case) -> Ballot:
 
 def state_of(project: Project, case: Case) -> str:
     """Changes whenever something happens that a person about to rule should read first."""
+    return f"{standing_digest(project, case)}-{comments_on(case).count()}"
+
+
+def comments_on(case: Case) -> QuerySet[Remark]:
+    return case.remarks.filter(FRESH, kind=Remark.Kind.COMMENT).order_by("pk")
+
+
+def standing_digest(project: Project, case: Case) -> str:
+    """The state apart from the discussion. A ruling's draft outlives a comment, but no change of this."""
     latest = [rows.aggregate(pk=Max("pk"))["pk"] for rows in (case.votes, case.rulings, case.proposals)]
     return digest([case.status, project.rubric_version.number, latest])[:16]
 
@@ -106,7 +115,12 @@ def rule(
     if not rulable_by(adjudicator).filter(pk=case.pk).exists():
         raise Refused(_("You cannot rule on this case. Nobody rules on their own vote."), "own_vote")
     ballot = ballot_for_ruling(project, case)
-    stale = case.status != Case.Status.DISPUTED if seen is None else seen != state_of(project, case)
+    standing_seen, _dash, comments_seen = (seen or "").partition("-")
+    stale = (
+        case.status != Case.Status.DISPUTED
+        if seen is None
+        else standing_seen != standing_digest(project, case)
+    )
     if stale and (repeated := _just_made(case, adjudicator, reason)):
         says_the_same = excluded or ballot.shown_answers(repeated.answers) == answers
         if says_the_same and (repeated.cause, repeated.excluded) == (cause, excluded):
@@ -115,6 +129,12 @@ def rule(
         raise Conflict(
             _("This case changed while you were reading it, so your ruling was not recorded."),
             "changed_meanwhile",
+        )
+    authors = list(comments_on(case).values_list("author", flat=True))
+    if seen is not None and set(authors[read_whole_number(comments_seen) or 0 :]) - {adjudicator.pk}:
+        raise Conflict(
+            _("Someone has commented since you opened this case. Read it, and then send your ruling again."),
+            "new_comment",
         )
     if is_locked(project, case):
         raise Refused(

@@ -17,6 +17,7 @@ from labeling.disputes.adjudication import (
     voted_on_by,
     works_alone,
 )
+from labeling.disputes.visits import has_new_comments
 from labeling.labels.history_steps import open_for_adjudication
 from labeling.labels.refresh_status import lock_case_rows, records_of, settle
 from labeling.models import BulkRule, Case, Decision, Participant, Project, Proposal, Role, Ruling, Vote
@@ -32,8 +33,8 @@ class BulkResult(NamedTuple):
 
 
 def minor_disputes_for(person: Participant) -> QuerySet[Case]:
-    """A proposal made for one case deserves its own answer, so no rule sweeps it away."""
-    minor = disputes_for(person).filter(dispute=Case.Dispute.MINOR)
+    """No rule sweeps away a proposal that was made for one case, or a comment that has not been read."""
+    minor = disputes_for(person).filter(~has_new_comments(person), dispute=Case.Dispute.MINOR)
     if not person.project.by_consensus:
         return minor.filter(~voted_on_by(person))
     return minor.filter(~Exists(pending_proposals(person.project).filter(case=OuterRef("pk"), bulk_rule="")))

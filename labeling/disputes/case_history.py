@@ -113,6 +113,12 @@ class CaseHistory:
         by_seat = sorted(votes, key=lambda vote: self._seats[vote.voter_id])
         return [*map(self._vote, by_seat), *sorted(rest, key=attrgetter("step"))]
 
+    def swaps_readers_sides(self) -> bool:
+        """Whether a pair's A was B when the reader voted on it."""
+        own = self._case.votes.filter(FRESH, voter=self._reader, assignment__isnull=False)
+        then = own.order_by("pk").values_list("assignment__candidate_first", flat=True).last()
+        return then is not None and then != self._ballot.candidate_first
+
     def _sides_seen(self, vote: Vote) -> str:
         """A note may speak of A and B, which need not be the sides shown here."""
         candidate_first = vote.assignment.candidate_first if vote.assignment else None

@@ -13,7 +13,7 @@ from labeling.models.people import (
     cast_by,
     person_behind,
 )
-from labeling.models.rulings import BulkRule, Cause, Decision, Proposal, Ruling
+from labeling.models.rulings import BulkRule, Cause, Decision, DisputeVisit, Proposal, Ruling
 from labeling.models.server import Attempt, Identity, SentForm, Worker
 from labeling.models.splits import Lock, Split, SplitUndo
 from labeling.models.votes import Assignment, Remark, Sighting, TagRename, Vote
@@ -27,6 +27,7 @@ __all__ = [
     "CaseSet",
     "Cause",
     "Decision",
+    "DisputeVisit",
     "Event",
     "History",
     "Identity",

@@ -65,3 +65,15 @@ class Ruling(Decision):
                 name="ruling_is_explained",
             )
         ]
+
+
+class DisputeVisit(models.Model):
+    """How far a person has read a case's discussion, and whether they are ruling on it now."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="visits", db_index=False)
+    participant = models.ForeignKey(Participant, models.PROTECT, related_name="dispute_visits")
+    last_comment = models.PositiveBigIntegerField(default=0, help_text="The key of the last one shown.")
+    held_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "participant"], name="dispute_visit_once")]

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -17,6 +17,7 @@ from common.text import read_whole_number
 from labeling.disputes.adjudication import ballot_for_ruling, disputes_for, rulable_by
 from labeling.disputes.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
 from labeling.disputes.discussion import differing_questions, open_to_voter
+from labeling.disputes.visits import with_marks
 from labeling.models import BulkRule, Case, Participant, Role, Ruling, Sighting
 from labeling.views.access import project_page
 from labeling.views.ballot_form import questions_of
@@ -32,7 +33,7 @@ RECENT = 10
 def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     mine = disputes_for(me)
-    page = Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(with_marks(me, mine), PAGE_SIZE).get_page(request.GET.get("page"))
     rows, differing = [], differing_questions(me, list(page))
     for case in page:
         questions = questions_of(ballot_for_ruling(project, case))
@@ -40,14 +41,15 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
             _row(me, case) | {"differing": [one for one in questions if one.name in differing[case.pk]]}
         )
 
-    # Both lists hold only cases opened for adjudication, so their status tells an expert nothing new.
-    discussed = (open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)).exclude(pk__in=mine)
+    discussed = _opened(me).exclude(pk__in=mine)
+    open_ones = discussed.filter(status=Case.Status.DISPUTED)
+    settled_ones = discussed.exclude(status=Case.Status.DISPUTED)
     context: dict[str, Any] = {
         "me": me,
         "page": page,
         "rows": rows,
-        "discussions": _latest(me, discussed.filter(status=Case.Status.DISPUTED), Sighting, PAGE_SIZE),
-        "rulings": _latest(me, discussed.exclude(status=Case.Status.DISPUTED), Ruling, RECENT),
+        "discussions": [_row(me, case) for case in _latest(me, open_ones, Sighting)[:PAGE_SIZE]],
+        "rulings": [_row(me, case) for case in _latest(me, settled_ones, Ruling)[:RECENT]],
     }
     if me.settles_disputes:
         context |= {
@@ -60,6 +62,19 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
             "last_vote": last_vote_in(project),
         }
     return render(request, "labeling/disputes.html", context)
+
+
+@require_safe
+@never_cache
+@project_page(Role.ADJUDICATOR, Role.EXPERT)
+def settled(request: HttpRequest, me: Participant) -> HttpResponse:
+    """It shows no label, so reading it leaves a later vote blind."""
+    cases = _opened(me).exclude(status=Case.Status.DISPUTED)
+    if only_mine := "mine" in request.GET:
+        cases = cases.filter(Q(pk__in=me.rulings.values("case")) | Q(pk__in=me.proposals.values("case")))
+    page = Paginator(_latest(me, cases, Ruling), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"me": me, "page": page, "rows": [_row(me, case) for case in page], "only_mine": only_mine}
+    return render(request, "labeling/settled.html", context)
 
 
 @require_POST
@@ -86,16 +101,21 @@ def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
     return redirect("labeling:disputes", me.project.slug)
 
 
-def _latest(
-    me: Participant, cases: QuerySet[Case], by: "type[Ruling | Sighting]", limit: int
-) -> list[dict[str, Any]]:
+def _opened(me: Participant) -> QuerySet[Case]:
+    """Only cases opened for adjudication, so their status tells an expert nothing new."""
+    return open_to_voter(me) | rulable_by(me).filter(opened_at__isnull=False)
+
+
+def _latest(me: Participant, cases: QuerySet[Case], by: "type[Ruling | Sighting]") -> QuerySet[Case]:
     last = Subquery(by.objects.filter(case=OuterRef("pk")).order_by("-pk").values("pk")[:1])
-    return [_row(me, case) for case in cases.order_by(last.desc(nulls_last=True), "pk")[:limit]]
+    return with_marks(me, cases).order_by(last.desc(nulls_last=True), "pk")
 
 
 def _row(me: Participant, case: Case) -> dict[str, Any]:
     return {
         "id": case.pk,
+        "is_taken": vars(case)["is_taken"] and case.status == Case.Status.DISPUTED,
+        "has_new_comments": vars(case)["has_new_comments"],
         "case": blind_view(case, me.project, ballot_for_ruling(me.project, case)),
         "urgent": case.dispute in (Case.Dispute.CRITICAL, Case.Dispute.DECISIVE),
         "why": case.get_dispute_display()

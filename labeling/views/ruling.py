@@ -4,19 +4,20 @@ import json
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from common.errors import Conflict, Refused
+from common.text import read_whole_number
 from labeling.disputes import adjudication
 from labeling.disputes.case_history import CaseHistory
 from labeling.disputes.discussion import agreed_answers, comment, may_discuss, open_to_read
+from labeling.disputes.visits import hand_out_dispute, held_by_another, record_visit
 from labeling.models import Case, Cause, Participant, Proposal, Role
 from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
@@ -57,6 +58,8 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
     except Refused as refusal:
         case.refresh_from_db()
         _check_access(me, case)
+        if refusal.code == "new_comment":
+            return _show(request, me, case, typed, str(refusal), status=409)
         if not isinstance(refusal, Conflict):
             return _show(request, me, case, typed, str(refusal), status=422)
         # The form now starts from what stands, and has no cause, so that it cannot be sent again unread.
@@ -68,6 +71,15 @@ def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse
     else:
         messages.success(request, _("Ruling recorded. The votes stay as they were."))
     return _next_dispute(request, me, case)
+
+
+@require_GET
+@never_cache
+@project_page(*PEOPLE)
+def next_dispute(request: HttpRequest, me: Participant) -> HttpResponse:
+    """It is chosen at the click, so that two people who start from the same list get one each."""
+    passed = adjudication.rulable_by(me).filter(pk=read_whole_number(request.GET.get("after", "")) or 0)
+    return _next_dispute(request, me, passed.first())
 
 
 @require_POST
@@ -125,6 +137,7 @@ def _show(
     project = me.project
     if may_rule := open_to_read(me, case):
         _check_access(me, case)
+    is_taken = record_visit(me, case)
     seen = adjudication.state_of(project, case)
     ballot = adjudication.ballot_for_ruling(project, case)
     case_history = CaseHistory(case, me, ballot, named=False)
@@ -162,7 +175,7 @@ def _show(
         "typed": typed,
         "causes": Cause.choices,
         "seen": seen,
-        "draft": draft_key(request, "ruling", case.pk, seen),
+        "draft": draft_key(request, "ruling", case.pk, adjudication.standing_digest(project, case)),
         "comment_draft": draft_key(request, "comment", case.pk),
         "may_rule": may_rule,
         "locked": is_locked(project, case),
@@ -171,7 +184,9 @@ def _show(
         "proposal_is_mine": proposal and proposal.author_id == me.pk and needs_confirming,
         "proposal_to_confirm": proposal and proposal.author_id != me.pk,
         "waiting": adjudication.disputes_for(me).count(),
-        "next_id": getattr(_after(me, case), "pk", None),
+        "has_next": adjudication.disputes_for(me).exclude(pk=case.pk).exists(),
+        "is_taken": is_taken,
+        "sides_swapped": project.rubric.is_pairwise and case_history.swaps_readers_sides(),
         "error": error,
     }
     if "HX-Request" not in request.headers:
@@ -180,18 +195,10 @@ def _show(
     return replace_url(response, reverse("labeling:dispute", args=[project.slug, case.pk]))
 
 
-def _after(me: Participant, case: Case) -> Case | None:
-    waiting = adjudication.disputes_for(me).exclude(pk=case.pk)
-    if case.dispute is None:
-        return waiting.first()
-    later = (
-        Q(dispute=case.dispute, position__gt=case.position) | Q(dispute__gt=case.dispute) | Q(dispute=None)
-    )
-    return waiting.filter(later).first() or waiting.first()
-
-
-def _next_dispute(request: HttpRequest, me: Participant, done: Case) -> HttpResponse:
-    if case := _after(me, done):
+def _next_dispute(request: HttpRequest, me: Participant, done: Case | None) -> HttpResponse:
+    if case := hand_out_dispute(me, after=done):
         return redirect("labeling:dispute", me.project.slug, case.pk)
+    if adjudication.disputes_for(me).filter(held_by_another(me)).exists():
+        messages.info(request, _("Other people are ruling on the remaining disputes now."))
     queue = reverse("labeling:disputes", args=[me.project.slug])
     return HttpResponseClientRedirect(queue) if "HX-Request" in request.headers else redirect(queue)

@@ -74,7 +74,10 @@ ROUTES = [
     Route("labeling:pass", {"expert"}, ("slug", "assignment"), "post", 302, {"reason": "Not my field."}),
     Route("labeling:amend", {"expert"}, ("slug", "answered")),
     Route("labeling:amend", {"expert"}, ("slug", "answered"), "post", 302, {"answer-1": "fail"}),
+    Route("labeling:own_votes", {"expert"}, PROJECT),
     Route("labeling:disputes", {"adjudicator", "expert"}, PROJECT),
+    Route("labeling:next_dispute", {"adjudicator", "expert"}, PROJECT, status=302, is_page=False),
+    Route("labeling:settled", {"adjudicator", "expert"}, PROJECT),
     Route(
         "labeling:bulk", {"adjudicator"}, PROJECT, "post", 302, {"rule": "stricter", "reason": "To be safe."}
     ),

@@ -10,6 +10,7 @@ from judging.runs.split_undo import undo_split
 from judging.verdicts.showings import record_shown_cases
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.disputes.discussion import comment
+from labeling.disputes.visits import record_visit
 from labeling.models import TagRename
 from labeling.projects.members import set_roles
 from labeling.splits.locks import lock_test_split, split_cases
@@ -79,6 +80,7 @@ def _label_test_cases(project, first, second):
     disputing.decide(first, FAIL, "c7")
     comment(case=project.cases.get(external_id="c7"), author=disputing.afresh(second), text="Agreed.")
     disputing.decide(second, FAIL, "c7")
+    record_visit(first, project.cases.get(external_id="c7"))
 
 
 def _release(version, owner, reviewer, experts):

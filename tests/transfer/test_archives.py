@@ -38,7 +38,7 @@ from transfer.archive.tables import TABLES
 from transfer.archive.unpacking import import_project
 from transfer.project_rows import project_models, rows_of
 
-NOT_ARCHIVED = {"Invitation", "Upload"}
+NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},

@@ -24,6 +24,7 @@ from labeling.disputes.discussion import (
     may_discuss,
     open_to_read,
 )
+from labeling.disputes.visits import record_visit, with_marks
 from labeling.models import BulkRule, Case, Cause, Proposal, Role
 from labeling.visibility import blind_view
 
@@ -43,6 +44,8 @@ class DisputeSerializer(serializers.Serializer[Any]):
 
 class ListedDisputeSerializer(DisputeSerializer):
     differing = serializers.ListField(child=serializers.CharField(), help_text="The questions in dispute")
+    is_taken = serializers.BooleanField(help_text="Someone else has it open")
+    has_new_comments = serializers.BooleanField(help_text="Since you last read it")
 
 
 class StanceSerializer(serializers.Serializer[Any]):
@@ -112,10 +115,14 @@ class BulkOutcomeSerializer(serializers.Serializer[Any]):
 @operation("List your disputes", roles=PEOPLE, query=DisputeFilters, reply=paged(ListedDisputeSerializer))
 def list_disputes(call: ApiRequest) -> Page[dict[str, Any]]:
     """Those that you may rule on, most urgent first."""
-    mine = adjudication.disputes_for(call.me)
+    mine = with_marks(call.me, adjudication.disputes_for(call.me))
     page = call.page(mine.filter(dispute=KINDS[call.query["kind"]]) if "kind" in call.query else mine)
     differing = differing_questions(call.me, page.results)
-    return page.showing([_brief(call, case) | {"differing": differing[case.pk]} for case in page.results])
+    rows = []
+    for case in page.results:
+        marks = {name: getattr(case, name) for name in ("is_taken", "has_new_comments")}
+        rows.append(_brief(call, case) | marks | {"differing": differing[case.pk]})
+    return page.showing(rows)
 
 
 @operation("Open a dispute", roles=PEOPLE, reply=DossierSerializer)
@@ -125,6 +132,7 @@ def read_dispute(call: ApiRequest, key: int) -> dict[str, Any]:
     may_rule = open_to_read(call.me, case)
     if not may_discuss(call.me, case):
         raise Http404
+    record_visit(call.me, case)
     seen = adjudication.state_of(call.project, case)
     ballot = adjudication.ballot_for_ruling(call.project, case)
     case_history = CaseHistory(case, call.me, ballot, named=False)

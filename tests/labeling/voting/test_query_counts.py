@@ -8,6 +8,7 @@ from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
 
 PAGES = ("disputes/", "cases/", "cases/?q=answer", "log/", "people/", "agreement/", "coverage/", "split/", "")
+PAGES += ("disputes/settled/",)
 
 
 def queries_by_page(slug, size):
