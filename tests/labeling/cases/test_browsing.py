@@ -139,3 +139,16 @@ def test_an_owner_who_labels_browses_open_cases_as_the_labeling_screen_shows_the
         assert blind(client, **asked) == []
     assert {client.get(f"{CASES}open/{number}/").status_code for number in (0, 3, 10**30)} == {404}
     assert not both.sightings.exists()
+
+
+def test_an_open_pair_is_browsed_and_noted_as_a_and_b(db):
+    project = build.make_project(rubric="{kind: pairwise, preference: {question: Which is better}}")
+    build.add_cases(project, [{"input": "Why?", "baseline": "One.", "candidate": "Two."}])
+    both = build.member(project, "both", "owner", "expert")
+    build.vote_next(both, {"preference": "A"}, "A is clearer.")
+    client = signed_in(both)
+
+    for address in (CASES, f"{CASES}open/1/", "/projects/support/notes/"):
+        page = client.get(address).text.lower()
+        assert ("one." in page, "two." in page) == (True, True)
+        assert ("baseline" in page, "candidate" in page) == (False, False)

@@ -12,6 +12,7 @@ from labeling.disputes.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.disputes.discussion import comment
 from labeling.labels.doubts import doubt_label
 from labeling.models import Event
+from labeling.notes.sorting import rename_tag
 from labeling.projects.event_log import ACTIONS, ROWS_IN_DETAIL, record_event
 from labeling.projects.members import set_roles
 from labeling.projects.pilot import end_pilot, start_pilot
@@ -58,6 +59,8 @@ def do_everything(llm):
     owner = build.member(project, "olga", "owner", "adjudicator")
     ann, ben, cyd, _spare = (build.member(project, name, "expert") for name in ("ann", "ben", "cyd", "dov"))
     build.add_labels(project, [{"case": "c4", **graded(5)}])
+    build.add_votes(project, [{"case": "c4", "annotator": "eve", "tags": "curt", **graded(5)}])
+    rename_tag(owner=owner, old="curt", new="rude")
     configure(owner, by_consensus=True, shown_fields=["100%s"])
     revise_rubric(owner=owner, file=build.file(GRADED + "# Checked."), replaces=1, reason="A note.")
     invite(owner=owner, roles=["expert", "viewer"])
