@@ -29,6 +29,7 @@ from tests.support.routes import ROUTES, make_scene, route_names
 
 NOT_PAGES = {
     "health",
+    "labeling:next_dispute",
     "schema",
     "reports:manifest",
     "reports:lab_answers",

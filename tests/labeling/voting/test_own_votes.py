@@ -5,6 +5,7 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from labeling.cases.mending import withdraw_cases
 from labeling.voting.amendments import amend_vote
 from tests.labeling.disputing import PAIRWISE, voted
 from tests.support import build
@@ -56,3 +57,12 @@ def test_pairs_are_listed_as_they_were_shown_in_a_fixed_number_of_queries(db):
 
     assert not any(side in page.text.lower() for side in ("baseline", "candidate"))
     assert len(counts) == 1
+
+
+def test_a_vote_on_a_withdrawn_case_stays_in_the_list_and_says_so(db):
+    me = build.member(build.make_project(cases=1), "expert")
+    withdraw_cases(project=me.project, case_ids=[build.vote_next(me, PASS).case_id], reason="A duplicate.")
+
+    page = signed_in(me).get(VOTES).text
+
+    assert ("Question 1?" in page, "was withdrawn or corrected" in page) == (True, True)
