@@ -7,6 +7,8 @@ from judging.runs.plans import Plan
 from judging.runs.split_first import Placed, draw_split, forecast_run, launch_run
 from judging.runs.split_undo import undo_split
 from judging.wording import forecast_in_words
+from labeling.cases.mending import restore_cases, withdraw_cases
+from labeling.imports.typed_correction import correct_case
 from labeling.models import Split
 from labeling.splits.locks import Draw, lock_test_split, split_sizes
 from tests.judging.checklisting import Bench, checklist
@@ -65,6 +67,19 @@ def test_a_dev_case_with_a_verdict_never_reaches_test_and_nor_does_its_group(pro
         draw_split(project=project, test=0.9, seed=seed)
         assert {judged.external_id, "c21"} <= ids_in(project, "dev")
         undo_split(project=project, reason="Again.")
+
+
+def test_correcting_or_withdrawing_a_judged_case_does_not_free_it(project):
+    corrected, withdrawn = project.cases.filter(split="dev")[:2]
+    build.add_verdicts(project, [{"case": case.external_id, **PASS} for case in (corrected, withdrawn)])
+    changes = {"input": "Another question?", "answer": "Another answer."}
+    correct_case(case=corrected, changes=changes, reason="A typo.", actor=build.member(project, "owner"))
+    withdraw_cases(project=project, case_ids=[withdrawn.pk], reason="For now.")
+
+    undo_split(project=project, reason="Again.")
+    restore_cases(project=project, case_ids=[withdrawn.pk], reason="Back.")
+
+    assert ids_in(project, "dev") == {corrected.external_id, withdrawn.external_id}
 
 
 def test_examples_and_cases_that_a_run_is_asking_about_stay_in_dev(fake_llm):
