@@ -1,6 +1,8 @@
 """What is withheld changes nothing that is sent. Each test builds two worlds, and compares every route."""
 
+import io
 import re
+from zipfile import ZipFile
 
 import pytest
 from django.db import transaction
@@ -49,8 +51,16 @@ def everything_received(person, scene, change):
     return replies
 
 
+def content_of(response):
+    """Of a zip, the names and bytes of its files."""
+    if response.get("Content-Type") != "application/zip":
+        return response.getvalue()
+    with ZipFile(io.BytesIO(response.getvalue())) as archive:
+        return b"\n".join(name.encode() + b"\n" + archive.read(name) for name in archive.namelist())
+
+
 def comparable(response):
-    text = response.getvalue().decode(errors="backslashreplace")
+    text = content_of(response).decode(errors="backslashreplace")
     body = re.sub(r'name="(csrfmiddlewaretoken|seed)" value="\w+"', "", text)
     # PostgreSQL does not take back the row numbers of a transaction that is undone.
     body = re.sub(r'(/label/|"assignment":|/people/|/invitations/|<option value=")\d+', "", body)

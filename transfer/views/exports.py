@@ -110,7 +110,13 @@ def copy_as_download(owner: Participant, extension: str) -> FileResponse:
         raise Http404
     file = copy_project(owner=owner, file_format=TableFormat(extension))
     name = f"{owner.project.slug}-copy.zip"
-    return FileResponse(file, as_attachment=True, filename=name, headers={"Cache-Control": "no-store"})
+    return FileResponse(
+        file,
+        as_attachment=True,
+        filename=name,
+        content_type="application/zip",
+        headers={"Cache-Control": "no-store"},
+    )
 
 
 def named_or_404(table: str, extension: str) -> dict[str, Any]:
