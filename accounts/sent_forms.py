@@ -20,7 +20,8 @@ from typing import Any, Self
 from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib import messages
-from django.db import IntegrityError, transaction
+from django.contrib.sessions.models import Session
+from django.db import IntegrityError, connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, UnreadablePostError
 from django.shortcuts import render
 from django.utils.crypto import salted_hmac
@@ -63,6 +64,20 @@ class Send:
         )
 
 
+@dataclass
+class WriteWatch:
+    """Notices whether a form stores anything once it has been let through. Its session does not count."""
+
+    request: HttpRequest
+    saw_one: bool = False
+
+    def __call__(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+        is_write = sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE"))
+        if is_write and hasattr(self.request, "first_send") and Session._meta.db_table not in sql:
+            self.saw_one = True
+        return execute(sql, *rest)
+
+
 class FormsActOnce:
     """It stands before the sessions and messages, as their cookies are part of an answer.
 
@@ -74,10 +89,16 @@ class FormsActOnce:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        response = self.get_response(request)
+        if request.method != "POST" or "HX-Request" in request.headers:
+            return self.get_response(request)
+        writes = WriteWatch(request)
+        with connection.execute_wrapper(writes):
+            response = self.get_response(request)
         if send := getattr(request, "first_send", None):
             row = SentForm.objects.filter(fingerprint=send.fingerprint)
-            if isinstance(response, HttpResponse) and _has_acted(request, response):
+            # A preview or a change of tab only draws a page, and Back may ask for that page again.
+            only_drew_a_page = response.status_code == 200 and not writes.saw_one
+            if isinstance(response, HttpResponse) and not only_drew_a_page and _has_acted(request, response):
                 row.update(is_answered=True, answer=send.cipher.encrypt(_packed(response)))
             else:
                 row.delete()
