@@ -16,6 +16,7 @@ from labeling.disputes.discussion import open_to_voter
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant
 from labeling.projects.pilot import pilot_progress
+from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
 from labeling.voting.queue import cases_left_for
 from releases.models import Action
@@ -50,6 +51,10 @@ class Progress:
     @property
     def voted(self) -> int:
         return self.total - self.statuses[Case.Status.OPEN]
+
+    @cached_property
+    def addition(self) -> Addition | None:
+        return addition_under_way(self.project)
 
     @cached_property
     def experts(self) -> int:

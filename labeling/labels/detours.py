@@ -21,7 +21,9 @@ def versions_to_pass_over(version: RubricVersion, first_said_under: Mapping[int,
     tested = Case.objects.filter(
         pk__in=list(first_said_under), split=Case.Split.TEST, case_set__is_calibration=True
     )
-    keys = dict(tested.values_list("external_id", "pk"))
+    keys = {
+        (name, revision): pk for name, revision, pk in tested.values_list("external_id", "revision", "pk")
+    }
     if not keys:
         return {}
     locks = Lock.objects.filter(
@@ -30,7 +32,8 @@ def versions_to_pass_over(version: RubricVersion, first_said_under: Mapping[int,
     passed_over: dict[int, set[int]] = {}
     for locked_under, entries in locks.order_by("number").values_list("rubric_version__number", "cases"):
         later = {number for number in detours if number > locked_under}
-        for key in (keys[entry["id"]] for entry in entries if entry["id"] in keys):
-            if later and first_said_under[key] <= locked_under:
+        for entry in entries:
+            key = keys.get((entry["id"], entry.get("revision", 1)))
+            if key and later and first_said_under[key] <= locked_under:
                 passed_over.setdefault(key, later)
     return passed_over

@@ -307,16 +307,20 @@ def latest_lock(project: Project) -> Lock | None:
 
 def is_locked(project: Project, case: Case) -> bool:
     """Not while it is voted on again, after a doubt or a correction."""
-    lock = latest_lock(project) if case.split == Case.Split.TEST and not case.in_doubt else None
-    entries = lock.cases if lock and not is_outdated(lock) else ()
+    lock = _lock_in_force(project) if case.split == Case.Split.TEST and not case.in_doubt else None
+    entries = lock.cases if lock else ()
     return any((one["id"], one.get("revision", 1)) == (case.external_id, case.revision) for one in entries)
 
 
 def locked_ids(project: Project) -> set[str]:
+    lock = _lock_in_force(project)
+    return {entry["id"] for entry in lock.cases} if lock else set()
+
+
+def _lock_in_force(project: Project) -> Lock | None:
     """After going back to an earlier rubric, that one's lock holds its cases again."""
     in_force = project.locks.filter(rubric_version__meaning_since=project.rubric_version.meaning_since)
-    lock = in_force.order_by("number").last()
-    return {entry["id"] for entry in lock.cases} if lock else set()
+    return in_force.order_by("number").last()
 
 
 def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:

@@ -21,6 +21,7 @@ from labeling.disputes.case_history import CaseHistory
 from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
+from labeling.rubrics.additions import label_so_far
 from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
 from labeling.views.ballot_form import questions_of
@@ -88,6 +89,7 @@ def case_page(request: HttpRequest, me: Participant, case_id: int) -> HttpRespon
         "flagged": case.dispute == Case.Dispute.FLAGGED,
         "may_rule": rulable_by(me).filter(pk=case.pk).exists(),
         "may_doubt": may_doubt(me, case),
+        "label_so_far": label_so_far(me, case),
     }
     return render(request, "labeling/case.html", context)
 

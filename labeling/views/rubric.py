@@ -70,14 +70,16 @@ def preview(request: HttpRequest, me: Participant) -> HttpResponse:
 def edit(request: HttpRequest, me: Participant) -> HttpResponse:
     """Two steps: write it, then say from the diff what kind of change it is."""
     if request.method != "POST":
-        kept = request.session.get(_draft_key(me))
-        is_resumed = bool(kept) and _is_edited(Draft.posted(me.project, QueryDict(kept)))
-        return _editor(request, me, QueryDict(kept if is_resumed else "step=form"), is_resumed=is_resumed)
+        kept = QueryDict(request.session.get(_draft_key(me), "step=form"))
+        if "editing" in request.GET:
+            return _editor(request, me, kept)
+        is_resumed = _is_edited(Draft.posted(me.project, kept))
+        return _editor(request, me, kept if is_resumed else QueryDict("step=form"), is_resumed=is_resumed)
     step = request.POST.get("step")
     if step == "discard":
         request.session.pop(_draft_key(me), None)
         return redirect("labeling:rubric_edit", me.project.slug)
-    # The review sends the same draft back, and the editor is where it should open again.
+    # The review sends the draft too, but without what the editor needs to open it again.
     if "view" in request.POST:
         _keep(request, me)
     if step in ("review", "save"):
@@ -91,7 +93,8 @@ def edit(request: HttpRequest, me: Participant) -> HttpResponse:
         changes = changes_between(me.project.rubric, revision.rubric, draft.renames)
         context = {"draft": draft, "source": draft.source, "changes": changes}
         return _review(request, me, revision, draft.replaces, context)
-    return _editor(request, me, request.POST)
+    # The kept draft has the button that was pressed. On a page of its own, Back and reloading work.
+    return redirect(f"{request.path}?editing")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import connection
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils.timezone import now
 
 from common.batches import batches
@@ -42,7 +42,10 @@ def record_counts_seen(person: Participant) -> None:
         return
     peers = Vote.objects.filter(FRESH, case=OuterRef("case")).exclude(voter=person)
     counted = person.assignments.filter(Exists(peers), state=Assignment.State.VOTED, counts_seen=False)
-    counted = counted.exclude(case__status=Case.Status.OPEN).exclude(case__dispute=Case.Dispute.FLAGGED)
+    # A case that waits only for a criterion added since the vote is counted on the others.
+    waits_for_more = Q(case__asking__isnull=False, rubric_version__number__lt=F("case__asking_since"))
+    counted = counted.filter(~Q(case__status=Case.Status.OPEN) | waits_for_more)
+    counted = counted.exclude(case__dispute=Case.Dispute.FLAGGED)
     # Asked first, since on SQLite even an update of nothing waits its turn to write.
     if counted.exists():
         counted.update(counts_seen=True)

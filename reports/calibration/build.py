@@ -14,6 +14,7 @@ from labeling.cases.fields import CaseContent
 from labeling.cases.mending import withdrawn_cases
 from labeling.cases.notes import notes_on
 from labeling.models import Case, Lock, Participant, RubricVersion
+from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import is_outdated, latest_lock
 from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
@@ -27,6 +28,7 @@ from reports.calibration.scored_cases import (
     answers_as_labelled,
     count_not_blind,
     gather,
+    gather_before,
     labelled_for_slicing,
 )
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
@@ -97,16 +99,23 @@ def build_report(
 ) -> Report:
     """With a lock, it plans for an exam on that."""
     project, budgets = version.project, version.definition.budgets
-    scored_cases = gather(project, cases, version)
-    report = summarise(version, scored_cases, project.rubric_version, scope=scope, costs=costs)
+    if addition := Addition.since(project, version.rubric_version):
+        labelled_under, scored_cases = addition.before, gather_before(addition, cases, version)
+    else:
+        labelled_under, scored_cases = project.rubric_version, gather(project, cases, version)
+    report = summarise(version, scored_cases, labelled_under, scope=scope, costs=costs)
+    if addition:
+        # A small slice would tell the label of a case that is being voted on.
+        report = replace(report, criteria_left_out=addition.criteria, slices=[], slices_withheld=0)
     if lock and report.budgets:
         locked = faultless_on(lock)
         plan = plan_sample(budgets.false_accept, scored_cases, locked) if budgets.false_accept else None
         report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
     examples = len(version.example_ids)
     unlabelled = cases.count() - examples - len(scored_cases)
+    listed = [] if addition else scored_cases
     mistakes = {
-        name: list(describe_cases([case for case in scored_cases if case.cell == cell], project.rubric))
+        name: list(describe_cases([case for case in listed if case.cell == cell], project.rubric))
         for name, cell in (("false_accepts", "fp"), ("false_rejects", "fn"))
     }
     return replace(
@@ -126,7 +135,9 @@ def build_report(
         probes=[probe.finding for probe in probe_findings(version, scored_cases)],
         false_accepts=mistakes["false_accepts"],
         false_rejects=mistakes["false_rejects"],
-        beside_one_person=agreement.beside_one_person(scored_cases, agreement.decision_scale(project.rubric)),
+        beside_one_person=agreement.beside_one_person(
+            scored_cases, agreement.decision_scale(labelled_under.rubric)
+        ),
     )
 
 
@@ -150,7 +161,7 @@ def summarise(
     sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     outcomes = [check.outcome for check in budgets]
-    outdated = not version.rubric_version.accepts_like(labelled_under)
+    outdated = not version.rubric_version.accepts_like(labelled_under) if is_exam else version.is_outdated
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
     models = {model for case in labelled for model in case.result.models}

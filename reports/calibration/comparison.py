@@ -10,10 +10,11 @@ from judging.runs.completion import Unfinished, unfinished_versions
 from judging.verdicts.results import results_of, results_of_each
 from judging.verdicts.showings import record_showing
 from labeling.models import Case, Project
-from labeling.visibility import cases_with_open_verdicts
+from labeling.rubrics.additions import Addition
+from labeling.visibility import cases_with_open_verdicts, tuning_cases
 from reports.calibration import rates, reliability
 from reports.calibration.schema import Usage
-from reports.calibration.scored_cases import ScoredCase, gather, with_results, without_examples
+from reports.calibration.scored_cases import ScoredCase, gather, gather_before, with_results, without_examples
 from stats.paired import PairedTest, sign_flip
 from stats.rates import Rate
 
@@ -74,11 +75,14 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
 
 
 def standings(project: Project, versions: Sequence[JudgeVersion]) -> list[Standing]:
-    unfinished = unfinished_versions(versions)
-    return [
-        replace(_standing(version, cases, cases), unfinished=unfinished.get(version.pk))
-        for version, cases in zip(versions, judged_by_each(project, versions), strict=True)
-    ]
+    unfinished, rows = unfinished_versions(versions), []
+    for version, cases in zip(versions, judged_by_each(project, versions), strict=True):
+        counted = cases
+        if addition := Addition.since(project, version.rubric_version):
+            counted = gather_before(addition, tuning_cases(project), version)
+        row = _standing(version, counted, counted)
+        rows.append(replace(row, unfinished=unfinished.get(version.pk)))
+    return rows
 
 
 def judged_by_each(project: Project, versions: Sequence[JudgeVersion]) -> Iterator[list[ScoredCase]]:

@@ -367,6 +367,8 @@ class Report:
     beside_one_person: BesideOnePerson | None = None
     false_rejects: list[CaseSummary] = field(default_factory=list)
     step_agreement: StepAgreement | None = None
+    # Criteria that were added after the judge was made, and that people are still answering.
+    criteria_left_out: list[str] = field(default_factory=list)
     # As of now, like an exam's `stale`.
     provisional: Provisional | None = None
 

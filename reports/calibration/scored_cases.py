@@ -7,14 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
+from judging.verdicts.showings import cases_spent_by_showing
 from labeling.cases.content import inline_text
 from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote, person_behind
+from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
 from labeling.splits.locks import rows_in
 from labeling.visibility import revealed
@@ -79,6 +81,30 @@ def gather(project: Project, cases: QuerySet[Case], version: JudgeVersion | None
     cases = without_examples(cases, [version] if version else [])
     results = results_of(version, revealed(cases)) if version else {}
     return _read(revealed(cases), project.rubric_version, results)
+
+
+def gather_before(
+    addition: Addition, cases: QuerySet[Case], version: JudgeVersion | None = None
+) -> list[ScoredCase]:
+    """Without the criteria that were added. For totals only: experts are still being handed these cases."""
+    cases = without_examples(cases, [version] if version else [])
+    cases = cases.filter(Q(pk__in=revealed(cases).values("pk")) | Q(pk__in=addition.waiting.values("pk")))
+    if version:
+        # Nobody has been asked whether to spend these, since a case with no label shows no verdict.
+        cases = cases.exclude(pk__in=cases_spent_by_showing([version], cases).values("pk"))
+    results = results_of(version, cases) if version else {}
+    found = _read(cases, addition.before, results, votes=Vote.objects.filter(case__in=cases))
+    standings, scored_cases = addition.standings(case.pk for case in found), []
+    for case in found:
+        standing = standings[case.pk]
+        if standing.status == Case.Status.OPEN:
+            continue
+        label = None if standing.label is None else dict(standing.label)
+        good = None if label is None else addition.before.rubric.accepts(label)
+        scored_cases.append(
+            replace(case, status=standing.status, label=label, settled_by=standing.settled_by, good=good)
+        )
+    return scored_cases
 
 
 def without_examples(cases: QuerySet[Case], versions: Iterable[JudgeVersion]) -> QuerySet[Case]:
@@ -176,7 +202,11 @@ def _band(length: int, cuts: Sequence[int]) -> str:
 
 
 def _read(
-    cases: QuerySet[Case], rubric_version: RubricVersion, results: Mapping[int, Result]
+    cases: QuerySet[Case],
+    rubric_version: RubricVersion,
+    results: Mapping[int, Result],
+    *,
+    votes: QuerySet[Vote] | None = None,
 ) -> list[ScoredCase]:
     # Few sets of answers are possible, so they are fetched as text, and each is worked out once.
     @cache
@@ -189,21 +219,24 @@ def _read(
     # The cases are read first: one that closes meanwhile is then left out, not counted with no votes.
     columns = ("pk", "external_id", "group_key", "metadata", "status", "settled_by")
     rows = list(cases.order_by("pk").values_list(*columns, Cast("label", TextField())))
-    votes: dict[int, dict[str, Answers]] = defaultdict(dict)
+    stances: dict[int, dict[str, Answers]] = defaultdict(dict)
+    if votes is None:
+        votes = Vote.objects.filter(
+            case__in=revealed(cases), rubric_version__number__lte=rubric_version.number
+        )
     # A flagged case may lack some of its votes, and go back for them.
-    complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
-    blind = Vote.objects.filter(case__in=complete, blind=True).order_by("pk")
-    found = blind.filter(rubric_version__number__lte=rubric_version.number).values_list(
+    blind = votes.filter(blind=True).exclude(case__in=cases.filter(dispute=Case.Dispute.FLAGGED))
+    found = blind.order_by("pk").values_list(
         "case", person_behind("voter", "name"), Cast("answers", TextField()), "rubric_version__number"
     )
     cast = (((pk, voter), answers_in(text), number) for pk, voter, text, number in found.iterator())
     for (pk, voter), answers in standing_answers(rubric_version, cast).items():
-        votes[pk][voter] = answers
+        stances[pk][voter] = answers
     scored_cases = []
     for pk, external_id, group, metadata, status, settled_by, text in rows:
         label, good = label_of(text)
         result = results.get(pk, NO_RESULT)
         scored_cases.append(
-            ScoredCase(pk, external_id, group, metadata, votes[pk], status, label, settled_by, good, result)
+            ScoredCase(pk, external_id, group, metadata, stances[pk], status, label, settled_by, good, result)
         )
     return scored_cases

@@ -5,7 +5,7 @@ from math import ceil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from common.text import listed
+from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
 from reports.calibration.schema import BudgetCheck, Provisional, Report
@@ -243,6 +243,12 @@ def unscored_range(report: Report) -> list[str]:
 def left_out(report: Report) -> list[str]:
     """The cases that the rates do not cover. It stands right under the headline."""
     counts, notes = report.cases, []
+    if report.criteria_left_out:
+        text = _(
+            "These figures leave out %s, which people are still answering. "
+            "Single cases and slices are shown again once they have finished."
+        )
+        notes.append(text % listed(map(quoted, report.criteria_left_out)))
     if report.judge.rubric_outdated:
         notes.append(
             _(

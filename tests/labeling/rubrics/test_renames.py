@@ -30,6 +30,8 @@ from tests.releases.releasing import Team, answers_to
 from tests.reports.examining import examined, locked_project, new_version
 from tests.support import build
 from tests.support.clients import signed_in, words_of
+from tests.transfer.archiving import moved
+from tests.transfer.exporting import columns, exported
 
 KIND = TWO.replace(
     "polite: {question: Is it polite?", "kind: {question: Kind?, labels: [warm, cold], failing: cold"
@@ -88,6 +90,19 @@ def test_a_form_open_during_a_rename_counts_and_can_be_amended(db):
     assert {one.humans.raw_agreement.value for one in peoples_agreement(fresh(owner).project).questions} == {
         1
     }
+
+
+def test_exports_use_the_new_names_and_a_moved_project_can_still_go_back(db):
+    project, owner, *_experts = team(RUDE, RUDE)
+    rename(owner, KIND, TO_KIND)
+
+    copy = moved(fresh(owner).project).project
+
+    for table, rows in (("votes", 2), ("labels", 1)):
+        assert columns(exported(project, table), "kind") == [("cold",)] * rows
+        assert columns(exported(copy, table), "kind") == [("cold",)] * rows
+    save_version(draft_restoration(copy, 1), owner=None, reason="So.")
+    assert copy.cases.get().label == RUDE
 
 
 def test_a_pairs_two_sides_are_renamed_together(db):

@@ -61,7 +61,9 @@ class Fields(HTMLParser):
 
 def send(client, page, typed=None, address=EDIT, **pressed):
     fields = Fields(page).sent | (typed or {}) | pressed
-    return client.post(address, {name: value.replace("\n", "\r\n") for name, value in fields.items()})
+    return client.post(
+        address, {name: value.replace("\n", "\r\n") for name, value in fields.items()}, follow=True
+    )
 
 
 @pytest.fixture
