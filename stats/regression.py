@@ -4,9 +4,13 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from math import sqrt
 
+import numpy as np
+
 from stats.budgets import Outcome
 from stats.paired import sign_flip
-from stats.rates import RISK, grouped_rate
+from stats.rates import RISK, Rate, grouped_rate, rate_of_groups
+
+MOST_CASES_ADVISED = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | Non
     no change at all they are still as wide as the number of cases demands.
     """
     gains, losses = (grouped_rate((change == sign, group) for change, group in cases) for sign in (1, -1))
+    return _difference_of(gains, losses)
+
+
+def _difference_of(gains: Rate, losses: Rate) -> Difference | None:
     if (gain := gains.value) is None or (loss := losses.value) is None:
         return None
     # A case that is a gain is no loss, so the two rates move apart together.
@@ -43,7 +51,7 @@ def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | Non
         first, second = abs((gain_limit or 0) - gain), abs((loss_limit or 0) - loss)
         return sqrt(first**2 + second**2 + 2 * opposition * first * second)
 
-    value = (gains.count - losses.count) / len(cases)
+    value = (gains.count - losses.count) / gains.n
     return Difference(
         value=value,
         low=max(value - reach(gains.low, losses.high), -1.0),
@@ -52,7 +60,7 @@ def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | Non
         upper_bound=min(value + reach(gains.upper_bound, losses.lower_bound), 1.0),
         gains=gains.count,
         losses=losses.count,
-        n=len(cases),
+        n=gains.n,
     )
 
 
@@ -60,6 +68,22 @@ def check_regression(difference: Difference | None, margin: float) -> Outcome:
     if difference and difference.lower_bound > -margin:
         return Outcome.PASS
     return Outcome.FAIL if difference and difference.upper_bound < -margin else Outcome.NOT_ENOUGH_EVIDENCE
+
+
+def cases_to_pass(difference: Difference, margin: float) -> int | None:
+    """About how many independent cases would pass at these rates. None if no likely number would."""
+
+    def rate(count: int, n: int) -> Rate:
+        hits = np.arange(n) < round(count * n / difference.n)
+        return rate_of_groups(hits=hits.astype(np.int64), sizes=np.ones(n, dtype=np.int64))
+
+    n = difference.n
+    while difference.value > -margin and n <= MOST_CASES_ADVISED:
+        expected = _difference_of(rate(difference.gains, n), rate(difference.losses, n))
+        if check_regression(expected, margin) == Outcome.PASS:
+            return n
+        n += n // 20 + 1
+    return None
 
 
 @dataclass(frozen=True)

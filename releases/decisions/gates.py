@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import floor
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -13,7 +14,7 @@ from releases.report.schema import EvaluationReport, Gate, Stage, Triage
 from reports.render.wording import basis_of, interval_of, limit, percent, value_of
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.rates import Rate
-from stats.regression import check_regression
+from stats.regression import Difference, cases_to_pass, check_regression
 
 PASS, FAIL, WAITING = Outcome.PASS, Outcome.FAIL, Outcome.NOT_ENOUGH_EVIDENCE
 IDS_SHOWN = 5
@@ -194,15 +195,35 @@ def _no_regression(report: EvaluationReport, policy: Policy) -> Gate | None:
         counts = {"losses": f"{difference.losses:,}", "gains": f"{difference.gains:,}"}
         return Gate("no_regression", FAIL if test.shows_loss else PASS, text % counts)
 
-    finding = _("The policy has a margin, and no case can be compared with a baseline.")
-    if difference:
+    outcome = check_regression(difference, policy.margin)
+    if difference is None:
         text = _(
-            "%(value)s against the baseline; with 95%% confidence, at least %(bound)s. "
-            "The policy allows %(margin)s."
+            "The policy has a margin, and no case can be compared with a baseline. "
+            "Evaluate these answers with a baseline, or take the margin out of the policy."
         )
-        shares = {"value": difference.value, "bound": difference.lower_bound, "margin": -policy.margin}
-        finding = text % {name: wording.points(share) for name, share in shares.items()}
-    return Gate("no_regression", check_regression(difference, policy.margin), finding)
+        return Gate("no_regression", outcome, text)
+    text = _(
+        "%(value)s against the baseline; with 95%% confidence, at least %(bound)s. "
+        "The policy allows %(margin)s."
+    )
+    shares = {"value": difference.value, "bound": difference.lower_bound, "margin": -policy.margin}
+    sentences = [text % {name: wording.points(share) for name, share in shares.items()}]
+    if outcome == WAITING:
+        sentences += _what_would_settle(difference, policy.margin)
+    return Gate("no_regression", outcome, " ".join(sentences))
+
+
+def _what_would_settle(difference: Difference, margin: float) -> Iterator[str]:
+    if needed := cases_to_pass(difference, margin):
+        text = _(
+            "Waiting will not settle this. At these rates it would pass with about %(needed)s unrelated "
+            "cases that both releases answer, and there are %(now)s cases."
+        )
+        yield text % {"needed": f"{needed:,}", "now": f"{difference.n:,}"}
+    else:
+        yield _("At these rates more cases would not make it pass: it takes better answers.")
+    if (enough := (floor(-difference.lower_bound * 1000) + 1) / 10) <= 100:
+        yield _("These cases would pass a margin of %s points.") % f"{enough:g}"
 
 
 def _flips(report: EvaluationReport, policy: Policy) -> Gate | None:

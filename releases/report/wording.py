@@ -106,17 +106,18 @@ def rate_name(report: EvaluationReport) -> str:
 
 
 def gate_name(gate: Gate) -> str:
+    """What it looks at, and never what it wants: a name must read as well after "Gates that fail"."""
     return {
-        "manifest": _("Manifest current"),
+        "manifest": _("Calibration of the judge"),
         "checks": _("Checks"),
         "critical_fails": _("Confirmed critical fails"),
         "new_critical_fails": _("New critical fails"),
-        "review": _("Review complete"),
+        "review": _("Review"),
         "unscored": _("Unscored cases"),
         "deferred": _("Deferred cases"),
         "escape_rate": _("Escape rate"),
         "pass_rate": _("Pass rate"),
-        "no_regression": _("No regression"),
+        "no_regression": _("Comparison with the baseline"),
         "flips": _("Flips"),
         "rejections": _("Rejected answers"),
         "past_cases": _("Regression set"),
@@ -150,7 +151,7 @@ def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
 
 def deduction_title(deduction: Deduction) -> str:
     name = deduction.name.replace("_", " ")
-    return _("check: %s") % name if deduction.is_check else f"{name}: {deduction.answer}"
+    return _("fails the check “%s”") % name if deduction.is_check else f"{name}: {deduction.answer}"
 
 
 def deduction_reason(deduction: Deduction) -> str:

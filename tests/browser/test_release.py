@@ -77,7 +77,7 @@ def test_from_the_upload_through_triage_and_audit_to_hold(install, new_page):
     page.wait_for_load_state()
     before_audit = triage(page)
     follow(page, "See the gates")
-    assert (gates(page)["Review complete"], gates(page)["Escape rate"]) == ("Waiting", "Waiting")
+    assert (gates(page)["Review"], gates(page)["Escape rate"]) == ("Waiting", "Waiting")
 
     page.goto(results)
     follow(page, "Label the audit")
@@ -96,7 +96,7 @@ def test_from_the_upload_through_triage_and_audit_to_hold(install, new_page):
     escaped = sorted(audited & MISSED)
     found = f" The audit found {len(escaped)} more: {', '.join(escaped)}." if escaped else ""
     expect(page.get_by_text(f"Confirmed: 6; overturned: 1.{found} The policy allows 0.")).to_be_visible()
-    assert (gates(page)["Confirmed critical fails"], gates(page)["Review complete"]) == ("Fail", "Pass")
+    assert (gates(page)["Confirmed critical fails"], gates(page)["Review"]) == ("Fail", "Pass")
     press(page, "Hold")
     expect(page.get_by_text("Confirmed: 6; overturned: 1.")).to_be_visible()
     follow(page, "Releases")

@@ -41,7 +41,7 @@ def test_the_example_workflows_step_runs_as_written(db, install, fake_llm):
     assert run_step(["promise", "fine"]) == (1, "## ❌ Gates that fail: new critical fails.")
     (install.folder / "gate/report.json").rename(install.folder / "evals/baseline.json")
     assert run_step(["promise", "fine"]) == (0, "## ✅ Passes, with a warning.")
-    assert run_step(["promise", "muddle"]) == (3, "## ⚠️ Not enough evidence: no regression.")
+    assert run_step(["promise", "muddle"]) == (3, "## ⚠️ Not enough evidence: comparison with the baseline.")
     assert fake_llm.requests[-1].headers["authorization"] == "Bearer a-key"
     assert (install.home.exists(), list(install.temporary.iterdir())) == (False, [])
 

@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
 from common.errors import Conflict, Refused
-from releases.decisions.policy import Policy, policy_of
+from releases.decisions.policy import Policy, policy_of, set_policy
 from releases.decisions.record import decide, state_of
 from releases.report.build import evaluation_report
 from tests.releases.releasing import Team, gates
@@ -74,3 +75,27 @@ def test_the_history_shows_the_trend_and_breaks_it_at_a_change_of_judge():
     assert rows == [(0, True, None), (0.5, False, None), (1, False, "ship")]
     assert [len(line.split()) for line in page.context["chart"].lines] == [2, 1]
     assert words_of(page).count("change of judge uncalibrated") == 1
+
+
+def test_a_waiting_comparison_names_a_size_and_a_margin_that_would_settle_it():
+    team = Team()
+
+    def compared(size, margin):
+        set_policy(project=team.project, policy=Policy(margin=margin))
+        report = evaluation_report(team.evaluate(["fine"] * size, baseline=team.evaluate(["fine"] * size)))
+        return next(gate for gate in report.gates if gate.name == "no_regression")
+
+    waiting = compared(10, 0.1)
+    size, points = re.search(r"about (\d+) unrelated.* margin of ([\d.]+) points", waiting.finding).groups()
+
+    assert waiting.outcome == "not_enough_evidence"
+    assert compared(int(size), 0.1).outcome == compared(10, float(points) / 100).outcome == "pass"
+    assert compared(int(size) - 3, 0.1).outcome == "not_enough_evidence"
+    assert "more cases would not make it pass" in compared(10, 0).finding
+
+
+def test_a_gate_that_fails_is_not_named_by_what_it_wants():
+    report = evaluation_report(Team(frozen=False).evaluate(["fine"]))
+
+    assert report.headline.startswith("Gates that fail: calibration of the judge.")
+    assert gates(report)["manifest"] == "fail"
