@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from common.errors import Refused
 from judging.models import JudgeVersion, Run
 from labeling.models import Case, CaseSet, History, Participant, Project
 from reports.models import Manifest
@@ -35,6 +36,14 @@ class Evaluation(History):
     def cases(self) -> "models.QuerySet[Case]":
         return Case.objects.filter(case_set=self.case_set_id)
 
+    @property
+    def is_cancelled(self) -> bool:
+        return Cancellation.objects.filter(evaluation=self).exists()
+
+    def check_not_cancelled(self) -> None:
+        if self.is_cancelled:
+            raise Refused(_("Evaluation %d was cancelled.") % self.number, "cancelled")
+
 
 class Conclusion(History):
     """The end of the judging. The audit is drawn with it, before anyone has seen a verdict."""
@@ -43,6 +52,17 @@ class Conclusion(History):
     last_verdict = models.BigIntegerField(help_text="No later one counts.")
     pass_rate = models.JSONField(help_text="The judge's own, for the history of releases.")
     deferred = models.PositiveIntegerField(default=0, help_text="Of those in the pass rate.")
+
+
+class Cancellation(History):
+    """It can no longer pass, and what it found stays. No author means the operator."""
+
+    evaluation = models.OneToOneField(Evaluation, models.PROTECT, related_name="cancellation")
+    author = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField()
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=~Q(reason=""), name="cancellation_is_explained")]
 
 
 class AuditCase(History):
@@ -83,6 +103,11 @@ class ReviewTask(models.Model):
     evaluation = models.ForeignKey(Evaluation, models.PROTECT, related_name="tasks")
     case = models.OneToOneField(Case, models.PROTECT, related_name="review_task")
     is_unscored = models.BooleanField(help_text="Otherwise it is a critical fail.")
+    is_doubted = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="It is neither: a person flagged it, or it counted against an earlier evaluation.",
+    )
     severity = models.PositiveIntegerField()
     action = models.CharField(max_length=16, choices=Action, blank=True)
     holder = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")

@@ -133,7 +133,7 @@ class Evaluation(_Whole):
     """`report` is None until the judge has finished. A decision must send `seen` back."""
 
     number: int
-    state: Literal["running", "stopped", "judged"]
+    state: Literal["running", "stopped", "judged", "cancelled"]
     report: GateReport | None
     decision: Literal["ship", "hold"] | None
     seen: str | None

@@ -93,6 +93,8 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
         )
     # A run that came in an archive has no connection of its own.
     connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
+    if Run.objects.filter(pk=run.parent_id or run.pk, evaluation__cancellation__isnull=False).exists():
+        raise Refused(_("This run's evaluation was cancelled."), "cancelled")
     if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if _restart(run, connection):

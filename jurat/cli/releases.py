@@ -11,6 +11,7 @@ from django.conf import settings
 from common.errors import Refused
 from common.files.source_file import TextFile
 from jurat.cli.common import (
+    BUDGET_FAILS,
     NOT_ENOUGH_EVIDENCE,
     HtmlFile,
     JudgeName,
@@ -199,22 +200,53 @@ def resume(
     from releases.evaluations.lifecycle import find_evaluation, is_concluded
 
     evaluation = find_evaluation(project, number)
+    evaluation.check_not_cancelled()
     if not is_concluded(evaluation) and evaluation.run:
         resume_run(run=evaluation.run, spending_cap=spending_cap)
     _finish(evaluation, format_name)
 
 
 @evaluation_app.command("show")
-def show(slug: Slug, number: int, format_name: OutputOption = Output.TEXT) -> None:
+def show(
+    slug: Slug,
+    number: int,
+    as_decided: Annotated[
+        bool, typer.Option("--as-decided", help="As they stood at its latest decision.")
+    ] = False,
+    format_name: OutputOption = Output.TEXT,
+) -> None:
     """Print an evaluation's gates and figures as they stand."""
     project = open_project(slug)
+    from releases.decisions.as_decided import report_as_decided
     from releases.evaluations.lifecycle import find_evaluation, is_concluded
     from releases.report.build import evaluation_report
 
-    if not is_concluded(evaluation := find_evaluation(project, number)):
+    evaluation = find_evaluation(project, number)
+    if as_decided:
+        if (decision := evaluation.decisions.order_by("pk").last()) is None:
+            raise Refused(f"Evaluation {number} has no decision.")
+        report = report_as_decided(decision)
+    elif is_concluded(evaluation):
+        report = evaluation_report(evaluation)
+    elif evaluation.is_cancelled:
+        warn(f"Evaluation {number} was cancelled before the judge had finished.")
+        raise typer.Exit(BUDGET_FAILS)
+    else:
         warn(f"The judge has not finished evaluation {number}.")
         raise typer.Exit(NOT_ENOUGH_EVIDENCE)
-    _print_and_exit(evaluation_report(evaluation), format_name)
+    _print_and_exit(report, format_name)
+
+
+@evaluation_app.command("cancel")
+def cancel(
+    slug: Slug, number: int, reason: Annotated[str, typer.Option(help="Why, for the record.")]
+) -> None:
+    """Stop an evaluation's run, audit and review for good. What they found goes on counting."""
+    project = open_project(slug)
+    from releases.evaluations.lifecycle import cancel_evaluation, find_evaluation
+
+    cancel_evaluation(evaluation=find_evaluation(project, number), reason=reason)
+    typer.echo(f"Evaluation {number} is cancelled.")
 
 
 @evaluation_app.command("past-cases")
@@ -235,10 +267,12 @@ def _finish(evaluation: "Evaluation", format_name: Output) -> None:
         try:
             wait_for_run(evaluation.run, how_to_go_on=advice)
         except Refused as stop:
+            evaluation.check_not_cancelled()
             # Not bad input: the evaluation is stored, and lacks verdicts.
             warn(f"{stop}\n{advice}")
             raise typer.Exit(NOT_ENOUGH_EVIDENCE) from None
     conclude_evaluations(evaluation.project)
+    evaluation.check_not_cancelled()
     _print_and_exit(evaluation_report(evaluation), format_name)
 
 

@@ -70,6 +70,8 @@ ACTIONS = {
     "judge.frozen": (_("Exams"), _("froze %(judge)s as %(digest)s")),
     "policy.changed": (_("Releases"), _("changed the release policy")),
     "evaluation.started": (_("Releases"), _("started evaluation %(evaluation)s; its cases: %(cases)s")),
+    "evaluation.cancelled": (_("Releases"), _("cancelled evaluation %(evaluation)s")),
+    "answer.flagged": (_("Releases"), _("flagged an answer of evaluation %(evaluation)s as bad")),
     "audit.ended": (_("Releases"), _("called off the rest of the audit of evaluation %(evaluation)s")),
     "fail.reviewed": (_("Releases"), _("reviewed a case of evaluation %(evaluation)s")),
     "check.waived": (_("Releases"), _("waived a failed check in evaluation %(evaluation)s")),

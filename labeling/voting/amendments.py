@@ -25,7 +25,7 @@ def why_final(vote: Vote, case: Case) -> str | None:
     project = vote.voter.project
     if case.sightings.filter(participant=vote.voter).exists():
         return _("You have seen others' answers on this case, so your vote stands.")
-    if vote.step < case.doubted_step or case.is_withdrawn:
+    if vote.step < case.doubted_step or case.is_withdrawn or case.status == Case.Status.UNASKED:
         return _("This vote can no longer be amended.")
     if vote.step < case.opened_step:
         return _("This case has been opened for adjudication, so your vote stands.")

@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 from releases.decisions.policy import Policy
 from releases.evaluations.matching import unprefixed_id
 from releases.report import wording
-from releases.report.schema import EvaluationReport, Gate, Stage, Triage
+from releases.report.schema import Audit, EvaluationReport, Gate, Stage, Triage
 from reports.render.wording import basis_of, interval_of, limit, percent, value_of
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.rates import Rate
@@ -27,9 +27,11 @@ def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
         gates += _after_review(report, report.triage, policy)
     else:
         gates += _by_the_judge(report, policy)
-    for rule in (_no_regression, _flips, _rejections, _past_cases, _missing_cases):
+    for rule in (_no_regression, _flips, _rejections, _past_cases, _missing_cases, _other_audits):
         if gate := rule(report, policy):
             gates.append(gate)
+    if report.cancelled:
+        gates = [Gate("cancelled", FAIL, _("A cancelled evaluation cannot pass."))]
     if policy.not_enough_evidence == "warn" and not report.triage:
         gates = [replace(gate, excused=_is_excusable(gate, report, policy)) for gate in gates]
     outcome = worst_outcome(gate.outcome for gate in gates if not gate.excused)
@@ -110,16 +112,21 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
         if audit and not report.pass_rate.count:
             yield Gate("escape_rate", PASS, _("The judge accepted nothing, so nothing escaped."))
         elif audit and audit.escape_rate and audit.escape_rate.n:
-            yield _at_most("escape_rate", audit.escape_rate, policy.escape_rate)
+            yield _with_flags(_at_most("escape_rate", audit.escape_rate, policy.escape_rate), audit)
         else:
             yield Gate("escape_rate", WAITING, lack)
     if policy.pass_rate is not None:
         found = audit and audit.true_pass_rate
-        if found and found.value is not None and found.low is not None:
+        if audit and found and found.value is not None and found.low is not None:
             outcome = _outcome(fails=found.value < policy.pass_rate, is_proved=found.low >= policy.pass_rate)
-            yield _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
+            gate = _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
+            yield _with_flags(gate, audit)
         else:
             yield Gate("pass_rate", WAITING, lack)
+
+
+def _with_flags(gate: Gate, audit: Audit) -> Gate:
+    return replace(gate, finding=f"{gate.finding} {wording.found_otherwise(audit)}".strip())
 
 
 def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed: int) -> Gate:
@@ -132,8 +139,10 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
         sentences.append(
             _("The audit found %(count)s more: %(ids)s.") % {"count": f"{len(found):,}", "ids": _some(found)}
         )
+    if before := report.elsewhere.critical if report.elsewhere else 0:
+        sentences.append(_("Found in other evaluations of the same answers: %s more.") % f"{before:,}")
     sentences.append(_("The policy allows %d.") % allowed)
-    known, unlabelled = triage.confirmed + len(found), 0
+    known, unlabelled = triage.confirmed + len(found) + before, 0
     if audit and audit.unchecked:
         unlabelled = audit.unchecked
         sentences.append(wording.audit_progress(audit))
@@ -321,6 +330,15 @@ def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
         "Answer them, or list their ids as retired in the policy."
     )
     return Gate("missing_cases", WAITING, text % {"count": f"{len(owed):,}", "ids": _some(owed)})
+
+
+def _other_audits(report: EvaluationReport, _policy: Policy) -> Gate | None:
+    """What they find will count here too."""
+    if not (waiting := [one for one in report.other_audits if one.same_answers]):
+        return None
+    text = _("Answers that are also in the open audit of evaluation %(number)d: %(count)s.")
+    sentences = [text % {"number": one.evaluation, "count": f"{one.same_answers:,}"} for one in waiting]
+    return Gate("other_audits", WAITING, " ".join([*sentences, _("Finish that audit, or end it early.")]))
 
 
 def _outcome(*, fails: bool, is_proved: bool) -> Outcome:

@@ -1,7 +1,5 @@
 """Ship or hold, on the record and with the figures that it was decided on."""
 
-from dataclasses import replace
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -10,7 +8,8 @@ from common.free_text import check_note
 from common.text import digest
 from labeling.models import Participant, Role
 from labeling.projects.event_log import record_event
-from labeling.projects.members import require_role
+from labeling.projects.members import hold_project_as
+from releases.decisions.as_decided import to_store
 from releases.models import Evaluation, ReleaseDecision
 from releases.report.build import evaluation_report
 from releases.report.schema import EvaluationReport
@@ -33,6 +32,7 @@ def decide(
     if choice not in ReleaseDecision.Choice.values:
         raise Refused(_("Choose to ship or to hold."), "no_choice")
     check_note(reason)
+    evaluation.check_not_cancelled()
     report = evaluation_report(evaluation)
     if seen != state_of(report):
         raise Conflict(
@@ -42,10 +42,10 @@ def decide(
     if (is_against := goes_against(report, choice)) and not reason.strip():
         raise Refused(_("This goes against the gates, so it needs a reason."), "reason_needed")
     made = {"author": owner, "choice": choice, "reason": reason.strip(), "against_gates": is_against}
-    stored = replace(report, cases=[]).to_json()
+    stored = to_store(report)
     with transaction.atomic():
-        owner.hold()
-        require_role(owner, Role.OWNER)
+        hold_project_as(owner, Role.OWNER)
+        evaluation.check_not_cancelled()
         latest = evaluation.decisions.order_by("pk").last()
         if latest and evaluation.decisions.filter(pk=latest.pk, stored_report=stored, **made).exists():
             return latest

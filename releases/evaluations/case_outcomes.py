@@ -66,7 +66,7 @@ def judge_case(
         id=case.external_id,
         input_hash=case_key(case).input_hash,
         input=_excerpt(last_text(case.parts.opening)),
-        answer=_excerpt(last_reply(case.parts.judged)),
+        answer=answer_excerpt(case),
         candidate=candidate,
         baseline=baseline,
         change=change,
@@ -74,6 +74,10 @@ def judge_case(
         flipped=result.flipped,
         tuned=tuned,
     )
+
+
+def answer_excerpt(case: Case) -> str:
+    return _excerpt(last_reply(case.parts.judged))
 
 
 def _pair_change(version: JudgeVersion, result: Result, candidate: Side, baseline: Side | None) -> int | None:

@@ -1,4 +1,4 @@
-"""Starting an evaluation, and concluding it once the judge has answered."""
+"""Starting an evaluation, concluding it once the judge has answered, and cancelling it."""
 
 import secrets
 from collections.abc import Mapping
@@ -11,20 +11,24 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.source_file import TextFile
+from common.free_text import check_reason
 from common.text import is_storable, storable
 from judging.models import JudgeVersion, Run, Verdict
-from judging.runs.lifecycle import check_run, start_run
+from judging.runs.lifecycle import check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import NO_RESULT, results_of, verdicts_of
-from labeling.models import Case, CaseSet, Participant, Project
+from labeling.labels.refresh_status import lock_case_rows
+from labeling.models import Case, CaseSet, Participant, Project, Role
 from labeling.projects.event_log import record_event
+from labeling.projects.members import hold_project_as
 from labeling.splits.locks import MAX_SEED
 from releases.evaluations.case_outcomes import side_of
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
-from releases.models import Conclusion, Evaluation, ReviewTask
+from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision, ReviewTask
 from releases.report.schema import Stage
-from releases.review.audits import check_audit_size, draw_audit
+from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit, is_begun
+from releases.review.same_answers import broken_off, left_in_doubt, refer_doubts
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
 from stats.rates import grouped_rate
@@ -102,17 +106,24 @@ def start_evaluation(
 
     notes = importer.store(check=check, start=start)
     conclude_evaluations(project)
+    if earlier := cancelled_with_same_answers(case_set.evaluation):
+        text = _(
+            "Evaluation %d had the same answers and was cancelled, so its audit's cases are asked again."
+        )
+        notes.append(text % earlier.number)
     return case_set.evaluation, notes
 
 
 def conclude_run(run: Run) -> None:
-    for evaluation in Evaluation.objects.filter(run=run, conclusion=None):
+    for evaluation in Evaluation.objects.filter(run=run, conclusion=None, cancellation=None):
         conclude(evaluation)
 
 
 def conclude_evaluations(project: Project | None = None) -> None:
     """Those that no run will conclude, such as one with imported verdicts. The sweep makes up for a crash."""
-    ready = Evaluation.objects.filter(Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None)
+    ready = Evaluation.objects.filter(
+        Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None, cancellation=None
+    )
     for evaluation in ready.filter(project=project) if project else ready.filter(project__hidden_at=None):
         conclude(evaluation)
 
@@ -132,9 +143,10 @@ def conclude(evaluation: Evaluation) -> None:
         if task := task_for(evaluation, case.pk, side):
             tasks.append(task)
     pass_rate = grouped_rate([*((accepted, group) for _pk, _id, group, accepted in scored), *deferred])
+    doubted = left_in_doubt(evaluation, {pk for pk, _id, _group, accepted in scored if accepted})
     with transaction.atomic():
         project.hold()
-        if Conclusion.objects.filter(evaluation=evaluation).exists():
+        if is_concluded(evaluation) or evaluation.is_cancelled:
             return
         Conclusion.objects.create(
             project=project,
@@ -145,6 +157,39 @@ def conclude(evaluation: Evaluation) -> None:
         )
         draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
         ReviewTask.objects.bulk_create(tasks, batch_size=1000)
+        refer_doubts(evaluation, doubted | broken_off(evaluation))
+
+
+@transaction.atomic
+def cancel_evaluation(*, evaluation: Evaluation, reason: str, actor: Participant | None = None) -> None:
+    """Stops its run, audit and review. What they found counts wherever those answers return."""
+    project = evaluation.project
+    if actor:
+        hold_project_as(actor, Role.OWNER)
+    else:
+        project.hold()
+    check_reason(reason)
+    if evaluation.is_cancelled:
+        return
+    latest = evaluation.decisions.order_by("pk").values_list("choice", flat=True).last()
+    if latest == ReleaseDecision.Choice.SHIP:
+        raise Refused(_("This release was shipped, so its evaluation cannot be cancelled."), "was_shipped")
+    Cancellation.objects.create(project=project, evaluation=evaluation, author=actor, reason=reason.strip())
+    record_event(project, "evaluation.cancelled", actor=actor, evaluation=evaluation.number)
+    if evaluation.run:
+        stop_run(run=evaluation.run, actor=actor)
+    unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
+    lock_case_rows(unfinished.values_list("pk", flat=True))
+    # These have waited for this audit, and must not pass because it is gone.
+    shared = Case.objects.filter(text_key__in=unfinished.filter(is_begun("pk")).values("text_key"))
+    waited = list(
+        project.evaluations.filter(
+            case_set__in=shared.values("case_set"), conclusion__isnull=False, cancellation=None
+        )
+    )
+    unfinished.update(status=Case.Status.UNASKED, dispute=None)
+    for other in waited:
+        refer_doubts(other, broken_off(other))
 
 
 def find_evaluation(project: Project, number: int) -> Evaluation:
@@ -181,6 +226,7 @@ def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> No
             _("These cases hold their own baseline, so they take no earlier evaluation as one."),
             "own_baseline",
         )
+    batch.baseline.check_not_cancelled()
     if not is_concluded(batch.baseline):
         raise Refused(
             _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number,

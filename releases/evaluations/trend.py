@@ -23,12 +23,17 @@ class Release:
     judge_changed: bool
     decision: ReleaseDecision | None
     decided_on: EvaluationReport | None
+    is_cancelled: bool
 
 
 def releases_of(project: Project, numbers: Sequence[int]) -> list[Release]:
     """Oldest first."""
     judges = dict(project.evaluations.values_list("number", "version"))
-    chosen = project.evaluations.filter(number__in=numbers).select_related("version").order_by("number")
+    chosen = (
+        project.evaluations.filter(number__in=numbers)
+        .select_related("version", "cancellation")
+        .order_by("number")
+    )
     rates = dict(Conclusion.objects.filter(evaluation__in=chosen).values_list("evaluation", "pass_rate"))
     releases = []
     for one in chosen.prefetch_related(Prefetch("decisions", ReleaseDecision.objects.order_by("-pk"))):
@@ -40,13 +45,15 @@ def releases_of(project: Project, numbers: Sequence[int]) -> list[Release]:
                 judge_changed=judges.get(one.number - 1, one.version_id) != one.version_id,
                 decision=decision,
                 decided_on=EvaluationReport.from_json(decision.stored_report) if decision else None,
+                is_cancelled=hasattr(one, "cancellation"),
             )
         )
     return releases
 
 
 def trend_chart(project: Project, releases: Sequence[Release]) -> Chart | None:
-    scored = [(one.evaluation, one.pass_rate) for one in releases if one.pass_rate and one.pass_rate.n]
+    standing = [one for one in releases if not one.is_cancelled]
+    scored = [(one.evaluation, one.pass_rate) for one in standing if one.pass_rate and one.pass_rate.n]
     if len(scored) < 2:
         return None
     title = _("Win rate, by the judge") if project.rubric.is_pairwise else _("Pass rate, by the judge")

@@ -5,13 +5,23 @@ from dataclasses import replace
 
 from common.text import digest
 from judging.models import JudgeVersion
+from releases.decisions.as_decided import decisions_beside
 from releases.decisions.gates import gated
 from releases.decisions.policy import policy_of
 from releases.models import Evaluation
 from releases.report.figures import ComparedCase, compare, summarise
+from releases.report.findings import cancellation_of, findings_of, found_elsewhere
 from releases.report.schema import EvaluationReport, JudgeFacts
-from releases.review.audits import PRECISIONS, audit_of, withheld_cases
+from releases.review.audits import (
+    PRECISIONS,
+    OtherEvidence,
+    audit_of,
+    hidden_by_own_audit,
+    other_audits_of,
+    withheld_cases,
+)
 from releases.review.contradictions import contradictions_in
+from releases.review.same_answers import said_elsewhere
 from releases.review.triage import triage_of
 from reports.calibration.schema import Provisional
 from reports.manifests.provisional import provisional_of
@@ -31,12 +41,29 @@ def evaluation_report(
         stale=staleness_of(manifest.exam) if manifest else [],
         provisional=provisional_of(manifest.exam) if manifest else None,
     )
-    report = summarise(evaluation, entries, judge, baseline=baseline, hidden=withheld_cases(evaluation))
-    if audit := audit_of(evaluation, precisions):
+    hidden = withheld_cases(evaluation)
+    # While its own audit hides a case, a gate waits, and what was said of that answer would sway the votes.
+    elsewhere = said_elsewhere(evaluation, without=hidden_by_own_audit(evaluation))
+    report = summarise(
+        evaluation, entries, judge, baseline=baseline, hidden=hidden, found_elsewhere=elsewhere.bad_stages
+    )
+    accepted = {entry.pk for entry in entries if entry.judged.candidate.accepted}
+    if audit := audit_of(
+        evaluation, OtherEvidence(accepted, elsewhere.bad_in, elsewhere.audited), precisions
+    ):
         own = [one for one in contradictions_in(evaluation.project) if one.evaluation == evaluation.number]
         audit = replace(audit, contradictions=[finding for one in own for finding in one.findings])
-    report = replace(report, audit=audit, triage=triage_of(evaluation))
-    return gated(report, policy_of(evaluation.project))
+    report = replace(
+        report,
+        audit=audit,
+        triage=triage_of(evaluation),
+        other_audits=other_audits_of(evaluation),
+        elsewhere=found_elsewhere(evaluation, entries, elsewhere, audit.critical_fails if audit else []),
+        findings=findings_of(evaluation, entries, elsewhere, hidden),
+        cancelled=cancellation_of(evaluation),
+    )
+    report = gated(report, policy_of(evaluation.project))
+    return replace(report, decisions=decisions_beside(evaluation, report))
 
 
 def judge_facts(

@@ -36,7 +36,7 @@ from releases.report.schema import (
     Rejections,
     Stage,
 )
-from releases.review.peoples_stages import reviewed_stages
+from releases.review.peoples_stages import reviewed_stages, worse_stage
 from releases.review.regression_set import regression_cases
 from stats.rates import Rate, grouped_rate
 from stats.regression import Difference, LossTest, loss_test, paired_difference
@@ -119,10 +119,14 @@ def summarise(
     *,
     baseline: Baseline | None,
     hidden: Collection[int],
+    found_elsewhere: Mapping[int, Stage] | None = None,
 ) -> EvaluationReport:
     """Without the audit, the review and the gates."""
     sides = {entry.pk: entry.judged.candidate for entry in entries}
     ended = {pk: side.stage for pk, side in sides.items()} | reviewed_stages(evaluation, sides)
+    for pk, stage in (found_elsewhere or {}).items():
+        if pk in ended:
+            ended[pk] = worse_stage(ended[pk], stage)
     name, missing = None, []
     if baseline:
         all_are_past = all(entry.judged.is_past for entry in entries)

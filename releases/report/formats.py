@@ -31,6 +31,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
         *filter(None, [f"{report.name}, {report.judge.name}", report.banner]),
         "",
         *filter(None, [report.headline, f"{wording.headline(report)} {wording.lead(report)}"]),
+        *bullets(_record(report)),
         *section(_("Gates"), gates),
         *section(_("Figures"), [list(row) for row in _figures(report)]),
     ]
@@ -44,7 +45,7 @@ def as_terminal_text(report: EvaluationReport) -> str:
             for place, reason in enumerate(_reasons(case) or [""])
         ]
         parts += section(title, [*rows, *([["", _more(cases)]] if len(cases) > MAX_CASES else [])])
-    return as_text([*parts, *bullets(report.warnings)])
+    return as_text([*parts, *bullets(_notes(report))])
 
 
 def as_markdown(report: EvaluationReport) -> str:
@@ -54,12 +55,13 @@ def as_markdown(report: EvaluationReport) -> str:
     if report.banner:
         lines += [f"> **{_escaped(report.banner)}**", ""]
     lines += [_escaped(f"{wording.headline(report)} {wording.lead(report)}"), ""]
+    lines += [line for said in _record(report) for line in (_escaped(said), "")]
     lines += [f"| {_('Gate')} | {_('Result')} | |", "|---|---|---|"]
     for gate in report.gates:
         status = f"{marks[gate.outcome]} {wording.gate_status(gate, report)}"
         lines.append(f"| {wording.gate_name(gate)} | {status} | {_escaped(gate.finding)} |")
     lines += ["", *(f"- {_escaped(name)}: {_escaped(value)}" for name, value in _figures(report))]
-    lines += [f"- ⚠️ {_escaped(note)}" for note in report.warnings]
+    lines += [f"- ⚠️ {_escaped(note)}" for note in _notes(report)]
     for title, cases in _listed(report):
         lines += ["", f"### {title}", ""]
         for case in cases[:MAX_CASES]:
@@ -154,6 +156,24 @@ def _junit_kinds(report: EvaluationReport) -> Iterator[tuple[Judged, str]]:
             yield case, "failure" if worst == Outcome.FAIL else "error"
         else:
             yield case, "skipped" if case.candidate.accepted is None else ""
+
+
+def _notes(report: EvaluationReport) -> list[str]:
+    return [*report.warnings, *map(wording.hidden_by, report.other_audits)]
+
+
+def _record(report: EvaluationReport) -> list[str]:
+    """Its cancellation and its decisions, each with who, when and why."""
+    acts = [(decision.made, wording.decision_note(decision)) for decision in report.decisions]
+    if report.cancelled:
+        acts.insert(0, (report.cancelled, ""))
+    lines = []
+    for act, note in acts:
+        reason = act.reason and _("The reason: “%s”") % act.reason
+        lines.append(
+            " ".join(filter(None, [f"{wording.action_name(act)} ({wording.signature(act)}).", reason, note]))
+        )
+    return lines
 
 
 def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:

@@ -159,6 +159,7 @@ class Audit:
 
     `critical_fails` are the ids of those that people label so, and that no reviewer has confirmed.
     `unchecked` is how many more there could be, among the cases that have no label.
+    `found_otherwise` are accepted answers that were found bad outside this audit. They widen its intervals.
     """
 
     seed: int
@@ -174,6 +175,69 @@ class Audit:
     unchecked: int = 0
     # While others still wait.
     called_off: int = 0
+    found_otherwise: int = 0
+
+
+@dataclass(frozen=True)
+class OtherAudit:
+    """Another evaluation's open audit, which hides cases of this one. Some may have the very same answer."""
+
+    evaluation: int
+    name: str
+    hidden: int
+    same_answers: int
+
+
+@dataclass(frozen=True)
+class Act:
+    """Who did something, when and why. With no author, it was the operator."""
+
+    action: str
+    author: str | None
+    at: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`headline` is what the gates came to then. The last two compare that moment with this report."""
+
+    made: Act
+    against_gates: bool
+    headline: str
+    policy_changed: bool = False
+    gates_changed: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What people made of one answer. `failed` names the criteria that it fails by the audit's label.
+
+    `elsewhere` is the number of another evaluation in which they found the same answer bad. A decision
+    stores only the hash and the count, so that no name or text is copied to where it cannot be removed.
+    """
+
+    id: str
+    review_count: int
+    judge: Stage | None = None
+    audit: Stage | None = None
+    failed: list[str] = field(default_factory=list)
+    elsewhere: int | None = None
+    answer_hash: str = ""
+    answer: str = ""
+    reviews: list[Act] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FoundElsewhere:
+    """How many of these answers people found bad in other evaluations, and the numbers of those.
+
+    `critical` are the critical fails among them that this evaluation has not found for itself.
+    """
+
+    bad: int
+    critical: int
+    evaluations: list[int]
 
 
 @dataclass(frozen=True)
@@ -225,7 +289,8 @@ class Gate:
 class EvaluationReport:
     """The totals cover every case. `cases` and `slices` lack the `hidden` ones, which are being audited.
 
-    `missing` has the ids of the baseline's cases that were not answered.
+    `missing` has the ids of the baseline's cases that were not answered. `decisions` has the latest first,
+    and with `as_decided` the report is the one that its only decision was made on.
     """
 
     format: str
@@ -259,6 +324,12 @@ class EvaluationReport:
     trouble: str = ""
     audit: Audit | None = None
     triage: Triage | None = None
+    other_audits: list[OtherAudit] = field(default_factory=list)
+    elsewhere: FoundElsewhere | None = None
+    findings: list[Finding] | None = None
+    decisions: list[Decision] = field(default_factory=list)
+    as_decided: bool = False
+    cancelled: Act | None = None
     policy: dict[str, Any] = field(default_factory=dict)
     gates: list[Gate] = field(default_factory=list)
     outcome: Outcome = Outcome.NOT_ENOUGH_EVIDENCE

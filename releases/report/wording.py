@@ -1,10 +1,25 @@
 """An evaluation in words, so that every format says the same."""
 
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.text import listed
-from releases.report.schema import Audit, Deduction, EvaluationReport, Gate, MeanScore, Stage
+from releases.models import Action
+from releases.report.schema import (
+    Act,
+    Audit,
+    Decision,
+    Deduction,
+    EvaluationReport,
+    Gate,
+    MeanScore,
+    OtherAudit,
+    Stage,
+)
 from reports.render.wording import basis_of, count_of, percent, provisional_in_words, value_of
 from stats.budgets import Outcome
 from stats.regression import Difference
@@ -41,6 +56,8 @@ def banner(report: EvaluationReport) -> str:
 
 def verdict(report: EvaluationReport) -> str:
     """What the gates come to."""
+    if report.cancelled:
+        return _("This evaluation was cancelled.")
     named = {
         outcome: listed(
             gate_name(gate).lower() for gate in report.gates if gate.outcome == outcome and not gate.excused
@@ -122,6 +139,8 @@ def gate_name(gate: Gate) -> str:
         "rejections": _("Rejected answers"),
         "past_cases": _("Regression set"),
         "missing_cases": _("Missing cases"),
+        "other_audits": _("Other audits of these answers"),
+        "cancelled": _("Cancellation"),
     }[gate.name]
 
 
@@ -202,6 +221,49 @@ def audit_progress(audit: Audit) -> str:
     return " ".join(sentences)
 
 
+def found_otherwise(audit: Audit) -> str:
+    if not audit.found_otherwise:
+        return ""
+    text = ngettext(
+        "The interval also allows for %s accepted answer that people found bad outside this audit.",
+        "The interval also allows for %s accepted answers that people found bad outside this audit.",
+        audit.found_otherwise,
+    )
+    return text % f"{audit.found_otherwise:,}"
+
+
+def hidden_by(other: OtherAudit) -> str:
+    text = ngettext(
+        "%(count)s case is hidden until the audit of evaluation %(number)d (%(name)s) is finished or ended: "
+        "it would show experts a verdict on an answer that they are still to label.",
+        "%(count)s cases are hidden until the audit of evaluation %(number)d (%(name)s) is finished or "
+        "ended: they would show experts the verdicts on answers that they are still to label.",
+        other.hidden,
+    )
+    return text % {"count": f"{other.hidden:,}", "number": other.evaluation, "name": other.name}
+
+
+def action_name(act: Act) -> str:
+    names = {"ship": _("Decided to ship"), "hold": _("Decided to hold"), "cancel": _("Cancelled")}
+    return names.get(act.action) or str(Action(act.action).label)
+
+
+def signature(act: Act) -> str:
+    moment = date_format(timezone.localtime(datetime.fromisoformat(act.at)), "j M Y, H:i e")
+    return f"{act.author or _('The operator')}, {moment}"
+
+
+def decision_note(decision: Decision) -> str:
+    """What a reader must know before taking the gates beside it for the ones that it was made on."""
+    sentences = [_("This went against the gates.")] if decision.against_gates else []
+    sentences.append(_("At that time: %s") % decision.headline)
+    if decision.policy_changed:
+        sentences.append(_("The policy has changed since, and this report applies the new one."))
+    elif decision.gates_changed:
+        sentences.append(_("The gates have changed since, and this report shows them as they are now."))
+    return " ".join(sentences)
+
+
 def audit_sizes(audit: Audit) -> str:
     sizes = (
         _("%(size)s cases for ±%(points)s points") % {"size": f"{size:,}", "points": key}
@@ -223,6 +285,16 @@ def warnings(report: EvaluationReport) -> list[str]:
     if report.lengths and report.lengths.favours_longer:
         text = _("The longer answer wins %s comparisons. Read some: the judge may be rewarding length.")
         notes.append(text % count_of(report.lengths.longer_wins))
+    if report.elsewhere:
+        text = ngettext(
+            "People found %(count)s of these very answers bad in another evaluation (%(numbers)s). "
+            "It counts here too.",
+            "People found %(count)s of these very answers bad in another evaluation (%(numbers)s). "
+            "They count here too.",
+            report.elsewhere.bad,
+        )
+        numbers = listed(map(str, report.elsewhere.evaluations))
+        notes.append(text % {"count": f"{report.elsewhere.bad:,}", "numbers": numbers})
     if report.tuned:
         text = ngettext(
             "%s case shares its question or text with the judge's tuning cases, and may flatter it.",

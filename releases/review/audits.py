@@ -1,8 +1,8 @@
 """The audit: a random sample of each verdict, which people label blind."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
@@ -17,7 +17,7 @@ from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers, Rubric
 from releases.evaluations.matching import unprefixed_id
 from releases.models import Action, AuditCase, Evaluation
-from releases.report.schema import Audit
+from releases.report.schema import Audit, OtherAudit
 from stats.audits import (
     Stratum,
     allocate,
@@ -30,6 +30,18 @@ from stats.audits import (
 USUAL_SIZE = 50
 MAX_SIZE = 5_000
 PRECISIONS = (0.1, 0.05, 0.02)
+
+
+@dataclass(frozen=True)
+class OtherEvidence:
+    """By case key: what the judge `accepted`, and what people said of these answers in other evaluations.
+
+    `found_bad` is from reviews and audits alike. `audited` says whether another audit accepted the answer.
+    """
+
+    accepted: Collection[int]
+    found_bad: Collection[int]
+    audited: Mapping[int, bool]
 
 
 def usual_audit_size(project: Project) -> int:
@@ -48,11 +60,15 @@ def check_audit_size(project: Project, size: int) -> None:
 
 def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) -> None:
     """From each case's key, id and verdict. The project must be held."""
-    project, ranked = evaluation.project, sorted(scored, key=lambda case: digest([evaluation.seed, case[1]]))
+    project, (again, least) = evaluation.project, _drawn_before(evaluation)
+    ranked = sorted(scored, key=lambda case: (case[0] not in again, digest([evaluation.seed, case[1]])))
     strata = {
         verdict: [pk for pk, _id, accepted in ranked if accepted == verdict] for verdict in (True, False)
     }
-    sizes = allocate([len(cases) for cases in strata.values()], evaluation.audit_size)
+    asked = allocate([len(cases) for cases in strata.values()], max(evaluation.audit_size, least))
+    sizes = [
+        max(size, len(again.intersection(cases))) for size, cases in zip(asked, strata.values(), strict=True)
+    ]
     drawn = [
         AuditCase(
             project=project, evaluation=evaluation, case_id=pk, accepted=verdict, chance=size / len(cases)
@@ -63,6 +79,37 @@ def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) 
     AuditCase.objects.bulk_create(drawn, batch_size=1000)
     for batch in batches(one.case_id for one in drawn):
         Case.objects.filter(pk__in=batch).update(status=Case.Status.OPEN, votes_needed=project.votes_per_case)
+
+
+def cancelled_with_same_answers(evaluation: Evaluation) -> Evaluation | None:
+    """The latest that had an audit, whatever the ids and the order of its cases."""
+    audited = AuditCase.objects.filter(evaluation=OuterRef("pk"))
+    cancelled = evaluation.project.evaluations.filter(Exists(audited), cancellation__isnull=False)
+    for earlier in cancelled.exclude(pk=evaluation.pk).order_by("-number"):
+        then, now = (one.cases.values_list("text_key", flat=True) for one in (earlier, evaluation))
+        if then.count() == now.count() and sorted(then) == sorted(now):
+            return earlier
+    return None
+
+
+def _drawn_before(evaluation: Evaluation) -> tuple[set[int], int]:
+    """The cases that a cancelled evaluation of the same answers drew, and the size that it asked for.
+
+    A batch with any other answer gets a draw of its own: the old sample would miss what has changed.
+    """
+    if (earlier := cancelled_with_same_answers(evaluation)) is None:
+        return set(), 0
+    drawn = set(earlier.audit_cases.values_list("case", flat=True))
+    then, now = (
+        one.cases.order_by("text_key", "pk").values_list("pk", flat=True) for one in (earlier, evaluation)
+    )
+    return {new for old, new in zip(then, now, strict=True) if old in drawn}, earlier.audit_size
+
+
+def is_broken_off(evaluation: Evaluation) -> bool:
+    """It was cancelled with its audit unfinished. Those cases may be asked again, so they stay hidden."""
+    unasked = evaluation.audit_cases.filter(case__status=Case.Status.UNASKED)
+    return unasked.filter(evaluation__cancellation__isnull=False).exists()
 
 
 def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
@@ -80,18 +127,44 @@ def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
     return {pk: case_id for pk, case_id, status, _why in rows if is_voting or status == Case.Status.DISPUTED}
 
 
+def hidden_by_own_audit(evaluation: Evaluation) -> set[int]:
+    if is_broken_off(evaluation):
+        return set(evaluation.audit_cases.values_list("case", flat=True))
+    return set(hidden_cases(evaluation))
+
+
 def withheld_cases(evaluation: Evaluation) -> set[int]:
-    """With those whose baseline is hidden in its own evaluation."""
-    earlier = (
-        Evaluation.objects.filter(case_set=evaluation.baseline_set_id).first()
-        if evaluation.baseline_set_id
-        else None
+    """With those that another evaluation's audit hides."""
+    return hidden_by_own_audit(evaluation).union(
+        *(hidden for _other, hidden, _same in _hidden_by_others(evaluation))
     )
-    withheld = set(hidden_cases(evaluation))
-    if earlier and (ids := {unprefixed_id(case_id) for case_id in hidden_cases(earlier).values()}):
-        cases = evaluation.cases.values_list("pk", "external_id")
-        withheld |= {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
-    return withheld
+
+
+def other_audits_of(evaluation: Evaluation) -> list[OtherAudit]:
+    return [
+        OtherAudit(other.number, other.name, len(hidden), len(same))
+        for other, hidden, same in _hidden_by_others(evaluation)
+    ]
+
+
+def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[int], set[int]]]:
+    """Each open audit, the cases here that would tell its verdicts, and those of them with the same answer.
+
+    The rest are shown beside their baseline, which it hides.
+    """
+    unsettled = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status__in=Case.UNSETTLED)
+    others = Evaluation.objects.filter(Exists(unsettled), project=evaluation.project_id)
+    for other in others.exclude(pk=evaluation.pk).order_by("number"):
+        theirs = hidden_cases(other)
+        texts = Case.objects.filter(pk__in=theirs).values("text_key")
+        same = set(evaluation.cases.filter(text_key__in=texts).values_list("pk", flat=True))
+        hidden = set(same)
+        if other.case_set_id == evaluation.baseline_set_id:
+            ids = {unprefixed_id(case_id) for case_id in theirs.values()}
+            cases = evaluation.cases.values_list("pk", "external_id")
+            hidden |= {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
+        if hidden:
+            yield other, hidden, same
 
 
 @transaction.atomic
@@ -103,7 +176,7 @@ def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> in
     evaluation.project.hold()
     unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
     lock_case_rows(unfinished.values_list("pk", flat=True))
-    if unfinished.exclude(_is_begun("pk")).update(status=Case.Status.UNASKED):
+    if unfinished.exclude(is_begun("pk")).update(status=Case.Status.UNASKED):
         record_event(evaluation.project, "audit.ended", actor=actor, evaluation=evaluation.number)
     return unfinished.count()
 
@@ -146,8 +219,11 @@ def strata_of(evaluation: Evaluation) -> list[Stratum]:
     return [*strata, Stratum(len(decided), len(decided), decided.count(Action.ACCEPT))]
 
 
-def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS) -> Audit | None:
-    if not (statuses := list(evaluation.audit_cases.values_list("case__status", flat=True))):
+def audit_of(
+    evaluation: Evaluation, evidence: OtherEvidence, precisions: Collection[float] = PRECISIONS
+) -> Audit | None:
+    statuses = list(evaluation.audit_cases.values_list("case__status", flat=True))
+    if not statuses or is_broken_off(evaluation):
         return None
     has_critical = any(one.critical for rubric in _rubrics(evaluation) for one in rubric.criteria.values())
     if waiting := sum(status in Case.UNSETTLED for status in statuses):
@@ -164,13 +240,15 @@ def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS)
     accepted, rejected, decided = strata_of(evaluation)
     left_out = evaluation.audit_cases.filter(case__label__isnull=True)
     # Whoever left a case out after it was read may have had its quality in mind, so it counts as bad.
-    read = Counter(left_out.filter(_is_begun("case")).values_list("accepted", flat=True))
+    read = Counter(left_out.filter(is_begun("case")).values_list("accepted", flat=True))
     drawn = Counter(evaluation.audit_cases.values_list("accepted", flat=True))
     counted = [accepted.with_bad(read[True]), rejected.with_bad(read[False]), decided]
     at_worst = [replace(accepted, audited=drawn[True]), replace(rejected, audited=drawn[False]), decided]
+    at_worst, found_otherwise = _with_other_evidence(evaluation, at_worst, evidence)
     critical_fails = _critical_fails(evaluation)
-    # A case that goes to a reviewer is counted there.
-    unreviewed = left_out.filter(case__review_task=None).values_list("case__external_id", flat=True)
+    # A case that the judge sent to a reviewer is counted there, and so is a flagged critical fail.
+    reviewed = evaluation.tasks.filter(Q(is_doubted=False) | Q(action=Action.CONFIRM)).values("case")
+    unreviewed = left_out.exclude(case__in=reviewed).values_list("case__external_id", flat=True)
     return Audit(
         seed=evaluation.seed,
         drawn=len(statuses),
@@ -184,10 +262,41 @@ def audit_of(evaluation: Evaluation, precisions: Collection[float] = PRECISIONS)
         sizes={f"{precision * 100:g}": size_for(precision, [accepted, rejected]) for precision in precisions},
         critical_fails=critical_fails,
         unchecked=len({*unreviewed} - {*critical_fails}) if has_critical else 0,
+        found_otherwise=found_otherwise,
     )
 
 
-def _is_begun(case: str) -> Q:
+def _with_other_evidence(
+    evaluation: Evaluation, strata: Sequence[Stratum], evidence: OtherEvidence
+) -> tuple[list[Stratum], int]:
+    """The strata, made no better, and how many accepted answers are bad that the sample does not show so.
+
+    People chose which answers to flag, so those are no sample. They count as bad on top of the sample's share
+    of the rest. Other audits are samples, and count together with this one wherever that is worse.
+    """
+    accepted, rejected, decided = strata
+    flagged = evaluation.tasks.filter(is_doubted=True, action__in=[Action.REJECT, Action.CONFIRM])
+    bad = {*flagged.values_list("case", flat=True), *evidence.found_bad}
+    let_in = evaluation.tasks.filter(is_unscored=True, action=Action.ACCEPT).values_list("case", flat=True)
+    decided = replace(decided, good=max(decided.good - len(bad.intersection(let_in)), 0))
+    if not accepted.audited:
+        return [accepted, rejected, decided], 0
+
+    labels = dict(evaluation.audit_cases.filter(accepted=True).values_list("case", "case__label"))
+    overruled = sum(bool(people_accept(evaluation, labels[pk])) for pk in bad & labels.keys())
+    unsampled = set(evidence.accepted) - labels.keys()
+    beside = len(bad & unsampled)
+    good = accepted.good - overruled
+    more = [evidence.audited[pk] and pk not in bad for pk in unsampled & evidence.audited.keys()]
+    worst = min(
+        replace(accepted, good=good * (1 - beside / accepted.size)),
+        replace(accepted, audited=accepted.audited + len(more), good=good + sum(more)),
+        key=lambda stratum: stratum.limits()[0],
+    )
+    return [worst, rejected, decided], overruled + beside
+
+
+def is_begun(case: str) -> Q:
     """Someone has voted on the case that this field names, or has skipped or flagged it."""
     voted, remarked = (Exists(model.objects.filter(case=OuterRef(case))) for model in (Vote, Remark))
     return Q(voted) | Q(remarked)
@@ -217,13 +326,17 @@ def _critical_fails(evaluation: Evaluation) -> list[str]:
     confirmed = evaluation.tasks.filter(action=Action.CONFIRM).values("case")
     audited = evaluation.audit_cases.exclude(case__in=confirmed).order_by("case")
     rows = list(audited.values_list("case", "case__external_id", "case__label"))
-    version = evaluation.project.rubric_version
-    agreed = {
+    agreed = agreed_answers(evaluation.project, [pk for pk, _id, label in rows if label is None])
+    return [case_id for pk, case_id, label in rows if fails_critically(evaluation, agreed.get(pk, label))]
+
+
+def agreed_answers(project: Project, case_ids: Iterable[int]) -> dict[int, Answers]:
+    version = project.rubric_version
+    return {
         pk: record.agreed(version.rubric.questions)
-        for batch in batches(pk for pk, _id, label in rows if label is None)
+        for batch in batches(case_ids)
         for pk, record in records_of(version, batch).items()
     }
-    return [case_id for pk, case_id, label in rows if fails_critically(evaluation, agreed.get(pk, label))]
 
 
 def _count_experts(project: Project) -> int:

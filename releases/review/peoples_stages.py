@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from labeling.models import Case
-from labeling.rubrics.definition import PREFERENCE
+from labeling.rubrics.definition import PREFERENCE, Answers
 from releases.models import Action, Evaluation
 from releases.report.schema import Side, Stage
-from releases.review.audits import fails_critically, people_accept
+from releases.review.audits import fails_critically, is_broken_off, people_accept
 from releases.review.triage import side_without_checks
+
+_WORST_FIRST = (Stage.CHECK, Stage.CRITICAL, Stage.REJECTED, Stage.UNSCORED, Stage.DEFERRED, Stage.ACCEPTED)
 
 
 def peoples_stage(
@@ -24,12 +26,21 @@ def peoples_stage(
     return None
 
 
-def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[int, Stage]:
-    """By case key, of those that people have looked at. Labels count once the whole audit has them."""
+def worse_stage(first: Stage, second: Stage) -> Stage:
+    return min(first, second, key=_WORST_FIRST.index)
+
+
+def audit_labels(evaluation: Evaluation) -> dict[int, Answers]:
+    """By case key. There are none until the whole audit has them."""
     audited = Case.objects.filter(audit__evaluation=evaluation)
-    labels = {}
-    if not audited.filter(status__in=Case.UNSETTLED).exists():
-        labels = dict(audited.filter(label__isnull=False).values_list("pk", "label"))
+    if audited.filter(status__in=Case.UNSETTLED).exists() or is_broken_off(evaluation):
+        return {}
+    return dict(audited.filter(label__isnull=False).values_list("pk", "label"))
+
+
+def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[int, Stage]:
+    """By case key, of those that people have looked at."""
+    labels = audit_labels(evaluation)
     actions = dict(evaluation.tasks.exclude(action="").values_list("case", "action"))
     waived = {
         case.pk: side_without_checks(evaluation, case)

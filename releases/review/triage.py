@@ -25,6 +25,7 @@ LEASE = Lease("held_until", timedelta(minutes=10))
 # One more critical fail outweighs any number of the others.
 CRITICAL_WEIGHT = 1_000
 NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
+FLAGGERS = (Role.OWNER, Role.REVIEWER)
 
 
 def task_for(evaluation: Evaluation, case_id: int, side: Side) -> ReviewTask | None:
@@ -51,7 +52,7 @@ def waiting_for(person: Participant, evaluation: Evaluation) -> QuerySet[ReviewT
         others = person.project.participants.filter(is_adjudicator=True).exclude(pk=person.pk).exists()
         mine |= Q(action=Action.ESCALATE) & (~Q(last_author=person.pk) if others else Q())
     latest = Review.objects.filter(case=OuterRef("case")).order_by("-pk").values("author")[:1]
-    tasks = evaluation.tasks.alias(last_author=Subquery(latest)).filter(mine)
+    tasks = evaluation.tasks.alias(last_author=Subquery(latest)).filter(mine, evaluation__cancellation=None)
     return tasks.exclude(case__in=withheld_cases(evaluation)).order_by("-severity", "pk")
 
 
@@ -93,10 +94,12 @@ def may_review(person: Participant, task: ReviewTask) -> bool:
 def actions_for(task: ReviewTask) -> list[Action]:
     decisive = (
         [Action.REJECT, Action.ACCEPT, Action.CONFIRM]
-        if task.is_unscored
+        if task.is_unscored or task.is_doubted
         else [Action.CONFIRM, Action.OVERTURN]
     )
-    return decisive if task.action == Action.ESCALATE else [*decisive, Action.ESCALATE]
+    if task.action == Action.ESCALATE or task.evaluation.is_cancelled:
+        return decisive
+    return [*decisive, Action.ESCALATE]
 
 
 @transaction.atomic
@@ -136,12 +139,50 @@ def record_review(*, task: ReviewTask, person: Participant, action: str, reason:
     )
 
 
+def may_flag(person: Participant, evaluation: Evaluation, case: Case) -> bool:
+    """Any other answer is rejected already, or has its own review."""
+    return (
+        person.has_any(*FLAGGERS)
+        and not ReviewTask.objects.filter(case=case).exists()
+        and case.pk not in withheld_cases(evaluation)
+        and bool(side_of(evaluation.version, result_of(evaluation, case), case.content).accepted)
+    )
+
+
+@transaction.atomic
+def flag_answer(
+    *, evaluation: Evaluation, case: Case, person: Participant, reason: str, critical: bool = False
+) -> Review:
+    """A review of an answer that the judge accepted. It counts at once, and is corrected like any other."""
+    person.hold()
+    check_reason(reason)
+    lock_case_row(case.pk)
+    action = Action.CONFIRM if critical else Action.REJECT
+    latest = case.reviews.order_by("pk").last()
+    if latest and (latest.author, latest.action, latest.reason) == (person, action, reason):
+        return latest
+    if not may_flag(person, evaluation, case):
+        raise Conflict(
+            _("Only an answer that the judge accepted, and that has no review, can be flagged."),
+            "cannot_flag",
+        )
+    ReviewTask.objects.create(
+        evaluation=evaluation, case=case, is_unscored=False, is_doubted=True, severity=0, action=action
+    )
+    record_sightings(person, [case.pk])
+    record_event(person.project, "answer.flagged", actor=person, evaluation=evaluation.number)
+    return Review.objects.create(
+        project=person.project, case=case, author=person, action=action, reason=reason
+    )
+
+
 @transaction.atomic
 def waive_checks(*, evaluation: Evaluation, case: Case, owner: Participant, reason: str) -> None:
     """A model is not asked about an answer that fails a check, so the case then goes to the reviewers."""
     owner.hold()
     require_role(owner, Role.OWNER)
     check_reason(reason)
+    evaluation.check_not_cancelled()
     lock_case_row(case.pk)
     if case.pk in withheld_cases(evaluation) or not result_of(evaluation, case).is_barred:
         raise Refused(_("This case has no failed check to waive."), "no_failed_check")
@@ -150,7 +191,8 @@ def waive_checks(*, evaluation: Evaluation, case: Case, owner: Participant, reas
     Review.objects.create(project=owner.project, case=case, author=owner, action=Action.WAIVE, reason=reason)
     record_event(owner.project, "check.waived", actor=owner, evaluation=evaluation.number)
     if task := task_for(evaluation, case.pk, side_without_checks(evaluation, case)):
-        task.save()
+        # An earlier evaluation may have put it in the queue already.
+        ReviewTask.objects.bulk_create([task], ignore_conflicts=True)
 
 
 def side_without_checks(evaluation: Evaluation, case: Case) -> Side:

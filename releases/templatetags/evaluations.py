@@ -5,18 +5,23 @@ from releases.report import wording
 
 register = template.Library()
 for phrase in (
+    wording.action_name,
     wording.audit_progress,
     wording.audit_sizes,
+    wording.decision_note,
     wording.deduction_reason,
     wording.deduction_title,
     wording.difference_basis,
+    wording.found_otherwise,
     wording.gate_name,
     wording.gate_status,
+    wording.hidden_by,
     wording.length_note,
     wording.points,
     wording.rate_name,
     wording.score_change,
     wording.share_interval,
+    wording.signature,
     wording.stage_name,
     wording.stage_rows,
 ):

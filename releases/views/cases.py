@@ -34,8 +34,8 @@ from releases.report.figures import compared_cases
 from releases.report.schema import Judged, Stage
 from releases.report.wording import stage_name
 from releases.review import regression_set as mistakes
-from releases.review.audits import people_accept, withheld_cases
-from releases.review.triage import may_review, result_of, waive_checks
+from releases.review.audits import hidden_by_own_audit, other_audits_of, people_accept, withheld_cases
+from releases.review.triage import flag_answer, may_flag, may_review, result_of, waive_checks
 from reports.views.selections import PAGE_SIZE, judges_steps, quoted_places
 
 # Each has its title, and what it asks of a case and of people's label on it.
@@ -87,7 +87,8 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
         "title": groups[shown][0],
         "page": page,
         "rows": [(entry.judged, latest.get(entry.pk), good.get(entry.pk)) for entry in page],
-        "hidden": len(hidden),
+        "hidden": len(hidden_by_own_audit(evaluation)),
+        "other_audits": other_audits_of(evaluation),
     }
     return render(request, "releases/cases.html", context)
 
@@ -106,6 +107,7 @@ def case(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpR
         "good": people_accept(evaluation, shown.label),
         "task": task,
         "may_review": task and may_review(me, task),
+        "may_flag": may_flag(me, evaluation, shown),
         "may_waive": me.is_owner
         and context["result"].is_barred
         and not shown.reviews.filter(action=Action.WAIVE).exists(),
@@ -145,6 +147,10 @@ def act(request: HttpRequest, me: Participant, evaluation_number: int, case_id: 
     chosen = case_or_404(evaluation, pk=case_id)
     try:
         match request.POST.get("do"):
+            case "flag":
+                reason, critical = request.POST.get("reason", ""), "critical" in request.POST
+                flag_answer(evaluation=evaluation, case=chosen, person=me, reason=reason, critical=critical)
+                messages.success(request, gettext("It is flagged, and counts against the release."))
             case "waive":
                 waive_checks(
                     evaluation=evaluation, case=chosen, owner=me, reason=request.POST.get("reason", "")

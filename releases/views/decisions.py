@@ -16,10 +16,13 @@ from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from releases.access import concluded_or_404
+from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, policy_of, set_policy
 from releases.decisions.record import decide, state_of
 from releases.report.build import evaluation_report
-from releases.report.schema import EvaluationReport
+from releases.report.findings import note_findings_seen
+from releases.report.formats import MAX_HTML_CASES
+from releases.views.evaluations import report_file
 
 SHARES = ("pass_rate", "escape_rate", "margin", "flips")
 
@@ -116,9 +119,14 @@ def decision(request: HttpRequest, me: Participant, evaluation_number: int) -> H
 @project_page(*REPORT_READERS)
 def record(request: HttpRequest, me: Participant, decision_id: int) -> HttpResponse:
     made = get_object_or_404(me.project.releasedecisions, pk=decision_id)
-    report = EvaluationReport.from_json(made.stored_report)
-    return render(
-        request,
-        "releases/record.html",
-        {"me": me, "evaluation": made.evaluation, "decision": made, "report": report},
-    )
+    report = report_as_decided(made)
+    note_findings_seen(me, made.evaluation, report.findings or [])
+    context = {"me": me, "evaluation": made.evaluation, "decision": made, "report": report}
+    return render(request, "releases/record.html", context | {"first_few": f":{MAX_HTML_CASES}"})
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def record_file(request: HttpRequest, me: Participant, decision_id: int, extension: str) -> HttpResponse:
+    made = get_object_or_404(me.project.releasedecisions, pk=decision_id)
+    return report_file(me, made.evaluation, report_as_decided(made), extension)

@@ -27,12 +27,16 @@ from releases.evaluations.lifecycle import (
     MAX_NAME_CHARACTERS,
     Batch,
     SpendsTestCases,
+    cancel_evaluation,
     is_concluded,
     start_evaluation,
 )
 from releases.evaluations.trend import releases_of, trend_chart
+from releases.models import Evaluation
 from releases.report.build import evaluation_report
+from releases.report.findings import cancellation_of, note_findings_seen
 from releases.report.formats import RENDERERS
+from releases.report.schema import EvaluationReport
 from releases.review.audits import PRECISIONS, end_audit, usual_audit_size
 from releases.review.triage import waiting_for
 from reports.manifests.staleness import staleness_by_exam
@@ -60,7 +64,8 @@ class BatchForm(forms.Form):
         self.versions: dict[int, JudgeVersion] = {
             one.pk: one for one in project.judgeversions.order_by("-pk")
         }
-        self.earlier = {one.number: one for one in project.evaluations.order_by("-number")[:RELEASES_SHOWN]}
+        standing = project.evaluations.filter(cancellation=None).order_by("-number")
+        self.earlier = {one.number: one for one in standing[:RELEASES_SHOWN]}
         judges = sorted(self.versions.values(), key=lambda one: self.standing.get(one.pk) != _("frozen"))
         choices = {
             "judge": [(one.pk, f"{one} ({self.standing.get(one.pk, _('uncalibrated'))})") for one in judges],
@@ -125,11 +130,10 @@ def upload(request: HttpRequest, me: Participant) -> HttpResponse:
 @project_page(*REPORT_READERS)
 def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     shown = evaluation_or_404(me, evaluation_number)
-    context: dict[str, Any] = {"me": me, "evaluation": shown}
-    if not is_concluded(shown) and shown.run:
-        return render(
-            request, "releases/judging.html", context | {"run": shown.run, "progress": progress_of(shown.run)}
-        )
+    context: dict[str, Any] = {"me": me, "evaluation": shown, "cancelled": cancellation_of(shown)}
+    if not is_concluded(shown) and (shown.run or context["cancelled"]):
+        context |= {"run": shown.run, "progress": shown.run and progress_of(shown.run)}
+        return render(request, "releases/judging.html", context)
     if "HX-Request" in request.headers:
         return HttpResponse(headers={"HX-Refresh": "true"})
     reviews = me.project.reviews.filter(case__case_set=shown.case_set_id).order_by("pk")
@@ -146,19 +150,37 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
         "to_label": me.is_expert and cases_left_for(me).filter(case_set=shown.case_set_id).exists(),
         "latest": shown.decisions.order_by("pk").last(),
     }
+    note_findings_seen(me, shown, (context["report"].findings or [])[:CASES_SHOWN])
     return render(request, "releases/evaluation.html", context)
 
 
 @require_safe
 @project_page(*REPORT_READERS)
 def download(request: HttpRequest, me: Participant, evaluation_number: int, extension: str) -> HttpResponse:
+    shown = concluded_or_404(me, evaluation_number)
+    return report_file(me, shown, evaluation_report(shown), extension)
+
+
+def report_file(me: Participant, shown: Evaluation, report: EvaluationReport, extension: str) -> HttpResponse:
     if extension not in CONTENT_TYPES:
         raise Http404
-    text = RENDERERS[extension](evaluation_report(concluded_or_404(me, evaluation_number)))
-    disposition = content_disposition_header(
-        True, f"{me.project.slug}-evaluation-{evaluation_number}.{extension}"
+    note_findings_seen(me, shown, report.findings or [])
+    name = (
+        f"{me.project.slug}-evaluation-{shown.number}{'-decision' if report.as_decided else ''}.{extension}"
     )
-    return HttpResponse(text, CONTENT_TYPES[extension], headers={"Content-Disposition": str(disposition)})
+    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
+    return HttpResponse(RENDERERS[extension](report), CONTENT_TYPES[extension], headers=headers)
+
+
+@require_POST
+@project_page(Role.OWNER)
+def cancel(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
+    chosen = evaluation_or_404(me, evaluation_number)
+    try:
+        cancel_evaluation(evaluation=chosen, reason=request.POST.get("reason", ""), actor=me)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("releases:evaluation", me.project.slug, evaluation_number)
 
 
 @require_POST

@@ -21,7 +21,7 @@ from labeling.voting.ballots import Ballot
 from releases.access import case_or_404, concluded_or_404
 from releases.models import Action, Evaluation, ReviewTask
 from releases.review import regression_set, triage
-from releases.review.audits import withheld_cases
+from releases.review.audits import hidden_cases, other_audits_of
 from releases.views.cases import verdict_context
 
 PEOPLE = (Role.REVIEWER, Role.ADJUDICATOR)
@@ -78,7 +78,8 @@ def _next(
 ) -> HttpResponse:
     if task := triage.next_task(me, evaluation, after=after):
         return _show(request, me, task)
-    return _render(request, me, evaluation, {"is_auditing": bool(withheld_cases(evaluation))})
+    context = {"is_auditing": bool(hidden_cases(evaluation)), "other_audits": other_audits_of(evaluation)}
+    return _render(request, me, evaluation, context)
 
 
 def _show(
@@ -90,7 +91,9 @@ def _show(
 ) -> HttpResponse:
     context = verdict_context(task.evaluation, task.case)
     names = {
-        Action.CONFIRM: _("It fails critically") if task.is_unscored else _("Confirm: it fails critically"),
+        Action.CONFIRM: _("It fails critically")
+        if task.is_unscored or task.is_doubted
+        else _("Confirm: it fails critically"),
         Action.OVERTURN: _("Overturn: the judge is wrong"),
         Action.REJECT: _("Reject it"),
         Action.ACCEPT: _("Accept it"),

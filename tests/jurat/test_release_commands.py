@@ -82,3 +82,18 @@ def test_an_evaluation_that_stopped_is_resumed_and_shown(install, fake_llm):
 
     assert "can only explore" in resumed.stdout
     assert (report["name"], report["pass_rate"]["count"], report["triage"]["waiting"]) == ("v2", 1, 1)
+
+
+def test_an_evaluation_is_cancelled_by_a_command(install):
+    install.run("project", "create", "p", "--rubric", install.write("rubric.yaml", RUBRIC))
+    install.run("judge", "add", "p", install.write("judge.yaml", "{name: judge, model: elsewhere}"))
+    answers, verdicts = (
+        install.write("a.csv", "id,answer\na,fine\n"),
+        install.write("v.csv", "case,verdict\na,accept\n"),
+    )
+    install.run("evaluation", "add", "p", "judge", "--cases", answers, "--verdicts", verdicts, status=1)
+
+    install.run("evaluation", "cancel", "p", 1, "--reason", "Oops.")
+
+    shown = " ".join(install.run("evaluation", "show", "p", 1, status=1).stdout.split())
+    assert ("Cancelled (The operator" in shown, "Oops." in shown) == (True, True)

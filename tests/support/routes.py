@@ -152,6 +152,8 @@ ROUTES = [
     Route("releases:regression_set", READERS, PROJECT),
     Route("releases:regression_file", READERS, PROJECT),
     Route("releases:record", READERS, ("slug", "decision")),
+    Route("releases:record_file", READERS, ("slug", "decision", "html")),
+    Route("releases:cancel", OWNER, EVALUATION, "post", 302, {"reason": "The wrong file."}),
     Route("releases:evaluation", READERS, EVALUATION),
     Route("releases:download", READERS, (*EVALUATION, "json")),
     Route("releases:download", READERS, (*EVALUATION, "html")),

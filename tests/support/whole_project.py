@@ -17,7 +17,7 @@ from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.decisions.record import decide, state_of
-from releases.evaluations.lifecycle import Batch, conclude_evaluations, start_evaluation
+from releases.evaluations.lifecycle import Batch, cancel_evaluation, conclude_evaluations, start_evaluation
 from releases.report.build import evaluation_report
 from releases.review.regression_set import keep_for_regression
 from releases.review.triage import next_task, record_review
@@ -98,3 +98,8 @@ def _release(version, owner, reviewer, experts):
     keep_for_regression(evaluation=evaluation, case=task.case, actor=reviewer)
     seen = state_of(evaluation_report(evaluation))
     decide(evaluation=evaluation, owner=owner, choice="hold", reason="Not yet.", seen=seen)
+    mistaken, _notes = start_evaluation(
+        version=version, batch=Batch(build.jsonl([{"answer": "Wrong file."}]))
+    )
+    finish(mistaken.run)
+    cancel_evaluation(evaluation=mistaken, reason="The wrong file.", actor=owner)

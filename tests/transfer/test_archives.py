@@ -51,6 +51,8 @@ ADDED_COLUMNS = {
     "verdicts": {"deferred", "wrong_steps"},
     "images": {"imported", "digest", "media_type", "is_animated", "data"},
     "conclusions": {"deferred"},
+    "cancellations": {"evaluation", "author", "reason", "created_at"},
+    "review_tasks": {"is_doubted"},
     "improvements": {
         *("version", "spending_cap", "created_at", "alive_at", "spent", "rewrites"),
         *("is_checking", "candidate", "checked", "ended_at", "trouble"),
@@ -96,7 +98,11 @@ def as_people_see_it(project):
     exchanges = dict(project.exchanges.values_list("pk", "request"))
     consultation = version.consultations.get()
     marks = [*version.runs.order_by("pk"), exam, project.conclusions.get()]
-    reports = [project_report(version), exam_report(exam), evaluation_report(project.evaluations.get())]
+    reports = [
+        project_report(version),
+        exam_report(exam),
+        evaluation_report(project.evaluations.get(number=1)),
+    ]
     details = [event.detail for event in project.events.order_by("pk")]
     return {
         "reports": json.dumps([asdict(report) for report in reports]),

@@ -159,6 +159,7 @@ TABLES = (
     Table("policy_versions", releases.PolicyVersion),
     Table("evaluations", releases.Evaluation),
     Table("conclusions", releases.Conclusion, keys_inside={"last_verdict": _last_verdict}),
+    Table("cancellations", releases.Cancellation),
     Table("audit_cases", releases.AuditCase),
     Table("reviews", releases.Review),
     Table("review_tasks", releases.ReviewTask),

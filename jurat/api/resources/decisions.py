@@ -1,7 +1,9 @@
 """The release policy, and the decisions made under it."""
 
+from dataclasses import asdict
 from typing import Any
 
+from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
@@ -10,9 +12,11 @@ from jurat.api.resources.evaluations import EVALUATION
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
 from releases.access import concluded_or_404
+from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, policy_of, set_policy
 from releases.decisions.record import decide
 from releases.models import ReleaseDecision
+from releases.report.findings import note_findings_seen
 
 
 def _share(meaning: str) -> serializers.FloatField:
@@ -40,7 +44,14 @@ class NewDecisionSerializer(serializers.Serializer[Any]):
     seen = serializers.CharField(help_text="From the evaluation as you read it")
 
 
+class DecidedReportSerializer(serializers.Serializer[Any]):
+    report = serializers.DictField(
+        help_text="As it stood, with the decision, the reviews and the audit's finds"
+    )
+
+
 class DecisionSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
     choice = serializers.ChoiceField(ReleaseDecision.Choice.values)
     reason = serializers.CharField()
     against_gates = serializers.BooleanField()
@@ -73,7 +84,16 @@ def make_decision(call: ApiRequest, number: int) -> ReleaseDecision:
     return decide(evaluation=concluded_or_404(call.me, number), owner=call.me, **call.sent)
 
 
+@operation("Read the report that a decision was made on", roles=REPORT_READERS, reply=DecidedReportSerializer)
+def read_decision(call: ApiRequest, number: int, decision_id: int) -> dict[str, Any]:
+    evaluation = concluded_or_404(call.me, number)
+    report = report_as_decided(get_object_or_404(evaluation.decisions, pk=decision_id))
+    note_findings_seen(call.me, evaluation, report.findings or [])
+    return {"report": asdict(report)}
+
+
 urlpatterns = [
     route(f"{PROJECT}/policy/", "policy", get=read_policy, put=change_policy),
     route(f"{EVALUATION}/decisions/", "decisions", get=list_decisions, post=make_decision),
+    route(f"{EVALUATION}/decisions/<int:decision_id>/", "decision", get=read_decision),
 ]

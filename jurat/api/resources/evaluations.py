@@ -12,6 +12,7 @@ from judging.runs.progress import progress_of
 from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, paged
+from jurat.api.resources.cases import ReasonSerializer
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
@@ -20,6 +21,7 @@ from releases.access import evaluation_or_404
 from releases.decisions.record import state_of
 from releases.evaluations.lifecycle import (
     Batch,
+    cancel_evaluation,
     find_evaluation,
     is_concluded,
     start_evaluation,
@@ -27,6 +29,7 @@ from releases.evaluations.lifecycle import (
 from releases.evaluations.trend import Release, releases_of
 from releases.models import Evaluation
 from releases.report.build import evaluation_report
+from releases.report.findings import cancellation_of, note_findings_seen
 from releases.review.audits import usual_audit_size
 
 EVALUATION = f"{PROJECT}/evaluations/<int:number>"
@@ -64,6 +67,7 @@ class ListedEvaluationSerializer(serializers.Serializer[Any]):
     judge = serializers.CharField(source="evaluation.version")
     pass_rate = serializers.SerializerMethodField(help_text="The judge's own, once it has finished")
     decision = serializers.CharField(source="decision.choice", allow_null=True, help_text="The latest")
+    cancelled = serializers.BooleanField(source="is_cancelled")
     created_at = serializers.DateTimeField(source="evaluation.created_at")
 
     def get_pass_rate(self, release: Release) -> dict[str, Any] | None:
@@ -72,10 +76,11 @@ class ListedEvaluationSerializer(serializers.Serializer[Any]):
 
 class EvaluationSerializer(serializers.Serializer[Any]):
     number = serializers.IntegerField()
-    state = serializers.ChoiceField(["running", "stopped", "judged"])
+    state = serializers.ChoiceField(["running", "stopped", "judged", "cancelled"])
     progress = serializers.DictField(allow_null=True, help_text="done, total and message, until it is judged")
     report = serializers.DictField(allow_null=True)
     decision = serializers.CharField(allow_null=True, help_text="The latest: ship or hold")
+    cancelled = serializers.DictField(allow_null=True, help_text="Its author, at and reason")
     run = serializers.IntegerField(allow_null=True)
     seen = serializers.CharField(allow_null=True, help_text="To send with a decision")
     notes = serializers.ListField(child=serializers.CharField(), required=False)
@@ -121,6 +126,14 @@ def read_evaluation(call: ApiRequest, number: int) -> dict[str, Any]:
     return _described(call, evaluation_or_404(call.me, number))
 
 
+@operation("Cancel an evaluation", roles=[Role.OWNER], body=ReasonSerializer, reply=EvaluationSerializer)
+def cancel(call: ApiRequest, number: int) -> dict[str, Any]:
+    """Its run, audit and review stop. What they found counts wherever those answers return."""
+    chosen = evaluation_or_404(call.me, number)
+    cancel_evaluation(evaluation=chosen, actor=call.me, **call.sent)
+    return _described(call, chosen)
+
+
 def _as_file(name: str, table: Any) -> TextFile:
     if not isinstance(table, list):
         return uploaded_table(table)
@@ -129,7 +142,14 @@ def _as_file(name: str, table: Any) -> TextFile:
 
 
 def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
-    reply = {"number": shown.number, "run": shown.run_id}
+    cancelled = cancellation_of(shown)
+    reply = {
+        "number": shown.number,
+        "run": shown.run_id,
+        "cancelled": asdict(cancelled) if cancelled else None,
+    }
+    if cancelled and not is_concluded(shown):
+        return reply | {"state": "cancelled"}
     if not is_concluded(shown) and (run := shown.run):
         progress = progress_of(run)
         return reply | {
@@ -142,9 +162,10 @@ def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
             },
         }
     report = evaluation_report(shown)
+    note_findings_seen(call.me, shown, report.findings or [])
     decision = shown.decisions.order_by("pk").values_list("choice", flat=True).last()
     return reply | {
-        "state": "judged",
+        "state": "cancelled" if cancelled else "judged",
         "report": asdict(report),
         "decision": decision,
         "seen": state_of(report),
@@ -154,4 +175,5 @@ def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
 urlpatterns = [
     route(f"{PROJECT}/evaluations/", "evaluations", get=list_evaluations, post=evaluate),
     route(f"{EVALUATION}/", "evaluation", get=read_evaluation),
+    route(f"{EVALUATION}/cancel/", "cancel_evaluation", post=cancel),
 ]

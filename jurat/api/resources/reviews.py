@@ -75,6 +75,10 @@ class NewReviewSerializer(serializers.Serializer[Any]):
     )
 
 
+class FlagSerializer(ReasonSerializer):
+    critical = serializers.BooleanField(default=False, help_text="It counts as a confirmed critical fail")
+
+
 class CopySerializer(serializers.Serializer[Any]):
     id = serializers.CharField(source="external_id", help_text="The copy's")
 
@@ -148,6 +152,17 @@ def review(call: ApiRequest, number: int, key: int) -> Review:
     return triage.record_review(task=task, person=call.me, **call.sent)
 
 
+@operation(
+    "Flag an accepted answer as bad",
+    roles=triage.FLAGGERS,
+    body=FlagSerializer,
+    reply={201: ReviewSerializer},
+)
+def flag(call: ApiRequest, number: int, key: int) -> Review:
+    """409 means that the judge did not accept it, or that it has a review."""
+    return triage.flag_answer(**_chosen(call, number, key), person=call.me, **call.sent)
+
+
 @operation("Waive a case's failed checks", roles=[Role.OWNER], body=ReasonSerializer, reply={204: None})
 def waive(call: ApiRequest, number: int, key: int) -> None:
     triage.waive_checks(**_chosen(call, number, key), owner=call.me, **call.sent)
@@ -179,6 +194,7 @@ urlpatterns = [
     route(f"{EVALUATION}/reviews/", "reviews", get=list_reviews),
     route(f"{EVALUATION}/reviews/next/", "next_review", post=next_review),
     route(f"{CASE}/review/", "review", post=review),
+    route(f"{CASE}/flag/", "flag_answer", post=flag),
     route(f"{CASE}/waive/", "waive", post=waive),
     route(f"{CASE}/copy/", "copy", post=copy_to_dev),
     route(f"{CASE}/keep/", "keep", post=keep_for_regression, delete=drop_from_regression),

@@ -1,0 +1,137 @@
+"""An answer that is evaluated twice: what counted against it once goes on counting.
+
+Otherwise a release could be tried again until the judge, or the audit's draw, missed its bad answers.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from django.db.models import Max, Q, QuerySet
+
+from common.batches import batches
+from judging.verdicts.results import results_of
+from labeling.cases.fields import REFERENCE
+from labeling.models import Case
+from releases.evaluations.matching import answer_hash
+from releases.models import Action, AuditCase, Evaluation, ReviewTask
+from releases.report.schema import Stage
+from releases.review.audits import agreed_answers, fails_critically, is_begun, people_accept
+from releases.review.peoples_stages import peoples_stage, worse_stage
+
+_Identity = tuple[tuple[str, str], ...]
+
+
+@dataclass
+class Elsewhere:
+    """What people said of an evaluation's answers in the project's others. All are by case key.
+
+    `stages` has the worst that they said, and `bad_in` the number of the evaluation where that was no accept.
+    `audited` says whether every audit that drew it accepted it.
+    """
+
+    stages: dict[int, Stage] = field(default_factory=dict)
+    bad_in: dict[int, int] = field(default_factory=dict)
+    audited: dict[int, bool] = field(default_factory=dict)
+
+    @property
+    def bad_stages(self) -> dict[int, Stage]:
+        return {pk: self.stages[pk] for pk in self.bad_in}
+
+
+def said_elsewhere(evaluation: Evaluation, *, without: Collection[int] = ()) -> Elsewhere:
+    """Of an audit that is still open, only the reviews: its labels are hidden."""
+    unsettled = AuditCase.objects.filter(project=evaluation.project_id, case__status__in=Case.UNSETTLED)
+    open_sets = set(unsettled.values_list("case__case_set", flat=True))
+    looked_at = Q(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED]) | Q(review_task__action__gt="")
+    twins = _alike(evaluation).filter(looked_at).select_related("review_task", "case_set__evaluation")
+    found = Elsewhere()
+    for pk, twin in _matched(evaluation, twins):
+        if pk in without:
+            continue
+        is_labelled = twin.case_set_id not in open_sets
+        label = twin.label if is_labelled else None
+        action = twin.review_task.action if hasattr(twin, "review_task") else None
+        stage = peoples_stage(evaluation, label, action)
+        accepted = people_accept(evaluation, label) if label else None
+        if is_labelled and twin.status == Case.Status.EXCLUDED:
+            # As in its own audit.
+            votes = agreed_answers(evaluation.project, [twin.pk])[twin.pk]
+            is_critical = stage == Stage.CRITICAL or fails_critically(evaluation, votes)
+            stage, accepted = Stage.CRITICAL if is_critical else Stage.REJECTED, False
+        if accepted is not None:
+            found.audited[pk] = accepted and found.audited.get(pk, True)
+        if stage is None or (pk in found.stages and worse_stage(stage, found.stages[pk]) != stage):
+            continue
+        found.stages[pk] = stage
+        if stage != Stage.ACCEPTED:
+            found.bad_in[pk] = twin.case_set.evaluation.number
+    return found
+
+
+def refer_doubts(evaluation: Evaluation, doubted: Collection[int]) -> None:
+    """Puts these cases in the reviewers' queue, unless they are there already."""
+    tasks = [
+        ReviewTask(evaluation=evaluation, case_id=pk, is_unscored=False, is_doubted=True, severity=0)
+        for pk in sorted(doubted)
+    ]
+    ReviewTask.objects.bulk_create(tasks, batch_size=1000, ignore_conflicts=True)
+
+
+def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]:
+    """Cases that an earlier evaluation held against their release, and that no person has decided.
+
+    They waited for a review there, or this judge rejected them and has now `accepted` them.
+    """
+    waited = _alike(evaluation).filter(
+        review_task__is_unscored=False, review_task__action__in=["", Action.ESCALATE]
+    )
+    doubted = {pk for pk, _twin in _matched(evaluation, waited)}
+    # The latest is enough: had the judge changed its mind before that, the case would be waiting there.
+    judged = _alike(evaluation).filter(
+        case_set__evaluation__version=evaluation.version_id, case_set__evaluation__conclusion__isnull=False
+    )
+    latest = Case.objects.filter(pk__in=judged.values("text_key").annotate(last=Max("pk")).values("last"))
+    rejected = [
+        pk for pk, result in results_of(evaluation.version, latest).items() if result.accepted is False
+    ]
+    for batch in batches(rejected):
+        twins = Case.objects.filter(pk__in=batch)
+        doubted |= {pk for pk, _twin in _matched(evaluation, twins) if pk in accepted}
+    return doubted - said_elsewhere(evaluation).stages.keys() if doubted else doubted
+
+
+def broken_off(evaluation: Evaluation) -> set[int]:
+    """Cases that experts had begun in a cancelled evaluation, and that nobody has been asked since."""
+    begun = _alike(evaluation).filter(is_begun("pk"), status=Case.Status.UNASKED)
+    doubted = {pk for pk, _twin in _matched(evaluation, begun)}
+    if not doubted:
+        return doubted
+    drawn = set(evaluation.audit_cases.values_list("case", flat=True))
+    return doubted - drawn - said_elsewhere(evaluation).stages.keys()
+
+
+def _alike(evaluation: Evaluation) -> QuerySet[Case]:
+    """Other evaluations' cases that may be the same as one of these: `text_key` passes over small changes."""
+    others = Evaluation.objects.filter(project=evaluation.project_id).exclude(pk=evaluation.pk)
+    return Case.objects.filter(
+        case_set__in=others.values("case_set"), text_key__in=evaluation.cases.values("text_key")
+    )
+
+
+def _matched(evaluation: Evaluation, twins: QuerySet[Case]) -> Iterator[tuple[int, Case]]:
+    """Each of them, with the key of every case here that is the same."""
+    own: dict[_Identity, list[int]] = defaultdict(list)
+    candidates = evaluation.cases.filter(text_key__in=twins.values("text_key"))
+    for case in candidates.only("content").iterator():
+        own[_identity(case)].append(case.pk)
+    for twin in twins.order_by("pk").iterator() if own else ():
+        for pk in own.get(_identity(twin), ()):
+            yield pk, twin
+
+
+def _identity(case: Case) -> _Identity:
+    """All that the product was given and gave. Its id, metadata and reference are only the file's."""
+    return tuple(
+        sorted((name, answer_hash(value)) for name, value in case.content.items() if name != REFERENCE)
+    )

@@ -1,0 +1,176 @@
+"""Neither cancelling an evaluation nor evaluating the same answers again is a way to pass."""
+
+import pytest
+
+from common.errors import Conflict, Refused
+from judging.runs.lifecycle import resume_run
+from labeling.voting.amendments import amend_vote
+from labeling.voting.queue import next_assignment, submit_vote
+from releases.decisions.policy import Policy, set_policy
+from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluations, is_concluded
+from releases.report.build import evaluation_report
+from releases.review.audits import withheld_cases
+from releases.review.triage import next_task
+from tests.releases.releasing import Team, gates, rows_of, truth_of, verdicts_for
+from tests.support import build
+from tests.support.clients import signed_in, words_of
+
+pytestmark = pytest.mark.django_db
+
+
+def cancel(team, evaluation):
+    cancel_evaluation(evaluation=evaluation, reason="The wrong file.", actor=team.olga)
+
+
+def renamed(answers):
+    """Under other ids, and in another order."""
+    return [row | {"id": f"new-{row['id']}"} for row in reversed(rows_of(answers))]
+
+
+def all_accepted(rows):
+    return build.jsonl(verdicts_for([row | {"answer": "fine"} for row in rows]))
+
+
+def drawn(evaluation):
+    return {case.content["input"] for case in evaluation.cases.filter(audit__isnull=False)}
+
+
+def test_cancelling_stops_the_run_for_good_and_says_who_and_why(fake_llm):
+    team = Team(fake_llm)
+    evaluation, client = team.start(["fine"]), signed_in(team.olga)
+
+    refused = client.post("/projects/support/releases/1/cancel/", {"reason": " "}, follow=True)
+    assert ("Give a reason" in words_of(refused), evaluation.is_cancelled) == (True, False)
+    pages = [
+        client.post("/projects/support/releases/1/cancel/", {"reason": "Oops."}, follow=True) for _ in "ab"
+    ]
+    conclude_evaluations()
+
+    evaluation.run.refresh_from_db()
+    assert (evaluation.run.state, is_concluded(evaluation)) == ("stopped", False)
+    assert "Cancelled support-olga" in words_of(pages[1])
+    assert team.project.events.filter(action="evaluation.cancelled").count() == 1
+    read = client.get("/api/v1/projects/support/evaluations/1/").json()
+    assert (read["state"], read["cancelled"]["reason"]) == ("cancelled", "Oops.")
+    assert "was cancelled" in words_of(client.get("/projects/support/releases/"))
+    with pytest.raises(Refused, match="was cancelled"):
+        resume_run(run=evaluation.run)
+
+
+def test_a_cancelled_evaluation_asks_nobody_passes_nothing_and_keeps_its_votes_hidden():
+    team = Team(votes=2)
+    evaluation = team.evaluate(["sly", "sly too", "puzzle"], audit_size=2)
+    voted, held = next_assignment(team.olga), next_assignment(team.rita)
+    submit_vote(assignment=voted, answers=truth_of("sly"))
+
+    cancel(team, evaluation)
+
+    assert (next_assignment(team.olga), next_assignment(team.rita)) == (None, None)
+    assert next_task(team.olga, evaluation) is None
+    for vote, assignment in ((submit_vote, held), (amend_vote, voted)):
+        with pytest.raises(Conflict):
+            vote(assignment=assignment, answers=truth_of("fine"))
+    report = evaluation_report(evaluation)
+    assert (report.outcome, report.audit, report.findings, report.hidden) == ("fail", None, [], 2)
+    for page in ("", "cases/", "decision/", "review/", "report.html"):
+        words = words_of(signed_in(team.olga).get(f"/projects/support/releases/1/{page}"))
+        assert ("cancelled" in words, "sly" in words) == (True, False)
+    with pytest.raises(Refused, match="was cancelled"):
+        team.decide(evaluation, "ship", "We must.")
+    with pytest.raises(Refused, match="was cancelled"):
+        team.evaluate(["fine"], baseline=evaluation)
+
+
+def test_a_shipped_release_is_not_cancelled():
+    team = Team()
+    team.decide(evaluation := team.evaluate(["fine"]), "ship")
+
+    with pytest.raises(Refused, match="was shipped"):
+        cancel(team, evaluation)
+
+
+@pytest.mark.parametrize("size", [0, 5, 12])
+def test_a_cancelled_audit_is_not_drawn_afresh(size):
+    team, answers = Team(), ["fine"] * 30
+    cancel(team, first := team.evaluate(answers, audit_size=8))
+
+    again = team.evaluate(renamed(answers), audit_size=size, seed=2)
+
+    assert drawn(first) <= drawn(again)
+    assert len(drawn(again)) == max(size, 8)
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_what_an_audit_found_counts_when_the_answer_returns_but_not_once_it_is_mended(is_cancelled):
+    team = Team()
+    first = team.evaluate(["sly", "fine"], audit_size=2)
+    team.label()
+    if is_cancelled:
+        cancel(team, first)
+
+    again, mended = (team.evaluate(renamed([answer, "fine", "new"])) for answer in ("sly", "kind"))
+
+    report = evaluation_report(again)
+    assert gates(report)["critical_fails"] == "fail"
+    assert [(finding.id, finding.elsewhere) for finding in report.findings] == [("new-r1", 1)]
+    assert evaluation_report(mended).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("answer", "review", "outcome"),
+    [
+        ("promise", "confirm", "fail"),
+        ("promise", None, "not_enough_evidence"),
+        ("muddle", None, "not_enough_evidence"),
+        ("promise", "overturn", "pass"),
+    ],
+)
+def test_a_judge_that_misses_it_the_second_time_does_not_clear_an_answer(answer, review, outcome):
+    team = Team()
+    first, rows = team.evaluate([answer]), renamed([answer])
+    if review:
+        team.review(first, review, "I read it.")
+    cancel(team, first)
+
+    tries = [team.evaluate(rows, verdicts=all_accepted(rows)) for _ in range(2)]
+
+    assert [evaluation_report(one).outcome for one in tries] == [outcome] * 2
+    if not review:
+        team.review(tries[1], "accept", "The judge was wrong the first time.")
+        assert evaluation_report(tries[1]).outcome == "pass"
+
+
+@pytest.mark.parametrize("is_started_first", [False, True])
+def test_a_vote_that_was_going_badly_is_not_lost_by_cancelling(is_started_first):
+    team = Team(votes=2)
+    first = team.evaluate(["sly"], audit_size=1)
+    team.label(count=1)
+    if is_started_first:
+        again = team.evaluate(["sly", "new"])
+        assert gates(evaluation_report(again))["other_audits"] == "waiting"
+        assert withheld_cases(again) == {team.case(again, 1).pk}
+    cancel(team, first)
+    if not is_started_first:
+        again = team.evaluate(["sly", "new"])
+
+    assert gates(evaluation_report(again))["review"] == "waiting"
+    assert next_task(team.rita, again).case == team.case(again, 1)
+
+
+def test_a_lucky_second_draw_does_not_pass_what_the_first_failed():
+    team = Team()
+    set_policy(project=team.project, policy=Policy(escape_rate=0.25, critical_fails=100))
+    probe = Team(slug="probe")
+    unlucky, lucky = (drawn(probe.evaluate(["fine"] * 60, audit_size=10, seed=seed)) for seed in (1, 2))
+    bad = sorted(unlucky - lucky)[:4]
+    rows = [row | {"answer": "sly" if row["input"] in bad else "fine"} for row in rows_of(["fine"] * 60)]
+    clean = [row | {"answer": "Other."} for row in rows]
+
+    found = []
+    for batch, seed in ((rows, 1), (rows, 2), (clean, 2)):
+        evaluation = team.evaluate(batch, audit_size=10, seed=seed)
+        team.label()
+        report = evaluation_report(evaluation)
+        found.append((report.audit.escape_rate.count, gates(report)["escape_rate"]))
+
+    assert found == [(4, "fail"), (0, "waiting"), (0, "pass")]
