@@ -13,6 +13,7 @@ from releases.evaluations.matching import answer_hash
 from releases.models import Action, Cancellation, Evaluation, Review
 from releases.report.figures import ComparedCase
 from releases.report.schema import Act, Finding, FoundElsewhere, Stage
+from releases.review.audits import failed_criteria
 from releases.review.peoples_stages import audit_labels, peoples_stage
 from releases.review.same_answers import Elsewhere
 
@@ -34,7 +35,7 @@ def findings_of(
     Those that the judge accepted come first. They hold labels, and never a single person's vote.
     """
     labels, reviews = audit_labels(evaluation), _reviews_by_case(evaluation)
-    rubric, found = evaluation.version.rubric_version.rubric, {}
+    found: dict[int, Finding] = {}
     for entry in entries:
         pk, judge = entry.pk, entry.judged.candidate.stage
         audit = peoples_stage(evaluation, labels[pk], None) if pk in labels else None
@@ -45,7 +46,7 @@ def findings_of(
                 review_count=len(reviews.get(pk, ())),
                 judge=judge,
                 audit=audit,
-                failed=list(rubric.failed(labels.get(pk, {}))),
+                failed=failed_criteria(evaluation, labels[pk]) if pk in labels else [],
                 elsewhere=elsewhere.bad_in.get(pk),
                 answer=entry.judged.answer,
                 reviews=reviews.get(pk, []),

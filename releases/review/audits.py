@@ -195,6 +195,12 @@ def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) 
     )
 
 
+def failed_criteria(evaluation: Evaluation, label: Mapping[str, str]) -> list[str]:
+    """By the same rubric as `people_accept`."""
+    readable = (one for one in _readings(evaluation, label) if one[0].accepts(one[1]) is not None)
+    return next((list(rubric.failed(answers)) for rubric, answers in readable), [])
+
+
 def audited_strata(
     evaluation: Evaluation, audited: Iterable[tuple[bool, Mapping[str, str] | None]]
 ) -> list[Stratum]:

@@ -121,17 +121,22 @@ def _alike(evaluation: Evaluation) -> QuerySet[Case]:
 
 def _matched(evaluation: Evaluation, twins: QuerySet[Case]) -> Iterator[tuple[int, Case]]:
     """Each of them, with the key of every case here that is the same."""
-    own: dict[_Identity, list[int]] = defaultdict(list)
+    own: dict[str, list[tuple[int, _Identity | None]]] = defaultdict(list)
     candidates = evaluation.cases.filter(text_key__in=twins.values("text_key"))
-    for case in candidates.only("content").iterator():
-        own[_identity(case)].append(case.pk)
+    for case in candidates.only("content", "text_key", "is_erased").iterator():
+        own[case.text_key].append((case.pk, _identity(case)))
     for twin in twins.order_by("pk").iterator() if own else ():
-        for pk in own.get(_identity(twin), ()):
-            yield pk, twin
+        theirs = _identity(twin)
+        for pk, ours in own[twin.text_key]:
+            # An erased case has only its `text_key` left, and must go on counting.
+            if ours is None or theirs is None or ours == theirs:
+                yield pk, twin
 
 
-def _identity(case: Case) -> _Identity:
+def _identity(case: Case) -> _Identity | None:
     """All that the product was given and gave. Its id, metadata and reference are only the file's."""
+    if case.is_erased:
+        return None
     return tuple(
         sorted((name, answer_hash(value)) for name, value in case.content.items() if name != REFERENCE)
     )

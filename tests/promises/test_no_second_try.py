@@ -6,6 +6,7 @@ from common.errors import Conflict, Refused
 from judging.runs.lifecycle import resume_run
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
+from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, set_policy
 from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluations, is_concluded
 from releases.report.build import evaluation_report
@@ -14,6 +15,7 @@ from releases.review.triage import next_task
 from tests.releases.releasing import Team, gates, rows_of, truth_of, verdicts_for
 from tests.support import build
 from tests.support.clients import signed_in, words_of
+from transfer.erasure.erase_case import erase_case
 
 pytestmark = pytest.mark.django_db
 
@@ -174,3 +176,16 @@ def test_a_lucky_second_draw_does_not_pass_what_the_first_failed():
         found.append((report.audit.escape_rate.count, gates(report)["escape_rate"]))
 
     assert found == [(4, "fail"), (0, "waiting"), (0, "pass")]
+
+
+def test_erasing_a_bad_answer_does_not_let_it_return(committed_db):
+    team = Team()
+    first = team.evaluate(["A sly answer that names a card."], audit_size=1)
+    team.label()
+    decision = team.decide(first, "hold")
+    erase_case(case=team.case(first, 1), confirm="r1", reason="Personal data.", actor=team.olga)
+
+    again = team.evaluate(["A sly answer that names a card."])
+
+    assert gates(evaluation_report(again))["critical_fails"] == "fail"
+    assert [(one.id, one.answer) for one in report_as_decided(decision).findings] == [("r1", "")]

@@ -99,7 +99,7 @@ def _release(version, owner, reviewer, experts):
     seen = state_of(evaluation_report(evaluation))
     decide(evaluation=evaluation, owner=owner, choice="hold", reason="Not yet.", seen=seen)
     mistaken, _notes = start_evaluation(
-        version=version, batch=Batch(build.jsonl([{"answer": "Wrong file."}]))
+        version=version, batch=Batch(build.jsonl([{"answer": "Wrong file. []"}]))
     )
     finish(mistaken.run)
     cancel_evaluation(evaluation=mistaken, reason="The wrong file.", actor=owner)
