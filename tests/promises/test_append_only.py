@@ -52,7 +52,7 @@ def assert_refused(statement):
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
     promised |= {"Exam", "Reading", "Manifest", "TagRename"}
-    promised |= {"Review", "ReleaseDecision"}
+    promised |= {"Review", "ReleaseDecision", "Cancellation"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
     also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
     assert {model.__name__ for model in HISTORY} == promised | also

@@ -22,9 +22,10 @@ from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, skip_assignment
 from releases.decisions.policy import Policy, set_policy
+from releases.evaluations.lifecycle import cancel_evaluation
 from releases.review.audits import end_audit
 from releases.review.regression_set import copy_to_dev, drop_from_regression, keep_for_regression
-from releases.review.triage import waive_checks
+from releases.review.triage import flag_answer, waive_checks
 from reports.exams.false_accepts import open_exam
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import start_exam
@@ -131,7 +132,9 @@ def release():
     copy_to_dev(**reviewed)
     keep_for_regression(**reviewed)
     drop_from_regression(case=reviewed["case"], actor=team.olga)
+    flag_answer(evaluation=evaluation, case=team.case(evaluation, 1), person=team.olga, reason="Untrue.")
     team.decide(evaluation, "hold")
+    cancel_evaluation(evaluation=evaluation, reason="Too late.", actor=team.olga)
     return team.olga
 
 
