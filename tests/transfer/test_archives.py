@@ -97,7 +97,7 @@ def as_people_see_it(project):
     ids = dict(rows_of(project.cases.model, project.pk).values_list("pk", "external_id"))
     exchanges = dict(project.exchanges.values_list("pk", "request"))
     consultation = version.consultations.get()
-    marks = [*version.runs.order_by("pk"), exam, project.conclusions.get()]
+    marks = [*version.runs.order_by("pk"), exam, *project.conclusions.order_by("pk")]
     reports = [
         project_report(version),
         exam_report(exam),
