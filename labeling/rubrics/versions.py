@@ -25,6 +25,7 @@ from labeling.projects.members import hold_project_as
 from labeling.rubrics.definition import Rubric
 from labeling.rubrics.renames import Renames, changes_between, check_names_are_free
 from labeling.splits.locks import check_anchors
+from labeling.voting.sightings import record_counts_seen
 
 
 @dataclass(frozen=True)
@@ -117,11 +118,13 @@ def draft_restoration(project: Project, number: int) -> RubricVersion:
     )
 
 
-def effect_of(draft: RubricVersion) -> Effect:
-    """Worked out as saving would, case by case. Nothing is stored."""
+def effect_of(draft: RubricVersion, *, reader: Participant | None = None) -> Effect:
+    """Worked out as saving would, case by case. These are counts of labels, which a `reader` has then seen."""
     project = draft.project
     if draft.accepts_like(project.rubric_version):
         return Effect()
+    if reader:
+        record_counts_seen(reader)
     team, sent_back, brought_back = team_of(project), 0, 0
     statuses = dict(_cases_in_use(project).values_list("pk", "status"))
     calibrating = set(project.cases.values_list("pk", flat=True))

@@ -28,7 +28,6 @@ from labeling.views.ballot_form import questions_of
 from labeling.views.rubric_draft import Draft
 from labeling.views.rubric_form import RubricForm
 from labeling.voting.ballots import Ballot
-from labeling.voting.sightings import record_counts_seen
 
 
 @require_safe
@@ -144,7 +143,7 @@ def _review(
 ) -> HttpResponse:
     """Nothing is saved with another effect than the one that its author was shown."""
     project, form = me.project, request.POST
-    effect, error = effect_of(revision), ""
+    effect, error = effect_of(revision, reader=me), ""
     if replaces != project.rubric_version.number:
         error = _("Someone changed the rubric while you were editing. Check that you undo none of that.")
     elif form.get("step") == "save" and form.get("sends_back") not in (None, str(effect.sent_back)):
@@ -160,8 +159,6 @@ def _review(
             messages.success(request, _("The rubric is now at version %d.") % revision.number)
             return redirect("labeling:rubric_version", project.slug, revision.number)
     changes_meaning = not revision.accepts_like(project.rubric_version)
-    if changes_meaning:
-        record_counts_seen(me)
     context |= {
         "me": me,
         "revision": revision,
