@@ -119,7 +119,7 @@ def draft_restoration(project: Project, number: int) -> RubricVersion:
 
 
 def effect_of(draft: RubricVersion, *, reader: Participant | None = None) -> Effect:
-    """Worked out as saving would, case by case. These are counts of labels, which a `reader` has then seen."""
+    """Worked out as saving would, case by case. A `reader` has then seen counts of labels."""
     project = draft.project
     if draft.accepts_like(project.rubric_version):
         return Effect()
