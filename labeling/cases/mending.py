@@ -36,7 +36,7 @@ def withdrawn_cases(project: Project) -> QuerySet[Case]:
 
 
 def cases_named(cases: QuerySet[Case], ids: Iterable[str]) -> list[int]:
-    keys = []
+    keys: list[int] = []
     for batch in batches(dict.fromkeys(case_id.strip() for case_id in ids)):
         found = dict(latest_revisions(cases.filter(external_id__in=batch)).values_list("external_id", "pk"))
         if unknown := [case_id for case_id in batch if case_id not in found]:

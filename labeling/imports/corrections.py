@@ -53,6 +53,9 @@ class Corrections:
         record_mends(project, before, Mend.Kind.METADATA, reason, actor, before)
         if count := standing + len(before):
             record_event(project, "cases.corrected", actor=actor, cases=count, file=staging.record.pk)
+        for batch in batches(self.restored):
+            # They are this import's now, and go with it if that is undone in turn.
+            Case.objects.filter(pk__in=batch).update(imported=staging.record)
         if self.restored:
             restore_cases(project=project, case_ids=self.restored, reason=reason, actor=actor)
 

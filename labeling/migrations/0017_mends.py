@@ -6,96 +6,141 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('labeling', '0016_renames_and_going_back'),
+        ("labeling", "0016_renames_and_going_back"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Mend',
+            name="Mend",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('kind', models.CharField(choices=[('correction', 'Its text was corrected'), ('metadata', 'Its metadata was corrected'), ('withdrawal', 'It was withdrawn'), ('restoration', 'It was restored'), ('erasure', 'Its text was erased')], max_length=16)),
-                ('reason', models.TextField()),
-                ('last_lock', models.PositiveIntegerField(help_text='The number of the last lock before it.')),
-                ('before', models.JSONField(default=dict, help_text='The metadata and group that it replaced.')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("correction", "Its text was corrected"),
+                            ("metadata", "Its metadata was corrected"),
+                            ("withdrawal", "It was withdrawn"),
+                            ("restoration", "It was restored"),
+                            ("erasure", "Its text was erased"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "last_lock",
+                    models.PositiveIntegerField(help_text="The number of the last lock before it."),
+                ),
+                (
+                    "before",
+                    models.JSONField(default=dict, help_text="The metadata and group that it replaced."),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.RemoveConstraint(
-            model_name='case',
-            name='case_id_once',
+            model_name="case",
+            name="case_id_once",
         ),
         migrations.RemoveIndex(
-            model_name='case',
-            name='case_queue',
+            model_name="case",
+            name="case_queue",
         ),
         migrations.RemoveIndex(
-            model_name='case',
-            name='case_split',
+            model_name="case",
+            name="case_split",
         ),
         migrations.AddField(
-            model_name='case',
-            name='input_hash',
-            field=models.CharField(blank=True, help_text='Of the input that was erased.', max_length=64),
+            model_name="case",
+            name="hashes",
+            field=models.JSONField(
+                default=dict, help_text="What an evaluation knows an erased text again by."
+            ),
         ),
         migrations.AddField(
-            model_name='case',
-            name='is_erased',
+            model_name="case",
+            name="is_erased",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
-            model_name='case',
-            name='is_withdrawn',
-            field=models.BooleanField(default=False, help_text='So is one that was corrected or erased.'),
+            model_name="case",
+            name="is_withdrawn",
+            field=models.BooleanField(default=False, help_text="So is one that was corrected or erased."),
         ),
         migrations.AddField(
-            model_name='case',
-            name='revision',
-            field=models.PositiveIntegerField(default=1, help_text='A correction of its text is another row.'),
+            model_name="case",
+            name="revision",
+            field=models.PositiveIntegerField(
+                default=1, help_text="A correction of its text is another row."
+            ),
         ),
         migrations.AddField(
-            model_name='import',
-            name='undone',
-            field=models.BooleanField(default=False, help_text='The log says who undid it, and why.'),
+            model_name="import",
+            name="undone",
+            field=models.BooleanField(default=False, help_text="The log says who undid it, and why."),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(fields=['case_set', 'status', 'position', 'imported', 'is_withdrawn'], name='case_queue'),
+            model_name="case",
+            index=models.Index(
+                fields=["case_set", "status", "position", "imported", "is_withdrawn"], name="case_queue"
+            ),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(condition=models.Q(('is_withdrawn', True)), fields=['case_set'], name='case_withdrawn'),
+            model_name="case",
+            index=models.Index(
+                condition=models.Q(("is_withdrawn", True)), fields=["case_set"], name="case_withdrawn"
+            ),
         ),
         migrations.AddIndex(
-            model_name='case',
-            index=models.Index(fields=['case_set', 'split', 'imported', 'is_withdrawn'], name='case_split'),
+            model_name="case",
+            index=models.Index(fields=["case_set", "split", "imported", "is_withdrawn"], name="case_split"),
         ),
         migrations.AddIndex(
-            model_name='import',
-            index=models.Index(condition=models.Q(('published', False), ('undone', True), _connector='OR'), fields=['id'], name='import_not_in_force'),
+            model_name="import",
+            index=models.Index(
+                condition=models.Q(("published", False), ("undone", True), _connector="OR"),
+                fields=["id"],
+                name="import_not_in_force",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='case',
-            constraint=models.UniqueConstraint(fields=('case_set', 'external_id', 'revision'), name='case_id_once'),
+            model_name="case",
+            constraint=models.UniqueConstraint(
+                fields=("case_set", "external_id", "revision"), name="case_id_once"
+            ),
         ),
         migrations.AddField(
-            model_name='mend',
-            name='author',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='labeling.participant'),
+            model_name="mend",
+            name="author",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="labeling.participant",
+            ),
         ),
         migrations.AddField(
-            model_name='mend',
-            name='case',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='mends', to='labeling.case'),
+            model_name="mend",
+            name="case",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="mends", to="labeling.case"
+            ),
         ),
         migrations.AddField(
-            model_name='mend',
-            name='project',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)ss', to='labeling.project'),
+            model_name="mend",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="%(class)ss", to="labeling.project"
+            ),
         ),
     ]

@@ -106,7 +106,7 @@ class Case(models.Model):
 
     is_withdrawn = models.BooleanField(default=False, help_text="So is one that was corrected or erased.")
     is_erased = models.BooleanField(default=False)
-    input_hash = models.CharField(max_length=64, blank=True, help_text="Of the input that was erased.")
+    hashes = models.JSONField(default=dict, help_text="What an evaluation knows an erased text again by.")
 
     votes_needed = models.PositiveSmallIntegerField()
     in_pilot = models.BooleanField(default=False)

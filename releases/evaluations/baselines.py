@@ -64,7 +64,7 @@ class Baseline:
 
 def past_answers_of(case: Case, kept: Mapping[int, str]) -> list[str]:
     """The one that it came with, and its own if that has been kept."""
-    found = past_answers_in(case.metadata)
+    found = past_answers_in(case)
     if case.pk in kept:
         found.append(kept[case.pk])
     return found

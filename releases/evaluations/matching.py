@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -33,13 +33,13 @@ def unprefixed_id(case_id: str) -> str:
 
 
 def case_key(case: Case) -> CaseKey:
-    return CaseKey(case.external_id, (case.input_hash or digest(case.parts.input))[:16])
+    return CaseKey(case.external_id, case.hashes.get("input") or digest(case.parts.input)[:16])
 
 
 def case_keys(cases: QuerySet[Case]) -> dict[CaseKey, int]:
     return {
         case_key(case): case.pk
-        for case in cases.order_by("pk").only("external_id", "content", "input_hash").iterator()
+        for case in cases.order_by("pk").only("external_id", "content", "hashes").iterator()
     }
 
 
@@ -69,6 +69,17 @@ def answer_hash(answer: Any) -> str:
     return digest(text.strip().splitlines())[:16]
 
 
-def past_answers_in(metadata: Mapping[str, Any]) -> list[str]:
+def answer_hash_of(case: Case) -> str:
+    return case.hashes.get("answer") or answer_hash(case.parts.judged)
+
+
+def past_answers_in(case: Case) -> list[str]:
     """As hashes. Only a case from a regression file has one."""
-    return [answer_hash(value) for name, value in metadata.items() if fold(name) == PAST_ANSWER]
+    if case.is_erased:
+        return list(case.hashes["past"])
+    return [answer_hash(value) for name, value in case.metadata.items() if fold(name) == PAST_ANSWER]
+
+
+def hashes_of(case: Case) -> dict[str, Any]:
+    """To keep when its text is erased."""
+    return {"input": case_key(case).input_hash, "answer": answer_hash_of(case), "past": past_answers_in(case)}

@@ -19,7 +19,7 @@ from releases.evaluations.matching import (
     PAST_ANSWER,
     CaseKey,
     Matcher,
-    answer_hash,
+    answer_hash_of,
     case_key,
     past_answers_in,
 )
@@ -85,15 +85,14 @@ def compare(
             version, case, result, earlier=before.side if before else None, tuned=not tuned.isdisjoint(keys)
         )
         # A past case stays one even if the product does not write `past_answer` back.
-        bad = [*past_answers_in(case.metadata), *kept_before.get(key.unprefixed, ())]
+        bad = [*past_answers_in(case), *kept_before.get(key.unprefixed, ())]
         if before:
             bad += before.past_answers
         if bad or case.pk in kept:
             judged = replace(
                 judged,
                 is_past=bool(bad),
-                # What cannot be compared any more counts against it.
-                repeats_past=bool(bad) if case.is_erased else answer_hash(case.parts.judged) in bad,
+                repeats_past=answer_hash_of(case) in bad,
                 past_answers=past_answers_of(case, kept),
             )
         has_answers = bool(result.answers) or any(own.answers for _member, own in result.members)
@@ -190,7 +189,7 @@ def _kept_answers(evaluation: Evaluation) -> tuple[dict[int, str], dict[CaseKey,
     by_case, by_key = {}, defaultdict(list)
     for past in regression_cases(evaluation.project).iterator():
         case = past.case
-        by_case[case.pk] = answer_hash(case.parts.judged)
+        by_case[case.pk] = answer_hash_of(case)
         # With no input, an id may be no more than a row's number.
         if case.case_set.evaluation.number < evaluation.number and case.parts.input:
             by_key[case_key(case).unprefixed].append(by_case[case.pk])

@@ -99,7 +99,7 @@ def drop_from_regression(*, case: Case, actor: Participant) -> None:
 
 def regression_cases(project: Project) -> QuerySet[PastCase]:
     """Those that were kept, but for any that people have cleared since."""
-    kept = project.past_cases.filter(case__is_erased=False).order_by("pk")
+    kept = project.past_cases.order_by("pk")
     rows = list(kept.values_list("pk", "case__case_set", "case__label", "case__review_task__action"))
     evaluations = {
         one.case_set_id: one
@@ -121,7 +121,7 @@ def regression_lines(project: Project) -> Iterator[str]:
     A case keeps its id, unless an earlier line has taken that.
     """
     taken: set[str] = set()
-    for past in regression_cases(project).iterator():
+    for past in regression_cases(project).filter(case__is_erased=False).iterator():
         row = _as_row(past.case.case_set.evaluation, past.case)
         if past.case.external_id not in taken:
             row["id"] = past.case.external_id

@@ -23,8 +23,8 @@ def with_withdrawn_mistakes(
     withdrawn = project.every_case.filter(is_withdrawn=True, split=Case.Split.TEST)
     if not (keys := set(withdrawn.values_list("pk", flat=True)) - rows_in(lock).keys()):
         return scored_cases
-    own: dict[str, ScoredCase] = {}
-    of_others: dict[str, ScoredCase] = {}
+    own: dict[int, ScoredCase] = {}
+    of_others: dict[int, ScoredCase] = {}
     for exam in project.exams.filter(Q(number__lt=before.number) if before else Q()).order_by("number"):
         for case in gather_locked(exam.lock, exam.version, after=exam.after_verdict, up_to=exam.last_verdict):
             if case.pk not in keys:
@@ -32,9 +32,9 @@ def with_withdrawn_mistakes(
             label = lock.rubric_version.still_valid(case.label or {}, exam.lock.rubric_version.number)
             case = replace(case, label=label, votes={})
             if exam.version.family == version.family:
-                own[case.id] = case
+                own[case.pk] = case
             elif _counts_against(case):
-                of_others[case.id] = case
+                of_others[case.pk] = case
 
     votes = Count("votes__voter", distinct=True, filter=Q(votes__blind=True, votes__imported=None))
     corrected = project.cases.filter(revision__gt=1, label__isnull=False).exclude(
@@ -45,9 +45,9 @@ def with_withdrawn_mistakes(
     )
     cleared = {*relabelled}
     cleared_ids = {case.id for case in scored_cases if case.pk in cleared}
-    mistakes = [
-        case for case in (of_others | own).values() if _counts_against(case) and case.id not in cleared_ids
-    ]
+    # A case counts once, though several of its texts were mistakes.
+    against = {case.id: case for case in (of_others | own).values() if _counts_against(case)}
+    mistakes = [case for case in against.values() if case.id not in cleared_ids]
     # Without the verdicts themselves, which may be another model's.
     results = {
         case.pk: Result(

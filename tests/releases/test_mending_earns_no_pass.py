@@ -2,6 +2,7 @@ import pytest
 
 from labeling.cases.mending import withdraw_cases
 from releases.report.build import evaluation_report
+from releases.review.regression_set import keep_for_regression
 from tests.releases.releasing import Team, gates
 from tests.transfer.exporting import exported
 from transfer.erasure.erase_case import erase_case
@@ -58,3 +59,14 @@ def test_an_audited_case_that_is_erased_before_its_vote_is_not_taken_for_good():
     audit = evaluation_report(evaluation).audit
     assert (audit.waiting, audit.left_out) == (0, 1)
     assert audit.escape_rate.high > 1 / 3
+
+
+def test_a_past_bad_answer_that_comes_back_still_fails_once_it_is_erased():
+    team = Team()
+    first = team.evaluate(["sly", "fine"], audit_size=2)
+    team.label()
+    keep_for_regression(evaluation=first, case=team.case(first, 1), actor=team.olga)
+    second = team.evaluate(["sly", "fine"], audit_size=0)
+    erase(team.case(second, 1))
+
+    assert gates(evaluation_report(second))["past_cases"] == "fail"

@@ -118,3 +118,29 @@ def test_a_copy_of_a_withdrawn_case_is_no_fresh_case():
 
     with pytest.raises(Refused, match="one split"):
         build.add_cases(project, [copy | {"split": "test"}])
+
+
+def test_withdrawing_the_corrected_texts_brings_the_old_mistakes_back():
+    project = locked_project()
+    examined(version := new_version(project, *MISSED))
+    reword_and_call_good(project, MISSED)
+    build.add_verdicts(project, [{"case": one, **PASS} for one in MISSED])
+    lock_test_split(project=project)
+    examined(version)
+    withdraw(project, MISSED)
+    lock_test_split(project=project)
+
+    assert exam_report(examined(version)).confusion.fp == 12
+
+
+@pytest.mark.parametrize("topic", ["Drugs", ["drugs", "rare"]])
+def test_an_erased_mistake_stays_in_its_slice_however_that_was_spelled(topic):
+    project = locked_project(bad=21, topic=lambda number: topic if number == 21 else "drugs")
+    budgets = "budgets: {slices: [{where: {topic: drugs}, false_accept: 0.16}]}"
+    version = new_version(project, "test-bad21", budgets=budgets)
+    examined(version)
+    erase(project, ["test-bad21"])
+    lock_test_split(project=project)
+
+    [check] = [one for one in exam_report(examined(version)).budgets if one.where]
+    assert (check.rate.count, check.rate.n) == (1, 21)

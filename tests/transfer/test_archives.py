@@ -61,7 +61,7 @@ ADDED_COLUMNS = {
     "calls": {"sent_at"},
     "cases": {
         *("asking_except", "step", "opened_step", "doubted_step"),
-        *("revision", "is_withdrawn", "is_erased", "input_hash"),
+        *("revision", "is_withdrawn", "is_erased", "hashes"),
     },
     "imports": {"undone"},
     "mends": {"case", "kind", "author", "reason", "last_lock", "before", "created_at"},

@@ -10,6 +10,7 @@ from common.errors import Refused
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
 from labeling.models import Case, Vote
+from labeling.voting.queue import next_assignment, submit_vote
 from releases.review.regression_set import copy_to_dev
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
@@ -133,3 +134,38 @@ def test_no_byte_of_the_home_folder_or_of_a_new_archive_or_dump_has_the_text(ins
         )
     assert any(b"Answer 199." in data for data in held)
     assert not any(CARD.encode() in data for data in held)
+
+
+def test_it_goes_from_a_checks_quote_a_tag_and_a_prompt_that_has_only_the_number(db, fake_llm):
+    number = "4111 1111 4555 1142"
+    team = Team(fake_llm, frozen=False, checks={"personal_data": True})
+    project = team.project
+    build.add_cases(project, [{"id": "x", "answer": f"Your card {number} is on file.", "split": "dev"}])
+    submit_vote(assignment=next_assignment(team.olga), answers=truth_of(""), tags=[number])
+    finish(start_run(Plan(team.version)))
+    build.make_judge(project, json.dumps(team.settings | {"instructions": f"Fail any that has {number}."}))
+    assert {"Verdict", "Vote", "JudgeVersion"} <= {*tables_with(project, number)}
+
+    assert erase(project.cases.get(external_id="x")).judges == ["judge@2"]
+    assert tables_with(project, number) == []
+
+
+def test_words_that_a_rubric_or_a_judge_has_of_its_own_stay(db, fake_llm):
+    team = Team(fake_llm)
+    project, schema = team.project, json.dumps({"type": "object", "required": []}, indent=2)
+    build.add_cases(project, [{"id": "x", "answer": schema, "split": "dev"}])
+    build.vote_next(team.olga, truth_of(""), "No forbidden promise")
+    tables = (project.rubricversions, project.judgeversions, project.manifests)
+    before = [list(rows.values()) for rows in tables]
+    erase(project.cases.get(external_id="x"))
+
+    assert [list(rows.values()) for rows in tables] == before
+
+
+def test_metadata_that_two_cases_share_goes_with_the_second(db):
+    project = build.make_project()
+    build.add_cases(project, [build.case_row(number, card=CARD) for number in (1, 2)])
+    for case in project.cases:
+        erase(case)
+
+    assert tables_with(project, CARD) == []

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
 from common.errors import Refused
-from common.text import digest, listed, quoted
+from common.text import listed, quoted
 from judging.judges.examples import OPENING
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
 from judging.models.versions import LOST_TEXT
@@ -20,7 +20,9 @@ from labeling.cases.mending import hold_for_mending, record_mends, take_out
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
 from labeling.projects.event_log import describe, record_event
-from transfer.erasure.traces_of_text import Eraser, lines_in
+from releases.evaluations.matching import hashes_of
+from transfer.erasure.shared_text import SharedText
+from transfer.erasure.traces_of_text import Eraser, is_unmistakable, lines_in
 from transfer.imports.uploads import remove
 from transfer.project_rows import project_models, references, rows_of
 
@@ -36,6 +38,7 @@ class Erased:
     sharing: list[str]
     judges: list[str]
     files: list[str]
+    was_in_rubric: bool = False
 
     def notes(self) -> Iterator[str]:
         if self.copies:
@@ -46,6 +49,8 @@ class Erased:
             )
         if self.judges:
             yield _("These judges held its text, so they are stale and cannot run: %s.") % listed(self.judges)
+        if self.was_in_rubric:
+            yield _("The rubric quoted it, and now has a gap there.")
         for file in self.files:
             yield _("A file that has left the server may hold it: %s.") % file
         yield _(
@@ -85,88 +90,60 @@ def _with_copies(project: Project, case: Case) -> list[Case]:
 def _erase(project: Project, cases: list[Case], reason: str, actor: Participant | None) -> Erased:
     keys = [case.pk for case in cases]
     lock_case_rows(keys)
-    others = _Others(project, cases)
-    said = [list(rows.values_list(*_text_columns(rows.model))) for rows in _rows_about(project, keys)]
-    quotable = [[case.content, case.metadata] for case in cases] + [
-        list(row) for rows in said for row in rows
-    ]
-    lines = lines_in(quotable) - others.lines
-    shown = [version for version in _all_versions(project) if _has_example(project, version, cases)]
-    examples = {
-        one.system[one.system.find(OPENING) :]
-        for version in shown
-        for one in version.prompts
-        if OPENING in one.system
-    }
-    eraser = Eraser(lines | examples)
+    # What was left to a case that was erased before may have been shared with these alone.
+    gone = Case.objects.filter(Q(is_erased=True) | Q(pk__in=keys), case_set__project=project)
+    metadata = dict(gone.values_list("pk", "metadata"))
+    replaced = dict(project.mends.filter(case__in=gone, kind=Mend.Kind.METADATA).values_list("pk", "before"))
+    shared = SharedText(project, cases, [*metadata.values(), *(one["metadata"] for one in replaced.values())])
+    lines = lines_in([[case.content, case.metadata] for case in cases]) - shared.lines
+    said = lines_in([list(rows.values(*_text_columns(rows.model))) for rows in _rows_about(project, keys)])
+    quotations = Eraser([*filter(is_unmistakable, lines), *_examples_from(project, cases)])
 
     # From here until the cases are marked as erased, the triggers let text be changed.
     tombstones = record_mends(project, keys, Mend.Kind.ERASURE, reason, actor)
-    judges = _all_versions(project).filter(pk__in=eraser.erase_in(_all_versions(project), LOST_TEXT))
+    judges = _all_versions(project).filter(pk__in=quotations.erase_in(_all_versions(project), LOST_TEXT))
     _stop_calls(keys, judges)
     for rows in _rows_about(project, keys):
-        _blank(rows.exclude(pk__in=[one.pk for one in tombstones]) if rows.model is Mend else rows, others)
+        _blank(rows.exclude(pk__in=[one.pk for one in tombstones]) if rows.model is Mend else rows)
     _erase_exchanges(project, keys)
+    was_in_rubric = bool(quotations.erase_in(project.rubricversions.all(), ERASED))
     asked_of_judges = rows_of(Exchange, project.pk).filter(call__run__version__in=judges)
-    for rows in (asked_of_judges, Mend.objects.filter(case__in=keys), *_rows_that_may_quote(project)):
-        eraser.erase_in(rows, ERASED)
+    for rows in (asked_of_judges, *_rows_that_may_quote(project)):
+        quotations.erase_in(rows, ERASED)
+    # These copy what people said of the case, and nothing depends on their words.
+    for rows in (project.releasedecisions.all(), project.mends.filter(case__in=keys)):
+        Eraser(lines | said).erase_in(rows, ERASED)
+    for pk, before in replaced.items():
+        left = {"group": "", "metadata": shared.slices_in(before["metadata"])}
+        Mend.objects.filter(pk=pk).update(before=before | left)
     for upload in project.uploads.all():
         remove(upload)
-    images = {address for case in cases for address in stored_addresses_in(case.content)} - others.images
+    images = {address for case in cases for address in stored_addresses_in(case.content)} - shared.images
     project.images.filter(digest__in=[address.partition(",")[2] for address in images]).delete()
 
     take_out(project, keys)
+    for pk, held in metadata.items():
+        Case.objects.filter(pk=pk).update(metadata=shared.slices_in(held))
     for case in cases:
-        Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case, others))
+        Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case))
     settle(project, keys)
     record_event(project, "cases.erased", actor=actor, cases=len(keys))
     names = dict.fromkeys(map(_name_of, cases))
     return Erased(
         copies=list(names)[1:],
-        sharing=others.sharing,
+        sharing=list(dict.fromkeys(map(_name_of, shared.with_same_input))),
         judges=[str(version) for version in judges if not version.is_trial],
         files=list(_files_that_left(project, cases, judges)),
+        was_in_rubric=was_in_rubric,
     )
 
 
-class _Others:
-    """What other cases say too stays theirs, such as a system prompt, an image or the name of a slice."""
-
-    def __init__(self, project: Project, erased: Collection[Case]) -> None:
-        own_lines = lines_in([[case.content, case.metadata] for case in erased])
-        earlier = Mend.objects.filter(case__in=erased, kind=Mend.Kind.METADATA).values_list(
-            "before", flat=True
-        )
-        metadata = [*(case.metadata for case in erased), *(before["metadata"] for before in earlier)]
-        own_values = {digest(item) for one in metadata for item in one.items()}
-        inputs = [case.parts.opening for case in erased if case.parts.opening]
-        self.lines: set[str] = set()
-        self.images: set[str] = set()
-        self.values: set[str] = set()
-        self.sharing: list[str] = []
-        cases = Case.objects.filter(case_set__project=project, is_erased=False)
-        for case in cases.exclude(pk__in=[one.pk for one in erased]).order_by("pk").iterator():
-            self.lines |= own_lines & lines_in([case.content, case.metadata])
-            self.images.update(stored_addresses_in(case.content))
-            self.values |= own_values & set(map(digest, case.metadata.items()))
-            if case.parts.opening in inputs:
-                self.sharing.append(_name_of(case))
-
-    def shared(self, metadata: dict[str, Any]) -> dict[str, Any]:
-        """Slices stay, or erasing a mistake would take it out of a slice's budget."""
-        return {
-            name: value if digest((name, value)) in self.values else ERASED
-            for name, value in metadata.items()
-        }
-
-
-def _what_is_left_of(case: Case, others: _Others) -> dict[str, Any]:
+def _what_is_left_of(case: Case) -> dict[str, Any]:
     turns = [{"role": "user", "content": ERASED}]
     return {
         "content": {name: turns if name in case.parts.conversations else ERASED for name in case.content},
-        "metadata": others.shared(case.metadata),
         "group": ERASED if case.group else "",
-        "input_hash": digest(case.parts.input),
+        "hashes": hashes_of(case),
     }
 
 
@@ -183,21 +160,15 @@ def _text_columns(model: type[Model]) -> list[str]:
     ]
 
 
-def _blank(rows: QuerySet[Any], others: _Others) -> None:
+def _blank(rows: QuerySet[Any]) -> None:
     for name in _text_columns(rows.model):
         rows.exclude(**{name: ""}).update(**{name: ERASED})
     if rows.model is Vote:
-        rows.update(evidence=[])
-    if rows.model is Mend:
-        for pk, before in list(rows.filter(kind=Mend.Kind.METADATA).values_list("pk", "before")):
-            rows.filter(pk=pk).update(
-                before=before | {"group": "", "metadata": others.shared(before["metadata"])}
-            )
+        rows.update(evidence=[], tags=[])
     if rows.model is Verdict:
         for pk, checks in list(rows.values_list("pk", "failed_checks")):
-            rows.filter(pk=pk).update(
-                evidence={}, failed_checks=[one | {"message": ERASED} for one in checks]
-            )
+            failed = [one | {"message": ERASED, "quote": ""} for one in checks]
+            rows.filter(pk=pk).update(evidence={}, failed_checks=failed)
 
 
 def _erase_exchanges(project: Project, keys: Collection[int]) -> None:
@@ -230,9 +201,16 @@ def _all_versions(project: Project) -> QuerySet[JudgeVersion]:
     return JudgeVersion.with_trials.filter(project=project).order_by("pk")
 
 
-def _has_example(project: Project, version: JudgeVersion, cases: Collection[Case]) -> bool:
+def _examples_from(project: Project, cases: Collection[Case]) -> Iterator[str]:
+    """All the examples of a prompt that has one of these, and the answers that a rubric has as its own."""
     ids = {case.external_id for case in cases if case.case_set_id == project.calibration_set.pk}
-    return not ids.isdisjoint(version.definition.examples)
+    for version in _all_versions(project):
+        if not ids.isdisjoint(version.definition.examples):
+            systems = (prompt.system for prompt in version.prompts if OPENING in prompt.system)
+            yield from (system[system.find(OPENING) :] for system in systems)
+    criteria = [one for version in project.rubricversions.all() for one in version.rubric.criteria.values()]
+    anchors = lines_in([anchor.answer for criterion in criteria for anchor in criterion.anchors])
+    yield from anchors & lines_in([case.parts.answers for case in cases])
 
 
 def _stop_calls(keys: Collection[int], judges: QuerySet[JudgeVersion]) -> None:

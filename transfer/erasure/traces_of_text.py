@@ -9,15 +9,25 @@ from django.db.models import QuerySet
 
 from labeling.cases.attachments import change_texts, texts_in
 from labeling.db.triggers import may_hold_text
+from labeling.splits.locks import SHORTEST_QUOTE
 
 # A shorter line, or a lone word, can turn up in any text by chance.
 SHORTEST_LINE = 12
 _WORD = re.compile(r"[A-Za-z_.]+")
+# Such as a card's or an account's.
+_LONG_NUMBER = re.compile(r"(?<![\d.])\d(?:[ -]?\d){11,}")
 
 
 def lines_in(value: Any) -> set[str]:
-    lines = (line.strip() for text in texts_in(value) for line in text.splitlines())
-    return {line for line in lines if len(line) >= SHORTEST_LINE and not _WORD.fullmatch(line)}
+    """With each long number, which may be quoted without the rest of its line."""
+    lines = {line.strip() for text in texts_in(value) for line in text.splitlines()}
+    numbers = {number for line in lines for number in _LONG_NUMBER.findall(line) if len(set(number)) > 1}
+    return numbers | {line for line in lines if len(line) >= SHORTEST_LINE and not _WORD.fullmatch(line)}
+
+
+def is_unmistakable(line: str) -> bool:
+    """Only a quotation would have it too. A rubric or a prompt loses nothing less."""
+    return len(line) >= SHORTEST_QUOTE or bool(_LONG_NUMBER.fullmatch(line))
 
 
 class Eraser:
@@ -46,7 +56,9 @@ class Eraser:
 
 def _spellings_of(text: str) -> Iterator[str]:
     """A request is JSON, and what it quotes may be JSON too."""
-    yield text
+    if '"' not in text or is_unmistakable(text):
+        # Any other could be a piece of the JSON itself.
+        yield text
     for is_ascii in (True, False):
         yield (once := json.dumps(text, ensure_ascii=is_ascii)[1:-1])
         yield json.dumps(once)[1:-1]

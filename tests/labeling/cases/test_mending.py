@@ -197,3 +197,15 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
     assert Vote._base_manager.count() == cast
     assert (report.cases.total, report.cases.withdrawn) == (len(expected), len(away))
     assert report.confusion.fp == sum(label == FAIL and one in judged for one, label in expected.items())
+
+
+def test_cases_that_came_back_with_a_later_import_are_that_imports():
+    project, rows = build.make_project(cases=2), [case_row(1), case_row(2)]
+    undo_import(record=find_import(project, 1), reason="A slip.")
+    bring(project, rows, corrects=False)
+    withdraw(project, "c1")
+    bring(project, rows, corrects=False)
+    assert set(labels(project)) == {"c2"}
+
+    undo_import(record=find_import(project, 2), reason="A slip.")
+    assert labels(project) == {}
