@@ -1,6 +1,7 @@
 """Taking back a split. No case comes out of it a fresher test than it went in."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -27,7 +28,9 @@ def plan_undo(project: Project) -> Undoing:
     if (split := standing_splits(project).last()) is None:
         raise Refused(_("No split has been drawn, so there is none to undo."), "no_split")
     placed = project.every_case.exclude(split="")
-    rows = list(placed.values_list("pk", "external_id", "group_key", "text_key", "split", named=True))
+    rows: list[Any] = list(
+        placed.values_list("pk", "external_id", "group_key", "text_key", "split", named=True)
+    )
     # The rows of one id belong together too, whatever became of its text.
     cluster_of = clusters(
         (row.group_key, key) for row in rows for key in (row.text_key, f"id {row.external_id}")

@@ -11,9 +11,9 @@ from rest_framework.exceptions import ParseError, UnsupportedMediaType, Validati
 from rest_framework.request import Request
 
 from common.files.source_file import MAX_TABLE_BYTES, TextFile
+from common.files.uploaded import uploaded_table
 from common.text import listed
 from jurat.api.errors import LengthRequired, TooLarge
-from labeling.views.fields import uploaded_table
 
 MAX_BODY_BYTES = 10 * 1024**2
 MAX_BULK_BYTES = MAX_TABLE_BYTES

@@ -59,7 +59,7 @@ def _plain(rubric: Rubric) -> dict[str, Any]:
 def _updated(node: Any, before: Any, after: Any) -> Any:
     if before == after:
         return node
-    if isinstance(node, dict) and isinstance(before, dict) and isinstance(after, dict):
+    if isinstance(node, CommentedMap) and isinstance(before, dict) and isinstance(after, dict):
         section = _renamed(node, {})
         for name in before.keys() - after.keys():
             section.pop(_key(section, name), None)

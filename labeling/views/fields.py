@@ -1,12 +1,11 @@
-from pathlib import Path
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from common.files.source_file import MAX_TABLE_BYTES, TextFile
+from common.files.uploaded import uploaded_table
 
 TOO_LARGE = format_lazy(_("The file is larger than the limit of {} MB."), MAX_TABLE_BYTES // 1024**2)
 
@@ -24,11 +23,3 @@ class TableField(forms.FileField):
         if upload.size > MAX_TABLE_BYTES:
             raise forms.ValidationError(TOO_LARGE)
         return uploaded_table(upload)
-
-
-def uploaded_table(upload: UploadedFile) -> TextFile:
-    """One that Django has put on disk is read from there."""
-    if isinstance(upload, TemporaryUploadedFile):
-        return TextFile(upload.name or "", Path(upload.temporary_file_path()))
-    upload.seek(0)
-    return TextFile(upload.name or "", upload.read())

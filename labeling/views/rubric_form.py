@@ -104,7 +104,7 @@ class CriterionRow:
             )
         if len(failing) == len(labels):
             raise self._mistake(_("Every answer to %s fails, so nothing could pass."))
-        if before and (before.choices, before.failing_choices) == (labels, {*failing}):
+        if before and (before.choices, before.failing_choices) == (labels, frozenset(failing)):
             return {}
         is_usual = failing and failing == tuple(label for label in labels if fold(label) in ("fail", "no"))
         return {
@@ -132,7 +132,9 @@ class RubricForm:
     @classmethod
     def posted(cls, form: QueryDict) -> Self:
         criteria = [CriterionRow.posted(form, prefix) for prefix in _rows(form, "c")]
-        return cls(*(_text(form, name) for name in ("guidelines", "preference", "max_failures")), criteria)
+        return cls(
+            _text(form, "guidelines"), _text(form, "preference"), _text(form, "max_failures"), criteria
+        )
 
     @property
     def size(self) -> int:

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
+from common.files.uploaded import uploaded_table
 from common.text import fold
 from judging.models import Upload
 from labeling.imports.column_roles import Sample, sample_of
@@ -12,7 +13,6 @@ from labeling.models import Project, Role, User
 from labeling.projects.members import grant_roles
 from labeling.projects.setup import create_project, free_slug, rubric_template
 from labeling.rubrics.definition import SIDES
-from labeling.views.fields import uploaded_table
 from transfer.imports.uploads import create_upload
 
 ONE_QUESTION = "acceptable"

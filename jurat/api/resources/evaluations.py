@@ -7,6 +7,7 @@ from typing import Any
 from rest_framework import serializers
 
 from common.files.source_file import TextFile
+from common.files.uploaded import uploaded_table
 from judging.judges.versions import find_version
 from judging.runs.progress import progress_of
 from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
@@ -16,7 +17,6 @@ from jurat.api.resources.cases import ReasonSerializer
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
-from labeling.views.fields import uploaded_table
 from releases.access import evaluation_or_404
 from releases.decisions.record import state_of
 from releases.evaluations.lifecycle import (
