@@ -97,3 +97,4 @@ def test_an_evaluation_is_cancelled_by_a_command(install):
 
     shown = " ".join(install.run("evaluation", "show", "p", 1, status=1).stdout.split())
     assert ("Cancelled (The operator" in shown, "Oops." in shown) == (True, True)
+    assert "has no decision" in install.run("evaluation", "show", "p", 1, "--as-decided", status=2).stderr
