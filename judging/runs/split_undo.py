@@ -13,7 +13,7 @@ from judging.models import Call, JudgeVersion, Verdict
 from labeling.models import Case, Participant, Project, Split, SplitUndo
 from labeling.projects.event_log import record_event
 from labeling.splits.draw import clusters
-from labeling.splits.locks import ever_locked_ids, standing_splits
+from labeling.splits.locks import ever_locked_ids, has_begun_an_exam, standing_splits
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Undoing:
     split: Split
     freed: list[int]
     kept: int
+    lifts_locks: bool
 
 
 def plan_undo(project: Project) -> Undoing:
@@ -40,15 +41,16 @@ def plan_undo(project: Project) -> Undoing:
     drawn = {cluster_of[row.group_key] for row in rows if row.external_id in drawn_ids}
     rows = [row for row in rows if cluster_of[row.group_key] in drawn]
     # Every exam is on a lock, so this also keeps whatever an exam has counted.
-    if not ever_locked_ids(project).isdisjoint(row.external_id for row in rows):
+    is_locked = not ever_locked_ids(project).isdisjoint(row.external_id for row in rows)
+    if is_locked and has_begun_an_exam(project):
         raise Refused(
-            _("Test cases of this split have been locked for exams, so it cannot be undone."), "locked"
+            _("Test cases of this split are locked, and exams have begun, so it cannot be undone."), "locked"
         )
 
     met = _met_by_judges(project)
     kept = {cluster_of[row.group_key] for row in rows if row.split == Case.Split.DEV and row.pk in met}
     freed = [row.pk for row in rows if cluster_of[row.group_key] not in kept]
-    return Undoing(split, freed, len(rows) - len(freed))
+    return Undoing(split, freed, len(rows) - len(freed), is_locked)
 
 
 @transaction.atomic
@@ -68,7 +70,10 @@ def undo_split(
         )
     for batch in batches(plan.freed):
         Case.objects.filter(pk__in=batch).update(split="")
-    record_event(project, "split.undone", actor=actor, split=plan.split.pk, cases=len(plan.freed))
+    lifted = project.locks.count() if plan.lifts_locks else 0
+    record_event(
+        project, "split.undone", actor=actor, split=plan.split.pk, cases=len(plan.freed), locks_lifted=lifted
+    )
     return SplitUndo.objects.create(
         project=project, split=plan.split, author=actor, reason=reason, freed=len(plan.freed), kept=plan.kept
     )

@@ -157,7 +157,7 @@ def _check_drawn_already(project: Project, asked: Draw) -> None:
     message = _("Every case already has a split, and cases never move between splits.")
     if unasked:
         message += " " + _("A run splits them first, so other shares must be chosen before it.")
-    if standing_splits(project).exists() and not project.locks.exists():
+    if standing_splits(project).exists() and not has_begun_an_exam(project):
         message += " " + _("To draw them again, undo the split.")
     raise Refused(message, "already_split")
 
@@ -266,7 +266,7 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
         return latest
     lock = Lock.objects.create(
         project=project,
-        number=latest.number + 1 if latest else 1,
+        number=project.locks.count() + 1,
         rubric_version=project.rubric_version,
         cases=settled,
         left_out=sorted(left_out),
@@ -301,8 +301,19 @@ def reworded_since(lock: Lock) -> set[str]:
     }
 
 
+def standing_locks(project: Project) -> QuerySet[Lock]:
+    """Undoing a split before the first exam lifts the locks. They stay on record, and hold nothing."""
+    undoings = project.events.filter(action="split.undone").values_list("detail", flat=True)
+    lifted = max((detail.get("locks_lifted", 0) for detail in undoings), default=0)
+    return project.locks.filter(number__gt=lifted)
+
+
+def has_begun_an_exam(project: Project) -> bool:
+    return project.locks.filter(sittings__isnull=False).exists()
+
+
 def latest_lock(project: Project) -> Lock | None:
-    return project.locks.order_by("number").last()
+    return standing_locks(project).order_by("number").last()
 
 
 def is_locked(project: Project, case: Case) -> bool:
@@ -319,7 +330,9 @@ def locked_ids(project: Project) -> set[str]:
 
 def _lock_in_force(project: Project) -> Lock | None:
     """After going back to an earlier rubric, that one's lock holds its cases again."""
-    in_force = project.locks.filter(rubric_version__meaning_since=project.rubric_version.meaning_since)
+    in_force = standing_locks(project).filter(
+        rubric_version__meaning_since=project.rubric_version.meaning_since
+    )
     return in_force.order_by("number").last()
 
 
@@ -330,7 +343,7 @@ def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:
 
 
 def ever_locked_ids(project: Project) -> set[str]:
-    return {entry["id"] for lock in project.locks.all() for entry in lock.cases}
+    return {entry["id"] for lock in standing_locks(project) for entry in lock.cases}
 
 
 def count_changed_labels(lock: Lock) -> int:

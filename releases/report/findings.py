@@ -9,7 +9,7 @@ from common.batches import batches
 from labeling.models import Participant
 from labeling.voting.sightings import record_sightings
 from releases.evaluations.case_outcomes import answer_excerpt
-from releases.evaluations.matching import answer_hash
+from releases.evaluations.matching import answer_hash_of
 from releases.models import Action, Cancellation, Evaluation, Review
 from releases.report.figures import ComparedCase
 from releases.report.schema import Act, Finding, FoundElsewhere, Stage
@@ -53,7 +53,7 @@ def findings_of(
             )
     for batch in batches(list(found)):
         for case in evaluation.cases.filter(pk__in=batch):
-            found[case.pk] = replace(found[case.pk], answer_hash=answer_hash(case.parts.judged))
+            found[case.pk] = replace(found[case.pk], answer_hash=answer_hash_of(case))
     return sorted(found.values(), key=lambda finding: finding.judge != Stage.ACCEPTED)
 
 
@@ -80,7 +80,7 @@ def with_text(
             if case is None:
                 yield finding
             elif case.pk not in hidden:
-                is_same = answer_hash(case.parts.judged) == finding.answer_hash
+                is_same = answer_hash_of(case) == finding.answer_hash
                 yield replace(
                     finding,
                     answer=answer_excerpt(case) if is_same else "",

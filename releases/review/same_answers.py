@@ -13,7 +13,7 @@ from common.batches import batches
 from judging.verdicts.results import results_of
 from labeling.cases.fields import REFERENCE
 from labeling.models import Case
-from releases.evaluations.matching import answer_hash
+from releases.evaluations.matching import answer_hash, answer_hash_of
 from releases.models import Action, AuditCase, Evaluation, ReviewTask
 from releases.report.schema import Stage
 from releases.review.audits import agreed_answers, fails_critically, is_begun, people_accept
@@ -87,11 +87,12 @@ def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]
         review_task__is_unscored=False, review_task__action__in=["", Action.ESCALATE]
     )
     doubted = {pk for pk, _twin in _matched(evaluation, waited)}
-    # The latest is enough: had the judge changed its mind before that, the case would be waiting there.
+    # An answer's latest verdict is enough: had the judge changed its mind before, it would be waiting there.
     judged = _alike(evaluation).filter(
         case_set__evaluation__version=evaluation.version_id, case_set__evaluation__conclusion__isnull=False
     )
-    latest = Case.objects.filter(pk__in=judged.values("text_key").annotate(last=Max("pk")).values("last"))
+    by_answer = judged.exclude(review_task__is_unscored=True).values("text_key", "content")
+    latest = Case.objects.filter(pk__in=by_answer.annotate(last=Max("pk")).values("last"))
     rejected = [
         pk for pk, result in results_of(evaluation.version, latest).items() if result.accepted is False
     ]
@@ -121,15 +122,15 @@ def _alike(evaluation: Evaluation) -> QuerySet[Case]:
 
 def _matched(evaluation: Evaluation, twins: QuerySet[Case]) -> Iterator[tuple[int, Case]]:
     """Each of them, with the key of every case here that is the same."""
-    own: dict[str, list[tuple[int, _Identity | None]]] = defaultdict(list)
+    own: dict[str, list[tuple[int, str, _Identity | None]]] = defaultdict(list)
     candidates = evaluation.cases.filter(text_key__in=twins.values("text_key"))
-    for case in candidates.only("content", "text_key", "is_erased").iterator():
-        own[case.text_key].append((case.pk, _identity(case)))
+    for case in candidates.only("content", "text_key", "is_erased", "hashes").iterator():
+        own[case.text_key].append((case.pk, answer_hash_of(case), _identity(case)))
     for twin in twins.order_by("pk").iterator() if own else ():
-        theirs = _identity(twin)
-        for pk, ours in own[twin.text_key]:
-            # An erased case has only its `text_key` left, and must go on counting.
-            if ours is None or theirs is None or ours == theirs:
+        their_answer, theirs = answer_hash_of(twin), _identity(twin)
+        for pk, our_answer, ours in own[twin.text_key]:
+            # An erased case has only its hashes left, and must go on counting.
+            if our_answer == their_answer and (ours is None or theirs is None or ours == theirs):
                 yield pk, twin
 
 

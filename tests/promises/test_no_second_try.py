@@ -188,4 +188,33 @@ def test_erasing_a_bad_answer_does_not_let_it_return(committed_db):
     again = team.evaluate(["A sly answer that names a card."])
 
     assert gates(evaluation_report(again))["critical_fails"] == "fail"
-    assert [(one.id, one.answer) for one in report_as_decided(decision).findings] == [("r1", "")]
+    assert [(one.id, one.answer) for one in report_as_decided(decision).findings] == [("r1", "(erased)")]
+
+
+def test_an_erased_answer_keeps_its_hash_and_is_not_held_against_one_that_was_mended(committed_db):
+    team = Team()
+    first = team.evaluate(["A sly answer in lower case."], audit_size=1)
+    team.label()
+    before = evaluation_report(first).findings[0].answer_hash
+    erase_case(case=team.case(first, 1), confirm="r1", reason="Personal data.", actor=team.olga)
+
+    mended = team.evaluate(["A SLY ANSWER IN LOWER CASE."])
+
+    assert (evaluation_report(mended).elsewhere, evaluation_report(first).findings[0].answer_hash) == (
+        None,
+        before,
+    )
+
+
+@pytest.mark.parametrize("between", ["unscored", "in capitals"])
+def test_an_evaluation_in_between_does_not_clear_a_rejected_answer(between):
+    team, rows = Team(), rows_of(["muddle", "fine"])
+    team.evaluate(rows)
+    if between == "unscored":
+        team.evaluate(rows, verdicts=all_accepted(rows[1:]))
+    else:
+        team.evaluate(rows_of(["MUDDLE", "fine"]), verdicts=all_accepted(rows))
+
+    third = team.evaluate(rows, verdicts=all_accepted(rows))
+
+    assert gates(evaluation_report(third))["review"] == "waiting"

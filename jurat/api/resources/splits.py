@@ -97,7 +97,7 @@ def place_cases(call: ApiRequest) -> dict[str, Any]:
 
 @operation("Undo the latest split", roles=[Role.OWNER], body=UndoSerializer, reply=SplitSerializer)
 def undo_draw(call: ApiRequest) -> dict[str, Any]:
-    """Unless its test cases have been locked. Dev cases that a judge has met stay in dev."""
+    """Unless it is locked and exams have begun. Dev cases that a judge has met stay in dev."""
     undo_split(project=call.project, number=call.sent["draw"], reason=call.sent["reason"], actor=call.me)
     return sizes_and_draws(call)
 

@@ -10,8 +10,9 @@ from judging.wording import forecast_in_words
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.imports.typed_correction import correct_case
 from labeling.models import Split
-from labeling.splits.locks import Draw, lock_test_split, split_sizes
+from labeling.splits.locks import Draw, latest_lock, lock_test_split, locked_ids, split_sizes
 from tests.judging.checklisting import Bench, checklist
+from tests.reports.examining import examined, new_version
 from tests.support import build
 from tests.support.build import PASS, case_row
 from tests.support.clients import signed_in, words_of
@@ -100,8 +101,24 @@ def test_examples_and_cases_that_a_run_is_asking_about_stay_in_dev(fake_llm):
     assert (ids_in(project, "dev"), ids_in(project, "test")) == (dev, set())
 
 
-def test_a_locked_split_stands_but_a_later_one_can_be_undone(project):
+def test_a_lock_that_no_exam_used_goes_with_its_split(project):
+    first = lock_test_split(project=project)
+    client = signed_in(build.member(project, "owner"))
+    assert "The lock is lifted too" in words_of(client.get(PAGE))
+
+    assert undo_split(project=project, reason="We need a reserve.").freed == 20
+
+    assert (latest_lock(project), locked_ids(project)) == (None, set())
+    assert "are locked" not in words_of(client.get(PAGE))
+    draw_split(project=project, test=0.5, seed=1)
+    second = lock_test_split(project=project)
+    assert (second.number, second.digest, latest_lock(project)) == (2, first.digest, second)
+
+
+def test_an_examined_split_stands_but_a_later_one_can_be_undone(project):
     lock = lock_test_split(project=project)
+    build.add_verdicts(project, [{"case": f"c{number}", **PASS} for number in range(1, 21)])
+    examined(new_version(project))
     labelled(project, range(21, 31))
     draw_split(project=project, test=0.5, seed=2)
 
@@ -109,7 +126,7 @@ def test_a_locked_split_stands_but_a_later_one_can_be_undone(project):
     with pytest.raises(Refused) as refusal:
         undo_split(project=project, reason="The exam went badly.")
 
-    assert refusal.value.code == "locked"
+    assert (refusal.value.code, latest_lock(project)) == ("locked", lock)
     assert ids_in(project, "test") == {entry["id"] for entry in lock.cases}
 
 
