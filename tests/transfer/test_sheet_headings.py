@@ -42,6 +42,11 @@ def test_a_heading_tells_the_person_and_the_question(column):
     assert read_heading(column, ["safe", "tone"]) == ("Anna", "safe")
 
 
+@pytest.mark.parametrize("column", ["Anna (QA): safe", "Safe? Anna (QA)", "Safe? (Anna (QA))"])
+def test_a_person_keeps_the_bracket_in_their_name(column):
+    assert read_heading(column, ["safe", "tone"]) == ("Anna (QA)", "safe")
+
+
 @pytest.mark.parametrize(
     ("text", "roles"),
     [
@@ -132,7 +137,7 @@ def semicolons(rows):
 
 
 @pytest.mark.parametrize("save", [workbook, semicolons])
-@pytest.mark.parametrize("above", [["Read this first."], []])
+@pytest.mark.parametrize("above", [["Read this first."], ['Print it 8" wide.'], []])
 def test_a_header_far_down_is_found(project, save, above):
     rows = [above] * 45 + [["id", "question", "answer"], ["a", "Why?", "So."]]
 

@@ -1,6 +1,7 @@
 """CSV and TSV as records, whatever the separator and whatever stands above the header."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -24,6 +25,8 @@ from common.files.source_file import TextFile
 
 DELIMITERS = ",;\t|"
 EXPORT_MARK_BYTES = 64 * 1024
+# Any other mark, as in 5" wide, is only text.
+_OPENING_QUOTE = re.compile(f'(^|[{DELIMITERS}]) *"')
 
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
@@ -116,5 +119,6 @@ def _late_header(file: TextFile, title: list[str], columns: Columns) -> tuple[st
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
                 if is_late_header(cells, title, columns):
                     return delimiter, index
-        is_quoted ^= line.count('"') % 2 == 1
+        if line.count('"') % 2 and (is_quoted or _OPENING_QUOTE.search(line)):
+            is_quoted = not is_quoted
     return None

@@ -42,7 +42,8 @@ def read_heading(column: str, questions: Collection[str], *, question_may_lead: 
             return Heading(speaker + ")" if gap[0].startswith(")") else speaker, question)
     for gap in reversed(gaps) if question_may_lead else ():
         if question := question_in(column[: gap.start()]):
-            return Heading(column[gap.end() :].rstrip(_CLOSING), question)
+            speaker = column[gap.end() :].rstrip(_CLOSING)
+            return Heading(speaker + ")" * (speaker.count("(") - speaker.count(")")), question)
     return Heading(column, "")
 
 
