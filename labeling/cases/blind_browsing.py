@@ -1,6 +1,7 @@
 """The cases that someone who labels may not browse in full, as the labeling screen shows them.
 
-Each goes by its number in the queue's shuffled order, since its place in the file could tell its model.
+Each goes by a secret number, since its place in the file could tell its model. A place in a list would
+not do: an address that is left open must never come to mean another case.
 """
 
 from collections.abc import Sequence
@@ -8,32 +9,35 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from common.text import digest
 from labeling.cases.browsing import Search, has_words
 from labeling.models import Case, Participant, Project
 from labeling.visibility import blind_view, browsable
 from labeling.voting.ballots import Ballot
 
 
-def find_blind_cases(person: Participant, search: Search) -> dict[int, int]:
-    """Their keys by number. A filter on anything hidden finds none, and words are sought in what is shown."""
+def find_blind_cases(person: Participant, search: Search) -> list[int]:
+    """Their keys. A filter on anything hidden finds none, and words are sought in what is shown."""
     if not person.is_expert or search.split or search.part or search.state not in ("", Case.Status.OPEN):
-        return {}
-    cases = _unbrowsable(person)
-    if search.words.strip():
-        keys = {
-            case.pk
-            for case in cases.iterator()
-            if has_words(_shown_values(seen_blind(person.project, case)), search.words)
-        }
-    else:
-        keys = set(cases.values_list("pk", flat=True))
-    return {number: key for number, key in enumerate(_in_queue_order(person), start=1) if key in keys}
+        return []
+    cases = _unbrowsable(person).order_by("position")
+    if not search.words.strip():
+        return list(cases.values_list("pk", flat=True))
+    return [
+        case.pk
+        for case in cases.iterator()
+        if has_words(_shown_values(seen_blind(person.project, case)), search.words)
+    ]
+
+
+def blind_number(project: Project, case_id: int) -> int:
+    return int(digest([project.draw_key, case_id, "number"])[:15], 16)
 
 
 def blind_case(person: Participant, number: int) -> Case | None:
-    if not 1 <= number <= person.project.cases.count():
-        return None
-    return _unbrowsable(person).filter(pk=_in_queue_order(person)[number - 1]).first()
+    cases = _unbrowsable(person)
+    keys = [pk for pk in cases.values_list("pk", flat=True) if blind_number(person.project, pk) == number]
+    return cases.filter(pk__in=keys).first()
 
 
 def seen_blind(project: Project, case: Case) -> dict[str, Any]:
@@ -45,10 +49,6 @@ def seen_blind(project: Project, case: Case) -> dict[str, Any]:
 
 def _unbrowsable(person: Participant) -> QuerySet[Case]:
     return person.project.cases.exclude(pk__in=browsable(person).values("pk"))
-
-
-def _in_queue_order(person: Participant) -> "QuerySet[Case, int]":
-    return person.project.cases.order_by("position").values_list("pk", flat=True)
 
 
 def _shown_values(view: dict[str, Any]) -> Sequence[Any]:

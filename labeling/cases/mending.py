@@ -70,7 +70,13 @@ def restore_cases(
         for case_id in cases.filter(is_erased=True).values_list("external_id", flat=True)[:1]:
             raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
         cases.update(is_withdrawn=False)
-        settle(project, project.cases.filter(pk__in=batch).values_list("pk", flat=True))
+        back = project.cases.filter(pk__in=batch)
+        settle(project, back.values_list("pk", flat=True))
+        # The number of votes may have changed while they were away.
+        short = back.filter(Case.SHORT_OF_VOTES).exclude(votes_needed=project.votes_per_case)
+        keys = list(short.values_list("pk", flat=True))
+        short.update(votes_needed=project.votes_per_case)
+        settle(project, keys)
     if record_mends(project, taken, Mend.Kind.RESTORATION, reason, actor):
         # A split may have been drawn, or the rubric may have quoted one, while they were away.
         follow_placed_cases(project)

@@ -136,7 +136,7 @@ def rule(
             _("Someone has commented since you opened this case. Read it, and then send your ruling again."),
             "new_comment",
         )
-    if is_locked(project, case):
+    if case.status != Case.Status.DISPUTED and is_locked(project, case):
         raise Refused(
             _("This case is in the locked test split, so its label stands unless it is doubted."), "locked"
         )

@@ -91,6 +91,7 @@ class Case(models.Model):
         RESERVE = "reserve", _("Reserve")
 
     UNSETTLED = (Status.OPEN, Status.DISPUTED)
+    SHORT_OF_VOTES = Q(status=Status.OPEN) | Q(dispute__in=[Dispute.STRANDED, Dispute.FLAGGED])
 
     case_set = models.ForeignKey(CaseSet, models.PROTECT, related_name="cases", db_index=False)
     imported = models.ForeignKey(Import, models.PROTECT, related_name="+")

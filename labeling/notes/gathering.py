@@ -10,7 +10,7 @@ from common.text import fold
 from labeling.cases.browsing import has_words
 from labeling.models import FRESH, Case, Participant, Vote, person_behind
 from labeling.notes.tags import TagNames
-from labeling.splits.locks import locked_ids
+from labeling.splits.locks import ever_locked_ids
 from labeling.visibility import finished_cases
 from labeling.voting.sightings import record_sightings
 
@@ -56,7 +56,7 @@ def own_notes(reader: Participant) -> list[Note]:
     votes = reader.votes.filter(case__in=reader.project.cases)
     if not reader.reads_reports:
         return _notes(reader, votes)
-    locked = locked_ids(reader.project)
+    locked = ever_locked_ids(reader.project)
     tested = votes.filter(case__split=Case.Split.TEST).values_list("case", "case__external_id")
     left_out = {case for case, name in tested if name in locked}
     votes = votes.exclude(case__in=finished_cases(reader).filter(split__in=HELD_BACK))

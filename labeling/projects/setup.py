@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
@@ -123,8 +122,7 @@ def change_settings(
     project.refresh_from_db()
     record_event(project, "settings.changed", actor=owner, **changed)
     if "votes_per_case" in changed:
-        cut_short = Q(dispute__in=[Case.Dispute.STRANDED, Case.Dispute.FLAGGED])
-        short = project.asked_cases.filter(Q(status=Case.Status.OPEN) | cut_short)
+        short = project.asked_cases.filter(Case.SHORT_OF_VOTES)
         short.update(votes_needed=votes_per_case)
         settle_again(project, short)
 

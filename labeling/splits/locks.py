@@ -241,6 +241,12 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
         raise Refused(cause % doubted, "doubts_unsettled")
+    if reopened := _count_reopened(project):
+        cause = _(
+            "Test cases that were locked before the rubric changed and went back must be settled again "
+            "before a new lock. Still waiting: %d."
+        )
+        raise Refused(cause % reopened, "reopened_unsettled")
     settled, left_out = [], []
     for case in project.every_case.filter(split=Case.Split.TEST).iterator():
         if case.label is None:
@@ -274,6 +280,18 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
     )
     record_event(project, "split.locked", actor=actor, lock=lock.number, digest=snapshot)
     return lock
+
+
+def _count_reopened(project: Project) -> int:
+    """While a lock is outdated, asking for more votes or linking voters can cost its cases their labels."""
+    lock, current = _lock_in_force(project), project.rubric_version
+    if lock is None:
+        return 0
+    since = range(lock.rubric_version.number, current.number)
+    if all(current.numbered(number).accepts_like(current) for number in since):
+        return 0
+    unsettled = project.cases.filter(split=Case.Split.TEST, status__in=Case.UNSETTLED)
+    return len(rows_in(lock).keys() & set(unsettled.values_list("pk", flat=True)))
 
 
 def _entry_for(case: Case) -> dict[str, Any]:
@@ -319,8 +337,19 @@ def latest_lock(project: Project) -> Lock | None:
 def is_locked(project: Project, case: Case) -> bool:
     """Not while it is voted on again, after a doubt or a correction."""
     lock = _lock_in_force(project) if case.split == Case.Split.TEST and not case.in_doubt else None
-    entries = lock.cases if lock else ()
-    return any((one["id"], one.get("revision", 1)) == (case.external_id, case.revision) for one in entries)
+    return lock is not None and _holds(lock, case)
+
+
+def was_locked(project: Project, case: Case, *, since_version: int) -> bool:
+    """By a lock that a change of the rubric has outdated, and that going back would revive."""
+    if case.split != Case.Split.TEST:
+        return False
+    outdated = project.locks.exclude(rubric_version__meaning_since=project.rubric_version.meaning_since)
+    return any(_holds(lock, case) for lock in outdated.filter(rubric_version__number__gte=since_version))
+
+
+def _holds(lock: Lock, case: Case) -> bool:
+    return any((one["id"], one.get("revision", 1)) == (case.external_id, case.revision) for one in lock.cases)
 
 
 def locked_ids(project: Project) -> set[str]:

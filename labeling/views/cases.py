@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
-from labeling.cases.blind_browsing import blind_case, find_blind_cases, seen_blind
+from labeling.cases.blind_browsing import blind_case, blind_number, find_blind_cases, seen_blind
 from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
 from labeling.cases.mending import withdrawn_cases
 from labeling.cases.metadata import slice_key
@@ -37,7 +37,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("q", "state", "split", "slice")}
     search = Search.asked_in(asked)
     found, blind = find_cases(me, search), find_blind_cases(me, search)
-    listed = [*found, *blind.values()] if blind else found
+    listed = [*found, *blind] if blind else found
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
     cases = shown_to(me, browsable(me).filter(pk__in=list(page)).order_by("pk"))
 
@@ -45,7 +45,7 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
         "me": me,
         "page": page,
         "rows": [(case, state_of(me.project.rubric, case.status, case.label)) for case in cases],
-        "blind_rows": _blind_rows(me, blind, set(page)),
+        "blind_rows": _blind_rows(me, set(blind) & set(page)),
         "asked": asked,
         "is_filtered": any(asked.values()),
         "states": STATES,
@@ -60,12 +60,9 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     return render(request, "labeling/cases.html", context)
 
 
-def _blind_rows(
-    me: Participant, blind: dict[int, int], on_page: set[int]
-) -> list[tuple[int, dict[str, Any]]]:
-    numbers = {key: number for number, key in blind.items() if key in on_page}
-    cases = me.project.cases.filter(pk__in=numbers).order_by("position")
-    return [(numbers[case.pk], seen_blind(me.project, case)) for case in cases]
+def _blind_rows(me: Participant, keys: set[int]) -> list[tuple[int, dict[str, Any]]]:
+    cases = me.project.cases.filter(pk__in=keys).order_by("position")
+    return [(blind_number(me.project, case.pk), seen_blind(me.project, case)) for case in cases]
 
 
 @require_safe

@@ -12,7 +12,7 @@ from labeling.models import Assignment, Case, Role, Vote
 from labeling.notes.tags import TagNames, read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
-from labeling.splits.locks import is_locked
+from labeling.splits.locks import is_locked, was_locked
 from labeling.voting.ballots import Ballot
 
 
@@ -29,7 +29,7 @@ def why_final(vote: Vote, case: Case) -> str | None:
         return _("This vote can no longer be amended.")
     if vote.step < case.opened_step:
         return _("This case has been opened for adjudication, so your vote stands.")
-    if is_locked(project, case):
+    if is_locked(project, case) or was_locked(project, case, since_version=vote.given_under):
         return _("This case has been locked, so your vote stands.")
     if not vote.answers.keys() <= project.rubric_version.names_from(vote.given_under).keys():
         return _("The rubric has changed since, so this vote can no longer be amended.")

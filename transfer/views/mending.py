@@ -148,7 +148,7 @@ def withdrawn(request: HttpRequest, me: Participant) -> HttpResponse:
 def withdraw_found(request: HttpRequest, me: Participant) -> HttpResponse:
     """The cases that the address's filters leave, if they are still as many as the owner saw."""
     search = Search.asked_in(request.GET)
-    keys = [*find_cases(me, search), *find_blind_cases(me, search).values()]
+    keys = [*find_cases(me, search), *find_blind_cases(me, search)]
     try:
         if request.POST.get("count") != str(len(keys)):
             raise Refused(

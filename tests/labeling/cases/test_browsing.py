@@ -148,7 +148,9 @@ def test_an_open_pair_is_browsed_and_noted_as_a_and_b(db):
     build.vote_next(both, {"preference": "A"}, "A is clearer.")
     client = signed_in(both)
 
-    for address in (CASES, f"{CASES}open/1/", "/projects/support/notes/"):
+    [(number, _case)] = client.get(CASES).context["blind_rows"]
+
+    for address in (CASES, f"{CASES}open/{number}/", "/projects/support/notes/"):
         page = client.get(address).text.lower()
         assert ("one." in page, "two." in page) == (True, True)
         assert ("baseline" in page, "candidate" in page) == (False, False)

@@ -7,8 +7,11 @@ from common.files.sheets.layout import Layout
 from labeling.cases.mending import cases_named, restore_cases, withdraw_cases, withdrawn_cases
 from labeling.imports.typed_correction import correct_case
 from labeling.models import Vote
+from labeling.rubrics.renames import Renames
 from labeling.voting.queue import next_assignment, submit_vote
 from reports.calibration.build import build_report
+from tests.labeling.rubrics.test_renames import go_back, rename
+from tests.labeling.voting.helpers import ask_for, experts, fresh, rule_on
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
@@ -165,21 +168,34 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
     draw, ids = random.Random(seed), [f"c{number}" for number in range(1, 7)]
     project = build.make_project(votes_per_case=1)
     build.add_cases(project, [case_row(number, split="dev") for number in range(1, 7)])
-    owner, expert = build.member(project, "owner"), build.member(project, "expert")
-    version = build.add_verdicts(project, [{"case": one, **PASS} for one in ids])
-    away, judged, voted, ruled, cast = set(), set(ids), {}, {}, 0
+    owner, expert = build.member(project, "owner", "owner", "adjudicator"), build.member(project, "expert")
+    build.add_verdicts(project, [{"case": one, **PASS} for one in ids])
+    # The model knows only good from bad. A case's rulings each have their import, or none if made live.
+    away, judged, voted, ruled, cast = set(), set(ids), {}, {one: [] for one in ids}, []
+    wordings, expected = [("correct", "pass", "fail")], dict.fromkeys(ids)
+    steps = ["vote", "vote", "rule", "label", "undo", "withdraw", "restore", "correct", "rename", "back"]
 
-    for turn in range(40):
-        one, answers = draw.choice(ids), draw.choice([PASS, FAIL])
-        match draw.choice(["vote", "vote", "label", "undo", "withdraw", "restore", "correct"]):
-            case "vote" if held := next_assignment(expert):
-                submit_vote(assignment=held, answers=answers)
-                voted[held.case.external_id], cast = answers, cast + 1
-            case "label" if one not in ruled:
-                build.add_labels(project, [{"case": one, **answers}])
-                ruled[one] = (answers, imports_of(project).last())
-            case "undo" if one in ruled:
-                undo_import(record=ruled.pop(one)[1], reason="A slip.")
+    def said(is_good):
+        name, good, bad = wordings[-1]
+        return None if is_good is None else {name: good if is_good else bad}
+
+    for turn in range(60):
+        one, is_good = draw.choice(ids), draw.choice([True, False])
+        imported = [ruling for ruling in ruled[one] if ruling[1]]
+        match draw.choice(steps):
+            case "vote" if held := next_assignment(fresh(expert)):
+                submit_vote(assignment=held, answers=said(is_good))
+                voted[held.case.external_id] = is_good
+                cast.append(said(is_good))
+            case "rule" if expected.get(one) is not None:
+                rule_on(project.cases.get(external_id=one), owner, said(is_good))
+                ruled[one].append((is_good, None))
+            case "label" if not ruled[one]:
+                build.add_labels(project, [{"case": one, **said(is_good)}])
+                ruled[one].append((is_good, imports_of(project).last()))
+            case "undo" if imported:
+                undo_import(record=imported[0][1], reason="A slip.")
+                ruled[one].remove(imported[0])
             case "withdraw":
                 withdraw(project, one)
                 away.add(one)
@@ -187,16 +203,59 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
                 withdraw(project, one, mend=restore_cases)
                 away.discard(one)
             case "correct" if one not in away:
-                case = project.cases.get(external_id=one)
-                correct_case(case=case, changes={"answer": f"Text {turn}."}, reason="A typo.", actor=owner)
-                judged.discard(one), voted.pop(one, None), ruled.pop(one, None)
+                case, changes = project.cases.get(external_id=one), {"answer": f"Text {turn}."}
+                correct_case(case=case, changes=changes, reason="A typo.", actor=fresh(owner))
+                judged.discard(one), voted.pop(one, None), ruled[one].clear()
+            case "rename":
+                (was, *labels_were), name, good, bad = wordings[-1], f"q{turn}", f"good{turn}", f"bad{turn}"
+                renames = Renames({was: name}, {name: dict(zip(labels_were, (good, bad), strict=True))})
+                rename(
+                    owner,
+                    f"criteria: {{{name}: {{question: Q, labels: [{good}, {bad}], failing: {bad}}}}}",
+                    renames,
+                )
+                wordings.append((name, good, bad))
+            case "back" if (earlier := draw.choice(wordings)) != wordings[-1]:
+                go_back(owner, wordings.index(earlier) + 1)
+                wordings.append(earlier)
 
-        expected = {one: ruled[one][0] if one in ruled else voted.get(one) for one in ids if one not in away}
-        assert labels(project) == expected
-    report = build_report(version, project.cases, scope="dev")
-    assert Vote._base_manager.count() == cast
+        project = fresh(owner).project
+        expected = {
+            one: ruled[one][-1][0] if ruled[one] else voted.get(one) for one in ids if one not in away
+        }
+        assert labels(project) == {one: said(is_good) for one, is_good in expected.items()}
+    report = build_report(project.judgeversions.get(), project.cases, scope="dev")
+    assert [vote.answers for vote in Vote._base_manager.order_by("pk")] == cast
     assert (report.cases.total, report.cases.withdrawn) == (len(expected), len(away))
-    assert report.confusion.fp == sum(label == FAIL and one in judged for one, label in expected.items())
+    scored = [is_good for one, is_good in expected.items() if one in judged]
+    assert (report.confusion.tp, report.confusion.fp) == (scored.count(True), scored.count(False))
+
+
+@pytest.mark.parametrize(("before", "after", "label"), [(1, 2, None), (2, 1, PASS)])
+def test_a_restored_case_that_is_short_of_votes_needs_as_many_as_are_asked_for_now(before, after, label):
+    project = build.make_project(cases=1, votes_per_case=before)
+    owner, (first, _second) = build.member(project, "owner"), experts(project, 2)
+    withdraw(project, "c1")
+    ask_for(owner, after)
+    withdraw(project, "c1", mend=restore_cases)
+
+    build.vote_next(fresh(first), PASS)
+
+    assert labels(project) == {"c1": label}
+
+
+def test_an_open_cases_page_changes_that_case_whatever_has_happened_to_the_others():
+    project = build.make_project()
+    build.add_cases(project, [case_row(number, split="test") for number in (1, 2, 3)])
+    client = signed_in(build.member(project, "both", "owner", "expert"))
+    rows = client.get("/projects/support/cases/").context["blind_rows"]
+    addresses = [f"/projects/support/cases/open/{number}/change/" for number, _case in rows]
+
+    assert "in an exam" not in client.get(addresses[0]).text
+    for address in (addresses[0], addresses[0], addresses[1]):
+        client.post(address, {"do": "withdraw", "reason": "Off topic."})
+
+    assert project.cases.get().content["answer"] == rows[2][1]["answer"]
 
 
 def test_cases_that_came_back_with_a_later_import_are_that_imports():

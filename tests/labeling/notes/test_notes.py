@@ -113,6 +113,10 @@ def test_test_cases_are_left_out_but_not_so_as_to_tell_an_expert_the_split(db):
     assert (counts(owner), texts(owner), suggested_tags(fresh(owner))) == ({}, [], [])
     assert counts(expert) == {"tested": 1}
 
+    make_criterion(owner=fresh(owner), tag="rude", question="Is it rude?")
+
+    assert (counts(owner), texts(owner)) == ({}, [])
+
 
 @pytest.mark.parametrize("tag", ["too long", "no", "1.10", "a: b #c", "太长"])
 def test_a_tag_becomes_a_criterion_and_only_that_is_asked(alone, tag):

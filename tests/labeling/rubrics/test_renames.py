@@ -7,6 +7,7 @@ import pytest
 
 from common.errors import Refused
 from labeling.models import Case, Ruling, Vote
+from labeling.projects.voter_links import find_voter, link_voter
 from labeling.rubrics.renames import Renames
 from labeling.rubrics.versions import (
     Effect,
@@ -25,7 +26,7 @@ from reports.exams.spent_cases import corrections_since
 from reports.labels.agreement import peoples_agreement
 from reports.manifests.staleness import staleness_of
 from tests.labeling.rubrics.test_rubric_versions import RUDE, team
-from tests.labeling.voting.helpers import NO, TWO, YES, experts, fresh, revise, rule_on
+from tests.labeling.voting.helpers import NO, TWO, YES, ask_for, experts, fresh, revise, rule_on
 from tests.releases.releasing import Team, answers_to
 from tests.reports.examining import examined, locked_project, new_version
 from tests.support import build
@@ -198,6 +199,45 @@ def test_the_way_there_and_back_does_not_rewrite_a_failed_exam(db, excluded):
     lock_test_split(project=project)
     again = examined(project.judgeversions.get())
     assert (again.outcome, len(again.false_accepts)) == ("fail", 10)
+
+
+def test_a_locked_vote_cannot_be_amended_on_the_way_there_and_back(db):
+    project = build.make_project(rubric=TWO, votes_per_case=1)
+    build.add_cases(project, [build.case_row(1, split="test")])
+    owner = build.member(project, "owner", "owner", "expert")
+    vote = build.vote_next(owner, NO)
+    lock_test_split(project=project)
+    revise(owner, source=TWO + "  more: {question: More?}\n")
+
+    with pytest.raises(Refused, match="locked"):
+        amend_vote(assignment=fresh(owner).assignments.get(pk=vote.assignment_id), answers=YES)
+
+    go_back(owner, 1)
+    assert project.cases.get().label == NO
+
+
+@pytest.mark.parametrize("way", ["more votes", "one voter"])
+def test_a_locked_case_that_lost_its_label_on_the_way_there_and_back_is_not_left_out(db, way):
+    project = build.make_project(rubric=TWO)
+    build.add_cases(project, [build.case_row(number, split="test") for number in (1, 2)])
+    build.add_votes(project, [{"case": "c1", "annotator": name, **NO} for name in ("ann", "ben")])
+    build.add_labels(project, [{"case": "c2", **YES}])
+    owner, people = build.member(project, "owner", "owner", "adjudicator"), experts(project, 3)
+    lock_test_split(project=project)
+    revise(owner, source=TWO + "  more: {question: More?}\n")
+    if way == "more votes":
+        ask_for(owner, 3)
+    else:
+        for name in ("ann", "ben"):
+            link_voter(voter=find_voter(project, name), person=fresh(people[0]), owner=None)
+    go_back(owner, 1)
+
+    with pytest.raises(Refused, match="Still waiting: 1"):
+        lock_test_split(project=fresh(owner).project)
+
+    build.vote_next(fresh(people[1]), YES)
+    rule_on(project.cases.get(external_id="c1"), owner, NO)
+    assert lock_test_split(project=fresh(owner).project) == project.locks.get()
 
 
 def test_an_audits_labels_are_read_whatever_was_renamed_or_taken_back(db):
