@@ -32,6 +32,8 @@ PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
 @never_cache
 @project_page(*PEOPLE)
 def dispute(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    if _was_withdrawn(request, me, case_id):
+        return redirect("labeling:disputes", me.project.slug)
     case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.warning(
@@ -85,6 +87,8 @@ def next_dispute(request: HttpRequest, me: Participant) -> HttpResponse:
 @require_POST
 @project_page(*PEOPLE)
 def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    if _was_withdrawn(request, me, case_id):
+        return redirect("labeling:disputes", me.project.slug)
     case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.warning(request, _("That case has gone back to the experts, so your comment was not added."))
@@ -100,6 +104,8 @@ def add_comment(request: HttpRequest, me: Participant, case_id: int) -> HttpResp
 @require_POST
 @project_page(*PEOPLE)
 def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpResponse:
+    if _was_withdrawn(request, me, case_id):
+        return redirect("labeling:disputes", me.project.slug)
     case = get_object_or_404(me.project.asked_cases, pk=case_id)
     if _has_gone_back(me, case):
         messages.info(request, _("That case has already gone back to the experts."))
@@ -112,6 +118,14 @@ def dismiss_flag(request: HttpRequest, me: Participant, case_id: int) -> HttpRes
         return redirect("labeling:dispute", me.project.slug, case.pk)
     messages.success(request, _("The flag is dismissed."))
     return _next_dispute(request, me, case)
+
+
+def _was_withdrawn(request: HttpRequest, me: Participant, case_id: int) -> bool:
+    """Says so, but only to someone who has had its page open."""
+    gone = me.project.every_case.filter(pk=case_id, is_withdrawn=True, visits__participant=me).exists()
+    if gone:
+        messages.warning(request, _("That case has been withdrawn or corrected, so nothing was recorded."))
+    return gone
 
 
 def _has_gone_back(me: Participant, case: Case) -> bool:

@@ -10,6 +10,7 @@ from labeling.models import Vote
 from labeling.rubrics.renames import Renames
 from labeling.voting.queue import next_assignment, submit_vote
 from reports.calibration.build import build_report
+from tests.labeling.disputing import voted
 from tests.labeling.rubrics.test_renames import go_back, rename
 from tests.labeling.voting.helpers import ask_for, experts, fresh, rule_on
 from tests.support import build
@@ -66,6 +67,18 @@ def test_a_case_that_is_withdrawn_while_an_expert_holds_it_takes_no_vote():
     with pytest.raises(Refused, match="withdrawn"):
         submit_vote(assignment=held, answers=PASS)
     assert next_assignment(expert) is None
+
+
+def test_an_adjudicator_is_told_that_the_dispute_on_their_screen_was_withdrawn():
+    project = voted([PASS, FAIL])
+    client = signed_in(build.member(project, "adjudicator"))
+    address = f"/projects/support/disputes/{project.cases.get().pk}/"
+    client.get(address)
+    withdraw(project, "c1")
+
+    for action in ("", "comment/", "dismiss/"):
+        assert "has been withdrawn or corrected" in client.post(address + action, follow=True).text
+    assert signed_in(build.member(project, "expert")).get(address).status_code == 404
 
 
 def test_the_same_files_again_leave_a_withdrawn_case_withdrawn():
@@ -171,7 +184,7 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
     owner, expert = build.member(project, "owner", "owner", "adjudicator"), build.member(project, "expert")
     build.add_verdicts(project, [{"case": one, **PASS} for one in ids])
     # The model knows only good from bad. A case's rulings each have their import, or none if made live.
-    away, judged, voted, ruled, cast = set(), set(ids), {}, {one: [] for one in ids}, []
+    away, judged, votes, ruled, cast = set(), set(ids), {}, {one: [] for one in ids}, []
     wordings, expected = [("correct", "pass", "fail")], dict.fromkeys(ids)
     steps = ["vote", "vote", "rule", "label", "undo", "withdraw", "restore", "correct", "rename", "back"]
 
@@ -185,7 +198,7 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
         match draw.choice(steps):
             case "vote" if held := next_assignment(fresh(expert)):
                 submit_vote(assignment=held, answers=said(is_good))
-                voted[held.case.external_id] = is_good
+                votes[held.case.external_id] = is_good
                 cast.append(said(is_good))
             case "rule" if expected.get(one) is not None:
                 rule_on(project.cases.get(external_id=one), owner, said(is_good))
@@ -205,7 +218,7 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
             case "correct" if one not in away:
                 case, changes = project.cases.get(external_id=one), {"answer": f"Text {turn}."}
                 correct_case(case=case, changes=changes, reason="A typo.", actor=fresh(owner))
-                judged.discard(one), voted.pop(one, None), ruled[one].clear()
+                judged.discard(one), votes.pop(one, None), ruled[one].clear()
             case "rename":
                 (was, *labels_were), name, good, bad = wordings[-1], f"q{turn}", f"good{turn}", f"bad{turn}"
                 renames = Renames({was: name}, {name: dict(zip(labels_were, (good, bad), strict=True))})
@@ -221,7 +234,7 @@ def test_no_mix_of_mends_loses_a_vote_or_counts_a_withdrawn_case(seed):
 
         project = fresh(owner).project
         expected = {
-            one: ruled[one][-1][0] if ruled[one] else voted.get(one) for one in ids if one not in away
+            one: ruled[one][-1][0] if ruled[one] else votes.get(one) for one in ids if one not in away
         }
         assert labels(project) == {one: said(is_good) for one, is_good in expected.items()}
     report = build_report(project.judgeversions.get(), project.cases, scope="dev")
