@@ -74,7 +74,8 @@ def is_left_out(part: dict[str, Any]) -> bool:
     """A linked image, a PDF or a recording, say."""
     if kind_of(part) == "document" and isinstance(part.get("source"), dict):
         return kind_of(part["source"]) not in ("text", "content")
-    is_typed = kind_of(part) in _FILE_TYPES and any(_HOLDS_A_FILE.search(key) for key in part)
+    is_record = kind_of(part) == "file" and not any(_HOLDS_A_FILE.search(key) for key in part)
+    is_typed = kind_of(part) in _FILE_TYPES and not is_record
     is_file = is_typed or first_of(part, "inline_data", "inlineData", "file_data", "fileData")
     return bool(is_file) and _image_address(part) is None
 

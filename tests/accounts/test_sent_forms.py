@@ -143,13 +143,16 @@ def test_an_old_form_is_not_said_to_be_saved_over_a_later_one(client):
 
 
 def test_a_form_that_only_draws_a_page_draws_it_again_after_a_later_form(client):
-    review = filled(client, "/projects/support/rubric/edit/", step="yaml", source=build.RUBRIC, view="yaml")
+    source = build.RUBRIC.replace("correct?", "right?")
+    review = filled(
+        client, "/projects/support/rubric/edit/", step="review", source=source, view="yaml", replaces=1
+    )
     assert review().status_code == 200
     filled(client, SETTINGS, name="New", votes_per_case=1)()
 
     page = review()
 
-    assert (page.status_code, "Is the answer correct?" in page.text) == (200, True)
+    assert (page.status_code, "Is the answer right?" in page.text) == (200, True)
 
 
 def test_a_reload_the_next_day_neither_acts_nor_shows_the_secret(client, move_clock):

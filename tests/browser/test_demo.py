@@ -5,12 +5,12 @@ from playwright.sync_api import expect
 from tests.browser.steps import choose, expect_heading, follow, press
 from tests.support.install import wait_for
 
-READING = ["Overview", "Cases", "Agreement", "Judges", "Releases", "Rubric"]
+READING = ["Overview", "Notes", "Cases", "Agreement", "Judges", "Releases", "Rubric"]
 TABS = {
     "Owner": [*READING, "Settings"],
     "Adjudicator": ["Overview", "Disputes", "Rubric"],
-    "Expert": ["Overview", "Label", "Disputes", "Rubric"],
-    "Second expert": ["Overview", "Label", "Disputes", "Rubric"],
+    "Expert": ["Overview", "Label", "Notes", "Disputes", "Rubric"],
+    "Second expert": ["Overview", "Label", "Notes", "Disputes", "Rubric"],
     "Reviewer": READING,
     "Viewer": READING,
 }

@@ -5,10 +5,12 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 
+from judging.runs.split_undo import undo_split
 from judging.verdicts.showings import record_shown_cases
+from labeling.cases.mending import record_mends, restore_cases, withdraw_cases
 from labeling.db.triggers import drop_triggers, install_triggers
 from labeling.disputes.discussion import comment
-from labeling.models import Case, History, Import, Tombstone, Vote
+from labeling.models import Case, History, Import, Mend, Tombstone, Vote
 from labeling.notes.sorting import rename_tag
 from labeling.splits.locks import lock_test_split, split_cases
 from tests.labeling.disputing import configure, decide
@@ -33,6 +35,10 @@ def full_project(slug):
         decide(first, PASS, case.external_id)
         decide(adjudicator, PASS, case.external_id)
     rename_tag(owner=adjudicator, old="curt", new="rude")
+    for mend in (withdraw_cases, restore_cases):
+        mend(project=project, case_ids=[project.every_case.earliest("pk").pk], reason="A slip.")
+    split_cases(project=project, test=0.5, seed=2)
+    undo_split(project=project, reason="A slip.")
     build.add_verdicts(project, [{"case": "c1", **PASS}])
     split_cases(project=project, test=0.5, seed=1)
     lock_test_split(project=project)
@@ -51,7 +57,7 @@ def assert_refused(statement):
 
 def test_the_promised_tables_are_history():
     promised = {"Vote", "Ruling", "RubricVersion", "JudgeVersion", "Verdict", "Split", "Lock", "Event"}
-    promised |= {"Exam", "Reading", "Manifest", "TagRename"}
+    promised |= {"Exam", "Reading", "Manifest", "TagRename", "Mend", "SplitUndo"}
     promised |= {"Review", "ReleaseDecision", "Cancellation"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
     also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
@@ -90,6 +96,16 @@ def test_a_tombstone_lets_only_its_own_projects_history_go(db):
     execute(f"DELETE FROM labeling_vote WHERE project_id = {doomed.pk}")
 
     assert set(Vote.objects.values_list("project", flat=True)) == {kept.pk}
+
+
+def test_an_erasure_under_way_lets_only_text_change(db):
+    project = full_project("support")
+    record_mends(project, [project.cases.first().pk], Mend.Kind.ERASURE, "Private.", None)
+
+    assert_refused("UPDATE labeling_vote SET answers = '{}'")
+    assert_refused("DELETE FROM labeling_vote")
+    execute("UPDATE labeling_vote SET note = 'x'")
+    assert set(Vote.objects.values_list("note", flat=True)) == {"x"}
 
 
 def test_a_published_import_cannot_be_hidden_again(db):
@@ -135,6 +151,10 @@ def test_the_audit_log_has_every_step_and_no_vote_or_name(db):
         "verdicts.imported",
         "cases.split",
         "split.locked",
+        "split.undone",
+        "tag.renamed",
+        "cases.withdrawn",
+        "cases.restored",
     }
     details = str([event.detail for event in events])
     assert not any(word in details for word in ("pass", "fail", "first", "second"))

@@ -287,7 +287,8 @@ def test_one_models_score_is_not_put_beside_anothers_verdict():
 def test_a_row_for_each_vote_is_pointed_out():
     imported = take(build.make_project(), "answer,who,label\na,Ann,y\na,Bob,n\n", [("label", "label")])
 
-    assert imported.notes[-1].startswith("Rows with an earlier row's input and answer: 1.")
+    assert imported.notes[-2].startswith("Duplicates, with the input and answer of another case: 1,")
+    assert imported.notes[-1] == "If a row is one person's vote, give each person a column."
 
 
 def test_a_threshold_makes_scores_of_whole_numbers():

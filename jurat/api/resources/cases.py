@@ -103,20 +103,20 @@ class ErasureNotes(serializers.Serializer[Any]):
 
 
 @operation("Withdraw cases", roles=[Role.OWNER], body=NamedCases, reply=Mended)
-def withdraw(call: ApiRequest) -> dict[str, int]:
+def withdraw_named_cases(call: ApiRequest) -> dict[str, int]:
     """They leave queues, figures and exports. A mistake in an exam or an evaluation still counts."""
     keys, reason = _keys(call, call.sent["ids"]), call.sent["reason"]
     return {"cases": withdraw_cases(project=call.project, case_ids=keys, reason=reason, actor=call.me)}
 
 
 @operation("Restore withdrawn cases", roles=[Role.OWNER], body=NamedCases, reply=Mended)
-def restore(call: ApiRequest) -> dict[str, int]:
+def restore_named_cases(call: ApiRequest) -> dict[str, int]:
     keys, reason = _keys(call, call.sent["ids"]), call.sent["reason"]
     return {"cases": restore_cases(project=call.project, case_ids=keys, reason=reason, actor=call.me)}
 
 
 @operation("Erase a case's text for good", roles=[Role.OWNER], body=ErasedCase, reply=ErasureNotes)
-def erase(call: ApiRequest) -> dict[str, list[str]]:
+def erase_named_case(call: ApiRequest) -> dict[str, list[str]]:
     case, sent = Case.objects.get(pk__in=_keys(call, [call.sent["id"]])), call.sent
     erased = erase_case(case=case, confirm=sent["confirm"], reason=sent["reason"], actor=call.me)
     return {"notes": list(erased.notes())}
@@ -168,9 +168,9 @@ def import_cases(call: ApiRequest) -> tuple[Imported, int]:
 
 urlpatterns = [
     route(f"{PROJECT}/cases/", "cases", get=list_cases, post=import_cases),
-    route(f"{PROJECT}/cases/withdraw/", "withdraw_cases", post=withdraw),
-    route(f"{PROJECT}/cases/restore/", "restore_cases", post=restore),
-    route(f"{PROJECT}/cases/erase/", "erase_case", post=erase),
+    route(f"{PROJECT}/cases/withdraw/", "withdraw_cases", post=withdraw_named_cases),
+    route(f"{PROJECT}/cases/restore/", "restore_cases", post=restore_named_cases),
+    route(f"{PROJECT}/cases/erase/", "erase_case", post=erase_named_case),
     route(f"{PROJECT}/cases/<int:key>/", "case", get=read_case),
     route(f"{PROJECT}/cases/<int:key>/doubt/", "doubt", post=doubt),
 ]

@@ -185,7 +185,7 @@ def test_a_flag_shows_nobody_the_votes_so_far_and_whoever_dismisses_it_votes_bli
         assert all(words in words_of(page) for words in ("The answer is cut off.", "votes are withheld"))
         assert not any(words in words_of(page) for words in ("The date is wrong.", "Voter 1", "1 vote"))
     assert (chosen(dispute), client.get(case_url).status_code) == ([""], 404)
-    assert "1 more case is withheld" in words_of(client.get("/projects/support/cases/"))
+    assert "1 case still needs votes" in words_of(client.get("/projects/support/cases/"))
     assert "Flagged as broken" in words_of(client.get(QUEUE))
     client.post(url + "dismiss/", {"reason": "It is sound."})
     assert build.vote_next(reader, PASS).blind

@@ -19,6 +19,8 @@ pytestmark = pytest.mark.django_db
 
 ANY_TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from('",;\t|\r\n \\'))
 
+CORRECT = "If the file is right, import it as a correction (--correct)."
+
 
 @pytest.fixture
 def project():
@@ -128,9 +130,12 @@ def test_the_same_cases_in_another_format_add_nothing(project):
         (case_row(2), "The id 'c2' is also on line 1. If it names the question, map its column to group."),
         (
             case_row(1, answer="Changed."),
-            "The project has a case 'c1' with other content. It differs in 'answer'.",
+            f"The project has a case 'c1' with other content. It differs in 'answer'. {CORRECT}",
         ),
-        (case_row(1, topic="new"), "The project has a case 'c1' with other content. It differs in 'topic'."),
+        (
+            case_row(1, topic="new"),
+            f"The project has a case 'c1' with other content. It differs in 'topic'. {CORRECT}",
+        ),
         (case_row(1, split="test"), "Case 'c1' is stored with another split, and cases never move."),
         (case_row(3, id=" "), "id is empty."),
         (case_row(3, id="x" * 201), "id is longer than 200 characters."),

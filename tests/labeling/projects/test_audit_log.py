@@ -7,9 +7,12 @@ from judging.connections import save_connection
 from judging.judges.versions import add_judge
 from judging.runs.lifecycle import resume_run, start_run, stop_run
 from judging.runs.plans import Plan
+from judging.runs.split_undo import undo_split
+from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.disputes.adjudication import dismiss_flag
 from labeling.disputes.bulk_rulings import last_vote_in, rule_in_bulk
 from labeling.disputes.discussion import comment
+from labeling.imports.typed_correction import correct_case
 from labeling.labels.doubts import doubt_label
 from labeling.models import Event
 from labeling.notes.sorting import rename_tag
@@ -17,7 +20,7 @@ from labeling.projects.event_log import ACTIONS, ROWS_IN_DETAIL, record_event
 from labeling.projects.members import set_roles
 from labeling.projects.pilot import end_pilot, start_pilot
 from labeling.projects.voter_links import find_voter, unlink_voter
-from labeling.rubrics.versions import revise_rubric
+from labeling.rubrics.versions import restore_rubric, revise_rubric
 from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, skip_assignment
@@ -43,11 +46,14 @@ from tests.transfer.archiving import SAME, archived
 from tests.transfer.exporting import exported
 from transfer.archive.unpacking import import_project
 from transfer.erasure.anonymise import anonymise
+from transfer.erasure.erase_case import erase_case
+from transfer.imports.undo import find_import, undo_import
 
 LOG = "/projects/support/log/"
 PLAIN_DETAIL = {
     *("asked_again", "by_consensus", "cases", "choice", "digest", "evaluation", "exam", "format", "judge"),
     *("lock", "roles", "rows", "rule", "shown_fields", "table", "unasked", "version", "votes_per_case"),
+    *("reason", "restores", "locks_lifted"),
 }
 
 
@@ -138,6 +144,24 @@ def release():
     return team.olga
 
 
+def mend():
+    project = build.make_project("mended", cases=4, votes_per_case=1)
+    owner = build.member(project, "mender", "owner", "expert")
+    build.vote_next(owner, build.FAIL, tags="curt")
+    rename_tag(owner=owner, old="curt", new="rude")
+    split_cases(project=project, test=0.5, seed=1)
+    undo_split(project=project, reason="A slip.", actor=owner)
+    reworded = build.file(build.RUBRIC.replace("correct?", "right?"))
+    revise_rubric(owner=owner, file=reworded, replaces=1, reason="Plainer.")
+    restore_rubric(owner=owner, number=1, replaces=2, reason="No plainer.")
+    case = correct_case(case=project.cases.first(), changes={"answer": "New."}, reason="A typo.", actor=owner)
+    for change in (withdraw_cases, restore_cases):
+        change(project=project, case_ids=[case.pk], reason="A slip.", actor=owner)
+    erase_case(case=case, confirm=case.external_id, reason="Private.", actor=owner)
+    undo_import(record=find_import(project, 1), reason="The wrong file.", actor=owner)
+    return owner
+
+
 def move(owner):
     anonymise("released-rita")
     with archived(owner.project) as path:
@@ -149,7 +173,7 @@ def move(owner):
 def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
     owner = do_everything(fake_llm)
 
-    readers = [owner, examine(fake_llm), move(release()), close_an_exam(fake_llm)]
+    readers = [owner, examine(fake_llm), move(release()), close_an_exam(fake_llm), mend()]
     said = [row["what"] for reader in readers for row in rows(reader)]
 
     assert set(Event.objects.values_list("action", flat=True)) == set(ACTIONS)
