@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('judging', '0006_panels_and_deferral'),
+        ("judging", "0006_panels_and_deferral"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='judgeversion',
-            name='message_format',
-            field=models.PositiveSmallIntegerField(default=1, help_text='See `judging.llm.material`.'),
+            model_name="judgeversion",
+            name="message_format",
+            field=models.PositiveSmallIntegerField(default=1, help_text="See `judging.llm.material`."),
         ),
         migrations.AddField(
-            model_name='verdict',
-            name='wrong_steps',
-            field=models.JSONField(default=dict, help_text='The first one of each conversation, by field.'),
+            model_name="verdict",
+            name="wrong_steps",
+            field=models.JSONField(default=dict, help_text="The first one of each conversation, by field."),
         ),
     ]

@@ -6,29 +6,47 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('labeling', '0014_sent_forms_and_invitation_names'),
+        ("labeling", "0014_sent_forms_and_invitation_names"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='vote',
-            name='tags',
-            field=models.JSONField(default=list, help_text='As they were typed. See `labeling.notes.tags`.'),
+            model_name="vote",
+            name="tags",
+            field=models.JSONField(default=list, help_text="As they were typed. See `labeling.notes.tags`."),
         ),
         migrations.CreateModel(
-            name='TagRename',
+            name="TagRename",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('old', models.TextField()),
-                ('new', models.TextField()),
-                ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='labeling.participant')),
-                ('project', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='%(class)ss', to='labeling.project')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("old", models.TextField()),
+                ("new", models.TextField()),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="labeling.participant",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="%(class)ss",
+                        to="labeling.project",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
     ]

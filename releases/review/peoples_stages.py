@@ -35,7 +35,9 @@ def audit_labels(evaluation: Evaluation) -> dict[int, Answers]:
     audited = Case.objects.filter(audit__evaluation=evaluation)
     if audited.filter(status__in=Case.UNSETTLED).exists() or is_broken_off(evaluation):
         return {}
-    return dict(audited.filter(label__isnull=False).values_list("pk", "label"))
+    return {
+        pk: label for pk, label in audited.filter(label__isnull=False).values_list("pk", "label") if label
+    }
 
 
 def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[int, Stage]:
