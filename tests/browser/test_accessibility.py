@@ -38,7 +38,7 @@ NOT_PAGES = {
     "demo_sample",
     *(route.name for route in ROUTES if not route.is_page or route.name.startswith("api:")),
 }
-DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download"}
+DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download", "releases:record_file"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
 SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from labeling.models import Vote
@@ -17,21 +18,23 @@ def places(vote):
     return [tuple(item[key] for key in ("field", "part", "start", "end", "quote")) for item in vote.evidence]
 
 
-def test_offsets_count_code_points_of_the_stored_text_in_both_views(visit):
+@pytest.mark.parametrize("view", [".rendered", ".source"])
+def test_offsets_count_code_points_of_the_stored_text_in_both_views(visit, view):
     rows = [case_row(number, answer=answer) for number, answer in enumerate(OFFSETS_OF_BAD)]
     page = visit(expert_with(*rows), "labeling:label")
 
     for _row in rows:
-        for view in (".rendered", ".source"):
-            drag_over(page, f".answer {view}", "bad")
-            keys(page, "e 2 r")
-            assert set(highlighted(page)) == {"bad"}
+        if not page.locator(f".answer {view}").is_visible():
+            keys(page, "r")
+        drag_over(page, f".answer {view}", "bad")
+        keys(page, "e 2 2 r")
+        assert set(highlighted(page)) == {"bad"}
         send(page, "Enter")
 
     assert {vote.case.content["answer"]: places(vote) for vote in Vote.objects.all()} == {
-        answer: [("answer", 0, *offsets, "bad")] * 2 for answer, offsets in OFFSETS_OF_BAD.items()
+        answer: [("answer", 0, *offsets, "bad")] for answer, offsets in OFFSETS_OF_BAD.items()
     }
-    assert [item["criterion"] for item in Vote.objects.first().evidence] == ["correct", "clarity"]
+    assert [item["criterion"] for item in Vote.objects.first().evidence] == ["correct"]
 
 
 def test_evidence_from_passages_and_across_emphasis_reaches_the_adjudicator(visit):

@@ -21,6 +21,7 @@ _SEEN = """element => {
   const frame = element.getBoundingClientRect(), lines = [], range = new Range();
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   for (let node; node = walker.nextNode(); ) for (let at = 0; at < node.length; at++) {
+    if (node.parentElement.closest(".unseen")) continue;
     range.setStart(node, at);
     range.setEnd(node, at + 1);
     const { left, right, top, bottom, width } = range.getBoundingClientRect();
@@ -45,7 +46,8 @@ def test_every_sign_and_indent_is_in_sight_in_each_part_of_a_case_and_the_guidel
     row = case_row(1, input=EVERY_SIGN, answer=EVERY_SIGN, context=[EVERY_SIGN])
     rubric = RUBRIC.replace("Judge **the facts** alone.", '"' + CODE.replace("\n", "\\n") + '"')
     page = visit(expert_with(row, rubric=rubric), "labeling:label", viewport={"width": 1150, "height": 800})
-    wanted = [line for line in EVERY_SIGN.splitlines() if line]
+    typeset = EVERY_SIGN.replace(r"\(x^* = a_1 b_2\)", "x*=a1b2")
+    wanted = [line for line in typeset.splitlines() if line]
 
     for place in ("[data-field=input]", ".answer .rendered", ".sources .passage"):
         lines = page.locator(place).evaluate(_SEEN)

@@ -55,6 +55,9 @@ def add_one_of_everything(scene, llm, n):
     )
     disputing.decide(people["adjudicator"], FAIL, ruled)
     build.add_labels(project, [{"case": tested, **PASS}])
+    # Earlier versions of the rubric are read, all in one query, once any vote was cast under one.
+    source = build.file(build.RUBRIC + f"guidelines: Take {n}, again.")
+    revise_rubric(owner=owner, file=source, replaces=project.rubricversions.count(), reason="Plainer.")
 
     save_connection(name=f"local{n}", provider="openai", base_url=llm.url)
     run_judge(build.make_judge(project, f"{{name: live{n}, connection: local{n}, model: fake}}"))
@@ -83,8 +86,9 @@ def add_one_of_everything(scene, llm, n):
 def queries_by_route(scene, clients):
     counts = {}
     for route in ROUTES:
-        # An export is written in batches, and has a test of its own.
-        is_read = route.method == "get" and route.status == 200 and route.name != "transfer:table"
+        # An export is written in batches, and has a test of its own. A copy has some for each evaluation.
+        exports = ("transfer:table", "transfer:copy", "api:export_copy")
+        is_read = route.method == "get" and route.status == 200 and route.name not in exports
         if is_read and (roles := route.allowed & clients.keys()):
             client = clients["owner" if "owner" in roles else min(roles)]
             with transaction.atomic(), CaptureQueriesContext(connection) as queries:

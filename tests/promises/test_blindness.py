@@ -69,7 +69,7 @@ def comparable(response):
     body = re.sub(
         r'<time.*?</time>|\d\d:\d\d UTC|/join/[\w-]+|data-draft="\w+"|"last_vote" value="\d+"', "", body
     )
-    body = re.sub(r'"(id|last_vote)":\d+|"(\w+_at|secret)":"[^"]+"', "", body)
+    body = re.sub(r'"(id|last_vote)":\d+|"(at|\w+_at|secret)":"[^"]+"', "", body)
     headers = {name: value for name, value in response.items() if name not in ("Expires", "Content-Length")}
     return response.status_code, headers, body
 
