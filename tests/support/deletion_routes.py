@@ -7,7 +7,7 @@ ROUTES = [
     Route("transfer:withdraw_found", OWNER, PROJECT, "post", 302, REASON),
     Route("transfer:change_case", OWNER, ("slug", "test_case")),
     Route("transfer:change_case", OWNER, ("slug", "test_case"), "post", 302, REASON | {"do": "withdraw"}),
-    Route("transfer:change_open_case", OWNER, ("slug", "number"), status=404),
+    Route("transfer:change_open_case", OWNER, ("slug", "number"), status=404, is_page=False),
     Route("transfer:undo_import", OWNER, ("slug", "first_import"), "post", 302, REASON),
     Route("api:withdraw_cases", OWNER, PROJECT, "post", 200, REASON | {"ids": ["c1"]}),
     Route("api:restore_cases", OWNER, PROJECT, "post", 200, REASON | {"ids": ["c1"]}),

@@ -94,7 +94,7 @@ ROUTES = [
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
     # Only a reader who also labels has any such case.
-    Route("labeling:open_case", READERS, ("slug", "number"), status=404),
+    Route("labeling:open_case", READERS, ("slug", "number"), status=404, is_page=False),
     Route(
         "labeling:image",
         {"viewer"},
