@@ -18,9 +18,9 @@ from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.quotes import Quotable
 from judging.verdicts.results import accepts, combine, verdicts_of
 from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT, read_score
+from labeling.imports.case_tables import CaseTableImporter
 from labeling.imports.importer import Imported
 from labeling.imports.staging import Pace, check_entries, import_entries
-from labeling.imports.votes_and_labels import CaseTableImporter
 from labeling.models import Case, Participant, Project
 from labeling.rubrics.definition import Rubric
 

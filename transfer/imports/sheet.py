@@ -15,11 +15,12 @@ from common.files.tables import Row, read_records
 from common.files.tools import recognise_tool
 from common.text import fold, listed, quoted
 from labeling.imports.answer_synonyms import Vocabulary
+from labeling.imports.case_tables import CaseTableImporter
 from labeling.imports.cases import CaseImporter
 from labeling.imports.column_roles import CASE_FIELDS
 from labeling.imports.importer import Imported, Importer, Rows, Staging
 from labeling.imports.staging import Pace, check_entries, import_entries
-from labeling.imports.votes_and_labels import CaseTableImporter, LabelImporter, VoteImporter
+from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Case, Participant, Project
 from labeling.rubrics.definition import UNCERTAIN
 from transfer.imports.sheet_judges import FileJudge
