@@ -22,6 +22,7 @@ from judging.runs.retry_policy import (
     step_after,
     wait_before_retry,
 )
+from judging.runs.stop_notices import announce_stop
 from labeling.visibility import is_split
 
 
@@ -143,10 +144,12 @@ def finish_if_done(run: Run) -> Run:
     return run
 
 
+@transaction.atomic
 def halt(run: Run, cause: str, detail: str = "") -> None:
     running = Run.objects.filter(Q(pk=run.pk) | Q(parent=run), state=Run.State.RUNNING)
     if running.update(state=Run.State.STOPPED, stop_cause=cause, message=detail):
         run.state, run.stop_cause, run.message = Run.State.STOPPED, cause, detail
+        announce_stop(run)
 
 
 def _after_failure(run: Run, claim: Claim, failure: CallFailed) -> list[Verdict]:

@@ -17,9 +17,11 @@ from labeling.models.rulings import BulkRule, Cause, Decision, DisputeVisit, Pro
 from labeling.models.server import Attempt, Identity, SentForm, Worker
 from labeling.models.splits import Lock, Split, SplitUndo
 from labeling.models.votes import Assignment, Remark, Sighting, TagRename, Vote
+from labeling.models.webhooks import Announcement, Delivery, Webhook
 
 __all__ = [
     "FRESH",
+    "Announcement",
     "Assignment",
     "Attempt",
     "BulkRule",
@@ -27,6 +29,7 @@ __all__ = [
     "CaseSet",
     "Cause",
     "Decision",
+    "Delivery",
     "DisputeVisit",
     "Event",
     "History",
@@ -55,6 +58,7 @@ __all__ = [
     "User",
     "Vote",
     "VoterLink",
+    "Webhook",
     "Worker",
     "cast_by",
     "has_conversations",

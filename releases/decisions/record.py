@@ -1,8 +1,10 @@
 """Ship or hold, on the record and with the figures that it was decided on."""
 
 from django.db import transaction
+from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 
+from accounts.webhooks.announcing import announce
 from common.errors import Conflict, Refused
 from common.free_text import check_note
 from common.text import digest
@@ -52,6 +54,16 @@ def decide(
         record_event(
             owner.project, "release.decided", actor=owner, evaluation=evaluation.number, choice=choice
         )
-        return ReleaseDecision.objects.create(
+        decision = ReleaseDecision.objects.create(
             project=owner.project, evaluation=evaluation, stored_report=stored, **made
         )
+        announce(
+            owner.project,
+            "decision.recorded",
+            key=str(decision.pk),
+            path=reverse_lazy("releases:record", args=[owner.project.slug, decision.pk]),
+            evaluation=evaluation.number,
+            choice=choice,
+            against_gates=is_against,
+        )
+        return decision

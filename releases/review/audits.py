@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 
+from accounts.webhooks.announcing import announce
 from common.batches import batches
 from common.errors import Refused
 from common.text import digest
@@ -79,6 +81,15 @@ def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) 
     AuditCase.objects.bulk_create(drawn, batch_size=1000)
     for batch in batches(one.case_id for one in drawn):
         Case.objects.filter(pk__in=batch).update(status=Case.Status.OPEN, votes_needed=project.votes_per_case)
+    if drawn:
+        announce(
+            project,
+            "audits.waiting",
+            key=f"evaluation {evaluation.number}",
+            path=reverse_lazy("labeling:label", args=[project.slug]),
+            waiting=len(drawn),
+            evaluation=evaluation.number,
+        )
 
 
 def cancelled_with_same_answers(evaluation: Evaluation) -> Evaluation | None:

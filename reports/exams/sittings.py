@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from accounts.webhooks.announcing import announce
 from common.errors import Refused
 from common.free_text import check_note
 from common.text import digest
@@ -263,6 +265,15 @@ def _store_exam(sitting: Sitting) -> None:
         )
         record_event(
             project, "exam.scored", actor=sitting.started_by, judge=str(sitting.version), exam=number
+        )
+        announce(
+            project,
+            "exam.finished",
+            key=str(number),
+            path=reverse_lazy("reports:exam", args=[project.slug, number]),
+            judge=str(sitting.version),
+            exam=number,
+            outcome=str(report.outcome),
         )
 
 

@@ -5,13 +5,14 @@ import json
 from django.utils import timezone
 
 from accounts.invitations import invite
+from accounts.webhooks.addresses import add_webhook
 from judging.checklist.model_advice import consult, prepare_consultation
 from judging.runs.split_undo import undo_split
 from judging.verdicts.showings import record_shown_cases
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.disputes.discussion import comment
 from labeling.disputes.visits import record_visit
-from labeling.models import TagRename
+from labeling.models import TagRename, Webhook
 from labeling.projects.members import set_roles
 from labeling.splits.locks import lock_test_split, split_cases
 from labeling.voting.amendments import amend_vote
@@ -42,6 +43,7 @@ def whole_project(llm, slug="support"):
     marks = {"good": ["", "fuss"], "bad": ["lie", "gap"]}
     bench = Bench(checklist("lie", "fuss"), llm=llm, slug=slug, budgets=BUDGETS, **marks)
     project, version, owner = bench.project, bench.latest, bench.owner
+    add_webhook(name=slug, url="http://hook.invalid/", format="json", project=project)
     llm.respond = lambda request: completion(json.dumps({"edits": [EDIT]}))
     consult(prepare_consultation(version=version, kind="proposals").pk)
     llm.respond = read_the_marks
@@ -67,6 +69,8 @@ def whole_project(llm, slug="support"):
     record_shown_cases(project, [project.cases.get(external_id="c1").pk])
     for mend in (withdraw_cases, restore_cases):
         mend(project=project, case_ids=[project.every_case.get(external_id="c1").pk], reason="A slip.")
+    # It has its deliveries, and no worker must send them.
+    Webhook.objects.filter(project=project).update(is_off=True)
     return project
 
 

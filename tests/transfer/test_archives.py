@@ -39,6 +39,8 @@ from transfer.archive.unpacking import import_project
 from transfer.project_rows import project_models, rows_of
 
 NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload"}
+# Webhooks are the operator's, and an archive must not have another server call an address.
+NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},
