@@ -17,8 +17,9 @@ from judging.checks import Checks
 from judging.judges.definition import ChecklistItem
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.verdicts.results import MISSING, Result, results_of
-from judging.verdicts.showings import record_showing
+from judging.verdicts.showings import record_showing, unspent_by_showing
 from labeling.models import Project
+from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import PREFERENCE, SIDES, Criterion, Rubric
 from labeling.visibility import tuning_cases
 from stats.checklists import Row, Rule
@@ -127,24 +128,34 @@ def row_of(questions: Rubric, result: Result, *, good: bool, group: str) -> Row:
 
 
 class AnswerBook:
-    """Every version of one judge. Each is read from the database once, and only if it is needed."""
+    """Every version of one judge. Each is read from the database once, and only if it is needed.
 
-    def __init__(self, project: Project, name: str, *, only_case: int | None = None) -> None:
-        self.project, self.name = project, name
-        labelled = tuning_cases(project).filter(label__isnull=False)
-        self._labelled = labelled if only_case is None else labelled.filter(pk=only_case)
+    With an `addition`, cases count by their other labels. Experts are being handed them, so show totals only.
+    """
+
+    def __init__(
+        self, project: Project, name: str, *, only_case: int | None = None, addition: Addition | None = None
+    ) -> None:
+        self.project, self.name, self._addition = project, name, addition
+        cases = tuning_cases(project) if only_case is None else tuning_cases(project).filter(pk=only_case)
+        self._labelled = cases.filter(label__isnull=False)
+        if addition:
+            self._labelled |= unspent_by_showing(self.versions, addition.among(cases))
         self._results: dict[tuple[str, bool], dict[int, Result]] = {}
         self._replies: dict[tuple[int, str, bool, str], tuple[dict[int, Cell], dict[int, Cell]]] = {}
 
     @cached_property
     def cases(self) -> list[Labelled]:
-        rows = self._labelled.order_by("pk").values_list("pk", "external_id", "group_key", "label")
-        accepts = self.project.rubric.accepts
+        rows = list(self._labelled.order_by("pk").values_list("pk", "external_id", "group_key", "label"))
+        if self._addition:
+            good = self._addition.accepted(self._labelled)
+        else:
+            good = {pk: bool(self.project.rubric.accepts(label or {})) for pk, _id, _group, label in rows}
         examples = {case_id for one in self.versions if not one.is_trial for case_id in one.example_ids}
         return [
-            Labelled(pk, case_id, group, bool(accepts(label or {})))
-            for pk, case_id, group, label in rows
-            if case_id not in examples
+            Labelled(pk, case_id, group, good[pk])
+            for pk, case_id, group, _label in rows
+            if pk in good and case_id not in examples
         ]
 
     @cached_property

@@ -29,6 +29,11 @@ def cases_spent_by_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Cas
     return cases.exclude(split=Case.Split.DEV).filter(pk__in=judged).exclude(_was_seen(project))
 
 
+def unspent_by_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> QuerySet[Case]:
+    """For cases with no whole label. Those show no verdict, so nobody was asked whether to spend them."""
+    return cases.exclude(pk__in=cases_spent_by_showing(versions, cases).values("pk"))
+
+
 def record_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> None:
     """Whatever shows verdicts outside an exam, singly or as totals, calls this before it reads them."""
     if versions := list(versions):

@@ -10,9 +10,11 @@ from typing import Any, Self
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from common.batches import batches
 from labeling.cases.content import inline_text
 from labeling.cases.metadata import SliceKey, Slicing, slice_key, slices_of
 from labeling.models import Case, Participant
+from labeling.rubrics.additions import Addition, addition_shown_to
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.visibility import browsable, revealed
 from labeling.voting.sightings import record_sightings
@@ -24,6 +26,8 @@ STATES = {
     "rejected": _("Rejected"),
     Case.Status.EXCLUDED.value: Case.Status.EXCLUDED.label,
 }
+# Of open cases that wait only for an added criterion, by their labels on the others.
+STATES_SO_FAR = {"accepted_so_far": _("Accepted so far"), "rejected_so_far": _("Rejected so far")}
 _TELLING = ("accepted", "rejected", Case.Status.DISPUTED)
 
 
@@ -51,8 +55,17 @@ def state_of(rubric: Rubric, status: str, label: Answers | None) -> str:
     return "accepted" if rubric.accepts(label) else "rejected"
 
 
+def states_so_far(reader: Participant, addition: Addition | None, cases: QuerySet[Case]) -> dict[int, str]:
+    """Those of the cases that have one, which the reader has then seen."""
+    accepted = addition.accepted(cases.filter(status=Case.Status.OPEN)) if addition else {}
+    record_sightings(reader, list(accepted))
+    return {pk: "accepted_so_far" if is_good else "rejected_so_far" for pk, is_good in accepted.items()}
+
+
 def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | list[int]":
     """Every word must be in the id, the text or the metadata. Votes and notes are never searched."""
+    if search.state in STATES_SO_FAR:
+        return _found_so_far(person, search)
     if search.state and search.state not in STATES:
         return []
     cases, rubric = browsable(person).order_by("pk"), person.project.rubric
@@ -62,6 +75,16 @@ def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | li
         complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
         record_sightings(person, list(_found(complete, rubric, others)))
     return _found(cases, rubric, search)
+
+
+def _found_so_far(person: Participant, search: Search) -> list[int]:
+    addition, cases = addition_shown_to(person), browsable(person)
+    return [
+        pk
+        for batch in batches(list(find_cases(person, replace(search, state=Case.Status.OPEN))))
+        for pk, state in sorted(states_so_far(person, addition, cases.filter(pk__in=batch)).items())
+        if state == search.state
+    ]
 
 
 def _found(cases: QuerySet[Case], rubric: Rubric, search: Search) -> "QuerySet[Case, int] | list[int]":

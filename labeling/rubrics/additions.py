@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Count, QuerySet, TextField
+from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from common.batches import batches
@@ -58,6 +58,19 @@ class Addition:
             for case_id, record in records_of(self.before, batch).items()
         }
 
+    def among(self, cases: QuerySet[Case]) -> QuerySet[Case]:
+        """Those whose votes on the other criteria are all in."""
+        return cases.filter(~Q(status=Case.Status.OPEN) | Q(pk__in=self.waiting.values("pk")))
+
+    def accepted(self, cases: QuerySet[Case]) -> dict[int, bool]:
+        """Whether the other criteria accept each case that has a label on them."""
+        standings = self.standings(self.among(cases).values_list("pk", flat=True))
+        return {
+            case_id: bool(self.before.rubric.accepts(dict(standing.label)))
+            for case_id, standing in standings.items()
+            if standing.label is not None
+        }
+
     def count_labelled(self) -> int:
         """On the other criteria."""
         settled = self.project.cases.filter(status=Case.Status.SETTLED).count()
@@ -72,9 +85,14 @@ def addition_under_way(project: Project) -> Addition | None:
     return max(filter(None, found), key=lambda addition: addition.count, default=None)
 
 
+def addition_shown_to(reader: Participant) -> Addition | None:
+    """For showing single cases' labels so far. None for a reader who could be handed those cases."""
+    return None if reader.is_expert else addition_under_way(reader.project)
+
+
 def label_so_far(reader: Participant, case: Case) -> Answers:
     """Of a case that waits only for added criteria, on the others. Nothing for a reader who also labels."""
-    addition = None if reader.is_expert or not case.asking else addition_under_way(reader.project)
+    addition = addition_shown_to(reader) if case.asking else None
     if addition is None or not addition.waiting.filter(pk=case.pk).exists():
         return {}
     if (label := addition.standings([case.pk])[case.pk].label) is None:

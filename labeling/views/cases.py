@@ -12,7 +12,15 @@ from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
 from labeling.cases.blind_browsing import blind_case, blind_number, find_blind_cases, seen_blind
-from labeling.cases.browsing import STATES, Search, find_cases, slices_for, state_of
+from labeling.cases.browsing import (
+    STATES,
+    STATES_SO_FAR,
+    Search,
+    find_cases,
+    slices_for,
+    state_of,
+    states_so_far,
+)
 from labeling.cases.mending import withdrawn_cases
 from labeling.cases.metadata import slice_key
 from labeling.cases.showing import shown_to
@@ -21,7 +29,7 @@ from labeling.disputes.case_history import CaseHistory
 from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Participant
 from labeling.models.people import REPORT_READERS
-from labeling.rubrics.additions import label_so_far
+from labeling.rubrics.additions import addition_shown_to, label_so_far
 from labeling.splits.locks import is_locked
 from labeling.views.access import project_page
 from labeling.views.ballot_form import questions_of
@@ -39,16 +47,21 @@ def browse(request: HttpRequest, me: Participant) -> HttpResponse:
     found, blind = find_cases(me, search), find_blind_cases(me, search)
     listed = [*found, *blind] if blind else found
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
-    cases = shown_to(me, browsable(me).filter(pk__in=list(page)).order_by("pk"))
+    on_page, addition = browsable(me).filter(pk__in=list(page)), addition_shown_to(me)
+    cases, so_far = shown_to(me, on_page.order_by("pk")), states_so_far(me, addition, on_page)
 
     context = {
         "me": me,
         "page": page,
-        "rows": [(case, state_of(me.project.rubric, case.status, case.label)) for case in cases],
+        "rows": [
+            (case, so_far.get(case.pk) or state_of(me.project.rubric, case.status, case.label))
+            for case in cases
+        ],
         "blind_rows": _blind_rows(me, set(blind) & set(page)),
         "asked": asked,
         "is_filtered": any(asked.values()),
-        "states": STATES,
+        "addition": addition,
+        "states": STATES | STATES_SO_FAR if addition else STATES,
         "splits": Case.Split.choices,
         "slices": [
             (name, [(f"{name}\n{one}", one, slice_key(name, one) == search.part) for one in values])

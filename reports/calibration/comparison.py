@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished_versions
 from judging.verdicts.results import results_of, results_of_each
-from judging.verdicts.showings import record_showing
+from judging.verdicts.showings import record_showing, unspent_by_showing
 from labeling.models import Case, Project
 from labeling.rubrics.additions import Addition
 from labeling.visibility import cases_with_open_verdicts, tuning_cases
@@ -40,7 +40,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Over the cases that both scored. A gain is a mistake of `before` that `after` does not make."""
+    """Over the cases that both scored. A gain is a mistake of `before` that `after` does not make.
+
+    With `criteria_left_out`, experts are being handed the cases, so `fixed` and `broke` name none.
+    """
 
     before: Standing
     after: Standing
@@ -51,12 +54,16 @@ class Comparison:
     broke: list[ScoredCase]
     only_before: int
     only_after: int
+    criteria_left_out: list[str]
 
 
 def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
-    old, new = _judged(before.project, [before, after])
+    addition = _addition_since_both(before, after)
+    old, new = _judged(before.project, [before, after], addition)
     both = [(one, other) for one, other in zip(old, new, strict=True) if one.is_scored and other.is_scored]
     changes = [(one.is_mistake - other.is_mistake, other) for one, other in both]
+
+    named = [] if addition else changes
 
     def test(*classes: bool) -> PairedTest:
         return sign_flip((change, case.group) for change, case in changes if case.good in classes)
@@ -67,10 +74,11 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
         overall=test(False, True),
         on_bad=test(False),
         on_good=test(True),
-        fixed=[case for change, case in changes if change > 0],
-        broke=[case for change, case in changes if change < 0],
+        fixed=[case for change, case in named if change > 0],
+        broke=[case for change, case in named if change < 0],
         only_before=sum(case.is_scored for case in old) - len(both),
         only_after=sum(case.is_scored for case in new) - len(both),
+        criteria_left_out=addition.criteria if addition else [],
     )
 
 
@@ -100,9 +108,21 @@ def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet
     return cases
 
 
-def _judged(project: Project, versions: Sequence[JudgeVersion]) -> list[list[ScoredCase]]:
+def _addition_since_both(before: JudgeVersion, after: JudgeVersion) -> Addition | None:
+    """A version that answers an added criterion cannot be scored on labels that lack it."""
+    one, other = (Addition.since(version.project, version.rubric_version) for version in (before, after))
+    return other if one and other and one.criteria == other.criteria else None
+
+
+def _judged(
+    project: Project, versions: Sequence[JudgeVersion], addition: Addition | None
+) -> list[list[ScoredCase]]:
     cases = without_examples(_shown_cases(project, versions), versions)
-    labelled = gather(project, cases)
+    if addition:
+        cases = without_examples(
+            unspent_by_showing(versions, addition.among(tuning_cases(project))), versions
+        )
+    labelled = gather_before(addition, cases) if addition else gather(project, cases)
     return [with_results(labelled, results_of(version, cases)) for version in versions]
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
-from judging.verdicts.showings import cases_spent_by_showing
+from judging.verdicts.showings import unspent_by_showing
 from labeling.cases.content import inline_text
 from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote, person_behind
@@ -87,11 +87,9 @@ def gather_before(
     addition: Addition, cases: QuerySet[Case], version: JudgeVersion | None = None
 ) -> list[ScoredCase]:
     """Without the criteria that were added. For totals only: experts are still being handed these cases."""
-    cases = without_examples(cases, [version] if version else [])
-    cases = cases.filter(Q(pk__in=revealed(cases).values("pk")) | Q(pk__in=addition.waiting.values("pk")))
+    cases = addition.among(without_examples(cases, [version] if version else []))
     if version:
-        # Nobody has been asked whether to spend these, since a case with no label shows no verdict.
-        cases = cases.exclude(pk__in=cases_spent_by_showing([version], cases).values("pk"))
+        cases = unspent_by_showing([version], cases)
     results = results_of(version, cases) if version else {}
     found = _read(cases, addition.before, results, votes=Vote.objects.filter(case__in=cases))
     standings, scored_cases = addition.standings(case.pk for case in found), []

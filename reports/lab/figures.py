@@ -7,6 +7,7 @@ from functools import cached_property
 from judging.checklist.answers import AnswerBook, Labelled, has_items, row_of, rule_of
 from judging.checklist.edit_review import Moved, is_frozen, moved_cases
 from judging.models import JudgeVersion
+from labeling.rubrics.additions import Addition
 from reports.calibration.schema import ChecklistReport
 from reports.calibration.scored_cases import ScoredCase
 from stats.checklists import (
@@ -35,11 +36,16 @@ class Item:
 
 
 class Lab:
-    """`saved` is the version's own rule, and `rule` the one being tried."""
+    """`saved` is the version's own rule, and `rule` the one being tried.
+
+    With `criteria_left_out`, experts are being handed the cases, so it names none.
+    """
 
     def __init__(self, version: JudgeVersion) -> None:
         self.version = version
-        self.book = AnswerBook(version.project, version.name)
+        addition = Addition.since(version.project, version.rubric_version)
+        self.criteria_left_out = addition.criteria if addition else []
+        self.book = AnswerBook(version.project, version.name, addition=addition)
         self.sheet = self.book.sheet(version)
         self.rule = self.saved = rule_of(version.questions)
 
@@ -65,8 +71,16 @@ class Lab:
     def figures(self) -> ChecklistReport:
         return _figures(self.version, self.sheet.rows, self.rule)
 
-    @cached_property
+    @property
     def moved(self) -> list[Moved]:
+        return [] if self.criteria_left_out else self._moved
+
+    @property
+    def count_moved(self) -> int:
+        return len(self._moved)
+
+    @cached_property
+    def _moved(self) -> list[Moved]:
         return moved_cases(self.sheet, self.saved, self.sheet, self.rule)
 
     @cached_property
@@ -103,7 +117,7 @@ class Lab:
                 name not in entry[1].failed for name in names
             ]
 
-        cases = zip(self.sheet.cases, self.sheet.rows, strict=True)
+        cases = [] if self.criteria_left_out else list(zip(self.sheet.cases, self.sheet.rows, strict=True))
         return sorted((entry for entry in cases if entry[0].good == good), key=place)
 
     @cached_property

@@ -41,4 +41,8 @@ def what_if(
 def lab_as_data(lab: Lab, reader: Participant | None = None) -> dict[str, Any]:
     moved = shown_to(reader, lab.moved, lambda one: one.case.pk) if reader else lab.moved
     changed = [{"case": one.case.id, "good": one.case.good, "accepted": one.after} for one in moved]
-    return asdict(lab.figures) | {"changed": changed, "carried": lab.carried}
+    return asdict(lab.figures) | {
+        "changed": changed,
+        "carried": lab.carried,
+        "criteria_left_out": lab.criteria_left_out,
+    }

@@ -9,7 +9,7 @@ from judging.checklist.item_audit import NOT_REQUIRED, REQUIRED, UNVERIFIED
 from judging.checklist.wording import cannot_tell
 from reports.calibration.schema import ChecklistReport
 from reports.lab.figures import Lab
-from reports.render.wording import percent, value_of
+from reports.render.wording import percent, still_being_answered, value_of
 from stats.checklists import JointCatch
 
 
@@ -40,8 +40,8 @@ def lab_warnings(figures: ChecklistReport) -> list[str]:
 
 
 def borrowed_answers(lab: Lab) -> list[str]:
-    """What stands in for the version's own verdicts, and what nothing does."""
-    notes = []
+    """What stands in for whole labels or the version's own verdicts, and what nothing does."""
+    notes = [still_being_answered(lab.criteria_left_out)] if lab.criteria_left_out else []
     if never_asked := [item for item in lab.sheet.never_asked if item in lab.rule.items]:
         text = _("Never judged: %(items)s. Run %(judge)s, or import its verdicts, to score the cases.")
         notes.append(text % {"items": listed(never_asked), "judge": lab.version})

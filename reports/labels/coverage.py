@@ -12,6 +12,7 @@ from labeling.cases.browsing import state_of
 from labeling.cases.content import inline_text
 from labeling.cases.metadata import Slicing, slices_of
 from labeling.models import Case, Participant, Project
+from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.visibility import is_split
 from labeling.voting.sightings import record_sightings
 from stats.planning import cases_needed
@@ -51,7 +52,11 @@ class Tally:
 
 @dataclass(frozen=True)
 class Coverage:
-    """`independent` is what the rejected cases that can test a judge count as, given their groups."""
+    """`independent` is what the rejected cases that can test a judge count as, given their groups.
+
+    Cases that wait for an `addition` count by their other labels: in the total and, if `is_sliced_so_far`,
+    by kind and field too.
+    """
 
     total: Tally
     kinds: list[Tally]
@@ -62,6 +67,8 @@ class Coverage:
     independent: int
     needed: int
     needed_with_one_error: int
+    addition: Addition | None
+    is_sliced_so_far: bool
 
     @property
     def lacking(self) -> list[str]:
@@ -72,21 +79,31 @@ def coverage_of(project: Project, *, budget: float, reader: Participant | None =
     if reader:
         record_one_sided_slices(reader, project.cases)
     rubric, in_test = project.rubric, is_split(project)
-    states, metadata, rejected_groups = [], [], []
+    addition = addition_under_way(project)
+    so_far = addition.accepted(addition.waiting) if addition else {}
+    # A small slice, or a total of labels that are all alike, would tell of a case that they may be handed.
+    may_label = bool(reader and reader.was_expert)
+    if may_label and len(set(so_far.values())) == 1:
+        so_far = {}
+    totals, states, metadata, rejected_groups = [], [], [], []
     of_kind: dict[str, list[str]] = {kind: [] for kind in KINDS}
     for case in project.cases.exclude(status=Case.Status.EXCLUDED).order_by("pk").iterator():
-        state = state_of(rubric, case.status, case.label)
+        state = counted = state_of(rubric, case.status, case.label)
+        if case.pk in so_far:
+            counted = "accepted" if so_far[case.pk] else "rejected"
+            state = state if may_label else counted
+        totals.append(counted)
         states.append(state)
         metadata.append(case.metadata)
         for kind in _kinds_of(case):
             of_kind[kind].append(state)
-        if state == "rejected" and (case.split == Case.Split.TEST or not in_test):
+        if counted == "rejected" and (case.split == Case.Split.TEST or not in_test):
             rejected_groups.append(case.group_key)
 
     slicing = Slicing(metadata)
     faultless = grouped_rate((False, group) for group in rejected_groups)
     return Coverage(
-        total=_tally("", states),
+        total=_tally("", totals),
         kinds=[_tally(str(KINDS[kind]), found) for kind, found in of_kind.items()],
         fields=[
             (
@@ -101,6 +118,8 @@ def coverage_of(project: Project, *, budget: float, reader: Participant | None =
         independent=int(round(faultless.effective_n or 0, 6)),
         needed=cases_needed(budget),
         needed_with_one_error=cases_needed(budget, errors=1),
+        addition=addition if so_far else None,
+        is_sliced_so_far=not may_label,
     )
 
 

@@ -10,7 +10,7 @@ from judging.llm.costs import money
 from reports.calibration.comparison import Comparison
 from reports.calibration.schema import Finding, Report, Sign, Usage
 from reports.probes.self_preference import BlindSpots, ByWriter
-from reports.render.wording import basis_of, percent, value_of
+from reports.render.wording import basis_of, percent, still_being_answered, value_of
 from stats.paired import PairedTest
 from stats.rates import RISK, Rate
 
@@ -147,6 +147,8 @@ def comparison_notes(found: Comparison) -> list[str]:
     text = _("Left out, because only %(judge)s has a usable verdict on them: %(count)s.")
     counts = ((found.before, found.only_before), (found.after, found.only_after))
     notes = [text % {"judge": side.version, "count": f"{count:,}"} for side, count in counts if count]
+    if found.criteria_left_out:
+        notes.append(still_being_answered(found.criteria_left_out))
     for side in (found.before, found.after):
         if side.deferred_rate.count:
             facts = {"judge": side.version, "share": value_of(side.deferred_rate)}

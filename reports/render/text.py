@@ -34,6 +34,7 @@ def comparison_text(found: Comparison) -> str:
         [name, f"{test.gains:,}", f"{test.losses:,}", words]
         for name, test, words in probe_wording.comparison_rows(found)
     ]
+    cases = [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]
     return as_text(
         [
             probe_wording.comparison_headline(found),
@@ -41,7 +42,7 @@ def comparison_text(found: Comparison) -> str:
                 _("On the cases that both scored"), [["", _("False accepts"), _("False rejects")], *rates]
             ),
             *section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
-            *section(_("Cases"), [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]),
+            *([] if found.criteria_left_out else section(_("Cases"), cases)),
             *bullets(probe_wording.comparison_notes(found)),
         ]
     )

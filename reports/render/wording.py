@@ -240,15 +240,19 @@ def unscored_range(report: Report) -> list[str]:
     ]
 
 
+def still_being_answered(criteria: list[str]) -> str:
+    text = _(
+        "These figures leave out %s, which people are still answering. "
+        "Once they have finished, you can see the single cases again."
+    )
+    return text % listed(map(quoted, criteria))
+
+
 def left_out(report: Report) -> list[str]:
     """The cases that the rates do not cover. It stands right under the headline."""
     counts, notes = report.cases, []
     if report.criteria_left_out:
-        text = _(
-            "These figures leave out %s, which people are still answering. "
-            "Single cases and slices are shown again once they have finished."
-        )
-        notes.append(text % listed(map(quoted, report.criteria_left_out)))
+        notes.append(still_being_answered(report.criteria_left_out))
     if report.judge.rubric_outdated:
         notes.append(
             _(
