@@ -15,6 +15,8 @@ from labeling.models import Case, Participant, Project
 from labeling.visibility import blind_view, browsable
 from labeling.voting.ballots import Ballot
 
+_HALF = 2**48
+
 
 def find_blind_cases(person: Participant, search: Search) -> list[int]:
     """Their keys. A filter on anything hidden finds none, and words are sought in what is shown."""
@@ -31,13 +33,21 @@ def find_blind_cases(person: Participant, search: Search) -> list[int]:
 
 
 def blind_number(project: Project, case_id: int) -> int:
-    return int(digest([project.draw_key, case_id, "number"])[:15], 16)
+    """A secret hash of the key, and then the key under a mask that is drawn from that hash."""
+    seal = _secret(project, case_id, "number")
+    return seal * _HALF + (case_id ^ _secret(project, seal, "mask"))
 
 
 def blind_case(person: Participant, number: int) -> Case | None:
-    cases = _unbrowsable(person)
-    keys = [pk for pk in cases.values_list("pk", flat=True) if blind_number(person.project, pk) == number]
-    return cases.filter(pk__in=keys).first()
+    seal, masked = divmod(number, _HALF)
+    key = masked ^ _secret(person.project, seal, "mask")
+    if blind_number(person.project, key) != number or browsable(person).filter(pk=key).exists():
+        return None
+    return person.project.cases.filter(pk=key).first()
+
+
+def _secret(project: Project, *about: object) -> int:
+    return int(digest([project.draw_key, *about]), 16) % _HALF
 
 
 def seen_blind(project: Project, case: Case) -> dict[str, Any]:

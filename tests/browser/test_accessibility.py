@@ -9,6 +9,7 @@ from django.urls import resolve, reverse
 from accounts.passwords import password_link
 from accounts.users import make_setup_token
 from jurat.demo.samples import load_answers
+from labeling.cases.blind_browsing import blind_number
 from labeling.models import Participant
 from labeling.splits.locks import lock_test_split
 from labeling.voting.queue import next_assignment, skip_assignment
@@ -175,6 +176,17 @@ def test_the_workbench_in_use_and_its_dialogs(visit, audit):
     skip_assignment(assignment=next_assignment(expert), reason="Cut off.", broken=True)
     audit(visit(expert, "labeling:label"))
     audit_dialogs(audit, first_dispute(visit, member(expert.project, "adjudicator")), "f")
+
+    assert audit.violations == []
+
+
+def test_an_open_case_as_an_owner_who_labels_sees_it(visit, audit):
+    both = member(build.make_project(cases=1), "both", "owner", "expert")
+    page = visit(both, "labeling:cases")
+    number = blind_number(both.project, both.project.cases.get().pk)
+
+    for route in ("labeling:open_case", "transfer:change_open_case"):
+        audit.open(page, reverse(route, args=[both.project.slug, number]))
 
     assert audit.violations == []
 

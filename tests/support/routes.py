@@ -93,7 +93,7 @@ ROUTES = [
     Route("labeling:tag_to_criterion", OWNER, PROJECT, "post", 302, {"tag": "rude", "question": "Polite?"}),
     Route("labeling:cases", READERS, PROJECT),
     Route("labeling:case", READERS, CASE),
-    # Only a reader who also labels has any such case.
+    # Only a reader who also labels has any such case, so its page has an audit of its own.
     Route("labeling:open_case", READERS, ("slug", "number"), status=404, is_page=False),
     Route(
         "labeling:image",

@@ -1,6 +1,10 @@
+from unittest.mock import Mock
+
 import pytest
 
 from common.errors import Conflict
+from common.text import digest
+from labeling.cases.blind_browsing import blind_case, blind_number
 from labeling.voting.amendments import amend_vote
 from tests.labeling.disputing import decide, ids
 from tests.support import build
@@ -139,6 +143,19 @@ def test_an_owner_who_labels_browses_open_cases_as_the_labeling_screen_shows_the
         assert blind(client, **asked) == []
     assert {client.get(f"{CASES}open/{number}/").status_code for number in (0, 3, 10**30)} == {404}
     assert not both.sightings.exists()
+
+
+def test_an_open_cases_number_leads_to_it_alone_without_reading_the_others(db, monkeypatch):
+    project, other = build.make_project(cases=30), build.make_project("other", cases=1)
+    both, viewer = build.member(project, "both", "owner", "expert"), build.member(project, "viewer")
+    case = project.cases.first()
+    number, hashed = blind_number(project, case.pk), Mock(wraps=digest)
+    monkeypatch.setattr("labeling.cases.blind_browsing.digest", hashed)
+
+    assert (blind_case(both, number), hashed.call_count) == (case, 3)
+    assert {blind_case(both, number ^ 1 << bit) for bit in range(96)} == {None}
+    assert blind_case(both, blind_number(project, other.cases.get().pk)) is None
+    assert blind_case(viewer, number) is None
 
 
 def test_an_open_pair_is_browsed_and_noted_as_a_and_b(db):
