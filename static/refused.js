@@ -1,7 +1,9 @@
 // Many forms are refused with a message on a freshly drawn page. This puts back what was entered in them.
+// It also keeps the unsaved ticks of a form with `data-keeps-ticks` while another form on its page is sent.
 import { withStorage } from "./drafts.js";
 
 const KEY = "jurat.entered";
+const TICKS = "jurat.ticks";
 const NEVER_KEPT = ["hidden", "password", "file", "submit", "button"];
 
 const fieldsOf = (form) => [...form.elements].filter(({ name, type }) => name && !NEVER_KEPT.includes(type));
@@ -15,18 +17,17 @@ function placeOf(form) {
   return `${addressOf(form)} ${alike.indexOf(form)}`;
 }
 
-document.addEventListener("submit", ({ target: form, defaultPrevented }) => {
-  if (defaultPrevented || form.method !== "post") return;
+function remember(key, form) {
   // Only the ticks that were changed: the others may have been changed by someone else since.
   const fields = fieldsOf(form).filter((field) => !isTick(field) || field.checked !== field.defaultChecked);
   const values = fields.map((field) => [nameOf(field), isTick(field) ? field.checked : field.value]);
-  withStorage(() => sessionStorage.setItem(KEY, JSON.stringify({ place: placeOf(form), values })));
-});
+  withStorage(() => sessionStorage.setItem(key, JSON.stringify({ place: placeOf(form), values })));
+}
 
-withStorage(() => {
-  const entered = JSON.parse(sessionStorage.getItem(KEY));
-  sessionStorage.removeItem(KEY);
-  if (!entered || !document.querySelector(".notice.error[role=status]")) return;
+function putBack(key, isWanted) {
+  const entered = JSON.parse(sessionStorage.getItem(key));
+  sessionStorage.removeItem(key);
+  if (!entered?.values.length || !isWanted) return;
   const form = [...document.forms].find((one) => placeOf(one) === entered.place);
   if (!form) return;
   const values = new Map(entered.values);
@@ -34,4 +35,17 @@ withStorage(() => {
     field[isTick(field) ? "checked" : "value"] = values.get(nameOf(field));
   }
   form.closest("details")?.setAttribute("open", "");
+  form.querySelector("[data-unsaved]")?.removeAttribute("hidden");
+}
+
+document.addEventListener("submit", ({ target: form, defaultPrevented }) => {
+  if (defaultPrevented || form.method !== "post") return;
+  remember(KEY, form);
+  const other = document.querySelector("form[data-keeps-ticks]");
+  if (other && other !== form) remember(TICKS, other);
+});
+
+withStorage(() => {
+  putBack(KEY, document.querySelector(".notice.error[role=status]"));
+  putBack(TICKS, true);
 });

@@ -58,3 +58,26 @@ def test_a_refused_form_keeps_its_ticks_and_remove_asks_first(visit):
     press(page, "Remove")
     expect(page.get_by_text("Removed so far: ben.")).to_be_visible()
     assert audit.violations == []
+
+
+def test_unsaved_ticks_outlast_an_invitation_and_a_link(visit):
+    project = build.make_project(cases=1)
+    build.add_votes(project, [{"case": "c1", "annotator": "A. N.", **build.PASS}])
+    ann = build.member(project, "ann", "expert")
+    page = visit(build.member(project, "owner"), "accounts:people")
+    tick = page.get_by_role("group", name="ann").get_by_label("Viewer", exact=True)
+
+    tick.check()
+    page.get_by_label("Who is it for?").fill("Ben")
+    press(page, "Make a link")
+    page.get_by_label("Copy it now").wait_for()
+    expect(page.get_by_text("not saved yet")).to_be_visible()
+    page.get_by_label("Who is A. N.?").select_option(label="ann")
+    page.get_by_role("button", name="Link", exact=True).click()
+    page.get_by_text("Linked to ann").wait_for()
+    expect(tick).to_be_checked()
+    assert afresh(ann).roles == ["expert"]
+
+    press(page, "Save the roles")
+    expect(page.get_by_text("The roles of ann are saved.")).to_be_visible()
+    expect(page.get_by_text("not saved yet")).to_be_hidden()
