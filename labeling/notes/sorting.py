@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.free_text import check_note
 from common.text import fold, is_storable, quoted
 from labeling.models import Participant, Role, RubricVersion, TagRename
 from labeling.notes.gathering import tags_for
@@ -15,10 +16,11 @@ from labeling.rubrics.versions import revise_rubric, rubric_file
 
 
 @transaction.atomic
-def rename_tag(*, owner: Participant, old: str, new: str) -> str:
+def rename_tag(*, owner: Participant, old: str, new: str, reason: str = "") -> str:
     """Gives its name now. Another tag's name merges the two. An earlier name, given as both, undoes that."""
     hold_project_as(owner, Role.OWNER)
     old, new = _one_tag(old), _one_tag(new)
+    check_note(reason)
     # The refusal is the same for a tag that only hidden votes have.
     known = {fold(name) for tag in tags_for(owner) for name in (tag.name, *tag.earlier_names)}
     if fold(old) not in known:
@@ -31,7 +33,8 @@ def rename_tag(*, owner: Participant, old: str, new: str) -> str:
     if names.current(old) != new:
         TagRename.objects.create(project=owner.project, author=owner, old=old, new=new)
         # With no names, which come from votes.
-        record_event(owner.project, "tag.renamed", actor=owner)
+        why = {"reason": reason.strip()} if reason.strip() else {}
+        record_event(owner.project, "tag.renamed", actor=owner, **why)
     return new
 
 

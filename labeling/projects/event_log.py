@@ -81,6 +81,8 @@ ACTIONS = {
     "release.decided": (_("Releases"), _("decided on evaluation %(evaluation)s: %(choice)s")),
     "split.renewed": (_("Splits"), _("renewed the test split; used cases moved to dev: %(cases)s")),
 }
+# For the actions that need no reason, when one was given.
+_WITH_REASON = {"tag.renamed": _("renamed or merged a tag: %(reason)s")}
 # The keys of an event's detail that hold a primary key, which an archive must renumber.
 ROWS_IN_DETAIL = {
     "case": "labeling.Case",
@@ -109,7 +111,10 @@ def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str
         "voter": people.get(event.detail.get("voter")),
         "file": files.get(event.detail.get("file")),
     }
-    return str(ACTIONS[event.action][1]) % (detail | names | {"changes": changes})
+    words = ACTIONS[event.action][1]
+    if "reason" in detail:
+        words = _WITH_REASON.get(event.action, words)
+    return str(words) % (detail | names | {"changes": changes})
 
 
 def _in_words(value: object) -> str:

@@ -38,7 +38,9 @@ def notes(request: HttpRequest, me: Participant) -> HttpResponse:
 def rename(request: HttpRequest, me: Participant) -> HttpResponse:
     old = request.POST.get("tag", "")
     try:
-        name = rename_tag(owner=me, old=old, new=request.POST.get("name", ""))
+        name = rename_tag(
+            owner=me, old=old, new=request.POST.get("name", ""), reason=request.POST.get("reason", "")
+        )
     except Refused as refusal:
         return _page(request, me, old, error=str(refusal))
     messages.success(request, _("These notes now have the tag “%s”.") % name)
@@ -85,6 +87,7 @@ def _page(request: HttpRequest, me: Participant, tag: str, *, error: str = "") -
     if chosen and me.is_owner:
         context |= {
             "name": request.POST.get("name", chosen.name),
+            "reason": request.POST.get("reason", ""),
             "question": request.POST.get("question", question_for(chosen.name)),
             "is_criterion": fold(chosen.name) in map(fold, me.project.rubric.topics),
             "cases": me.project.cases.count(),

@@ -35,6 +35,7 @@ class TagSerializer(serializers.Serializer[Any]):
 class TagRenameSerializer(serializers.Serializer[Any]):
     old = serializers.CharField()
     new = serializers.CharField(help_text="Another tag's name merges the two. The same as `old` undoes that")
+    reason = serializers.CharField(default="", allow_blank=True, help_text="For the project's log")
 
 
 @operation("List the notes", roles=READERS, query=NoteFilters, reply=paged(NoteSerializer))

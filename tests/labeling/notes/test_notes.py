@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.urls import reverse
 
 from common.errors import Refused
 from labeling.models import Vote
@@ -83,6 +84,20 @@ def test_a_merge_changes_no_vote_and_can_be_undone(alone):
     assert counts(alone) == {"curt": 2, "rude": 2, "too long": 2}
     assert list(Vote.objects.order_by("pk").values_list("tags", flat=True)) == typed
     assert [rename.author for rename in alone.project.tagrenames.all()] == [alone] * 4
+
+
+def test_the_log_has_the_reason_for_a_merge_if_one_was_given(alone):
+    client = signed_in(alone)
+
+    client.post(f"{SITE}notes/rename/", {"tag": "curt", "name": "rude", "reason": " One fault, 100%. "})
+    client.post(f"{SITE}notes/rename/", {"tag": "curt", "name": "curt"})
+
+    log = client.get(reverse("labeling:log", args=[alone.project.slug])).text
+    assert (log.count("merged a tag"), log.count("merged a tag:"), "tag: One fault, 100%." in log) == (
+        2,
+        1,
+        True,
+    )
 
 
 def test_a_hidden_vote_is_in_no_count_search_suggestion_or_refusal(db):
