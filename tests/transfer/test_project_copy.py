@@ -118,3 +118,22 @@ def test_the_zip_hides_what_the_tables_hide(fake_llm):
             files[f"evaluations/1/{kind}.jsonl"]
             == exported_file(project, kind, reader=owner, evaluation=1).source
         )
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "csv"])
+def test_an_owner_who_labels_gets_the_open_cases_as_the_labeling_screen_shows_them(extension):
+    project = build.make_project(
+        rubric="{kind: pairwise, preference: {question: Which}}", shown_fields=["tongue"]
+    )
+    pair = {"input": "Why?", "baseline": "One.", "candidate": "Two.", "tongue": "Welsh"}
+    build.add_cases(project, [pair | {"id": "secret-id", "model": "secret-model", "split": "test"}])
+    both = build.member(project, "both", "owner", "expert")
+
+    files = unzipped(both, extension)
+
+    table = files[f"open-cases.{extension}"].decode()
+    assert all(text in table for text in ("Why?", "One.", "Two.", "Welsh", "tongue"))
+    assert not any(text in table for text in ("baseline", "candidate", "test"))
+    assert b"secret" not in b"".join(files.values())
+    assert not both.sightings.exists()
+    assert f"open-cases.{extension}" not in unzipped(build.member(project, "owner"), extension)

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
+from common.batches import batches
 from common.text import fold, listed, quoted
+from labeling.cases.blind_browsing import find_blind_cases, seen_blind
+from labeling.cases.browsing import Search
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS
 from labeling.cases.images import with_image_data
-from labeling.models import has_conversations
+from labeling.models import Case, Participant, has_conversations
 from transfer.exports.scope import Scope, as_text, in_batches
 from transfer.exports.table import Row, Table, distinct, make_way
 
@@ -46,3 +49,28 @@ def cases_table(scope: Scope) -> Table:
     note = _("Metadata that has the name of one of a case's own columns is written as: %s.")
     notes = [note % listed(map(quoted, moved.values()))] if moved else []
     return Table([*own, *columns.values()], rows(), notes)
+
+
+def open_cases_table(reader: Participant) -> Table:
+    """Those that the table of cases withholds from a reader who labels, as the labeling screen shows them."""
+    project, keys = reader.project, find_blind_cases(reader, Search())
+
+    def views() -> Iterator[tuple[Row, Row]]:
+        for batch in batches(keys):
+            for case in Case.objects.filter(pk__in=batch).order_by("position"):
+                content = seen_blind(project, case)
+                yield content, content.pop("metadata", {})
+
+    fields: dict[str, None] = {}
+    spellings: dict[str, None] = {}
+    for content, metadata in views():
+        fields |= dict.fromkeys(content)
+        spellings |= dict.fromkeys(metadata)
+    own = [*(name for name in SOURCE_FIELDS if name in fields), *sorted(fields.keys() - {*SOURCE_FIELDS})]
+    columns = make_way(distinct(spellings), taken=own, prefix="metadata.")
+    by_fold = {fold(name): column for name, column in columns.items()}
+    rows = (
+        with_image_data(project.pk, content) | {by_fold[fold(name)]: one for name, one in metadata.items()}
+        for content, metadata in views()
+    )
+    return Table([*own, *columns.values()], rows)

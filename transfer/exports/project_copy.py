@@ -1,4 +1,4 @@
-"""All that an owner may export, in one zip. Its tables come from `export_table`, and hide what those do."""
+"""All that an owner may export, in one zip. Its tables hide what the pages and single exports do."""
 
 from collections.abc import Iterator
 from tempfile import TemporaryFile
@@ -8,13 +8,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from common.files.writing import TableFormat
+from common.files.writing import TableFormat, TableWriter
 from judging.judges.examples import record_examples_seen
 from judging.models import JudgeVersion
 from judging.verdicts.showings import cases_spent_by_showing
 from labeling.models import Participant, Role
 from labeling.projects.members import require_role
-from transfer.exports.export import export_table
+from transfer.exports.cases import open_cases_table
+from transfer.exports.export import Export, export_table
 from transfer.exports.kinds import Kind
 from transfer.exports.scope import Scope
 
@@ -53,6 +54,7 @@ class _Copy:
             self._add_text(f"earlier-rubrics/{earlier.number}.yaml", earlier.source)
         for kind in PEOPLES_TABLES:
             self._add_table("", kind)
+        self._add_open_cases()
         for version in project.judgeversions.order_by("name", "number"):
             self._add_judge(version)
         for manifest in project.manifests.select_related("exam__version").order_by("pk"):
@@ -85,7 +87,17 @@ class _Copy:
             judge=judge,
             evaluation=evaluation,
         )
-        name = f"{folder}{kind}.{self.file_format}"
+        self._add_export(f"{folder}{kind}.{self.file_format}", export)
+
+    def _add_open_cases(self) -> None:
+        table = open_cases_table(self.owner)
+        if table.columns:
+            name = f"open-cases.{self.file_format}"
+            note = _("The cases that you could be asked to label, as the labeling screen shows them.")
+            writer = TableWriter(Kind.CASES, table.columns, table.rows, self.file_format)
+            self._add_export(name, Export(name, [note], table, writer))
+
+    def _add_export(self, name: str, export: Export) -> None:
         with self.archive.open(name, "w", force_zip64=True) as stream:
             stream.writelines(export)
         self._list(name, _("Rows: %s.") % f"{export.writer.rows_written:,}", *export.notes)
