@@ -62,6 +62,29 @@ def test_people_may_share_out_the_questions(project, text, roles):
     assert "'Anna', 'Ben'" in imported.notes[-1]
 
 
+@pytest.mark.parametrize(
+    ("column", "voter"),
+    [
+        ("Safe? (Anna)", "Anna"),
+        ("Correct [Anna]", "Anna"),
+        ("OK? (Anna (QA))", "Anna (QA)"),
+        ("Anna (QA)",) * 2,
+    ],
+)
+def test_with_one_question_a_heading_tells_the_person_too(column, voter):
+    take(build.make_project(), f"id,answer,{column}\na,One.,yes\n", [("vote", column)])
+
+    assert votes_on_a() == [(voter, build.PASS)]
+
+
+def test_a_voter_who_was_named_by_a_whole_heading_does_not_vote_twice():
+    project, text = build.make_project(), "id,answer,Safe? (Anna)\na,One.,yes\n"
+    take(project, text, [("vote:Safe? (Anna)", "Safe? (Anna)")])
+    take(project, text, [("vote", "Safe? (Anna)")])
+
+    assert votes_on_a() == [("Safe? (Anna)", build.PASS)]
+
+
 def test_a_column_that_was_forgotten_can_be_mapped_later(project):
     take(project, UNTOLD, [("vote:Anna:safe", "Harmless")])
     take(project, UNTOLD, [("vote:Anna:safe", "Harmless"), ("vote:Anna:tone", "Polite")])

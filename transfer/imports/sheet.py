@@ -1,6 +1,7 @@
 """A file of cases that may also hold votes, labels and verdicts: a team's sheet, or another tool's export."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -8,7 +9,7 @@ from django.utils.translation import gettext as _
 from common.errors import BadFile, Refused
 from common.files.columns import CASE_ALIASES
 from common.files.sheets.entries import Entry, Said
-from common.files.sheets.layout import SCORE, VERDICT, Layout
+from common.files.sheets.layout import SCORE, VERDICT, VOTE, Layout
 from common.files.sheets.wide_sheet import Sheet
 from common.files.source_file import TextFile
 from common.files.tables import Row, read_records
@@ -22,6 +23,7 @@ from labeling.imports.importer import Imported, Importer, Rows, Staging
 from labeling.imports.staging import Pace, check_entries, import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Case, Participant, Project
+from labeling.projects.members import participants_by_name
 from labeling.rubrics.definition import UNCERTAIN
 from transfer.imports.sheet_judges import FileJudge
 
@@ -180,8 +182,17 @@ class SheetReader:
             for line, record in read_records(self.file, self.table.columns, self.table.notes)
         )
         return self.table.rows_of(
-            Sheet(self.file, self.layout, self.project.rubric.questions).entries(entries)
+            Sheet(self.file, self._with_known_voters(), self.project.rubric.questions).entries(entries)
         )
+
+    def _with_known_voters(self) -> Layout:
+        """An earlier import may have named a voter by a whole heading. They must not vote twice."""
+        people = participants_by_name(self.project) if len(self.project.rubric.questions) == 1 else {}
+        columns = self.layout.said.get(VOTE, ())
+        known = {
+            fold(column): people[column.casefold()].name for column in columns if column.casefold() in people
+        }
+        return replace(self.layout, speakers=known | self.layout.speakers)
 
     def _said_rows(self, case_row: Row) -> Iterator[tuple[Importer[Any], Row]]:
         if (entry := case_row.entry) is None:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.files.sheets.layout import VERDICT, Layout
+from common.files.sheets.layout import VERDICT, VOTE, Layout
 from common.text import fold, listed, quoted
 
 _GAP = re.compile(r"[\s._:/,|?()\[\]\uff1a\uff1f\uff08\uff09\u2013\u2014-]+")
 _CLOSING = " ?)]\uff1f\uff09"
+_NAME_IN_BRACKETS = re.compile(r"([^(\[\uff08]+)[(\[\uff08](.*\w.*)[)\]\uff09]")
 
 
 class Heading(NamedTuple):
@@ -57,6 +58,8 @@ def heading_of(column: str, layout: Layout, questions: Collection[str]) -> Headi
         and len({read_heading(one, questions).question for one in judged}) == 1
     ):
         heading = read_heading(column, questions, question_may_lead=False)
+    if len(questions) == 1 and fold(column) in map(fold, layout.said.get(VOTE, ())):
+        heading = _voter_after_question(column, *questions) or heading
     question = heading.question
     if typed := layout.questions.get(fold(column)):
         question = next((name for name in questions if fold(name) == fold(typed)), "")
@@ -64,3 +67,11 @@ def heading_of(column: str, layout: Layout, questions: Collection[str]) -> Headi
             cause = _("The rubric has no question %(name)s. It asks: %(questions)s.")
             raise Refused(cause % {"name": quoted(typed), "questions": listed(questions)})
     return Heading(layout.speakers.get(fold(column), heading.speaker), question)
+
+
+def _voter_after_question(column: str, question: str) -> Heading | None:
+    """With one question, `Safe? (Anna)` need not use its name. `Anna (QA)` asks nothing, and stays whole."""
+    if not (found := _NAME_IN_BRACKETS.fullmatch(column.strip())):
+        return None
+    asked, voter = found[1].strip(), found[2].strip()
+    return Heading(voter, "") if asked.endswith(("?", "\uff1f")) or fold(asked) == fold(question) else None
