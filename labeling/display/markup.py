@@ -3,7 +3,8 @@
 The stored text is shown line for line, and Markdown only lays form over it. So `- `, `> `, `# `, `7. `, an
 indent and any other lone mark stay in sight as typed, whether they are formatting or a sign. Marks are left
 out only where nothing but formatting is written so: a pair around whole words, the `##` of a title, a closed
-fence, the grid of a table's full rows, and the TeX of a formula that is typeset whole.
+fence, the grid of a table's full rows, the brackets of a stored image, and the TeX of a formula that is
+typeset whole.
 """
 
 import re
@@ -15,6 +16,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from labeling.cases.attachments import IMAGE_NAME
 from labeling.display.code import highlighted
 from labeling.display.direction import direction
 from labeling.display.maths import FORMULA, OPENINGS, displayed_formulas, typeset
@@ -35,8 +37,12 @@ _EMPHASIS = (
 # Anything but a web address stays text: a script, a path on this server, or the type `Map<key:value>`.
 _ADDRESS = r"(?i:https?://|mailto:)(?:[^\s()<>]|\([^\s()<>]*+\))++"
 _LINK = rf"""(?<![^{_BEFORE_WORD}!])\[(?P<title>[^\[\]]++)\]\((?P<target>{_ADDRESS})(?: "[^"]*+")?\)"""
+# A stored image, which is shown under the text. Before a link, `!` may be an exclamation, and stays.
+_IMAGE = rf"(?<![^{_BEFORE_WORD}])!\[(?P<caption>[^\[\]]*+)\]\((?P<image>{IMAGE_NAME.pattern})\)"
 _MATHS = rf"(?<![^{_BEFORE_WORD}*])(?P<formula>{FORMULA})(?![^{_AFTER_WORD}*])"
-_INLINE = re.compile(rf"{_CODE.pattern}|{_MATHS}|{_EMPHASIS}|{_LINK}|(?<=<)(?P<address>{_ADDRESS})(?=>)")
+_INLINE = re.compile(
+    rf"{_CODE.pattern}|{_MATHS}|{_EMPHASIS}|{_IMAGE}|{_LINK}|(?<=<)(?P<address>{_ADDRESS})(?=>)"
+)
 _EMPHASIS_TAGS = {"*": ["em"], "**": ["strong"], "***": ["strong", "em"], "~~": ["s"]}
 _TITLE_MARK = re.compile(r"#{2,6} (?=\S)")
 _FENCE = re.compile(r"\s*(`{3,})(.*)")
@@ -241,6 +247,9 @@ class _Layout:
             for tag in _EMPHASIS_TAGS[found["mark"]]:
                 html = f"<{tag}>{html}</{tag}>"
             return html
+        if found["image"]:
+            name = f'<bdi class="small muted">{source.run(*span("image"))}</bdi>'
+            return f"{source.run(*span('caption'))} {name}" if found["caption"] else name
         if found["target"]:
             # The address is in sight, because a made-up one is a fault of the answer.
             link = self._link(span("target"), self._words(*span("title"), is_linked=True))

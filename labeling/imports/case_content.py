@@ -24,9 +24,11 @@ from common.files.traces.parts import as_text, text_part
 from common.text import fold, listed, quoted
 from labeling.cases.fields import (
     ANSWER,
+    CONTEXT,
     CONVERSATION,
     INPUT,
     PASSAGE_FIELDS,
+    REFERENCE,
     SOURCE_FIELDS,
     Value,
     is_chat,
@@ -48,12 +50,21 @@ class ContentReader:
     def __init__(self, table: Table, answer_fields: Sequence[str], images: ImageKeeper) -> None:
         self._table, self._answer_fields, self._images = table, answer_fields, images
         self._encoded_fields: set[str] | None = None
+        self._fields_with_text: set[str] = set()
         self._notes: dict[str, None] = {}
         self._image_columns: dict[str, None] = {}
 
     def look_over(self, rows: Sequence[Row]) -> None:
-        """An answer may be a quotation. It is taken for JSON only if its column's first rows all are."""
+        """An answer is taken for JSON, or for an image's name, only if its column's first rows all are."""
         if self._encoded_fields is None:
+            self._fields_with_text = {
+                name
+                for name in (REFERENCE, *self._answer_fields)
+                for row in rows
+                if isinstance(cell := row.values.get(name), str)
+                and cell.strip()
+                and not self._images.file_named(cell)
+            }
             fields = () if self._table.file.is_json else (INPUT, *self._answer_fields)
             self._encoded_fields = {
                 name for name in fields if _are_encoded([row.values.get(name) for row in rows])
@@ -87,12 +98,31 @@ class ContentReader:
             content = {name: value for name, value in content.items() if name != ANSWER} | {
                 CONVERSATION: whole
             }
+        mentions = self._mentions_of_files(content, metadata)
         for column, cell in list(metadata.items()):
             if not _OUTCOME.search(column) and (addresses := self._images.named_in(cell)):
                 content[INPUT] = _with_images(content.get(INPUT, ""), addresses)
                 self._image_columns[column] = None
                 del metadata[column]
-        return self._images.content_of(content), metadata
+        return self._images.content_of(content, as_text=mentions), metadata
+
+    def _mentions_of_files(self, content: Content, metadata: Metadata) -> list[str]:
+        """Asked which of two pictures shows a cat, a model may well answer `b.png`."""
+        files = {
+            name: self._images.file_named(content.get(name)) for name in (REFERENCE, *self._answer_fields)
+        }
+        if not any(files.values()):
+            return []
+        cells = [content.get(INPUT), content.get(CONTEXT)]
+        cells += [cell for column, cell in metadata.items() if not _OUTCOME.search(column)]
+        shown = {file for cell in cells for file in self._images.files_listed(cell)}
+        mentions = [
+            name for name, file in files.items() if file and (file in shown or name in self._fields_with_text)
+        ]
+        for name in mentions:
+            note = _("Cells of %s that only mention an image stay text. To show it, write ![](name.png).")
+            self._notes[note % name] = None
+        return mentions
 
     def notes(self) -> Iterator[str]:
         yield from self._notes

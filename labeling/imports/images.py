@@ -6,7 +6,7 @@ import re
 import warnings
 from base64 import b64decode
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from django.db import transaction
@@ -36,6 +36,7 @@ _MEDIA_TYPES = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp", 
 _DATA_ADDRESS = re.compile(r"data:image/(?:png|jpe?g|webp|gif);base64,", re.IGNORECASE)
 _IN_MARKDOWN = re.compile(r"(!\[[^\[\]]*+\]\()([^()\n]++)(?=\))")
 _LINK = re.compile(r"\w\w++:|//|@@@")
+_BETWEEN_NAMES = r"[,;|\n]"
 _LONGEST_PATH = 1000
 
 
@@ -52,8 +53,9 @@ class ImageKeeper:
         self._media_types: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
 
-    def content_of(self, content: dict[str, Any]) -> dict[str, Any]:
-        kept = {field: self._value(value) for field, value in content.items()}
+    def content_of(self, content: dict[str, Any], *, as_text: Collection[str] = ()) -> dict[str, Any]:
+        """The fields `as_text` only mention a file."""
+        kept = {field: value if field in as_text else self._value(value) for field, value in content.items()}
         addresses = set(stored_addresses_in(kept))
         if len(addresses) > MAX_IMAGES_IN_CASE:
             raise Refused(_("A case may have %d images.") % MAX_IMAGES_IN_CASE)
@@ -64,13 +66,22 @@ class ImageKeeper:
                 )
         return kept
 
+    def file_named(self, cell: Any) -> str | None:
+        """The zip's image, if the cell is nothing but its name."""
+        is_name = isinstance(cell, str) and _is_file_name(cell)
+        return self._zipped.find(cell) if self._zipped and is_name else None
+
+    def files_listed(self, cell: Any) -> set[str]:
+        names = re.split(_BETWEEN_NAMES, cell) if isinstance(cell, str) and _is_file_name(cell) else []
+        return set(filter(None, map(self.file_named, cell if isinstance(cell, list) else [cell, *names])))
+
     def named_in(self, cell: Any) -> list[str]:
         """The addresses of the images that a cell consists of, as data or by their files' names."""
         if isinstance(cell, str) and _DATA_ADDRESS.match(cell):
             return [self._address(cell)]
         items = cell if isinstance(cell, list) else [cell]
-        if isinstance(cell, str) and _is_file_name(cell) and not (self._zipped and self._zipped.find(cell)):
-            items = re.split(r"[,;|\n]", cell)
+        if isinstance(cell, str) and _is_file_name(cell) and not self.file_named(cell):
+            items = re.split(_BETWEEN_NAMES, cell)
         if not all(
             isinstance(item, str) and (_is_file_name(item) or _DATA_ADDRESS.match(item)) for item in items
         ):
@@ -124,7 +135,7 @@ class ImageKeeper:
 
     def _cell(self, text: str) -> str:
         """One that is nothing but an image."""
-        if self._zipped and _is_file_name(text) and self._zipped.find(text):
+        if self.file_named(text):
             return self._address(text)
         return self._address(text) if INLINE_IMAGE.fullmatch(text) else self._text(text)
 
@@ -137,10 +148,7 @@ class ImageKeeper:
 
     def _address_or_text(self, written: str) -> str:
         """An answer may well make one up, as an example."""
-        if not (
-            _DATA_ADDRESS.match(written)
-            or (self._zipped and _is_file_name(written) and self._zipped.find(written))
-        ):
+        if not (_DATA_ADDRESS.match(written) or self.file_named(written)):
             return written
         try:
             return self._address(written)

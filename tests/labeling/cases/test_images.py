@@ -3,11 +3,13 @@ import json
 import re
 
 import pytest
+from django.utils.html import strip_tags
 from PIL import Image
 
 from common.errors import Refused
 from common.files.limits import MAX_IMAGE_BYTES
 from labeling.cases.attachments import with_placeholders
+from labeling.display.markup import markdown_html
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import check_entries, import_entries
 from labeling.models import Image as StoredImage
@@ -82,9 +84,39 @@ def test_a_zip_gives_the_images_that_its_table_names():
     )
     assert (second["input"], second["answer"]) == (
         [user([text_part("Which?"), image_part(red), image_part(blue)])],
-        blue,
+        "b.png",
     )
     assert "photo" not in first
+
+
+@pytest.mark.parametrize(
+    ("table", "is_image"),
+    [
+        ("question,answer\nDraw.,a.png\nAgain.,b.png", True),
+        ("photo,answer\nb.png,a.png", True),
+        ("question,answer\nName the logo's file.,a.png\nWhy?,Because.", False),
+        ('question,photos,answer\nWhich is red?,"a.png, b.png",a.png', False),
+    ],
+)
+def test_an_answer_that_only_mentions_a_file_stays_text(table, is_image):
+    project, file = build.make_project(), zip_of({"t.csv": table, "a.png": RED, "b.png": picture("blue")})
+
+    imported = import_entries(CaseImporter(project, file))
+
+    assert exported(project, "cases")[0]["answer"] == (data_address(RED) if is_image else "a.png")
+    assert any("stay text" in note for note in imported.notes) != is_image
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("See ![a -5 chart]([Image 0123abcd]).", "See a -5 chart [Image 0123abcd]."),
+        ("![]([Image 0123abcd]) Red.", "[Image 0123abcd] Red."),
+        ("It is 5![a]([Image 0123abcd])",) * 2,
+    ],
+)
+def test_a_markdown_image_shows_its_words_and_its_name_without_the_marks(text, shown):
+    assert strip_tags(markdown_html(text)).strip() == shown
 
 
 @pytest.mark.parametrize(
