@@ -3,7 +3,7 @@ from django.urls import include, path
 from jurat.demo import views as demo
 from jurat.overview import split_page
 from jurat.overview import views as overview
-from jurat.server import endpoint_page, health, operator_page
+from jurat.server import endpoint_page, health, operator_page, webhook_page
 from transfer.views.new_project import new_project
 
 PROJECT = "projects/<slug:slug>/"
@@ -23,6 +23,8 @@ urlpatterns = [
     path("server/", operator_page.operations, name="operations"),
     path("server/endpoints/new/", endpoint_page.endpoint, name="new_endpoint"),
     path("server/endpoints/<int:key>/", endpoint_page.endpoint, name="endpoint"),
+    path("server/webhooks/new/", webhook_page.new_webhook, name="new_webhook"),
+    path("server/webhooks/<int:key>/", webhook_page.webhook, name="webhook"),
     path("demo/files/<name>", demo.sample_file, name="demo_sample"),
     path("demo/<slug:name>/", demo.sign_in_as, name="demo_sign_in"),
     path("", include("accounts.urls")),

@@ -53,6 +53,17 @@ def fake_llm(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
+def receiver(monkeypatch, tmp_path_factory):
+    from tests.support.receiver import Receiver
+
+    # As for `fake_llm`.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp()))
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
 def install(tmp_path):
     with Install(tmp_path) as fresh:
         yield fresh

@@ -24,6 +24,8 @@ from labeling.models import Project, Webhook
 LONGEST_URL = 2_000
 LONGEST_HOST = 253
 SLACK_HOST = "hooks.slack.com"
+# A name or an IPv4 address, or else an IPv6 address.
+_HOST = re.compile(rb"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[\da-f]*:[\da-f:.]+", re.IGNORECASE)
 
 
 def add_webhook(
@@ -80,7 +82,7 @@ def _host_of(url: str) -> str:
     if url.isprintable() and " " not in url and len(url) <= LONGEST_URL:
         with suppress(httpx.InvalidURL, ValueError):
             parts = httpx.URL(url)
-            has_host = bool(parts.host) and len(parts.raw_host) <= LONGEST_HOST
+            has_host = parts.host and len(parts.raw_host) <= LONGEST_HOST and _HOST.fullmatch(parts.raw_host)
             if (
                 parts.scheme in ("http", "https")
                 and has_host

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.webhooks.messages import body_of
-from accounts.webhooks.sending import Result, send
+from accounts.webhooks.sending import TIMEOUT_SECONDS, Result, send
 from common.clock import Lease, holds
 from labeling.models import Delivery, Webhook
 
@@ -18,7 +18,7 @@ WAITS = (
     *(timedelta(minutes=minutes) for minutes in (1, 5, 30)),
     *(timedelta(hours=hours) for hours in (2, 5, 10, 14, 20, 24)),
 )
-LEASE = Lease("due_at", timedelta(minutes=1))
+LEASE = Lease("due_at", timedelta(seconds=2 * TIMEOUT_SECONDS))
 KEPT_FOR = timedelta(days=30)
 
 

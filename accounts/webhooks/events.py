@@ -5,12 +5,15 @@ never a case's text or id, a verdict, a person's name, or what someone typed or 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from stats.budgets import Outcome
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 
 def _alarm(*, watch: str, judge: str, limit: float, bad: int, audited: int) -> str:
@@ -76,7 +79,7 @@ def _decided(*, evaluation: int, choice: str, against_gates: bool) -> str:
 
 
 class Kind(NamedTuple):
-    label: object
+    label: "StrOrPromise"
     sentence: Callable[..., str]
 
 

@@ -4,6 +4,7 @@ Of a reply, only the status is read. Its body, like an exception's message, may 
 """
 
 import asyncio
+import logging
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -12,6 +13,8 @@ from django.utils.translation import gettext as _
 
 from accounts.webhooks.sealing import unseal
 from labeling.models import Webhook
+
+logger = logging.getLogger(__name__)
 
 # For the whole request, so that a receiver cannot hold it open by answering a byte at a time.
 TIMEOUT_SECONDS = 15
@@ -53,6 +56,10 @@ def send(webhook: Webhook, message_id: UUID, body: bytes) -> Result:
         return Result(_("No connection could be made. Check its host, its port and its certificate."))
     except (httpx.HTTPError, OSError):
         return Result(_("The connection broke before it answered."))
+    except Exception:
+        # Raised, it would be tried again whenever its lease ran out, and the log would show no cause.
+        logger.exception("Webhook %s could not be sent", webhook.name)
+        return Result(_("Jurat met a fault of its own. The server’s log has more."))
     if 300 <= status < 400:
         return Result(_("It answered %d, a redirect, which Jurat does not follow.") % status, status)
     return Result(_("It answered %d.") % status, status)

@@ -31,6 +31,7 @@ from jurat.cli import (
     reports,
     rubrics,
     servers,
+    webhooks,
 )
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
 
@@ -65,6 +66,7 @@ app.add_typer(cases.case_app, name="case")
 app.command()(exports.export)
 app.add_typer(servers.server_app)
 app.add_typer(connections.connection_app, name="connection")
+app.add_typer(webhooks.webhook_app, name="webhook")
 app.add_typer(judges.judge_app, name="judge")
 app.add_typer(releases.evaluation_app, name="evaluation")
 

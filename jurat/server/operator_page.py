@@ -13,12 +13,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
+from accounts.webhooks.addresses import all_webhooks
+from accounts.webhooks.deliveries import log_of
 from common.clock import within
 from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
 from judging.runs.heartbeats import live_workers
 from jurat.server.health import uploads_are_writable
-from labeling.models import Import, Worker
+from labeling.models import Delivery, Import, Worker
 from releases.models import Evaluation
 from transfer.tasks import LEASE as UPLOAD_LEASE
 
@@ -46,7 +48,7 @@ def operations(request: HttpRequest) -> HttpResponse:
     workers, alive = list(Worker.objects.order_by("pk")), list(live_workers())
     for worker in workers:
         worker.started_at, worker.seen_at = _past(worker.started_at), _past(worker.seen_at)
-    stuck = [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations()]
+    stuck = [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations(), *_deliveries()]
     names = dict(Connection.objects.values_list("pk", "name"))
     context = {
         "stuck": sorted((replace(one, since=_past(one.since)) for one in stuck), key=lambda one: one.since),
@@ -56,6 +58,7 @@ def operations(request: HttpRequest) -> HttpResponse:
             for worker in workers
         ],
         "connections": Connection.objects.order_by("name"),
+        "webhooks": all_webhooks(),
         "alive": len(alive),
         "redis_is_down": settings.JURAT_REDIS_URL and not redis_answers(),
         "uploads_are_writable": uploads_are_writable(),
@@ -139,3 +142,14 @@ def _evaluations() -> Iterator[Stuck]:
             cause = _("It is judged, but its audit has not been drawn.")
             remedy = _("A worker does that. If one is alive, its log has the cause.")
         yield Stuck(one.project.slug, _("Evaluation %d") % one.number, cause, remedy, one.created_at)
+
+
+def _deliveries() -> Iterator[Stuck]:
+    """For each webhook, the oldest that it has not taken."""
+    for webhook in all_webhooks():
+        if one := log_of(webhook).filter(state=Delivery.State.WAITING).exclude(result="").last():
+            what = _("Delivery to the webhook %s") % webhook.name
+            remedy = _(
+                "Jurat keeps trying for three days. Once it is mended, send it a test to end the wait."
+            )
+            yield Stuck(one.project.slug, what, one.result, remedy, one.created_at)

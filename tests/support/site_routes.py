@@ -1,4 +1,5 @@
 from judging.connections import save_connection
+from labeling.models import Webhook
 from labeling.projects.voter_links import find_voter, link_voter
 from tests.support.route import ANYONE, OWNER, ROLES, SIGNED_IN, Route
 
@@ -11,6 +12,9 @@ ROUTES = [
     Route(
         "endpoint", OWNER, ("endpoint",), "post", 302, {"step": "limits", "concurrency": 2}, absent_for=ROLES
     ),
+    Route("new_webhook", OWNER, absent_for=ROLES),
+    Route("webhook", OWNER, ("webhook",), absent_for=ROLES),
+    Route("webhook", OWNER, ("webhook",), "post", 302, {"step": "remove"}, absent_for=ROLES),
     Route("forgotten_password", ANYONE),
     Route("single_sign_on", ANYONE, method="post", status=404),
     Route("openid_connect_callback", ANYONE, ("wrong_token",), status=404, is_page=False),
@@ -30,6 +34,7 @@ def add_to_scene(scene):
     operator.is_operator = True
     operator.save()
     scene.endpoint = save_connection(name="spare", provider="http", base_url="http://127.0.0.1:9/judge").pk
+    scene.webhook = Webhook.objects.create(name="chat", format="slack", host="chat.invalid", is_off=True).pk
     scene.voter, linked = find_voter(scene.project, "a").pk, find_voter(scene.project, "b")
     link_voter(voter=linked, person=scene.people["viewer"], owner=None)
     scene.linked_voter = linked.pk
