@@ -15,6 +15,7 @@ from labeling.labels.history_steps import end_step
 from labeling.models import Case, Participant, Ruling, Vote, person_behind
 from labeling.notes.tags import read_tags
 from labeling.projects.members import voter_name
+from labeling.voting.sightings import texts_seen
 
 
 class VoteImporter(PeoplesImporter[Vote]):
@@ -51,8 +52,7 @@ class VoteImporter(PeoplesImporter[Vote]):
             stored.cast_here.update(valid if source is None else ())
             stored.rubric_changed_since |= source == self.file.digest and number in self.outdated_versions
             stored.from_this_file |= source == self.file.digest
-        sightings = self.project.sightings.filter(case__in=self.case_ids.values())
-        self._seen = set(sightings.values_list("case", "participant"))
+        self._seen = texts_seen(self.project, self.case_ids.values())
 
     def build(self, row: Row) -> Vote | None:
         case_id = self.case_of(row)

@@ -154,6 +154,7 @@ class Case(models.Model):
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set"], condition=Q(is_withdrawn=True), name="case_withdrawn"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
+            models.Index(fields=["text_key"], name="case_text"),
             models.Index(fields=["case_set", "split", "imported", "is_withdrawn"], name="case_split"),
             models.Index(
                 fields=["case_set", "opened_at"], condition=Q(opened_at__isnull=False), name="case_opened"

@@ -14,6 +14,7 @@ from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from labeling.splits.locks import is_locked, was_locked
 from labeling.voting.ballots import Ballot
+from labeling.voting.sightings import has_seen_text
 
 
 def latest_vote(assignment: Assignment) -> Vote:
@@ -73,7 +74,7 @@ def amend_vote(
         rubric_version=vote.rubric_version,
         assignment=assignment,
         revision=vote.revision + 1,
-        blind=vote.blind and not assignment.counts_seen,
+        blind=vote.blind and not assignment.counts_seen and not has_seen_text(expert, case),
         answers=answers,
         evidence=marked,
         wrong_steps=wrong_steps,

@@ -24,7 +24,6 @@ from labeling.models import (
     Remark,
     Role,
     RubricVersion,
-    Sighting,
     User,
     Vote,
     cast_by,
@@ -35,6 +34,7 @@ from labeling.projects.members import require_role
 from labeling.rubrics.definition import Answers
 from labeling.visibility import could_be_handed
 from labeling.voting.ballots import Ballot, Evidence
+from labeling.voting.sightings import has_seen_text
 from labeling.voting.slots import (
     LEASE,
     first_anywhere,
@@ -116,7 +116,7 @@ def submit_vote(
         voter=expert,
         rubric_version=assignment.rubric_version,
         assignment=assignment,
-        blind=not _sightings(case=case.pk, expert=expert.pk),
+        blind=not has_seen_text(expert, case),
         answers=wanted,
         evidence=_evidence_on(wanted, marked),
         wrong_steps=wrong_steps,
@@ -243,8 +243,3 @@ def _lease_of(expert: Given) -> QuerySet[Assignment]:
 @prepared
 def _first_vote(assignment: Given) -> QuerySet[Vote]:
     return Vote.objects.filter(assignment=assignment).order_by("revision")[:1]
-
-
-@prepared
-def _sightings(case: Given, expert: Given) -> QuerySet[Sighting]:
-    return Sighting.objects.filter(case=case, participant=expert)

@@ -1,13 +1,15 @@
 """Recording who has been shown what, so that their later votes are marked as not blind."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.timezone import now
 
 from common.batches import batches
-from labeling.models import FRESH, Assignment, Case, Participant, Sighting, Vote
+from common.db.prepared import Given, prepared
+from labeling.models import FRESH, Assignment, Case, Participant, Project, Sighting, Vote
 
 
 def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
@@ -31,6 +33,27 @@ def record_sightings_by_id(person: Participant, external_ids: Iterable[str]) -> 
         record_sightings(
             person, person.project.cases.filter(external_id__in=batch).values_list("pk", flat=True)
         )
+
+
+def has_seen_text(person: Participant, case: Case) -> bool:
+    """Of this case or of any with the same input and answer, such as another evaluation's."""
+    return bool(_sightings(person=person.pk, text=case.text_key))
+
+
+def texts_seen(project: Project, case_ids: Collection[int]) -> set[tuple[int, int]]:
+    """The same for a batch: each case's key, with that of each person who has seen its text."""
+    cases = Case._base_manager.filter(pk__in=case_ids)
+    twins = Case._base_manager.filter(text_key__in=cases.values("text_key")).values("pk")
+    readers = defaultdict(set)
+    for text, person in project.sightings.filter(case__in=twins).values_list("case__text_key", "participant"):
+        readers[text].add(person)
+    return {(pk, person) for pk, text in cases.values_list("pk", "text_key") for person in readers[text]}
+
+
+@prepared
+def _sightings(person: Given, text: Given) -> QuerySet[Sighting, int]:
+    twins = Case._base_manager.filter(text_key=text).values("pk")
+    return Sighting.objects.filter(case__in=twins, participant=person).values_list("pk", flat=True)[:1]
 
 
 def record_counts_seen(person: Participant) -> None:

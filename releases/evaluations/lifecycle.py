@@ -27,8 +27,9 @@ from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision, ReviewTask
 from releases.report.schema import Stage
-from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit, is_begun
-from releases.review.same_answers import broken_off, left_in_doubt, refer_doubts
+from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit
+from releases.review.cancelled_audits import resume_cancelled_audits
+from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
 from stats.rates import grouped_rate
@@ -157,7 +158,9 @@ def conclude(evaluation: Evaluation) -> None:
         )
         draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
         ReviewTask.objects.bulk_create(tasks, batch_size=1000)
-        refer_doubts(evaluation, doubted | broken_off(evaluation))
+        refer_doubts(evaluation, doubted)
+        note_baselines_seen(evaluation)
+        resume_cancelled_audits(project)
 
 
 @transaction.atomic
@@ -180,16 +183,8 @@ def cancel_evaluation(*, evaluation: Evaluation, reason: str, actor: Participant
         stop_run(run=evaluation.run, actor=actor)
     unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
     lock_case_rows(unfinished.values_list("pk", flat=True))
-    # These have waited for this audit, and must not pass because it is gone.
-    shared = Case.objects.filter(text_key__in=unfinished.filter(is_begun("pk")).values("text_key"))
-    waited = list(
-        project.evaluations.filter(
-            case_set__in=shared.values("case_set"), conclusion__isnull=False, cancellation=None
-        )
-    )
     unfinished.update(status=Case.Status.UNASKED, dispute=None)
-    for other in waited:
-        refer_doubts(other, broken_off(other))
+    resume_cancelled_audits(project)
 
 
 def find_evaluation(project: Project, number: int) -> Evaluation:

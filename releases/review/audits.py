@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
 
@@ -106,7 +106,7 @@ def cancelled_with_same_answers(evaluation: Evaluation) -> Evaluation | None:
 def _drawn_before(evaluation: Evaluation) -> tuple[set[int], int]:
     """The cases that a cancelled evaluation of the same answers drew, and the size that it asked for.
 
-    A batch with any other answer gets a draw of its own: the old sample would miss what has changed.
+    A batch with any other answer gets a draw of its own: see `releases.review.cancelled_audits`.
     """
     if (earlier := cancelled_with_same_answers(evaluation)) is None:
         return set(), 0
@@ -117,10 +117,14 @@ def _drawn_before(evaluation: Evaluation) -> tuple[set[int], int]:
     return {new for old, new in zip(then, now, strict=True) if old in drawn}, earlier.audit_size
 
 
+def broken_off_audits(project: Project) -> QuerySet[Evaluation]:
+    """Those cancelled with their audit unfinished. Its cases may be asked again, so they stay hidden."""
+    called_off = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status=Case.Status.UNASKED)
+    return project.evaluations.filter(Exists(called_off), cancellation__isnull=False)
+
+
 def is_broken_off(evaluation: Evaluation) -> bool:
-    """It was cancelled with its audit unfinished. Those cases may be asked again, so they stay hidden."""
-    unasked = evaluation.audit_cases.filter(case__status=Case.Status.UNASKED)
-    return unasked.filter(evaluation__cancellation__isnull=False).exists()
+    return broken_off_audits(evaluation.project).filter(pk=evaluation.pk).exists()
 
 
 def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
@@ -146,9 +150,15 @@ def hidden_by_own_audit(evaluation: Evaluation) -> set[int]:
 
 def withheld_cases(evaluation: Evaluation) -> set[int]:
     """With those that another evaluation's audit hides."""
-    return hidden_by_own_audit(evaluation).union(
-        *(hidden for _other, hidden, _same in _hidden_by_others(evaluation))
-    )
+    withheld = hidden_by_own_audit(evaluation)
+    for _other, hidden, _same in _hidden_by_others(evaluation):
+        withheld |= hidden
+    # For an evaluation that stands, those audits go on instead, so that its reviewers get these in the end.
+    if evaluation.is_cancelled:
+        for other in broken_off_audits(evaluation.project).exclude(pk=evaluation.pk):
+            theirs = dict(other.audit_cases.values_list("case", "case__external_id"))
+            withheld |= _same_as(evaluation, theirs) | _compared_with(evaluation, other, theirs)
+    return withheld
 
 
 def other_audits_of(evaluation: Evaluation) -> list[OtherAudit]:
@@ -167,15 +177,22 @@ def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[
     others = Evaluation.objects.filter(Exists(unsettled), project=evaluation.project_id)
     for other in others.exclude(pk=evaluation.pk).order_by("number"):
         theirs = hidden_cases(other)
-        texts = Case.objects.filter(pk__in=theirs).values("text_key")
-        same = set(evaluation.cases.filter(text_key__in=texts).values_list("pk", flat=True))
-        hidden = set(same)
-        if other.case_set_id == evaluation.baseline_set_id:
-            ids = {unprefixed_id(case_id) for case_id in theirs.values()}
-            cases = evaluation.cases.values_list("pk", "external_id")
-            hidden |= {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
-        if hidden:
+        same = _same_as(evaluation, theirs)
+        if hidden := same | _compared_with(evaluation, other, theirs):
             yield other, hidden, same
+
+
+def _same_as(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:
+    texts = Case.objects.filter(pk__in=case_ids).values("text_key")
+    return set(evaluation.cases.filter(text_key__in=texts).values_list("pk", flat=True))
+
+
+def _compared_with(evaluation: Evaluation, other: Evaluation, theirs: Mapping[int, str]) -> set[int]:
+    if other.case_set_id != evaluation.baseline_set_id:
+        return set()
+    ids = {unprefixed_id(case_id) for case_id in theirs.values()}
+    cases = evaluation.cases.values_list("pk", "external_id")
+    return {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
 
 
 @transaction.atomic

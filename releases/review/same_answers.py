@@ -12,11 +12,11 @@ from django.db.models import Max, Q, QuerySet
 from common.batches import batches
 from judging.verdicts.results import results_of
 from labeling.cases.fields import REFERENCE
-from labeling.models import Case
-from releases.evaluations.matching import answer_hash, answer_hash_of
+from labeling.models import Case, Sighting
+from releases.evaluations.matching import answer_hash, answer_hash_of, unprefixed_id
 from releases.models import Action, AuditCase, Evaluation, ReviewTask
 from releases.report.schema import Stage
-from releases.review.audits import agreed_answers, fails_critically, is_begun, people_accept
+from releases.review.audits import agreed_answers, fails_critically, people_accept
 from releases.review.peoples_stages import peoples_stage, worse_stage
 
 _Identity = tuple[tuple[str, str], ...]
@@ -102,14 +102,25 @@ def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]
     return doubted - said_elsewhere(evaluation).stages.keys() if doubted else doubted
 
 
-def broken_off(evaluation: Evaluation) -> set[int]:
-    """Cases that experts had begun in a cancelled evaluation, and that nobody has been asked since."""
-    begun = _alike(evaluation).filter(is_begun("pk"), status=Case.Status.UNASKED)
-    doubted = {pk for pk, _twin in _matched(evaluation, begun)}
-    if not doubted:
-        return doubted
-    drawn = set(evaluation.audit_cases.values_list("case", flat=True))
-    return doubted - drawn - said_elsewhere(evaluation).stages.keys()
+def note_baselines_seen(evaluation: Evaluation) -> None:
+    """Whoever saw a case saw its baseline's verdict too, so their vote on that answer is not blind."""
+    project = evaluation.project
+    twins = Case.objects.filter(
+        case_set__in=project.evaluations.values("baseline_set"),
+        text_key__in=evaluation.audit_cases.values("case__text_key"),
+    )
+    keys = {
+        (case_set, unprefixed_id(case_id)): pk
+        for pk, case_set, case_id in twins.values_list("pk", "case_set", "external_id")
+    }
+    baseline = "case__case_set__evaluation__baseline_set"
+    beside = project.sightings.filter(**{f"{baseline}__in": {case_set for case_set, _id in keys}})
+    seen = [
+        Sighting(project=project, participant_id=person, case_id=pk)
+        for person, case_set, case_id in beside.values_list("participant", baseline, "case__external_id")
+        if (pk := keys.get((case_set, unprefixed_id(case_id))))
+    ]
+    Sighting.objects.bulk_create(seen, batch_size=1000, ignore_conflicts=True)
 
 
 def _alike(evaluation: Evaluation) -> QuerySet[Case]:

@@ -17,7 +17,7 @@ from common.errors import Refused
 from common.text import read_number
 from judging.models import JudgeVersion
 from judging.runs.progress import progress_of
-from labeling.models import Participant, Project, Role
+from labeling.models import Case, Participant, Project, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from labeling.views.fields import TableField
@@ -148,6 +148,7 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
         },
         "to_review": waiting_for(me, shown).count(),
         "to_label": me.is_expert and cases_left_for(me).filter(case_set=shown.case_set_id).exists(),
+        "still_asked": shown.audit_cases.filter(case__status__in=Case.UNSETTLED).count(),
         "latest": shown.decisions.order_by("pk").last(),
     }
     note_findings_seen(me, shown, (context["report"].findings or [])[:CASES_SHOWN])

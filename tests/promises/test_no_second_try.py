@@ -6,11 +6,12 @@ from common.errors import Conflict, Refused
 from judging.runs.lifecycle import resume_run
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
+from labeling.voting.sightings import record_sightings
 from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, set_policy
 from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluations, is_concluded
 from releases.report.build import evaluation_report
-from releases.review.audits import withheld_cases
+from releases.review.audits import end_audit, withheld_cases
 from releases.review.triage import next_task
 from tests.releases.releasing import Team, gates, rows_of, truth_of, verdicts_for
 from tests.support import build
@@ -143,20 +144,121 @@ def test_a_judge_that_misses_it_the_second_time_does_not_clear_an_answer(answer,
 
 
 @pytest.mark.parametrize("is_started_first", [False, True])
-def test_a_vote_that_was_going_badly_is_not_lost_by_cancelling(is_started_first):
+@pytest.mark.parametrize("second_vote", ["sly", "fine"])
+def test_a_vote_that_was_going_badly_is_neither_lost_by_cancelling_nor_left_to_a_reviewer(
+    is_started_first, second_vote
+):
     team = Team(votes=2)
     first = team.evaluate(["sly"], audit_size=1)
     team.label(count=1)
     if is_started_first:
         again = team.evaluate(["sly", "new"])
-        assert gates(evaluation_report(again))["other_audits"] == "waiting"
-        assert withheld_cases(again) == {team.case(again, 1).pk}
     cancel(team, first)
     if not is_started_first:
         again = team.evaluate(["sly", "new"])
 
-    assert gates(evaluation_report(again))["review"] == "waiting"
-    assert next_task(team.rita, again).case == team.case(again, 1)
+    assert gates(evaluation_report(again))["other_audits"] == "waiting"
+    assert (withheld_cases(again), next_task(team.rita, again)) == ({team.case(again, 1).pk}, None)
+    assert end_audit(evaluation=first) == 1
+
+    build.vote_next(team.rita, truth_of(second_vote))
+
+    expected = {"sly": ("settled", "fail"), "fine": ("disputed", "not_enough_evidence")}[second_vote]
+    assert (team.case(first, 1).status, evaluation_report(again).outcome) == expected
+
+
+@pytest.mark.parametrize("is_started_first", [False, True])
+def test_changing_one_answer_does_not_get_rid_of_a_cancelled_audit(is_started_first):
+    team, rows = Team(), rows_of(["sly"] * 30)
+    first = team.evaluate(rows, audit_size=8)
+    mended = min(drawn(first))
+    changed = [row | {"answer": "fine"} if row["input"] == mended else row for row in rows]
+    if not is_started_first:
+        cancel(team, first)
+    again = team.evaluate(changed, seed=2)
+    cancel(team, first)
+
+    asked = {case.content["input"] for case in team.project.asked_cases.filter(status="open")}
+    assert asked == drawn(first) - {mended}
+    assert evaluation_report(again).outcome == "not_enough_evidence"
+    assert "Its audit goes on for 7 cases" in words_of(
+        signed_in(team.olga).get("/projects/support/releases/1/")
+    )
+    team.label()
+    report = evaluation_report(again)
+    assert (report.outcome, len(report.findings)) == ("fail", 7)
+
+
+def test_a_cancelled_audit_asks_nobody_for_an_earlier_release_or_for_what_was_drawn_again():
+    team, answers = Team(), ["fine"] * 12
+    team.evaluate(answers)
+    cancel(team, team.evaluate(answers, audit_size=6))
+    assert next_assignment(team.olga) is None
+
+    again = team.evaluate(answers)
+    team.label()
+    team.evaluate([*answers, "new"])
+    team.label()
+
+    assert {vote.case.case_set for vote in team.project.votes.all()} == {again.case_set}
+
+
+@pytest.mark.parametrize("then", ["label", "end", "cancel", "cancel first"])
+def test_cancelling_a_baseline_does_not_show_its_audited_verdicts(then):
+    team = Team()
+    first = team.evaluate(["One muddle.", "fine"], audit_size=2)
+    later, client = team.evaluate(["Other.", "fine", "new"], baseline=first), signed_in(team.olga)
+    hidden = {team.case(later, number).pk for number in (1, 2)}
+    if then == "cancel first":
+        cancel(team, later)
+
+    cancel(team, first)
+
+    assert withheld_cases(later) == hidden
+    assert "muddle" not in client.get("/projects/support/releases/2/case/?id=r1").text
+    if then == "label":
+        team.label()
+    elif then == "end":
+        client.post("/projects/support/releases/1/audit/end/")
+        team.evaluate(["Other.", "fine"])
+    else:
+        cancel(team, later)
+    assert withheld_cases(later) == (hidden if later.is_cancelled else set())
+    if not later.is_cancelled:
+        assert "muddle" in client.get("/projects/support/releases/2/case/?id=r1").text
+
+
+@pytest.mark.parametrize("seen_in", [1, 2])
+def test_a_vote_is_not_blind_once_its_author_saw_the_verdict_on_that_text_even_as_a_baseline(seen_in):
+    team = Team(votes=2)
+    first = team.evaluate(["sly", "fine"], audit_size=2)
+    team.evaluate(["Other.", "Another."], baseline=first)
+    end_audit(evaluation=first)
+    assert "sly" in signed_in(team.olga).get(f"/projects/support/releases/{seen_in}/case/?id=r1").text
+    cancel(team, first)
+
+    team.evaluate(renamed(["sly", "fine"]))
+    for expert in (team.olga, team.rita):
+        team.label(expert)
+
+    not_blind = team.project.votes.filter(blind=False)
+    assert [(vote.voter, vote.case.content["answer"]) for vote in not_blind] == [(team.olga, "sly")]
+    assert team.project.votes.count() == 4
+
+
+def test_nor_is_an_imported_or_amended_vote_on_a_duplicate_of_a_case_that_was_seen():
+    project = build.make_project()
+    build.add_cases(project, [build.case_row(1), build.case_row(1, id="twin"), build.case_row(2)])
+    ann, ben = (build.member(project, name, "expert") for name in ("ann", "ben"))
+    votes = {vote.case.external_id: vote for vote in (build.vote_next(ann, build.PASS) for _ in range(3))}
+    for expert in (ann, ben):
+        record_sightings(expert, [votes["c1"].case_id])
+
+    amended = amend_vote(assignment=votes["twin"].assignment, answers=build.PASS, note="On reflection.")
+    build.add_votes(project, [{"case": case, "annotator": "ben", **build.PASS} for case in ("twin", "c2")])
+
+    imported = dict(project.votes.exclude(imported=None).values_list("case__external_id", "blind"))
+    assert (amended.blind, imported) == (False, {"twin": False, "c2": True})
 
 
 def test_a_lucky_second_draw_does_not_pass_what_the_first_failed():
