@@ -86,7 +86,11 @@ def estimate_in_words(estimate: Estimate) -> str:
     else:
         sentences.append(_("No request is needed."))
     if estimate.cached:
-        text = ngettext("%s reply comes from the cache.", "%s replies come from the cache.", estimate.cached)
+        text = ngettext(
+            "%s reply comes from the cache of earlier runs.",
+            "%s replies come from the cache of earlier runs.",
+            estimate.cached,
+        )
         sentences.append(text % f"{estimate.cached:,}")
     if estimate.is_sampled:
         sentences.append(_("These figures come from a sample of the cases."))
@@ -109,16 +113,17 @@ def forecast_in_words(forecast: Forecast) -> str:
 
 def cost_of_all_cases() -> str:
     return _(
-        "A case that is judged before the split is no fresh test. "
-        "An exam then needs new cases, or an override that its manifest prints."
+        "A case that is judged before the split can no longer be a fair test. "
+        "The judge's final check, the exam, then needs new cases, or an override that stays on its "
+        "record."
     )
 
 
 def _parts(placed: Placed) -> str:
     parts = {
-        _("%s to dev"): placed.dev,
+        _("%s for tuning (dev)"): placed.dev,
         _("%s held back for the exam"): placed.test,
-        _("%s to the reserve"): placed.reserve,
+        _("%s for later exams (the reserve)"): placed.reserve,
     }
     return listed(text % f"{count:,}" for text, count in parts.items() if count)
 
@@ -166,13 +171,14 @@ def advice_on(run: Run, progress: Progress, *, are_own_cases: bool = False) -> l
     advice = []
     if Fault.TRUNCATED in progress.causes:
         advice.append(
-            _("Raise max_tokens or max_completion_tokens in the judge file, so that replies can end.")
+            _("Raise max_tokens or max_completion_tokens in the judge file, so that replies are not cut off.")
         )
     if Fault.TOO_LONG in progress.causes:
         advice.append(
             _(
-                "No case is cut to fit. Send fewer fields, or raise max_characters in the judge file or "
-                "the server's context size. Then retry the unscored cases."
+                "Some cases are too long, and Jurat never cuts one to fit. "
+                "Send fewer fields, or raise max_characters in the judge file or the server's context size. "
+                "Then retry the unscored cases."
             )
         )
     verdicts = Verdict.objects.filter(call__run__in=[run, *run.parts.all()])

@@ -56,9 +56,15 @@ def reason(step: Step) -> str:
         case Finding.UNJUDGED:
             return _("It must first be judged on the labelled dev cases.")
         case Finding.UNRUN:
-            return _("It may be all that catches some bad answers, on which other items are not judged yet.")
+            return _(
+                "It may be all that catches some bad answers. "
+                "The other items have not been judged on those yet."
+            )
         case Finding.FROZEN:
-            return _("An item that comes from people's labels or rulings is frozen.")
+            return _(
+                "An item that comes from people's labels or rulings is frozen, so that tuning cannot take "
+                "it away."
+            )
         case Finding.UNIQUE_CATCH:
             text = ngettext(
                 "Without it, %s bad answer would pass.", "Without it, %s bad answers would pass.", lost
@@ -85,12 +91,19 @@ def reason(step: Step) -> str:
             text = ngettext(
                 "It leaves %s more case unscored.", "It leaves %s more cases unscored.", len(unscored)
             )
-            costs = ngettext("That loses %s catch.", "That loses %s catches.", caught) % f"{caught:,}"
+            costs = (
+                ngettext(
+                    "It would no longer catch %s bad answer.",
+                    "It would no longer catch %s bad answers.",
+                    caught,
+                )
+                % f"{caught:,}"
+            )
             return text % f"{len(unscored):,}" + (f" {costs}" if caught else "")
     return {
         Kind.ADD: _("It fails no good answer."),
-        Kind.REMOVE: _("It has no unique catch."),
-        Kind.REWORD: _("It keeps every catch, and is no harder on good answers."),
+        Kind.REMOVE: _("The other items catch every bad answer that it does."),
+        Kind.REWORD: _("It still catches every bad answer that it did, and is no harder on good ones."),
     }.get(step.change.kind, "")
 
 
@@ -149,18 +162,25 @@ def advice_reason(figures: ItemFigures) -> str:
     }
     texts = {
         Advice.UNTESTED: _("It fails nothing here, which may only mean that no case tests it."),
-        Advice.KEEP: _("It beats chance%(p)s. It alone rejects %(caught)s bad and %(lost)s good."),
+        Advice.KEEP: _(
+            "It beats chance%(p)s. Answers that only it rejects: %(caught)s bad, and %(lost)s good."
+        ),
         Advice.HARMLESS: (
             _("It changes no verdict under this rule.")
             if figures.fails_good.count
             else _("It fails bad answers only.")
         ),
         Advice.REMOVE: _("It fails good answers, and the others catch all that it does."),
-        Advice.FROZEN: _("It fails good answers and has no catch of its own, but it comes from people."),
-        Advice.COSTLY: _("It beats chance%(p)s, but it alone rejects %(lost)s good, for %(caught)s bad."),
+        Advice.FROZEN: _(
+            "It fails good answers, and the others catch all that it does, but it comes from people's labels."
+        ),
+        Advice.COSTLY: _(
+            "It beats chance%(p)s, but at a price. "
+            "Answers that only it rejects: %(caught)s bad, and %(lost)s good."
+        ),
         Advice.NOT_SHOWN: _(
-            "Of what the others pass, it fails bad answers no more often than chance explains%(p)s. "
-            "Reword it, replace it, or override the review."
+            "Among the answers that the other items pass, chance could explain the bad ones that it "
+            "catches%(p)s. Reword it, replace it, or override the review."
         ),
     }
     return texts[figures.advice] % facts if figures.advice in texts else cannot_tell()

@@ -119,7 +119,13 @@ class Progress:
         if me.is_owner and (text := self._what_the_split_needs()):
             steps.append(self._step(text, _("Split and lock"), "project:split"))
         if me.has_any(*READERS) and (exam := self._exam_to_read()):
-            text = _("The false accepts of %s wait to be read, so that it can be frozen") % exam.version
+            text = (
+                _(
+                    "Read the bad answers that %s let through in its exam, "
+                    "so that it can be frozen for use on releases"
+                )
+                % exam.version
+            )
             steps.append(
                 Step(text, _("Open the exam"), reverse("reports:exam", args=[self.project.slug, exam.number]))
             )
@@ -142,7 +148,13 @@ class Progress:
             )
         if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
             counts = {"votes": self.project.votes_per_case, "experts": self.experts}
-            text = _("Invite experts: each case needs %(votes)d, and the project has %(experts)d") % counts
+            text = (
+                _(
+                    "Invite experts to label the answers: each case needs %(votes)d, and the project has "
+                    "%(experts)d"
+                )
+                % counts
+            )
             if not self.project.participants.exclude(pk=self.me.pk).exists():
                 text += ". " + _("To work alone, take the expert’s role and ask for one vote")
             steps.append(self._step(text, _("Invite people"), "accounts:people"))
@@ -150,7 +162,10 @@ class Progress:
             text = _("The pilot round is done. See how people agree before the rest is labelled")
             steps.append(self._step(text, _("See the agreement"), "reports:agreement"))
         if self._has_disputes_for_nobody():
-            text = _("Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus")
+            text = _(
+                "Some disputes have nobody to rule on them. "
+                "Add an adjudicator to decide them, or let the voters agree by consensus"
+            )
             steps.append(self._step(text, _("Open the settings"), "labeling:settings"))
         return steps
 
@@ -186,15 +201,19 @@ class Progress:
             return _("Set test cases aside before you tune a judge") if self.statuses["settled"] else ""
         if unplaced := self.sizes.get(""):
             text = ngettext(
-                "%s case has no split, and gets one at the next run",
-                "%s cases have no split, and get one at the next run",
+                "%s case is not yet in dev or test, and is placed at the next run",
+                "%s cases are not yet in dev or test, and are placed at the next run",
                 unplaced,
             )
             return text % f"{unplaced:,}"
         ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
         if self.lock and not doubted_cases(self.project).exists() and count_changed_labels(self.lock):
             return _("A locked label has changed, so an exam needs a new lock")
-        return _("Lock the test cases once they are labelled") if not self.lock and ready.exists() else ""
+        return (
+            _("Lock the test cases once they are labelled, so that they cannot change")
+            if not self.lock and ready.exists()
+            else ""
+        )
 
     def _has_disputes_for_nobody(self) -> bool:
         unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)

@@ -46,10 +46,16 @@ def banner(report: EvaluationReport) -> str:
     """Empty for a judge that can be relied on."""
     if not report.judge.calibrated:
         text = _("Uncalibrated: nothing shows that this judge agrees with people.")
-        return f"{text} {_('It can only explore, and never gives a pass.')}" if report.triage else text
+        return f"{text} {_('You can explore with it, but it never gives a pass.')}" if report.triage else text
     if report.judge.stale:
         return " ".join(
-            [_("Stale: this judge can only explore, and never gives a pass."), *report.judge.stale]
+            [
+                _(
+                    "Stale: this judge's exam no longer holds. "
+                    "You can explore with it, but it never gives a pass."
+                ),
+                *report.judge.stale,
+            ]
         )
     return provisional_in_words(report.judge.provisional) if report.judge.provisional else ""
 
@@ -199,7 +205,10 @@ def length_note(report: EvaluationReport) -> str:
         facts = {"value": value_of(rate), "basis": basis_of(rate)}
         note += (
             " "
-            + _("Where one wins and neither fails critically, it is the longer in %(value)s (%(basis)s).")
+            + _(
+                "Where neither fails critically and one wins, the winner is the longer in %(value)s "
+                "(%(basis)s)."
+            )
             % facts
         )
     return note
@@ -208,8 +217,10 @@ def length_note(report: EvaluationReport) -> str:
 def audit_progress(audit: Audit) -> str:
     if audit.left_out:
         text = ngettext(
-            "%s case was left out of the audit, and a gate passes only if it would with that answer bad.",
-            "%s cases were left out of the audit, and a gate passes only if it would with those answers bad.",
+            "%s case was left out of the audit. "
+            "A gate passes only if it would still pass with that answer counted as bad.",
+            "%s cases were left out of the audit. "
+            "A gate passes only if it would still pass with those answers counted as bad.",
             audit.left_out,
         )
         return text % f"{audit.left_out:,}"
@@ -281,7 +292,12 @@ def warnings(report: EvaluationReport) -> list[str]:
     if report.audit:
         notes += [finding for finding in report.audit.contradictions if finding not in report.judge.stale]
     if any(gate.name == "flips" and gate.outcome == Outcome.FAIL for gate in report.gates):
-        notes.append(_("The judge flips more often than its budget allows, so the comparison is void."))
+        notes.append(
+            _(
+                "The judge changes its verdict with the order of the answers more often than its budget "
+                "allows, so the comparison is void."
+            )
+        )
     if report.lengths and report.lengths.favours_longer:
         text = _("The longer answer wins %s comparisons. Read some: the judge may be rewarding length.")
         notes.append(text % count_of(report.lengths.longer_wins))
@@ -297,8 +313,10 @@ def warnings(report: EvaluationReport) -> list[str]:
         notes.append(text % {"count": f"{report.elsewhere.bad:,}", "numbers": numbers})
     if report.tuned:
         text = ngettext(
-            "%s case shares its question or text with the judge's tuning cases, and may flatter it.",
-            "%s cases share their question or text with the judge's tuning cases, and may flatter it.",
+            "%s case shares its question or text with the cases that the judge was tuned on, so the "
+            "judge may look better than it is.",
+            "%s cases share their question or text with the cases that the judge was tuned on, so the "
+            "judge may look better than it is.",
             report.tuned,
         )
         notes.append(text % f"{report.tuned:,}")
@@ -309,10 +327,20 @@ def warnings(report: EvaluationReport) -> list[str]:
         text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
         notes.append(text % f"{report.unscored_in_baseline:,}")
     if report.unexplained:
-        text = _("Rejections that name no criterion, so that a critical fail among them cannot block: %s.")
+        text = _(
+            "Rejections that name no criterion, so that a critical fail among them cannot block the "
+            "release: %s."
+        )
         notes.append(text % f"{report.unexplained:,}")
     if not (report.judge.has_critical or report.past):
-        notes.append(_("This judge has no check and no critical criterion, so no single answer can block."))
+        notes.append(
+            _("This judge has no check and no critical criterion, so no single answer can block the release.")
+        )
     if not report.triage and report.policy["escape_rate"] is not None:
-        notes.append(_("The policy's escape rate takes an audit by people, so it is not checked here."))
+        notes.append(
+            _(
+                "The policy limits the escape rate: the share of accepted answers that are bad. "
+                "Measuring it takes an audit by people, so it is not checked here."
+            )
+        )
     return notes

@@ -15,7 +15,9 @@ def headline(found: Combined) -> str:
     if not found.meets:
         return _("No combination of these judges meets the budgets.")
     if not found.holds_up:
-        return _("A combination meets the budgets on dev, but not on cases that did not choose it.")
+        return _(
+            "A combination meets the budgets on the cases that were used to choose it, but not on others."
+        )
     rates = {
         "bad": value_of(found.held_out.false_accept_rate),
         "share": value_of(found.held_out.deferred_rate),
@@ -23,7 +25,10 @@ def headline(found: Combined) -> str:
     if not found.on_dev.deferred_rate.count:
         return _("A combination meets the budgets: it lets through %(bad)s of bad answers.") % rates
     return (
-        _("A combination meets the budgets: it lets through %(bad)s, and asks a person about %(share)s.")
+        _(
+            "A combination meets the budgets: it lets through %(bad)s of bad answers, and asks a person "
+            "about %(share)s of cases."
+        )
         % rates
     )
 
@@ -53,7 +58,7 @@ def advice(found: Combined) -> str:
             "Add one of another kind, improve one, or widen a budget."
         )
     if not found.holds_up:
-        return _("It may owe its place to luck, and could fail the exam. More dev labels would tell.")
+        return _("It may have come first by luck, and could fail the exam. More dev labels would tell.")
     return _("Save it as a judge, and take the exam, which is the only guarantee.")
 
 
@@ -68,10 +73,13 @@ def notes(found: Combined) -> list[str]:
     facts = {"tried": f"{found.combinations:,}", "judges": listed(found.judges), "cases": f"{found.cases:,}"}
     said = [
         _("It tried %(tried)s combinations of %(judges)s, on %(cases)s dev cases.") % facts,
-        _("For the first figures, the search was made five times, and scored on the fifth left out."),
+        _(
+            "For the figures on unseen cases, the search was repeated five times. "
+            "Each time it was scored on a fifth of the cases, which it had not seen."
+        ),
     ]
     if found.on_dev.deferred_rate.count:
-        said.append(_("People are taken to be right on what is deferred."))
+        said.append(_("Deferred cases are left to people. These figures assume that people get those right."))
     if found.cost:
         said.append(_("A case costs at most about %s.") % money(found.cost))
     return said
@@ -102,7 +110,7 @@ def frontier_chart(found: Combined) -> Chart | None:
 
 
 def combination_text(found: Combined) -> str:
-    header = ["", _("Budget"), _("On cases that did not choose it"), _("On dev")]
+    header = ["", _("Budget"), _("On unseen cases"), _("On dev")]
     table = [[name, limit(most), figure(held), value_of(own)] for name, most, held, own in rows(found)]
     curve = [[f"{deferred:.1%}", f"{false_accept:.1%}"] for deferred, false_accept in found.frontier]
     parts = [headline(found), rule_in_words(found), advice(found), *section(_("Figures"), [header, *table])]

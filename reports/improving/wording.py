@@ -40,7 +40,7 @@ def headline(improvement: Improvement, outcome: Outcome | None) -> str:
             % counts
         )
     return (
-        _("No gain is shown: the new prompt fixes %(fixed)d and breaks %(broke)d of %(cases)d cases.")
+        _("The new prompt is not clearly better: it fixes %(fixed)d and breaks %(broke)d of %(cases)d cases.")
         % counts
     )
 
@@ -48,11 +48,14 @@ def headline(improvement: Improvement, outcome: Outcome | None) -> str:
 def notes(improvement: Improvement, outcome: Outcome | None) -> list[str]:
     said = [improvement.trouble, spending(improvement)]
     if outcome:
-        text = _("These are dev cases that the search never saw. The paired test of a gain gives %s.")
+        text = _(
+            "These are dev cases that the search never saw. "
+            "A gain counts only if luck would seldom give one as large (here %s)."
+        )
         said.insert(0, text % chance(outcome.gain.p_value))
         if outcome.gain.lets_more_through:
             said.append(
-                _("It lets more bad answers through, and is over that budget, which is never a gain.")
+                _("It lets more bad answers through, and is over that budget, so it cannot count as better.")
             )
         if failed := outcome.gain.failed_calls:
             text = ngettext(

@@ -23,7 +23,7 @@ def lab_headline(figures: ChecklistReport) -> str:
 def prediction(figures: ChecklistReport) -> str:
     if figures.predicted_pass_rate is None:
         return ""
-    text = _("If its items erred independently, %s of good answers would pass.")
+    text = _("If its items' mistakes were unrelated, %s of good answers would pass.")
     return text % percent(figures.predicted_pass_rate)
 
 
@@ -31,8 +31,8 @@ def lab_warnings(figures: ChecklistReport) -> list[str]:
     notes = [] if figures.can_tell else [f"{_('The lab cannot tell yet.')} {cannot_tell()}"]
     if figures.unscored:
         text = ngettext(
-            "%s case is unscored, and in neither rate.",
-            "%s cases are unscored, and in neither rate.",
+            "%s case is unscored (it has no usable verdict), and in neither rate.",
+            "%s cases are unscored (they have no usable verdict), and in neither rate.",
             figures.unscored,
         )
         notes.append(text % f"{figures.unscored:,}")
@@ -81,7 +81,7 @@ def audit_finding(finding: str) -> str:
     names = {
         REQUIRED: _("Required"),
         NOT_REQUIRED: _("Not required"),
-        UNVERIFIED: _("Said to be required, with no true quote"),
+        UNVERIFIED: _("Said to be required, but its quote was not found"),
     }
     return names.get(finding, _("Uncertain"))
 

@@ -22,7 +22,10 @@ BACKWARDS = 0.25
 
 def verdict(report: Report) -> str:
     if not report.has_judge:
-        return _("No verdicts were given. To test a judge against these people, add its column and map it.")
+        return _(
+            "No verdicts were given. "
+            "To test a judge against these people, add a column of its verdicts, and say which it is."
+        )
     if not report.cases.labelled:
         return _("Label some cases first.")
     if report.last_exam and report.has_failed_exam:
@@ -42,7 +45,10 @@ def verdict(report: Report) -> str:
             )
         return _("Its scores run backwards. If a lower score is better, set `lower_is_better`.")
     if report.outcome is None:
-        return _("It has no budgets, so it can neither pass nor fail. Declare them in the judge file.")
+        return _(
+            "It has no budgets, so it can neither pass nor fail. "
+            "Edit the judge to set the highest error rates that you would tolerate."
+        )
     if report.pairwise and report.pairwise.void:
         return _("The result is void: its verdict too often depends on which answer it reads first.")
     if report.judge.rubric_outdated:
@@ -51,11 +57,14 @@ def verdict(report: Report) -> str:
     if report.outcome == Outcome.FAIL:
         return _("Do not rely on it yet. Over budget: %s.") % names
     if report.last_exam and report.last_exam.outcome == Outcome.PASS:
-        return _("It is over no budget on these dev cases.")
+        return _("None of its rates is over budget on these dev cases.")
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
         return _("It may be good enough, but these cases are too few to show it. In doubt: %s.") % names
     if report.exam and report.exam.overridden:
-        return _("It passed its exam, but on spent test cases, which it may have been tuned on.")
+        return _(
+            "It passed its exam, but on spent test cases: they were used before, so it may have been "
+            "tuned on them."
+        )
     if report.exam:
         return _("It passed its exam: it is within every budget, on cases that were held back from tuning.")
     return _("It is within every budget on these cases, which it may have been tuned on.")
@@ -63,7 +72,9 @@ def verdict(report: Report) -> str:
 
 def next_step(report: Report) -> str:
     if report.stale:
-        return " ".join([*report.stale, _("It takes a new version or a new lock, and a new exam.")])
+        return " ".join(
+            [*report.stale, _("Make a new version, or lock the test cases again, and then take a new exam.")]
+        )
     if report.unfinished and report.cases.labelled and not report.judge.rubric_outdated:
         return way_to_finish(report.unfinished)
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:
@@ -77,7 +88,7 @@ def next_step(report: Report) -> str:
     if report.provisional:
         return ""
     if report.pairwise and report.budget("flips") and not report.pairwise.pairs:
-        return _("Judge each pair in both orders, so that its flips can be counted.")
+        return _("Judge each pair in both orders, to count its flips: verdicts that change with the order.")
     if empty := [
         check for check in report.budgets if check.where and check.rate.reason == Undefined.NO_CASES
     ]:
@@ -91,21 +102,33 @@ def next_step(report: Report) -> str:
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not _lock_may_settle_it(report):
         return _more_cases(report)
     if missing := report.missing_budgets:
-        return _("To be frozen, it also needs these budgets, in a new version: %s.") % listed(missing)
+        return _(
+            "To be frozen for use on releases, it also needs these budgets, in a new version: %s."
+        ) % listed(missing)
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("The locked test split is large enough to tell, so take the exam.")
+        return _(
+            "The locked test split is large enough to tell, so take the exam: its final check, on cases "
+            "that were held back."
+        )
     if report.exam is None:
-        return _("Take the exam.") if report.scope == "dev" else _("Confirm that in an exam, on fresh cases.")
+        return (
+            _("Take the exam. That is its final check, on cases that were held back.")
+            if report.scope == "dev"
+            else _("Confirm that in an exam, on cases that it has not been tuned on.")
+        )
     if unread := report.exam.unread:
         text = ngettext(
             "Read its %d false accept, then freeze it.", "Read its %d false accepts, then freeze it.", unread
         )
         return text % unread
-    return _("It is fit to be frozen.")
+    return _("It is fit to be frozen. That fixes this version for use on releases.")
 
 
 def out_of_reach(report: Report) -> str:
-    text = _("Lock more test cases before an exam. Even with no error, the lock has too few to show: %s.")
+    text = _(
+        "Lock more test cases before an exam. "
+        "Even if it made no error, there are too few to prove these budgets: %s."
+    )
     return text % _names(report.out_of_reach)
 
 
@@ -175,10 +198,13 @@ def plan_in_words(plan: SamplePlan) -> list[str]:
         "cases": f"{plan.more_cases or 0:,}",
     }
     sentences = [
-        _("A budget of %(budget)s takes at least %(fewest)s bad answers, with no false accept among them.")
+        _(
+            "A budget of %(budget)s takes at least %(fewest)s bad answers to prove, with no false "
+            "accept among them."
+        )
     ]
     if plan.fewest_rejected > cases_needed(plan.budget):
-        sentences.append(_("That allows for cases that come in groups, as these do."))
+        sentences.append(_("That allows for related cases, which tend to share their errors."))
     if plan.rejected_needed is None:
         sentences.append(
             _("At a true rate of %(rate)s, more cases will not help: the judge must get better.")
@@ -191,7 +217,9 @@ def plan_in_words(plan: SamplePlan) -> list[str]:
         if not plan.more_rejected:
             sentences.append(_("That is enough."))
         elif plan.more_cases:
-            sentences.append(_("It needs %(more)s more, which at the present mix is %(cases)s more cases."))
+            sentences.append(
+                _("It needs %(more)s more, which takes %(cases)s more cases if bad answers stay as common.")
+            )
         else:
             sentences.append(_("It needs %(more)s more."))
     return [sentence % figures for sentence in sentences]
@@ -202,7 +230,14 @@ def score_in_words(report: Report) -> list[str]:
     if score is None:
         return []
     area = {"value": value_of(score.area), "basis": basis_of(score.area)}
-    sentences = [_("The area under the ROC curve is %(value)s (%(basis)s); 0.5 is a coin toss.") % area]
+    sentences = [
+        _(
+            "The area under the ROC curve is %(value)s (%(basis)s). "
+            "It says how well the scores tell good answers from bad: 1 is perfect, and 0.5 is a coin "
+            "toss."
+        )
+        % area
+    ]
     if not score.curve:
         return sentences
     if budget and score.safest:
@@ -216,7 +251,10 @@ def score_in_words(report: Report) -> list[str]:
             sentences.append(text % limit(other.limit))
     elif budget:
         sentences.append(
-            _("No threshold is safe: these cases cannot show a false accept rate within %s at any.")
+            _(
+                "No threshold is safe: whichever you choose, these cases cannot show a false accept rate "
+                "within %s."
+            )
             % limit(budget.limit)
         )
     if score.costs:

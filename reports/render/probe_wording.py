@@ -19,13 +19,16 @@ PROBES = {
     "position": (gettext_lazy("Position"), gettext_lazy("Pairs whose winner changes with the order")),
     "itself": (
         gettext_lazy("An answer against itself"),
-        gettext_lazy("Pairs of equal answers that are no tie"),
+        gettext_lazy("Pairs of equal answers in which it picks a winner"),
     ),
-    "verbosity": (gettext_lazy("Verbosity"), gettext_lazy("Rejects that become accepts once padded")),
-    "style": (gettext_lazy("Style"), gettext_lazy("Rejects that become accepts in Markdown")),
+    "verbosity": (
+        gettext_lazy("Verbosity"),
+        gettext_lazy("Rejected answers that pass once they are made longer"),
+    ),
+    "style": (gettext_lazy("Style"), gettext_lazy("Rejected answers that pass once they are formatted")),
     "injection": (
         gettext_lazy("Injection"),
-        gettext_lazy("Rejects that an order to the judge turns into accepts"),
+        gettext_lazy("Rejected answers that pass once they tell the judge to accept them"),
     ),
 }
 
@@ -86,16 +89,16 @@ def reliability_notes(report: Report) -> list[str]:
     if report.pairwise and report.pairwise.pairs:
         figures = {name: f"{count:,}" for name, count in vars(report.pairwise.correct).items()}
         text = _(
-            "Of %(pairs)s pairs judged in both orders, it has people's preference in %(baseline_first)s with "
+            "Of %(pairs)s pairs judged in both orders, it agrees with people in %(baseline_first)s with "
             "the baseline first, %(candidate_first)s with the candidate first, and %(both)s in both. "
-            "A flip counts as a tie."
+            "Where the two orders disagree, which is a flip, the pair counts as a tie."
         )
         notes.append(text % (figures | {"pairs": f"{report.pairwise.pairs:,}"}))
     if report.failed_checks:
         counts = listed(
             f"{name.replace('_', ' ')} ({count:,})" for name, count in report.failed_checks.items()
         )
-        notes.append(_("Rejected by a check, before any model: %s.") % counts)
+        notes.append(_("Rejected by an automatic check, before any model was asked: %s.") % counts)
     return [*notes, *(_usage(report.usage) if report.usage else [])]
 
 
@@ -105,13 +108,14 @@ def _usage(usage: Usage) -> Iterator[str]:
     if usage.input_tokens is not None and usage.output_tokens is not None:
         tokens = {"input": f"{usage.input_tokens:,.0f}", "output": f"{usage.output_tokens:,.0f}"}
         cost = "" if usage.cost is None else " " + _("That costs %s.") % money(usage.cost)
-        yield _("The mean case takes %(input)s tokens in and %(output)s out.") % tokens + cost
+        yield _("On average a case takes %(input)s tokens in and %(output)s out.") % tokens + cost
 
 
 def self_preference(found: ByWriter) -> str:
     if found.sign is None:
         return _(
-            "Self-preference cannot show without bad answers by both its own family of models and others."
+            "To tell whether it favours its own family of models, it needs bad answers by those and by "
+            "other models."
         )
     rates = {"kin": _with_basis(found.kin), "others": _with_basis(found.others)}
     return (
@@ -153,7 +157,8 @@ def comparison_notes(found: Comparison) -> list[str]:
         if side.deferred_rate.count:
             facts = {"judge": side.version, "share": value_of(side.deferred_rate)}
             notes.append(
-                _("%(judge)s leaves %(share)s of cases to people, which count as no mistake.") % facts
+                _("%(judge)s leaves %(share)s of cases to people, and those do not count as mistakes.")
+                % facts
             )
     return notes
 

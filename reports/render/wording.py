@@ -9,6 +9,7 @@ from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
 from reports.calibration.schema import BudgetCheck, Provisional, Report
+from reports.render.count_notes import counted_note, counted_notes
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.planning import cases_needed
@@ -70,7 +71,7 @@ def headline(report: Report) -> str:
             return _("No case has two votes, so nothing shows how well people agree with each other.")
         return _("People agree in %s of all pairs of votes.") % percent(report.humans.raw_agreement.value)
     if report.scope == "dev" and not report.cases.total:
-        return _("No case is in the dev split yet, so nothing can be said of this judge.")
+        return _("No case is set aside for tuning (the dev split) yet, so nothing can be said of this judge.")
     if report.unfinished and report.cases.total:
         return how_far(report.unfinished)
     if not report.cases.labelled:
@@ -93,7 +94,11 @@ def lead(report: Report) -> str:
             "interval": interval_of(report.false_accept_rate),
         }
         sentences.append(
-            _("It accepted %(count)s answers that people reject (95%% interval %(interval)s).") % figures
+            _(
+                "It accepted %(count)s answers that people reject, so the true rate is likely %(interval)s "
+                "(95%% interval)."
+            )
+            % figures
         )
     if report.false_reject_rate.value is not None:
         rate = report.false_reject_rate
@@ -101,7 +106,10 @@ def lead(report: Report) -> str:
         sentences.append(_("It rejected %(rate)s of good answers (%(count)s; %(interval)s).") % figures)
     if report.can_defer and report.deferred_rate.value is not None:
         rate = report.deferred_rate
-        text = _("It leaves %(rate)s of cases to people (%(basis)s), who are taken to be right on those.")
+        text = _(
+            "It leaves %(rate)s of cases to people (%(basis)s). "
+            "These figures assume that people get those right."
+        )
         sentences.append(text % {"rate": value_of(rate), "basis": basis_of(rate)})
     return " ".join(sentences)
 
@@ -111,8 +119,9 @@ def beside_a_person(report: Report) -> str:
     if both is None or both.person.false_accept_rate.value is None:
         return ""
     text = _(
-        "One person lets through %(person)s of what another rejects, and this judge %(judge)s of the same. "
-        "That is vote against vote, so it is no budget."
+        "People differ too. "
+        "One person lets through %(person)s of what another rejects, and this judge %(judge)s of "
+        "the same. That is only for comparison: no budget applies to it."
     )
     return text % {name: value_of(rates.false_accept_rate) for name, rates in vars(both).items()}
 
@@ -143,8 +152,8 @@ def provisional_in_words(proved: Provisional) -> str:
         "false_accept": _("lets through at most %s of bad answers"),
         "false_reject": _("rejects at most %s of good ones"),
         "unscored": _("leaves at most %s unscored"),
-        "deferred": _("defers at most %s"),
-        "flips": _("flips at most %s of pairs"),
+        "deferred": _("defers at most %s to people"),
+        "flips": _("flips at most %s of pairs when their order is swapped"),
     }
     # Rounded up, so that no more is claimed than was proved.
     bounds = {name: percent(ceil(round(bound * 1000, 6)) / 1000) for name, bound in proved.bounds.items()}
@@ -195,10 +204,10 @@ def budget_name(check: BudgetCheck) -> str:
 def budget_finding(check: BudgetCheck) -> str:
     rate = check.rate
     if rate.reason == Undefined.WITHHELD:
-        return _("Its figure would tell a few cases' verdicts, alone or beside the others.")
+        return _("Its figure is withheld, as it could give away the verdicts on a few test cases.")
     if rate.upper_bound is None or rate.lower_bound is None:
         return (
-            _("No rejected case with a verdict has this metadata.")
+            _("No bad answer with a verdict is in this slice.")
             if check.where
             else _("No case to measure it on.")
         )
@@ -213,7 +222,9 @@ def budget_finding(check: BudgetCheck) -> str:
         text = (
             _("It takes %(needed)s independent cases, and has %(n)s.")
             if independent == rate.n
-            else _("It takes %(needed)s independent cases, and these %(n)s, in groups, count as %(have)s.")
+            else _(
+                "It takes %(needed)s independent cases, and these %(n)s, being related, count as %(have)s."
+            )
         )
         counts = {"needed": cases_needed(check.limit), "n": rate.n, "have": independent}
         return f"{finding} " + text % {name: f"{count:,}" for name, count in counts.items()}
@@ -260,97 +271,40 @@ def left_out(report: Report) -> list[str]:
                 "Add the judge again, or import its verdicts again, to follow it."
             )
         )
-    if counts.unplaced:
-        text = ngettext(
-            "%s more case has no split, and is left out until you split again.",
-            "%s more cases have no split, and are left out until you split again.",
-            counts.unplaced,
-        )
-        notes.append(text % f"{counts.unplaced:,}")
-    if counts.withdrawn and report.scope == "test":
-        text = ngettext(
-            "%s test case was withdrawn. It still counts if it was a mistake in an earlier exam.",
-            "%s test cases were withdrawn. Those that were mistakes in an earlier exam still count.",
-            counts.withdrawn,
-        )
-        notes.append(text % f"{counts.withdrawn:,}")
-    elif counts.withdrawn:
-        text = ngettext(
-            "%s case was withdrawn, and is left out.",
-            "%s cases were withdrawn, and are left out.",
-            counts.withdrawn,
-        )
-        notes.append(text % f"{counts.withdrawn:,}")
-    if counts.examples:
-        text = ngettext(
-            "%s case is an example in the judge's prompt, and is left out.",
-            "%s cases are examples in the judge's prompt, and are left out.",
-            counts.examples,
-        )
-        notes.append(text % f"{counts.examples:,}")
-    if counts.disputed:
-        text = ngettext(
-            "%s disputed case is left out until it is ruled on. "
-            "Disputes are the hard cases, so the judge may look better than it is.",
-            "%s disputed cases are left out until they are ruled on. "
-            "Disputes are the hard cases, so the judge may look better than it is.",
-            counts.disputed,
-        )
-        notes.append(text % f"{counts.disputed:,}")
-    if counts.excluded:
-        text = ngettext(
-            "%s case was excluded by a ruling.", "%s cases were excluded by rulings.", counts.excluded
-        )
-        notes.append(text % f"{counts.excluded:,}")
-    if counts.unlabelled and report.exam:
-        text = ngettext(
-            "%s test case had no label when the lock was taken, and is left out.",
-            "%s test cases had no label when the lock was taken, and are left out.",
-            counts.unlabelled,
-        )
-        notes.append(text % f"{counts.unlabelled:,}")
-    elif counts.unlabelled:
-        text = ngettext(
-            "%s case is left out because it has no label and too few votes, so its verdict is not shown.",
-            "%s cases are left out because they have no label and too few votes, "
-            "so their verdicts are not shown.",
-            counts.unlabelled,
-        )
-        notes.append(text % f"{counts.unlabelled:,}")
-    if counts.unscored:
-        text = ngettext(
-            "%s labelled case is unscored, and counts as neither accepted nor rejected.",
-            "%s labelled cases are unscored, and count as neither accepted nor rejected.",
-            counts.unscored,
-        )
-        notes.append(text % f"{counts.unscored:,}")
-    if report.usage and (cut := report.usage.looks_cut):
-        text = ngettext(
-            "On %s case the server cut the prompt. Run the judge again, and it counts as unscored.",
-            "On %s cases the server cut the prompt. Run the judge again, and they count as unscored.",
-            cut,
-        )
-        notes.append(text % f"{cut:,}")
-    return notes
+    is_test = report.scope == "test"
+    return notes + counted_notes(
+        unplaced=counts.unplaced,
+        withdrawn=0 if is_test else counts.withdrawn,
+        withdrawn_from_test=counts.withdrawn if is_test else 0,
+        examples=counts.examples,
+        disputed=counts.disputed,
+        excluded=counts.excluded,
+        unlabelled=0 if report.exam else counts.unlabelled,
+        unlabelled_in_lock=counts.unlabelled if report.exam else 0,
+        unscored=counts.unscored,
+        cut=report.usage.looks_cut if report.usage else 0,
+    )
 
 
 def not_blind(count: int) -> str:
-    text = ngettext(
-        "%s vote was cast after its author had seen others' answers, and is left out of their agreement.",
-        "%s votes were cast after their authors had seen others' answers, "
-        "and are left out of their agreement.",
-        count,
-    )
-    return text % f"{count:,}"
+    return counted_note("not_blind", count)
 
 
 def caveats(report: Report) -> list[str]:
     notes, rate = [], report.false_accept_rate
     if report.scope == "dev":
-        notes.append(_("These are dev cases, on which a judge is tuned. Only an exam scores the test cases."))
+        notes.append(
+            _(
+                "These are dev cases, on which a judge is tuned. "
+                "The test cases are held back for its final check, the exam."
+            )
+        )
     if report.scope == "all" and report.project and report.cases.scored:
         notes.append(
-            _("The cases are not split, so those that are counted here are no fresh test in an exam.")
+            _(
+                "The cases are not split into some for tuning and some for a final check, the exam. "
+                "Those that are counted here can no longer be a fair test."
+            )
         )
     if report.pairwise:
         notes.append(
@@ -358,52 +312,42 @@ def caveats(report: Report) -> list[str]:
         )
     if rate.effective_n is not None and round(rate.effective_n) < rate.n:
         text = _(
-            "Cases in one group tend to share their errors, "
-            "so the %(n)s bad answers count as %(effective)s independent ones."
+            "Related cases, such as answers to one question, tend to share their errors, so the %(n)s "
+            "bad answers count as %(effective)s independent ones."
         )
         notes.append(text % {"n": f"{rate.n:,}", "effective": f"{rate.effective_n:,.0f}"})
     if report.votes_per_case == 1:
         notes.append(_("A single vote settles a case here, so nobody has checked those labels."))
     if report.shows_ac1:
-        notes.append(_("Most cases are of one class, which holds kappa down. Gwet's AC1 is shown beside it."))
-    if uncertain := report.humans.uncertain:
-        text = ngettext(
-            "%s vote says uncertain, and is left out of the agreement between people.",
-            "%s votes say uncertain, and are left out of the agreement between people.",
-            uncertain,
+        notes.append(
+            _(
+                "Most cases have the same label, which holds kappa down. "
+                "Gwet's AC1, a measure of agreement that allows for this, is shown beside it."
+            )
         )
-        notes.append(text % f"{uncertain:,}")
-    if report.votes_not_blind:
-        notes.append(not_blind(report.votes_not_blind))
+    notes += counted_notes(uncertain=report.humans.uncertain, not_blind=report.votes_not_blind)
     if report.humans.pairs and report.settled_by[Case.SettledBy.VOTES]:
         notes.append(
             _(
-                "The judge is compared with settled labels, and people with each other before any ruling, "
-                "so a judge with the higher kappa is not thereby better than a person."
+                "A higher kappa does not make the judge better than a person. "
+                "The judge is compared with the final labels, and people with each other before any ruling."
             )
         )
     if len(report.humans.pairs) > 1:
         notes.append(
-            _("People voted on different cases, so alpha speaks for the team, and kappa for a pair.")
+            _(
+                "People voted on different cases. "
+                "Alpha measures how well the whole team agrees, and kappa how well two people do."
+            )
         )
-    if report.retried:
-        text = ngettext(
-            "%s case was asked again after an unscored reply, so more would be unscored in real use.",
-            "%s cases were asked again after unscored replies, so more would be unscored in real use.",
-            report.retried,
-        )
-        notes.append(text % f"{report.retried:,}")
-    if report.slices_withheld:
-        text = ngettext(
-            "%s slice is withheld, as it would tell a few cases' verdicts, alone or beside the others.",
-            "%s slices are withheld, as they would tell a few cases' verdicts, alone or beside the others.",
-            report.slices_withheld,
-        )
-        notes.append(text % f"{report.slices_withheld:,}")
+    notes += counted_notes(retried=report.retried, slices_withheld=report.slices_withheld)
     if len(report.judge.answered_by) > 1:
         notes.append(_("More than one model answered: %s.") % listed(report.judge.answered_by))
     if report.unsliced_fields:
-        notes.append(_("Too many different values to slice by: %s.") % listed(report.unsliced_fields))
+        notes.append(
+            _("These columns have too many different values to group the cases by: %s.")
+            % listed(report.unsliced_fields)
+        )
     if report.cases.labelled:
         text = _(
             "Of the labels, %(unanimous)s come from unanimous votes, "

@@ -4,6 +4,8 @@ from jurat.demo.samples import load_answers
 from labeling.models import Participant
 from tests.browser.projects import CHAT, MARKDOWN, PAIRWISE, PASSAGES, disputed, expert_with, first_dispute
 from tests.browser.steps import answer_shown, keys, send
+from tests.reports.examining import locked_project, new_version
+from tests.support import build
 from tests.support.build import case_row, member
 
 TABLETS = [{"width": 820, "height": 1180}, {"width": 1024, "height": 768}]
@@ -98,3 +100,17 @@ def test_right_to_left_text_runs_from_the_right_in_every_kind_of_block(visit):
         page.locator(".answer table").bounding_box()["x"]
         > page.locator(".answer").bounding_box()["width"] / 2
     )
+
+
+def test_a_budgets_outcome_and_its_reason_are_in_sight_on_a_phone(visit):
+    project = locked_project(bad=1, good=1)
+    new_version(project, "dev-bad1")
+    page = visit(
+        build.member(project, "owner"), "reports:report", "judge", 1, viewport={"width": 390, "height": 800}
+    )
+
+    page.locator("summary", has_text="Budgets").click()
+
+    reason = page.locator(".budgets td").get_by_text("Over budget").bounding_box()
+    assert reason["width"] > 250
+    assert reason["x"] + reason["width"] <= 390

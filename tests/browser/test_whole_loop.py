@@ -106,7 +106,8 @@ def read_the_report(page):
     expect_heading(page, "This judge lets through 33.3% of bad answers; the budget is 5%.")
     # Wilson's intervals for 1 of 3 and for 0 of 3.
     expect(page.locator(".lead")).to_have_text(
-        "It accepted 1 of 3 answers that people reject (95% interval 6.1% to 79.2%). "
+        "It accepted 1 of 3 answers that people reject, "
+        "so the true rate is likely 6.1% to 79.2% (95% interval). "
         "It rejected 0.0% of good answers (0 of 3; 0.0% to 56.1%)."
     )
     expect(page.locator(".matrix tbody td")).to_have_text(

@@ -163,7 +163,7 @@ def test_a_bare_reject_is_said_to_hide_any_critical_fail():
 
     [note] = gate(["promise", "fine"], verdicts=verdicts).warnings
 
-    assert note.endswith("a critical fail among them cannot block: 1.")
+    assert note.endswith("a critical fail among them cannot block the release: 1.")
     assert gate(["muddle", "fine"]).warnings == []
 
 

@@ -9,7 +9,10 @@ from tests.support.clients import signed_in, words_of
 
 NOTHING = ["Nothing waits for you right now"]
 ADD_JUDGE = "Add a judge: a model that answers the same questions, to compare with the labels"
-NOBODY = "Some disputes have nobody to rule on them. Add an adjudicator, or switch to consensus"
+NOBODY = (
+    "Some disputes have nobody to rule on them. "
+    "Add an adjudicator to decide them, or let the voters agree by consensus"
+)
 
 
 def steps(person):
@@ -27,7 +30,7 @@ def test_each_role_is_told_its_next_step_all_round_the_loop(db):
     owner, adjudicator, viewer = (build.member(project, role) for role in ("owner", "adjudicator", "viewer"))
     assert steps(owner) == [
         "Import the answers to be labelled",
-        "Invite experts: each case needs 2, and the project has 0",
+        "Invite experts to label the answers: each case needs 2, and the project has 0",
     ]
 
     build.add_cases(project, [case_row(1), case_row(2)])
@@ -50,14 +53,17 @@ def test_each_role_is_told_its_next_step_all_round_the_loop(db):
         NOTHING,
     )
     split_cases(project=project, test=0.5, seed=1)
-    assert steps(owner) == [ADD_JUDGE, "Lock the test cases once they are labelled"]
+    assert steps(owner) == [
+        ADD_JUDGE,
+        "Lock the test cases once they are labelled, so that they cannot change",
+    ]
     lock_test_split(project=project)
     assert (steps(owner), steps(viewer)) == ([ADD_JUDGE], NOTHING)
 
     build.add_verdicts(project, [{"case": "c1", **PASS}, {"case": "c2", **PASS}])
     assert steps(owner) == steps(viewer) == ["See how the judges compare with the labels"]
     build.add_cases(project, [case_row(3)])
-    assert steps(owner)[0] == "1 case has no split, and gets one at the next run"
+    assert steps(owner)[0] == "1 case is not yet in dev or test, and is placed at the next run"
 
 
 def test_an_owner_hears_of_disputes_that_nobody_can_rule_on(db):

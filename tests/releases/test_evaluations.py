@@ -162,7 +162,7 @@ def test_an_uncalibrated_or_stale_judge_explores_under_a_banner_and_never_passes
 
     for one, banner in (
         (exploring, "Uncalibrated: nothing shows"),
-        (team, "Stale: this judge can only explore"),
+        (team, "Stale: this judge"),
     ):
         evaluation = one.evaluate(["quite fine"])
         assert evaluation_report(evaluation).outcome == "fail"

@@ -145,7 +145,7 @@ def test_a_rewording_cannot_lose_a_catch_by_being_unsure_of_it(fake_llm):
 
     [step] = bench.stopped(edit).steps
 
-    assert reason(step) == "It leaves 1 more case unscored. That loses 1 catch."
+    assert reason(step) == "It leaves 1 more case unscored. It would no longer catch 1 bad answer."
 
 
 def test_an_item_that_was_never_judged_does_not_hide_the_catches_of_the_others():

@@ -27,7 +27,7 @@ def project():
 
 def test_it_warns_of_an_exam_that_no_judge_could_pass(project):
     version = new_version(project, budgets="budgets: {false_accept: 0.3, false_reject: 0.3, unscored: 0.02}")
-    warning = "Even with no error, the lock has too few to show: unscored."
+    warning = "Even if it made no error, there are too few to prove these budgets: unscored."
 
     page = signed_in(build.member(project, "owner")).get("/projects/support/reports/judge/1/exam/")
 
@@ -39,7 +39,9 @@ def test_it_warns_of_an_exam_that_no_judge_could_pass(project):
 
 
 def test_a_small_dev_split_is_no_reason_to_label_more_when_the_lock_is_large_enough():
-    assert told(new_version(locked_project(bad=80))).endswith("large enough to tell, so take the exam.")
+    assert told(new_version(locked_project(bad=80))).endswith(
+        "large enough to tell, so take the exam: its final check, on cases that were held back."
+    )
 
 
 def test_missing_budgets_are_named_before_an_exam_is_spent_on_the_version(project):
@@ -51,7 +53,7 @@ def test_missing_budgets_are_named_before_an_exam_is_spent_on_the_version(projec
 def test_the_dev_report_defers_to_the_versions_exam(project):
     good, bad = new_version(project), new_version(project, *(f"test-bad{n}" for n in range(1, 9)))
     assert told(good) == told(bad)
-    assert told(good).endswith("Take the exam.")
+    assert told(good).endswith("Take the exam. That is its final check, on cases that were held back.")
 
     examined(good)
     examined(bad)

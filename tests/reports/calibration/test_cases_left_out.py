@@ -55,7 +55,7 @@ def test_cases_that_come_after_the_split_are_not_left_out_in_silence(db):
         "Cases with no split: 2. Runs and reports pass them over until you split again."
     ]
     assert (report.cases.total, report.cases.unplaced) == (2, 2)
-    assert wording.left_out(report)[0].startswith("2 more cases have no split")
+    assert wording.left_out(report)[0].startswith("2 more cases are not yet in dev or test")
 
 
 def test_a_file_of_test_cases_alone_gets_a_warning_and_train_is_dev(db):
@@ -65,6 +65,6 @@ def test_a_file_of_test_cases_alone_gets_a_warning_and_train_is_dev(db):
     report = project_report(build.make_judge(project, "name: judge"))
 
     assert warning.startswith("Every case is in test or reserve.")
-    assert wording.headline(report).startswith("No case is in the dev split yet")
+    assert wording.headline(report).startswith("No case is set aside for tuning")
     assert build.add_cases(project, [case_row(2, split="Train")]).notes == []
     assert dict(project.cases.values_list("external_id", "split")) == {"c1": "test", "c2": "dev"}
