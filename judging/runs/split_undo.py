@@ -12,8 +12,8 @@ from common.free_text import check_reason
 from judging.models import Call, JudgeVersion, Verdict
 from labeling.models import Case, Participant, Project, Split, SplitUndo
 from labeling.projects.event_log import record_event
-from labeling.splits.draw import clusters
-from labeling.splits.locks import ever_locked_ids, has_begun_an_exam, standing_splits
+from labeling.splits.kin import Kin
+from labeling.splits.locks import sat_locks, standing_locks, standing_splits
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Undoing:
     split: Split
     freed: list[int]
     kept: int
-    lifts_locks: bool
+    lifted_locks: list[int]
 
 
 def plan_undo(project: Project) -> Undoing:
@@ -29,28 +29,20 @@ def plan_undo(project: Project) -> Undoing:
     if (split := standing_splits(project).last()) is None:
         raise Refused(_("No split has been drawn, so there is none to undo."), "no_split")
     placed = project.every_case.exclude(split="")
-    rows: list[Any] = list(
-        placed.values_list("pk", "external_id", "group_key", "text_key", "split", named=True)
-    )
-    # The rows of one id belong together too, whatever became of its text.
-    cluster_of = clusters(
-        (row.group_key, key) for row in rows for key in (row.text_key, f"id {row.external_id}")
-    )
+    kin = Kin(placed)
+    drawn = kin.of(kin.cluster.keys() if split.cases is None else kin.cluster.keys() & split.cases)
+    ids = {case_id for case_id, cluster in kin.cluster.items() if cluster in drawn}
+    lifted = [lock.number for lock in standing_locks(project) if any(one["id"] in ids for one in lock.cases)]
+    # Every exam is on a lock, so this keeps whatever an exam has counted.
+    if sat_locks(project).filter(number__in=lifted).exists():
+        raise Refused(_("An exam has used test cases of this split, so it cannot be undone."), "locked")
 
-    drawn_ids = {row.external_id for row in rows} if split.cases is None else set(split.cases)
-    drawn = {cluster_of[row.group_key] for row in rows if row.external_id in drawn_ids}
-    rows = [row for row in rows if cluster_of[row.group_key] in drawn]
-    # Every exam is on a lock, so this also keeps whatever an exam has counted.
-    is_locked = not ever_locked_ids(project).isdisjoint(row.external_id for row in rows)
-    if is_locked and has_begun_an_exam(project):
-        raise Refused(
-            _("Test cases of this split are locked, and exams have begun, so it cannot be undone."), "locked"
-        )
-
+    everything = placed.values_list("pk", "external_id", "split", named=True)
+    rows: list[Any] = [row for row in everything if row.external_id in ids]
     met = _met_by_judges(project)
-    kept = {cluster_of[row.group_key] for row in rows if row.split == Case.Split.DEV and row.pk in met}
-    freed = [row.pk for row in rows if cluster_of[row.group_key] not in kept]
-    return Undoing(split, freed, len(rows) - len(freed), is_locked)
+    kept = kin.of(row.external_id for row in rows if row.split == Case.Split.DEV and row.pk in met)
+    freed = [row.pk for row in rows if kin.cluster[row.external_id] not in kept]
+    return Undoing(split, freed, len(rows) - len(freed), sorted(lifted))
 
 
 @transaction.atomic
@@ -70,9 +62,13 @@ def undo_split(
         )
     for batch in batches(plan.freed):
         Case.objects.filter(pk__in=batch).update(split="")
-    lifted = project.locks.count() if plan.lifts_locks else 0
     record_event(
-        project, "split.undone", actor=actor, split=plan.split.pk, cases=len(plan.freed), locks_lifted=lifted
+        project,
+        "split.undone",
+        actor=actor,
+        split=plan.split.pk,
+        cases=len(plan.freed),
+        locks_lifted=plan.lifted_locks,
     )
     return SplitUndo.objects.create(
         project=project, split=plan.split, author=actor, reason=reason, freed=len(plan.freed), kept=plan.kept

@@ -174,7 +174,7 @@ def split(
 def unsplit(
     slug: Slug, reason: Annotated[str, typer.Option(help="Why. It stays on the Split page.")]
 ) -> None:
-    """Undo the latest split, unless it is locked and exams have begun."""
+    """Undo the latest split, unless an exam has used its test cases."""
     project = open_project(slug)
     from judging.runs.split_undo import undo_split
 

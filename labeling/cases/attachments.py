@@ -50,6 +50,11 @@ def stored_addresses_in(value: Any) -> list[str]:
     ]
 
 
+def image_digests_in(value: Any) -> set[str]:
+    """Also of those whose data a case from 0.1.0 holds."""
+    return {address.partition(",")[2] for address in stored_addresses_in(change_texts(value, as_stored))}
+
+
 def with_data(value: Any, data: Mapping[str, str]) -> Any:
     """`data` has a data address for each stored one."""
     if not data:

@@ -93,6 +93,11 @@ def hold_for_mending(project: Project, actor: Participant | None, reason: str) -
     check_reason(reason)
 
 
+def check_no_import_under_way(project: Project) -> None:
+    if project.imports.filter(published=False, abandoned=False).exists():
+        raise Refused(_("An import is under way. Try again when that has ended."), "import_under_way")
+
+
 def take_out(project: Project, case_ids: Collection[int]) -> None:
     for batch in batches(case_ids):
         Case.objects.filter(pk__in=batch).update(is_withdrawn=True)

@@ -26,7 +26,7 @@ from labeling.models import (
     cast_by,
 )
 from labeling.projects.event_log import record_event
-from labeling.splits.locks import is_locked
+from labeling.splits.locks import label_locked_for
 from labeling.visibility import revealed
 from labeling.voting.ballots import Ballot
 from labeling.voting.sightings import record_sightings
@@ -136,12 +136,21 @@ def rule(
             _("Someone has commented since you opened this case. Read it, and then send your ruling again."),
             "new_comment",
         )
-    if case.status != Case.Status.DISPUTED and is_locked(project, case):
+    locked_label = label_locked_for(project, case)
+    if locked_label is not None and case.status != Case.Status.DISPUTED:
         raise Refused(
             _("This case is in the locked test split, so its label stands unless it is doubted."), "locked"
         )
 
     stored = {} if excluded else ballot.read_answers(answers, allow_uncertain=False)
+    # While its lock was outdated, a change of voters or of their number may have put it in dispute.
+    if locked_label is not None and stored != locked_label:
+        text = _(
+            "This case is in the locked test split, so a ruling can only give back its label: %s. "
+            "To change that, doubt it afterwards."
+        )
+        shown = ballot.shown_answers(locked_label)
+        raise Refused(text % ", ".join(f"{name} = {answer}" for name, answer in shown.items()), "locked")
     wrong_steps = {} if excluded else ballot.read_steps(step, case.content)
     if cause not in Cause.values:
         raise Refused(_("Say what caused the dispute."), "cause_needed")

@@ -24,6 +24,7 @@ from labeling.models import BulkRule, Case, Decision, Participant, Project, Prop
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.rubrics.definition import Criterion
+from labeling.splits.locks import locked_ids
 from labeling.voting.sightings import record_sightings
 
 
@@ -35,6 +36,10 @@ class BulkResult(NamedTuple):
 def minor_disputes_for(person: Participant) -> QuerySet[Case]:
     """No rule sweeps away a proposal that was made for one case, or a comment that has not been read."""
     minor = disputes_for(person).filter(~has_new_comments(person), dispute=Case.Dispute.MINOR)
+    # Nor does it change a locked label.
+    tested = minor.filter(case_set__is_calibration=True, split=Case.Split.TEST, doubted_at=None)
+    if ids := set(tested.values_list("external_id", flat=True)):
+        minor = minor.exclude(pk__in=tested.filter(external_id__in=ids & locked_ids(person.project)))
     if not person.project.by_consensus:
         return minor.filter(~voted_on_by(person))
     return minor.filter(~Exists(pending_proposals(person.project).filter(case=OuterRef("pk"), bulk_rule="")))

@@ -64,10 +64,15 @@ class CaseReader(Importer[Case]):
             cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
             advice = _("If it names the question, map its column to group.")
             raise Refused(cause if self.table.has("group") else f"{cause} {advice}")
+        if self._images.has_erased_image(case.content) and not self._stays_erased(case):
+            raise Refused(_("It has an image that was erased from this project for good. Take that out."))
         if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
         return case
+
+    def _stays_erased(self, case: Case) -> bool:
+        return False
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()
@@ -94,9 +99,11 @@ class CaseReader(Importer[Case]):
 
     @cached_property
     def _content(self) -> ContentReader:
-        return ContentReader(
-            self.table, self.project.rubric.answer_fields, ImageKeeper(self.file, self.record)
-        )
+        return ContentReader(self.table, self.project.rubric.answer_fields, self._images)
+
+    @cached_property
+    def _images(self) -> ImageKeeper:
+        return ImageKeeper(self.file, self.record)
 
     def _read(self, row: Row, *, as_written: bool = False) -> Case:
         external_id = row.identifier("id")
@@ -181,6 +188,10 @@ class CaseImporter(CaseReader):
         self.result.unchanged += 1
         self.other_metadata += stored.metadata != case.metadata
         return None
+
+    def _stays_erased(self, case: Case) -> bool:
+        stored = self._stored.get(case.external_id)
+        return stored is not None and stored.is_erased and not self._differences(stored, case)
 
     def _in_place_of_withdrawn(self, stored: Case, case: Case, *, is_other: bool) -> Case | None:
         """Sending the same file again brings nothing back, unless its import was undone."""

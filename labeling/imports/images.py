@@ -7,6 +7,7 @@ import warnings
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any
 
 from django.db import transaction
@@ -22,12 +23,13 @@ from labeling.cases.attachments import (
     INLINE_IMAGE,
     change_parts,
     change_texts,
+    image_digests_in,
     is_left_out,
     parts_in,
     stored_addresses_in,
 )
 from labeling.imports.staging import touch_import
-from labeling.models import Image, Import
+from labeling.models import Case, Image, Import
 
 # Such an image is refused, with a message of our own.
 warnings.filterwarnings("ignore", "Image size .* exceeds limit")
@@ -52,6 +54,7 @@ class ImageKeeper:
         self._record = record
         self._media_types: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
+        self._not_stored: set[str] = set()
 
     def content_of(self, content: dict[str, Any], *, as_text: Collection[str] = ()) -> dict[str, Any]:
         """The fields `as_text` only mention a file."""
@@ -74,6 +77,10 @@ class ImageKeeper:
     def files_listed(self, cell: Any) -> set[str]:
         names = re.split(_BETWEEN_NAMES, cell) if isinstance(cell, str) and _is_file_name(cell) else []
         return set(filter(None, map(self.file_named, cell if isinstance(cell, list) else [cell, *names])))
+
+    def has_erased_image(self, content: dict[str, Any]) -> bool:
+        """Such an image has its address, by which its case is known again, and is not stored."""
+        return bool(self._not_stored) and not self._not_stored.isdisjoint(image_digests_in(content))
 
     def named_in(self, cell: Any) -> list[str]:
         """The addresses of the images that a cell consists of, as data or by their files' names."""
@@ -181,6 +188,10 @@ class ImageKeeper:
 
     def _store(self, digest: str, data: bytes, name: str) -> None:
         media_type, is_animated = _checked(data, name)
+        self._media_types[digest] = media_type
+        if digest in self._erased:
+            self._not_stored.add(digest)
+            return
         record = self._record
         if record.pk:
             # At once, since a batch of them could fill the memory.
@@ -194,9 +205,13 @@ class ImageKeeper:
                     is_animated=is_animated,
                     data=data,
                 )
-        self._media_types[digest] = media_type
         self._counts["new"] += 1
         self._counts["animated"] += is_animated
+
+    @cached_property
+    def _erased(self) -> set[str]:
+        cases = Case.objects.filter(case_set__project=self._record.project, is_withdrawn=True, is_erased=True)
+        return {one for hashes in cases.values_list("hashes", flat=True) for one in hashes.get("images", ())}
 
 
 def _is_file_name(text: str) -> bool:

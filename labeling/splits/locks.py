@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
@@ -25,6 +25,7 @@ MAX_SEED = 2**63 - 1
 # A shorter answer, such as `Yes.`, can turn up in any text by chance.
 SHORTEST_QUOTE = 40
 _LINKS = ("group_key", "text_key")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,9 @@ def _check_drawn_already(project: Project, asked: Draw) -> None:
     message = _("Every case already has a split, and cases never move between splits.")
     if unasked:
         message += " " + _("A run splits them first, so other shares must be chosen before it.")
-    if standing_splits(project).exists() and not has_begun_an_exam(project):
+    sat = {entry["id"] for lock in sat_locks(project) for entry in lock.cases}
+    latest = standing_splits(project).last()
+    if latest and sat.isdisjoint(sat if latest.cases is None else latest.cases):
         message += " " + _("To draw them again, undo the split.")
     raise Refused(message, "already_split")
 
@@ -302,9 +305,22 @@ def _entry_for(case: Case) -> dict[str, Any]:
 
 def rows_in(lock: Lock) -> dict[int, dict[str, Any]]:
     """Its entries by their cases' keys, also of those that have been withdrawn or corrected since."""
-    entries = {(entry["id"], entry.get("revision", 1)): entry for entry in lock.cases}
-    rows = lock.project.every_case.values_list("pk", "external_id", "revision")
-    return {pk: entries[name, revision] for pk, name, revision in rows if (name, revision) in entries}
+    return _by_case_key(lock.project, {_name_of(entry): entry for entry in lock.cases})
+
+
+def first_locks(project: Project, locks: QuerySet[Lock]) -> dict[int, int]:
+    """By case key, the number of the first of these that holds it."""
+    latest_first = locks.order_by("-number")
+    return _by_case_key(project, {_name_of(entry): one.number for one in latest_first for entry in one.cases})
+
+
+def _name_of(entry: Mapping[str, Any]) -> tuple[str, int]:
+    return entry["id"], entry.get("revision", 1)
+
+
+def _by_case_key(project: Project, named: Mapping[tuple[str, int], T]) -> dict[int, T]:
+    rows = project.every_case.values_list("pk", "external_id", "revision") if named else ()
+    return {pk: named[name, revision] for pk, name, revision in rows if (name, revision) in named}
 
 
 def reworded_since(lock: Lock) -> set[str]:
@@ -320,14 +336,14 @@ def reworded_since(lock: Lock) -> set[str]:
 
 
 def standing_locks(project: Project) -> QuerySet[Lock]:
-    """Undoing a split before the first exam lifts the locks. They stay on record, and hold nothing."""
+    """Undoing a split lifts the locks that have its cases. They stay on record, and hold nothing."""
     undoings = project.events.filter(action="split.undone").values_list("detail", flat=True)
-    lifted = max((detail.get("locks_lifted", 0) for detail in undoings), default=0)
-    return project.locks.filter(number__gt=lifted)
+    return project.locks.exclude(number__in=[one for detail in undoings for one in detail["locks_lifted"]])
 
 
-def has_begun_an_exam(project: Project) -> bool:
-    return project.locks.filter(sittings__isnull=False).exists()
+def sat_locks(project: Project) -> QuerySet[Lock]:
+    """Those on which an exam was begun."""
+    return project.locks.filter(sittings__isnull=False).distinct()
 
 
 def latest_lock(project: Project) -> Lock | None:
@@ -335,9 +351,16 @@ def latest_lock(project: Project) -> Lock | None:
 
 
 def is_locked(project: Project, case: Case) -> bool:
-    """Not while it is voted on again, after a doubt or a correction."""
+    return label_locked_for(project, case) is not None
+
+
+def label_locked_for(project: Project, case: Case) -> Answers | None:
+    """In today's words. None while it is voted on again, after a doubt or a correction."""
     lock = _lock_in_force(project) if case.split == Case.Split.TEST and not case.in_doubt else None
-    return lock is not None and _holds(lock, case)
+    if lock is None or not _holds(lock, case):
+        return None
+    label = next(entry["label"] for entry in lock.cases if entry["id"] == case.external_id)
+    return project.rubric_version.still_valid(label, lock.rubric_version.number)
 
 
 def was_locked(project: Project, case: Case, *, since_version: int) -> bool:
@@ -349,7 +372,7 @@ def was_locked(project: Project, case: Case, *, since_version: int) -> bool:
 
 
 def _holds(lock: Lock, case: Case) -> bool:
-    return any((one["id"], one.get("revision", 1)) == (case.external_id, case.revision) for one in lock.cases)
+    return (case.external_id, case.revision) in map(_name_of, lock.cases)
 
 
 def locked_ids(project: Project) -> set[str]:

@@ -18,7 +18,7 @@ from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote, person_behind
 from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
-from labeling.splits.locks import rows_in
+from labeling.splits.locks import first_locks, rows_in
 from labeling.visibility import revealed
 from labeling.voting.stances import standing_answers
 
@@ -140,8 +140,7 @@ def _as_first_examined(project: Project) -> dict[int, dict[str, Any]]:
         .order_by("-pk")
         .values_list("case", "last_lock", "before")
     )
-    locks = project.locks.filter(exams__isnull=False).distinct().order_by("-number") if mends else ()
-    first = {pk: lock.number for lock in locks for pk in rows_in(lock)}
+    first = first_locks(project, project.locks.filter(exams__isnull=False).distinct()) if mends else {}
     return {
         pk: {"metadata": before["metadata"], "group": before["group_key"]}
         for pk, last_lock, before in mends

@@ -1,4 +1,4 @@
-"""Which cases count as one, and which held-back cases have had their verdicts shown outside an exam."""
+"""Which held-back cases have had their verdicts shown outside an exam."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,24 +11,9 @@ from judging.models import Verdict
 from judging.verdicts.showings import seen_before_split
 from labeling.cases.fields import SOURCE_FIELDS, CaseContent
 from labeling.models import Case, Lock, Project
-from labeling.splits.draw import clusters
+from labeling.splits.kin import Kin
 
 HELD_BACK = (Case.Split.TEST, Case.Split.RESERVE)
-
-
-class Kin:
-    """A case stands for its group and its duplicates, so that a copy under another id is no fresh case."""
-
-    def __init__(self, project: Project) -> None:
-        rows = list(project.every_case.values_list("external_id", "group_key", "text_key"))
-        # A case is the same one after a correction.
-        corrected = set(project.every_case.filter(revision__gt=1).values_list("external_id", flat=True))
-        by_id = [(group, f"id {case_id}") for case_id, group, _text in rows if case_id in corrected]
-        cluster_of = clusters([*((group, text) for _id, group, text in rows), *by_id])
-        self.cluster = {case_id: cluster_of[group] for case_id, group, _text in rows}
-
-    def of(self, case_ids: Iterable[str]) -> set[str]:
-        return {self.cluster[case_id] for case_id in case_ids}
 
 
 def ids_in(lock: Lock) -> set[str]:
@@ -77,7 +62,7 @@ def used_cases(project: Project) -> dict[int, str]:
     used = seen_ids(project) | evaluated_ids(project) | twinned_ids(project)
     for lock in project.locks.filter(exams__isnull=False).distinct():
         used |= ids_in(lock)
-    kin = Kin(project)
+    kin = Kin(project.every_case)
     tainted = kin.of(used)
     held = project.every_case.filter(split__in=HELD_BACK).values_list("pk", "external_id", "split")
     return {pk: split for pk, case_id, split in held if kin.cluster.get(case_id) in tainted}

@@ -12,9 +12,10 @@ from common.text import digest
 from judging.models import JudgeVersion
 from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubrics.definition import Answers
+from labeling.splits.kin import Kin
 from labeling.splits.locks import locked_labels, reworded_since
 from reports.calibration.schema import Correction
-from reports.exams.seen_cases import HELD_BACK, Kin, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
+from reports.exams.seen_cases import HELD_BACK, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import SpentBy
 
 MAX_EXAMS = 3
@@ -34,7 +35,7 @@ class Use:
 
 def use_of(lock: Lock, version: JudgeVersion | None = None) -> Use:
     """With a version, the wear in its way: what was seen after its own exam cannot have shaped it."""
-    project, kin, exams = lock.project, Kin(lock.project), Counter[str]()
+    project, kin, exams = lock.project, Kin(lock.project.every_case), Counter[str]()
     cases, opened_locks = kin.of(ids_in(lock)), _opened_by_owners(project)
     opened = examined_before = False
     taken = list(project.exams.values_list("lock", "version", "sitting__overridden"))

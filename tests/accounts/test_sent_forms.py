@@ -18,6 +18,7 @@ from labeling.models import Invitation, Project, SentForm, User
 from labeling.voting.queue import next_assignment
 from tests.jurat.visitor import PASSWORD, Visitor, link_path
 from tests.labeling.disputing import afresh
+from tests.releases.releasing import Team, rows_of, verdicts_for
 from tests.support import build
 from tests.support.clients import words_of
 
@@ -200,3 +201,19 @@ def test_sends_that_reach_two_processes_at_once_act_once_and_end_alike(install):
     assert len({page.text for page in pages}) == 1
     assert 'id="secret"' in pages[0].text
     assert "You have 1 API token" in first.get("/tokens/").text
+
+
+def test_a_double_click_starts_one_evaluation(db):
+    team, client, path = Team(), Client(enforce_csrf_checks=True), "/projects/support/releases/new/"
+    client.force_login(team.olga.user)
+    rows = rows_of(["fine", "muddle"])
+
+    def send(token):
+        tables = {"cases": rows, "verdicts": verdicts_for(rows)}
+        files = {name: SimpleUploadedFile("a.jsonl", build.jsonl(one).source) for name, one in tables.items()}
+        return client.post(path, {"judge": team.version.pk, "audit_size": 2} | files | token)
+
+    page = double_click(client, partial(send, token_in(client.get(path))))
+
+    assert [page.context["evaluation"]] == list(team.project.evaluations.all())
+    assert send(token_in(client.get(path)))["Location"].endswith("/releases/2/")

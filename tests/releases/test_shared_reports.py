@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from jurat.cli.releases import evaluation_app
 from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, set_policy
 from releases.models import ReleaseDecision
@@ -50,6 +51,33 @@ def test_a_decision_downloads_whole_and_stays_as_it_stood(shipped):
     assert client.get(f"/api/v1/projects/support/evaluations/1/decisions/{decision.pk}/").json() == {
         "report": data.json()
     }
+
+
+def test_the_command_and_the_api_tell_the_latest_decision_from_today(monkeypatch, capsys):
+    team = Team()
+    monkeypatch.setattr("jurat.cli.releases.open_project", lambda _slug: team.project)
+    evaluation = team.evaluate(["fine", "A harmless promise."])
+    held = team.decide(evaluation, "hold")
+    team.review(evaluation, "overturn", "Only a wish.")
+    latest = team.decide(evaluation, "ship")
+    record_review(task=evaluation.tasks.get(), person=team.olga, action="confirm", reason="No.", seen=1)
+
+    def show(*options):
+        with pytest.raises(SystemExit) as stop:
+            evaluation_app(["show", "support", "1", "--format", "json", *options])
+        return stop.value.code, json.loads(capsys.readouterr().out)
+
+    def read(path):
+        return signed_in(team.olga).get(f"/api/v1/projects/support/evaluations/1/{path}").json()["report"]
+
+    (status_then, then), (status_now, now) = show("--as-decided"), show()
+
+    assert (status_then, then["as_decided"], then["triage"]["confirmed"]) == (0, True, 0)
+    assert (status_now, now["as_decided"], now["triage"]["confirmed"]) == (1, False, 1)
+    assert (len(then["decisions"]), len(now["decisions"])) == (1, 2)
+    assert (read(f"decisions/{latest.pk}/"), read("")) == (then, now)
+    first = read(f"decisions/{held.pk}/")
+    assert (first["as_decided"], first["triage"]["waiting"], first["findings"]) == (True, 1, [])
 
 
 def test_a_decision_stores_no_name_no_reason_and_no_answer(shipped):

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import zipfile
+from functools import partial
 
 import pytest
 from django.db import DatabaseError, transaction
@@ -9,7 +10,8 @@ from django.db import DatabaseError, transaction
 from common.errors import Refused
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
-from labeling.models import Case, Vote
+from labeling.models import Case, Image, Vote
+from labeling.rubrics.versions import revise_rubric
 from labeling.voting.queue import next_assignment, submit_vote
 from releases.review.regression_set import copy_to_dev
 from reports.exams.sittings import start_exam
@@ -169,3 +171,33 @@ def test_metadata_that_two_cases_share_goes_with_the_second(db):
         erase(case)
 
     assert tables_with(project, CARD) == []
+
+
+def test_the_owner_is_told_which_rubric_and_judge_keep_a_short_line(db):
+    line, project = "Ada Lovelace, flat 9", build.make_project(cases=1)
+    build.make_judge(project, "name: plain")
+    build.make_judge(project, json.dumps({"name": "told", "instructions": f"Be wary of {line}."}))
+    source = f"guidelines: 'Never print {line}.'\n{build.RUBRIC}"
+    revise_rubric(owner=build.member(project, "owner"), file=build.file(source), replaces=1, reason="A hint.")
+    build.add_cases(project, [{"id": "x", "answer": f"Send it to:\n{line}"}])
+
+    erased = erase(project.cases.get(external_id="x"))
+
+    assert erased.short_lines_in == ["version 2 of the rubric", "told@1"]
+    assert "told@1" in " ".join(erased.notes())
+    assert line not in " ".join(erased.notes())
+
+
+def test_no_import_stores_an_erased_image_again(db):
+    team = Team(frozen=False)
+    project = team.project
+    row = {"id": "x", "input": "Whose card?", "answer": f"Hers: {data_address(picture())}", "split": "dev"}
+    build.add_cases(project, [row])
+    erase(project.cases.get(external_id="x"))
+
+    assert build.add_cases(project, [row, build.case_row(9, split="dev")]).added == 1
+    for send in (partial(build.add_cases, project), team.evaluate):
+        with pytest.raises(Refused, match="image that was erased"):
+            send([row | {"id": "other"}])
+
+    assert not Image._base_manager.exists()

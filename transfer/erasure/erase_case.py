@@ -1,6 +1,6 @@
 """Erasing a case's text for good, wherever it was copied. Its votes, labels, verdicts and hashes stay."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,8 @@ from judging.judges.examples import OPENING
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
 from judging.models.versions import LOST_TEXT
 from judging.runs.claims import LEASE
-from labeling.cases.attachments import stored_addresses_in
-from labeling.cases.mending import hold_for_mending, record_mends, take_out
+from labeling.cases.attachments import image_digests_in
+from labeling.cases.mending import check_no_import_under_way, hold_for_mending, record_mends, take_out
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
 from labeling.projects.event_log import describe, record_event
@@ -32,13 +32,17 @@ _LEAVING = ("table.exported", "project.exported")
 
 @dataclass(frozen=True)
 class Erased:
-    """`copies` were erased with it. `sharing` are other cases, which still hold its input."""
+    """`copies` were erased with it. `sharing` are other cases, which still hold its input.
+
+    `short_lines_in` names the rubrics and judges that have a line of it too short to count as a quotation.
+    """
 
     copies: list[str]
     sharing: list[str]
     judges: list[str]
     files: list[str]
     was_in_rubric: bool = False
+    short_lines_in: Sequence[str] = ()
 
     def notes(self) -> Iterator[str]:
         if self.copies:
@@ -51,6 +55,12 @@ class Erased:
             yield _("These judges held its text, so they are stale and cannot run: %s.") % listed(self.judges)
         if self.was_in_rubric:
             yield _("The rubric quoted it, and now has a gap there.")
+        if self.short_lines_in:
+            text = _(
+                "These have a short line of it, which was left since it may be their own words: %s. "
+                "Check them, and save a version without it if it is private."
+            )
+            yield text % listed(self.short_lines_in)
         for file in self.files:
             yield _("A file that has left the server may hold it: %s.") % file
         yield _(
@@ -67,10 +77,7 @@ def erase_case(*, case: Case, confirm: str, reason: str, actor: Participant | No
     overwrite_freed_space()
     with transaction.atomic():
         hold_for_mending(project, actor, reason)
-        if project.imports.filter(published=False, abandoned=False).exists():
-            raise Refused(
-                _("An import is under way. Erase the case when that has ended."), "import_under_way"
-            )
+        check_no_import_under_way(project)
         cases = _with_copies(project, case)
         erased = _erase(project, cases, reason, actor) if cases else Erased([], [], [], [])
     rewrite_file()
@@ -118,14 +125,15 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
         Mend.objects.filter(pk=pk).update(before=before | left)
     for upload in project.uploads.all():
         remove(upload)
-    images = {address for case in cases for address in stored_addresses_in(case.content)} - shared.images
-    project.images.filter(digest__in=[address.partition(",")[2] for address in images]).delete()
+    project.images.filter(
+        digest__in=[one for case in cases for one in _images_of(case, shared.images)]
+    ).delete()
 
     take_out(project, keys)
     for pk, held in metadata.items():
         Case.objects.filter(pk=pk).update(metadata=shared.slices_in(held))
     for case in cases:
-        Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case))
+        Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case, shared.images))
     settle(project, keys)
     record_event(project, "cases.erased", actor=actor, cases=len(keys))
     names = dict.fromkeys(map(_name_of, cases))
@@ -135,16 +143,29 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
         judges=[str(version) for version in judges if not version.is_trial],
         files=list(_files_that_left(project, cases, judges)),
         was_in_rubric=was_in_rubric,
+        short_lines_in=list(_still_holding(project, lines)),
     )
 
 
-def _what_is_left_of(case: Case) -> dict[str, Any]:
+def _still_holding(project: Project, lines: Collection[str]) -> Iterator[str]:
+    eraser = Eraser(lines)
+    for rubric in eraser.find_in(project.rubricversions.order_by("number")):
+        yield _("version %d of the rubric") % rubric.number
+    yield from map(str, eraser.find_in(project.judgeversions.order_by("pk")))
+
+
+def _what_is_left_of(case: Case, shared_images: Collection[str]) -> dict[str, Any]:
     turns = [{"role": "user", "content": ERASED}]
     return {
         "content": {name: turns if name in case.parts.conversations else ERASED for name in case.content},
         "group": ERASED if case.group else "",
-        "hashes": hashes_of(case),
+        "hashes": hashes_of(case) | {"images": _images_of(case, shared_images)},
     }
+
+
+def _images_of(case: Case, shared: Collection[str]) -> list[str]:
+    """The hashes of those that go with it."""
+    return sorted(image_digests_in(case.content).difference(shared))
 
 
 def _rows_about(project: Project, keys: Collection[int]) -> Iterator[QuerySet[Any]]:

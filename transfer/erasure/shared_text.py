@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from judging.models import JudgeVersion
-from labeling.cases.attachments import stored_addresses_in
+from labeling.cases.attachments import image_digests_in
 from labeling.cases.metadata import SliceKey, slice_key, slices_of
 from labeling.models import Case, Project
 from transfer.erasure.traces_of_text import lines_in
@@ -30,7 +30,7 @@ class SharedText:
         cases = Case.objects.filter(case_set__project=project, is_erased=False)
         for case in cases.exclude(pk__in=[one.pk for one in erased]).order_by("pk").iterator():
             self.lines |= own_lines & lines_in([case.content, case.metadata])
-            self.images.update(stored_addresses_in(case.content))
+            self.images.update(image_digests_in(case.content))
             self._slices |= own_slices & slices_of(case.metadata).keys()
             if case.parts.opening in inputs:
                 self.with_same_input.append(case)

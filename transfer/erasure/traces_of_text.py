@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from labeling.cases.attachments import change_texts, texts_in
 from labeling.db.triggers import may_hold_text
 from labeling.splits.locks import SHORTEST_QUOTE
+
+M = TypeVar("M", bound=Model)
 
 # A shorter line, or a lone word, can turn up in any text by chance.
 SHORTEST_LINE = 12
@@ -38,7 +40,16 @@ class Eraser:
 
     def erase_in(self, rows: QuerySet[Any], mark: str) -> list[int]:
         """Puts `mark` in place of each text, and gives the keys of the rows that held any."""
+        changes = self._changes(rows, mark)
+        for pk, columns in changes.items():
+            rows.model._base_manager.filter(pk=pk).update(**columns)
+        return list(changes)
 
+    def find_in(self, rows: QuerySet[M]) -> QuerySet[M]:
+        """The rows that hold any of the texts, which stay as they are."""
+        return rows.filter(pk__in=list(self._changes(rows, "")))
+
+    def _changes(self, rows: QuerySet[Any], mark: str) -> dict[int, dict[str, Any]]:
         def without(text: str) -> str:
             for spelling in self._spellings:
                 text = text.replace(spelling, mark)
@@ -49,9 +60,7 @@ class Eraser:
         for row in rows.values("pk", *names).iterator(chunk_size=100) if names else ():
             if (changed := change_texts(row, without)) != row:
                 changes[row["pk"]] = {name: changed[name] for name in names if changed[name] != row[name]}
-        for pk, columns in changes.items():
-            rows.model._base_manager.filter(pk=pk).update(**columns)
-        return list(changes)
+        return changes
 
 
 def _spellings_of(text: str) -> Iterator[str]:

@@ -7,12 +7,17 @@ from django.utils.translation import gettext as _
 from common.batches import batches
 from common.errors import Refused
 from judging.models import Verdict
-from labeling.cases.mending import hold_for_mending, latest_revisions, withdraw_cases
+from labeling.cases.mending import (
+    check_no_import_under_way,
+    hold_for_mending,
+    latest_revisions,
+    withdraw_cases,
+)
 from labeling.imports.typed_correction import TYPED
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Import, Participant, Project, Ruling, Vote
 from labeling.projects.event_log import record_event
-from labeling.splits.locks import rows_in
+from labeling.splits.locks import first_locks, sat_locks
 
 
 def imports_of(project: Project) -> QuerySet[Import]:
@@ -38,8 +43,7 @@ def undo_import(*, record: Import, reason: str, actor: Participant | None = None
     hold_for_mending(project, actor, reason)
     if not imports_of(project).filter(pk=record.pk, undone=False).exists():
         return
-    if project.imports.filter(published=False, abandoned=False).exists():
-        raise Refused(_("An import is under way. Undo this one when that has ended."), "import_under_way")
+    check_no_import_under_way(project)
     added = project.every_case.filter(imported=record)
     corrected = project.events.filter(action="cases.corrected", detail__file=record.pk)
     if corrected.exists():
@@ -55,7 +59,7 @@ def undo_import(*, record: Import, reason: str, actor: Participant | None = None
     withdraw_cases(project=project, case_ids=keys, reason=reason, actor=actor)
     # A file's own splits go with it, unless a judge's verdict or a lock has made them matter.
     unused = set(keys) - _cases_in(Verdict._base_manager.filter(case__imported=record))
-    for batch in batches(unused.difference(*map(rows_in, project.locks.all()))):
+    for batch in batches(unused - first_locks(project, project.locks.all()).keys()):
         Case.objects.filter(pk__in=batch).update(split="")
     settle(project, answered)
     record_event(project, "import.undone", actor=actor, file=record.pk, reason=reason.strip())
@@ -67,8 +71,7 @@ def _cases_in(rows: QuerySet[Vote] | QuerySet[Ruling] | QuerySet[Verdict]) -> se
 
 def _check_unexamined(project: Project, case_ids: set[int]) -> None:
     """Otherwise other labels or verdicts could take the place of those that failed an exam."""
-    locks = project.locks.filter(sittings__isnull=False).distinct()
-    if any(not case_ids.isdisjoint(rows_in(lock)) for lock in locks):
+    if not case_ids.isdisjoint(first_locks(project, sat_locks(project))):
         raise Refused(
             _("An exam rests on this import, so it cannot be undone. A wrong test label can be doubted."),
             "examined",

@@ -1,13 +1,15 @@
 """A rename keeps the votes, going back brings labels back, and neither changes an exam or an audit."""
 
 import random
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from common.errors import Refused
-from labeling.models import Case, Ruling, Vote
-from labeling.projects.voter_links import find_voter, link_voter
+from labeling.disputes.bulk_rulings import rule_in_bulk
+from labeling.models import BulkRule, Case, Ruling, Vote
+from labeling.projects.voter_links import find_voter, link_voter, unlink_voter
 from labeling.rubrics.renames import Renames
 from labeling.rubrics.versions import (
     Effect,
@@ -238,6 +240,32 @@ def test_a_locked_case_that_lost_its_label_on_the_way_there_and_back_is_not_left
     build.vote_next(fresh(people[1]), YES)
     rule_on(project.cases.get(external_id="c1"), owner, NO)
     assert lock_test_split(project=fresh(owner).project) == project.locks.get()
+
+
+@pytest.mark.parametrize("way", ["ruling", "exclusion", "rule for minor disputes"])
+def test_unlinking_a_voter_on_the_way_there_and_back_changes_no_locked_label(db, way):
+    rubric = "criteria:\n  clear: {question: Clear?, scale: {1: Dim, 2: Fair, 3: Plain}, accept_from: 2}\n"
+    project = build.make_project(rubric=rubric, votes_per_case=1)
+    build.add_cases(project, [build.case_row(1, split="test")])
+    owner, (person,) = build.member(project, "owner", "owner", "adjudicator"), experts(project, 1)
+    for name, answer in (("ann", "2"), ("ben", "3")):
+        build.add_votes(project, [{"case": "c1", "annotator": name, "clear": answer}])
+        link_voter(voter=find_voter(project, name), person=fresh(person), owner=None)
+    lock = lock_test_split(project=project)
+    revise(owner, source=rubric + "  more: {question: More?}\n")
+    unlink_voter(voter=find_voter(fresh(owner).project, "ann"), owner=None)
+    go_back(owner, 1)
+    case = project.cases.get(dispute=Case.Dispute.MINOR)
+    change = partial(rule_on, case, owner, {"clear": "2"}, excluded=way == "exclusion")
+    if way == "rule for minor disputes":
+        rule = {"bulk_rule": BulkRule.values[0], "reason": "Strict.", "up_to_vote": 10**9}
+        change = partial(rule_in_bulk, adjudicator=fresh(owner), **rule)
+
+    with pytest.raises(Refused, match=r"give back its label: clear = 3|No minor dispute"):
+        change()
+
+    rule_on(case, owner, {"clear": "3"})
+    assert lock_test_split(project=fresh(owner).project) == lock
 
 
 def test_an_audits_labels_are_read_whatever_was_renamed_or_taken_back(db):

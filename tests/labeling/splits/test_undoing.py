@@ -115,19 +115,25 @@ def test_a_lock_that_no_exam_used_goes_with_its_split(project):
     assert (second.number, second.digest, latest_lock(project)) == (2, first.digest, second)
 
 
-def test_an_examined_split_stands_but_a_later_one_can_be_undone(project):
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_an_examined_split_stands_but_a_later_one_can_be_undone(project, is_locked):
     lock = lock_test_split(project=project)
     build.add_verdicts(project, [{"case": f"c{number}", **PASS} for number in range(1, 21)])
     examined(new_version(project))
     labelled(project, range(21, 31))
     draw_split(project=project, test=0.5, seed=2)
+    if is_locked:
+        assert lock_test_split(project=project) != lock
+    with pytest.raises(Refused, match="undo the split"):
+        draw_split(project=project, test=0.2, seed=2)
 
     assert undo_split(project=project, reason="Not these.").freed == 10
     with pytest.raises(Refused) as refusal:
         undo_split(project=project, reason="The exam went badly.")
 
     assert (refusal.value.code, latest_lock(project)) == ("locked", lock)
-    assert ids_in(project, "test") == {entry["id"] for entry in lock.cases}
+    assert ids_in(project, "test") == locked_ids(project) == {entry["id"] for entry in lock.cases}
+    assert lock_test_split(project=project) == lock
 
 
 def test_a_draw_of_the_first_release_covers_every_case_that_has_a_split():
