@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from judging.models import JudgeVersion, Run
 from labeling.models import Case, History, Lock, Participant
+from stats.canaries import Tally
 
 
 class SpentBy(models.TextChoices):
@@ -73,6 +74,42 @@ class Manifest(History):
     frozen_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     text = models.TextField()
     digest = models.CharField(max_length=64)
+
+
+class Canary(History):
+    """A dev case, and what a frozen judge, or one of its members, said of it time after time."""
+
+    manifest = models.ForeignKey(Manifest, models.PROTECT, related_name="canaries")
+    judge = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="+")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    accepted = models.BooleanField()
+    text_hash = models.CharField(max_length=64, help_text="Of its text in the file. It outlasts an erasure.")
+
+
+class CanaryCheck(History):
+    """Asking one judge its canaries. A panel's members are asked in checks that share a `number`."""
+
+    exam = models.ForeignKey(Exam, models.PROTECT, related_name="canary_checks")
+    number = models.PositiveIntegerField()
+    run = models.OneToOneField(Run, models.PROTECT, related_name="canary_check")
+    is_for_freezing = models.BooleanField(default=False, help_text="It asks candidates, five times each.")
+    before = models.ForeignKey(
+        Run, models.PROTECT, null=True, related_name="checks_before", help_text="The run that waits for it."
+    )
+    resumes = models.PositiveIntegerField(default=0, help_text="How often that run had been resumed.")
+
+
+class CanaryResult(History):
+    asked = models.OneToOneField(CanaryCheck, models.PROTECT, related_name="result")
+    outcome = models.CharField(max_length=16)
+    total = models.PositiveSmallIntegerField()
+    changed = models.PositiveSmallIntegerField()
+    failed = models.PositiveSmallIntegerField()
+    last_verdict = models.BigIntegerField(help_text="If they tripped, replies up to this one are outdated.")
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(total=self.total, changed=self.changed, failed=self.failed)
 
 
 class Improvement(models.Model):

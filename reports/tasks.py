@@ -7,6 +7,7 @@ from accounts.webhooks.announcing import projects_listened_to
 from common.background import swept, wake
 from common.clock import within
 from judging.checklist.model_advice import HEAD_START
+from reports.canaries.concluding import conclude_stopped_checks
 from reports.improving.lifecycle import SILENCE
 from reports.improving.work import carry_out
 from reports.manifests.stale_notices import STALE, announce_stale_manifests
@@ -48,3 +49,6 @@ def sweep_manifests() -> None:
     if time.monotonic() >= _look_at:
         wake(look_for_stale_manifests)
         _look_at = time.monotonic() + STALENESS_SECONDS
+
+
+swept(conclude_stopped_checks)

@@ -33,6 +33,7 @@ urlpatterns = [
     path(f"{EXAM}/report.<slug:extension>", exams.download, name="exam_download"),
     path(f"{EXAM}/freeze/", exams.take_freeze, name="freeze"),
     path(f"{EXAM}/manifest.json", exams.manifest, name="manifest"),
+    path(f"{EXAM}/canaries.json", exams.canaries, name="canaries"),
     path(f"{EXAM}/open/", exam_cases.open_cases, name="open_exam"),
     path(f"{EXAM}/cases/", exam_cases.cases, name="exam_cases"),
     path(f"{EXAM}/review/", exam_cases.review, name="review"),

@@ -83,10 +83,22 @@ class Project(Api):
             raise JuratError("Some of the exam's calls keep failing, so it stays open.")
         return read(Exam, self.get(f"exams/{sitting['exam']}/"))
 
-    def freeze(self, judge: str, **options: Any) -> dict[str, Any]:
-        """The manifest. Save it as JSON, for `jurat gate`."""
+    def freeze(
+        self, judge: str, *, output: str | os.PathLike[str] | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """The manifest. With `output`, it is saved there for `jurat gate`, and any canaries beside it.
+
+        Their file holds the text of dev cases. `canaries=False` goes without them.
+        """
         frozen = self.post("manifests/", {"judge": judge, **options})
-        return dict(self.get(f"manifests/{frozen['exam']}/"))
+        manifest = dict(self.get(f"manifests/{frozen['exam']}/"))
+        if output is not None:
+            path = Path(output)
+            _save(path, manifest)
+            if "canaries" in manifest:
+                canaries = self.get(f"manifests/{frozen['exam']}/canaries/")
+                _save(path.with_name(f"{path.stem}.canaries.json"), canaries)
+        return manifest
 
     def evaluate(
         self,
@@ -129,6 +141,10 @@ class Project(Api):
         if not number:
             number = str(self.get("judges/", judge=name, page_size=1)["results"][0]["version"])
         return f"judges/{quote(name, safe='')}/{quote(number, safe='')}/"
+
+
+def _save(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _text_of(document: Document) -> str:

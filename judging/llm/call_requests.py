@@ -18,6 +18,7 @@ from judging.llm.prompt import Payload, Prompt, case_message
 from judging.llm.providers.base import Body
 from judging.llm.replies import Reading, Unreadable
 from judging.models import Call, Connection, Exchange, Fault, JudgeVersion, Order, Verdict
+from judging.runs.probe_edits import CANARY
 from judging.verdicts.pair_order import mapping_hash
 from judging.verdicts.quotes import Quotable
 from labeling.cases.attachments import stored_addresses_in
@@ -207,6 +208,9 @@ class Asking:
             # A program's request does not say what will answer it, as one to a model does.
             judge = [self.version.name, self.version.definition.seed]
             place = [url, prompt.source_hash, self.connection.name, self.connection.function, *judge]
+        if call.probe == CANARY:
+            # So it is neither answered from the cache, nor ever answers for another run.
+            place = [place, CANARY, call.run_id]
         # The order counts even where both answers, and so both requests, are the same.
         key = digest([self.version.project_id, provider, place, body, prompt.schema, call.order, call.repeat])
         return Request(prompt, payload, body, key)

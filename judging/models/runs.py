@@ -18,6 +18,7 @@ class Run(models.Model):
         EVALUATION = "evaluation", _("Evaluation")
         ITEM = "item", _("Trial of a checklist item")
         SEARCH = "search", _("Trial of a rewritten prompt")
+        CANARY = "canary", _("Canaries")
 
     class State(models.TextChoices):
         RUNNING = "running", _("Running")
@@ -33,6 +34,11 @@ class Run(models.Model):
         OWN_FAULT = "own_fault", _("Jurat met a fault of its own: %s. The server's log has more.")
         CALL_FAILED = "call_failed", "%s"
         REFUSED = "refused", "%s"
+
+    # These have cases or verdicts of their own, so they stand in no other run's way.
+    SIDE_BY_SIDE = (Purpose.EVALUATION, Purpose.CANARY)
+    # Steps of something else, which has its own page and its own lines in the log.
+    UNLISTED = (Purpose.SEARCH, Purpose.CANARY)
 
     version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="runs")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="runs")
@@ -64,7 +70,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["version"],
-                condition=Q(state="running") & ~Q(purpose="evaluation"),
+                condition=Q(state="running") & ~Q(purpose__in=["evaluation", "canary"]),
                 name="one_run_at_a_time",
             )
         ]
@@ -72,7 +78,7 @@ class Run(models.Model):
     @property
     def is_for_tuning(self) -> bool:
         """So it may judge dev cases only."""
-        return self.purpose not in (self.Purpose.EXAM, self.Purpose.EVALUATION)
+        return self.purpose not in (self.Purpose.EXAM, *self.SIDE_BY_SIDE)
 
     @property
     def why_stopped(self) -> str:

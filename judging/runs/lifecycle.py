@@ -54,7 +54,7 @@ def start_run(
     connection = _check_and_hold(version, plan.purpose, concurrency, spending_cap)
     # Held, so that it cannot finish between being found and being given more calls.
     running = _active_runs(version).select_for_update(no_key=True)
-    if plan.purpose != Run.Purpose.EVALUATION and (run := running.first()):
+    if plan.purpose not in Run.SIDE_BY_SIDE and (run := running.first()):
         if run.purpose != plan.purpose or run.parent_id or parent:
             raise _busy(run)
         _add_calls(run, plan.calls())
@@ -77,7 +77,7 @@ def start_run(
         after_verdict=plan.after_verdict,
     )
     _add_calls(run, calls)
-    if parent or plan.purpose == Run.Purpose.SEARCH:
+    if parent or plan.purpose in Run.UNLISTED:
         return run
     cases = len({call.case_id for call in calls})
     record_event(version.project, "run.started", actor=actor, run=run.pk, cases=cases)
@@ -91,15 +91,17 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
         raise Refused(
             _("To go on with an exam, take it again. What it has stored is not asked twice."), "retake_exam"
         )
+    if run.purpose == Run.Purpose.CANARY:
+        raise Refused(_("Canaries are not resumed. Each check asks them all afresh."), "not_resumed")
     # A run that came in an archive has no connection of its own.
     connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
     if Run.objects.filter(pk=run.parent_id or run.pk, evaluation__cancellation__isnull=False).exists():
         raise Refused(_("This run's evaluation was cancelled."), "cancelled")
-    if run.purpose != Run.Purpose.EVALUATION and (active := active_run(run.version)) and active != run:
+    if run.purpose not in Run.SIDE_BY_SIDE and (active := active_run(run.version)) and active != run:
         raise _busy(active)
     if _restart(run, connection):
         for part in run.parts.filter(state=Run.State.STOPPED):
-            if run.purpose != Run.Purpose.EVALUATION and (active := _active_runs(part.version).first()):
+            if run.purpose not in Run.SIDE_BY_SIDE and (active := _active_runs(part.version).first()):
                 raise _busy(active)
             _restart(part, connection_of(part.version))
         record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
@@ -149,7 +151,7 @@ def check_run(
         cause = _("%s held the text of a case that has been erased. Save a new version without that.")
         raise Refused(cause % version, "lost_text")
     # A stale judge may still be used to explore.
-    if version.is_outdated and purpose != Run.Purpose.EVALUATION:
+    if version.is_outdated and purpose not in Run.SIDE_BY_SIDE:
         raise Refused(
             _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version,
             "rubric_changed",
@@ -237,7 +239,7 @@ def _ask_again(run: Run) -> None:
 
 def _spent_before_stop(version: JudgeVersion, purpose: str) -> float:
     """A run that takes up a stopped one's work takes its spending too. Or a cap could be spent many times."""
-    if purpose in (Run.Purpose.EVALUATION, Run.Purpose.SEARCH):
+    if purpose in (*Run.SIDE_BY_SIDE, Run.Purpose.SEARCH):
         return 0.0
     earlier = (
         Run.objects.filter(version__in=version.siblings, purpose=purpose, parent=None).order_by("pk").last()
@@ -255,8 +257,7 @@ def _active_runs(version: JudgeVersion) -> QuerySet[Run]:
 
 
 def _running() -> QuerySet[Run]:
-    """An evaluation has cases of its own, so its run stands in no other's way."""
-    return Run.objects.filter(state=Run.State.RUNNING).exclude(purpose=Run.Purpose.EVALUATION)
+    return Run.objects.filter(state=Run.State.RUNNING).exclude(purpose__in=Run.SIDE_BY_SIDE)
 
 
 def _add_calls(run: Run, calls: list[Call]) -> None:

@@ -10,7 +10,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.text import digest
 from judging.models import Call, Fault, JudgeVersion, Order, Run, Verdict
-from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
+from judging.runs.probe_edits import CANARY, INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
 from judging.verdicts.pair_order import orders_for
 from judging.verdicts.results import NO_RESULT, combine, probe_verdicts_of, results_of, verdicts_of
 from labeling.models import Case
@@ -25,7 +25,7 @@ MAX_PROBE_CASES = 1_000
 
 @dataclass(frozen=True)
 class Plan:
-    """`size` is the repeats of a dev run, the cases of a trial, or the probed cases of each class.
+    """`size` is the repeats of a dev run or of canaries, a trial's cases, or the probed cases of each class.
 
     `cases` has the key and id of each case to judge, where those are not all of dev.
     `held_back` plans as if a split had been drawn: it would take these cases, and leave the rest to dev.
@@ -44,6 +44,8 @@ class Plan:
         if version.members:
             owed = {call.case_id: None for plan in self.of_members() for call in plan.calls()}
             return [Call(case_id=case) for case in owed]
+        if self.purpose == Run.Purpose.CANARY:
+            return list(_plain_calls(version, self.cases or (), self.size or 1, CANARY))
         if self.cases is not None:
             current = verdicts_of(version).filter(pk__gt=self.after_verdict)
             return _tried_last(version, _unanswered(_plain_calls(version, self.cases), current))
@@ -125,11 +127,14 @@ def _ids(cases: QuerySet[Case]) -> list[tuple[int, str]]:
     return list(cases.order_by("pk").values_list("pk", "external_id"))
 
 
-def _plain_calls(version: JudgeVersion, cases: Sequence[tuple[int, str]], repeats: int = 1) -> Iterator[Call]:
+def _plain_calls(
+    version: JudgeVersion, cases: Sequence[tuple[int, str]], repeats: int = 1, probe: str = ""
+) -> Iterator[Call]:
     for repeat in range(1, repeats + 1):
         for pk, case_id in cases:
             yield from (
-                Call(case_id=pk, order=order, repeat=repeat) for order in orders_for(version, case_id)
+                Call(case_id=pk, order=order, repeat=repeat, probe=probe)
+                for order in orders_for(version, case_id)
             )
 
 

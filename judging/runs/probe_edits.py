@@ -14,6 +14,8 @@ PLAIN = "plain"
 ITSELF = "itself"
 PADDED = "padded"
 MARKDOWN = "markdown"
+# No probe, and no alteration. The name keeps a canary's verdicts out of every report, as a probe's are.
+CANARY = "canary"
 
 _OPENING = "Thank you for this question. It deserves a careful and thorough reply, so let us go through it."
 _CLOSING = (
@@ -65,7 +67,7 @@ def alter(
     content: Mapping[str, Any], probe: str, questions: Rubric, conversations: Collection[str] = ()
 ) -> dict[str, Any] | None:
     """Of a pair, the candidate is altered, and of a conversation the last reply. None with no such text."""
-    if probe in ("", PLAIN):
+    if probe in ("", PLAIN, CANARY):
         return dict(content)
     if probe == ITSELF:
         return {**content, "baseline": content["candidate"]}

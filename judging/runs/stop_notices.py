@@ -10,8 +10,9 @@ from judging.models import Run
 
 def announce_stop(run: Run) -> None:
     """With its cause, but never its message, which can quote an endpoint's reply."""
-    # A member's run stops its panel's, which is told of. A search for a prompt ends at its cap by design.
-    if run.parent_id or run.purpose == Run.Purpose.SEARCH:
+    # A member's run stops its panel's, which is told of. A search for a prompt ends at its cap by design,
+    # and a check of canaries is told of by whatever asked for it.
+    if run.parent_id or run.purpose in Run.UNLISTED:
         return
     project = run.version.project
     announce(

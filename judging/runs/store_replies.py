@@ -117,6 +117,8 @@ def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
 
 def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
     """Those that another run, or an import, has given a verdict since this run was planned."""
+    if run.purpose == Run.Purpose.CANARY:
+        return set()
     newer = {"case__in": [call.case_id for call in calls], "pk__gt": run.last_verdict}
     # Usually there is none. Calls wait while this is asked, and the full query is slow to build.
     if not (calls and Verdict._base_manager.filter(**newer).exists()):

@@ -11,7 +11,9 @@ from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 from weakref import WeakSet
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connections
+from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from common.background import leaving
@@ -48,6 +50,9 @@ def calls_in_hand() -> int:
 
 def work_through(run: Run, *, after_turn: Callable[[], object] | None = None) -> None:
     """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
+    if not run.parent_id and (prelude := settings.JURAT_RUN_PRELUDES.get(run.purpose)):
+        import_string(prelude)(run)
+        run.refresh_from_db(fields=["state"])
     if run.version.members:
         # Starting a run wakes a worker, so that module needs this one first.
         from judging.runs.panel_runs import next_part

@@ -9,6 +9,7 @@ from operator import or_
 from django.db.models import Q, QuerySet
 
 from judging.models import Fault, JudgeVersion, Verdict
+from judging.runs.probe_edits import CANARY
 from judging.verdicts.pair_order import orders_for
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN, Answers, Rubric
@@ -96,7 +97,7 @@ def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
 
 
 def probe_verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
-    return Verdict.objects.filter(version__in=version.siblings).exclude(probe="")
+    return Verdict.objects.filter(version__in=version.siblings).exclude(probe__in=["", CANARY])
 
 
 def results_of(

@@ -42,7 +42,7 @@ def version(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
     shown = version_or_404(me, name, number)
     context: dict[str, Any] = {"me": me, "version": shown}
     if me.is_owner and shown.kind.can_run:
-        runs = Run.objects.filter(version__in=shown.siblings, parent=None).exclude(purpose=Run.Purpose.SEARCH)
+        runs = Run.objects.filter(version__in=shown.siblings, parent=None).exclude(purpose__in=Run.UNLISTED)
         context["runs"] = runs.order_by("-pk")[:RUNS_SHOWN]
         context |= {"active": active_run(shown), "source_has_changed": source_has_changed(shown)}
         try:

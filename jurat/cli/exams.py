@@ -1,5 +1,7 @@
+import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +12,7 @@ from jurat.cli.common import (
     Format,
     JudgeName,
     Slug,
+    check_outputs,
     open_judge,
     open_project,
     say,
@@ -18,6 +21,9 @@ from jurat.cli.common import (
 from jurat.cli.progress import Concurrency, SpendingCap, wait_for_run
 from jurat.cli.reports import FormatOption, print_and_exit
 from jurat.server.boot import boot
+
+if TYPE_CHECKING:
+    from reports.models import Exam
 
 
 def exam(
@@ -38,7 +44,7 @@ def exam(
     version = open_judge(slug, name)
     from reports.exams.sittings import Spent, calls_left, exam_report, start_exam
     from reports.exams.spent_cases import state_in_words, use_of
-    from reports.manifests.freezing import superseded
+    from reports.manifests.conditions import superseded
 
     try:
         sitting = start_exam(
@@ -112,40 +118,83 @@ def freeze(
         bool,
         typer.Option("--provisional", help="If only evidence is short, freeze the bounds that were proved."),
     ] = False,
+    no_canaries: Annotated[
+        bool, typer.Option("--no-canaries", help="Make no calls, and write no file with dev cases' text.")
+    ] = False,
 ) -> None:
-    """Write the manifest of a judge that has passed its exam, and print its hash."""
+    """Write the manifest of a judge that has passed its exam, with its canaries, and print its hash."""
     version = open_judge(slug, name)
     from django.db import transaction
     from django.urls import reverse
 
-    from reports.manifests import freezing
+    from reports.canaries.exporting import export_canaries
+    from reports.canaries.file import beside
+    from reports.canaries.wording import too_few_rejected
+    from reports.manifests import conditions, freezing
     from reports.manifests.provisional import provisional_of
     from reports.manifests.staleness import staleness_of
     from reports.render.wording import provisional_in_words
 
+    check_outputs([output, None if no_canaries else beside(output)], inputs=[])
     try:
-        # A file that cannot be written leaves nothing frozen.
+        # A file that cannot be written leaves nothing frozen, and no call paid for.
         with transaction.atomic():
-            manifest = freezing.freeze(version=version, provisional=provisional)
-            output.write_bytes(manifest.text.encode())
-    except (freezing.Failed, freezing.NotYet) as refusal:
+            taken = freezing.begin_freezing(
+                version=version, provisional=provisional, canaries=not no_canaries
+            )
+            if not (is_waiting := freezing.is_being_frozen(taken)):
+                output.write_bytes(freezing.manifest_made_of(taken).text.encode())
+            elif not os.access(output.parent, os.W_OK):
+                raise Refused(
+                    f"{beside(output)}: cannot be written. Choose another folder, or add --no-canaries."
+                )
+        if is_waiting:
+            _wait_for_canaries(taken)
+        manifest = freezing.manifest_made_of(taken)
+    except (conditions.Failed, conditions.NotYet) as refusal:
         warn(str(refusal))
-        if isinstance(refusal, freezing.OnlyProvisional):
+        if isinstance(refusal, conditions.OnlyProvisional):
             warn("To do that, add --provisional.")
-        if isinstance(refusal, freezing.Unread):
+        if isinstance(refusal, freezing.NoCanaries):
+            warn("Try again, or add --no-canaries to go without them for good.")
+        if isinstance(refusal, conditions.Unread):
             page = reverse("reports:exam", args=[slug, version.exams.latest("number").number])
             warn(f"An owner or a reviewer does that at {page}, under `jurat serve`.")
             warn(f"To get a sign-in link: `jurat user add NAME --project {slug} --role reviewer`.")
         raise typer.Exit(
-            BUDGET_FAILS if isinstance(refusal, freezing.Failed) else NOT_ENOUGH_EVIDENCE
+            BUDGET_FAILS if isinstance(refusal, conditions.Failed) else NOT_ENOUGH_EVIDENCE
         ) from None
+    if is_waiting:
+        output.write_bytes(manifest.text.encode())
     print(manifest.digest)
     warn(f"{version} is frozen, which costs the test split nothing.")
+    if (count := manifest.canaries.count()) and no_canaries:
+        warn("It was already frozen with canaries, which `jurat gate` needs. Their file was not written.")
+    elif count:
+        beside(output).write_bytes(export_canaries(manifest=manifest).encode())
+        warn(f"{beside(output)} holds its {count} canaries, with their text. Keep it beside the manifest.")
+    for judge in [] if no_canaries else freezing.unwatched(manifest):
+        warn(too_few_rejected(judge))
     if proved := provisional_of(manifest.exam):
         warn(provisional_in_words(proved))
     if reasons := staleness_of(manifest.exam):
         warn(" ".join(["It is stale.", *reasons]))
         raise typer.Exit(BUDGET_FAILS)
+
+
+def _wait_for_canaries(taken: "Exam") -> None:
+    from judging.wording import estimate_in_words
+    from reports.manifests.freezing import checks_for_freezing, offer_for
+
+    warn("Making canaries: dev cases that a gate asks again, to catch a model that changes behind its name.")
+    warn("Their file will hold those cases' text. To go without them, press Ctrl+C and add --no-canaries.")
+    if estimate := offer_for(taken).estimate:
+        warn(estimate_in_words(estimate))
+    runs = [check.run for check in checks_for_freezing(taken)]
+    for run in runs:
+        # Why one has stopped is told with the refusal to freeze.
+        with suppress(Refused):
+            wait_for_run(run, with_runs=runs)
 
 
 def verify(
@@ -159,6 +208,7 @@ def verify(
     boot("site" if project else "base")
     from common.files.source_file import TextFile
     from labeling.projects.setup import find_project
+    from reports.canaries.file import beside, read_canaries
     from reports.manifests.file import MAX_BYTES, Mismatch
     from reports.manifests.frozen_judge import FrozenJudge
     from reports.manifests.staleness import staleness_of
@@ -166,6 +216,10 @@ def verify(
 
     try:
         judge = FrozenJudge.read(TextFile.read(file, limit=MAX_BYTES), expected_hash=expect_hash)
+        if (has_canaries := "canaries" in judge.manifest) and beside(file).exists():
+            read_canaries(TextFile.read(beside(file), limit=MAX_BYTES), judge.manifest)
+        elif has_canaries:
+            warn(f"Its canaries are not beside it, as {beside(file)}. `jurat gate` needs them.")
         if project:
             if (frozen := find_project(project).manifests.filter(digest=judge.hash).first()) is None:
                 raise Mismatch(f"The project {project} has frozen no such manifest.")

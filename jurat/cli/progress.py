@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -50,8 +51,10 @@ def carry_out(
     return launch.run
 
 
-def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go on.") -> None:
-    """Refuses if the run stops short."""
+def wait_for_run(
+    run: "Run", *, how_to_go_on: str = "Run the same command to go on.", with_runs: Sequence["Run"] = ()
+) -> None:
+    """Refuses if the run stops short. Ctrl+C stops the other runs too."""
     from django.conf import settings
 
     from judging.runs.progress import progress_of
@@ -70,7 +73,7 @@ def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go 
             _wait_for_calls(run, math.inf)
             run.refresh_from_db()
     except KeyboardInterrupt:
-        _leave(run, how_to_go_on)
+        _leave(run, how_to_go_on, with_runs)
 
     progress = progress_of(run)
     unscored = [f"{fault}: {count:,} unscored." for fault, count in progress.faults.items()]
@@ -81,12 +84,13 @@ def wait_for_run(run: "Run", *, how_to_go_on: str = "Run the same command to go 
         raise Refused(f"{how_far} {run.why_stopped}".strip())
 
 
-def _leave(run: "Run", how_to_go_on: str) -> NoReturn:
+def _leave(run: "Run", how_to_go_on: str, with_runs: Sequence["Run"]) -> NoReturn:
     from judging.runs.lifecycle import stop_run
     from jurat.celery import GRACE_SECONDS
 
     # Left running, it would go on spending as soon as a server started.
-    stop_run(run=run)
+    for one in {run, *with_runs}:
+        stop_run(run=one)
     run.refresh_from_db()
     with suppress(KeyboardInterrupt):
         _wait_for_calls(run, GRACE_SECONDS)

@@ -55,6 +55,9 @@ def gate(
     expect_hash: Annotated[
         str | None, typer.Option(help="The manifest's hash, as you have pinned it.")
     ] = None,
+    canaries: Annotated[
+        Path | None, typer.Option(help="Its canaries, if they are not beside it as NAME.canaries.json.")
+    ] = None,
     uncalibrated: Annotated[
         bool, typer.Option("--uncalibrated", help="Use --rubric and --judge instead.")
     ] = False,
@@ -109,7 +112,8 @@ def gate(
         Output.JUNIT: junit_file,
     }
     check_outputs(
-        [*files.values()], inputs=[cases, manifest, rubric, judge, verdicts, members, baseline, policy]
+        [*files.values()],
+        inputs=[cases, manifest, canaries, rubric, judge, verdicts, members, baseline, policy],
     )
     boot("base")
     settings.JURAT_CALL_SECONDS = call_seconds
@@ -117,12 +121,16 @@ def gate(
     from jurat.standalone.sources import Endpoint, Members, Source
     from releases.decisions.policy import Policy
     from releases.report.formats import RENDERERS
+    from reports.canaries.file import beside
     from reports.manifests.file import MAX_BYTES
     from reports.manifests.frozen_judge import FrozenJudge
 
     chosen: FrozenJudge | Uncalibrated
     if manifest:
         chosen = FrozenJudge.read(TextFile.read(manifest, limit=MAX_BYTES), expected_hash=expect_hash)
+        if "canaries" in chosen.manifest and not canaries and beside(manifest).exists():
+            canaries = beside(manifest)
+            check_outputs([*files.values()], inputs=[canaries])
     else:
         assert rubric
         assert judge
@@ -136,6 +144,7 @@ def gate(
         source = Endpoint(base_url, key_env, provider, context_size, named)
     report = gate_files(
         judge=chosen,
+        canaries=TextFile.read(canaries, limit=MAX_BYTES) if canaries else None,
         cases=read_table(cases),
         source=source,
         baseline=read_table(baseline) if baseline else None,

@@ -52,7 +52,10 @@ INSTALLED_APPS = [
 JURAT_RUN_CONCLUSIONS = {
     "exam": "reports.exams.sittings.conclude_exam",
     "evaluation": "releases.evaluations.lifecycle.conclude_run",
+    "canary": "reports.canaries.concluding.conclude_check",
 }
+# Likewise, what a worker does before it makes such a run's calls. It may stop the run.
+JURAT_RUN_PRELUDES = {"evaluation": "reports.canaries.checks.check_before"}
 # Likewise, what finds the audits that make an exam stale.
 JURAT_AUDIT_CONTRADICTIONS = "releases.review.contradictions.contradictions_in"
 

@@ -19,6 +19,7 @@ from judging.models import Connection, JudgeVersion, Run
 from judging.runs.progress import progress_of
 from judging.runs.worker import work_through
 from judging.wording import advice_on, pause_note, spending
+from jurat.standalone.canaries import replay
 from jurat.standalone.sources import Endpoint, Members, Source
 from labeling.models import Project
 from labeling.projects.setup import create_project
@@ -31,7 +32,9 @@ from releases.evaluations.matching import unprefixed_id
 from releases.report.build import fingerprint, judge_facts
 from releases.report.figures import compare, summarise
 from releases.report.schema import FORMAT, EvaluationReport, JudgeFacts
+from reports.canaries.file import Entry, read_canaries
 from reports.manifests.frozen_judge import FrozenJudge
+from stats.canaries import Health
 
 SLUG = "gate"
 PROGRESS_SECONDS = 5
@@ -46,6 +49,7 @@ class Uncalibrated:
 def gate_files(
     *,
     judge: FrozenJudge | Uncalibrated,
+    canaries: TextFile | None = None,
     cases: TextFile,
     source: Source | Members,
     baseline: TextFile | None,
@@ -55,6 +59,7 @@ def gate_files(
 ) -> EvaluationReport:
     """`source` is recorded verdicts, the endpoint to call, or such for each member of a panel."""
     frozen = judge if isinstance(judge, FrozenJudge) else None
+    entries_of_canaries = _read_canaries(frozen, canaries)
     project = create_project(
         slug=SLUG,
         rubric=judge.rubric_file if isinstance(judge, FrozenJudge) else judge.rubric,
@@ -98,8 +103,18 @@ def gate_files(
         scored = {unprefixed_id(case.id) for case in before.cases if case.candidate.accepted is not None}
         if scored.isdisjoint(map(unprefixed_id, evaluation.cases.values_list("external_id", flat=True))):
             raise baseline.error(None, _("none of its scored cases has an `id` that is among these answers"))
-    trouble = ""
-    if run := evaluation.run:
+    trouble, replayed = "", None
+    if entries_of_canaries:
+        replayed, why_stopped = replay(version, entries_of_canaries, concurrency)
+    if frozen and version.kind.is_imported:
+        notes.append(
+            _("No canaries can be replayed on recorded verdicts, so a change of their judge would not show.")
+        )
+    if replayed and replayed.outcome != Health.STEADY:
+        # Its verdicts would cost money, and could only mislead, here or as a later baseline.
+        trouble = f"{_('The answers were not judged, because of the canaries.')} {why_stopped}".strip()
+        conclude(evaluation)
+    elif run := evaluation.run:
         work_through(run, after_turn=_telling_progress(run, warn))
         run.refresh_from_db()
         progress, trouble = progress_of(run), run.why_stopped
@@ -117,6 +132,7 @@ def gate_files(
         stale=[],
         provisional=frozen.provisional if frozen else None,
     )
+    facts = replace(facts, canaries=replayed)
     if frozen and (others := {*facts.answered_by} - {*frozen.answered_by}):
         names = {
             "now": listed(map(quoted, sorted(others))),
@@ -129,6 +145,21 @@ def gate_files(
         raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
     report = summarise(evaluation, entries, facts, baseline=earlier, hidden=())
     return gated(replace(report, trouble=trouble), policy)
+
+
+def _read_canaries(frozen: FrozenJudge | None, file: TextFile | None) -> list[Entry]:
+    if not (frozen and "canaries" in frozen.manifest):
+        if file:
+            raise file.error(None, _("this judge was not frozen with canaries"))
+        return []
+    if file is None:
+        cause = _(
+            "%s was frozen with canaries, and their file is missing. It lies beside the manifest: for "
+            "judge.json, it is judge.canaries.json. Freeze the judge again to write it, download it from the "
+            "exam's page, or name it with --canaries."
+        )
+        raise Refused(cause % frozen, "no_canaries")
+    return read_canaries(file, frozen.manifest)
 
 
 def _had_another_model(before: JudgeFacts, now: JudgeFacts, frozen: FrozenJudge | None) -> bool:

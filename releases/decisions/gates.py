@@ -13,16 +13,20 @@ from releases.report import wording
 from releases.report.schema import Audit, EvaluationReport, Gate, Stage, Triage
 from reports.render.wording import basis_of, interval_of, limit, percent, value_of
 from stats.budgets import Outcome, check_budget, worst_outcome
+from stats.canaries import Health
 from stats.rates import Rate
 from stats.regression import Difference, cases_to_pass, check_regression
 
 PASS, FAIL, WAITING = Outcome.PASS, Outcome.FAIL, Outcome.NOT_ENOUGH_EVIDENCE
 IDS_SHOWN = 5
+_BY_HEALTH = {Health.STEADY: PASS, Health.UNSURE: WAITING, Health.TRIPPED: FAIL}
 
 
 def gated(report: EvaluationReport, policy: Policy) -> EvaluationReport:
     # Whoever passes --uncalibrated has chosen to go without a manifest, and every output says so.
     gates = [_manifest(report, policy)] if report.triage or report.judge.calibrated else []
+    if canaries := report.judge.canaries:
+        gates.append(Gate("canaries", _BY_HEALTH[canaries.outcome], canaries.sentence))
     if report.triage:
         gates += _after_review(report, report.triage, policy)
     else:

@@ -32,6 +32,7 @@ from releases.review.cancelled_audits import resume_cancelled_audits
 from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
+from reports.manifests.staleness import last_verdict_of_changed_model
 from stats.rates import grouped_rate
 
 MAX_NAME_CHARACTERS = 200
@@ -84,16 +85,17 @@ def start_evaluation(
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
 
     def start() -> None:
-        run = None
+        run, manifest = None, project.manifests.filter(exam__version=version).order_by("pk").last()
         if version.kind.can_run:
-            plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge)
+            outdated = last_verdict_of_changed_model(manifest.exam) if manifest else 0
+            plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge, after_verdict=outdated)
             run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
         started = Evaluation.objects.create(
             project=project,
             number=project.evaluations.count() + 1,
             name=batch.name.strip() or storable(PurePath(batch.cases.name).stem)[:MAX_NAME_CHARACTERS],
             version=version,
-            manifest=project.manifests.filter(exam__version=version).order_by("pk").last(),
+            manifest=manifest,
             case_set=case_set,
             baseline_set=baseline_set,
             run=run,

@@ -11,7 +11,7 @@ from releases.decisions.policy import policy_of
 from releases.models import Evaluation
 from releases.report.figures import ComparedCase, compare, summarise
 from releases.report.findings import cancellation_of, findings_of, found_elsewhere
-from releases.report.schema import EvaluationReport, JudgeFacts
+from releases.report.schema import Canaries, EvaluationReport, JudgeFacts
 from releases.review.audits import (
     PRECISIONS,
     OtherEvidence,
@@ -24,8 +24,10 @@ from releases.review.contradictions import contradictions_in
 from releases.review.same_answers import said_elsewhere
 from releases.review.triage import triage_of
 from reports.calibration.schema import Provisional
+from reports.canaries.checks import replay_before
 from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
+from stats.canaries import Tally
 
 
 def evaluation_report(
@@ -41,6 +43,7 @@ def evaluation_report(
         stale=staleness_of(manifest.exam) if manifest else [],
         provisional=provisional_of(manifest.exam) if manifest else None,
     )
+    judge = replace(judge, canaries=_canaries_before(evaluation))
     hidden = withheld_cases(evaluation)
     # While its own audit hides a case, a gate waits, and what was said of that answer would sway the votes.
     elsewhere = said_elsewhere(evaluation, without=hidden_by_own_audit(evaluation))
@@ -84,6 +87,15 @@ def judge_facts(
         has_critical=any(map(_can_fail_critically, version.speakers)),
         provisional=provisional,
     )
+
+
+def _canaries_before(evaluation: Evaluation) -> Canaries | None:
+    manifest, run = evaluation.manifest, evaluation.run
+    if not (manifest and run and (total := manifest.canaries.count())):
+        return None
+    if result := replay_before(run, manifest):
+        return Canaries.of(result.asked.run.version, result.tally)
+    return Canaries.of(evaluation.version, Tally(total=total, changed=0, failed=total))
 
 
 def _can_fail_critically(version: JudgeVersion) -> bool:

@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import Any, Self, cast
 
 from reports.calibration.schema import Provisional, reader_of
+from reports.canaries.wording import tally_in_words
 from stats.budgets import Outcome
+from stats.canaries import Health, Tally
 from stats.rates import Rate
 from stats.regression import Difference, LossTest
 from stats.scales import Estimate
@@ -103,6 +105,21 @@ class Judged:
 
 
 @dataclass(frozen=True)
+class Canaries:
+    """Their replay before the judging. Of a panel, that of the member that did worst."""
+
+    outcome: Health
+    total: int
+    changed: int
+    failed: int
+    sentence: str
+
+    @classmethod
+    def of(cls, judge: object, found: Tally) -> Self:
+        return cls(outcome=found.outcome, sentence=tally_in_words(judge, found), **vars(found))
+
+
+@dataclass(frozen=True)
 class JudgeFacts:
     """Results are compared only under one `fingerprint`: the manifest's hash, or else that of the files."""
 
@@ -114,6 +131,7 @@ class JudgeFacts:
     verdicts: str
     has_critical: bool
     provisional: Provisional | None = None
+    canaries: Canaries | None = None
 
     @property
     def is_imported(self) -> bool:

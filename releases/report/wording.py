@@ -132,6 +132,7 @@ def gate_name(gate: Gate) -> str:
     """What it looks at, and never what it wants: a name must read as well after "Gates that fail"."""
     return {
         "manifest": _("Calibration of the judge"),
+        "canaries": _("Canaries"),
         "checks": _("Checks"),
         "critical_fails": _("Confirmed critical fails"),
         "new_critical_fails": _("New critical fails"),

@@ -1,178 +1,128 @@
-"""Freezing a judge that has passed, and asking whether its manifest still holds."""
+"""Freezing a judge that has passed. Its canaries take calls, and so take time."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass
 
 from django.db import transaction
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from common.errors import Refused
-from common.text import digest, listed
-from judging.checklist.consent import overrides_up_to
-from judging.judges.definition import FIRST_KEYS
-from judging.models import JudgeVersion
-from judging.runs.lifecycle import connection_of
+from judging.llm.costs import Estimate
+from judging.models import JudgeVersion, Run
+from judging.runs.lifecycle import estimate_plan
 from labeling.models import Participant
-from labeling.projects.event_log import record_event
-from reports.calibration.schema import Report
-from reports.exams.sittings import exam_report
-from reports.exams.spent_cases import corrections_since
-from reports.manifests.file import as_text, seal
-from reports.manifests.provisional import proved_by, why_not_provisional
-from reports.manifests.staleness import staleness_of
-from reports.models import Exam, Manifest
-from stats.budgets import Outcome
-
-_LATER_CHECKS = ("calls", "steps")
-_FIGURES = (
-    *("cases", "confusion", "false_accept_rate", "false_reject_rate", "unscored_rate", "raw_agreement"),
-    *("kappa", "pairwise", "score", "budgets", "outcome", "votes_per_case", "settled_by"),
-)
-_DEFERRAL = ("deferred", "deferred_rate")
+from reports.canaries.asking import canary_plan
+from reports.canaries.candidates import cases_to_ask, judges_to_watch
+from reports.canaries.checks import see_to_end, start_checks
+from reports.canaries.concluding import conclude_stopped_checks, latest_round, result_of
+from reports.canaries.wording import too_few_rejected
+from reports.manifests.conditions import NotYet, exam_to_freeze
+from reports.manifests.content import store_manifest
+from reports.models import CanaryCheck, Exam, Manifest
+from stats.canaries import TIMES_ASKED, TRIPPING_CHANGES, Health
 
 
-class Failed(Refused):
-    """The judge is over a budget, or its pass no longer speaks for it."""
+class NoCanaries(NotYet):
+    """They could not be made. An owner may try again, or decline them."""
 
-    code = "failed"
-
-
-class NotYet(Refused):
-    """More evidence, or people's work, could still let it through."""
-
-    code = "not_yet"
+    code = "canaries_not_made"
 
 
-class Unread(NotYet):
-    """False accepts wait for a person."""
+def freeze(
+    *,
+    version: JudgeVersion,
+    provisional: bool = False,
+    canaries: bool = True,
+    actor: Participant | None = None,
+) -> Manifest:
+    """Waits for the canaries. Freezing again gives the same manifest."""
+    exam = begin_freezing(version=version, provisional=provisional, canaries=canaries, actor=actor)
+    if canaries:
+        see_to_end(checks_for_freezing(exam))
+    return manifest_made_of(exam)
 
-    code = "unread"
 
-
-class OnlyProvisional(NotYet):
-    """Every rate is within its budget, and an owner may settle for the bounds that were proved."""
-
-
-def exam_to_freeze(version: JudgeVersion, *, provisional: bool = False) -> Exam:
-    """Its latest exam, unless something stands in the way."""
-    if (exam := version.exams.order_by("number").last()) is None:
-        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version, "no_exam")
-    if exam.outcome == Outcome.FAIL:
-        raise Failed(_("%s failed its exam.") % version)
-    report = Report.from_json(exam.stored_report)
-    if missing := report.missing_budgets:
-        raise Refused(
-            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing),
-            "no_budgets",
-        )
-    if exam.outcome != Outcome.PASS:
-        cause = _("The exam of %s gave not enough evidence.") % version
-        if obstacle := why_not_provisional(report):
-            raise NotYet(f"{cause} {obstacle}")
-        if not provisional:
-            raise OnlyProvisional(f"{cause} {_('It can be frozen as provisional.')}")
-    if reasons := staleness_of(exam):
-        raise Failed(" ".join([_("The exam of %s is stale.") % version, *reasons]))
-    if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
-        text = ngettext(
-            "%d false accept has yet to be read.", "%d false accepts have yet to be read.", unread
-        )
-        raise Unread(text % unread)
+def begin_freezing(
+    *,
+    version: JudgeVersion,
+    provisional: bool = False,
+    canaries: bool = True,
+    actor: Participant | None = None,
+) -> Exam:
+    """The exam has its manifest now, or once its canaries are made. A pass is never `provisional`."""
+    project = version.project
+    if latest := version.exams.order_by("number").last():
+        conclude_stopped_checks(latest)
+    with transaction.atomic():
+        project.hold()
+        if latest and project.manifests.filter(exam=latest).exists():
+            return latest
+        exam = exam_to_freeze(version, provisional=provisional)
+        if is_being_frozen(exam):
+            return exam
+        if not (cases := cases_to_ask(exam) if canaries else {}):
+            store_manifest(exam, {}, actor=actor)
+            return exam
+        try:
+            start_checks(exam, cases, times=TIMES_ASKED, actor=actor, is_for_freezing=True)
+        except Refused as refusal:
+            raise NoCanaries(f"{_('Its canaries cannot be made.')} {refusal}") from None
     return exam
 
 
-def superseded(exam: Exam) -> str:
-    """Why a pass no longer lets its version be frozen, which the exam's own report cannot know."""
-    if exam.outcome != Outcome.PASS:
-        return ""
-    latest = exam.version.exams.latest("number")
-    return "" if latest.outcome == Outcome.PASS else _("It did not pass its later exam %d.") % latest.number
+def manifest_made_of(exam: Exam) -> Manifest:
+    """Once its checks have ended. Refuses with the reason why there is none."""
+    conclude_stopped_checks(exam)
+    if manifest := Manifest.objects.filter(exam=exam).first():
+        return manifest
+    exam_to_freeze(exam.version, provisional=True)
+    raise NoCanaries(why_not_made(exam) or _("It is not frozen yet. Freeze it again."))
 
 
-def freeze(*, version: JudgeVersion, provisional: bool = False, actor: Participant | None = None) -> Manifest:
-    """Freezing again gives the same manifest. One that has passed is never `provisional`."""
-    project = version.project
-    with transaction.atomic():
-        project.hold()
-        if frozen := project.manifests.filter(exam=version.exams.order_by("number").last()).first():
-            return frozen
-        exam = exam_to_freeze(version, provisional=provisional)
-        content = seal(_content(exam, exam_report(exam)))
-        record_event(project, "judge.frozen", actor=actor, judge=str(version), digest=content["hash"])
-        return Manifest.objects.create(
-            project=project, exam=exam, frozen_by=actor, text=as_text(content), digest=content["hash"]
-        )
+def checks_for_freezing(exam: Exam) -> list[CanaryCheck]:
+    return latest_round(exam.canary_checks.filter(is_for_freezing=True))
 
 
-def _content(exam: Exam, report: Report) -> dict[str, Any]:
-    """No key, address, person's name or test case."""
-    assert report.exam
-    version, figures, facts = exam.version, asdict(report), asdict(report.exam)
-    rubric_version = version.rubric_version
-    rubric = rubric_version.rubric.model_dump(mode="json", exclude_defaults=True)
-    judge = _judge(version) | {"answered_by": report.judge.answered_by}
-    later: dict[str, Any] = {}
-    if report.outcome != Outcome.PASS:
-        proved = proved_by(report)
-        later |= {"provisional": proved.bounds, "more_labels": proved.more_labels}
-    return later | {
-        "format_version": 2 if later or report.can_defer or _is_later(version) else 1,
-        "project": exam.project.slug,
-        "judge": judge,
-        "rubric": {"version": rubric_version.number, "hash": digest(rubric), "content": rubric},
-        "lock": {
-            "number": exam.lock.number,
-            "hash": exam.lock.digest,
-            "corrections": facts["corrections"],
-            "corrections_since": [asdict(one) for one in corrections_since(exam.lock)],
-        },
-        "exam": {
-            "number": exam.number,
-            "attempt": facts["attempt"],
-            "taken_at": exam.created_at.isoformat(timespec="seconds"),
-            "override": {"reason": facts["override_reason"], "of": facts["overridden"]}
-            if facts["overridden"]
-            else None,
-            "false_accept_causes": facts["causes"],
-        },
-        "calibration": {name: figures[name] for name in (*_FIGURES, *(_DEFERRAL if report.can_defer else ()))}
-        | {"humans_alpha": figures["humans"]["alpha"]},
-    }
+def is_being_frozen(exam: Exam) -> bool:
+    return exam.canary_checks.filter(is_for_freezing=True, result=None, run__state=Run.State.RUNNING).exists()
 
 
-def _judge(version: JudgeVersion) -> dict[str, Any]:
-    """Keys that came after the first format are there only if they are used."""
-    definition = version.definition
-    connection = connection_of(version) if version.kind.is_called else None
-    keys = definition.model_dump(mode="json", include=FIRST_KEYS - {"connection"}) | _later_keys(version)
-    if definition.budgets.deferred is None:
-        del keys["budgets"]["deferred"]
-    keys["checks"] = {
-        name: check for name, check in keys["checks"].items() if check or name not in _LATER_CHECKS
-    }
-    return keys | {
-        "version": version.number,
-        "verdicts": "imported" if version.kind.is_imported else "called",
-        "provider": connection and connection.provider,
-        "prompts": version.stored_prompts,
-        "prompt_hash": digest(version.stored_prompts),
-        "message_format": version.message_format,
-        "gate_overrides": overrides_up_to(version),
-    }
+def why_not_made(exam: Exam) -> str:
+    """Of the last attempt, if it has ended. It may quote the endpoint, so it is for owners."""
+    for check in [] if is_being_frozen(exam) else checks_for_freezing(exam):
+        result = result_of(check)
+        if result.outcome == Health.STEADY:
+            continue
+        if result.changed >= TRIPPING_CHANGES:
+            cause = _(
+                "Nothing was frozen: %(judge)s goes against the labels or its earlier verdicts on "
+                "%(changed)d of %(total)d dev cases, so its model may have changed since the exam."
+            )
+        else:
+            cause = _("Nothing was frozen: %(judge)s gave too few verdicts to make its canaries.")
+        facts = vars(result.tally) | {"judge": check.run.version}
+        return f"{cause % facts} {check.run.why_stopped}".strip()
+    return ""
 
 
-def _later_keys(version: JudgeVersion) -> dict[str, Any]:
-    keys = version.definition.model_dump(mode="json", exclude=FIRST_KEYS, exclude_defaults=True)
-    if version.source_hash:
-        keys["source_hash"] = version.source_hash
-    if version.members:
-        keys["members"] = [_judge(member) for member in version.members]
-    return keys
+@dataclass(frozen=True)
+class Offer:
+    """What an owner is told before freezing. With no `estimate`, no judge can have canaries."""
+
+    estimate: Estimate | None
+    notes: list[str]
 
 
-def _is_later(version: JudgeVersion) -> bool:
-    definition = version.definition
-    has_later_settings = "response_format" in definition.parameters or definition.budgets.deferred is not None
-    has_later_settings |= not {*definition.checks.names}.isdisjoint(_LATER_CHECKS)
-    return bool(_later_keys(version)) or definition.brings_own_verdicts or has_later_settings
+def offer_for(exam: Exam) -> Offer:
+    cases = cases_to_ask(exam)
+    notes = [too_few_rejected(one) for one in judges_to_watch(exam.version) if one not in cases]
+    try:
+        each = [estimate_plan(canary_plan(judge, own, TIMES_ASKED)) for judge, own in cases.items()]
+    except Refused as refusal:
+        return Offer(Estimate.total([]), [*notes, str(refusal)])
+    return Offer(Estimate.total(each) if each else None, notes)
+
+
+def unwatched(manifest: Manifest) -> list[JudgeVersion]:
+    """Its judges that call a model or a service, and have no canaries."""
+    watched = set(manifest.canaries.values_list("judge", flat=True))
+    return [one for one in judges_to_watch(manifest.exam.version) if one.pk not in watched]

@@ -1,11 +1,11 @@
 """Telling when a passed exam no longer speaks for its judge, and which stored replies no longer do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
@@ -14,8 +14,10 @@ from judging.judges.sources import source_has_changed
 from judging.models import Exchange, JudgeVersion
 from labeling.models import Case, Project
 from reports.calibration.schema import Report
-from reports.models import Exam
+from reports.canaries.wording import tally_in_words
+from reports.models import Canary, CanaryResult, Exam
 from stats.budgets import Outcome
+from stats.canaries import TRIPPING_CHANGES, Health
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
     alike = {pk: _model_of(one) for pk, one in versions.items() if _model_of(one) in examined}
     answers = _latest_answers(list(alike), passed)
     contradictions = _contradictions_in(project)
+    trips, lost = list(_trips_in(project)), _with_lost_canaries(project)
 
     def reasons(exam: Exam) -> Iterator[str]:
         version = versions[exam.version_id]
@@ -57,6 +60,10 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
         for speaker in version.speakers:
             own = [one for one in answers if alike[one["call__run__version"]] == _model_of(speaker)]
             yield from _change_of_model(exam, own)
+        if trip := _first_trip(trips, exam, version):
+            yield tally_in_words(trip.asked.run.version, trip.tally)
+        if exam.pk in lost:
+            yield _too_many_erased()
         if last_failed.get(version.pk, 0) > exam.number:
             yield _("The same version has since failed exam %d.") % last_failed[version.pk]
         for found in contradictions:
@@ -69,7 +76,8 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
 def last_outdated_verdict(version: JudgeVersion) -> int:
     """Only later verdicts may serve an exam: these came before a change of model or a contradicting audit.
 
-    It goes by the model's name, since the cache shares replies among judges and connections.
+    Canaries that trip show a change too. It goes by the model's name, since the cache shares replies among
+    judges and connections.
     """
     project = version.project
     if version.kind.is_called:
@@ -77,8 +85,52 @@ def last_outdated_verdict(version: JudgeVersion) -> int:
     else:
         related = list(version.siblings)
     marks = [found.last_verdict for found in _contradictions_in(project) if found.version in related]
+    marks += _trips_in(project).filter(asked__run__version__in=related).values_list("last_verdict", flat=True)
     marks += map(last_outdated_verdict, version.members)
     return max([*marks, *_verdicts_before_changes_of_model(related)], default=0)
+
+
+def trip_of(exam: Exam) -> CanaryResult | None:
+    """The first that shows a change of a model which answered in this exam."""
+    return _first_trip(_trips_in(exam.project), exam, exam.version)
+
+
+def canaries_are_lost(exam: Exam) -> str:
+    """Empty while a check could still find them steady. An erased one counts as a failed call."""
+    return _too_many_erased() if exam.pk in _with_lost_canaries(exam.project) else ""
+
+
+def last_verdict_of_changed_model(exam: Exam) -> int:
+    """Between a trip and a new exam, a stale judge may have explored. No release may use those replies."""
+    earlier = _trips_in(exam.project).filter(last_verdict__lte=exam.after_verdict)
+    speakers = exam.version.speakers
+    if any(_calls_same_model(trip.asked.run.version, one) for trip in earlier for one in speakers):
+        return exam.last_verdict
+    return 0
+
+
+def _trips_in(project: Project) -> QuerySet[CanaryResult]:
+    trips = CanaryResult.objects.filter(project=project, outcome=Health.TRIPPED)
+    return trips.select_related("asked__exam", "asked__run__version").order_by("pk")
+
+
+def _first_trip(trips: Iterable[CanaryResult], exam: Exam, version: JudgeVersion) -> CanaryResult | None:
+    """Old canaries say nothing of an exam that was taken afresh after a change."""
+    for trip in trips:
+        is_same_model = _model_of(trip.asked.run.version) in map(_model_of, version.speakers)
+        if is_same_model and exam.after_verdict <= trip.asked.exam.after_verdict:
+            return trip
+    return None
+
+
+def _with_lost_canaries(project: Project) -> set[int]:
+    erased = Canary.objects.filter(project=project, case__is_erased=True)
+    counts = erased.values_list("manifest__exam", "judge").annotate(count=Count("pk"))
+    return {exam for exam, _judge, count in counts if count >= TRIPPING_CHANGES}
+
+
+def _too_many_erased() -> str:
+    return _("So many of its canaries have been erased that the rest cannot show that it is unchanged.")
 
 
 def _contradictions_in(project: Project) -> list[Contradiction]:

@@ -1,5 +1,6 @@
 """Taking an exam, its report, the ledger, and the manifest."""
 
+from pathlib import Path
 from typing import Any
 
 from django.contrib import messages
@@ -13,6 +14,7 @@ from common.errors import Refused
 from judging.access import version_or_404
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import estimate_plan
+from judging.runs.progress import progress_of
 from judging.views.runs import RunForm
 from labeling.access import member_or_404
 from labeling.models import Case, Participant, Role
@@ -21,6 +23,10 @@ from labeling.splits.locks import latest_lock
 from labeling.views.access import project_page
 from reports.access import exam_or_404
 from reports.calibration.build import project_report
+from reports.canaries.checks import canary_state
+from reports.canaries.exporting import export_canaries
+from reports.canaries.file import beside
+from reports.canaries.wording import too_few_rejected
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.seen_cases import used_cases
 from reports.exams.sittings import (
@@ -41,10 +47,18 @@ from reports.exams.spent_cases import (
     use_of,
     way_to_fresh_cases,
 )
-from reports.manifests.freezing import exam_to_freeze, freeze, superseded
+from reports.manifests.conditions import exam_to_freeze, superseded
+from reports.manifests.freezing import (
+    begin_freezing,
+    checks_for_freezing,
+    is_being_frozen,
+    offer_for,
+    unwatched,
+    why_not_made,
+)
 from reports.manifests.provisional import proved_by, why_not_provisional
 from reports.manifests.staleness import staleness_by_exam
-from reports.models import Manifest
+from reports.models import Exam, Manifest
 from reports.views.calibration import CONTENT_TYPES, as_download
 from reports.views.next_actions import next_actions
 from stats.budgets import Outcome
@@ -83,6 +97,11 @@ def sit(request: HttpRequest, me: Participant, name: str, number: int) -> HttpRe
 @project_page(*REPORT_READERS)
 def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
     shown = exam_or_404(me, exam_number)
+    making = _making_canaries(shown)
+    if "HX-Request" in request.headers:
+        if making:
+            return render(request, "reports/_making_canaries.html", {"me": me, "making": making})
+        return HttpResponse(headers={"HX-Refresh": "true"})
     context: dict[str, Any] = {
         "me": me,
         "version": shown.version,
@@ -95,12 +114,17 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         context["state"] = state_in_words(use_of(shown.lock))
     context["corrected_since"] = len(corrections_since(shown.lock))
     if frozen := Manifest.objects.filter(exam=shown).first():
-        context["manifest"] = frozen
+        context |= {"manifest": frozen, "canaries": canary_state(frozen)}
+        context["unwatched"] = [too_few_rejected(judge) for judge in unwatched(frozen)]
+    elif making:
+        context["making"] = making
     else:
         try:
             context["can_freeze"] = exam_to_freeze(shown.version, provisional=True) == shown
         except Refused as refusal:
             context["obstacle"] = str(refusal)
+        if context.get("can_freeze") and me.is_owner:
+            context |= {"offer": offer_for(shown), "not_made": why_not_made(shown)}
         context["superseded"] = superseded(shown)
         if shown.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not why_not_provisional(context["report"]):
             context["would_prove"] = proved_by(context["report"])
@@ -122,20 +146,35 @@ def download(request: HttpRequest, me: Participant, exam_number: int, extension:
 def take_freeze(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
     version = exam_or_404(me, exam_number).version
     try:
-        frozen = freeze(version=version, provisional="provisional" in request.POST, actor=me)
+        taken = begin_freezing(
+            version=version,
+            provisional="provisional" in request.POST,
+            # The tick, if there is one, comes after a hidden "no".
+            canaries=request.POST.get("canaries") != "no",
+            actor=me,
+        )
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("reports:exam", me.project.slug, exam_number)
-    return redirect("reports:exam", me.project.slug, frozen.exam.number)
+    return redirect("reports:exam", me.project.slug, taken.number)
 
 
 @require_safe
 @project_page(*REPORT_READERS)
 def manifest(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
     frozen = get_object_or_404(me.project.manifests, exam__number=exam_number)
-    version = frozen.exam.version
-    disposition = content_disposition_header(True, f"{version.name}-{version.number}.manifest.json")
-    return HttpResponse(frozen.text, "application/json", headers={"Content-Disposition": str(disposition)})
+    return _as_attachment(frozen.text, _file_name(frozen))
+
+
+@require_safe
+@project_page(*REPORT_READERS)
+def canaries(request: HttpRequest, me: Participant, exam_number: int) -> HttpResponse:
+    frozen = get_object_or_404(me.project.manifests, exam__number=exam_number)
+    try:
+        return _as_attachment(export_canaries(manifest=frozen, reader=me), beside(_file_name(frozen)))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("reports:exam", me.project.slug, exam_number)
 
 
 @require_safe
@@ -194,3 +233,20 @@ def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
         "under_way": sittings_under_way(version.project).exclude(run=None).first(),
         "report": project_report(version),
     }
+
+
+def _making_canaries(shown: Exam) -> dict[str, int] | None:
+    if not is_being_frozen(shown):
+        return None
+    each = [progress_of(check.run) for check in checks_for_freezing(shown)]
+    return {"done": sum(one.done for one in each), "total": sum(one.total for one in each)}
+
+
+def _file_name(frozen: Manifest) -> Path:
+    version = frozen.exam.version
+    return Path(f"{version.name}-{version.number}.manifest.json")
+
+
+def _as_attachment(text: str, name: Path) -> HttpResponse:
+    disposition = content_disposition_header(True, str(name))
+    return HttpResponse(text, "application/json", headers={"Content-Disposition": str(disposition)})

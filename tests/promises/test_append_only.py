@@ -18,6 +18,7 @@ from tests.labeling.projects.test_audit_log import release
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.routes import make_scene
+from tests.support.whole_project import whole_project
 
 HISTORY = [model for model in apps.get_models() if issubclass(model, History)]
 
@@ -61,6 +62,7 @@ def test_the_promised_tables_are_history():
     promised |= {"Review", "ReleaseDecision", "Cancellation"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
     also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
+    also |= {"Canary", "CanaryCheck", "CanaryResult"}
     assert {model.__name__ for model in HISTORY} == promised | also
 
 
@@ -70,6 +72,8 @@ def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
         full_project("support")
     elif model._meta.app_label == "releases":
         release()
+    elif model.__name__ in ("CanaryCheck", "CanaryResult"):
+        whole_project(fake_llm)
     else:
         project = make_scene(fake_llm).project
         record_shown_cases(project, [project.cases.first().pk])

@@ -86,7 +86,7 @@ class Team:
             lock_test_split(project=self.project)
             if run := start_exam(version=self.version).run:
                 finish(run)
-            self.manifest = freeze(version=self.version)
+            self.manifest = freeze(version=self.version, canaries=False)
 
     def start(self, answers, *, version=None, **options):
         rows = rows_of(answers) if isinstance(answers[0], str) else answers

@@ -108,6 +108,7 @@ ROUTES = [
     Route("api:manifests", READERS, PROJECT),
     Route("api:manifests", OWNER, PROJECT, "post", 200, JUDGE),
     Route("api:manifest", READERS, EXAM),
+    Route("api:canaries", READERS, EXAM),
     Route("api:evaluations", READERS, PROJECT),
     Route("api:evaluations", OWNER, PROJECT, "post", 201, BATCH),
     Route("api:evaluation", READERS, EVALUATION),

@@ -185,6 +185,7 @@ ROUTES = [
     Route("reports:exam_download", READERS, (*EXAM, "html")),
     Route("reports:freeze", OWNER, EXAM, "post", 302),
     Route("reports:manifest", READERS, EXAM),
+    Route("reports:canaries", READERS, EXAM, is_page=False),
     Route("reports:open_exam", EXAM_READERS, EXAM, "post", 302),
     Route("reports:exam_cases", EXAM_READERS, EXAM),
     Route("reports:review", EXAM_READERS, EXAM, data={"id": "c4"}),
@@ -243,7 +244,10 @@ def make_scene(llm, slug="support"):
     record_reading(
         exam=exam, case_id=exam.false_accepts[0], reader=reviewer, cause="judge_wrong", note="Yes."
     )
-    freeze(version=version)
+    manifest = freeze(version=version, canaries=False)
+    manifest.canaries.create(
+        project=project, judge=version, case=project.cases.get(external_id="c1"), accepted=True
+    )
     answers = build.jsonl([{"id": f"r{n}", "answer": f"Released {n}."} for n in (1, 2)])
     batch = Batch(answers, verdicts=build.jsonl([{"case": "r1", **PASS}]))
     evaluation, _notes = start_evaluation(version=version, batch=batch)

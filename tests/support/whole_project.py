@@ -22,6 +22,7 @@ from releases.evaluations.lifecycle import Batch, cancel_evaluation, conclude_ev
 from releases.report.build import evaluation_report
 from releases.review.regression_set import keep_for_regression
 from releases.review.triage import next_task, record_review
+from reports.canaries.checks import check_canaries
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from reports.models import Improvement
@@ -61,8 +62,9 @@ def whole_project(llm, slug="support"):
     lock_test_split(project=project)
     finish(start_exam(version=version).run)
     read_all(version.exams.get(), reviewer)
-    freeze(version=version)
+    manifest = freeze(version=version, canaries=False)
     _release(version, owner, reviewer, experts=(first, second))
+    _replay_a_canary(manifest)
     build.add_cases(project, [case_row(8, split="dev", language="ру", photo=data_address(picture()))])
     build.vote_next(first, FAIL, "Still hidden.", "curt")
     TagRename.objects.create(project=project, author=owner, old="curt", new="rude")
@@ -85,6 +87,14 @@ def _label_test_cases(project, first, second):
     comment(case=project.cases.get(external_id="c7"), author=disputing.afresh(second), text="Agreed.")
     disputing.decide(second, FAIL, "c7")
     record_visit(first, project.cases.get(external_id="c7"))
+
+
+def _replay_a_canary(manifest):
+    """Freezing would make none from so few cases."""
+    case = manifest.project.cases.get(external_id="c3")
+    manifest.canaries.create(project=manifest.project, judge=manifest.exam.version, case=case, accepted=False)
+    check_canaries(manifest)
+    finish(manifest.exam.canary_checks.get().run)
 
 
 def _release(version, owner, reviewer, experts):

@@ -60,6 +60,9 @@ ADDED_COLUMNS = {
         *("is_checking", "candidate", "checked", "ended_at", "trouble"),
     },
     "exams": {"after_verdict"},
+    "canaries": {"manifest", "judge", "case", "accepted", "text_hash", "created_at"},
+    "canary_checks": {"exam", "number", "run", "is_for_freezing", "before", "resumes", "created_at"},
+    "canary_results": {"asked", "outcome", "total", "changed", "failed", "last_verdict", "created_at"},
     "calls": {"sent_at"},
     "cases": {
         *("asking_except", "step", "opened_step", "doubted_step"),

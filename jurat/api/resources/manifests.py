@@ -14,6 +14,7 @@ from jurat.api.paging import Page, paged
 from jurat.api.resources.judges import JUDGE_HELP, ByJudge, versions_asked
 from labeling.models import Role
 from labeling.models.people import REPORT_READERS
+from reports.canaries.exporting import export_canaries
 from reports.manifests.freezing import freeze
 from reports.models import Manifest
 
@@ -23,7 +24,11 @@ class ManifestSerializer(serializers.Serializer[Any]):
     judge = serializers.CharField(source="exam.version")
     hash = serializers.CharField(source="digest")
     provisional = serializers.SerializerMethodField(help_text="The bound that was proved for each budget")
+    canaries = serializers.SerializerMethodField(help_text="How many. With any, a gate needs their file too")
     created_at = serializers.DateTimeField()
+
+    def get_canaries(self, manifest: Manifest) -> int:
+        return sum(json.loads(manifest.text).get("canaries", {}).get("cases", {}).values())
 
     def get_provisional(self, manifest: Manifest) -> dict[str, float] | None:
         bounds: dict[str, float] | None = json.loads(manifest.text).get("provisional")
@@ -34,6 +39,9 @@ class FreezeSerializer(serializers.Serializer[Any]):
     judge = serializers.CharField(help_text=JUDGE_HELP)
     provisional = serializers.BooleanField(
         default=False, help_text="If only evidence is short, freeze the bounds that were proved"
+    )
+    canaries = serializers.BooleanField(
+        default=True, help_text="They take about 120 calls, and their file holds the text of 20 dev cases"
     )
 
 
@@ -46,9 +54,11 @@ def list_manifests(call: ApiRequest) -> Page[Manifest]:
 
 @operation("Freeze a judge", roles=[Role.OWNER], body=FreezeSerializer, reply=ManifestSerializer)
 def freeze_judge(call: ApiRequest) -> Manifest:
-    """It must have passed its exam. Freezing again gives the same manifest."""
+    """It must have passed its exam. The reply waits for its canaries. Again, it gives the same manifest."""
     version = find_version(call.project, call.sent["judge"])
-    return freeze(version=version, provisional=call.sent["provisional"], actor=call.me)
+    return freeze(
+        version=version, provisional=call.sent["provisional"], canaries=call.sent["canaries"], actor=call.me
+    )
 
 
 @operation("Fetch a manifest", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})
@@ -59,7 +69,15 @@ def read_manifest(call: ApiRequest, number: int) -> HttpResponse:
     )
 
 
+@operation("Fetch a manifest's canaries", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})
+def read_canaries(call: ApiRequest, number: int) -> HttpResponse:
+    """The file that `jurat gate` looks for beside the manifest. It holds the text of dev cases."""
+    manifest = get_object_or_404(call.project.manifests, exam__number=number)
+    return HttpResponse(export_canaries(manifest=manifest, reader=call.me), "application/json")
+
+
 urlpatterns = [
     route(f"{PROJECT}/manifests/", "manifests", get=list_manifests, post=freeze_judge),
     route(f"{PROJECT}/manifests/<int:number>/", "manifest", get=read_manifest),
+    route(f"{PROJECT}/manifests/<int:number>/canaries/", "canaries", get=read_canaries),
 ]

@@ -113,7 +113,7 @@ def list_runs(call: ApiRequest) -> Page[Run]:
         .select_related("version")
         .order_by("-pk")
     )
-    runs = runs.exclude(purpose=Run.Purpose.SEARCH)
+    runs = runs.exclude(purpose__in=Run.UNLISTED)
     return call.page(
         runs.filter(**{name: call.query[name] for name in ("state", "purpose") if name in call.query})
     )

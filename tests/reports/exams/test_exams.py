@@ -13,7 +13,8 @@ from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import Spent, exam_report, start_exam
 from reports.exams.spent_cases import use_of, way_to_fresh_cases
-from reports.manifests.freezing import Failed, NotYet, freeze
+from reports.manifests.conditions import Failed, NotYet
+from reports.manifests.freezing import freeze
 from reports.models import SpentBy
 from reports.render import advice
 from tests.judging.driving import connected_judge, finish, run_judge, step

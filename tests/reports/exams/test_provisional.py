@@ -5,7 +5,8 @@ import pytest
 from releases.decisions.policy import Policy, set_policy
 from releases.evaluations.lifecycle import Batch, start_evaluation
 from releases.report.build import evaluation_report
-from reports.manifests.freezing import Failed, NotYet, OnlyProvisional, Unread, freeze
+from reports.manifests.conditions import Failed, NotYet, OnlyProvisional, Unread
+from reports.manifests.freezing import freeze
 from tests.reports.examining import examined, locked_project, new_version, read_all
 from tests.support import build
 from tests.support.clients import signed_in, words_of
