@@ -144,7 +144,7 @@ def test_a_project_comes_back_whole_under_other_keys(db, fake_llm):
     assert as_people_see_it(copy) == seen
     assert (seen["false accepts"], seen["marks"], seen["advice"]) == (
         ["c6"],
-        [0, 4, 7, 9, 7, 9, 10],
+        [0, 4, 7, 9, 10, 7, 9, 10],
         ["c4", "c2", "c2"],
     )
     assert "support-first" in seen["reports"]
