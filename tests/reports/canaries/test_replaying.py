@@ -223,7 +223,7 @@ def test_a_pair_is_asked_in_both_orders(fake_llm):
 
         return respond
 
-    project = build.make_project(rubric="{kind: pairwise, preference: Which is better}")
+    project = build.make_project(rubric="{kind: pairwise, preference: {question: Which is better}}")
     sides = [("Good", "Poor"), ("Poor", "Good")]
     rows = [
         {"id": f"p{n}", "input": f"Q{n}?", "split": "test" if n < 2 else "dev"}
