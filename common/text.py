@@ -61,3 +61,11 @@ def storable(text: str) -> str:
 def digest(value: object) -> str:
     """The same for equal JSON values, on any machine and database."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Those that `fold` alike count once, in their first spelling."""
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(fold(name), name)
+    return list(first.values())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.text import fold, is_storable, quoted
+from common.text import distinct, fold, is_storable, quoted
 from labeling.models import Project
 
 MAX_TAGS = 20
@@ -22,7 +22,7 @@ def read_tags(typed: str | Sequence[str]) -> list[str]:
     line = typed if isinstance(typed, str) else ",".join(typed)
     if not is_storable(line):
         raise Refused(_("A tag has a character that cannot be stored."), "bad_character")
-    tags = distinct_tags(" ".join(part.split()) for part in _BETWEEN_TAGS.split(line) if part.strip())
+    tags = distinct(" ".join(part.split()) for part in _BETWEEN_TAGS.split(line) if part.strip())
     if len(tags) > MAX_TAGS:
         raise Refused(_("Give at most %d tags.") % MAX_TAGS, "too_many_tags")
     for tag in tags:
@@ -30,13 +30,6 @@ def read_tags(typed: str | Sequence[str]) -> list[str]:
             cause = _("The tag %(tag)s is longer than %(limit)d characters. Put the details in the note.")
             raise Refused(cause % {"tag": quoted(tag), "limit": MAX_TAG_CHARACTERS}, "tag_too_long")
     return tags
-
-
-def distinct_tags(tags: Iterable[str]) -> list[str]:
-    found: dict[str, str] = {}
-    for tag in tags:
-        found.setdefault(fold(tag), tag)
-    return list(found.values())
 
 
 class TagNames:
@@ -54,4 +47,4 @@ class TagNames:
         return tag
 
     def of(self, tags: Iterable[str]) -> list[str]:
-        return distinct_tags(map(self.current, tags))
+        return distinct(map(self.current, tags))

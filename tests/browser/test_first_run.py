@@ -32,9 +32,11 @@ def test_trying_and_running_before_any_split(visit, fake_llm):
     follow(page, "Report")
     expect_heading(page, "This judge has only been tried, on 5 of 24 cases.")
     follow(page, "Run it")
-    expect(page.locator("#estimate")).to_contain_text("12 to dev, 12 held back for the exam. 7 cases.")
+    expect(page.locator("#estimate")).to_contain_text(
+        "12 for tuning (dev), 12 held back for the exam. 7 cases."
+    )
     page.get_by_role("button", name="Run", exact=True).click()
-    expect(page.get_by_text("were split first: 12 to dev")).to_be_visible()
+    expect(page.get_by_text("were split first: 12 for tuning (dev)")).to_be_visible()
     finish(Run.objects.get(purpose="dev"))
     follow(page, "Read the report")
 

@@ -5,14 +5,14 @@ from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
 from common.batches import batches
-from common.text import fold, listed, quoted
+from common.text import distinct, fold, listed, quoted
 from labeling.cases.blind_browsing import find_blind_cases, seen_blind
 from labeling.cases.browsing import Search
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS
 from labeling.cases.images import with_image_data
 from labeling.models import Case, Participant, has_conversations
 from transfer.exports.scope import Scope, as_text, in_batches
-from transfer.exports.table import Row, Table, distinct, make_way
+from transfer.exports.table import Row, Table, make_way
 
 
 def cases_table(scope: Scope) -> Table:

@@ -33,14 +33,6 @@ def make_way(names: Collection[str], *, taken: Iterable[str], prefix: str) -> di
     return columns
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """In their first spelling. An import refuses two columns whose names differ only in letter case."""
-    first: dict[str, str] = {}
-    for name in names:
-        first.setdefault(fold(name), name)
-    return list(first.values())
-
-
 def added_columns(*names: str, beside: Iterable[str]) -> dict[str, str]:
     """A criterion keeps its name, even if that is `blind` or `imported`."""
     return make_way(names, taken=beside, prefix="jurat.")

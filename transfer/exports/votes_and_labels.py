@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
-from common.text import listed
+from common.text import distinct, listed
 from labeling.labels.wrong_steps import settled_steps
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
 from labeling.notes.tags import TagNames
@@ -18,7 +18,7 @@ from labeling.voting.stances import Stance, stance_of, standing_tags
 from releases.models import Review
 from releases.review.audits import withheld_cases
 from transfer.exports.scope import FINISHED, Scope, as_text, between, in_batches, step_cells, steps_beside
-from transfer.exports.table import Row, Table, added_columns, distinct, moment, renamed
+from transfer.exports.table import Row, Table, added_columns, moment, renamed
 
 DECISIONS = {True: "accept", False: "reject", None: None}
 MARKS = ("blind", "imported", "amended", "rubric_version", "created_at", "evidence", "history")

@@ -60,13 +60,15 @@ def jurat(*arguments):
 def test_the_run_button_splits_first_and_says_so(judge):
     client = signed_in(owner_of(judge))
     before = words_of(client.get(f"{SITE}judges/judge/1/"))
-    assert "will be split first: 10 to dev, 10 held back for the exam. 10 cases. 10 requests" in before
+    assert (
+        "will be split first: 10 for tuning (dev), 10 held back for the exam. 10 cases. 10 requests" in before
+    )
     assert split_sizes(judge.project) == {"": 20}
 
     page = client.post(f"{SITE}judges/judge/1/run/", follow=True)
     finish(Run.objects.get(), lanes=4)
 
-    assert "were split first: 10 to dev, 10 held back for the exam." in words_of(page)
+    assert "were split first: 10 for tuning (dev), 10 held back for the exam." in words_of(page)
     assert set(Verdict.objects.values_list("case__split", flat=True)) == {"dev"}
     assert wear(judge.project) == []
 
@@ -91,7 +93,7 @@ def test_the_command_splits_first_and_a_split_after_it_is_no_error(install, fake
 
     done = install.run("judge", "run", "p", "j")
 
-    assert "4 to dev, 4 held back for the exam" in done.stderr
+    assert "4 for tuning (dev), 4 held back for the exam" in done.stderr
     assert len(fake_llm.requests) == 4
     assert "Cases placed: 0. The project has 4 dev, 4 test." in install.run("split", "p", "--seed", 7).stdout
 
