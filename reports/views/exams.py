@@ -235,11 +235,15 @@ def _before_the_exam(version: JudgeVersion) -> dict[str, Any]:
     }
 
 
-def _making_canaries(shown: Exam) -> dict[str, int] | None:
+def _making_canaries(shown: Exam) -> dict[str, Any] | None:
     if not is_being_frozen(shown):
         return None
-    each = [progress_of(check.run) for check in checks_for_freezing(shown)]
-    return {"done": sum(one.done for one in each), "total": sum(one.total for one in each)}
+    each = {check.run: progress_of(check.run) for check in checks_for_freezing(shown)}
+    return {
+        "done": sum(one.done for one in each.values()),
+        "total": sum(one.total for one in each.values()),
+        "running": {run: progress for run, progress in each.items() if run.is_running},
+    }
 
 
 def _file_name(frozen: Manifest) -> Path:

@@ -140,6 +140,9 @@ def test_the_page_tells_the_owner_and_a_double_click_pays_once(fake_llm, client)
     client.post(button, {"canaries": ["no", "yes"]})
     begin_freezing(version=team.version)
     assert "0 of 45 verdicts" in client.get(page).text
+    run_page = reverse("judging:run", args=["support", team.exam.canary_checks.get().run_id])
+    assert run_page in client.get(page, headers={"HX-Request": "true"}).text
+    assert "Stop" in client.get(run_page).text
     finish(team.exam.canary_checks.get().run, lanes=4)
 
     assert client.get(page, headers={"HX-Request": "true"})["HX-Refresh"]

@@ -33,6 +33,8 @@ from tests.reports.canaries.keeping import (
 )
 from tests.support import build
 from tests.support.fake_llm import verdict
+from tests.transfer.archiving import archived
+from transfer.archive.unpacking import import_project
 from transfer.erasure.erase_case import erase_case
 
 pytestmark = pytest.mark.django_db
@@ -249,3 +251,15 @@ def test_a_pair_is_asked_in_both_orders(fake_llm):
 
     assert gates(gate(manifest, fake_llm, answers))["canaries"] == "fail"
     assert replayed(manifest).outcome == "tripped"
+
+
+def test_an_archive_keeps_their_file_and_their_trip(team, fake_llm):
+    fake_llm.respond = accept_everything
+    state = replayed(team.manifest)
+
+    with archived(team.project) as path:
+        copy = import_project(path=path, slug="moved").project.manifests.get()
+
+    assert export_canaries(manifest=copy) == export_canaries(manifest=team.manifest)
+    assert canary_state(copy) == state
+    assert staleness_of(copy.exam) == [state.sentence]
