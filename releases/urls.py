@@ -1,8 +1,9 @@
 from django.urls import path
 
-from releases.views import cases, decisions, evaluations, reviews
+from releases.views import cases, decisions, evaluations, reviews, watched_cases, watches
 
 ONE = "<int:evaluation_number>"
+WATCH = "watches/<slug:watch_name>"
 
 app_name = "releases"
 urlpatterns = [
@@ -23,4 +24,13 @@ urlpatterns = [
     path(f"{ONE}/cases/<int:case_id>/", cases.act, name="act"),
     path(f"{ONE}/review/", reviews.queue, name="review"),
     path(f"{ONE}/review/<int:case_id>/", reviews.bench, name="bench"),
+    path("watches/", watches.listing, name="watches"),
+    path("new-watch/", watches.new, name="new_watch"),
+    path(f"{WATCH}/", watches.watch, name="watch"),
+    path(f"{WATCH}/settings/", watches.settings, name="watch_settings"),
+    path(f"{WATCH}/cases/", watched_cases.listing, name="watch_cases"),
+    path(f"{WATCH}/case/", watched_cases.case, name="watch_case"),
+    path(f"{WATCH}/cases/<int:case_id>/", watched_cases.act, name="watch_act"),
+    path(f"{WATCH}/review/", watched_cases.queue, name="watch_review"),
+    path(f"{WATCH}/review/<int:case_id>/", watched_cases.bench, name="watch_bench"),
 ]

@@ -48,6 +48,10 @@ class Plan:
             return list(_plain_calls(version, self.cases or (), self.size or 1, CANARY))
         if self.cases is not None:
             current = verdicts_of(version).filter(pk__gt=self.after_verdict)
+            if self.purpose == Run.Purpose.WATCH:
+                # It has few cases at a time, and a judge with very many verdicts.
+                own = current.filter(case__in=[pk for pk, _id in self.cases])
+                return _unanswered(_plain_calls(version, self.cases), own)
             return _tried_last(version, _unanswered(_plain_calls(version, self.cases), current))
         cases, held_back = self._dev_cases(), self.held_back or ()
         if self.purpose == Run.Purpose.RETRY:

@@ -24,6 +24,7 @@ from jurat.api.resources import (
     splits,
     verdicts,
     votes,
+    watches,
 )
 
 # In the order of the work, which the reference page keeps.
@@ -47,6 +48,7 @@ RESOURCES = (
     reviews,
     audits,
     decisions,
+    watches,
     exports,
     log,
 )

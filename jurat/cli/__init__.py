@@ -31,6 +31,7 @@ from jurat.cli import (
     reports,
     rubrics,
     servers,
+    watches,
     webhooks,
 )
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
@@ -69,6 +70,7 @@ app.add_typer(connections.connection_app, name="connection")
 app.add_typer(webhooks.webhook_app, name="webhook")
 app.add_typer(judges.judge_app, name="judge")
 app.add_typer(releases.evaluation_app, name="evaluation")
+app.add_typer(watches.watch_app, name="watch")
 
 
 def _print_version(asked: bool) -> None:

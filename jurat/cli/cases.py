@@ -16,25 +16,30 @@ Reason = Annotated[str, typer.Option(help="Kept on the record.")]
 OfEvaluation = Annotated[
     int | None, typer.Option("--evaluation", metavar="N", help="The cases are this evaluation's.")
 ]
+OfWatch = Annotated[str | None, typer.Option("--watch", metavar="NAME", help="The cases are this watch's.")]
 
 
 @case_app.command()
-def withdraw(slug: Slug, ids: Ids, reason: Reason, evaluation: OfEvaluation = None) -> None:
+def withdraw(
+    slug: Slug, ids: Ids, reason: Reason, evaluation: OfEvaluation = None, watch: OfWatch = None
+) -> None:
     """Leave cases out of queues, figures and exports. A mistake in an exam or evaluation still counts."""
     project = open_project(slug)
     from labeling.cases.mending import withdraw_cases
 
-    count = withdraw_cases(project=project, case_ids=_keys(project, ids, evaluation), reason=reason)
+    count = withdraw_cases(project=project, case_ids=_keys(project, ids, evaluation, watch), reason=reason)
     print(f"Cases withdrawn: {count:,}.")
 
 
 @case_app.command()
-def restore(slug: Slug, ids: Ids, reason: Reason, evaluation: OfEvaluation = None) -> None:
+def restore(
+    slug: Slug, ids: Ids, reason: Reason, evaluation: OfEvaluation = None, watch: OfWatch = None
+) -> None:
     """Bring withdrawn cases back, with their votes and verdicts."""
     project = open_project(slug)
     from labeling.cases.mending import restore_cases
 
-    count = restore_cases(project=project, case_ids=_keys(project, ids, evaluation), reason=reason)
+    count = restore_cases(project=project, case_ids=_keys(project, ids, evaluation, watch), reason=reason)
     print(f"Cases restored: {count:,}.")
 
 
@@ -45,22 +50,21 @@ def erase(
     confirm: Annotated[str, typer.Option(metavar="ID", help="The id again. This cannot be undone.")],
     reason: Reason,
     evaluation: OfEvaluation = None,
+    watch: OfWatch = None,
 ) -> None:
     """Remove a case's text for good, wherever it was copied. Its votes and hashes stay."""
     project = open_project(slug)
     from labeling.models import Case
     from transfer.erasure.erase_case import erase_case
 
-    case = Case.objects.get(pk__in=_keys(project, [case_id], evaluation))
+    case = Case.objects.get(pk__in=_keys(project, [case_id], evaluation, watch))
     erased = erase_case(case=case, confirm=confirm, reason=reason)
     print("The case's text is erased.")
     for note in erased.notes():
         warn(note)
 
 
-def _keys(project: "Project", ids: list[str], evaluation: int | None) -> list[int]:
-    from labeling.cases.mending import cases_named
-    from releases.evaluations.lifecycle import find_evaluation
+def _keys(project: "Project", ids: list[str], evaluation: int | None, watch: str | None) -> list[int]:
+    from releases.mendable import keys_named
 
-    cases = project.every_case if evaluation is None else find_evaluation(project, evaluation).cases
-    return cases_named(cases, ids)
+    return keys_named(project, ids, evaluation=evaluation, watch=watch)

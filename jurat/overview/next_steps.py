@@ -20,7 +20,9 @@ from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
 from labeling.voting.queue import cases_left_for
 from releases.models import Action
+from releases.places import address_in
 from releases.review.triage import waiting_for
+from releases.watches.report import alarm_of
 from reports.exams.false_accepts import READERS, latest_readings
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
@@ -96,8 +98,9 @@ class Progress:
     @cached_property
     def steps(self) -> list[Step]:
         """What this person can do now, most pressing first. A step with no link says that there is none."""
-        reviews = _review_steps(self.me)
-        return reviews + [step for step in self._calibration_steps() if step.url or not reviews]
+        pressing, others = _alarm_steps(self.me) + _review_steps(self.me), _watch_review_steps(self.me)
+        steps = [*pressing, *self._calibration_steps(), *others]
+        return [step for step in steps if step.url] or steps
 
     def _calibration_steps(self) -> list[Step]:
         me, steps = self.me, []
@@ -245,4 +248,31 @@ def _review_steps(me: Participant) -> list[Step]:
             steps.append(
                 Step(text % {"count": f"{count:,}", "name": evaluation.name}, _("Start reviewing"), url)
             )
+    return steps
+
+
+def _alarm_steps(me: Participant) -> list[Step]:
+    watches = me.project.watches.filter(starts__alarm__isnull=False).distinct() if me.reads_reports else ()
+    return [
+        Step(
+            _("The alarm of the watch %s is sounding") % watch.name,
+            _("Open the watch"),
+            address_in(watch.start),
+        )
+        for watch in watches
+        if alarm_of(watch)
+    ]
+
+
+def _watch_review_steps(me: Participant) -> list[Step]:
+    steps = []
+    for watch in me.project.watches.order_by("name") if me.is_reviewer or me.is_adjudicator else ():
+        if count := waiting_for(me, watch.start).count():
+            text = ngettext(
+                "%(count)d case of the watch %(name)s could use your review",
+                "%(count)d cases of the watch %(name)s could use your review",
+                count,
+            )
+            sentence = text % {"count": count, "name": watch.name}
+            steps.append(Step(sentence, _("Start reviewing"), address_in(watch.start, "review")))
     return steps

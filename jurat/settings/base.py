@@ -57,7 +57,7 @@ JURAT_RUN_CONCLUSIONS = {
 # Likewise, what a worker does before it makes such a run's calls. It may stop the run.
 JURAT_RUN_PRELUDES = {"evaluation": "reports.canaries.checks.check_before"}
 # Likewise, what finds the audits that make an exam stale.
-JURAT_AUDIT_CONTRADICTIONS = "releases.review.contradictions.contradictions_in"
+JURAT_AUDIT_CONTRADICTIONS = "releases.review.contradictions.all_contradictions"
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -121,7 +121,7 @@ class CaseReader(Importer[Case]):
             metadata=metadata,
             group=group,
             group_key=group_key(group=group, content=content, case_id=external_id),
-            text_key=_text_key(content),
+            text_key=text_key(content),
             split=split,
             position=int(digest([self.project.slug, external_id])[:15], 16),
         )
@@ -349,7 +349,7 @@ def _is_reworded(stored: Case, case: Case) -> bool:
     return has_same_input != (stored.parts.answers == case.parts.answers)
 
 
-def _text_key(content: dict[str, Any]) -> str:
+def text_key(content: dict[str, Any]) -> str:
     """Equal for the same input and answers, whatever their letter case, spacing or sides."""
     answers = sorted(comparable_text(value) for value in CaseContent(content).answers.values())
     return digest([comparable_text(content.get("input") or content.get("context", "")), answers])[:32]

@@ -196,7 +196,8 @@ class ImageKeeper:
         if record.pk:
             # At once, since a batch of them could fill the memory.
             with transaction.atomic():
-                touch_import(record)
+                if not record.published:
+                    touch_import(record)
                 Image.objects.create(
                     project=record.project,
                     imported=record,

@@ -1,4 +1,4 @@
-from labeling.models.cases import FRESH, Case, CaseSet, Import, InForce, Published, has_conversations
+from labeling.models.cases import FRESH, TRAFFIC, Case, CaseSet, Import, InForce, Published, has_conversations
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.images import Image
 from labeling.models.mends import Mend
@@ -21,6 +21,7 @@ from labeling.models.webhooks import Announcement, Delivery, Webhook
 
 __all__ = [
     "FRESH",
+    "TRAFFIC",
     "Announcement",
     "Assignment",
     "Attempt",

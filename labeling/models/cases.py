@@ -12,6 +12,8 @@ M = TypeVar("M", bound=models.Model)
 
 # Of a case's votes, rulings, proposals and remarks, those that count: any made since its last doubt.
 FRESH = Q(step__gte=F("case__doubted_step"))
+# The kind of import that holds a watch's cases. It is no file, and goes on growing once it is published.
+TRAFFIC = "traffic"
 _NOT_IN_FORCE = Q(published=False) | Q(undone=True)
 
 

@@ -73,12 +73,15 @@ ACTIONS = {
     "evaluation.cancelled": (_("Releases"), _("cancelled evaluation %(evaluation)s")),
     "answer.flagged": (_("Releases"), _("flagged an answer of evaluation %(evaluation)s as bad")),
     "audit.ended": (_("Releases"), _("called off the rest of the audit of evaluation %(evaluation)s")),
-    "fail.reviewed": (_("Releases"), _("reviewed a case of evaluation %(evaluation)s")),
+    "fail.reviewed": (_("Releases"), _("reviewed a case of %(source)s")),
     "check.waived": (_("Releases"), _("waived a failed check in evaluation %(evaluation)s")),
-    "mistake.copied": (_("Releases"), _("copied a case of evaluation %(evaluation)s to dev")),
-    "mistake.kept": (_("Releases"), _("added a case of evaluation %(evaluation)s to the regression set")),
+    "mistake.copied": (_("Releases"), _("copied a case of %(source)s to dev")),
+    "mistake.kept": (_("Releases"), _("added a case of %(source)s to the regression set")),
     "mistake.dropped": (_("Releases"), _("took a case out of the regression set")),
     "release.decided": (_("Releases"), _("decided on evaluation %(evaluation)s: %(choice)s")),
+    "watch.added": (_("Watches"), _("added the watch %(watch)s, with %(judge)s")),
+    "watch.changed": (_("Watches"), _("changed a watch: %(changes)s")),
+    "watch.restarted": (_("Watches"), _("restarted the watch %(watch)s, with %(judge)s")),
     "split.renewed": (_("Splits"), _("renewed the test split; used cases moved to dev: %(cases)s")),
 }
 # For the actions that need no reason, when one was given.
@@ -111,6 +114,10 @@ def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str
         "voter": people.get(event.detail.get("voter")),
         "file": files.get(event.detail.get("file")),
     }
+    if "watch" in detail:
+        names["source"] = _("the watch %(watch)s") % detail
+    elif "evaluation" in detail:
+        names["source"] = _("evaluation %(evaluation)s") % detail
     words = ACTIONS[event.action][1]
     if "reason" in detail:
         words = _WITH_REASON.get(event.action, words)

@@ -132,7 +132,7 @@ class BatchImport:
 
     def _empty_sets(self) -> QuerySet[CaseSet]:
         has_cases = Exists(Case._base_manager.filter(case_set=OuterRef("pk")))
-        return self.project.case_sets.filter(~has_cases, is_calibration=False)
+        return self.project.case_sets.filter(~has_cases, is_calibration=False, watch_start=None)
 
 
 class RecordedVerdicts(VerdictImporter):

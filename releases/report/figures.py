@@ -12,6 +12,7 @@ from common.text import fold
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, results_of
 from labeling.cases.metadata import Slicing
+from labeling.models import Case
 from labeling.visibility import tuning_cases
 from releases.evaluations.baselines import Baseline, past_answers_of
 from releases.evaluations.case_outcomes import judge_case
@@ -23,7 +24,7 @@ from releases.evaluations.matching import (
     case_key,
     past_answers_in,
 )
-from releases.models import Evaluation
+from releases.models import Evaluation, source_of
 from releases.report.schema import (
     FORMAT,
     EvaluationReport,
@@ -191,9 +192,16 @@ def _kept_answers(evaluation: Evaluation) -> tuple[dict[int, str], dict[CaseKey,
         case = past.case
         by_case[case.pk] = answer_hash_of(case)
         # With no input, an id may be no more than a row's number.
-        if case.case_set.evaluation.number < evaluation.number and case.parts.input:
+        if _came_before(case, evaluation) and case.parts.input:
             by_key[case_key(case).unprefixed].append(by_case[case.pk])
     return by_case, by_key
+
+
+def _came_before(case: Case, evaluation: Evaluation) -> bool:
+    source = source_of(case)
+    if isinstance(source, Evaluation):
+        return source.number < evaluation.number
+    return case.watched.received_at < evaluation.created_at
 
 
 def _loss_test(compared: Sequence[ComparedCase]) -> LossTest:

@@ -18,8 +18,9 @@ from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers, Rubric
 from releases.evaluations.matching import unprefixed_id
-from releases.models import Action, AuditCase, Evaluation
+from releases.models import Action, AuditCase, Evaluation, Source, WatchStart
 from releases.report.schema import Audit, OtherAudit
+from releases.watches.hiding import hidden_in_watch
 from stats.audits import (
     Stratum,
     allocate,
@@ -148,8 +149,12 @@ def hidden_by_own_audit(evaluation: Evaluation) -> set[int]:
     return set(hidden_cases(evaluation))
 
 
-def withheld_cases(evaluation: Evaluation) -> set[int]:
-    """With those that another evaluation's audit hides."""
+def withheld_cases(source: Source) -> set[int]:
+    """With those that another audit hides."""
+    return hidden_in_watch(source) if isinstance(source, WatchStart) else _withheld_in(source)
+
+
+def _withheld_in(evaluation: Evaluation) -> set[int]:
     withheld = hidden_by_own_audit(evaluation)
     for _other, hidden, _same in _hidden_by_others(evaluation):
         withheld |= hidden
@@ -209,23 +214,23 @@ def end_audit(*, evaluation: Evaluation, actor: Participant | None = None) -> in
     return unfinished.count()
 
 
-def people_accept(evaluation: Evaluation, label: Mapping[str, str] | None) -> bool | None:
+def people_accept(source: Source, label: Mapping[str, str] | None) -> bool | None:
     """By the rubric that the judge was made for, unless that has changed while the audit went on."""
-    verdicts = (rubric.accepts(answers) for rubric, answers in _readings(evaluation, label))
+    verdicts = (rubric.accepts(answers) for rubric, answers in _readings(source, label))
     return next((found for found in verdicts if found is not None), None)
 
 
-def fails_critically(evaluation: Evaluation, answers: Mapping[str, str] | None) -> bool:
+def fails_critically(source: Source, answers: Mapping[str, str] | None) -> bool:
     return any(
         rubric.questions[name].critical and not (rubric.is_pairwise and name.startswith("baseline."))
-        for rubric, read in _readings(evaluation, answers)
+        for rubric, read in _readings(source, answers)
         for name in rubric.failed(read)
     )
 
 
-def failed_criteria(evaluation: Evaluation, label: Mapping[str, str]) -> list[str]:
+def failed_criteria(source: Source, label: Mapping[str, str]) -> list[str]:
     """By the same rubric as `people_accept`."""
-    readable = (one for one in _readings(evaluation, label) if one[0].accepts(one[1]) is not None)
+    readable = (one for one in _readings(source, label) if one[0].accepts(one[1]) is not None)
     return next((list(rubric.failed(answers)) for rubric, answers in readable), [])
 
 
@@ -336,17 +341,17 @@ def is_begun(case: str) -> Q:
     return Q(voted) | Q(remarked)
 
 
-def _rubrics(evaluation: Evaluation) -> tuple[Rubric, Rubric]:
-    return evaluation.version.rubric_version.rubric, evaluation.project.rubric
+def _rubrics(source: Source) -> tuple[Rubric, Rubric]:
+    return source.version.rubric_version.rubric, source.project.rubric
 
 
-def _readings(evaluation: Evaluation, label: Mapping[str, str] | None) -> list[tuple[Rubric, Answers]]:
+def _readings(source: Source, label: Mapping[str, str] | None) -> list[tuple[Rubric, Answers]]:
     """A label under the judge's rubric and under today's, in the words of each.
 
     A finished audit keeps the words of its day. If neither rubric can read it now, its own still does.
     """
-    answers, current = dict(label or {}), evaluation.project.rubric_version
-    versions = [evaluation.version.rubric_version, current]
+    answers, current = dict(label or {}), source.project.rubric_version
+    versions = [source.version.rubric_version, current]
     readers = (one for one in [*versions, *current.so_far()] if one.rubric.accepts(answers) is not None)
     own = next(readers, current)
     readings = [(one.rubric, answers | one.still_valid(answers, own.number)) for one in versions]

@@ -8,12 +8,17 @@ from django.utils.translation import gettext as _
 from labeling.models import Case, Project
 from releases.models import AuditCase, Evaluation
 from releases.review.audits import audited_strata
+from releases.watches.alarm import contradictions_by_alarms
 from reports.calibration.schema import Report
 from reports.manifests.staleness import Contradiction
 from reports.models import Exam
 from reports.render.wording import percent
 from stats.audits import Stratum, least_error_rates
 from stats.budgets import Outcome
+
+
+def all_contradictions(project: Project) -> list[Contradiction]:
+    return [*contradictions_in(project), *contradictions_by_alarms(project)]
 
 
 def contradictions_in(project: Project) -> list[Contradiction]:

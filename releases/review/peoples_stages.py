@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, Answers
-from releases.models import Action, Evaluation
+from releases.models import Action, Evaluation, Source
 from releases.report.schema import Side, Stage
 from releases.review.audits import fails_critically, is_broken_off, people_accept
 from releases.review.triage import side_without_checks
@@ -12,12 +12,10 @@ from releases.review.triage import side_without_checks
 _WORST_FIRST = (Stage.CHECK, Stage.CRITICAL, Stage.REJECTED, Stage.UNSCORED, Stage.DEFERRED, Stage.ACCEPTED)
 
 
-def peoples_stage(
-    evaluation: Evaluation, label: Mapping[str, str] | None, action: str | None
-) -> Stage | None:
+def peoples_stage(source: Source, label: Mapping[str, str] | None, action: str | None) -> Stage | None:
     """Where a label and a review differ, the worse counts. None if neither says anything."""
-    accepted = people_accept(evaluation, label) if label else None
-    if action == Action.CONFIRM or (label and fails_critically(evaluation, label)):
+    accepted = people_accept(source, label) if label else None
+    if action == Action.CONFIRM or (label and fails_critically(source, label)):
         return Stage.CRITICAL
     if action == Action.REJECT or accepted is False:
         return Stage.REJECTED

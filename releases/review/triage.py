@@ -17,7 +17,7 @@ from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.voting.sightings import record_sightings
 from releases.evaluations.case_outcomes import side_of
-from releases.models import Action, Evaluation, Review, ReviewTask
+from releases.models import Action, Evaluation, Review, ReviewTask, Source
 from releases.report.schema import Side, Stage, Triage
 from releases.review.audits import withheld_cases
 
@@ -28,40 +28,37 @@ NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
 FLAGGERS = (Role.OWNER, Role.REVIEWER)
 
 
-def task_for(evaluation: Evaluation, case_id: int, side: Side) -> ReviewTask | None:
+def task_for(source: Source, case_id: int, side: Side) -> ReviewTask | None:
     """Unsaved. A failed check is a fact, not an opinion, so it goes to an owner and not to this queue."""
     if side.stage not in (Stage.CRITICAL, Stage.UNSCORED, Stage.DEFERRED):
         return None
     severity = sum(CRITICAL_WEIGHT if deduction.critical else 1 for deduction in side.deductions)
+    evaluation = source if isinstance(source, Evaluation) else None
     return ReviewTask(
         evaluation=evaluation, case_id=case_id, is_unscored=side.accepted is None, severity=severity
     )
 
 
-def result_of(evaluation: Evaluation, case: Case) -> Result:
-    found = results_of(
-        evaluation.version, evaluation.cases.filter(pk=case.pk), up_to=evaluation.conclusion.last_verdict
-    )
+def result_of(source: Source, case: Case) -> Result:
+    found = results_of(source.version, source.cases.filter(pk=case.pk), up_to=source.last_verdict)
     return found.get(case.pk, NO_RESULT)
 
 
-def waiting_for(person: Participant, evaluation: Evaluation) -> QuerySet[ReviewTask]:
+def waiting_for(person: Participant, source: Source) -> QuerySet[ReviewTask]:
     """An escalated case is not for whoever escalated it, unless they are the only adjudicator."""
     mine = Q(action="") if person.is_reviewer else Q(pk=None)
     if person.is_adjudicator:
         others = person.project.participants.filter(is_adjudicator=True).exclude(pk=person.pk).exists()
         mine |= Q(action=Action.ESCALATE) & (~Q(last_author=person.pk) if others else Q())
     latest = Review.objects.filter(case=OuterRef("case")).order_by("-pk").values("author")[:1]
-    tasks = evaluation.tasks.alias(last_author=Subquery(latest)).filter(mine, evaluation__cancellation=None)
-    return tasks.exclude(case__in=withheld_cases(evaluation)).order_by("-severity", "pk")
+    tasks = source.tasks.alias(last_author=Subquery(latest)).filter(mine, evaluation__cancellation=None)
+    return tasks.exclude(case__in=withheld_cases(source)).order_by("-severity", "pk")
 
 
-def next_task(
-    person: Participant, evaluation: Evaluation, *, after: ReviewTask | None = None
-) -> ReviewTask | None:
+def next_task(person: Participant, source: Source, *, after: ReviewTask | None = None) -> ReviewTask | None:
     """The one that this person holds, or the worst that is free. With `after`, the next one round."""
     while True:
-        free = waiting_for(person, evaluation).filter(_is_free_for(person))
+        free = waiting_for(person, source).filter(_is_free_for(person))
         if after:
             later = Q(severity__lt=after.severity) | Q(severity=after.severity, pk__gt=after.pk)
             task = free.filter(later).first() or free.first()
@@ -85,8 +82,8 @@ def lease(person: Participant, task: ReviewTask) -> bool:
 def may_review(person: Participant, task: ReviewTask) -> bool:
     """A finished review may be corrected by its author, or by an adjudicator."""
     if not task.is_done:
-        return waiting_for(person, task.evaluation).filter(pk=task.pk).exists()
-    if task.case_id in withheld_cases(task.evaluation):
+        return waiting_for(person, task.source).filter(pk=task.pk).exists()
+    if task.case_id in withheld_cases(task.source):
         return False
     return person.is_adjudicator or (person.is_reviewer and task.case.reviews.latest("pk").author == person)
 
@@ -97,7 +94,7 @@ def actions_for(task: ReviewTask) -> list[Action]:
         if task.is_unscored or task.is_doubted
         else [Action.CONFIRM, Action.OVERTURN]
     )
-    if task.action == Action.ESCALATE or task.evaluation.is_cancelled:
+    if task.action == Action.ESCALATE or task.source.is_cancelled:
         return decisive
     return [*decisive, Action.ESCALATE]
 
@@ -133,7 +130,7 @@ def record_review(*, task: ReviewTask, person: Participant, action: str, reason:
     (check_reason if action in NEED_A_REASON or task.action else check_note)(reason)
 
     ReviewTask.objects.filter(pk=task.pk).update(action=action, holder=None)
-    record_event(person.project, "fail.reviewed", actor=person, evaluation=task.evaluation.number)
+    record_event(person.project, "fail.reviewed", actor=person, **task.source.in_log)
     return Review.objects.create(
         project=person.project, case=task.case, author=person, action=action, reason=reason
     )

@@ -1,6 +1,8 @@
 from django import template
 from django.utils.http import urlencode
 
+from releases.models import source_of
+from releases.places import address_in, address_of_case
 from releases.report import wording
 
 register = template.Library()
@@ -36,3 +38,8 @@ def listing(context: template.Context, show: str, **where: str) -> str:
     return (
         f"{context['listing_url']}?{urlencode({'show': show, **where})}" if context.get("listing_url") else ""
     )
+
+
+register.simple_tag(address_in)
+register.simple_tag(address_of_case)
+register.filter(source_of)

@@ -8,9 +8,8 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils.functional import Promise
-from django.utils.http import content_disposition_header, urlencode
+from django.utils.http import content_disposition_header
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
@@ -29,7 +28,8 @@ from labeling.voting.ballots import Ballot
 from releases.access import case_or_404, concluded_or_404
 from releases.evaluations.case_outcomes import side_of
 from releases.evaluations.matching import baseline_case
-from releases.models import Action, Evaluation, ReviewTask
+from releases.models import Action, Evaluation, ReviewTask, Source, source_of
+from releases.places import address_of_case
 from releases.report.figures import compared_cases
 from releases.report.schema import Judged, Stage
 from releases.report.wording import stage_name
@@ -96,34 +96,43 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
 @require_safe
 @project_page(*REPORT_READERS)
 def case(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
-    """The case's own id is a query parameter, because it may hold any character."""
-    evaluation, external_id = concluded_or_404(me, evaluation_number), request.GET.get("id", "")
-    if not is_storable(external_id):
+    return show_case(
+        request, me, case_or_404(concluded_or_404(me, evaluation_number), external_id=id_asked(request))
+    )
+
+
+def id_asked(request: HttpRequest) -> str:
+    if not is_storable(external_id := request.GET.get("id", "")):
         raise Http404
-    shown = case_or_404(evaluation, external_id=external_id)
-    task = ReviewTask.objects.filter(case=shown).first()
-    context = whole_case(me, shown) | verdict_context(evaluation, shown)
+    return external_id
+
+
+def show_case(request: HttpRequest, me: Participant, shown: Case) -> HttpResponse:
+    source, task = source_of(shown), ReviewTask.objects.filter(case=shown).first()
+    context = whole_case(me, shown) | verdict_context(source, shown)
     context |= {
-        "good": people_accept(evaluation, shown.label),
+        "good": people_accept(source, shown.label),
+        "draw": getattr(shown, "audit", None) or getattr(shown, "watch_audit", None),
         "task": task,
         "may_review": task and may_review(me, task),
-        "may_flag": may_flag(me, evaluation, shown),
-        "may_waive": me.is_owner
-        and context["result"].is_barred
-        and not shown.reviews.filter(action=Action.WAIVE).exists(),
-        "may_learn": me.has_any(Role.OWNER, Role.REVIEWER) and mistakes.is_reviewed(evaluation, shown),
+        "may_learn": me.has_any(Role.OWNER, Role.REVIEWER) and mistakes.is_reviewed(source, shown),
         "dev_copy": mistakes.dev_copy_of(me.project, shown),
         "is_kept": mistakes.regression_cases(me.project).filter(case=shown).exists(),
-        "is_cleared": mistakes.is_cleared(evaluation, shown),
+        "is_cleared": mistakes.is_cleared(source, shown),
     }
+    # Nothing waits on a watch's cases, so there is nothing there to hold up or let through.
+    if isinstance(source, Evaluation):
+        is_waived = shown.reviews.filter(action=Action.WAIVE).exists()
+        context["may_flag"] = may_flag(me, source, shown)
+        context["may_waive"] = me.is_owner and context["result"].is_barred and not is_waived
     return render(request, "releases/case.html", context)
 
 
-def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
+def verdict_context(source: Source, shown: Case) -> dict[str, Any]:
     """The verdict with its quotes, the reviews of it, and the baseline's answer if it is another case."""
-    version, result = evaluation.version, result_of(evaluation, shown)
+    version, result = source.version, result_of(source, shown)
     context = {
-        "evaluation": evaluation,
+        "source": source,
         "result": result,
         "side": side_of(version, result, shown.content),
         "judged": questions_of(Ballot(version.questions)),
@@ -131,11 +140,9 @@ def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
         "judges_steps": judges_steps(result),
         "reviews": list(shown.reviews.select_related("author").order_by("pk")),
     }
-    if before := baseline_case(evaluation.baseline_set_id, shown):
+    if isinstance(source, Evaluation) and (before := baseline_case(source.baseline_set_id, shown)):
         earlier = Case.objects.filter(pk=before.pk)
-        found = results_of(version, earlier, up_to=evaluation.conclusion.last_verdict).get(
-            before.pk, NO_RESULT
-        )
+        found = results_of(version, earlier, up_to=source.last_verdict).get(before.pk, NO_RESULT)
         context |= {"before": before.content, "before_side": side_of(version, found, before.content)}
     return context
 
@@ -143,24 +150,25 @@ def verdict_context(evaluation: Evaluation, shown: Case) -> dict[str, Any]:
 @require_POST
 @project_page(Role.OWNER, Role.REVIEWER)
 def act(request: HttpRequest, me: Participant, evaluation_number: int, case_id: int) -> HttpResponse:
-    evaluation = concluded_or_404(me, evaluation_number)
-    chosen = case_or_404(evaluation, pk=case_id)
+    return act_on(request, me, case_or_404(concluded_or_404(me, evaluation_number), pk=case_id))
+
+
+def act_on(request: HttpRequest, me: Participant, chosen: Case) -> HttpResponse:
+    source, reason = source_of(chosen), request.POST.get("reason", "")
     try:
         match request.POST.get("do"):
-            case "flag":
-                reason, critical = request.POST.get("reason", ""), "critical" in request.POST
-                flag_answer(evaluation=evaluation, case=chosen, person=me, reason=reason, critical=critical)
+            case "flag" if isinstance(source, Evaluation):
+                critical = "critical" in request.POST
+                flag_answer(evaluation=source, case=chosen, person=me, reason=reason, critical=critical)
                 messages.success(request, gettext("It is flagged, and counts against the release."))
-            case "waive":
-                waive_checks(
-                    evaluation=evaluation, case=chosen, owner=me, reason=request.POST.get("reason", "")
-                )
+            case "waive" if isinstance(source, Evaluation):
+                waive_checks(evaluation=source, case=chosen, owner=me, reason=reason)
                 messages.success(request, gettext("The failed checks are waived."))
             case "copy":
-                copy = mistakes.copy_to_dev(evaluation=evaluation, case=chosen, actor=me)
+                copy = mistakes.copy_to_dev(case=chosen, actor=me)
                 messages.success(request, gettext("It is in dev as %s.") % copy.external_id)
             case "keep":
-                mistakes.keep_for_regression(evaluation=evaluation, case=chosen, actor=me)
+                mistakes.keep_for_regression(case=chosen, actor=me)
                 messages.success(request, gettext("It is in the regression set."))
             case "drop":
                 mistakes.drop_from_regression(case=chosen, actor=me)
@@ -169,8 +177,7 @@ def act(request: HttpRequest, me: Participant, evaluation_number: int, case_id: 
                 raise Http404
     except Refused as refusal:
         messages.error(request, str(refusal))
-    url = reverse("releases:case", args=[me.project.slug, evaluation_number])
-    return redirect(f"{url}?{urlencode({'id': chosen.external_id})}")
+    return redirect(address_of_case(source, chosen))
 
 
 @require_safe

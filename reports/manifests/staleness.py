@@ -24,7 +24,8 @@ from stats.canaries import TRIPPING_CHANGES, Health
 class Contradiction:
     """An audit has found a version worse than its exam allowed. `last_verdict` ends what it audited."""
 
-    evaluation: int
+    # None for a watch's alarm.
+    evaluation: int | None
     version: JudgeVersion
     last_verdict: int
     findings: list[str]

@@ -41,6 +41,8 @@ class Chart:
     def __init__(self, summary: str, across: Axis, up: Axis) -> None:
         self.summary, self.across, self.up = summary, across, up
         self.lines: list[str] = []
+        # The height of a limit, which is drawn right across.
+        self.limit = ""
         self._inked: list[Box] = []
         self.marks: list[dict[str, Any]] = []
         self.x_ticks, self.y_ticks = across.ticks(self.x), up.ticks(self.y)

@@ -76,7 +76,7 @@ def add_one_of_everything(scene, llm, n):
     evaluation, _notes = start_evaluation(version=frozen, batch=batch)
     task = evaluation.tasks.get()
     record_review(task=task, person=people["reviewer"], action="reject", reason="Wrong.", seen=0)
-    keep_for_regression(evaluation=evaluation, case=task.case, actor=owner)
+    keep_for_regression(case=task.case, actor=owner)
     for one in (evaluation, project.evaluations.get(number=scene.evaluation)):
         decide(
             evaluation=one, owner=owner, choice="hold", reason="Wait.", seen=state_of(evaluation_report(one))

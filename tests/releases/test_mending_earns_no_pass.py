@@ -65,7 +65,7 @@ def test_a_past_bad_answer_that_comes_back_still_fails_once_it_is_erased():
     team = Team()
     first = team.evaluate(["sly", "fine"], audit_size=2)
     team.label()
-    keep_for_regression(evaluation=first, case=team.case(first, 1), actor=team.olga)
+    keep_for_regression(case=team.case(first, 1), actor=team.olga)
     second = team.evaluate(["sly", "fine"], audit_size=0)
     erase(team.case(second, 1))
 

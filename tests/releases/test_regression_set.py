@@ -28,7 +28,7 @@ LENIENT = {"critical_fails": 9, "pass_rate": 0, "unscored": 1, "not_enough_evide
 
 def keep(team, evaluation, *numbers):
     for number in numbers:
-        keep_for_regression(evaluation=evaluation, case=team.case(evaluation, number), actor=team.olga)
+        keep_for_regression(case=team.case(evaluation, number), actor=team.olga)
 
 
 def exported(team):

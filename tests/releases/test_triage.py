@@ -168,7 +168,7 @@ def test_a_reviewed_case_goes_to_dev_in_one_step_unless_its_group_is_held_back(d
     rows[1] |= {"input": "QUESTION 1?", "group": "another name"}
     evaluation, client = team.evaluate(rows), signed_in(team.olga)
     with pytest.raises(Refused, match="Nobody has reviewed"):
-        copy_to_dev(evaluation=evaluation, case=team.case(evaluation, 3), actor=team.olga)
+        copy_to_dev(case=team.case(evaluation, 3), actor=team.olga)
 
     for number in (1, 2):
         url = f"/projects/support/releases/1/review/{team.case(evaluation, number).pk}/"
@@ -182,7 +182,7 @@ def test_a_reviewed_case_goes_to_dev_in_one_step_unless_its_group_is_held_back(d
         {"language": "ru"},
         None,
     )
-    assert copy_to_dev(evaluation=evaluation, case=team.case(evaluation, 1), actor=team.olga) == copy
+    assert copy_to_dev(case=team.case(evaluation, 1), actor=team.olga) == copy
     assert next_assignment(team.rita).case == copy
 
 
@@ -190,7 +190,7 @@ def test_an_escape_that_the_audit_found_brings_its_label_and_joins_the_regressio
     team = Team()
     evaluation = team.evaluate(["sly"], audit_size=1)
     team.label()
-    found = {"evaluation": evaluation, "case": team.case(evaluation, 1), "actor": team.olga}
+    found = {"case": team.case(evaluation, 1), "actor": team.olga}
 
     copy = copy_to_dev(**found)
     keep_for_regression(**found)

@@ -109,7 +109,7 @@ def _release(version, owner, reviewer, experts):
         build.vote_next(expert, PASS)
     task = next_task(reviewer, evaluation)
     record_review(task=task, person=reviewer, action="reject", reason="", seen=0)
-    keep_for_regression(evaluation=evaluation, case=task.case, actor=reviewer)
+    keep_for_regression(case=task.case, actor=reviewer)
     seen = state_of(evaluation_report(evaluation))
     decide(evaluation=evaluation, owner=owner, choice="hold", reason="Not yet.", seen=seen)
     mistaken, _notes = start_evaluation(

@@ -52,7 +52,7 @@ def test_the_text_goes_from_every_table_with_its_copies_and_a_judge_that_held_it
     build.vote_next(team.olga, truth_of("promise"), f"It repeats {CARD}.")
     team.review(evaluation, "confirm", f"See {CARD} there.")
     team.decide(evaluation, "hold")
-    copy = copy_to_dev(evaluation=evaluation, case=team.case(evaluation, 1), actor=team.olga)
+    copy = copy_to_dev(case=team.case(evaluation, 1), actor=team.olga)
     taught = build.make_judge(project, json.dumps(team.settings | {"examples": [copy.external_id]}))
     finish(start_run(Plan(taught)))
     finish(start_exam(version=taught).run)

@@ -164,6 +164,13 @@ TABLES = (
     Table("conclusions", releases.Conclusion, keys_inside={"last_verdict": _last_verdict}),
     Table("cancellations", releases.Cancellation),
     Table("audit_cases", releases.AuditCase),
+    # An inbox is no part of the project, and stays behind.
+    Table("watches", releases.Watch, left_out=("sampled_up_to",)),
+    Table("watch_starts", releases.WatchStart),
+    Table("rounds", releases.Round),
+    Table("watched_cases", releases.WatchedCase),
+    Table("watch_audits", releases.WatchAudit),
+    Table("alarms", releases.Alarm, keys_inside={"last_verdict": _last_verdict}),
     Table("reviews", releases.Review),
     Table("review_tasks", releases.ReviewTask),
     Table("release_decisions", releases.ReleaseDecision),

@@ -257,6 +257,8 @@ def _files_that_left(
 
 
 def _name_of(case: Case) -> str:
+    if start := getattr(case.case_set, "watch_start", None):
+        return _("%(id)s of the watch %(name)s") % {"id": quoted(case.external_id), "name": start.name}
     evaluation = getattr(case.case_set, "evaluation", None)
     if evaluation is None:
         return quoted(case.external_id)

@@ -15,7 +15,7 @@ from labeling.cases.mending import (
 )
 from labeling.imports.typed_correction import TYPED
 from labeling.labels.refresh_status import lock_case_rows, settle
-from labeling.models import Case, Import, Participant, Project, Ruling, Vote
+from labeling.models import TRAFFIC, Case, Import, Participant, Project, Ruling, Vote
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import first_locks, sat_locks
 
@@ -25,7 +25,7 @@ def imports_of(project: Project) -> QuerySet[Import]:
     of_evaluations = Case.objects.filter(case_set__project=project, case_set__is_calibration=False)
     imports = (
         project.imports.filter(published=True)
-        .exclude(kind=TYPED)
+        .exclude(kind__in=[TYPED, TRAFFIC])
         .exclude(pk__in=of_evaluations.values("imported"))
     )
     return imports.order_by("pk")

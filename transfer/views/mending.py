@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ObjectDoesNotExist
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
@@ -28,6 +29,7 @@ from labeling.views.access import project_page
 from labeling.visibility import browsable, finished_cases, may_take_votes
 from labeling.voting.ballots import Ballot
 from releases.access import case_or_404
+from releases.models import Source, source_of
 from transfer.erasure.erase_case import erase_case
 
 PAGE_SIZE = 50
@@ -85,22 +87,26 @@ def _address_of(me: Participant, case: Case) -> str:
     return reverse("transfer:change_case", args=[me.project.slug, case.pk])
 
 
+def _source_or_404(case: Case) -> Source:
+    """A baseline's answers that came in an evaluation's own file have no page."""
+    try:
+        source = source_of(case)
+    except ObjectDoesNotExist:
+        raise Http404 from None
+    case_or_404(source, pk=case.pk)
+    return source
+
+
 def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
     revisions = Case.objects.filter(case_set=case.case_set_id, external_id=case.external_id)
-    evaluation = (
-        None
-        if case.case_set.is_calibration
-        else get_object_or_404(me.project.evaluations, case_set=case.case_set)
-    )
-    if evaluation:
-        case_or_404(evaluation, pk=case.pk)
+    source = None if case.case_set.is_calibration else _source_or_404(case)
     if (latest := latest_revisions(revisions).get()) != case:
         if request.method == "POST":
             messages.error(request, _("This case has been corrected meanwhile, so nothing was changed."))
         return redirect(_address_of(me, latest))
     # One that is withdrawn may come back for this owner's vote.
-    is_blind = me.is_expert and not evaluation and (may_take_votes(case) or case.is_withdrawn)
-    boxes, error = [] if evaluation or case.is_withdrawn else _boxes_for(case, is_blind=is_blind), ""
+    is_blind = me.is_expert and not source and (may_take_votes(case) or case.is_withdrawn)
+    boxes, error = [] if source or case.is_withdrawn else _boxes_for(case, is_blind=is_blind), ""
     if request.method == "POST":
         try:
             return redirect(_address_of(me, _act(request, me, case, boxes)))
@@ -110,7 +116,7 @@ def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
     context = {
         "me": me,
         "stored": case,
-        "evaluation": evaluation,
+        "source": source,
         "is_blind": is_blind,
         "boxes": [(box.name, request.POST.get(f"box-{at}", box.text)) for at, box in enumerate(boxes)],
         "typed": request.POST,

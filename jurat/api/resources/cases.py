@@ -13,7 +13,7 @@ from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.cases.browsing import STATES, Search, find_cases, state_of
 from labeling.cases.images import with_image_data
-from labeling.cases.mending import cases_named, restore_cases, withdraw_cases
+from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.cases.metadata import SliceKey, slice_key
 from labeling.cases.showing import shown_to
 from labeling.imports.importer import Imported
@@ -21,7 +21,7 @@ from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Role
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import browsable
-from releases.evaluations.lifecycle import find_evaluation
+from releases.mendable import keys_named
 from transfer.erasure.erase_case import erase_case
 
 
@@ -86,12 +86,14 @@ def doubt(call: ApiRequest, key: int) -> None:
 class NamedCases(ReasonSerializer):
     ids = serializers.ListField(child=serializers.CharField(), allow_empty=False)
     evaluation = serializers.IntegerField(required=False, help_text="Its number, if the cases are its own")
+    watch = serializers.CharField(required=False, help_text="Its name, likewise")
 
 
 class ErasedCase(ReasonSerializer):
     id = serializers.CharField()
     confirm = serializers.CharField(help_text="The id again")
     evaluation = serializers.IntegerField(required=False, help_text="Its number, if the case is its own")
+    watch = serializers.CharField(required=False, help_text="Its name, likewise")
 
 
 class Mended(serializers.Serializer[Any]):
@@ -123,10 +125,7 @@ def erase_named_case(call: ApiRequest) -> dict[str, list[str]]:
 
 
 def _keys(call: ApiRequest, ids: list[str]) -> list[int]:
-    number = call.sent.get("evaluation")
-    return cases_named(
-        call.project.every_case if number is None else find_evaluation(call.project, number).cases, ids
-    )
+    return keys_named(call.project, ids, evaluation=call.sent.get("evaluation"), watch=call.sent.get("watch"))
 
 
 def _shown(call: ApiRequest, cases: list[Case]) -> list[dict[str, Any]]:

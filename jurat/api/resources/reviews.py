@@ -170,12 +170,12 @@ def waive(call: ApiRequest, number: int, key: int) -> None:
 
 @operation("Copy a reviewed case to dev", roles=[Role.OWNER, Role.REVIEWER], reply=CopySerializer)
 def copy_to_dev(call: ApiRequest, number: int, key: int) -> object:
-    return regression_set.copy_to_dev(**_chosen(call, number, key), actor=call.me)
+    return regression_set.copy_to_dev(case=_chosen(call, number, key)["case"], actor=call.me)
 
 
 @operation("Keep a reviewed case in the regression set", roles=[Role.OWNER, Role.REVIEWER], reply={204: None})
 def keep_for_regression(call: ApiRequest, number: int, key: int) -> None:
-    regression_set.keep_for_regression(**_chosen(call, number, key), actor=call.me)
+    regression_set.keep_for_regression(case=_chosen(call, number, key)["case"], actor=call.me)
 
 
 @operation("Take a case out of the regression set", roles=[Role.OWNER, Role.REVIEWER], reply={204: None})

@@ -133,7 +133,7 @@ def release():
     evaluation = team.evaluate(["fine", "promise", "secret"], audit_size=1)
     end_audit(evaluation=evaluation)
     set_policy(project=team.project, policy=Policy(margin=0.1))
-    reviewed = {"evaluation": evaluation, "case": team.review(evaluation, "confirm").case, "actor": team.olga}
+    reviewed = {"case": team.review(evaluation, "confirm").case, "actor": team.olga}
     waive_checks(evaluation=evaluation, case=team.case(evaluation, 3), owner=team.olga, reason="Public.")
     copy_to_dev(**reviewed)
     keep_for_regression(**reviewed)

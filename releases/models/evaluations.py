@@ -1,11 +1,12 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from common.errors import Refused
 from judging.models import JudgeVersion, Run
-from labeling.models import Case, CaseSet, History, Participant, Project
+from labeling.models import Case, CaseSet, History, Participant
 from reports.models import Manifest
 
 
@@ -35,6 +36,19 @@ class Evaluation(History):
     @property
     def cases(self) -> "models.QuerySet[Case]":
         return Case.objects.filter(case_set=self.case_set_id)
+
+    @property
+    def last_verdict(self) -> int:
+        return self.conclusion.last_verdict
+
+    @property
+    def id_prefix(self) -> str:
+        """For its cases' ids where they go on to, such as dev."""
+        return f"e{self.number}-"
+
+    @property
+    def in_log(self) -> dict[str, Any]:
+        return {"evaluation": self.number}
 
     @property
     def is_cancelled(self) -> bool:
@@ -72,55 +86,6 @@ class AuditCase(History):
     chance = models.FloatField(help_text="Of being drawn.")
 
 
-class Action(models.TextChoices):
-    CONFIRM = "confirm", _("Confirmed a critical fail")
-    OVERTURN = "overturn", _("Overturned the critical fail")
-    ACCEPT = "accept", _("Accepted the answer")
-    REJECT = "reject", _("Rejected the answer")
-    ESCALATE = "escalate", _("Escalated it to an adjudicator")
-    WAIVE = "waive", _("Waived the failed checks")
-
-
-class Review(History):
-    """What a person made of a verdict, which itself stays as it was. A correction is a later row."""
-
-    case = models.ForeignKey(Case, models.PROTECT, related_name="reviews")
-    author = models.ForeignKey(Participant, models.PROTECT, related_name="reviews")
-    action = models.CharField(max_length=16, choices=Action)
-    reason = models.TextField(blank=True)
-
-    class Meta:
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(action__in=["confirm", "reject"]) | ~Q(reason=""), name="review_is_explained"
-            )
-        ]
-
-
-class ReviewTask(models.Model):
-    """A case in the reviewers' queue, with its lease and the action of its latest review."""
-
-    evaluation = models.ForeignKey(Evaluation, models.PROTECT, related_name="tasks")
-    case = models.OneToOneField(Case, models.PROTECT, related_name="review_task")
-    is_unscored = models.BooleanField(help_text="Otherwise it is a critical fail.")
-    is_doubted = models.BooleanField(
-        default=False,
-        db_default=False,
-        help_text="It is neither: a person flagged it, or it counted against an earlier evaluation.",
-    )
-    severity = models.PositiveIntegerField()
-    action = models.CharField(max_length=16, choices=Action, blank=True)
-    holder = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
-    held_until = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        indexes = [models.Index(fields=["evaluation", "action", "-severity", "id"], name="review_queue")]
-
-    @property
-    def is_done(self) -> bool:
-        return self.action not in ("", Action.ESCALATE)
-
-
 class PolicyVersion(History):
     source = models.TextField()
 
@@ -143,10 +108,3 @@ class ReleaseDecision(History):
                 condition=Q(against_gates=False) | ~Q(reason=""), name="decision_against_gates_is_explained"
             )
         ]
-
-
-class PastCase(models.Model):
-    """A case in the regression set."""
-
-    project = models.ForeignKey(Project, models.PROTECT, related_name="past_cases")
-    case = models.OneToOneField(Case, models.PROTECT, related_name="past_case")

@@ -1,0 +1,32 @@
+from releases.models.evaluations import (
+    AuditCase,
+    Cancellation,
+    Conclusion,
+    Evaluation,
+    PolicyVersion,
+    ReleaseDecision,
+)
+from releases.models.reviews import Action, PastCase, Review, ReviewTask, Source, source_of
+from releases.models.watches import Alarm, Arrival, Round, Watch, WatchAudit, WatchedCase, WatchStart
+
+__all__ = [
+    "Action",
+    "Alarm",
+    "Arrival",
+    "AuditCase",
+    "Cancellation",
+    "Conclusion",
+    "Evaluation",
+    "PastCase",
+    "PolicyVersion",
+    "ReleaseDecision",
+    "Review",
+    "ReviewTask",
+    "Round",
+    "Source",
+    "Watch",
+    "WatchAudit",
+    "WatchStart",
+    "WatchedCase",
+    "source_of",
+]

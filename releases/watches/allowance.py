@@ -1,0 +1,63 @@
+"""How many cases a watch's judge may read now. A day begins at midnight UTC. Its cap is spread over it."""
+
+import math
+from datetime import datetime, timedelta
+from statistics import fmean
+
+from django.db.models import QuerySet, Sum
+from django.utils import timezone
+
+from judging.models import JudgeVersion
+from judging.runs.lifecycle import connection_of
+from judging.verdicts.pair_order import orders_for
+from judging.verdicts.results import verdicts_of
+from releases.models import Round, Watch
+from releases.watches.lifecycle import has_prices
+
+# This holds back a judge whose spending Jurat cannot see, and the growth of the database.
+MOST_A_DAY = 50_000
+# So much of the day may be used ahead of time.
+ADVANCE = timedelta(hours=1)
+VERDICTS_FOR_COST = 200
+
+
+def midnight() -> datetime:
+    return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def money_left(watch: Watch) -> float | None:
+    """For the whole of today. None if the judge's spending cannot be seen."""
+    if not has_prices(watch.start.version):
+        return None
+    spent = _rounds_today(watch).aggregate(spent=Sum("run__spent", default=0))["spent"]
+    return float(watch.daily_cap - spent)
+
+
+def cases_allowed(watch: Watch) -> int:
+    still_to_come = max(1 - (timezone.now() - midnight() + ADVANCE) / timedelta(days=1), 0)
+    taken = _rounds_today(watch).aggregate(cases=Sum("cases", default=0))["cases"]
+    allowed = MOST_A_DAY * (1 - still_to_come) - taken
+    if (left := money_left(watch)) is not None:
+        free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start.version)
+        if cost or free <= 0:
+            allowed = min(allowed, free / cost if cost else 0)
+    return max(math.floor(allowed), 0)
+
+
+def _rounds_today(watch: Watch) -> QuerySet[Round]:
+    return Round.objects.filter(start__watch=watch, tried_at__gte=midnight())
+
+
+def _usual_cost(version: JudgeVersion) -> float:
+    """Of a case, by the judge's latest verdicts and today's prices. There are those of its exam at least."""
+    total = 0.0
+    for speaker in version.speakers:
+        if not (speaker.definition.model and (connection := connection_of(speaker))):
+            continue
+        latest = verdicts_of(speaker).filter(fault="").order_by("-pk")[:VERDICTS_FOR_COST]
+        costs = [
+            connection.cost(speaker.definition.model, read, written or 0) if read else paid
+            for read, written, paid in latest.values_list("input_tokens", "output_tokens", "cost")
+        ]
+        total += fmean(cost or 0 for cost in costs or [0]) * len(orders_for(speaker, ""))
+    return total

@@ -1,0 +1,131 @@
+"""A watch's report in words, for its page and the terminal."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+from rich.console import RenderableType
+
+from judging.llm.costs import money
+from releases.report.wording import share_interval
+from releases.watches.report import State, WatchReport
+from reports.render.text_layout import as_text, bullets, figure, section
+from reports.render.wording import limit, percent
+from stats.watches import fewest_to_clear
+
+
+def headline(report: WatchReport) -> str:
+    texts = {
+        State.ALARM: _("Alarm: more than %(limit)s of what the judge accepts is bad"),
+        State.STALE: _("The judge can no longer be trusted: its manifest is stale"),
+        State.PAUSED: _("The watch is paused, so nothing is known of today’s answers"),
+        State.STOPPED: _("The judge has stopped, so nothing is known of the latest answers"),
+        State.NO_TRAFFIC: _("No traffic has come in yet"),
+        State.UNSCORED: _("The judge fails to give a verdict too often"),
+        State.OVER: _("It may not be fine: audits find more than %(limit)s bad answers, but no alarm yet"),
+        State.TOO_FEW: _("No alarm, but too few audits have come in to know"),
+        State.UNCHECKED: _("The audits are fine, but the judge’s model could not be checked"),
+        State.FINE: _("It is still fine: less than %(limit)s of what the judge accepts is bad"),
+    }
+    return texts[report.state] % {"limit": limit(report.escape_limit)}
+
+
+def lead(report: WatchReport) -> str:
+    if report.alarm:
+        text = _(
+            "People rejected %(bad)d of the last %(audited)d audited answers that %(judge)s accepted. "
+            "The alarm sounded on %(day)s."
+        )
+        return text % (vars(report.alarm) | {"judge": report.judge, "day": f"{report.alarm.at:%Y-%m-%d}"})
+    if report.state == State.STALE:
+        return " ".join(report.stale)
+    if report.state == State.PAUSED:
+        return _("Its sample is 0, so it takes traffic in and judges none.")
+    if report.state == State.STOPPED:
+        return " ".join(
+            filter(None, [report.trouble, _("Jurat keeps trying, and traffic waits in the inbox.")])
+        )
+    if report.state == State.NO_TRAFFIC:
+        return (
+            _("Send your product’s answers here. %s will read a sample, and people will audit a few.")
+            % report.judge
+        )
+    if report.state == State.UNSCORED:
+        return _("Cases of the last week with no usable verdict: %s.") % figure(
+            report.figures.recent_unscored_rate
+        )
+    if report.state == State.UNCHECKED and report.canaries:
+        return report.canaries.sentence
+    return " ".join(_on_audits(report))
+
+
+def tone(report: WatchReport) -> str:
+    """As the outcome of a budget is shown."""
+    if report.state in (State.ALARM, State.STALE):
+        return "fail"
+    return "pass" if report.state == State.FINE else "not_enough_evidence"
+
+
+def watch_text(report: WatchReport) -> str:
+    return as_text(_parts(report))
+
+
+def _on_audits(report: WatchReport) -> Iterator[str]:
+    figures = report.figures
+    found, recent = figures.escape_rate, figures.recent_escape_rate
+    if not found.n:
+        yield _("No answer that the judge accepted has been audited yet.")
+    else:
+        text = _("People rejected %(bad)d of the %(audited)d audited answers that the judge accepted.")
+        yield text % {"bad": found.count, "audited": found.n}
+    if report.state == State.OVER:
+        if recent.n and recent.n != found.n:
+            yield _("In the last two weeks it was %(bad)d of %(audited)d.") % {
+                "bad": recent.count,
+                "audited": recent.n,
+            }
+        yield _("That could still be chance. The alarm sounds once it hardly could.")
+    if report.state != State.TOO_FEW:
+        return
+    if not report.audit:
+        yield _("This watch draws no audits, so its alarm cannot sound.")
+    elif found.n and not recent.n:
+        yield _("None of them is from the last two weeks.")
+    elif (found.upper_bound or 1) <= report.escape_limit:
+        yield _("Others were excluded or have waited for over a week, and could be bad.")
+    else:
+        text = _("To show that less than %(limit)s are bad takes %(audits)d such audits at the least.")
+        yield text % {"limit": limit(report.escape_limit), "audits": fewest_to_clear(report.escape_limit)}
+
+
+def _parts(report: WatchReport) -> Iterator[RenderableType]:
+    figures, true_rate = report.figures, report.figures.true_pass_rate
+    yield from (f"{headline(report)}.", lead(report))
+    counts = {
+        _("Received"): report.received,
+        _("Judged"): report.judged,
+        _("Audited"): report.audited,
+        _("Audits that wait"): report.audits_waiting,
+    }
+    yield from section(
+        f"{report.name}, {report.judge}", [(name, f"{count:,}") for name, count in counts.items()]
+    )
+    if figures.days:
+        known = "" if true_rate.value is None else f"{percent(true_rate.value)} ({share_interval(true_rate)})"
+        rows = [
+            (_("Pass rate, by the judge"), figure(figures.pass_rate)),
+            (_("True pass rate"), known or _("undefined")),
+            (_("Escape rate"), figure(figures.escape_rate)),
+            (_("Its limit"), limit(report.escape_limit)),
+            (_("Unscored"), f"{figures.unscored:,}"),
+            (_("Cost"), money(figures.cost)),
+        ]
+        yield from section(_("Since %s") % figures.since, rows)
+    if figures.moved:
+        moved = [
+            (f"{one.field}: {one.value}", figure(one.before), "→", figure(one.now)) for one in figures.moved
+        ]
+        yield from section(_("Slices that moved"), moved)
+    notes = [report.canaries.sentence] if report.canaries else []
+    if report.daily_cap is None and report.sample:
+        notes.append(_("Jurat cannot see what this judge spends, so no spending cap holds it back."))
+    yield from bullets(notes)
