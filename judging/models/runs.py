@@ -18,6 +18,7 @@ class Run(models.Model):
         EVALUATION = "evaluation", _("Evaluation")
         ITEM = "item", _("Trial of a checklist item")
         SEARCH = "search", _("Trial of a rewritten prompt")
+        WATCH = "watch", _("Watch")
         CANARY = "canary", _("Canaries")
 
     class State(models.TextChoices):
@@ -36,9 +37,9 @@ class Run(models.Model):
         REFUSED = "refused", "%s"
 
     # These have cases or verdicts of their own, so they stand in no other run's way.
-    SIDE_BY_SIDE = (Purpose.EVALUATION, Purpose.CANARY)
+    SIDE_BY_SIDE = (Purpose.EVALUATION, Purpose.WATCH, Purpose.CANARY)
     # Steps of something else, which has its own page and its own lines in the log.
-    UNLISTED = (Purpose.SEARCH, Purpose.CANARY)
+    UNLISTED = (Purpose.SEARCH, Purpose.WATCH, Purpose.CANARY)
 
     version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="runs")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="runs")
@@ -70,7 +71,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["version"],
-                condition=Q(state="running") & ~Q(purpose__in=["evaluation", "canary"]),
+                condition=Q(state="running") & ~Q(purpose__in=["evaluation", "watch", "canary"]),
                 name="one_run_at_a_time",
             )
         ]

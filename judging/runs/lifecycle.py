@@ -104,7 +104,8 @@ def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participan
             if run.purpose not in Run.SIDE_BY_SIDE and (active := _active_runs(part.version).first()):
                 raise _busy(active)
             _restart(part, connection_of(part.version))
-        record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
+        if run.purpose not in Run.UNLISTED:
+            record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
     run.refresh_from_db()
     return _go_on(run, None, spending_cap)
 
@@ -118,7 +119,8 @@ def stop_run(*, run: Run, actor: Participant | None = None) -> None:
     if was_running and run.purpose != Run.Purpose.SEARCH:
         run.parts.filter(state=Run.State.RUNNING).update(state=Run.State.STOPPED)
         carry_up_spending(run)
-        record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
+        if actor or run.purpose not in Run.UNLISTED:
+            record_event(run.version.project, "run.stopped", actor=actor, run=run.pk)
 
 
 def carry_up_spending(run: Run) -> None:

@@ -31,8 +31,8 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def team(llm):
-    return Team(llm)
+def team(fake_llm):
+    return Team(fake_llm)
 
 
 def drawn(watch):
@@ -138,8 +138,8 @@ def test_old_good_weeks_do_not_answer_for_today(team):
     assert report_of(watch).state == "over_limit"
 
 
-def test_a_judge_that_gives_no_verdicts_is_not_fine(llm):
-    team = Team(llm, budgets={"false_accept": 1, "false_reject": 1, "unscored": 0.8})
+def test_a_judge_that_gives_no_verdicts_is_not_fine(fake_llm):
+    team = Team(fake_llm, budgets={"false_accept": 1, "false_reject": 1, "unscored": 0.8})
     watch = watch_for(team.version)
 
     flow(watch, ["puzzle"] * 20)
@@ -173,8 +173,8 @@ def test_the_alarm_makes_the_manifest_stale_and_no_release_passes(team):
         watch_for(team.version, name="another")
 
 
-def test_a_bad_case_counts_as_good_until_it_is_settled(llm):
-    team = Team(llm, votes=2)
+def test_a_bad_case_counts_as_good_until_it_is_settled(fake_llm):
+    team = Team(fake_llm, votes=2)
     watch = watch_for(team.version, audit=12)
     flow(watch, ["sly"] * 12)
 
@@ -289,8 +289,8 @@ def test_settings_that_cannot_work_are_refused(team, settings, cause):
     assert team.project.watches.count() == 1
 
 
-def test_a_judge_must_be_frozen_and_one_that_jurat_can_call(llm):
+def test_a_judge_must_be_frozen_and_one_that_jurat_can_call(fake_llm):
     with pytest.raises(Refused, match="is not frozen"):
-        watch_for(Team(llm, frozen=False).version)
+        watch_for(Team(fake_llm, frozen=False).version)
     with pytest.raises(Refused, match="are imported"):
         watch_for(Team(slug="imported").version)

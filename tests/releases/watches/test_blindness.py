@@ -32,8 +32,8 @@ def what_is_shown(client, team, watch):
     return [MOMENTS.sub("", text) for text in texts]
 
 
-def test_every_page_is_the_same_whatever_the_judge_said_of_an_audited_case(client, llm):
-    team = Team(llm)
+def test_every_page_is_the_same_whatever_the_judge_said_of_an_audited_case(client, fake_llm):
+    team = Team(fake_llm)
     watch = watch_for(team.version, audit=4)
     flow(watch, ["fine", "sly", "muddle"])
     team.label()
@@ -46,7 +46,7 @@ def test_every_page_is_the_same_whatever_the_judge_said_of_an_audited_case(clien
     worlds = []
     for word in ("fine", "promise", "muddle", "puzzle"):
         with transaction.atomic():
-            llm.respond = lambda request, word=word: read_the_answer(_saying(word))
+            fake_llm.respond = lambda request, word=word: read_the_answer(_saying(word))
             take_in(watch, arrivals)
             work(watch)
             assert afresh(watch).start.audits.count() == 4

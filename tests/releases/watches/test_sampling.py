@@ -9,24 +9,27 @@ from common.errors import Refused
 from judging.connections import set_price
 from judging.models import Run
 from labeling.models import Case, Image
+from labeling.splits.locks import lock_test_split
 from releases.models import Arrival, Watch
 from releases.watches import allowance, sampling
 from releases.watches.inbox import take_in
 from releases.watches.lifecycle import Settings, change_watch, restart_watch
 from releases.watches.rounds import RETRY_AFTER, latest_round, take_step
 from reports.exams.seen_cases import evaluated_ids
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.judging.driving import finish, together
 from tests.releases.releasing import Team, read_the_answer
 from tests.releases.watching import afresh, flow, report_of, send, watch_for, work
-from tests.support.fake_llm import failure
+from tests.support.fake_llm import error, with_usage
 from tests.support.talks import data_address, picture
 
 pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def team(llm):
-    return Team(llm)
+def team(fake_llm):
+    return Team(fake_llm)
 
 
 @pytest.fixture
@@ -68,10 +71,10 @@ def test_the_sample_goes_by_the_seed_and_the_id_however_the_traffic_comes(team):
     assert set(at_once.watched.values_list("weight", flat=True)) == {1 / 0.3}
 
 
-def test_with_no_sample_nothing_is_judged_until_it_is_raised(team, llm):
-    watch, before = watch_for(team.version, sample=0), len(llm.requests)
+def test_with_no_sample_nothing_is_judged_until_it_is_raised(team, fake_llm):
+    watch, before = watch_for(team.version, sample=0), len(fake_llm.requests)
     flow(watch, ["fine"] * 3)
-    assert (len(llm.requests), report_of(watch).state) == (before, "paused")
+    assert (len(fake_llm.requests), report_of(watch).state) == (before, "paused")
 
     change_watch(watch=watch, settings=Settings(sample=1))
     work(watch)
@@ -90,9 +93,14 @@ def test_a_backlog_is_judged_whole_in_short_rounds(team, monkeypatch):
     assert not team.project.events.filter(action="run.started", detail__cases=4).exists()
 
 
-def test_the_cap_is_spread_over_the_day_and_what_is_judged_stands_for_the_rest(llm, clock):
-    team = Team(llm, parameters={"max_tokens": 20})
-    set_price(name="local", model="fake", input=0, output=1e6 / team.version.verdicts.last().output_tokens)
+def test_the_cap_is_spread_over_the_day_and_what_is_judged_stands_for_the_rest(fake_llm, clock):
+    team = Team(fake_llm, frozen=False, parameters={"max_tokens": 20})
+    fake_llm.respond = lambda request: with_usage(read_the_answer(request), 5000, 20)
+    lock_test_split(project=team.project)
+    finish(start_exam(version=team.version).run)
+    freeze(version=team.version, canaries=False)
+    # So a case costs 1.
+    set_price(name="local", model="fake", input_price=0, output_price=1e6 / 20)
     clock(5.1)
     watch = watch_for(team.version, daily_cap=24)
 
@@ -132,9 +140,9 @@ def test_a_judge_with_no_price_is_held_to_a_number_of_cases(team, monkeypatch, c
         change_watch(watch=watch, settings=Settings(daily_cap=1))
 
 
-def test_traffic_waits_while_the_endpoint_fails_and_is_judged_once_it_is_back(team, llm):
+def test_traffic_waits_while_the_endpoint_fails_and_is_judged_once_it_is_back(team, fake_llm):
     watch = watch_for(team.version)
-    llm.respond = lambda request: failure(401, "No such key.")
+    fake_llm.respond = lambda request: error(401, "No such key.")
     flow(watch, ["fine"] * 3)
     flow(watch, ["fine"] * 2)
 
@@ -142,7 +150,7 @@ def test_traffic_waits_while_the_endpoint_fails_and_is_judged_once_it_is_back(te
     assert (report.state, report.judged, len(ids(watch))) == ("stopped", 0, 3)
     assert "401" in report.trouble
 
-    llm.respond = read_the_answer
+    fake_llm.respond = read_the_answer
     work(watch, waited=RETRY_AFTER)
 
     assert (report_of(watch).judged, report_of(watch).trouble) == (5, "")
@@ -197,8 +205,8 @@ def test_an_evaluation_leaves_a_watch_that_has_no_case_yet_alone(team):
     assert report_of(watch).judged == 1
 
 
-def test_workers_that_race_make_each_case_and_each_draw_once(committed_db, llm):
-    watch = watch_for(Team(llm).version, audit=4)
+def test_workers_that_race_make_each_case_and_each_draw_once(committed_db, fake_llm):
+    watch = watch_for(Team(fake_llm).version, audit=4)
     send(watch, ["fine"] * 12)
 
     together(lambda _worker: take_step(afresh(watch)), range(4))
