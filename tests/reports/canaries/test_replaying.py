@@ -34,6 +34,7 @@ from tests.reports.canaries.keeping import (
 from tests.support import build
 from tests.support.fake_llm import verdict
 from tests.transfer.archiving import archived
+from transfer.archive.people import Accounts
 from transfer.archive.unpacking import import_project
 from transfer.erasure.erase_case import erase_case
 
@@ -258,7 +259,9 @@ def test_an_archive_keeps_their_file_and_their_trip(team, fake_llm):
     state = replayed(team.manifest)
 
     with archived(team.project) as path:
-        copy = import_project(path=path, slug="moved").project.manifests.get()
+        copy = import_project(
+            path=path, slug="moved", accounts=Accounts(same_names=True)
+        ).project.manifests.get()
 
     assert export_canaries(manifest=copy) == export_canaries(manifest=team.manifest)
     assert canary_state(copy) == state
