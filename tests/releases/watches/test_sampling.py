@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.utils import timezone
 
 from common.errors import Refused
 from judging.connections import set_price
@@ -35,10 +34,10 @@ def team(fake_llm):
 @pytest.fixture
 def clock(monkeypatch):
     """Sets the time of day, some days ahead."""
-    real, day = timezone.now, datetime.now(UTC).replace(hour=0, minute=0, second=0) + timedelta(days=2)
+    day = datetime.now(UTC).replace(hour=0, minute=0, second=0) + timedelta(days=2)
 
     def set_to(hours):
-        shift = day + timedelta(hours=hours) - real()
+        shift = day + timedelta(hours=hours) - datetime.now(UTC)
         monkeypatch.setattr("django.utils.timezone.datetime", _shifted(shift))
 
     return set_to
