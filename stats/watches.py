@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import ceil, erfc, hypot, log, sqrt
+from math import ceil, erfc, floor, hypot, log, sqrt
+from random import Random
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,10 +12,19 @@ from stats.rates import RISK, Rate, clopper_pearson_upper
 from stats.scales import Estimate
 from stats.undefined import Undefined
 
+T = TypeVar("T")
+
 # The escape rates that the alarm bets on, as multiples of the limit.
 RISES = (1.5, 2, 3, 5)
 # Half of the stake goes on a rise that begins within so many audits.
 HORIZON = 1000
+
+
+def draw_from_groups(groups: Sequence[Sequence[T]], wanted: float, dice: Random) -> list[tuple[T, float]]:
+    """So many on average, each with its chance. Cases of one group share errors, so at most one of each."""
+    wanted = min(wanted, len(groups))
+    chosen = dice.sample(groups, floor(wanted + dice.random()))
+    return [(dice.choice(group), wanted / len(groups) / len(group)) for group in chosen]
 
 
 def alarm_point(is_bad: Sequence[bool], limit: float) -> int | None:

@@ -11,14 +11,14 @@ from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
 from judging.verdicts.pair_order import orders_for
 from judging.verdicts.results import verdicts_of
-from releases.models import Round, Watch
+from releases.models import Round, Watch, WatchStart
 from releases.watches.lifecycle import has_prices
 
 # This holds back a judge whose spending Jurat cannot see, and the growth of the database.
 MOST_A_DAY = 50_000
 # So much of the day may be used ahead of time.
 ADVANCE = timedelta(hours=1)
-VERDICTS_FOR_COST = 200
+CASES_FOR_COST = 200
 
 
 def midnight() -> datetime:
@@ -38,7 +38,7 @@ def cases_allowed(watch: Watch) -> int:
     taken = _rounds_today(watch).aggregate(cases=Sum("cases", default=0))["cases"]
     allowed = MOST_A_DAY * (1 - still_to_come) - taken
     if (left := money_left(watch)) is not None:
-        free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start.version)
+        free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start)
         if cost or free <= 0:
             allowed = min(allowed, free / cost if cost else 0)
     return max(math.floor(allowed), 0)
@@ -48,13 +48,18 @@ def _rounds_today(watch: Watch) -> QuerySet[Round]:
     return Round.objects.filter(start__watch=watch, tried_at__gte=midnight())
 
 
-def _usual_cost(version: JudgeVersion) -> float:
-    """Of a case, by the judge's latest verdicts and today's prices. There are those of its exam at least."""
+def _usual_cost(start: WatchStart) -> float:
+    latest = start.watched.exclude(stage="").order_by("-received_at")[:CASES_FOR_COST]
+    return fmean(list(latest.values_list("cost", flat=True)) or [0]) or _cost_at_first(start.version)
+
+
+def _cost_at_first(version: JudgeVersion) -> float:
+    """By the judge's latest verdicts, of which there are its exam's at least, and today's prices."""
     total = 0.0
     for speaker in version.speakers:
         if not (speaker.definition.model and (connection := connection_of(speaker))):
             continue
-        latest = verdicts_of(speaker).filter(fault="").order_by("-pk")[:VERDICTS_FOR_COST]
+        latest = verdicts_of(speaker).filter(fault="").order_by("-pk")[:CASES_FOR_COST]
         costs = [
             connection.cost(speaker.definition.model, read, written or 0) if read else paid
             for read, written, paid in latest.values_list("input_tokens", "output_tokens", "cost")

@@ -15,6 +15,7 @@ from releases.models import Watch, WatchAudit, WatchedCase, WatchStart
 from releases.report.schema import Stage
 from releases.review.audits import agreed_answers, people_accept
 from releases.watches.sampling import waiting_in
+from stats.watches import draw_from_groups
 
 WEEK = timedelta(weeks=1)
 # Cases that come within this time of each other are one delivery, and share its audits evenly.
@@ -58,16 +59,10 @@ def draw_audits(watch: Watch, judged: Sequence[WatchedCase]) -> set[int]:
         return set()
     # What is due is shared among about a day's cases, so that a few are drawn now and a few later.
     share = max(due, watch.audit / 7) / _cases_in_a_day(watch, judged)
-    expected = min(share * len(judged), room, len(groups))
     dice = random.Random(f"{watch.seed} {judged[0].case.external_id}")
     drawn = [
-        WatchAudit(
-            project=watch.project,
-            start=start,
-            case=dice.choice(group),
-            chance=expected / len(groups) / len(group),
-        )
-        for group in dice.sample(groups, math.floor(expected + dice.random()))
+        WatchAudit(project=watch.project, start=start, case=case, chance=chance)
+        for case, chance in draw_from_groups(groups, min(share * len(judged), room), dice)
     ]
     WatchAudit.objects.bulk_create(drawn)
     keys = {one.case_id for one in drawn}

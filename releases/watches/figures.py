@@ -4,10 +4,10 @@ import random
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
-from django.db.models import Count, F, QuerySet, Sum
-from django.db.models.functions import TruncDate
+from django.db.models import Count, DateField, F, QuerySet, Sum
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from labeling.cases.metadata import Slicing
@@ -116,7 +116,8 @@ def figures_of(start: WatchStart) -> Figures:
 
 
 def _sums_by_day(cases: QuerySet[WatchedCase]) -> tuple[dict[date, dict[str, Tally]], dict[date, float]]:
-    rows = cases.values_list(TruncDate("received_at", tzinfo=UTC), "stage").annotate(
+    # Both databases cast in UTC. `TruncDate` would call Python for each row on SQLite.
+    rows = cases.values_list(Cast("received_at", DateField()), "stage").annotate(
         n=Count("pk"), weights=Sum("weight"), squares=Sum(F("weight") * F("weight")), costs=Sum("cost")
     )
     tallies: dict[date, dict[str, Tally]] = defaultdict(dict)

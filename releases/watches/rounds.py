@@ -21,6 +21,7 @@ from releases.review.triage import LEASE, task_for
 from releases.watches.allowance import cases_allowed, midnight, money_left
 from releases.watches.audits import draw_audits
 from releases.watches.sampling import ROUND_CASES, choose_sample, store_sample, waiting_in
+from reports.manifests.staleness import last_verdict_of_changed_model
 
 # A trickle of traffic is gathered for so long, or each case would be a run of its own.
 PAUSE = timedelta(seconds=5)
@@ -98,10 +99,10 @@ def _retry(watch: Watch, latest: Round) -> None:
 def _run_judge(watch: Watch) -> None:
     start = watch.start
     cases = list(_unjudged(start).values_list("case", "case__external_id"))
-    # Replies that were outdated for its exam are no better here.
-    plan = Plan(
-        start.version, Run.Purpose.WATCH, cases=cases, after_verdict=start.manifest.exam.after_verdict
-    )
+    # Replies that were outdated for its exam, or came from a model that had changed, are no better here.
+    exam = start.manifest.exam
+    outdated = max(exam.after_verdict, last_verdict_of_changed_model(exam))
+    plan = Plan(start.version, Run.Purpose.WATCH, cases=cases, after_verdict=outdated)
     if run := start_run(plan, spending_cap=money_left(watch)):
         Round.objects.create(start=start, run=run, cases=len(cases))
     elif cases:

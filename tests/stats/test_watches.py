@@ -1,9 +1,20 @@
 """The alarm's promises, and the intervals of weighted rates, by seeded simulation."""
 
+from collections import Counter
+from random import Random
+
 import numpy as np
 import pytest
 
-from stats.watches import Tally, alarm_point, fewest_to_clear, have_moved, rise_point, true_rate
+from stats.watches import (
+    Tally,
+    alarm_point,
+    draw_from_groups,
+    fewest_to_clear,
+    have_moved,
+    rise_point,
+    true_rate,
+)
 
 LIMIT = 0.05
 
@@ -118,3 +129,27 @@ def test_slices_move_by_chance_in_at_most_one_comparison_of_twenty():
         False,
         False,
     ]
+
+
+def test_each_case_is_drawn_with_its_stated_chance_and_no_group_twice():
+    groups, dice = ["a", "bc", "defg", "h"], Random(7)
+
+    draws = [draw_from_groups(groups, 1.5, dice) for _run in range(4000)]
+
+    counts = Counter(one for draw in draws for one in draw)
+    assert len(counts) == 8
+    assert all(count / 4000 == pytest.approx(chance, abs=0.02) for (_case, chance), count in counts.items())
+    assert all(sum(case in group for case, _chance in draw) <= 1 for draw in draws for group in groups)
+
+
+def test_groups_that_share_their_errors_raise_no_more_false_alarms():
+    def traffic(seed):
+        return [[bad] * 4 for bad in np.random.default_rng(seed).random(2000) < LIMIT]
+
+    drawn = [
+        [bad for bad, _chance in draw_from_groups(traffic(seed), 1000, Random(seed))] for seed in range(200)
+    ]
+    whole = [np.ravel(traffic(seed))[:1000] for seed in range(200)]
+
+    assert np.mean([bool(alarm_point(run, LIMIT)) for run in drawn]) <= 0.05
+    assert np.mean([bool(alarm_point(run, LIMIT)) for run in whole]) > 0.3

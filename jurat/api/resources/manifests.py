@@ -41,7 +41,7 @@ class FreezeSerializer(serializers.Serializer[Any]):
         default=False, help_text="If only evidence is short, freeze the bounds that were proved"
     )
     canaries = serializers.BooleanField(
-        default=True, help_text="They take about 120 calls, and their file holds the text of 20 dev cases"
+        default=False, help_text="Ask for them: they take about 120 calls, and their file holds case text"
     )
 
 
