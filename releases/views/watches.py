@@ -27,9 +27,10 @@ from releases.watches.lifecycle import (
     change_watch,
     has_prices,
     restart_watch,
+    starts_in_force,
     usual_settings,
 )
-from releases.watches.report import alarm_of, watch_report
+from releases.watches.report import watch_report
 
 USUAL_LIMIT_PERCENT = 5
 
@@ -107,7 +108,7 @@ class RestartForm(JudgeForm):
 @require_safe
 @project_page(*REPORT_READERS)
 def listing(request: HttpRequest, me: Participant) -> HttpResponse:
-    rows = [(one, alarm_of(one)) for one in me.project.watches.order_by("name")]
+    rows = starts_in_force(me.project)
     context = {"me": me, "rows": rows, "has_frozen": me.project.manifests.exists()}
     return render(request, "releases/watches.html", context)
 

@@ -6,6 +6,7 @@ import secrets
 from dataclasses import asdict, dataclass, replace
 
 from django.db import transaction
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -51,6 +52,14 @@ def find_watch(project: Project, name: str) -> Watch:
     ):
         raise Refused(_("The project has no watch %s.") % quoted(name), "no_such_watch")
     return watch
+
+
+def starts_in_force(project: Project) -> QuerySet[WatchStart]:
+    """One for each watch, with its judge and its alarm."""
+    starts = WatchStart.objects.filter(project=project)
+    latest = starts.values("watch").annotate(latest=Max("pk")).values("latest")
+    related = ("watch", "alarm", "manifest__exam__version")
+    return starts.filter(pk__in=latest).select_related(*related).order_by("watch__name")
 
 
 def usual_settings(project: Project) -> Settings:

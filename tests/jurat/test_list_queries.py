@@ -21,10 +21,12 @@ from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from tests.judging.driving import run_judge
 from tests.labeling import disputing
+from tests.releases.watching import watch_for
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
 from tests.support.routes import LENIENT_JUDGE, ROUTES, SHEET, make_scene
+from tests.support.watch_routes import add_deferred_case
 from transfer.imports.uploads import create_upload
 
 
@@ -69,6 +71,14 @@ def add_one_of_everything(scene, llm, n):
     for case in exam.false_accepts:
         record_reading(exam=exam, case_id=case, reader=people["reviewer"], cause="judge_wrong", note="Yes.")
     freeze(version=exam.version)
+    for watch in (
+        watch_for(exam.version, name=f"traffic{n}", sample=0),
+        project.watches.get(name=scene.watch),
+    ):
+        add_deferred_case(watch)
+        audited = add_deferred_case(watch)
+        watch.start.audits.create(project=project, case=audited, chance=1)
+        watch.cases.filter(pk=audited.pk).update(status="settled", label=FAIL)
     frozen = build.add_verdicts(project, [{"case": ruled, **PASS}])
 
     answers = build.jsonl([{"id": f"r{place}", "answer": f"Released {n}, {place}."} for place in (1, 2)])

@@ -62,7 +62,7 @@ def test_the_promised_tables_are_history():
     promised |= {"Review", "ReleaseDecision", "Cancellation"}
     also = {"Evaluation", "Conclusion", "AuditCase", "PolicyVersion"}
     also |= {"Proposal", "Remark", "Sighting", "Exchange", "Sitting", "Opening", "Showing"}
-    also |= {"Canary", "CanaryCheck", "CanaryResult"}
+    also |= {"Canary", "CanaryCheck", "CanaryResult", "WatchStart", "WatchAudit", "Alarm"}
     assert {model.__name__ for model in HISTORY} == promised | also
 
 
@@ -70,10 +70,10 @@ def test_the_promised_tables_are_history():
 def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
     if model._meta.app_label == "labeling":
         full_project("support")
+    elif model.__name__ in ("CanaryCheck", "CanaryResult", "WatchStart", "WatchAudit", "Alarm"):
+        whole_project(fake_llm)
     elif model._meta.app_label == "releases":
         release()
-    elif model.__name__ in ("CanaryCheck", "CanaryResult"):
-        whole_project(fake_llm)
     else:
         project = make_scene(fake_llm).project
         record_shown_cases(project, [project.cases.first().pk])

@@ -14,7 +14,7 @@ from tests.support.route import ANYONE, PROJECT
 from tests.support.routes import ROUTES, make_scene, route_names
 
 ROWS = {"assignment", "answered", "dispute", "run", "judge", "live", "exam", "person", "invitation"}
-ROWS |= {"voter", "linked_voter"}
+ROWS |= {"voter", "linked_voter", "watch"}
 
 
 def refusal(route, visitor):

@@ -22,6 +22,7 @@ from releases.evaluations.lifecycle import Batch, cancel_evaluation, conclude_ev
 from releases.report.build import evaluation_report
 from releases.review.regression_set import keep_for_regression
 from releases.review.triage import next_task, record_review
+from releases.watches.alarm import check_alarms
 from reports.canaries.checks import check_canaries
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
@@ -29,6 +30,7 @@ from reports.models import Improvement
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.labeling import disputing
+from tests.releases.watching import flow, watch_for
 from tests.reports.examining import read_all
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
@@ -65,6 +67,7 @@ def whole_project(llm, slug="support"):
     manifest = freeze(version=version, canaries=False)
     _release(version, owner, reviewer, experts=(first, second))
     _replay_a_canary(manifest)
+    _sound_an_alarm(version, experts=(first, second))
     build.add_cases(project, [case_row(8, split="dev", language="ру", photo=data_address(picture()))])
     build.vote_next(first, FAIL, "Still hidden.", "curt")
     TagRename.objects.create(project=project, author=owner, old="curt", new="rude")
@@ -117,3 +120,12 @@ def _release(version, owner, reviewer, experts):
     )
     finish(mistaken.run)
     cancel_evaluation(evaluation=mistaken, reason="The wrong file.", actor=owner)
+
+
+def _sound_an_alarm(version, experts):
+    """It takes seven bad answers in a row."""
+    watch = watch_for(version, limit=0.01, audit=7)
+    flow(watch, ["Watched. []"] * 7, metadata={"topic": "refunds"})
+    for expert in experts * 7:
+        build.vote_next(expert, FAIL)
+    check_alarms(watch)

@@ -44,7 +44,7 @@ def test_the_name_is_left_nowhere_and_the_work_and_hashes_stay(committed_db, fak
         assert not any(
             NAME.encode() in one.read_bytes().lower() for one in files.parent.glob(f"{files.name}*")
         )
-    assert project.votes.filter(voter__name=done.alias).count() == cast == 4
+    assert project.votes.filter(voter__name=done.alias).count() == cast == 11
     assert done.alias in exam_report(project.exams.get()).to_json()
     assert lock_test_split(project=project) == project.locks.get()
     manifest = project.manifests.get()

@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 from django.db import transaction
+from django.db.models import F
 from hypothesis import HealthCheck, given, settings
 
 from accounts.users import create_api_token
@@ -18,7 +19,9 @@ from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import Pace, import_entries
 from labeling.models import Import, Project, VoterLink
 from labeling.splits.locks import lock_test_split
+from releases.models import Round
 from releases.report.build import evaluation_report
+from releases.watches.rounds import RETRY_AFTER, take_step
 from reports.calibration.build import project_report
 from reports.exams.false_accepts import opened_cases
 from reports.exams.sittings import exam_report
@@ -27,6 +30,8 @@ from reports.manifests.staleness import staleness_of
 from tests.judging.driving import connected_judge, finish, together
 from tests.labeling.disputing import PAIRWISE
 from tests.labeling.projects.test_audit_log import rows as log_of
+from tests.releases.releasing import Team
+from tests.releases.watching import afresh, flow, report_of, send, watch_for, work
 from tests.support import build, texts
 from tests.support.build import PASS
 from tests.support.whole_project import whole_project
@@ -38,7 +43,7 @@ from transfer.archive.tables import TABLES
 from transfer.archive.unpacking import import_project
 from transfer.project_rows import project_models, rows_of
 
-NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload"}
+NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival"}
 # Webhooks are the operator's, and an archive must not have another server call an address.
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
@@ -77,6 +82,15 @@ ADDED_COLUMNS = {
     "votes": {"step", "wrong_steps", "tags"},
     "rulings": {"step", "wrong_steps"},
     "tag_renames": {"created_at", "author", "old", "new"},
+    "watches": {
+        *("name", "seed", "sample", "daily_cap", "audit", "reviews"),
+        *("received", "received_at", "audits_due", "audits_due_at", "trouble"),
+    },
+    "watch_starts": {"watch", "manifest", "limit", "case_set", "author", "reason", "created_at"},
+    "rounds": {"start", "run", "cases", "tried_at"},
+    "watched_cases": {"start", "case", "text_key", "received_at", "weight", "stage", "cost"},
+    "watch_audits": {"start", "case", "chance", "created_at"},
+    "alarms": {"start", "audited", "bad", "last_verdict", "created_at"},
 }
 
 
@@ -102,7 +116,7 @@ def as_people_see_it(project):
     ids = dict(rows_of(project.cases.model, project.pk).values_list("pk", "external_id"))
     exchanges = dict(project.exchanges.values_list("pk", "request"))
     consultation = version.consultations.get()
-    marks = [*version.runs.order_by("pk"), exam, *project.conclusions.order_by("pk")]
+    marks = [*version.runs.order_by("pk"), exam, *project.conclusions.order_by("pk"), *project.alarms.all()]
     reports = [
         project_report(version),
         exam_report(exam),
@@ -111,6 +125,7 @@ def as_people_see_it(project):
     details = [event.detail for event in project.events.order_by("pk")]
     return {
         "reports": json.dumps([asdict(report) for report in reports]),
+        "watches": [report_of(watch).as_dict() for watch in project.watches.all()],
         "false accepts": [ids[pk] for pk in exam.false_accepts],
         "opened": [(case.id, case.cell) for case in opened_cases(exam, reviewer)],
         "wear": (use_of(exam.lock), staleness_of(exam)),
@@ -144,10 +159,14 @@ def test_a_project_comes_back_whole_under_other_keys(db, fake_llm):
     assert as_people_see_it(copy) == seen
     assert (seen["false accepts"], seen["marks"], seen["advice"]) == (
         ["c6"],
-        [0, 4, 7, 9, 10, 7, 9, 10],
+        [0, 4, 7, 9, 10, 11, 7, 9, 10, 18],
         ["c4", "c2", "c2"],
     )
     assert "support-first" in seen["reports"]
+    assert [(one["state"], one["figures"]["escape_rate"]["count"]) for one in seen["watches"]] == [
+        ("alarm", 7)
+    ]
+    assert "The alarm of the watch live" in seen["wear"][1][0]
     assert copy.created_at == project.created_at
     assert lock_test_split(project=copy).digest == project.locks.get().digest
     sent["project"][0]["slug"] = "moved"
@@ -226,6 +245,26 @@ def test_a_run_that_was_under_way_resumes_on_this_servers_connection(db, fake_ll
     finish(resume_run(run=rows_of(Run, copy.pk).get()))
 
     assert len(fake_llm.requests) == Verdict.objects.filter(project=copy).exclude(answers={}).count() == 3
+
+
+def test_a_watch_goes_on_where_it_was_though_a_round_was_under_way(db, fake_llm):
+    team = Team(fake_llm)
+    watch = watch_for(team.version, audit=20)
+    flow(watch, ["sly"] * 5)
+    team.label()
+    send(watch, ["sly"] * 4)
+    Round.objects.update(tried_at=F("tried_at") - RETRY_AFTER)
+    take_step(afresh(watch))
+    copy = moved(team.project).project
+    watch = copy.watches.get()
+
+    work(watch, waited=RETRY_AFTER)
+    flow(watch, ["sly"] * 3)
+    team.label(copy.participants.get(name=team.olga.name))
+
+    report = report_of(watch)
+    assert (report.received, report.judged, report.state) == (12, 12, "alarm")
+    assert staleness_of(team.manifest.exam) == []
 
 
 def test_an_import_that_is_under_way_is_left_out(db):

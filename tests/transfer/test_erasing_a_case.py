@@ -13,12 +13,15 @@ from judging.runs.plans import Plan
 from labeling.models import Case, Image, Vote
 from labeling.rubrics.versions import revise_rubric
 from labeling.voting.queue import next_assignment, submit_vote
+from releases.models import Arrival
 from releases.review.regression_set import copy_to_dev
+from releases.watches.inbox import take_in
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from reports.manifests.staleness import staleness_of
 from tests.judging.driving import finish
 from tests.releases.releasing import Team, truth_of
+from tests.releases.watching import report_of, watch_for, work
 from tests.support import build
 from tests.support.clients import signed_in
 from tests.support.needs import postgres_program
@@ -71,6 +74,24 @@ def test_the_text_goes_from_every_table_with_its_copies_and_a_judge_that_held_it
         start_run(Plan(project.judgeversions.get(pk=taught.pk)))
     with pytest.raises(DatabaseError, match="append-only"), transaction.atomic():
         Vote.objects.update(note="Afterwards.")
+
+
+def test_a_watched_case_goes_from_the_inbox_too_and_still_counts(db, fake_llm):
+    team = Team(fake_llm)
+    watch = watch_for(team.version, audit=1)
+    content = {"input": SAID, "answer": "sly"}
+    take_in(watch, [Arrival(external_id="t1", content=content, group=CARD, metadata={"pin": "PIN 9876"})])
+    work(watch)
+    team.label()
+    copy = copy_to_dev(case=watch.cases.get(), actor=team.olga)
+    take_in(watch, [Arrival(external_id="unread copy", content=content)])
+
+    erased = erase(copy)
+    work(watch)
+
+    assert erased.copies == ["'t1' of the watch live"]
+    assert tables_with(team.project, CARD) == tables_with(team.project, "PIN 9876") == []
+    assert report_of(watch).figures.escape_rate.count == 1
 
 
 def test_every_page_of_a_project_still_opens_once_all_of_its_cases_are_erased(db, fake_llm):

@@ -29,6 +29,7 @@ from releases.evaluations.lifecycle import cancel_evaluation
 from releases.review.audits import end_audit
 from releases.review.regression_set import copy_to_dev, drop_from_regression, keep_for_regression
 from releases.review.triage import flag_answer, waive_checks
+from releases.watches.lifecycle import Settings, change_watch, restart_watch
 from reports.exams.false_accepts import open_exam
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import start_exam
@@ -36,6 +37,7 @@ from reports.improving.lifecycle import start_improvement
 from tests.judging.driving import connected_judge, finish, run_judge
 from tests.labeling.disputing import GRADED, afresh, configure, decide, flag_next, graded, voted
 from tests.releases.releasing import Team
+from tests.releases.watching import watch_for
 from tests.reports.examining import BUDGETS, add_labelled, locked_project
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -53,7 +55,7 @@ LOG = "/projects/support/log/"
 PLAIN_DETAIL = {
     *("asked_again", "by_consensus", "cases", "choice", "digest", "evaluation", "exam", "format", "judge"),
     *("lock", "roles", "rows", "rule", "shown_fields", "table", "unasked", "version", "votes_per_case"),
-    *("reason", "restores", "locks_lifted"),
+    *("reason", "restores", "locks_lifted", "watch", "reviews"),
 }
 
 
@@ -139,6 +141,9 @@ def release():
     keep_for_regression(**reviewed)
     drop_from_regression(case=reviewed["case"], actor=team.olga)
     flag_answer(evaluation=evaluation, case=team.case(evaluation, 1), person=team.olga, reason="Untrue.")
+    watch = watch_for(team.version, sample=0)
+    change_watch(watch=watch, settings=Settings(reviews=5), actor=team.olga)
+    restart_watch(watch=watch, reason="Rolled back.", actor=team.olga)
     team.decide(evaluation, "hold")
     cancel_evaluation(evaluation=evaluation, reason="Too late.", actor=team.olga)
     return team.olga
