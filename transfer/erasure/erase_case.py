@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Model, Q, QuerySet, TextField
+from django.db.models import F, Model, Q, QuerySet, TextField
 from django.utils.translation import gettext as _
 
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
@@ -21,6 +21,7 @@ from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
 from labeling.projects.event_log import describe, record_event
 from releases.evaluations.matching import hashes_of
+from releases.models import Arrival
 from transfer.erasure.shared_text import SharedText
 from transfer.erasure.traces_of_text import Eraser, is_unmistakable, lines_in
 from transfer.imports.uploads import remove
@@ -113,6 +114,7 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
     for rows in _rows_about(project, keys):
         _blank(rows.exclude(pk__in=[one.pk for one in tombstones]) if rows.model is Mend else rows)
     _erase_exchanges(project, keys)
+    _empty_arrivals(project, cases)
     was_in_rubric = bool(quotations.erase_in(project.rubricversions.all(), ERASED))
     asked_of_judges = rows_of(Exchange, project.pk).filter(call__run__version__in=judges)
     for rows in (asked_of_judges, *_rows_that_may_quote(project)):
@@ -205,6 +207,18 @@ def _erase_exchanges(project: Project, keys: Collection[int]) -> None:
                 "trouble": _("One of its cases was erased."),
             }
             Consultation.objects.filter(pk=one.pk).update(**gone)
+
+
+def _empty_arrivals(project: Project, cases: Collection[Case]) -> None:
+    """The rows stay in their inboxes, so that sending the same ids again brings nothing back."""
+    arrivals, texts = rows_of(Arrival, project.pk), [case.content for case in cases]
+    own = arrivals.filter(
+        watch__starts__watched__case__in=cases, external_id=F("watch__starts__watched__case__external_id")
+    )
+    copies = [pk for pk, content in arrivals.values_list("pk", "content").iterator() if content in texts]
+    arrivals.filter(pk__in=[*own.values_list("pk", flat=True), *copies]).update(
+        content={}, metadata={}, group=""
+    )
 
 
 def _rows_that_may_quote(project: Project) -> Iterator[QuerySet[Any]]:
