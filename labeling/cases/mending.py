@@ -16,7 +16,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.free_text import check_reason
 from common.text import quoted
-from labeling.labels.refresh_status import lock_case_rows, settle
+from labeling.labels.refresh_status import lock_case_rows, settle_returned
 from labeling.models import Case, Mend, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
@@ -70,13 +70,7 @@ def restore_cases(
         for case_id in cases.filter(is_erased=True).values_list("external_id", flat=True)[:1]:
             raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
         cases.update(is_withdrawn=False)
-        back = project.cases.filter(pk__in=batch)
-        settle(project, back.values_list("pk", flat=True))
-        # The number of votes may have changed while they were away.
-        short = back.filter(Case.SHORT_OF_VOTES).exclude(votes_needed=project.votes_per_case)
-        keys = list(short.values_list("pk", flat=True))
-        short.update(votes_needed=project.votes_per_case)
-        settle(project, keys)
+        settle_returned(project, list(project.cases.filter(pk__in=batch).values_list("pk", flat=True)))
     if record_mends(project, taken, Mend.Kind.RESTORATION, reason, actor):
         # A split may have been drawn, or the rubric may have quoted one, while they were away.
         follow_placed_cases(project)

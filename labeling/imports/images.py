@@ -54,7 +54,6 @@ class ImageKeeper:
         self._record = record
         self._media_types: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
-        self._not_stored: set[str] = set()
 
     def content_of(self, content: dict[str, Any], *, as_text: Collection[str] = ()) -> dict[str, Any]:
         """The fields `as_text` only mention a file."""
@@ -80,7 +79,7 @@ class ImageKeeper:
 
     def has_erased_image(self, content: dict[str, Any]) -> bool:
         """Such an image has its address, by which its case is known again, and is not stored."""
-        return bool(self._not_stored) and not self._not_stored.isdisjoint(image_digests_in(content))
+        return bool(self._erased) and not self._erased.isdisjoint(image_digests_in(content))
 
     def named_in(self, cell: Any) -> list[str]:
         """The addresses of the images that a cell consists of, as data or by their files' names."""
@@ -190,7 +189,6 @@ class ImageKeeper:
         media_type, is_animated = _checked(data, name)
         self._media_types[digest] = media_type
         if digest in self._erased:
-            self._not_stored.add(digest)
             return
         record = self._record
         if record.pk:

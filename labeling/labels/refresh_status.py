@@ -88,6 +88,17 @@ def settle(project: Project, case_ids: Iterable[int]) -> None:
             update_rows(Case, ids, **vars(standing) | {"label": label})
 
 
+def settle_returned(project: Project, case_ids: Collection[int]) -> None:
+    """For cases that were out of the queue. The number of votes may have changed while they were away."""
+    settle(project, case_ids)
+    for batch in batches(case_ids):
+        short = Case.objects.filter(Case.SHORT_OF_VOTES, pk__in=batch)
+        keys = list(short.exclude(votes_needed=project.votes_per_case).values_list("pk", flat=True))
+        if keys:
+            Case.objects.filter(pk__in=keys).update(votes_needed=project.votes_per_case)
+            settle(project, keys)
+
+
 def settle_again(project: Project, cases: QuerySet[Case]) -> None:
     """After a change to the rubric, the experts or the number of votes."""
     if connection.features.has_select_for_update:

@@ -17,7 +17,6 @@ from judging.models import JudgeVersion, Run, Verdict
 from judging.runs.lifecycle import check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import NO_RESULT, results_of, verdicts_of
-from labeling.labels.refresh_status import lock_case_rows
 from labeling.models import Case, CaseSet, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
@@ -28,7 +27,7 @@ from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision, ReviewTask
 from releases.report.schema import Stage
 from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit
-from releases.review.cancelled_audits import resume_cancelled_audits
+from releases.review.cancelled_audits import call_off_cancelled_audits, resume_cancelled_audits
 from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
@@ -161,8 +160,8 @@ def conclude(evaluation: Evaluation) -> None:
         draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
         ReviewTask.objects.bulk_create(tasks, batch_size=1000)
         refer_doubts(evaluation, doubted)
-        note_baselines_seen(evaluation)
         resume_cancelled_audits(project)
+        note_baselines_seen(project)
 
 
 @transaction.atomic
@@ -183,9 +182,7 @@ def cancel_evaluation(*, evaluation: Evaluation, reason: str, actor: Participant
     record_event(project, "evaluation.cancelled", actor=actor, evaluation=evaluation.number)
     if evaluation.run:
         stop_run(run=evaluation.run, actor=actor)
-    unfinished = Case.objects.filter(audit__evaluation=evaluation, status__in=Case.UNSETTLED)
-    lock_case_rows(unfinished.values_list("pk", flat=True))
-    unfinished.update(status=Case.Status.UNASKED, dispute=None)
+    call_off_cancelled_audits(project)
     resume_cancelled_audits(project)
 
 

@@ -161,8 +161,8 @@ def _withheld_in(evaluation: Evaluation) -> set[int]:
     # For an evaluation that stands, those audits go on instead, so that its reviewers get these in the end.
     if evaluation.is_cancelled:
         for other in broken_off_audits(evaluation.project).exclude(pk=evaluation.pk):
-            theirs = dict(other.audit_cases.values_list("case", "case__external_id"))
-            withheld |= _same_as(evaluation, theirs) | _compared_with(evaluation, other, theirs)
+            theirs = set(other.audit_cases.values_list("case", flat=True))
+            withheld |= _same_as(evaluation, theirs) | _compared_with(evaluation, theirs)
     return withheld
 
 
@@ -183,7 +183,7 @@ def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[
     for other in others.exclude(pk=evaluation.pk).order_by("number"):
         theirs = hidden_cases(other)
         same = _same_as(evaluation, theirs)
-        if hidden := same | _compared_with(evaluation, other, theirs):
+        if hidden := same | _compared_with(evaluation, theirs):
             yield other, hidden, same
 
 
@@ -192,10 +192,14 @@ def _same_as(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:
     return set(evaluation.cases.filter(text_key__in=texts).values_list("pk", flat=True))
 
 
-def _compared_with(evaluation: Evaluation, other: Evaluation, theirs: Mapping[int, str]) -> set[int]:
-    if other.case_set_id != evaluation.baseline_set_id:
+def _compared_with(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:
+    """Those whose baseline is one of these answers, in whichever evaluation or file that was given."""
+    if evaluation.baseline_set_id is None:
         return set()
-    ids = {unprefixed_id(case_id) for case_id in theirs.values()}
+    texts = Case.objects.filter(pk__in=case_ids).values("text_key")
+    baselines = Case.objects.filter(case_set=evaluation.baseline_set_id, text_key__in=texts)
+    if not (ids := set(map(unprefixed_id, baselines.values_list("external_id", flat=True)))):
+        return set()
     cases = evaluation.cases.values_list("pk", "external_id")
     return {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
 

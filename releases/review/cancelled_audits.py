@@ -7,10 +7,18 @@ it drew would leave a sample of good answers in a batch as bad as ever.
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from common.batches import batches
-from labeling.labels.refresh_status import lock_case_rows, settle
+from labeling.labels.refresh_status import lock_case_rows, settle_returned
 from labeling.models import Case, Project
 from releases.models import AuditCase, Evaluation
 from releases.review.audits import broken_off_audits, is_begun
+
+
+def call_off_cancelled_audits(project: Project) -> None:
+    """All of them, since one may have gone on for the evaluation that has just been cancelled."""
+    cancelled = project.evaluations.filter(cancellation__isnull=False)
+    unfinished = Case.objects.filter(audit__evaluation__in=cancelled, status__in=Case.UNSETTLED)
+    lock_case_rows(unfinished.values_list("pk", flat=True))
+    unfinished.update(status=Case.Status.UNASKED, dispute=None)
 
 
 def resume_cancelled_audits(project: Project) -> None:
@@ -20,7 +28,7 @@ def resume_cancelled_audits(project: Project) -> None:
     for batch in batches(keys):
         Case.objects.filter(pk__in=batch).update(status=Case.Status.OPEN)
     if keys:
-        settle(project, keys)
+        settle_returned(project, keys)
 
 
 def _owed_by(cancelled: Evaluation) -> QuerySet[Case]:

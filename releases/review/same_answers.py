@@ -12,7 +12,7 @@ from django.db.models import Max, Q, QuerySet
 from common.batches import batches
 from judging.verdicts.results import results_of
 from labeling.cases.fields import REFERENCE
-from labeling.models import Case, Sighting
+from labeling.models import Case, Project, Sighting
 from releases.evaluations.matching import answer_hash, answer_hash_of, unprefixed_id
 from releases.models import Action, AuditCase, Evaluation, ReviewTask
 from releases.report.schema import Stage
@@ -102,12 +102,12 @@ def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]
     return doubted - said_elsewhere(evaluation).stages.keys() if doubted else doubted
 
 
-def note_baselines_seen(evaluation: Evaluation) -> None:
+def note_baselines_seen(project: Project) -> None:
     """Whoever saw a case saw its baseline's verdict too, so their vote on that answer is not blind."""
-    project = evaluation.project
+    audited = Case.objects.filter(audit__evaluation__project=project, status__in=Case.UNSETTLED)
     twins = Case.objects.filter(
         case_set__in=project.evaluations.values("baseline_set"),
-        text_key__in=evaluation.audit_cases.values("case__text_key"),
+        text_key__in=audited.values("text_key"),
     )
     keys = {
         (case_set, unprefixed_id(case_id)): pk

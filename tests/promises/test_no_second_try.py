@@ -13,6 +13,7 @@ from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluatio
 from releases.report.build import evaluation_report
 from releases.review.audits import end_audit, withheld_cases
 from releases.review.triage import next_task
+from tests.labeling.voting.helpers import ask_for
 from tests.releases.releasing import Team, gates, rows_of, truth_of, verdicts_for
 from tests.support import build
 from tests.support.clients import signed_in, words_of
@@ -201,6 +202,63 @@ def test_a_cancelled_audit_asks_nobody_for_an_earlier_release_or_for_what_was_dr
     team.label()
 
     assert {vote.case.case_set for vote in team.project.votes.all()} == {again.case_set}
+
+
+def test_a_cancelled_audit_stops_again_once_no_evaluation_needs_it():
+    team = Team()
+    cancel(team, team.evaluate(["sly", "fine"], audit_size=2))
+    both, one = team.evaluate(["sly", "fine", "new"]), team.evaluate(["sly", "other"])
+
+    asked = []
+    for evaluation in (both, one):
+        cancel(team, evaluation)
+        asked.append([case.content["answer"] for case in team.project.asked_cases.filter(status="open")])
+
+    assert asked == [["sly"], []]
+
+
+@pytest.mark.parametrize(("before", "after", "status"), [(1, 2, "open"), (2, 1, "settled")])
+def test_an_audit_that_goes_on_needs_as_many_votes_as_are_asked_for_now(before, after, status):
+    team = Team(votes=before)
+    cancel(team, first := team.evaluate(["sly"], audit_size=1))
+    ask_for(team.olga, after)
+
+    team.evaluate(["sly", "new"])
+    team.label()
+
+    assert team.case(first, 1).status == status
+
+
+@pytest.mark.parametrize("is_in_batch", [False, True])
+def test_an_open_audits_verdict_is_not_shown_as_the_baseline_of_another_answer(is_in_batch):
+    team = Team()
+    client = signed_in(team.olga)
+    earlier = team.evaluate(["One muddle."])
+    team.evaluate(["One muddle."], audit_size=1)
+    if is_in_batch:
+        rows = [{"id": "r1", "input": "Request 1?", "baseline": "One muddle.", "candidate": "Other."}]
+        both = [{"case": "r1", "baseline.verdict": "reject", "candidate.verdict": "accept"}]
+        later = team.evaluate(rows, verdicts=build.jsonl(both))
+    else:
+        later = team.evaluate(["Other."], baseline=earlier)
+    address = "/projects/support/releases/3/case/?id=r1"
+
+    assert withheld_cases(later) == {team.case(later, 1).pk}
+    assert "muddle" not in client.get(address).text
+    team.label()
+    assert "muddle" in client.get(address).text
+
+
+def test_nor_is_a_vote_in_an_audit_that_goes_on_blind_after_such_a_baseline_was_seen():
+    team = Team()
+    team.evaluate(["Other."], baseline=team.evaluate(["sly"]))
+    cancel(team, team.evaluate(["sly"], audit_size=1))
+    assert "sly" in signed_in(team.olga).get("/projects/support/releases/2/case/?id=r1").text
+
+    team.evaluate(["sly", "new"])
+    team.label()
+
+    assert not team.project.votes.get().blind
 
 
 @pytest.mark.parametrize("then", ["label", "end", "cancel", "cancel first"])

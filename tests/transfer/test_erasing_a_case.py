@@ -222,3 +222,14 @@ def test_no_import_stores_an_erased_image_again(db):
             send([row | {"id": "other"}])
 
     assert not Image._base_manager.exists()
+
+
+def test_nor_does_a_batch_for_a_judge_of_the_first_message_format_which_keeps_images_in_the_text(db):
+    team = Team(frozen=False)
+    row = {"id": "x", "input": "Whose card?", "answer": f"Hers: {data_address(picture())}"}
+    build.add_cases(team.project, [row | {"split": "dev"}])
+    erase(team.project.cases.get(external_id="x"))
+    team.version.message_format = 1
+
+    with pytest.raises(Refused, match="image that was erased"):
+        team.evaluate([row])

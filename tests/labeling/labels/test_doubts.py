@@ -14,7 +14,7 @@ from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, skip_assignment
 from reports.calibration.scored_cases import gather
 from tests.labeling.disputing import afresh, at_once, configure, decide, dispute_url, flag_next, ids
-from tests.labeling.voting.helpers import LABEL, NEXT, revise
+from tests.labeling.voting.helpers import LABEL, NEXT, revise, rule_on
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row, vote_next
 from tests.support.clients import signed_in, words_of
@@ -213,3 +213,16 @@ def test_the_reason_and_the_past_are_withheld_until_it_is_settled_again(db):
     settled = owner.get(world.url())
     assert all(told in words_of(settled) for told in ("olga doubted the label", REASON, "Old ruling."))
     assert {one.who: one.answers for one in settled.context["stances"]} == {"ann": PASS, "cyd": FAIL}
+
+
+def test_a_broken_locked_case_is_excluded_after_a_doubt_and_left_out_of_the_next_lock(db):
+    world = Locked()
+    exclude = partial(rule_on, adjudicator=world.owner, answers={}, excluded=True)
+    with pytest.raises(Refused, match="unless it is doubted"):
+        exclude(world.case())
+
+    world.doubt()
+    flag_next(world.ann)
+    exclude(world.case())
+
+    assert lock_test_split(project=world.project).left_out == ["c1"]
