@@ -90,7 +90,7 @@ class Project(Api):
 
         Their file holds the text of dev cases. `canaries=False` goes without them.
         """
-        frozen = self.post("manifests/", {"judge": judge, **options})
+        frozen = self.post("manifests/", {"judge": judge, "canaries": True, **options})
         manifest = dict(self.get(f"manifests/{frozen['exam']}/"))
         if output is not None:
             path = Path(output)
