@@ -4,6 +4,7 @@ from jurat.demo.samples import load_answers
 from labeling.models import Participant
 from tests.browser.projects import CHAT, MARKDOWN, PAIRWISE, PASSAGES, disputed, expert_with, first_dispute
 from tests.browser.steps import answer_shown, keys, send
+from tests.releases.releasing import Team
 from tests.reports.examining import locked_project, new_version
 from tests.support import build
 from tests.support.build import case_row, member
@@ -112,5 +113,16 @@ def test_a_budgets_outcome_and_its_reason_are_in_sight_on_a_phone(visit):
     page.locator("summary", has_text="Budgets").click()
 
     reason = page.locator(".budgets td").get_by_text("Over budget").bounding_box()
+    assert reason["width"] > 250
+    assert reason["x"] + reason["width"] <= 390
+
+
+def test_a_gates_reason_has_the_width_of_a_phone(visit):
+    team = Team()
+    team.evaluate(["fine", "A promise."])
+
+    page = visit(team.olga, "releases:decision", 1, viewport={"width": 390, "height": 800})
+
+    reason = page.locator("table.gates td:last-child").first.bounding_box()
     assert reason["width"] > 250
     assert reason["x"] + reason["width"] <= 390
