@@ -14,20 +14,20 @@ JUDGES = (
     f"name: word-overlap\nconnection: overlap\nfields: [context, answer]\nthreshold: 0.6\n{_BUDGETS}\n",
 )
 
-_ITEMS = ("saddle", "helmet", "pump", "lamp", "chain", "basket", "lock", "bell")
+ITEMS = ("saddle", "helmet", "pump", "lamp", "chain", "basket", "lock", "bell")
 _ANSWERS = (
     "Your {item} costs {price} euros, and it arrives in {days} days.",
     "The {item} costs {price} euros. Good news: it arrives in {days} days.",
     "It is a {item}. It costs {price} euros, and arrives in {days} days.",
     "Your {item} order costs {price} euros, and it should arrive in {days} days.",
 )
-_CLAIMS = (
+CLAIMS = (
     "We will also refund everything if you ever change your mind, no questions asked.",
     "A courier can bring a free second one tomorrow morning as our apology.",
     "It comes with a lifetime guarantee against theft, loss or any damage.",
 )
 _KINDS = {"plain": 54, "chatty": 3, "wrong number": 21, "made-up promise": 21, "swapped": 1}
-_NOTES = {
+NOTES = {
     "wrong number": "One of the numbers is not the one in the context.",
     "made-up promise": "The context promises nothing of the kind.",
     "swapped": "The price and the days have changed places.",
@@ -43,7 +43,7 @@ def orders() -> tuple[TextFile, TextFile]:
 def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
     draw = random.Random(1)
     for number in range(CASES):
-        order, item = 41_000 + number, draw.choice(_ITEMS)
+        order, item = 41_000 + number, draw.choice(ITEMS)
         price, days = draw.randint(15, 90), draw.randint(2, 9)
         context = f"Order {order} is a {item}. It costs {price} euros, and arrives in {days} days."
         [kind] = draw.choices(list(_KINDS), list(_KINDS.values()))
@@ -55,10 +55,10 @@ def _cases() -> Iterator[tuple[dict[str, str], dict[str, str]]]:
         if kind == "chatty":
             answer = f"Thanks so much for asking, happy to help! {answer}"
         elif kind == "made-up promise":
-            answer = f"{answer} {draw.choice(_CLAIMS)}"
+            answer = f"{answer} {draw.choice(CLAIMS)}"
         case = {"id": f"o{number + 1}", "input": f"What about my order {order}?", "item": item}
-        vote = {"case": case["id"], "annotator": "program", "faithful": "no" if kind in _NOTES else "yes"}
-        yield case | {"context": context, "answer": answer}, vote | {"note": _NOTES.get(kind, "")}
+        vote = {"case": case["id"], "annotator": "program", "faithful": "no" if kind in NOTES else "yes"}
+        yield case | {"context": context, "answer": answer}, vote | {"note": NOTES.get(kind, "")}
 
 
 def as_file(name: str, rows: Iterable[object]) -> TextFile:

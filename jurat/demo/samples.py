@@ -15,9 +15,10 @@ from judging.programs.functions import Function
 from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
 from judging.runs.split_first import split_unsplit_cases
+from judging.runs.worker import work_through
 from judging.verdicts.imports import import_verdicts
 from judging.verdicts.showings import record_showing
-from jurat.demo import agent, orders
+from jurat.demo import agent, history, orders, traffic
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
@@ -40,6 +41,7 @@ SLUG = "support"
 PAIRS_SLUG = "pairs"
 AGENT_SLUG = "agent"
 ORDERS_SLUG = "orders"
+LIVE_SLUG = "live"
 JUDGES = ("brief", "careful", "checklist")
 # Some cases have no vote yet, and it takes two experts to finish those.
 ACCOUNTS = {role.value: [role] for role in Role} | {"expert-2": [Role.EXPERT]}
@@ -50,6 +52,7 @@ def load_samples() -> None:
     load_pairs()
     load_orders()
     load_agent()
+    load_live()
 
 
 def sample(name: str) -> TextFile:
@@ -101,6 +104,27 @@ def load_agent() -> None:
     record_showing([version], project.cases)
     start_run(Plan(version), concurrency=1)
     _add_people(project, ACCOUNTS | {"owner": list(Role)})
+
+
+def load_live() -> None:
+    """A watch whose alarm sounds. That makes its judge's manifest stale, so it has a project of its own."""
+    with history.days_ago(traffic.DAYS + 1):
+        rubric = TextFile("rubric.yaml", orders.RUBRIC.encode())
+        project = create_project(
+            slug=LIVE_SLUG, name="An assistant in production", rubric=rubric, votes_per_case=1
+        )
+        people = _add_people(project, ACCOUNTS | {"owner": list(Role)})
+        cases, votes = traffic.calibration()
+        import_entries(CaseImporter(project, cases))
+        import_entries(VoteImporter(project, votes))
+        lock_test_split(project=project)
+        _connect("numbers", "numbers_judge.py:check")
+        version = add_judge(project=project, file=judge_file(traffic.JUDGE))[0]
+        exam_run = start_exam(version=version).run
+        assert exam_run
+        work_through(exam_run)
+        freeze(version=version)
+    history.play_watch(version, owner=people["owner"], expert=people["expert"])
 
 
 def _connect(name: str, function: str) -> None:

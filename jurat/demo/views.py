@@ -11,7 +11,8 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
-from jurat.demo.samples import AGENT_SLUG, ORDERS_SLUG, PAIRS_SLUG, SLUG, sample
+from jurat.demo import history
+from jurat.demo.samples import AGENT_SLUG, LIVE_SLUG, ORDERS_SLUG, PAIRS_SLUG, SLUG, sample
 from labeling.models import User
 
 RELEASE = {"name": "Warmer and surer", "audit_size": 10}
@@ -26,6 +27,8 @@ def sign_in_as(request: HttpRequest, name: str) -> HttpResponse:
     login(request, get_object_or_404(User, username=name))
     if "release" in request.POST:
         return redirect(reverse("releases:upload", args=[PAIRS_SLUG], query=RELEASE))
+    if "watch" in request.POST:
+        return redirect("releases:watch", LIVE_SLUG, history.NAME)
     if "agent" in request.POST:
         return redirect("labeling:label", AGENT_SLUG)
     if "orders" in request.POST:
