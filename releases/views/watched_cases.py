@@ -15,10 +15,11 @@ from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from releases.access import watch_or_404, watched_case_or_404
 from releases.review.audits import people_accept
-from releases.views.cases import PAGE_SIZE, act_on, id_asked, show_case
+from releases.views.cases import act_on, id_asked, show_case
 from releases.views.reviews import PEOPLE, show_queue, work_at_bench
 from releases.watches.audits import waiting_audits
 from releases.watches.selections import TITLES, selected_cases
+from reports.views.selections import PAGE_SIZE
 
 
 @require_safe

@@ -36,7 +36,7 @@ def money_left(watch: Watch) -> float | None:
 def cases_allowed(watch: Watch) -> int:
     still_to_come = max(1 - (timezone.now() - midnight() + ADVANCE) / timedelta(days=1), 0)
     taken = _rounds_today(watch).aggregate(cases=Sum("cases", default=0))["cases"]
-    allowed = MOST_A_DAY * (1 - still_to_come) - taken
+    allowed: float = MOST_A_DAY * (1 - still_to_come) - taken
     if (left := money_left(watch)) is not None:
         free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start)
         if cost or free <= 0:

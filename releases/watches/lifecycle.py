@@ -106,7 +106,7 @@ def change_watch(*, watch: Watch, settings: Settings, actor: Participant | None 
     # A watch that audited none begins as a new one does.
     due = audits_due(watch) if watch.audit else settings.audit or 0
     watch.audits_due, watch.audits_due_at = due, timezone.now()
-    record_event(watch.project, "watch.changed", actor=actor, watch=watch.name, **changes)  # type: ignore[arg-type]
+    record_event(watch.project, "watch.changed", actor=actor, watch=watch.name, **changes)
     _apply(watch, watch.start.version, Settings(**changes))  # type: ignore[arg-type]
 
 

@@ -7,8 +7,6 @@ from enum import StrEnum
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from reports.canaries.checks import CanaryState, canary_state
-from stats.canaries import Health
 
 from judging.models import Run
 from labeling.models import Case
@@ -18,7 +16,9 @@ from releases.watches.audits import waiting_audits
 from releases.watches.figures import Figures, figures_of
 from releases.watches.lifecycle import has_prices
 from releases.watches.rounds import latest_round
+from reports.canaries.checks import CanaryState, canary_state
 from reports.manifests.staleness import staleness_of
+from stats.canaries import Health
 
 
 class State(StrEnum):
@@ -92,7 +92,7 @@ def watch_report(watch: Watch, *, with_trouble: bool) -> WatchReport:
         name=watch.name,
         judge=str(start.version),
         state=next((state for state, holds in obstacles.items() if holds), State.FINE),
-        alarm=alarm and Sounding(alarm.created_at, alarm.audited, alarm.bad),
+        alarm=Sounding(alarm.created_at, alarm.audited, alarm.bad) if alarm else None,
         received=watch.received,
         judged=watch.watched.exclude(stage="").count(),
         audited=watch.cases.filter(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED]).count(),
