@@ -1,6 +1,8 @@
 """What a table may hold. docs/reference/files.md states each of these."""
 
 MAX_CELL_CHARACTERS = 5_000_000
+# A line, or one JSON value. It has room for a case's images, and for another tool's results as one document.
+MAX_ROW_CHARACTERS = 100_000_000
 MAX_ID_CHARACTERS = 200
 MAX_COLUMNS = 1000
 MAX_JSON_DEPTH = 32

@@ -6,9 +6,11 @@ A zip with a table in it reads as that table.
 import hashlib
 import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count, dropwhile
 from pathlib import Path, PurePath
 from typing import BinaryIO, Self
 
@@ -16,12 +18,16 @@ import chardet
 from django.utils.translation import gettext as _
 
 from common.errors import BadFile, Refused
+from common.files.limits import MAX_ROW_CHARACTERS
 from common.files.zips import Zipped
 
 MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
 ENCODING_SAMPLE_BYTES = 8 * 1024**2
+# Text is read so much at a time, since a whole file may be one line.
+PIECE_CHARACTERS = 1024**2
 
+_BREAKS = ("\n", "\r")
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _LONG_ASCII = re.compile(rb"(?<![\t-~])[\t-~]{34,}")
 
@@ -94,15 +100,18 @@ class TextFile:
 
     @property
     def first_line(self) -> str:
-        with self.open() as text:
-            return next(filter(None, map(str.strip, text)), "")
+        """Of a very long one, only its start."""
+        return next(filter(None, map(str.strip, self._pieces())), "")
 
     @cached_property
     def is_one_line_list(self) -> bool:
         """As programs write JSON. A line would be no place to point to, so its items are counted."""
-        with self.open() as text, suppress(UnicodeError):
-            lines = filter(None, map(str.strip, text))
-            return next(lines, "").startswith("[") and not any(lines)
+        with suppress(UnicodeError):
+            if not self.first_line.startswith("["):
+                return False
+            pieces = dropwhile(str.isspace, self._pieces())
+            next((piece for piece in pieces if piece.endswith(_BREAKS)), None)
+            return all(map(str.isspace, pieces))
         return False
 
     @property
@@ -118,7 +127,7 @@ class TextFile:
     def count_lines(self) -> int | None:
         """None where places are not lines, and for broken text, which its reader will refuse."""
         with suppress(UnicodeError):
-            return sum(1 for _line in self.open()) if self.is_text and not self.is_one_line_list else None
+            return sum(1 for _line in self._pieces()) if self.is_text and not self.is_one_line_list else None
         return None
 
     def binary(self) -> BinaryIO:
@@ -131,6 +140,16 @@ class TextFile:
     def open(self) -> io.TextIOWrapper:
         # Bytes that do not decode become lone surrogates, which are refused with their line.
         return io.TextIOWrapper(self.binary(), self.encoding, errors="surrogateescape", newline="")
+
+    def lines(self) -> Iterator[str]:
+        """One that is too long is refused without being held."""
+        with self.open() as text:
+            for number in count(1):
+                if not (line := text.readline(PIECE_CHARACTERS)):
+                    return
+                if len(line) == PIECE_CHARACTERS and not line.endswith("\n"):
+                    line += self._rest_of_line(line, text, number)
+                yield line
 
     def refuse_code_fence(self, start: str) -> None:
         """Text copied from a chat comes with one, and a parser's complaint would not name it."""
@@ -152,6 +171,28 @@ class TextFile:
     def error(self, line: int | None, cause: str) -> BadFile:
         return BadFile([self.problem(line, cause)])
 
+    def _pieces(self) -> Iterator[str]:
+        """The lines, with each long one in several pieces."""
+        with self.open() as text:
+            yield from iter(partial(text.readline, PIECE_CHARACTERS), "")
+
+    def _rest_of_line(self, start: str, text: io.TextIOWrapper, number: int) -> str:
+        """It is measured first, and then read."""
+        place, length = text.tell(), 0
+        if start.endswith("\r"):
+            length = int(text.read(1) == "\n")
+        else:
+            while piece := text.readline(PIECE_CHARACTERS):
+                length += len(piece)
+                if len(start) + length > MAX_ROW_CHARACTERS:
+                    raise self.error(number, row_too_long())
+                if piece.endswith(_BREAKS):
+                    # A CR that ends a piece may have its LF in the next.
+                    length += piece.endswith("\r") and text.read(1) == "\n"
+                    break
+        text.seek(place)
+        return text.read(length)
+
     def _as_sent(self) -> BinaryIO:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
 
@@ -163,3 +204,8 @@ class TextFile:
             return self.zipped.table_name, self.zipped.read(self.zipped.table_name)
         except Refused as refusal:
             raise self.error(None, str(refusal)) from None
+
+
+def row_too_long() -> str:
+    cause = _("A row or JSON object is longer than %s characters. Split it into smaller ones.")
+    return cause % f"{MAX_ROW_CHARACTERS:,}"

@@ -36,13 +36,13 @@ def csv_records(
 ) -> Iterator[tuple[int, dict[str, str] | Refused]]:
     """Each row with the line that it starts on, or what is wrong with it."""
     delimiter, skipped = _find_header(file, columns)
-    *above, header = islice(file.open(), skipped + 1)
+    *above, header = islice(file.lines(), skipped + 1)
     if any(text.strip() for text in above):
         notes.append(passed_over(skipped + 1))
     # Spaces after separators are layout only if the header has them too. Otherwise they are data.
     spaced = header.count(delimiter + " ") == header.count(delimiter) > 0
     reader = csv.reader(
-        islice(file.open(), skipped, None),
+        islice(file.lines(), skipped, None),
         delimiter=delimiter,
         strict=True,
         skipinitialspace=spaced,
@@ -73,7 +73,7 @@ def _quotes_are_text(file: TextFile, skipped: int) -> bool:
 
     It is the second kind if every line is a whole row, and a cell has quotes that no spreadsheet would write.
     """
-    rows = (line.rstrip("\r\n").split("\t") for line in islice(file.open(), skipped, None) if line.strip())
+    rows = (line.rstrip("\r\n").split("\t") for line in islice(file.lines(), skipped, None) if line.strip())
     header = next(rows, [])
     width, found = len("\t".join(header).rstrip().split("\t")), False
     for cells in rows:
@@ -89,7 +89,7 @@ def _is_quoted(cell: str) -> bool:
 
 def _find_header(file: TextFile, columns: Columns) -> tuple[str, int]:
     """Its separator, and how many lines stand above it."""
-    lines = list(islice(file.open(), HEADER_SEARCH_LINES))
+    lines = list(islice(file.lines(), HEADER_SEARCH_LINES))
     best, found = NO_HEADER, (DELIMITERS[0], 0)
     above: dict[str, list[list[str]]] = {delimiter: [] for delimiter in DELIMITERS}
     for index in range(len(lines)):
@@ -112,7 +112,7 @@ def _find_header(file: TextFile, columns: Columns) -> tuple[str, int]:
 
 def _late_header(file: TextFile, title: list[str], columns: Columns) -> tuple[str, int] | None:
     is_quoted = False
-    for index, line in enumerate(islice(file.open(), MAX_HEADER_LINE)):
+    for index, line in enumerate(islice(file.lines(), MAX_HEADER_LINE)):
         # An answer may quote a table of its own.
         for delimiter in DELIMITERS if index >= HEADER_SEARCH_LINES and not is_quoted else ():
             with suppress(csv.Error):

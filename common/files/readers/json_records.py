@@ -4,16 +4,19 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, TextIO
 
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.files.limits import MAX_JSON_DEPTH
-from common.files.source_file import TextFile
+from common.files.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS
+from common.files.source_file import PIECE_CHARACTERS, TextFile, row_too_long
 from common.text import quoted
 
 _BETWEEN_ITEMS = re.compile(r"[ \t\r\n,]*")
+# A number, a word or an escape that is cut off is misread no further than this from the cut.
+_NEAR_CUT = 16
+_END = object()
 
 
 class Number(str):
@@ -54,8 +57,8 @@ def encoded(value: Any) -> str:
 
 
 def _lines(file: TextFile) -> Iterator[tuple[int, object]]:
-    for line, text in enumerate(file.open(), start=1):
-        if text.strip():
+    for line, text in enumerate(file.lines(), start=1):
+        if not text.isspace():
             try:
                 value = _DECODER.decode(text.rstrip().removesuffix(",").lstrip("\ufeff"))
             except (ValueError, RecursionError, Refused) as error:
@@ -65,23 +68,91 @@ def _lines(file: TextFile) -> Iterator[tuple[int, object]]:
 
 def _items(file: TextFile) -> Iterator[tuple[int, object]]:
     """An array, or indented objects one after another. Item by item, so that each has its line."""
-    text = file.open().read().rstrip()
-    position, counted, line = len(text) - len(text.lstrip()), 0, 1
-    in_array = text.startswith("[", position)
-    position += in_array
-    for item in count(1):
-        if gap := _BETWEEN_ITEMS.match(text, position):
-            position = gap.end()
-        line = item if file.is_one_line_list else line + text.count("\n", counted, position)
-        counted = position
-        if text[position : position + 2] == ("]" if in_array else ""):
-            return
-        try:
-            value, position = _DECODER.raw_decode(text, position)
-        except (ValueError, RecursionError, Refused) as error:
-            yield max(line, getattr(error, "lineno", line)), _refusal(error)
-            return
-        yield line, value
+    with file.open() as stream:
+        window = _Window(stream)
+        in_array = window.enter_array()
+        for item in count(1):
+            try:
+                value = window.next_value(ending="]" if in_array else "")
+            except (ValueError, RecursionError, Refused) as error:
+                line = item if file.is_one_line_list else window.line
+                yield max(line, getattr(error, "lineno", line)), _refusal(error)
+                return
+            if value is _END:
+                return
+            yield item if file.is_one_line_list else window.line, value
+
+
+class _Window:
+    """The part of a JSON text that is being read. It grows only to hold one value.
+
+    The standard decoder does the parsing, so numbers, repeated keys and errors are as in JSON Lines.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        # Where the last value began.
+        self.line = 1
+        self._stream, self._text, self._is_last = stream, "", False
+        # White space is held back until something follows it, so that no error is placed past the end.
+        self._space = ""
+        self._position = self._counted = 0
+        self._lines_before = self._columns_before = 0
+
+    def enter_array(self) -> bool:
+        """False if the text is none."""
+        while not (self._text or self._is_last) and len(self._space) <= MAX_ROW_CHARACTERS:
+            self._read_on()
+        self._position = len(self._text) - len(self._text.lstrip())
+        is_array = self._text.startswith("[", self._position)
+        self._position += is_array
+        return is_array
+
+    def next_value(self, *, ending: str) -> object:
+        while True:
+            if gap := _BETWEEN_ITEMS.match(self._text, self._position):
+                self._position = gap.end()
+            self.line += self._text.count("\n", self._counted, self._position)
+            self._counted = self._position
+            if self._is_last and self._text[self._position : self._position + 2] == ending:
+                return _END
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._position)
+            except json.JSONDecodeError as error:
+                is_cut = self._may_be_cut(len(self._text) if "Unterminated" in error.msg else error.pos)
+                if not is_cut:
+                    error.colno += self._columns_before if error.lineno == 1 else 0
+                    error.lineno += self._lines_before
+                    raise
+            else:
+                if not self._may_be_cut(end):
+                    self._position = end
+                    return value
+            if self._held() > MAX_ROW_CHARACTERS:
+                raise Refused(row_too_long())
+            self._read_on()
+
+    def _may_be_cut(self, position: int) -> bool:
+        return not self._is_last and position > len(self._text) - _NEAR_CUT
+
+    def _held(self) -> int:
+        return len(self._text) - self._position + len(self._space)
+
+    def _read_on(self) -> None:
+        """Drops what is done with, and reads as much again as is left."""
+        last_break = self._text.rfind("\n", 0, self._position)
+        self._columns_before = (
+            self._position - last_break - 1 + (self._columns_before if last_break < 0 else 0)
+        )
+        self._lines_before = self.line - 1
+        wanted = max(PIECE_CHARACTERS, min(self._held(), MAX_ROW_CHARACTERS - self._held()))
+        more = self._stream.read(wanted)
+        self._is_last = len(more) < wanted
+        self._text = self._text[self._position :]
+        self._position = self._counted = 0
+        if filled := more.rstrip():
+            self._text = "".join([self._text, self._space, filled])
+            self._space = ""
+        self._space += more[len(filled) :]
 
 
 def _refusal(error: Exception) -> Refused:

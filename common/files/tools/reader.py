@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.columns import Columns
-from common.files.limits import MAX_JSON_DEPTH
+from common.files.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS
 from common.files.sheets.entries import Entry
-from common.files.source_file import TextFile
+from common.files.source_file import PIECE_CHARACTERS, TextFile
 from common.files.tables import read_records
 from common.files.tools.shapes import Record
 from common.text import is_storable
@@ -96,7 +96,10 @@ class Reader(ABC):
         if not isinstance(items, list):
             yield line, Refused(_("%s must be a list.") % ".".join(path))
             return
-        lines = _lines_of_items(self.file.open().read(), line, path, len(items)) if items else repeat(line)
+        lines: Iterator[int] = repeat(line)
+        if items and self.file.first_line == "{":
+            text = self.file.open().read(MAX_ROW_CHARACTERS + 2 * PIECE_CHARACTERS)
+            lines = _lines_of_items(text, line, path, len(items))
         for index, (start, item) in enumerate(zip(lines, items, strict=False)):
             place = f"{'.'.join(path)}[{index}]"
             yield start, item if isinstance(item, dict) else Refused(_("%s must be an object.") % place)
