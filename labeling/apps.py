@@ -9,10 +9,12 @@ class LabelingConfig(AppConfig):
     name = "labeling"
 
     def ready(self) -> None:
-        from labeling.db import triggers
+        from labeling.db import tallies, triggers
 
         pre_migrate.connect(triggers.drop_triggers, sender=self)
+        pre_migrate.connect(tallies.drop_tallies, sender=self)
         post_migrate.connect(triggers.install_triggers, sender=self)
+        post_migrate.connect(tallies.install_tallies, sender=self)
         post_migrate.connect(_settle_upgraded_projects, sender=self)
 
 

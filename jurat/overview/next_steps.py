@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -11,14 +11,15 @@ from django.utils.translation import ngettext
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished_versions
 from judging.wording import stage_name, way_to_finish
-from labeling.disputes.adjudication import disputes_for, rulable_by
+from labeling.cases.counts import count_asked, count_by
+from labeling.disputes.adjudication import count_disputes_for, may_rule_on_all, rulable_by
 from labeling.disputes.discussion import open_to_voter
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant
 from labeling.projects.pilot import pilot_progress
 from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
-from labeling.voting.queue import cases_left_for
+from labeling.voting.queue import count_cases_left_for
 from releases.models import Action
 from releases.places import address_in
 from releases.review.triage import waiting_for
@@ -43,7 +44,7 @@ class Progress:
 
     @cached_property
     def statuses(self) -> dict[str, int]:
-        found = dict(self.project.cases.values_list("status").annotate(Count("pk")))
+        found = count_by(self.project, "status")
         return {status: found.get(status, 0) for status in Case.Status.values}
 
     @property
@@ -106,10 +107,10 @@ class Progress:
         me, steps = self.me, []
         if me.is_owner:
             steps += self._unblocking_steps()
-        if me.is_expert and (left := cases_left_for(me).count()):
+        if me.is_expert and (left := count_cases_left_for(me)):
             text = ngettext("%s case could use your vote", "%s cases could use your vote", left)
             steps.append(self._step(text % f"{left:,}", _("Start labeling"), "labeling:label"))
-        if disputes := disputes_for(me).count():
+        if disputes := count_disputes_for(me):
             text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
             steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
         elif me.is_expert and not me.settles_disputes and (discussed := self._count_discussed()):
@@ -219,10 +220,12 @@ class Progress:
         )
 
     def _has_disputes_for_nobody(self) -> bool:
-        unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)
-        if not unclaimed.exists():
+        if not count_asked(self.project, Case.Status.DISPUTED):
             return False
+        unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)
         for person in self.project.participants.filter(user__isnull=False):
+            if may_rule_on_all(person):
+                return False
             if person.settles_disputes:
                 unclaimed = unclaimed.filter(~Exists(rulable_by(person).filter(pk=OuterRef("pk"))))
         return unclaimed.exists()

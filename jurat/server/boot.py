@@ -27,6 +27,7 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
 
     from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from jurat.server.home import open_home, setup_lock
+    from labeling.db.tallies import install_tallies
     from labeling.db.triggers import install_triggers
 
     if settings != "site":
@@ -52,6 +53,7 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
             call_command("migrate", verbosity=0, interactive=False)
         # A `migrate` that was killed leaves them dropped.
         install_triggers()
+        install_tallies()
 
 
 def is_from_a_later_version(applied: Iterable[tuple[str, str]], known: Container[tuple[str, str]]) -> bool:

@@ -7,10 +7,12 @@ not do: an address that is left open must never come to mean another case.
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from common.text import digest
-from labeling.cases.browsing import Search, has_words
+from labeling.cases.browsing import Search
+from labeling.cases.search_index import leads_to
+from labeling.cases.words import has_words
 from labeling.models import Case, Participant, Project
 from labeling.visibility import blind_view, browsable
 from labeling.voting.ballots import Ballot
@@ -25,11 +27,14 @@ def find_blind_cases(person: Participant, search: Search) -> list[int]:
     cases = _unbrowsable(person).order_by("position")
     if not search.words.strip():
         return list(cases.values_list("pk", flat=True))
-    return [
-        case.pk
-        for case in cases.iterator()
+    # The index also has what is hidden, so even a case that it is certain of must be read.
+    found = [
+        (case.position, case.pk)
+        for part in leads_to(person.project, search.words).all_among(cases)
+        for case in part.iterator()
         if has_words(_shown_values(seen_blind(person.project, case)), search.words)
     ]
+    return [pk for _position, pk in sorted(found)]
 
 
 def blind_number(project: Project, case_id: int) -> int:
@@ -58,7 +63,7 @@ def seen_blind(project: Project, case: Case) -> dict[str, Any]:
 
 
 def _unbrowsable(person: Participant) -> QuerySet[Case]:
-    return person.project.cases.exclude(pk__in=browsable(person).values("pk"))
+    return person.project.cases.filter(~Exists(browsable(person).filter(pk=OuterRef("pk"))))
 
 
 def _shown_values(view: dict[str, Any]) -> Sequence[Any]:

@@ -1,7 +1,6 @@
 """Searching and filtering the cases that a person may browse."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -11,9 +10,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from common.batches import batches
-from labeling.cases.content import inline_text
 from labeling.cases.metadata import SliceKey, Slicing, slice_key, slices_of
-from labeling.models import Case, Participant
+from labeling.cases.search_index import in_batches, leads_to
+from labeling.cases.words import SEARCHED, has_words, values_of
+from labeling.models import Case, Participant, Project
 from labeling.rubrics.additions import Addition, addition_shown_to
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.visibility import browsable, revealed
@@ -68,13 +68,13 @@ def find_cases(person: Participant, search: Search) -> "QuerySet[Case, int] | li
         return _found_so_far(person, search)
     if search.state and search.state not in STATES:
         return []
-    cases, rubric = browsable(person).order_by("pk"), person.project.rubric
+    cases, project = browsable(person).order_by("pk"), person.project
     # That a case is not among the rejected tells its label as surely as a row would.
     others = replace(search, state="")
     if search.state in _TELLING and (person.was_expert or others != Search(split=search.split)):
         complete = revealed(cases).exclude(dispute=Case.Dispute.FLAGGED)
-        record_sightings(person, list(_found(complete, rubric, others)))
-    return _found(cases, rubric, search)
+        record_sightings(person, list(_found(complete, project, others)))
+    return _found(cases, project, search)
 
 
 def _found_so_far(person: Participant, search: Search) -> list[int]:
@@ -87,7 +87,7 @@ def _found_so_far(person: Participant, search: Search) -> list[int]:
     ]
 
 
-def _found(cases: QuerySet[Case], rubric: Rubric, search: Search) -> "QuerySet[Case, int] | list[int]":
+def _found(cases: QuerySet[Case], project: Project, search: Search) -> "QuerySet[Case, int] | list[int]":
     if search.case_id:
         cases = cases.filter(external_id=search.case_id)
     if search.split:
@@ -95,8 +95,14 @@ def _found(cases: QuerySet[Case], rubric: Rubric, search: Search) -> "QuerySet[C
     by_label = search.state in ("accepted", "rejected")
     if search.state:
         cases = cases.filter(status=Case.Status.SETTLED if by_label else search.state)
-    if by_label or search.part or search.words.strip():
-        return sorted(_matching(cases, rubric, search))
+    if search.words.strip():
+        keys = _with_words(cases, project, search.words)
+        if by_label or search.part:
+            parts = in_batches(cases, keys)
+            keys = [pk for part in parts for pk in _in_state_and_slice(part, project.rubric, search)]
+        return sorted(keys)
+    if by_label or search.part:
+        return sorted(_in_state_and_slice(cases, project.rubric, search))
     return cases.values_list("pk", flat=True)
 
 
@@ -121,30 +127,19 @@ def _slices_in(cases: QuerySet[Case]) -> dict[str, list[str]]:
     return {name: list(values) for name, values in slicing.fields.items()}
 
 
-def _matching(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator[int]:
+def _with_words(cases: QuerySet[Case], project: Project, words: str) -> list[int]:
     """The matching is done here, because SQLite ignores letter case only in ASCII and stores JSON escaped."""
-    words = search.words.strip()
-    columns = ["pk", "metadata", *(["status", "label"] if search.state else [])]
-    # Sorting only what matches spares the database a sort of every case's text.
-    for case in cases.order_by().values(*columns, *(["external_id", "content"] if words else [])).iterator():
+    leads = leads_to(project, words)
+    found = leads.certain_among(cases)
+    for part in leads.others_among(cases):
+        rows = part.values("pk", *SEARCHED).iterator()
+        found += [case["pk"] for case in rows if has_words(values_of(case), words)]
+    return found
+
+
+def _in_state_and_slice(cases: QuerySet[Case], rubric: Rubric, search: Search) -> Iterator[int]:
+    for case in cases.order_by().values("pk", "metadata", "status", "label").iterator():
         if search.state and search.state != state_of(rubric, case["status"], case["label"]):
             continue
-        if search.part and search.part not in slices_of(case["metadata"]):
-            continue
-        if not words or has_words(_values_of(case), words):
+        if not search.part or search.part in slices_of(case["metadata"]):
             yield case["pk"]
-
-
-def _values_of(case: Mapping[str, Any]) -> list[Any]:
-    return [case["external_id"], *case["content"].values(), *case["metadata"].values()]
-
-
-def has_words(values: Iterable[Any], words: str) -> bool:
-    text = _plain("\n".join(map(inline_text, values)))
-    return all(word in text for word in _plain(words).split())
-
-
-def _plain(text: str) -> str:
-    """An accent can be saved in two ways, and Turkish pairs its two letters i with other capitals."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return folded.replace("i\N{COMBINING DOT ABOVE}", "i").replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")

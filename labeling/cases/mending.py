@@ -16,6 +16,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.free_text import check_reason
 from common.text import quoted
+from labeling.cases.search_index import CHANGES_OF_TEXT, forget_texts
 from labeling.labels.refresh_status import lock_case_rows, settle_returned
 from labeling.models import Case, Mend, Participant, Project, Role
 from labeling.projects.event_log import record_event
@@ -107,6 +108,8 @@ def record_mends(
     author: Participant | None,
     before: dict[int, dict[str, Any]] | None = None,
 ) -> list[Mend]:
+    if kind in CHANGES_OF_TEXT:
+        forget_texts(project, case_ids)
     lock = project.locks.aggregate(last=Max("number", default=0))["last"]
     said = {"project": project, "kind": kind, "reason": reason.strip(), "author": author, "last_lock": lock}
     mends = [Mend(case_id=pk, before=(before or {}).get(pk, {}), **said) for pk in case_ids]

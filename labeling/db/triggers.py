@@ -24,7 +24,7 @@ MESSAGE = "history is append-only"
 def install_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
     """Adds those that are missing, and writes nothing when none is."""
     connection = connections[using]
-    installed = _installed(connection)
+    installed = installed_triggers(connection, PREFIX)
     tables = set(connection.introspection.table_names())
     missing = [
         statement
@@ -41,9 +41,12 @@ def install_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> Non
 
 
 def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
-    connection = connections[using]
+    drop_named(connections[using], PREFIX)
+
+
+def drop_named(connection: BaseDatabaseWrapper, prefix: str) -> None:
     with connection.cursor() as cursor:
-        for name, table in _installed(connection).items():
+        for name, table in installed_triggers(connection, prefix).items():
             if connection.vendor == "sqlite":
                 cursor.execute(f"DROP TRIGGER {name}")
             else:
@@ -131,7 +134,7 @@ def _name(table: str, event: str) -> str:
     return f"{PREFIX}{table}_{event.lower()}"
 
 
-def _installed(connection: BaseDatabaseWrapper) -> dict[str, str]:
+def installed_triggers(connection: BaseDatabaseWrapper, prefix: str) -> dict[str, str]:
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("SELECT name, tbl_name FROM sqlite_master WHERE type = 'trigger'")
@@ -139,4 +142,4 @@ def _installed(connection: BaseDatabaseWrapper) -> dict[str, str]:
             cursor.execute(
                 "SELECT tgname, tgrelid::regclass::text FROM pg_trigger WHERE pg_table_is_visible(tgrelid)"
             )
-        return {name: table for name, table in cursor.fetchall() if name.startswith(PREFIX)}
+        return {name: table for name, table in cursor.fetchall() if name.startswith(prefix)}

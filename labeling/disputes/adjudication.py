@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from common.errors import Conflict, Refused
 from common.free_text import check_reason
 from common.text import digest, read_whole_number
+from labeling.cases.counts import count_asked, every_vote_of
 from labeling.labels.history_steps import add_remark, open_for_adjudication
 from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import (
@@ -54,6 +55,17 @@ def disputes_for(person: Participant) -> QuerySet[Case]:
         if not works_alone(person):
             waiting &= ~Q(Exists(pending.filter(author=person)))
     return rulable_by(person).filter(waiting).order_by(F("dispute").asc(nulls_last=True), "position")
+
+
+def count_disputes_for(person: Participant) -> int:
+    if not person.project.by_consensus and may_rule_on_all(person):
+        return count_asked(person.project, Case.Status.DISPUTED)
+    return disputes_for(person).count()
+
+
+def may_rule_on_all(person: Participant) -> bool:
+    """So far as can be told without reading the cases."""
+    return person.settles_disputes and (person.project.by_consensus or not every_vote_of(person).exists())
 
 
 def voted_on_by(person: Participant) -> Exists:

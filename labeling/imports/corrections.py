@@ -1,5 +1,6 @@
 """What a file changes in the cases that are stored already. It takes effect as the import is published."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -66,9 +67,12 @@ def _hand_on(earlier: dict[int, Case], staging: Staging) -> None:
     added = project.cases.filter(imported=staging.record)
     ids = {case.external_id: pk for pk, case in earlier.items()}
     later = {ids[name]: pk for name, pk in added.filter(external_id__in=ids).values_list("external_id", "pk")}
+    alike = defaultdict(list)
     for pk, case in earlier.items():
-        kept = {"split": case.split} if case.split else {}
-        Case.objects.filter(pk=later[pk]).update(in_pilot=case.in_pilot, **kept)
+        alike[case.split, case.in_pilot].append(later[pk])
+    for (split, in_pilot), keys in alike.items():
+        kept = {"split": split} if split else {}
+        Case.objects.filter(pk__in=keys).update(in_pilot=in_pilot, **kept)
     seen = Sighting.objects.filter(case__in=earlier).values_list("case", "participant")
     Sighting.objects.bulk_create(
         [Sighting(project=project, case_id=later[pk], participant_id=person) for pk, person in seen],

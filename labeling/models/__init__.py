@@ -1,4 +1,5 @@
 from labeling.models.cases import FRESH, TRAFFIC, Case, CaseSet, Import, InForce, Published, has_conversations
+from labeling.models.derived import SearchPage, Tally
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.images import Image
 from labeling.models.mends import Mend
@@ -49,11 +50,13 @@ __all__ = [
     "Role",
     "RubricVersion",
     "Ruling",
+    "SearchPage",
     "SentForm",
     "Sighting",
     "Split",
     "SplitUndo",
     "TagRename",
+    "Tally",
     "TokenName",
     "Tombstone",
     "User",

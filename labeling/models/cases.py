@@ -153,6 +153,7 @@ class Case(models.Model):
             models.Index(
                 fields=["case_set", "status", "position", "imported", "is_withdrawn"], name="case_queue"
             ),
+            models.Index(fields=["case_set", "id", "imported", "is_withdrawn"], name="case_in_order"),
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set"], condition=Q(is_withdrawn=True), name="case_withdrawn"),
             models.Index(fields=["case_set", "group_key"], name="case_group"),

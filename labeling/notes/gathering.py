@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from common.text import fold
-from labeling.cases.browsing import has_words
+from labeling.cases.words import has_words
 from labeling.models import FRESH, Case, Participant, Vote, person_behind
 from labeling.notes.tags import TagNames
 from labeling.splits.locks import ever_locked_ids

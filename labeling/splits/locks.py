@@ -13,6 +13,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
+from labeling.cases.counts import count_by
 from labeling.cases.metadata import slices_of
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant, Project, RubricVersion, Split
@@ -233,7 +234,7 @@ def _strata(accepted: bool | None, metadata: Mapping[str, Any], by: Sequence[str
 
 
 def split_sizes(project: Project) -> dict[str, int]:
-    return dict(project.cases.values_list("split").annotate(Count("pk")))
+    return count_by(project, "split")
 
 
 @transaction.atomic

@@ -14,6 +14,7 @@ from common.db.prepared import Given, prepared
 from common.db.raw_writes import insert_row, update_rows
 from common.errors import Conflict
 from common.free_text import check_note, check_reason
+from labeling.cases.counts import count_asked, every_vote_of
 from labeling.labels.history_steps import add_remark
 from labeling.labels.refresh_status import lock_case_row, settle
 from labeling.models import (
@@ -32,7 +33,7 @@ from labeling.notes.tags import read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.rubrics.definition import Answers
-from labeling.visibility import could_be_handed
+from labeling.visibility import could_be_handed, waits_for
 from labeling.voting.ballots import Ballot, Evidence
 from labeling.voting.sightings import has_seen_text
 from labeling.voting.slots import (
@@ -154,6 +155,17 @@ def skip_assignment(*, assignment: Assignment, reason: str, broken: bool = False
 def cases_left_for(expert: Participant) -> QuerySet[Case]:
     cases = could_be_handed(expert)
     return cases.filter(in_pilot=True) if expert.project.piloting else cases
+
+
+def count_cases_left_for(expert: Participant) -> int:
+    """It reads the open cases or, where they are fewer, those that this expert has had to do with."""
+    project = expert.project
+    count = count_asked(project, Case.Status.OPEN)
+    votes = every_vote_of(expert).values("case")
+    if project.piloting or votes[count : count + 1].exists():
+        return cases_left_for(expert).count()
+    met = Case.objects.filter(pk__in=votes.union(expert.remarks.values("case"), all=True))
+    return count - met.filter(~waits_for(expert.pk), status=Case.Status.OPEN).count()
 
 
 def count_votes_cast(expert: Participant) -> int:

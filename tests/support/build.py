@@ -1,11 +1,13 @@
 """Small projects, made through the same workflows as real ones."""
 
 import json
+from unittest.mock import patch
 
 from accounts.users import add_member
 from common.files.source_file import TextFile
 from judging.judges.versions import add_judge, find_version
 from judging.verdicts.imports import import_verdicts
+from labeling.cases import search_index
 from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
@@ -80,3 +82,10 @@ def voter_as_member(project, name, *roles):
     voter, person = find_voter(project, name), member(project, name, *roles)
     link_voter(voter=voter, person=person, owner=None)
     return person
+
+
+def index_cases(project, block=1000):
+    """Every one, in blocks of so many."""
+    with patch.multiple(search_index, SMALLEST_BLOCK=1, LARGEST_BLOCK=block):
+        while search_index.index_next_block(project):
+            pass

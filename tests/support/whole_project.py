@@ -74,6 +74,7 @@ def whole_project(llm, slug="support"):
     record_shown_cases(project, [project.cases.get(external_id="c1").pk])
     for mend in (withdraw_cases, restore_cases):
         mend(project=project, case_ids=[project.every_case.get(external_id="c1").pk], reason="A slip.")
+    build.index_cases(project)
     # It has its deliveries, and no worker must send them.
     Webhook.objects.filter(project=project).update(is_off=True)
     return project

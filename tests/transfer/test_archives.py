@@ -46,6 +46,8 @@ from transfer.project_rows import project_models, rows_of
 NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival"}
 # Webhooks are the operator's, and an archive must not have another server call an address.
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
+# These are worked out again from the cases.
+NOT_ARCHIVED |= {"SearchPage", "Tally"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},
