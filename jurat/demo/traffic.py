@@ -47,7 +47,7 @@ def arrivals_of(day: int, *, days_ago: int) -> list[Arrival]:
     arrivals, days_left = [], DAYS - day
     for number, topic in zip(range(day * CASES_A_DAY, (day + 1) * CASES_A_DAY), cycle(_TOPICS)):
         is_late_slip = days_left <= 7 and topic == "delivery" and number % 5 < 3
-        content = _content(60_000 + number, topic, has_wrong_number=number % 17 == 0 or is_late_slip)
+        content = _content(60_000 + number, topic, has_wrong_number=number % 13 == 0 or is_late_slip)
         if days_left <= BAD_DAYS and number % 7 < 3:
             content["answer"] += f" {CLAIMS[number % len(CLAIMS) - day % len(CLAIMS)]}"
         arrivals.append(

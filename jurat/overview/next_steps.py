@@ -20,10 +20,10 @@ from labeling.projects.pilot import pilot_progress
 from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
 from labeling.voting.queue import count_cases_left_for
-from releases.models import Action
+from releases.models import Action, ReviewTask
 from releases.places import address_in
 from releases.review.triage import waiting_for
-from releases.watches.report import alarm_of
+from releases.watches.lifecycle import starts_in_force
 from reports.exams.false_accepts import READERS, latest_readings
 from reports.models import Exam, Manifest
 from stats.budgets import Outcome
@@ -255,27 +255,27 @@ def _review_steps(me: Participant) -> list[Step]:
 
 
 def _alarm_steps(me: Participant) -> list[Step]:
-    watches = me.project.watches.filter(starts__alarm__isnull=False).distinct() if me.reads_reports else ()
+    sounding = starts_in_force(me.project).filter(alarm__isnull=False) if me.reads_reports else ()
     return [
-        Step(
-            _("The alarm of the watch %s is sounding") % watch.name,
-            _("Open the watch"),
-            address_in(watch.start),
-        )
-        for watch in watches
-        if alarm_of(watch)
+        Step(_("The alarm of the watch %s is sounding") % start.name, _("Open the watch"), address_in(start))
+        for start in sounding
     ]
 
 
 def _watch_review_steps(me: Participant) -> list[Step]:
+    if not (me.is_reviewer or me.is_adjudicator):
+        return []
+    waiting = ReviewTask.objects.filter(
+        case__case_set=OuterRef("case_set"), evaluation=None, action__in=["", Action.ESCALATE]
+    )
     steps = []
-    for watch in me.project.watches.order_by("name") if me.is_reviewer or me.is_adjudicator else ():
-        if count := waiting_for(me, watch.start).count():
+    for start in starts_in_force(me.project).filter(Exists(waiting))[:5]:
+        if count := waiting_for(me, start).count():
             text = ngettext(
                 "%(count)d case of the watch %(name)s could use your review",
                 "%(count)d cases of the watch %(name)s could use your review",
                 count,
             )
-            sentence = text % {"count": count, "name": watch.name}
-            steps.append(Step(sentence, _("Start reviewing"), address_in(watch.start, "review")))
+            sentence = text % {"count": count, "name": start.name}
+            steps.append(Step(sentence, _("Start reviewing"), address_in(start, "review")))
     return steps

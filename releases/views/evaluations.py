@@ -39,6 +39,7 @@ from releases.report.formats import RENDERERS
 from releases.report.schema import EvaluationReport
 from releases.review.audits import PRECISIONS, end_audit, usual_audit_size
 from releases.review.triage import waiting_for
+from releases.watches.lifecycle import starts_in_force
 from reports.manifests.staleness import staleness_by_exam
 
 CASES_SHOWN = 8
@@ -94,6 +95,7 @@ def history(request: HttpRequest, me: Participant) -> HttpResponse:
     )
     releases = releases_of(me.project, [one.number for one in page])
     context = {"me": me, "page": page, "releases": releases[::-1], "chart": trend_chart(me.project, releases)}
+    context["watch_starts"] = starts_in_force(me.project)
     return render(request, "releases/history.html", context)
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from labeling.cases.metadata import slice_key
 from labeling.cases.showing import shown_to
-from labeling.models import Participant, Role
+from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
 from releases.access import watch_or_404, watched_case_or_404
@@ -35,8 +35,10 @@ def listing(request: HttpRequest, me: Participant, watch_name: str) -> HttpRespo
         .prefetch_related("start__manifest__exam__version__rubric_version", "start__project")
     )
     page = Paginator(cases, PAGE_SIZE).get_page(query.get("page"))
+    copies = me.project.cases.filter(split=Case.Split.DEV, text_key__in=[one.text_key for one in page])
     context = {
         "me": me,
+        "texts_in_dev": set(copies.values_list("text_key", flat=True)),
         "watch": watch,
         "titles": TITLES,
         "shown": shown,

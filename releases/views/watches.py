@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from common.errors import Refused
+from judging.models import Connection
 from labeling.models import Participant, Project, Role
 from labeling.models.people import REPORT_READERS
 from labeling.views.access import project_page
@@ -83,7 +84,7 @@ class SettingsForm(forms.Form):
     )
     reviews = forms.IntegerField(
         label=_("Most cases that may wait for the reviewers"),
-        help_text=_("The worst critical fails and deferred cases. Nothing waits on them."),
+        help_text=_("They get the worst critical fails, and cases that the judge leaves to a person."),
         min_value=0,
         max_value=MAX_REVIEWS,
     )
@@ -108,8 +109,11 @@ class RestartForm(JudgeForm):
 @require_safe
 @project_page(*REPORT_READERS)
 def listing(request: HttpRequest, me: Participant) -> HttpResponse:
-    rows = starts_in_force(me.project)
-    context = {"me": me, "rows": rows, "has_frozen": me.project.manifests.exists()}
+    context = {
+        "me": me,
+        "watch_starts": starts_in_force(me.project),
+        "has_frozen": me.project.manifests.exists(),
+    }
     return render(request, "releases/watches.html", context)
 
 
@@ -117,7 +121,14 @@ def listing(request: HttpRequest, me: Participant) -> HttpResponse:
 @project_page(Role.OWNER)
 def new(request: HttpRequest, me: Participant) -> HttpResponse:
     initial = _as_typed(usual_settings(me.project)) | {"name": "production", "limit": USUAL_LIMIT_PERCENT}
+    initial["judge"] = request.GET.get("judge")
     form = NewWatchForm(me.project, request.POST or None, initial=initial)
+    if not Connection.objects.exclude(prices={}).exists():
+        del form.fields["daily_cap"]
+    if not initial["audit"]:
+        form.fields["audit"].help_text = _(
+            "The project has too few experts for an audit, so the alarm cannot sound."
+        )
     if form.is_valid():
         version, limit = form.versions[form.cleaned_data["judge"]], form.cleaned_data["limit"]
         try:
@@ -140,6 +151,7 @@ def watch(request: HttpRequest, me: Participant, watch_name: str) -> HttpRespons
         "watch": shown,
         "report": watch_report(shown, with_trouble=me.is_owner),
         "to_label": me.is_expert and cases_left_for(me).filter(case_set__watch_start__watch=shown).exists(),
+        "can_audit": bool(usual_settings(me.project).audit),
         "to_review": waiting_for(me, shown.start).count(),
         "address": request.build_absolute_uri(reverse("api:watch", args=[me.project.slug, shown.name])),
     }
@@ -154,6 +166,9 @@ def settings(request: HttpRequest, me: Participant, watch_name: str) -> HttpResp
     initial = _as_typed(shown) | {"judge": start.version.pk, "limit": f"{100 * start.limit:g}"}
     restart = RestartForm(me.project, request.POST if is_restart else None, initial=initial)
     form = SettingsForm(None if is_restart else request.POST or None, initial=initial, label_suffix="")
+    form.fields["name"].help_text = _(
+        "A new name changes the address, and traffic to the old one is refused."
+    )
     if not has_prices(start.version):
         del form.fields["daily_cap"]
     sent = restart if is_restart else form

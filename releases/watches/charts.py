@@ -16,13 +16,14 @@ MOST_MARKS = 21
 
 def pass_chart(report: WatchReport) -> Chart | None:
     days = [(one.day, one.pass_rate) for one in report.figures.days if one.pass_rate.n]
-    return (
-        _over_time(days, Axis(_("Pass rate, by the judge"), 0, 1, is_share=True), _("Day")) if days else None
-    )
+    if len(days) < 2:
+        return None
+    return _over_time(days, Axis(_("Pass rate, by the judge"), 0, 1, is_share=True), _("Day"))
 
 
 def escape_chart(report: WatchReport) -> Chart | None:
-    if not (weeks := [(one.end, one.escape_rate) for one in report.figures.weeks]):
+    weeks = [(one.end, one.escape_rate) for one in report.figures.weeks]
+    if len(weeks) < 2:
         return None
     highest = min(round_up(max(2 * report.escape_limit, *(rate.high or 0 for _end, rate in weeks))), 1)
     chart = _over_time(weeks, Axis(_("Escape rate"), 0, highest, is_share=True), _("Week up to"))
@@ -32,7 +33,8 @@ def escape_chart(report: WatchReport) -> Chart | None:
 
 def _over_time(points: Sequence[tuple[date, Rate]], up: Axis, across: str) -> Chart:
     first, last = points[0][0].toordinal(), points[-1][0].toordinal()
-    margin = max((last - first) / 20, 0.5)
+    # It leaves room for the word on the limit's line.
+    margin = (last - first) / 8
     chart = Chart(up.title, Axis(across, first - margin, last + margin), up)
     step = 1 if last - first < 6 else 7 * ((last - first) // 35 + 1)
     chart.x_ticks = [

@@ -58,7 +58,7 @@ def starts_in_force(project: Project) -> QuerySet[WatchStart]:
     """One for each watch, with its judge and its alarm."""
     starts = WatchStart.objects.filter(project=project)
     latest = starts.values("watch").annotate(latest=Max("pk")).values("latest")
-    related = ("watch", "alarm", "manifest__exam__version")
+    related = ("project", "watch", "alarm", "manifest__exam__version")
     return starts.filter(pk__in=latest).select_related(*related).order_by("watch__name")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
@@ -35,7 +36,9 @@ def lead(report: WatchReport) -> str:
             "People rejected %(bad)d of the last %(audited)d audited answers that %(judge)s accepted. "
             "The alarm sounded on %(day)s."
         )
-        return text % (vars(report.alarm) | {"judge": report.judge, "day": f"{report.alarm.at:%Y-%m-%d}"})
+        return text % (
+            vars(report.alarm) | {"judge": report.judge, "day": date_format(report.alarm.at, "j M Y")}
+        )
     if report.state == State.STALE:
         return " ".join(report.stale)
     if report.state == State.PAUSED:
@@ -44,6 +47,8 @@ def lead(report: WatchReport) -> str:
         return " ".join(
             filter(None, [report.trouble, _("Jurat keeps trying, and traffic waits in the inbox.")])
         )
+    if report.state == State.NO_TRAFFIC and not report.audit:
+        return _("Send your product’s answers here, and %s will read a sample.") % report.judge
     if report.state == State.NO_TRAFFIC:
         return (
             _("Send your product’s answers here. %s will read a sample, and people will audit a few.")

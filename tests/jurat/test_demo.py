@@ -3,7 +3,11 @@
 import signal
 
 import pytest
+from django.utils import timezone
 
+from jurat.demo.samples import load_live
+from releases.models import Watch
+from releases.watches.report import watch_report
 from tests.jurat.visitor import Visitor
 from tests.support import build
 from tests.support.install import PATIENCE_SECONDS, wait_for
@@ -56,3 +60,15 @@ def test_demo_stopped_while_it_loads_removes_its_home(install, stop):
 
     assert loading.process.wait(PATIENCE_SECONDS) == 130
     assert (loading.output, list(install.temporary.iterdir())) == ("", [])
+
+
+@pytest.mark.slow
+def test_the_demos_watch_has_weeks_behind_it_and_an_alarm(db):
+    load_live()
+
+    report = watch_report(Watch.objects.get(), with_trouble=True)
+    figures = report.figures
+    assert (report.state, report.audits_waiting, len(figures.days)) == ("alarm", 3, 35)
+    assert [week.escape_rate.count > 0 for week in figures.weeks] == [False, False, False, True, True]
+    assert [one.value for one in figures.moved] == ["delivery"]
+    assert (timezone.now() - report.started_at).days == 35
