@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stats.influence import grouped_variance
-from stats.rates import Z_95, numbered, rate_of_cases, wilson_interval
+from stats.rates import Z_95, Counts, effective_cases, numbered, wilson_interval
 from stats.undefined import Undefined
 
 Weights = Literal["linear", "quadratic"]
@@ -37,10 +37,10 @@ class Coefficient:
 
 
 def cohen_kappa(
-    pairs: Sequence[Pair],
+    pairs: Sequence[Pair] | Counts,
     *,
     classes: int,
-    groups: Sequence[Hashable] | None = None,
+    groups: Sequence[Hashable] | Counts | None = None,
     weights: Weights | None = None,
 ) -> Kappa:
     """Cohen (1960, 1968), with the 95% interval of Fleiss, Cohen and Everitt (1969), widened for groups."""
@@ -48,7 +48,7 @@ def cohen_kappa(
     if n == 0:
         return Kappa(None, None, None, n, Undefined.NO_CASES)
     first, second = np.asarray(pairs).T
-    if len(np.union1d(first, second)) == 1:
+    if np.ptp(pairs) == 0:
         return Kappa(None, None, None, n, Undefined.ONE_CLASS)
 
     credit = _credit_for_agreement(classes, weights)
@@ -67,9 +67,11 @@ def cohen_kappa(
 
     # The formula is too narrow when few cases disagree (or agree), and has no width at all for a rater
     # who always says the same. The interval of raw agreement then says how little is known.
-    same = rate_of_cases(first == second, group_numbers)
-    share, effective_n = same.count / n, same.effective_n or n
-    if margin < 1e-9 or min(same.count, n - same.count) * effective_n < FEW_CASES * n:
+    sizes = np.bincount(group_numbers)
+    hits = np.bincount(group_numbers[first == second], minlength=len(sizes))
+    same = int(hits.sum())
+    share, effective_n = same / n, effective_cases(hits=hits, sizes=sizes)
+    if margin < 1e-9 or min(same, n - same) * effective_n < FEW_CASES * n:
         low, high = wilson_interval(share, effective_n)
         below, above = max(margin, (share - low) / (1 - chance)), max(margin, (high - share) / (1 - chance))
     return Kappa(kappa, max(-1.0, kappa - below), min(1.0, kappa + above), n)
@@ -80,8 +82,12 @@ def gwet_ac1(pairs: Sequence[Sequence[int]], *, classes: int) -> Coefficient:
 
     A case may have more answers than two. One with a single answer counts only towards chance.
     """
-    counts = _counts_by_class([answers for answers in pairs if len(answers)], classes)
-    votes = counts.sum(axis=1)
+    return ac1_of_counts(_counts_by_class([answers for answers in pairs if len(answers)], classes))
+
+
+def ac1_of_counts(counts: Counts) -> Coefficient:
+    """The same, from each case's count of answers in each class."""
+    votes, classes = counts.sum(axis=1), counts.shape[1]
     compared = votes > 1
     if not compared.any():
         return Coefficient(None, 0, Undefined.NO_CASES)
@@ -99,7 +105,14 @@ def krippendorff_alpha(
     metric: Literal["interval", "ratio"] | None = None,
 ) -> Coefficient:
     """Each case lists the answers that it got, from whoever gave them. A `metric` takes levels as 1, 2, …"""
-    counts = _counts_by_class([answers for answers in cases if len(answers) > 1], classes)
+    return alpha_of_counts(_counts_by_class(cases, classes), ordered=ordered, metric=metric)
+
+
+def alpha_of_counts(
+    counts: Counts, *, ordered: bool = False, metric: Literal["interval", "ratio"] | None = None
+) -> Coefficient:
+    """The same, from each case's count of answers in each class."""
+    counts, classes = counts[counts.sum(axis=1) > 1], counts.shape[1]
     if len(counts) == 0:
         return Coefficient(None, 0, Undefined.NO_CASES)
     if np.count_nonzero(counts.sum(axis=0)) == 1:

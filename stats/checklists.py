@@ -1,15 +1,18 @@
 """What each item of a checklist does to good and bad answers."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import comb, fsum
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
-from stats.rates import RISK, Rate, grouped_rate
+from stats.patterns import Counts, Flags, firsts, numbered
+from stats.rates import RISK, Rate, rate_among
+
+T = TypeVar("T")
 
 FEWEST_CASES = 30
 FEWEST_OF_A_CLASS = 5
@@ -24,6 +27,41 @@ class Row:
     failed: frozenset[str] = frozenset()
     unanswered: frozenset[str] = frozenset()
     barred: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Many rows. Each is the one of `kinds` that its number names, in a group of its own."""
+
+    kinds: Sequence[Row]
+    numbers: Counts
+    groups: Counts
+
+    @classmethod
+    def of(cls, rows: "Rows | Sequence[Row]") -> "Rows":
+        if isinstance(rows, Rows):
+            return rows
+        numbers = numbered((row.good, row.failed, row.unanswered, row.barred) for row in rows)
+        return cls([rows[first] for first in firsts(numbers)], numbers, numbered(row.group for row in rows))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[Row]:
+        for kind, group in zip(self.each(lambda kind: kind), self.groups.tolist(), strict=True):
+            yield Row(kind.good, group, kind.failed, kind.unanswered, kind.barred)
+
+    def each(self, read: Callable[[Row], T]) -> list[T]:
+        """What is read of each row, without regard to its group."""
+        return list(map(list(map(read, self.kinds)).__getitem__, self.numbers.tolist()))
+
+    def where(self, holds: Callable[[Row], object]) -> Flags:
+        return np.array([bool(holds(kind)) for kind in self.kinds], dtype=np.bool_)[self.numbers]
+
+    def counted(self, among: Flags) -> list[tuple[Row, int]]:
+        """The kinds of those rows, with how many there are of each."""
+        counts = np.bincount(self.numbers[among]).tolist()
+        return [(kind, count) for kind, count in zip(self.kinds, counts, strict=False) if count]
 
 
 @dataclass(frozen=True)
@@ -92,25 +130,30 @@ class JointCatch:
     catches: int
 
 
-def two_rates(rows: Sequence[Row], rule: Rule) -> TwoRates:
-    scored = [(row, accepted) for row in rows if (accepted := rule.accepts(row)) is not None]
+def two_rates(rows: Rows | Sequence[Row], rule: Rule) -> TwoRates:
+    rows = Rows.of(rows)
+    good, (accepted, scored) = rows.where(lambda row: row.good), _verdicts(rows, rule)
     return TwoRates(
-        good_passed=grouped_rate((accepted, row.group) for row, accepted in scored if row.good),
-        bad_caught=grouped_rate((not accepted, row.group) for row, accepted in scored if not row.good),
-        unscored=len(rows) - len(scored),
+        good_passed=rate_among(accepted, scored & good, rows.groups),
+        bad_caught=rate_among(~accepted, scored & ~good, rows.groups),
+        unscored=int((~scored).sum()),
     )
 
 
-def predicted_pass_rate(rows: Sequence[Row], rule: Rule) -> float | None:
+def predicted_pass_rate(rows: Rows | Sequence[Row], rule: Rule) -> float | None:
     """Of good answers, if each item failed them at its own rate, independently of the others."""
-    good = [row for row in rows if row.good and rule.accepts(row) is not None]
-    if not (asked := [row for row in good if not row.barred]):
+    rows = Rows.of(rows)
+    good = rows.counted(rows.where(lambda row: row.good and rule.accepts(row) is not None))
+    if not (asked := sum(count for row, count in good if not row.barred)):
         return 0.0 if good else None
-    failures = Counter(item for row in asked for item in row.failed & rule.items)
+    failures: Counter[str] = Counter()
+    for row, count in good:
+        if not row.barred:
+            failures.update(dict.fromkeys(row.failed & rule.items, count))
     # The chance of each number of failures, with no critical one among them.
-    chances = np.array([len(asked) / len(good)])
+    chances = np.array([asked / sum(count for _row, count in good)])
     for item in sorted(failures):
-        share = failures[item] / len(asked)
+        share = failures[item] / asked
         chances = np.convolve(chances, [1 - share, 0 if item in rule.critical else share])
     return float(chances[: rule.max_failures + 1].sum())
 
@@ -130,16 +173,19 @@ def shapley_shares(failed: frozenset[str], rule: Rule) -> dict[str, float]:
     return {item: (1 - ordinary * each) / len(critical) if item in critical else each for item in failed}
 
 
-def item_figures(rows: Sequence[Row], rule: Rule, item: str, *, is_frozen: bool = False) -> ItemFigures:
+def item_figures(
+    rows: Rows | Sequence[Row], rule: Rule, item: str, *, is_frozen: bool = False
+) -> ItemFigures:
     """The item must be one of the rule's. An answer that a check rejects earns it nothing."""
-    verdicts = [(row, accepted) for row in rows if (accepted := rule.accepts(row)) is not None]
-    asked = [row for row, _accepted in verdicts if not row.barred]
-    failing = [row for row in asked if item in row.failed]
-    others = rule.without([item])
-    tipped = [row for row in failing if others.accepts(row) and not rule.accepts(row)]
-    passed = tipped + [row for row, accepted in verdicts if accepted]
-    unique = Counter(row.good for row in tipped)
-    patterns = Counter((row.good, row.failed) for row in failing)
+    rows = Rows.of(rows)
+    is_good, fails = rows.where(lambda row: row.good), rows.where(lambda row: item in row.failed)
+    accepted, is_scored = _verdicts(rows, rule)
+    asked = is_scored & ~rows.where(lambda row: row.barred)
+    tipped = asked & fails & ~accepted & rows.where(rule.without([item]).accepts)
+    unique = {good: int((tipped & (is_good == good)).sum()) for good in (False, True)}
+    patterns: Counter[tuple[bool, frozenset[str]]] = Counter()
+    for row, count in rows.counted(asked & fails):
+        patterns[row.good, row.failed] += count
 
     def credit(of_good: bool) -> float:
         return fsum(
@@ -153,13 +199,13 @@ def item_figures(rows: Sequence[Row], rule: Rule, item: str, *, is_frozen: bool 
         false_fails=credit(True),
         unique_catches=unique[False],
         unique_false_fails=unique[True],
-        fails_bad=grouped_rate((item in row.failed, row.group) for row in asked if not row.good),
-        fails_good=grouped_rate((item in row.failed, row.group) for row in asked if row.good),
-        p_value=_fails_bad_more_often(passed, item),
+        fails_bad=rate_among(fails, asked & ~is_good, rows.groups),
+        fails_good=rate_among(fails, asked & is_good, rows.groups),
+        p_value=_fails_bad_more_often(fails[tipped | accepted], is_good[tipped | accepted]),
         advice=Advice.CANNOT_TELL,
     )
-    scored = Counter(row.good for row, _accepted in verdicts)
-    if scored.total() < FEWEST_CASES or min(scored[True], scored[False]) < FEWEST_OF_A_CLASS:
+    scored = {good: int((is_scored & (is_good == good)).sum()) for good in (False, True)}
+    if sum(scored.values()) < FEWEST_CASES or min(scored[True], scored[False]) < FEWEST_OF_A_CLASS:
         return figures
     # In whole numbers, so that a tie is no gain.
     gains_more = unique[False] * scored[True] > unique[True] * scored[False]
@@ -167,11 +213,13 @@ def item_figures(rows: Sequence[Row], rule: Rule, item: str, *, is_frozen: bool 
     return replace(figures, advice=Advice.FROZEN if is_frozen and advice == Advice.REMOVE else advice)
 
 
-def joint_catches(rows: Sequence[Row], rule: Rule) -> list[JointCatch]:
+def joint_catches(rows: Rows | Sequence[Row], rule: Rule) -> list[JointCatch]:
     """Most catches first."""
-    caught = Counter(
-        row.failed & rule.items for row in rows if not (row.good or row.barred) and rule.accepts(row) is False
-    )
+    rows = Rows.of(rows)
+    is_caught = rows.where(lambda row: not (row.good or row.barred) and rule.accepts(row) is False)
+    caught: Counter[frozenset[str]] = Counter()
+    for row, count in rows.counted(is_caught):
+        caught[row.failed & rule.items] += count
 
     def passes(failed: frozenset[str], removed: Collection[str]) -> bool:
         return bool(rule.accepts(Row(False, None, failed.difference(removed))))
@@ -186,18 +234,23 @@ def joint_catches(rows: Sequence[Row], rule: Rule) -> list[JointCatch]:
     return sorted(found, key=lambda one: (-one.catches, one.items))
 
 
-def _fails_bad_more_often(rows: Sequence[Row], item: str) -> float | None:
+def _verdicts(rows: Rows, rule: Rule) -> tuple[Flags, Flags]:
+    """Which rows are accepted, and which are scored."""
+    verdicts = list(map(rule.accepts, rows.kinds))
+    accepted = np.array([bool(verdict) for verdict in verdicts], dtype=np.bool_)
+    scored = np.array([verdict is not None for verdict in verdicts], dtype=np.bool_)
+    return accepted[rows.numbers], scored[rows.numbers]
+
+
+def _fails_bad_more_often(fails: Flags, is_good: Flags) -> float | None:
     """Fisher's exact test, one-sided. None without answers of both classes."""
-    table = Counter((row.good, item in row.failed) for row in rows)
-    bad, good = (table[is_good, True] + table[is_good, False] for is_good in (False, True))
+    bad, good = int((~is_good).sum()), int(is_good.sum())
     if not (bad and good):
         return None
     # It takes most of a second to load.
     from scipy.stats import hypergeom
 
-    return float(
-        hypergeom.sf(table[False, True] - 1, bad + good, bad, table[False, True] + table[True, True])
-    )
+    return float(hypergeom.sf(int(fails[~is_good].sum()) - 1, bad + good, bad, int(fails.sum())))
 
 
 def _advise(figures: ItemFigures, *, gains_more: bool) -> Advice:

@@ -9,9 +9,11 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from stats.patterns import Counts as Counts
+from stats.patterns import Flags
+from stats.patterns import numbered as numbered
 from stats.undefined import Undefined
 
-Counts = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -46,16 +48,23 @@ def grouped_rate(cases: Iterable[tuple[bool, Hashable]]) -> Rate:
     return rate_of_cases(np.array(flags, dtype=np.bool_), numbered(groups))
 
 
-def numbered(groups: Iterable[Hashable]) -> Counts:
-    """Each case's group as a number from 0, in the order that the groups first appear."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(group, len(numbers)) for group in groups], dtype=np.int64)
-
-
-def rate_of_cases(flags: NDArray[np.bool_], groups: Counts) -> Rate:
+def rate_of_cases(flags: Flags, groups: Counts) -> Rate:
     """The same, from each case's flag and its group as `numbered` gives it."""
     sizes = np.bincount(groups)
     return rate_of_groups(hits=np.bincount(groups[flags], minlength=len(sizes)), sizes=sizes)
+
+
+def rate_among(flags: Flags, counted: Flags, groups: Counts) -> Rate:
+    """The same, of those cases that are counted."""
+    return rate_of_cases(flags[counted], numbered(groups[counted]))
+
+
+def rate_of_tallies(*, hits: Counts, sizes: Counts, groups: Counts) -> Rate:
+    """The same, where each case gives so many flags, of which so many are true."""
+    counted = sizes > 0
+    numbers = numbered(groups[counted])
+    hits, sizes = (np.bincount(numbers, weights=each[counted]).astype(np.int64) for each in (hits, sizes))
+    return rate_of_groups(hits=hits, sizes=sizes)
 
 
 def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
@@ -66,13 +75,10 @@ def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
 
     share = count / n
     typical_size = typical_group_size(sizes)
-    if not spread_can_tell(sizes):
-        effective_n = n / typical_size
-        upper_bound = clopper_pearson_upper(share, effective_n)
-    else:
-        spread = np.square(hits - share * sizes).sum()
-        effective_n = float(_effective_n(np.array(share), spread, sizes, typical_size))
-        upper_bound = _monotone_bound(clopper_pearson_upper(share, effective_n), hits, sizes, typical_size)
+    effective_n = effective_cases(hits=hits, sizes=sizes)
+    upper_bound = clopper_pearson_upper(share, effective_n)
+    if spread_can_tell(sizes):
+        upper_bound = _monotone_bound(upper_bound, hits, sizes, typical_size)
 
     low, high = wilson_interval(share, effective_n)
     no_error_bound = 1 - RISK ** (typical_size / n)
@@ -86,6 +92,16 @@ def rate_of_groups(*, hits: Counts, sizes: Counts) -> Rate:
         lower_bound=1 - clopper_pearson_upper(1 - share, effective_n),
         upper_bound=max(upper_bound, no_error_bound),
     )
+
+
+def effective_cases(*, hits: Counts, sizes: Counts) -> float:
+    """How many independent cases these groups are worth."""
+    n, typical_size = int(sizes.sum()), typical_group_size(sizes)
+    if not spread_can_tell(sizes):
+        return n / typical_size
+    share = int(hits.sum()) / n
+    spread = np.square(hits - share * sizes).sum()
+    return float(_effective_n(np.array(share), spread, sizes, typical_size))
 
 
 def typical_group_size(sizes: Counts) -> float:

@@ -10,7 +10,7 @@ from stats.influence import bounded_interval, fewest_independent, grouped_varian
 from stats.rates import Z_95, Counts, Floats, numbered
 from stats.undefined import Undefined
 
-# The label's level, the judge's level, and the case's group.
+# The label's level, the judge's level, and the case's group. An array has these as its columns.
 Graded = tuple[float, float, Hashable]
 
 
@@ -22,9 +22,9 @@ class Estimate:
     reason: Undefined | None = None
 
 
-def mean_difference(cases: Sequence[Graded]) -> Estimate:
+def mean_difference(cases: Sequence[Graded] | Counts) -> Estimate:
     """Judge minus label, in levels, with a 95% interval."""
-    if not cases:
+    if not len(cases):
         return Estimate(None, None, None, Undefined.NO_CASES)
     labels, judged, groups = _columns(cases)
     differences = judged - labels
@@ -37,9 +37,9 @@ def mean_difference(cases: Sequence[Graded]) -> Estimate:
     return Estimate(value, max(-span, value - margin), min(span, value + margin))
 
 
-def rank_correlation(cases: Sequence[Graded]) -> Estimate:
+def rank_correlation(cases: Sequence[Graded] | Counts) -> Estimate:
     """Spearman's, with tied levels sharing their mean rank, and a 95% interval."""
-    if not cases:
+    if not len(cases):
         return Estimate(None, None, None, Undefined.NO_CASES)
     labels, judged, groups = _columns(cases)
     if np.ptp(labels) == 0 or np.ptp(judged) == 0:
@@ -67,7 +67,9 @@ def _rank_covariance(first: Floats, second: Floats) -> tuple[float, Floats]:
     return float(own.mean()), (pull - pull.mean()) / n
 
 
-def _columns(cases: Sequence[Graded]) -> tuple[Floats, Floats, Counts]:
+def _columns(cases: Sequence[Graded] | Counts) -> tuple[Floats, Floats, Counts]:
+    if isinstance(cases, np.ndarray):
+        return cases[:, 0].astype(np.float64), cases[:, 1].astype(np.float64), numbered(cases[:, 2])
     labels, judged = [case[0] for case in cases], [case[1] for case in cases]
     return (
         np.array(labels, dtype=np.float64),

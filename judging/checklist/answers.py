@@ -4,88 +4,29 @@ An edit makes a version with no verdicts. So that the next edit is not made blin
 that earlier versions gave to the same question, until this version has its own.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
 
+import numpy as np
 from django.utils.translation import gettext as _
 
+from common.db.raw_reads import raw_rows
 from common.errors import Refused
 from common.text import fold, listed, quoted
+from judging.checklist.sheets import NEVER_ASKED, Column, Labelled, Sheet, Source
 from judging.checks import Checks
 from judging.judges.definition import ChecklistItem
-from judging.models import Fault, JudgeVersion, Verdict
-from judging.verdicts.results import MISSING, Result, results_of
+from judging.models import Fault, JudgeVersion
+from judging.verdicts.outlines import Outline, outlines_of
+from judging.verdicts.results import MISSING, NO_RESULT, Result
 from judging.verdicts.showings import record_showing, unspent_by_showing
 from labeling.models import Project
 from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import PREFERENCE, SIDES, Criterion, Rubric
 from labeling.visibility import tuning_cases
 from stats.checklists import Row, Rule
-
-
-@dataclass(frozen=True)
-class Labelled:
-    pk: int
-    id: str
-    group: str
-    good: bool
-
-
-class Cell(NamedTuple):
-    """One item on one case. `failed` is None where the judge gave no usable answer."""
-
-    failed: bool | None
-    version: JudgeVersion
-    question: str
-    result: Result
-
-    @property
-    def verdict(self) -> Verdict:
-        """Of a pair's two orders, the one whose answer counts."""
-        verdicts, counted = self.result.verdicts, self.result.answers.get(self.question)
-        return next((one for one in verdicts if one.answers.get(self.question) == counted), verdicts[0])
-
-
-Column = Mapping[int, Cell]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """`rows` has one row for each of `cases`."""
-
-    cases: Sequence[Labelled]
-    rows: Sequence[Row]
-    columns: Mapping[str, Column]
-
-    @property
-    def has_answers(self) -> bool:
-        return any(cell.failed is not None for column in self.columns.values() for cell in column.values())
-
-    @property
-    def judged_as(self) -> int | None:
-        """The latest version whose own verdicts are among these, and whose pages can show them."""
-        cells = (cell for column in self.columns.values() for cell in column.values())
-        return max((cell.version.number for cell in cells if not cell.version.is_trial), default=None)
-
-    @property
-    def never_asked(self) -> list[str]:
-        """The items that no version has been asked on any of these cases."""
-        return [item for item, column in self.columns.items() if not column]
-
-    def with_column(self, item: str, column: Column) -> "Sheet":
-        rows = []
-        for case, row in zip(self.cases, self.rows, strict=True):
-            failed = column[case.pk].failed if case.pk in column else None
-            rows.append(
-                replace(
-                    row,
-                    failed=row.failed | {item} if failed else row.failed - {item},
-                    unanswered=row.unanswered | {item} if failed is None else row.unanswered - {item},
-                )
-            )
-        return Sheet(self.cases, rows, {**self.columns, item: column})
+from stats.patterns import Counts, Flags, numbered
 
 
 def has_items(version: JudgeVersion) -> bool:
@@ -141,22 +82,36 @@ class AnswerBook:
         self._labelled = cases.filter(label__isnull=False)
         if addition:
             self._labelled |= unspent_by_showing(self.versions, addition.among(cases))
-        self._results: dict[tuple[str, bool], dict[int, Result]] = {}
-        self._replies: dict[tuple[int, str, bool, str], tuple[dict[int, Cell], dict[int, Cell]]] = {}
+        self._outlines: dict[tuple[str, bool], Outline] = {}
+        self._replies: dict[tuple[int, str, bool, str], tuple[Flags, Flags, Flags]] = {}
 
     @cached_property
     def cases(self) -> list[Labelled]:
-        rows = list(self._labelled.order_by("pk").values_list("pk", "external_id", "group_key", "label"))
+        columns = self._labelled.order_by("pk").values_list("pk", "external_id", "group_key", "label")
+        rows = list(raw_rows(columns))
         if self._addition:
             good = self._addition.accepted(self._labelled)
         else:
-            good = {pk: bool(self.project.rubric.accepts(label or {})) for pk, _id, _group, label in rows}
+            accepts = cache(lambda label: bool(self.project.rubric.accepts(json.loads(label))))
+            good = {pk: accepts(label) for pk, _id, _group, label in rows}
         examples = {case_id for one in self.versions if not one.is_trial for case_id in one.example_ids}
         return [
             Labelled(pk, case_id, group, good[pk])
             for pk, case_id, group, _label in rows
             if pk in good and case_id not in examples
         ]
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {case.pk: position for position, case in enumerate(self.cases)}
+
+    @cached_property
+    def _good(self) -> Flags:
+        return np.array([case.good for case in self.cases], dtype=np.bool_)
+
+    @cached_property
+    def _groups(self) -> Counts:
+        return numbered(case.group for case in self.cases)
 
     @cached_property
     def versions(self) -> list[JudgeVersion]:
@@ -170,28 +125,10 @@ class AnswerBook:
             item: self.column(item, criterion, sources)
             for item, criterion in version.questions.topics.items()
         }
-        failed: dict[int, list[str]] = {case.pk: [] for case in self.cases}
-        unanswered: dict[int, list[str]] = {case.pk: [] for case in self.cases}
-        for item, column in columns.items():
-            for pk in failed.keys() - column.keys():
-                unanswered[pk].append(item)
-            for pk, cell in column.items():
-                if cell.failed is not False:
-                    (failed if cell.failed else unanswered)[pk].append(item)
         barred = self._barred(checks or version.definition.checks)
-        rows = [
-            Row(
-                case.good,
-                case.group,
-                frozenset(failed[case.pk]),
-                frozenset(unanswered[case.pk]),
-                case.pk in barred,
-            )
-            for case in self.cases
-        ]
-        return Sheet(self.cases, rows, columns)
+        return Sheet(self.cases, self._good, self._groups, barred, columns)
 
-    def column(self, item: str, criterion: Criterion, sources: Sequence[JudgeVersion]) -> dict[int, Cell]:
+    def column(self, item: str, criterion: Criterion, sources: Sequence[JudgeVersion]) -> Column:
         """The first source's reply stands even if it is useless. The others only fill its gaps.
 
         A case has no cell if no source was ever asked.
@@ -204,50 +141,60 @@ class AnswerBook:
         ]
         # Under another name, the same question is a renamed item, or a duplicate with answers of its own.
         asked.sort(key=lambda entry: entry[1] != item)
-        cells: dict[int, Cell] = {}
-        last_resort: dict[int, Cell] = {}
-        for source, name in asked:
-            if len(cells) == len(self.cases):
+        numbers, last_resort = np.full((2, len(self.cases)), NEVER_ASKED)
+        answered, failed = np.zeros((2, len(self.cases)), dtype=np.bool_)
+        taken: list[Source] = []
+        for number, (source, name) in enumerate(asked):
+            if not (gaps := numbers == NEVER_ASKED).any():
                 break
-            usable, useless = self._replies_to(source, name)
-            cells, last_resort = usable | cells, useless | last_resort
+            taken.append(Source(source, _columns_of(source.questions, name)[-1], self.outline(source)))
+            usable, useless, fails = self._replies_to(source, name)
+            numbers[gaps & usable] = number
+            answered |= gaps & usable
+            failed |= gaps & fails
+            last_resort[useless & (last_resort == NEVER_ASKED)] = number
             # A version whose every reply is useless must not hide what the earlier ones knew.
-            if source is sources[0] and usable:
-                cells = {pk: cell for pk, cell in useless.items() if _is_final(cell.result)} | cells
-        return last_resort | cells
+            if source is sources[0] and usable.any():
+                numbers[gaps & useless & self.outline(source).where(_is_final)] = number
+        numbers = np.where(numbers == NEVER_ASKED, last_resort, numbers)
+        return Column(self._positions, taken, numbers, answered, failed)
 
-    def results(self, version: JudgeVersion) -> dict[int, Result]:
-        """Their answers hold for every version that shares them. Whether they accept does not."""
-        key = (version.answers_digest, version.is_trial)
-        if key not in self._results:
-            known = {case.pk for case in self.cases}
-            record_showing([version], self._labelled)
-            found = results_of(version, self._labelled)
-            self._results[key] = {pk: result for pk, result in found.items() if pk in known}
-        return self._results[key]
+    def outline(self, version: JudgeVersion) -> Outline:
+        """Its answers hold for every version that shares them. Whether they accept does not."""
+        self.read([version])
+        return self._outlines[version.answers_digest, version.is_trial]
 
-    def _replies_to(self, source: JudgeVersion, item: str) -> tuple[dict[int, Cell], dict[int, Cell]]:
-        """The usable ones, and the useless."""
+    def read(self, versions: Iterable[JudgeVersion]) -> None:
+        """Reading many at once is quicker than one by one."""
+        unread: dict[tuple[str, bool], JudgeVersion] = {}
+        for version in versions:
+            if (key := (version.answers_digest, version.is_trial)) not in self._outlines:
+                unread.setdefault(key, version)
+        if wanted := list(unread.values()):
+            record_showing(wanted, self._labelled)
+            outlines = outlines_of(wanted, self._labelled, list(self._positions))
+            self._outlines.update(zip(unread, outlines, strict=True))
+
+    def _replies_to(self, source: JudgeVersion, item: str) -> tuple[Flags, Flags, Flags]:
+        """Which cases have a usable one, which a useless one, and which fail."""
         key = (source.number, source.answers_digest, source.is_trial, item)
         if key not in self._replies:
-            questions, results = source.questions, self.results(source)
-            question = _columns_of(questions, item)[-1]
-            usable, useless = self._replies[key] = {}, {}
-            answers = _fails(questions, item, results.values())
-            for (pk, result), failed in zip(results.items(), answers, strict=True):
-                if failed is not None:
-                    usable[pk] = Cell(failed, source, question, result)
-                elif not result.is_barred:
-                    useless[pk] = Cell(None, source, question, result)
+            outline = self.outline(source)
+            fails = np.array(list(_fails(source.questions, item, outline.results)), dtype=np.float64)
+            fails = fails[outline.numbers]
+            was_asked = outline.where(lambda result: result is not NO_RESULT and not result.is_barred)
+            self._replies[key] = ~np.isnan(fails), np.isnan(fails) & was_asked, fails == 1
         return self._replies[key]
 
-    def _barred(self, checks: Checks) -> set[int]:
+    def _barred(self, checks: Checks) -> Flags:
         """Any version or trial with the same checks knows what they reject."""
-        known: dict[int, Result] = {}
+        known, barred = np.zeros_like(self._good), np.zeros_like(self._good)
         for source in self.versions if checks.names else ():
-            if len(known) < len(self.cases) and source.definition.checks == checks:
-                known = self.results(source) | known
-        return {pk for pk, result in known.items() if result.is_barred}
+            if not known.all() and source.definition.checks == checks:
+                outline = self.outline(source)
+                barred |= ~known & outline.where(lambda result: result.is_barred)
+                known |= outline.where(lambda result: result is not NO_RESULT)
+        return barred
 
 
 def _is_final(result: Result) -> bool:

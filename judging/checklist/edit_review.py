@@ -6,12 +6,13 @@ from enum import StrEnum
 from typing import Any, Self
 
 from common.text import fold
-from judging.checklist.answers import AnswerBook, Column, Labelled, Sheet
+from judging.checklist.answers import AnswerBook
 from judging.checklist.edits import Change, Checklist, Edit, Kind
+from judging.checklist.sheets import Column, Labelled, Sheet
 from judging.checklist.trials import trial_of
 from judging.judges.definition import ChecklistItem
 from judging.models import JudgeVersion
-from judging.verdicts.results import MISSING, NO_RESULT
+from judging.verdicts.results import MISSING
 from labeling.cases.showing import shown_to
 from labeling.models import Participant
 from labeling.rubrics.definition import PREFERENCE, Rubric
@@ -173,7 +174,7 @@ def is_frozen(item: ChecklistItem, rubric: Rubric) -> bool:
 
 
 def moved_cases(before: Sheet, old: Rule, after: Sheet, new: Rule) -> list[Moved]:
-    pairs = zip(before.cases, map(old.accepts, before.rows), map(new.accepts, after.rows), strict=True)
+    pairs = zip(before.cases, before.rows.each(old.accepts), after.rows.each(new.accepts), strict=True)
     return [Moved(case, was, is_now) for case, was, is_now in pairs if was != is_now]
 
 
@@ -207,7 +208,7 @@ class _Reviewer:
         rates = two_rates(before.rows, old_rule), two_rates(after.rows, new_rule)
         moved = moved_cases(before, old_rule, after, new_rule)
         fails_good = _good_failed_by(after, name) if change.needs_answers and is_judged else []
-        scored = sum(old_rule.accepts(row) is not None for row in before.rows)
+        scored = len(before.rows) - rates[0].unscored
         at_risk = _catches_at_risk(before, old_rule, after, new_rule)
         allowed = self.draft.definition.budgets.unscored or UNSCORED_SHARE
 
@@ -251,9 +252,8 @@ class _Reviewer:
         if not trial.kind.is_called:
             column = self.book.column(item, criterion, [trial, *self.book.versions])
             return column, bool(column)
-        results = self.book.results(trial)
-        is_complete = all(
-            results.get(case.pk, NO_RESULT).unscored_cause != MISSING for case in self.book.cases
+        is_complete = (
+            not self.book.outline(trial).where(lambda result: result.unscored_cause == MISSING).any()
         )
         return self.book.column(item, criterion, [trial]), is_complete
 

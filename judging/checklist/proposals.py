@@ -8,9 +8,10 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import digest, fold, read_whole_number, storable
-from judging.checklist.answers import AnswerBook, Labelled, own_checklist, rule_of
+from judging.checklist.answers import AnswerBook, own_checklist, rule_of
 from judging.checklist.edits import Kind
 from judging.checklist.item_audit import task_description
+from judging.checklist.sheets import Labelled
 from judging.llm.material import Material
 from judging.llm.prompt import Prompt, case_message, closed_record
 from judging.llm.replies import reply_object

@@ -1,13 +1,15 @@
 """What a version's stored verdicts amount to on each case. Swaps and repeats are never extra cases."""
 
+from bisect import bisect, bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 
 from django.db.models import Q, QuerySet
 
+from common.db.raw_reads import read_only
 from judging.models import Fault, JudgeVersion, Verdict
 from judging.runs.probe_edits import CANARY
 from judging.verdicts.pair_order import orders_for
@@ -17,9 +19,12 @@ from stats.panel_rule import Says, panel_says
 
 MISSING = "missing"
 BLANK = "blank"
+# Whoever reads results has no use for these.
+_SELDOM_READ = ("project", "created_at", "imported", "probe", "mapping_hash", "before_split")
 
 
-@dataclass(frozen=True)
+# Nothing changes one. It is not frozen only because that takes four times as long to make.
+@dataclass(slots=True)
 class Result:
     """`verdicts` is the first repeat: one verdict, or one for each order of a pair.
 
@@ -47,15 +52,15 @@ class Result:
         return Says.ACCEPT if self.accepted else Says.REJECT
 
     @property
-    def all_verdicts(self) -> list[Verdict]:
+    def all_verdicts(self) -> Sequence[Verdict]:
         """With those of a panel's members."""
+        if not self.members:
+            return self.verdicts
         return [*self.verdicts, *(verdict for _member, own in self.members for verdict in own.verdicts)]
 
     @property
     def models(self) -> set[str]:
-        """A verdict that took several requests lists the models that answered them."""
-        verdicts = [*self.all_verdicts, *(one for _member, own in self.others for one in own.verdicts)]
-        return {model for verdict in verdicts for model in verdict.model.split(", ") if model}
+        return models_of([self])
 
     @property
     def score(self) -> float | None:
@@ -74,7 +79,7 @@ class Result:
 
     @property
     def is_barred(self) -> bool:
-        return any(verdict.is_barred for verdict in self.verdicts)
+        return self.accepted is False and any(verdict.is_barred for verdict in self.verdicts)
 
     @property
     def explanation(self) -> str:
@@ -88,6 +93,17 @@ class Result:
 
 
 NO_RESULT = Result(unscored_cause=MISSING)
+
+
+def models_of(results: Iterable[Result]) -> set[str]:
+    """A verdict that took several requests lists the models that answered them."""
+    listed = set()
+    for result in results:
+        for verdict in result.verdicts:
+            listed.add(verdict.model)
+        for _member, own in [*result.members, *result.others] if result.members else ():
+            listed.update(verdict.model for verdict in own.verdicts)
+    return {model for models in listed for model in models.split(", ") if model}
 
 
 def verdicts_of(version: JudgeVersion) -> QuerySet[Verdict]:
@@ -111,36 +127,18 @@ def results_of(
     verdicts = verdicts_of(version).filter(case__in=cases, pk__gt=after)
     if up_to is not None:
         verdicts = verdicts.filter(pk__lte=up_to)
-    return _results_from(version, verdicts.order_by("pk"), _ids_for([version], cases))
-
-
-def results_of_each(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> Iterator[dict[int, Result]]:
-    """The same for many versions of one project, in as many queries as for one."""
-    if not versions:
-        return
-    speakers = [one for version in versions for one in version.speakers]
-    families = {one.family for one in speakers}
-    named = JudgeVersion.objects.filter(
-        project=versions[0].project_id, name__in={one.name for one in speakers}
-    )
-    family_of = {
-        one.pk: one.family for one in named.defer("source", "stored_prompts") if one.family in families
-    }
-    by_family = defaultdict(list)
-    for verdict in Verdict.objects.filter(version__in=family_of, probe="", case__in=cases).order_by("pk"):
-        by_family[family_of[verdict.version_id]].append(verdict)
-    ids = _ids_for(speakers, cases)
-    for version in versions:
-        each = [_results_from(one, by_family[one.family], ids) for one in version.speakers]
-        yield _of_panel(version, each) if version.members else each[0]
+    found = read_only(verdicts.order_by("pk"), defer=_SELDOM_READ)
+    return _results_from(version, found, ids_to_draw_orders([version], cases))
 
 
 def _of_panel(panel: JudgeVersion, by_member: Sequence[Mapping[int, Result]]) -> dict[int, Result]:
     cases = sorted({case for results in by_member for case in results})
-    return {case: _together(panel, [results.get(case, NO_RESULT) for results in by_member]) for case in cases}
+    return {
+        case: together_in(panel, [results.get(case, NO_RESULT) for results in by_member]) for case in cases
+    }
 
 
-def _together(panel: JudgeVersion, results: Sequence[Result]) -> Result:
+def together_in(panel: JudgeVersion, results: Sequence[Result]) -> Result:
     """It takes the members in turn until the outcome is settled, as a run does."""
     rule = panel.definition.panel
     assert rule
@@ -168,12 +166,12 @@ def _together(panel: JudgeVersion, results: Sequence[Result]) -> Result:
     )
 
 
-def _draws_orders(version: JudgeVersion) -> bool:
+def draws_orders(version: JudgeVersion) -> bool:
     return bool(version.questions.is_pairwise and version.kind.is_called)
 
 
-def _ids_for(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, str]:
-    return dict(cases.values_list("pk", "external_id")) if any(map(_draws_orders, versions)) else {}
+def ids_to_draw_orders(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, str]:
+    return dict(cases.values_list("pk", "external_id")) if any(map(draws_orders, versions)) else {}
 
 
 def _results_from(
@@ -182,15 +180,32 @@ def _results_from(
     by_case: dict[int, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         by_case[verdict.case_id].append(verdict)
-    ids = ids if _draws_orders(version) else {}
     results = {}
+    alike: dict[tuple[object, ...], Result] = {}
+    cuts = score_cuts(version)
     for case_id, found in by_case.items():
+        first = found[0]
         # Verdicts from a file have the orders that they came with, whatever the judge file would draw.
-        is_drawn = case_id in ids and found[0].call_id is not None
-        results[case_id] = _over_repeats(
-            version, found, orders_for(version, ids[case_id]) if is_drawn else ()
-        )
+        if case_id in ids and first.call_id is not None:
+            results[case_id] = over_repeats(version, found, orders_for(version, ids[case_id]))
+        elif len(found) > 1 or first.failed_checks:
+            results[case_id] = over_repeats(version, found, ())
+        else:
+            # Most cases have one verdict, and few verdicts differ in what decides.
+            zone = None if first.score is None else bisect_left(cuts, first.score) + bisect(cuts, first.score)
+            key = (first.fault, first.deferred, first.stated, zone, *first.answers.items())
+            like = alike.get(key) or alike.setdefault(key, combine(version, found))
+            results[case_id] = Result(
+                found, like.accepted, like.unscored_cause, like.answers, deferred=like.deferred
+            )
     return results
+
+
+def score_cuts(version: JudgeVersion) -> list[float]:
+    """Scores that lie alike among these, ascending, are decided alike."""
+    definition = version.definition
+    cuts = (definition.threshold, definition.reject_below, definition.reject_above)
+    return sorted(cut for cut in cuts if cut is not None)
 
 
 def accepts(version: JudgeVersion, verdict: Verdict) -> bool | None:
@@ -234,7 +249,8 @@ def combine(version: JudgeVersion, verdicts: Sequence[Verdict], orders: Collecti
     )
 
 
-def _over_repeats(version: JudgeVersion, verdicts: Iterable[Verdict], orders: Collection[str]) -> Result:
+def over_repeats(version: JudgeVersion, verdicts: Iterable[Verdict], orders: Collection[str]) -> Result:
+    """All the verdicts on one case, oldest first."""
     latest: dict[int, dict[str, Verdict]] = defaultdict(dict)
     retried = set()
     for verdict in verdicts:

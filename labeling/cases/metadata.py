@@ -38,13 +38,14 @@ class Slicing:
     """The slices of many cases, each holding the positions of its cases."""
 
     def __init__(self, metadata: Iterable[Mapping[str, Any]]) -> None:
+        cases = list(metadata)
         names: dict[str, str] = {}
-        spellings: dict[SliceKey, str] = {}
-        members: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for position, one in enumerate(metadata):
-            for key, (field, value) in slices_of(one).items():
-                names.setdefault(key[0], field)
-                members[key[0]][spellings.setdefault(key, value)].append(position)
+        members: dict[str, dict[str, list[int]]] = {}
+        for folded, values in _positions_by_slice(cases).items():
+            # A field and a value are spelled as in the first case that has them.
+            first = slices_of(cases[min(positions[0] for positions in values.values())])
+            names[folded] = next(field for key, (field, _value) in first.items() if key[0] == folded)
+            members[folded] = {slices_of(cases[found[0]])[key][1]: found for key, found in values.items()}
 
         self.fields: dict[str, dict[str, list[int]]] = {}
         self.unsliced: list[str] = []
@@ -57,3 +58,24 @@ class Slicing:
                     values.items(), key=lambda entry: (-len(entry[1]), entry[0].casefold())
                 )
                 self.fields[names[field]] = dict(largest_first)
+
+
+def _positions_by_slice(cases: list[Mapping[str, Any]]) -> dict[str, dict[SliceKey, list[int]]]:
+    """By folded field. Each distinct value is read once, and a field no further than too many values."""
+    as_stored: dict[str, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for position, one in enumerate(cases):
+        for field, value in one.items():
+            # A list has no hash, and 1 equals true.
+            as_stored[field][value if type(value) is str else (repr(value),)].append(position)
+    found: dict[str, dict[SliceKey, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for field, values in as_stored.items():
+        folded = fold(field)
+        for positions in values.values():
+            for key in slices_of({field: cases[positions[0]][field]}):
+                found[folded][key] += positions
+            if len(found.get(folded, ())) > MAX_VALUES:
+                break
+    return {
+        folded: {key: sorted(set(positions)) for key, positions in slices.items()}
+        for folded, slices in found.items()
+    }

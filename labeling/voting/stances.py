@@ -1,10 +1,17 @@
 """Where each voter stands on a case, after any amendments and questions that were asked again."""
 
+import json
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
-from labeling.models import RubricVersion
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
+
+from common.db.raw_reads import raw_rows
+from labeling.models import Participant, RubricVersion, Vote
 from labeling.rubrics.definition import Answers
 
 Voter = TypeVar("Voter", bound=Hashable)
@@ -50,6 +57,28 @@ def standing_answers(
     for voter, answers, given_under in votes:
         if valid := version.still_valid(answers, given_under):
             standing[voter] = standing.get(voter, {}) | valid
+    return standing
+
+
+def standing_by_case(version: RubricVersion, votes: QuerySet[Vote]) -> dict[int, dict[str, Answers]]:
+    """The same for very many votes, by case and by the name of the person behind the voter.
+
+    Few sets of answers are possible, so each is worked out once, and is shared by those who gave it.
+    """
+    rows = list(raw_rows(votes.order_by("pk").values_list("case", "voter", "answers", "rubric_version")))
+    people = Participant.objects.filter(project=version.project_id)
+    names = dict(people.values_list("pk", Coalesce("link__person__name", "name")))
+    numbers = dict(RubricVersion.objects.filter(project=version.project_id).values_list("pk", "number"))
+
+    @cache
+    def still_valid(text: str, given_under: int) -> Answers:
+        return version.still_valid(json.loads(text), numbers[given_under])
+
+    standing: dict[int, dict[str, Answers]] = defaultdict(dict)
+    for case, voter, text, given_under in rows:
+        if valid := still_valid(text, given_under):
+            own, name = standing[case], names[voter]
+            own[name] = own[name] | valid if name in own else valid
     return standing
 
 

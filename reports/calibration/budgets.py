@@ -1,34 +1,34 @@
 """The judge's rates against the budgets in its file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from judging.judges.definition import Budgets
-from reports.calibration import rates, reliability
+from reports.calibration import reliability
+from reports.calibration.rates import Outcomes
 from reports.calibration.schema import BudgetCheck
 from reports.calibration.scored_cases import ScoredCase
-from reports.calibration.slices import FEWEST_TO_SHOW, budgets_to_withhold, cases_where
+from reports.calibration.slices import FEWEST_TO_SHOW, budgets_to_withhold, positions_where
 from stats.budgets import Outcome, check_budget
 from stats.rates import Rate
 from stats.undefined import Undefined
 
 
 def check_budgets(
-    budgets: Budgets, cases: Sequence[ScoredCase], *, is_pairwise: bool, is_exam: bool
+    budgets: Budgets, cases: Sequence[ScoredCase], outcomes: Outcomes, *, is_pairwise: bool, is_exam: bool
 ) -> list[BudgetCheck]:
-    overall: list[tuple[str, float | None, Callable[[Sequence[ScoredCase]], Rate]]] = [
-        ("false_accept", budgets.false_accept, rates.false_accept_rate),
-        ("false_reject", budgets.false_reject, rates.false_reject_rate),
-        ("unscored", budgets.unscored, rates.unscored_rate),
-        ("deferred", budgets.deferred, rates.deferred_rate),
-        ("flips", budgets.flips if is_pairwise else None, reliability.flip_rate),
+    overall = [
+        ("false_accept", budgets.false_accept, outcomes.false_accept_rate),
+        ("false_reject", budgets.false_reject, outcomes.false_reject_rate),
+        ("unscored", budgets.unscored, outcomes.unscored_rate),
+        ("deferred", budgets.deferred, outcomes.deferred_rate),
     ]
-    checks = [
-        _check(name, {}, limit, measure(cases)) for name, limit, measure in overall if limit is not None
-    ]
+    if is_pairwise:
+        overall.append(("flips", budgets.flips, reliability.flip_rate(cases)))
+    checks = [_check(name, {}, limit, rate) for name, limit, rate in overall if limit is not None]
     withheld = budgets_to_withhold(cases, budgets) if is_exam else []
     for part in budgets.slices:
-        rate = rates.false_accept_rate(cases_where(cases, part.where))
+        rate = outcomes.among(positions_where(cases, part.where)).false_accept_rate
         check = _check("false_accept", part.where, part.false_accept, rate)
         checks.append(_without_figure(check) if part in withheld else check)
     return checks

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 from django.db.models import QuerySet
 
 from common.batches import batches
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
+from judging.verdicts.results import models_of
 from judging.verdicts.showings import record_showing
 from labeling.cases.fields import CaseContent
 from labeling.cases.mending import withdrawn_cases
@@ -19,8 +21,9 @@ from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import is_outdated, latest_lock
 from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
 from labeling.voting.sightings import record_sightings_by_id
-from reports.calibration import agreement, rates, reliability
+from reports.calibration import agreement, reliability
 from reports.calibration.budgets import check_budgets
+from reports.calibration.rates import Outcomes
 from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
 from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
 from reports.calibration.scored_cases import (
@@ -34,12 +37,14 @@ from reports.calibration.scored_cases import (
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.steps import step_agreement
 from reports.calibration.thresholds import score_report
+from reports.calibration.vote_table import VoteTable
 from reports.lab.figures import checklist_report
 from reports.labels.coverage import record_one_sided_slices
 from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
 from reports.probes.altered import probe_findings
 from stats.budgets import Outcome, check_budget, worst_outcome
+from stats.patterns import distinct, firsts
 from stats.scores import Costs
 
 
@@ -52,7 +57,7 @@ def project_report(
 ) -> Report:
     """On dev, or on all cases before a split. No test verdict reaches it.
 
-    A `reader` is shown the first so many mistakes of each kind that are `listed`, or all of them.
+    It has the first so many mistakes of each kind that are `listed`, or all. A `reader` is shown those.
     """
     project = version.project
     lock = latest_lock(project)
@@ -60,9 +65,9 @@ def project_report(
         lock = None
     scope = "dev" if is_split(project) else "all"
     record_showing([version], cases_with_open_verdicts(project))
-    report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock)
+    report = build_report(version, tuning_cases(project), scope=scope, costs=costs, lock=lock, listed=listed)
     if reader:
-        shown = [*report.false_accepts[:listed], *report.false_rejects[:listed]]
+        shown = [*report.false_accepts, *report.false_rejects]
         record_sightings_by_id(reader, (summary.case for summary in shown))
         record_one_sided_slices(reader, tuning_cases(project))
     if so_far := unfinished(version):
@@ -96,6 +101,7 @@ def build_report(
     scope: str,
     costs: Costs | None = None,
     lock: Lock | None = None,
+    listed: int | None = None,
 ) -> Report:
     """With a lock, it plans for an exam on that."""
     project, budgets = version.project, version.definition.budgets
@@ -103,19 +109,22 @@ def build_report(
         labelled_under, scored_cases = addition.before, gather_before(addition, cases, version)
     else:
         labelled_under, scored_cases = project.rubric_version, gather(project, cases, version)
-    report = summarise(version, scored_cases, labelled_under, scope=scope, costs=costs)
+    everyone, votes = Outcomes.of(scored_cases), VoteTable.of(scored_cases)
+    report = _summarise(version, scored_cases, everyone, votes, labelled_under, scope=scope, costs=costs)
     if addition:
         # A small slice would tell the label of a case that is being voted on.
         report = replace(report, criteria_left_out=addition.criteria, slices=[], slices_withheld=0)
     if lock and report.budgets:
         locked = faultless_on(lock)
-        plan = plan_sample(budgets.false_accept, scored_cases, locked) if budgets.false_accept else None
+        plan = (
+            plan_sample(budgets.false_accept, everyone, Outcomes.of(locked)) if budgets.false_accept else None
+        )
         report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
     examples = len(version.example_ids)
     unlabelled = cases.count() - examples - len(scored_cases)
-    listed = [] if addition else scored_cases
+    named = [] if addition else scored_cases
     mistakes = {
-        name: list(describe_cases([case for case in listed if case.cell == cell], project.rubric))
+        name: list(describe_cases([case for case in named if case.cell == cell][:listed], project.rubric))
         for name, cell in (("false_accepts", "fp"), ("false_rejects", "fn"))
     }
     return replace(
@@ -136,7 +145,7 @@ def build_report(
         false_accepts=mistakes["false_accepts"],
         false_rejects=mistakes["false_rejects"],
         beside_one_person=agreement.beside_one_person(
-            scored_cases, agreement.decision_scale(labelled_under.rubric)
+            votes, everyone, agreement.decision_scale(labelled_under.rubric)
         ),
     )
 
@@ -150,30 +159,43 @@ def summarise(
     costs: Costs | None = None,
 ) -> Report:
     """Totals alone: no single case can be read from it."""
+    everyone, votes = Outcomes.of(scored_cases), VoteTable.of(scored_cases)
+    return _summarise(version, scored_cases, everyone, votes, labelled_under, scope=scope, costs=costs)
+
+
+def _summarise(
+    version: JudgeVersion,
+    scored_cases: Sequence[ScoredCase],
+    everyone: Outcomes,
+    votes: VoteTable,
+    labelled_under: RubricVersion,
+    *,
+    scope: str,
+    costs: Costs | None,
+) -> Report:
     rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
     labelled = labelled_for_slicing(version.project, scored_cases, rubric)
-    decided, deferred = [case for case in labelled if case.cell], rates.deferred(labelled)
-    scored = len(decided) + deferred.good + deferred.bad
+    rates = everyone.among(np.array([case.label is not None for case in scored_cases], dtype=np.bool_))
+    decided, scored = rates.among(rates.is_scored & ~rates.is_deferred), int(rates.is_scored.sum())
     decision = agreement.decision_scale(rubric)
-    judge = agreement.compare(
-        [((int(bool(case.good)), int(bool(case.accepted))), case.group) for case in decided], decision
+    good, accepted = decided.good.astype(np.int64), decided.accepted.astype(np.int64)
+    judge = agreement.compare(good, accepted, decided.groups, decision)
+    sliced = slice_cases(labelled, rates, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
+    budgets = check_budgets(
+        definition.budgets, labelled, rates, is_pairwise=rubric.is_pairwise, is_exam=is_exam
     )
-    sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
-    budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     outcomes = [check.outcome for check in budgets]
     outdated = not version.rubric_version.accepts_like(labelled_under) if is_exam else version.is_outdated
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
-    models = {model for case in labelled for model in case.result.models}
-    false_accepts, budget = rates.false_accept_rate(labelled), definition.budgets.false_accept
+    models = models_of(case.result for case in labelled)
+    false_accepts, budget = rates.false_accept_rate, definition.budgets.false_accept
     is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
         costs = Costs(**definition.costs.model_dump())
-    verdicts = {case.pk: answers_as_labelled(case, version, labelled_under) for case in scored_cases}
-    criteria = {
-        name: agreement.on_criterion(scored_cases, name, criterion, verdicts)
-        for name, criterion in rubric.questions.items()
-    }
+    criteria = _criteria(version, scored_cases, votes, labelled_under)
+    statuses = Counter([case.status for case in scored_cases])
+    settled_by = Counter([case.settled_by for case in labelled])
     return Report(
         project=version.project.name,
         judge=Judge(version.name, version.number, definition.model, sorted(models), outdated),
@@ -182,25 +204,25 @@ def summarise(
         cases=Counts(
             total=len(scored_cases),
             labelled=len(labelled),
-            disputed=sum(case.status == Case.Status.DISPUTED for case in scored_cases),
-            excluded=sum(case.status == Case.Status.EXCLUDED for case in scored_cases),
+            disputed=statuses[Case.Status.DISPUTED],
+            excluded=statuses[Case.Status.EXCLUDED],
             unlabelled=0,
             scored=scored,
             unscored=len(labelled) - scored,
         ),
-        settled_by={way: sum(case.settled_by == way for case in labelled) for way in Case.SettledBy.values},
+        settled_by={way: settled_by[way] for way in Case.SettledBy.values},
         unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
-        unscored_range=rates.unscored_range(labelled),
+        unscored_range=rates.unscored_range,
         retried=sum(case.result.was_retried for case in labelled),
-        confusion=rates.confusion(labelled),
+        confusion=rates.confusion,
         false_accept_rate=false_accepts,
-        false_reject_rate=rates.false_reject_rate(labelled),
-        unscored_rate=rates.unscored_rate(labelled),
+        false_reject_rate=rates.false_reject_rate,
+        unscored_rate=rates.unscored_rate,
         raw_agreement=judge.raw_agreement,
         kappa=judge.kappa,
         ac1=judge.ac1,
-        one_class_dominates=agreement.one_class_dominates(case.good for case in decided),
-        humans=agreement.between_people(scored_cases, decision),
+        one_class_dominates=agreement.one_class_dominates(np.bincount(good)),
+        humans=agreement.between_people(votes, decision),
         criteria={name: _discreet(part) if is_exam else part for name, part in criteria.items()},
         slices=sliced.slices,
         slices_withheld=sliced.withheld,
@@ -214,12 +236,31 @@ def summarise(
         failed_checks=reliability.failed_checks(labelled),
         # How often a panel needed its later members would tell of the first one's verdicts.
         usage=None if is_exam and version.members else reliability.usage(labelled),
-        deferred=deferred,
-        deferred_rate=rates.deferred_rate(labelled),
+        deferred=rates.deferred,
+        deferred_rate=rates.deferred_rate,
         step_agreement=step_agreement(version.project, labelled),
-        can_defer=version.kind.can_defer or scored > len(decided),
-        plan=plan_sample(budget, labelled) if budget and not is_proven else None,
+        can_defer=version.kind.can_defer or scored > len(good),
+        plan=plan_sample(budget, rates) if budget and not is_proven else None,
     )
+
+
+def _criteria(
+    version: JudgeVersion, cases: Sequence[ScoredCase], votes: VoteTable, labelled_under: RubricVersion
+) -> dict[str, CriterionReport]:
+    labels, label_numbers = distinct([case.label for case in cases])
+    _answers, answer_numbers = distinct([case.result.answers for case in cases])
+    answers = [answers_as_labelled(cases[first], version, labelled_under) for first in firsts(answer_numbers)]
+    found = {}
+    for name, criterion in labelled_under.rubric.questions.items():
+        scale = agreement.criterion_scale(name, criterion)
+        found[name] = agreement.on_criterion(
+            votes,
+            scale,
+            criterion,
+            labels=scale.classes_of([label or {} for label in labels])[label_numbers],
+            verdicts=scale.classes_of(answers)[answer_numbers],
+        )
+    return found
 
 
 def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[CaseSummary]:

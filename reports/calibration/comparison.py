@@ -1,21 +1,26 @@
 """Judge versions side by side, on the same dev cases."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from django.db.models import QuerySet
 
+from common.db.raw_reads import raw_rows
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished_versions
-from judging.verdicts.results import results_of, results_of_each
+from judging.verdicts.outlines import outlines_of
+from judging.verdicts.results import results_of
 from judging.verdicts.showings import record_showing, unspent_by_showing
 from labeling.models import Case, Project
 from labeling.rubrics.additions import Addition
 from labeling.visibility import cases_with_open_verdicts, tuning_cases
-from reports.calibration import rates, reliability
-from reports.calibration.schema import Usage
+from reports.calibration import reliability
+from reports.calibration.rates import Outcomes
 from reports.calibration.scored_cases import ScoredCase, gather, gather_before, with_results, without_examples
 from stats.paired import PairedTest, sign_flip
+from stats.patterns import Counts, Flags, numbered
 from stats.rates import Rate
 
 
@@ -26,7 +31,7 @@ class Standing:
     false_reject_rate: Rate
     unscored_rate: Rate
     deferred_rate: Rate
-    usage: Usage | None
+    cost: float | None
     unfinished: Unfinished | None = None
 
     @property
@@ -84,25 +89,39 @@ def compare_versions(before: JudgeVersion, after: JudgeVersion) -> Comparison:
 
 def standings(project: Project, versions: Sequence[JudgeVersion]) -> list[Standing]:
     unfinished, rows = unfinished_versions(versions), []
-    for version, cases in zip(versions, judged_by_each(project, versions), strict=True):
-        counted = cases
+    cases = shown_cases(project, versions)
+    labelled = LabelledCases(project, cases)
+    for version, outline in zip(versions, outlines_of(versions, cases, labelled.keys), strict=True):
         if addition := Addition.since(project, version.rubric_version):
             counted = gather_before(addition, tuning_cases(project), version)
-        row = _standing(version, counted, counted)
+            row = _standing(version, counted, counted)
+        else:
+            kept = labelled.apart_from(version.example_ids)
+            outcomes = labelled.judged(outline.says).among(kept)
+            row = _standing_on(version, outcomes, outcomes, outline.mean_cost(kept))
         rows.append(replace(row, unfinished=unfinished.get(version.pk)))
     return rows
 
 
-def judged_by_each(project: Project, versions: Sequence[JudgeVersion]) -> Iterator[list[ScoredCase]]:
-    """The labelled dev cases with each version's results, but for its own examples."""
-    cases = _shown_cases(project, versions)
-    labelled = gather(project, cases)
-    for version, results in zip(versions, results_of_each(versions, cases), strict=True):
-        examples = version.example_ids
-        yield with_results([case for case in labelled if case.id not in examples], results)
+class LabelledCases:
+    """Only what totals need of them."""
+
+    def __init__(self, project: Project, cases: QuerySet[Case]) -> None:
+        rows = list(raw_rows(cases.order_by("pk").values_list("pk", "external_id", "group_key", "label")))
+        self.keys, self.ids, self.group_keys, labels = ([row[column] for row in rows] for column in range(4))
+        accepts = {text: project.rubric.accepts(json.loads(text)) for text in set(labels)}
+        self.good = np.array([accepts[text] is True for text in labels], dtype=np.bool_)
+        self.bad = np.array([accepts[text] is False for text in labels], dtype=np.bool_)
+        self.groups = numbered(self.group_keys)
+
+    def apart_from(self, examples: Collection[str]) -> Flags:
+        return ~np.fromiter(map(examples.__contains__, self.ids), dtype=np.bool_)
+
+    def judged(self, says: Counts) -> Outcomes:
+        return Outcomes(self.good, self.bad, says, self.groups)
 
 
-def _shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet[Case]:
+def shown_cases(project: Project, versions: Sequence[JudgeVersion]) -> QuerySet[Case]:
     cases = cases_with_open_verdicts(project)
     record_showing(versions, cases)
     return cases
@@ -117,7 +136,7 @@ def _addition_since_both(before: JudgeVersion, after: JudgeVersion) -> Addition 
 def _judged(
     project: Project, versions: Sequence[JudgeVersion], addition: Addition | None
 ) -> list[list[ScoredCase]]:
-    cases = without_examples(_shown_cases(project, versions), versions)
+    cases = without_examples(shown_cases(project, versions), versions)
     if addition:
         cases = without_examples(
             unspent_by_showing(versions, addition.among(tuning_cases(project))), versions
@@ -129,11 +148,18 @@ def _judged(
 def _standing(
     version: JudgeVersion, compared: Sequence[ScoredCase], all_cases: Sequence[ScoredCase]
 ) -> Standing:
+    usage = reliability.usage(all_cases)
+    return _standing_on(version, Outcomes.of(compared), Outcomes.of(all_cases), usage.cost if usage else None)
+
+
+def _standing_on(
+    version: JudgeVersion, compared: Outcomes, all_cases: Outcomes, cost: float | None
+) -> Standing:
     return Standing(
         version=version,
-        false_accept_rate=rates.false_accept_rate(compared),
-        false_reject_rate=rates.false_reject_rate(compared),
-        unscored_rate=rates.unscored_rate(all_cases),
-        deferred_rate=rates.deferred_rate(all_cases),
-        usage=reliability.usage(all_cases),
+        false_accept_rate=compared.false_accept_rate,
+        false_reject_rate=compared.false_reject_rate,
+        unscored_rate=all_cases.unscored_rate,
+        deferred_rate=all_cases.deferred_rate,
+        cost=cost,
     )

@@ -1,6 +1,6 @@
 """What an exam needs: how many more cases, and which budgets its lock is too small to show."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from judging.judges.definition import Budgets
 from judging.verdicts.results import Result
 from labeling.models import Case, Lock
-from reports.calibration import rates
 from reports.calibration.budgets import check_budgets
+from reports.calibration.rates import Outcomes
 from reports.calibration.schema import BudgetCheck, SamplePlan
 from reports.calibration.scored_cases import ScoredCase, labelled_for_slicing
 from stats.budgets import Outcome
@@ -17,18 +17,16 @@ from stats.planning import error_sharing, fewest_in_groups, plan_in_groups
 from stats.rates import Counts, numbered
 
 
-def plan_sample(
-    budget: float, measured: Sequence[ScoredCase], locked: Sequence[ScoredCase] | None = None
-) -> SamplePlan | None:
+def plan_sample(budget: float, measured: Outcomes, locked: Outcomes | None = None) -> SamplePlan | None:
     """It takes the rate on the `measured` cases as true, and counts from any `locked` ones."""
-    rate = rates.false_accept_rate(measured)
+    rate = measured.false_accept_rate
     if rate.value is None:
         return None
     # A judge that has made no error yet is still unlikely to be perfect.
     assumed = rate.value or min(0.5 / rate.n, budget / 2)
     at_hand = measured if locked is None else locked
     measured_sizes, sizes = _groups_of_bad_answers(measured), _groups_of_bad_answers(at_hand)
-    rejected, cases = int(sizes.sum()), sum(case.label is not None for case in at_hand)
+    rejected, cases = int(sizes.sum()), int((at_hand.good | at_hand.bad).sum())
     if not rejected:
         sizes = measured_sizes
     sharing = error_sharing(rate, measured_sizes)
@@ -69,9 +67,9 @@ def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[ScoredCase]) 
     """The budgets that no judge can pass on this lock."""
     rubric = lock.rubric_version.rubric
     cases = labelled_for_slicing(lock.project, faultless, rubric) if budgets.slices else faultless
-    checks = check_budgets(budgets, cases, is_pairwise=rubric.is_pairwise, is_exam=True)
+    checks = check_budgets(budgets, cases, Outcomes.of(cases), is_pairwise=rubric.is_pairwise, is_exam=True)
     return [check for check in checks if check.outcome != Outcome.PASS]
 
 
-def _groups_of_bad_answers(cases: Iterable[ScoredCase]) -> Counts:
-    return np.bincount(numbered(case.group for case in cases if case.is_scored and not case.good))
+def _groups_of_bad_answers(cases: Outcomes) -> Counts:
+    return np.bincount(numbered(cases.groups[cases.is_scored & cases.bad]))

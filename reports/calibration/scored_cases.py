@@ -1,26 +1,25 @@
 """What people and a judge said about each case, gathered from the database."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
-from django.db.models import QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 
+from common.db.raw_reads import decoded, raw_rows
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from judging.verdicts.showings import unspent_by_showing
 from labeling.cases.content import inline_text
 from labeling.cases.fields import CaseContent
-from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote, person_behind
+from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote
 from labeling.rubrics.additions import Addition
 from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
 from labeling.splits.locks import first_locks, rows_in
 from labeling.visibility import revealed
-from labeling.voting.stances import standing_answers
+from labeling.voting.stances import standing_by_case
 
 Cell = Literal["tp", "fp", "tn", "fn"]
 # By what people and the judge say.
@@ -34,8 +33,11 @@ _CELLS: dict[tuple[bool | None, bool | None], Cell] = {
 ANSWER_LENGTH = "answer length"
 FAILING_CRITERION = "failing criterion"
 
+_decode = json.JSONDecoder().raw_decode
 
-@dataclass(frozen=True, slots=True)
+
+# Nothing changes one. It is not frozen only because that takes four times as long to make.
+@dataclass(slots=True)
 class ScoredCase:
     """One case whose votes are all in. Unless it is settled it has no label, no `good` and no cell."""
 
@@ -48,11 +50,26 @@ class ScoredCase:
     label: Answers | None
     settled_by: str
     good: bool | None
-    result: Result = NO_RESULT
+    result: Result = field(default_factory=lambda: NO_RESULT)
     cell: Cell | None = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "cell", _CELLS.get((self.good, self.result.accepted)))
+        self.cell = _CELLS.get((self.good, self.result.accepted))
+
+    def having(self, metadata: dict[str, Any], result: Result) -> "ScoredCase":
+        """What `replace` gives, in a tenth of the time."""
+        return ScoredCase(
+            self.pk,
+            self.id,
+            self.group,
+            metadata,
+            self.votes,
+            self.status,
+            self.label,
+            self.settled_by,
+            self.good,
+            result,
+        )
 
     @property
     def accepted(self) -> bool | None:
@@ -149,7 +166,7 @@ def _as_first_examined(project: Project) -> dict[int, dict[str, Any]]:
 
 
 def with_results(scored_cases: Sequence[ScoredCase], results: Mapping[int, Result]) -> list[ScoredCase]:
-    return [replace(case, result=results.get(case.pk, NO_RESULT)) for case in scored_cases]
+    return [case.having(case.metadata, results.get(case.pk, NO_RESULT)) for case in scored_cases]
 
 
 def answers_as_labelled(case: ScoredCase, version: JudgeVersion, labelled_under: RubricVersion) -> Answers:
@@ -167,24 +184,43 @@ def labelled_for_slicing(
 ) -> list[ScoredCase]:
     """The labelled cases, with two more fields: the answer's third by length, and what it failed."""
     labelled = {case.pk: case for case in scored_cases if case.label is not None}
-    lengths = {
-        pk: len(inline_text(CaseContent(content).judged))
-        for pk, content in project.every_case.values_list("pk", "content").iterator()
-        if pk in labelled
-    }
+    lengths = _answer_lengths(project, labelled)
     ordered = sorted(lengths.values())
     cuts = (
         sorted({ordered[(len(ordered) - 1) * third // 3] for third in (1, 2)} - {ordered[-1]})
         if ordered
         else []
     )
+    band = cache(lambda length: _band(length, cuts))
+    failed = cache(lambda *answers: rubric.failed(dict(answers)))
+    has_several = len(rubric.questions) > 1
     sliceable = []
     for pk, case in labelled.items():
-        derived: dict[str, Any] = {ANSWER_LENGTH: _band(lengths[pk], cuts)} if cuts else {}
-        if len(rubric.questions) > 1 and not case.good:
-            derived[FAILING_CRITERION] = rubric.failed(case.label or {})
-        sliceable.append(replace(case, metadata=derived | case.metadata))
+        derived: dict[str, Any] = {ANSWER_LENGTH: band(lengths[pk])} if cuts else {}
+        if has_several and not case.good:
+            derived[FAILING_CRITERION] = failed(*(case.label or {}).items())
+        sliceable.append(case.having(derived | case.metadata, case.result))
     return sliceable
+
+
+def _answer_lengths(project: Project, wanted: Container[int]) -> dict[int, int]:
+    judged_among = cache(lambda *fields: CaseContent(dict.fromkeys(fields, "")).judged_field)
+    lengths = {}
+    for pk, text in raw_rows(project.every_case.values_list("pk", "content")):
+        if pk in wanted:
+            content = _decode(text)[0]
+            lengths[pk] = len(inline_text(content[judged_among(*content)]))
+    return lengths
+
+
+def blind_votes(
+    cases: QuerySet[Case], rubric_version: RubricVersion, votes: QuerySet[Vote] | None = None
+) -> dict[int, dict[str, Answers]]:
+    """By case and person. Read the cases first: one that closes meanwhile must not count with no votes."""
+    if votes is None:
+        so_far = [version.pk for version in rubric_version.so_far()]
+        votes = Vote.objects.filter(case__in=revealed(cases), rubric_version__in=so_far)
+    return standing_by_case(rubric_version, votes.filter(blind=True))
 
 
 def count_not_blind(cases: QuerySet[Case]) -> int:
@@ -211,29 +247,17 @@ def _read(
         label = None if text is None else json.loads(text)
         return label, None if label is None else rubric_version.rubric.accepts(label)
 
-    answers_in = cache(json.loads)
-
-    # The cases are read first: one that closes meanwhile is then left out, not counted with no votes.
-    columns = ("pk", "external_id", "group_key", "metadata", "status", "settled_by")
-    rows = list(cases.order_by("pk").values_list(*columns, Cast("label", TextField())))
-    stances: dict[int, dict[str, Answers]] = defaultdict(dict)
-    if votes is None:
-        votes = Vote.objects.filter(
-            case__in=revealed(cases), rubric_version__number__lte=rubric_version.number
-        )
-    # A flagged case may lack some of its votes, and go back for them.
-    blind = votes.filter(blind=True).exclude(case__in=cases.filter(dispute=Case.Dispute.FLAGGED))
-    found = blind.order_by("pk").values_list(
-        "case", person_behind("voter", "name"), Cast("answers", TextField()), "rubric_version__number"
-    )
-    cast = (((pk, voter), answers_in(text), number) for pk, voter, text, number in found.iterator())
-    for (pk, voter), answers in standing_answers(rubric_version, cast).items():
-        stances[pk][voter] = answers
+    columns = ("metadata", "pk", "external_id", "group_key", "status", "settled_by", "label", "dispute")
+    rows = list(raw_rows(cases.order_by("pk").values_list(*columns)))
+    stances = blind_votes(cases, rubric_version, votes)
     scored_cases = []
-    for pk, external_id, group, metadata, status, settled_by, text in rows:
+    for metadata, row in zip(decoded([row[0] for row in rows]), rows, strict=True):
+        _text, pk, external_id, group, status, settled_by, text, dispute = row
         label, good = label_of(text)
+        # A flagged case may lack some of its votes, and go back for them.
+        own = {} if dispute and dispute == Case.Dispute.FLAGGED else stances.get(pk, {})
         result = results.get(pk, NO_RESULT)
         scored_cases.append(
-            ScoredCase(pk, external_id, group, metadata, stances[pk], status, label, settled_by, good, result)
+            ScoredCase(pk, external_id, group, metadata, own, status, label, settled_by, good, result)
         )
     return scored_cases

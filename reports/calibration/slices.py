@@ -1,17 +1,21 @@
 """The rates again, for each value of each field. Those that the judge file gives a budget come first."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
+
+import numpy as np
 
 from common.text import fold, listed
 from judging.judges.definition import Budgets, SliceBudget
 from labeling.cases.metadata import Slicing, slice_key, slices_of
-from reports.calibration import rates, reliability
+from reports.calibration import reliability
+from reports.calibration.rates import Outcomes
 from reports.calibration.schema import Slice
 from reports.calibration.scored_cases import ANSWER_LENGTH, ScoredCase
 from stats.disclosure import Disclosure
+from stats.patterns import Counts, alike, firsts, numbered
 from stats.standouts import stand_out
 
 # With fewer independent bad answers, even a clean slice could have a false accept rate of one in six.
@@ -32,28 +36,31 @@ class Sliced:
 @dataclass(frozen=True)
 class _Part:
     where: Mapping[str, str]
-    members: Sequence[ScoredCase]
+    positions: Counts
     own_budget: float | None = None
-
-    @property
-    def keys(self) -> list[int]:
-        return [case.pk for case in self.members]
 
 
 def slice_cases(
-    cases: Sequence[ScoredCase], budgets: Budgets, *, is_pairwise: bool, is_exam: bool = False
+    cases: Sequence[ScoredCase],
+    outcomes: Outcomes,
+    budgets: Budgets,
+    *,
+    is_pairwise: bool,
+    is_exam: bool = False,
 ) -> Sliced:
     """Of labelled cases. An exam withholds those that, alone or with others, would tell a few verdicts."""
-    parts = [_Part(part.where, cases_where(cases, part.where), part.false_accept) for part in budgets.slices]
+    parts = [
+        _Part(part.where, positions_where(cases, part.where), part.false_accept) for part in budgets.slices
+    ]
     declared = [_keys(part.where) for part in budgets.slices]
     slicing = Slicing(case.metadata for case in cases)
     for field, values in slicing.fields.items():
         for value in sorted(values, key=_first_number) if field == ANSWER_LENGTH else values:
             if _keys({field: value}) not in declared:
-                parts.append(_Part({field: value}, [cases[position] for position in values[value]]))
+                parts.append(_Part({field: value}, np.array(values[value])))
     shown = _discreet(cases, parts) if is_exam else parts
-    slices = [_measure(part, budgets, is_pairwise=is_pairwise) for part in shown]
-    return Sliced(_with_standouts(slices, cases), len(parts) - len(shown), slicing.unsliced)
+    slices = [_measure(part, cases, outcomes, budgets, is_pairwise=is_pairwise) for part in shown]
+    return Sliced(_with_standouts(slices, outcomes), len(parts) - len(shown), slicing.unsliced)
 
 
 def budgets_to_withhold(cases: Sequence[ScoredCase], budgets: Budgets) -> list[SliceBudget]:
@@ -66,18 +73,23 @@ def budgets_to_withhold(cases: Sequence[ScoredCase], budgets: Budgets) -> list[S
     ]
 
 
-def cases_where(cases: Iterable[ScoredCase], where: Mapping[str, str]) -> list[ScoredCase]:
+def cases_where(cases: Sequence[ScoredCase], where: Mapping[str, str]) -> list[ScoredCase]:
+    return [cases[position] for position in positions_where(cases, where).tolist()]
+
+
+def positions_where(cases: Sequence[ScoredCase], where: Mapping[str, str]) -> Counts:
     wanted, fields = _keys(where), {fold(field) for field in where}
+    metadata = [case.metadata for case in cases]
+    named = [field for field in set(chain.from_iterable(metadata)) if fold(field) in fields]
+    # By their spelling, since a list has no hash, and 1 equals true.
+    columns = [numbered([repr(one.get(field, ...)) for one in metadata]) for field in named]
+    kinds = alike(np.zeros(len(cases), dtype=np.int64), *columns)
+    is_member = [wanted <= slices_of(metadata[first]).keys() for first in firsts(kinds).tolist()]
+    return np.flatnonzero(np.array(is_member, dtype=np.bool_)[kinds])
 
-    def is_member(case: ScoredCase) -> bool:
-        named = {field: value for field, value in case.metadata.items() if fold(field) in fields}
-        return wanted <= slices_of(named).keys()
 
-    return list(filter(is_member, cases))
-
-
-def _with_standouts(slices: Sequence[Slice], cases: Sequence[ScoredCase]) -> list[Slice]:
-    accepts, rejects = rates.false_accept_rate(cases), rates.false_reject_rate(cases)
+def _with_standouts(slices: Sequence[Slice], outcomes: Outcomes) -> list[Slice]:
+    accepts, rejects = outcomes.false_accept_rate, outcomes.false_reject_rate
     looked_at = [(part.false_accept_rate, accepts) for part in slices]
     looked_at += [(part.false_reject_rate, rejects) for part in slices]
     found = stand_out(looked_at)
@@ -92,12 +104,16 @@ def _with_standouts(slices: Sequence[Slice], cases: Sequence[ScoredCase]) -> lis
 def _discreet(cases: Sequence[ScoredCase], parts: Sequence[_Part]) -> list[_Part]:
     """By the labels alone, so that what is withheld says nothing of the verdicts either."""
     bad, good = _disclosure(cases, good=False), _disclosure(cases, good=True)
+
+    def keys_of(part: _Part) -> list[int]:
+        return [cases[position].pk for position in part.positions.tolist()]
+
     for part in parts:
         if part.own_budget is not None:
-            bad.add_if_allowed(part.keys)
+            bad.add_if_allowed(keys_of(part))
     shown = []
     for part in parts:
-        keys = part.keys
+        keys = keys_of(part)
         if bad.allows(keys) and good.allows(keys):
             bad.add(keys)
             good.add(keys)
@@ -109,22 +125,28 @@ def _disclosure(cases: Sequence[ScoredCase], *, good: bool) -> Disclosure:
     return Disclosure([case.pk for case in cases if case.good == good], fewest=FEWEST_TO_SHOW)
 
 
-def _measure(part: _Part, budgets: Budgets, *, is_pairwise: bool) -> Slice:
-    members, budget = part.members, part.own_budget or budgets.false_accept
-    rate, cells = rates.false_accept_rate(members), rates.confusion(members)
+def _measure(
+    part: _Part, cases: Sequence[ScoredCase], outcomes: Outcomes, budgets: Budgets, *, is_pairwise: bool
+) -> Slice:
+    members, budget = outcomes.among(part.positions), part.own_budget or budgets.false_accept
+    rate, pairwise = members.false_accept_rate, None
+    if is_pairwise:
+        pairwise = reliability.pairwise(
+            [cases[position] for position in part.positions.tolist()], budgets.flips
+        )
     is_clear = budget is not None and not (rate.lower_bound or 0) <= budget < (rate.upper_bound or 1)
     return Slice(
         field=listed(part.where),
         value=listed(part.where.values()),
         where=dict(part.where),
-        confusion=cells,
+        confusion=members.confusion,
         false_accept_rate=rate,
-        false_reject_rate=rates.false_reject_rate(members),
-        unscored=sum(not case.is_scored for case in members),
+        false_reject_rate=members.false_reject_rate,
+        unscored=int((~members.is_scored).sum()),
         budget=budget,
         critical=part.own_budget is not None,
         too_small=round(rate.effective_n or 0) < FEWEST_TO_TELL and not is_clear,
-        pairwise=reliability.pairwise(members, budgets.flips) if is_pairwise else None,
+        pairwise=pairwise,
     )
 
 

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,18 @@ from common.text import digest
 from judging.judges.versions import add_judge, judge_file
 from judging.models import JudgeVersion
 from judging.runs.completion import unfinished_versions
-from judging.verdicts.results import NO_RESULT, Result
+from judging.verdicts.outlines import Outline, outlines_of
+from judging.verdicts.results import Result
 from labeling.models import Participant, Project
-from reports.calibration import rates, reliability
-from reports.calibration.comparison import judged_by_each
-from reports.calibration.scored_cases import ScoredCase
+from reports.calibration.comparison import LabelledCases, shown_cases
+from reports.calibration.rates import Outcomes
 from stats.combinations import FOLDS, Combination, Contender, Limits, search
-from stats.panel_rule import Says
-from stats.rates import Counts, Rate
+from stats.patterns import Flags
+from stats.rates import Rate
 
 MAX_JUDGES = 20
 USUAL_LIMITS = Limits(false_accept=0.05, false_reject=0.25, unscored=0.05, deferred=0.2)
 USUAL_FLIPS = 0.1
-_RESULTS = {
-    Says.ACCEPT: Result(accepted=True),
-    Says.REJECT: Result(accepted=False),
-    Says.DEFER: Result(deferred=True),
-    Says.UNSCORED: NO_RESULT,
-}
 
 
 @dataclass(frozen=True)
@@ -108,31 +103,30 @@ def find_combination(project: Project, limits: Limits) -> Combined:
             _("No judge has verdicts on all the dev cases yet. Run or import one first."), "no_judges"
         )
     examples = {case_id for version in versions for case_id in version.example_ids}
-    by_judge = [
-        [case for case in own if case.id not in examples] for own in judged_by_each(project, versions)
-    ]
-    cases = by_judge[0]
-    if any(len({case.group for case in cases if case.good == good}) < FOLDS for good in (True, False)):
+    shown = shown_cases(project, versions)
+    labelled = LabelledCases(project, shown)
+    kept = labelled.apart_from(examples)
+    good, group_keys = labelled.good[kept], list(compress(labelled.group_keys, kept))
+    numbers = {group: number for number, group in enumerate(sorted(set(group_keys), key=digest))}
+    groups = np.array([numbers[group] for group in group_keys], dtype=np.int64)
+    if any(len(np.unique(groups[kind])) < FOLDS for kind in (good, labelled.bad[kept])):
         cause = _("The search needs at least %d independent good answers in dev, and as many bad ones.")
         raise Refused(cause % FOLDS, "too_few_labels")
 
-    contenders = [_contender(version, own) for version, own in zip(versions, by_judge, strict=True)]
-    numbers = {
-        group: number for number, group in enumerate(sorted({case.group for case in cases}, key=digest))
-    }
-    groups, good = np.array([numbers[case.group] for case in cases]), np.array([case.good for case in cases])
+    outlines = outlines_of(versions, shown, labelled.keys)
+    contenders = [_contender(version, own, kept) for version, own in zip(versions, outlines, strict=True)]
     found = search(contenders, good, groups, limits)
     return Combined(
         limits=limits,
         meets=found.meets,
         keys=_keys(found.best, versions, limits),
-        held_out=_figures(cases, found.held_out),
-        on_dev=_figures(cases, found.best.says(contenders)),
+        held_out=_figures(Outcomes(good, labelled.bad[kept], found.held_out, groups)),
+        on_dev=_figures(Outcomes(good, labelled.bad[kept], found.best.says(contenders), groups)),
         cost=sum(contenders[place].cost for place in found.best.members) or None,
         frontier=found.frontier,
         judges=list(map(str, versions)),
         combinations=found.tried,
-        cases=len(cases),
+        cases=len(good),
     )
 
 
@@ -144,19 +138,17 @@ def save_combination(
     return add_judge(project=project, file=judge_file(combined.file(name)), actor=actor)[0]
 
 
-def _contender(version: JudgeVersion, cases: Sequence[ScoredCase]) -> Contender:
-    usage, scores = reliability.usage(cases), None
+def _contender(version: JudgeVersion, outline: Outline, kept: Flags) -> Contender:
+    scores = None
     if version.definition.threshold is not None and not version.questions.is_pairwise:
         sign = -1 if version.definition.lower_is_better else 1
-        scores = sign * np.array([_counted_score(case.result) for case in cases], dtype=np.float64)
-    says = np.array([case.result.says for case in cases], dtype=np.int64)
-    return Contender(says, scores, (usage and usage.cost) or 0)
+        scores = sign * np.where(outline.where(_is_fixed), np.nan, outline.scores)[kept]
+    return Contender(outline.says[kept], scores, outline.mean_cost(kept) or 0)
 
 
-def _counted_score(result: Result) -> float | None:
+def _is_fixed(result: Result) -> bool:
     """No band changes what a check rejected, or what the judge itself left to a person."""
-    is_fixed = result.is_barred or any(verdict.deferred for verdict in result.verdicts)
-    return None if is_fixed or result.unscored_cause else result.score
+    return result.is_barred or bool(result.unscored_cause) or any(one.deferred for one in result.verdicts)
 
 
 def _keys(best: Combination, versions: Sequence[JudgeVersion], limits: Limits) -> dict[str, Any]:
@@ -178,7 +170,5 @@ def _keys(best: Combination, versions: Sequence[JudgeVersion], limits: Limits) -
     return keys | {"budgets": budgets}
 
 
-def _figures(cases: Sequence[ScoredCase], says: Counts) -> Figures:
-    judged = [replace(case, result=_RESULTS[Says(said)]) for case, said in zip(cases, says, strict=True)]
-    measures = (rates.false_accept_rate, rates.false_reject_rate, rates.unscored_rate, rates.deferred_rate)
-    return Figures(*(measure(judged) for measure in measures))
+def _figures(cases: Outcomes) -> Figures:
+    return Figures(cases.false_accept_rate, cases.false_reject_rate, cases.unscored_rate, cases.deferred_rate)

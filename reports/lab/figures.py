@@ -4,8 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from judging.checklist.answers import AnswerBook, Labelled, has_items, row_of, rule_of
+import numpy as np
+
+from judging.checklist.answers import AnswerBook, has_items, row_of, rule_of
 from judging.checklist.edit_review import Moved, is_frozen, moved_cases
+from judging.checklist.sheets import Labelled
 from judging.models import JudgeVersion
 from labeling.rubrics.additions import Addition
 from reports.calibration.schema import ChecklistReport
@@ -13,6 +16,7 @@ from reports.calibration.scored_cases import ScoredCase
 from stats.checklists import (
     ItemFigures,
     Row,
+    Rows,
     Rule,
     TwoRates,
     item_figures,
@@ -20,6 +24,7 @@ from stats.checklists import (
     predicted_pass_rate,
     two_rates,
 )
+from stats.patterns import firsts, numbered
 
 
 @dataclass(frozen=True)
@@ -102,28 +107,29 @@ class Lab:
     @cached_property
     def carried(self) -> int:
         """The cases on which an answer comes from an earlier version, or from an item's trial."""
-        cells = (entry for column in self.sheet.columns.values() for entry in column.items())
-        return len(
-            {pk for pk, cell in cells if cell.version.pk != self.version.pk and cell.failed is not None}
-        )
+        return self.sheet.count_carried_to(self.version)
 
-    def in_map_order(self, *, good: bool) -> list[tuple[Labelled, Row]]:
-        """Like cases stand together, and the judge's mistakes come first."""
-        names = list(self.sheet.columns)
+    def in_map_order(self, *, good: bool) -> list[tuple[Labelled, bool | None]]:
+        """With their verdicts. Like cases stand together, and the judge's mistakes come first."""
+        if self.criteria_left_out:
+            return []
+        names, rows = list(self.sheet.columns), self.sheet.rows
 
-        def place(entry: tuple[Labelled, Row]) -> tuple[int, list[bool]]:
-            accepted = self.saved.accepts(entry[1])
-            return 2 if accepted is None else accepted == good, [
-                name not in entry[1].failed for name in names
-            ]
+        def place(row: Row) -> tuple[int, bytes]:
+            accepted = self.saved.accepts(row)
+            return 2 if accepted is None else accepted == good, bytes(
+                name not in row.failed for name in names
+            )
 
-        cases = [] if self.criteria_left_out else list(zip(self.sheet.cases, self.sheet.rows, strict=True))
-        return sorted((entry for entry in cases if entry[0].good == good), key=place)
+        cases, verdicts = self.sheet.cases, rows.each(self.saved.accepts)
+        positions = sorted(np.flatnonzero(self.sheet.good == good).tolist(), key=rows.each(place).__getitem__)
+        return [(cases[position], verdicts[position]) for position in positions]
 
     @cached_property
     def history(self) -> list[tuple[JudgeVersion, TwoRates]]:
         """Every version of this judge that has items, oldest first, on today's labels."""
         versions = [one for one in reversed(self.book.versions) if not one.is_trial and has_items(one)]
+        self.book.read(versions)
         sheets = ((one, self.sheet if one == self.version else self.book.sheet(one)) for one in versions)
         return [(one, two_rates(sheet.rows, rule_of(one.questions))) for one, sheet in sheets]
 
@@ -133,17 +139,19 @@ def checklist_report(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) 
     questions = version.questions
     if not has_items(version) or (version.definition.checklist is None and len(questions.topics) == 1):
         return None
-    rows = [
-        row_of(questions, case.result, good=case.good, group=case.group)
-        for case in scored_cases
-        if case.good is not None
-    ]
-    if not any(case.result.answers for case in scored_cases if case.good is not None):
+    cases = [case for case in scored_cases if case.good is not None]
+    if not any(case.result.answers for case in cases):
         return None
+    numbers = numbered([(case.good, case.result.is_barred, id(case.result.answers)) for case in cases])
+    kinds = [
+        row_of(questions, cases[first].result, good=bool(cases[first].good), group="")
+        for first in firsts(numbers)
+    ]
+    rows = Rows(kinds, numbers, numbered([case.group for case in cases]))
     return _figures(version, rows, rule_of(questions))
 
 
-def _figures(version: JudgeVersion, rows: Sequence[Row], rule: Rule) -> ChecklistReport:
+def _figures(version: JudgeVersion, rows: Rows, rule: Rule) -> ChecklistReport:
     checklist = version.definition.checklist
 
     def of_item(name: str) -> ItemFigures:

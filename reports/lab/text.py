@@ -7,8 +7,8 @@ from rich.console import RenderableType
 
 from common.text import listed
 from judging.checklist import wording
-from judging.checklist.answers import Labelled
 from judging.checklist.edit_review import EditReview, Finding, Moved
+from judging.checklist.sheets import Labelled
 from judging.models import Consultation
 from reports.calibration.schema import ChecklistReport
 from reports.lab import wording as lab_wording

@@ -3,15 +3,22 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from common.db.raw_reads import raw_rows
 from labeling.models import Case, Cause, Project, RubricVersion, Ruling
 from labeling.rubrics.additions import Addition, addition_under_way
-from labeling.rubrics.definition import UNCERTAIN
+from labeling.visibility import revealed
 from reports.calibration import agreement
 from reports.calibration.schema import Humans
-from reports.calibration.scored_cases import ScoredCase, count_not_blind, gather, gather_before
+from reports.calibration.scored_cases import ScoredCase, blind_votes, count_not_blind, gather_before
+from reports.calibration.vote_table import VoteTable
+from stats.patterns import numbered
 
 # Krippendorff's line for data that can be relied on.
 RELIABLE_ALPHA = 0.8
+# So many people make ten pairs, which can still be listed for every question.
+SMALL_TEAM = 5
+# No question has this name.
+DECISION = ""
 
 
 @dataclass(frozen=True)
@@ -49,11 +56,19 @@ class PeoplesAgreement:
     @property
     def unmeasured(self) -> list[str]:
         """Questions with nothing to compare, as when the votes on a rewritten one were not blind."""
-        return [question.name for question in self.questions if not question.humans.pairs]
+        return [question.name for question in self.questions if not question.humans.raw_agreement.n]
 
 
 def peoples_agreement(project: Project) -> PeoplesAgreement:
-    cases = gather(project, project.cases.exclude(dispute=Case.Dispute.FLAGGED))
+    return agreement_with_focus(project, None)[0]
+
+
+def agreement_with_focus(project: Project, focus: str | None) -> tuple[PeoplesAgreement, Humans | None]:
+    """A large team's pairs are worked out only on that question, or on `DECISION`, and given beside it."""
+    cases = revealed(project.cases.exclude(dispute=Case.Dispute.FLAGGED))
+    groups = dict(raw_rows(cases.order_by("pk").values_list("pk", "group_key")))
+    by_case = blind_votes(cases, project.rubric_version)
+    keys, votes = list(groups), VoteTable([by_case.get(pk, {}) for pk in groups], numbered(groups.values()))
     rulings = Ruling.objects.filter(
         case__case_set=project.calibration_set, case__is_withdrawn=False
     ).order_by("pk")
@@ -61,37 +76,45 @@ def peoples_agreement(project: Project) -> PeoplesAgreement:
     first_to_last = rulings.values_list("case", "cause", "rubric_version__number")
     addition, version = addition_under_way(project), project.rubric_version
     # The questions that were not added are counted on the cases that wait for the added ones too.
-    before, kept = [], set()
+    keys_before, votes_before, kept = keys, votes, set()
     if addition:
         before = [
             _in_words_of(version, case, addition.before.number)
             for case in gather_before(addition, project.cases)
         ]
+        keys_before, votes_before = [case.pk for case in before], VoteTable.of(before)
         kept = {*version.names_from(addition.before.number).values()}
+    if len({*votes.names, *votes_before.names}) <= SMALL_TEAM:
+        focus = None
     questions = []
     for name, criterion in project.rubric.questions.items():
         cause_of: dict[int, str] = {}
         for case_id, cause, number in first_to_last:
             if version.means_the_same(name, number):
                 cause_of.setdefault(case_id, cause)
-        counted = before if name in kept else cases
-        causes = Counter(cause_of.get(case.pk, "") for case in counted if _differ(case, name))
-        humans = agreement.between_people(counted, agreement.criterion_scale(name, criterion))
+        counted_keys, counted = (keys_before, votes_before) if name in kept else (keys, votes)
+        causes = Counter(
+            cause_of.get(counted_keys[position], "") for position in counted.disputed(name).tolist()
+        )
+        scale = agreement.criterion_scale(name, criterion)
+        humans = agreement.between_people(counted, scale, with_pairs=focus in (None, name))
         by_cause = [causes[cause] for cause in Cause.values]
         questions.append(
             QuestionAgreement(name, criterion.question, humans, causes.total(), by_cause, causes[""])
         )
 
     decision = agreement.decision_scale(project.rubric)
-    return PeoplesAgreement(
-        decision=agreement.between_people(cases, decision),
+    found = PeoplesAgreement(
+        decision=agreement.between_people(votes, decision, with_pairs=focus in (None, DECISION)),
         questions=sorted(questions, key=_weakest_first),
-        withheld=project.cases.count() - len(cases),
+        withheld=project.cases.count() - len(keys),
         not_blind=count_not_blind(project.cases),
-        joined=sum(bool(agreement.joined_votes(case, decision)) for case in cases),
-        unpaired=sum(agreement.count_decided(case, decision) < 2 for case in cases),
+        joined=len(votes.joined(decision)),
+        unpaired=int((votes.counts(decision).sum(axis=1) < 2).sum()),
         addition=addition,
     )
+    each = {DECISION: found.decision} | {question.name: question.humans for question in questions}
+    return found, None if focus is None else each[focus]
 
 
 def _in_words_of(version: RubricVersion, case: ScoredCase, given_under: int) -> ScoredCase:
@@ -101,9 +124,4 @@ def _in_words_of(version: RubricVersion, case: ScoredCase, given_under: int) -> 
 
 def _weakest_first(question: QuestionAgreement) -> tuple[bool, float]:
     alpha = question.humans.alpha.value
-    return not question.humans.pairs, 2 if alpha is None else alpha
-
-
-def _differ(case: ScoredCase, question: str) -> bool:
-    answers = {vote[question] for vote in case.votes.values() if question in vote}
-    return len(answers) > 1 or UNCERTAIN in answers
+    return not question.humans.raw_agreement.n, 2 if alpha is None else alpha

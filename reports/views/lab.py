@@ -149,10 +149,10 @@ def _map(me: Participant, found: Lab, page_number: str | None) -> dict[str, Any]
             me, cases[(page.number - 1) * MAP_CASES : page.number * MAP_CASES], lambda pair: pair[0].pk
         )
         strips = [
-            (item, [(case, column[case.pk].failed if case.pk in column else None) for case, _row in shown])
+            (item, [(case, column.fails(case.pk)) for case, _accepted in shown])
             for item, column in found.sheet.columns.items()
         ]
-        verdicts = [found.saved.accepts(row) for _case, row in shown]
+        verdicts = [accepted for _case, accepted in shown]
         blocks.append({"good": good, "total": len(cases), "strips": strips, "verdicts": verdicts})
     return {"page": page, "blocks": [block for block in blocks if block["verdicts"]]}
 
@@ -166,7 +166,7 @@ def _cell(me: Participant, version: JudgeVersion, asked: str) -> dict[str, Any]:
     if not sheet.cases or item not in sheet.columns:
         raise Http404
     [case], [row] = shown_to(me, sheet.cases), sheet.rows
-    cell = sheet.columns[item].get(case.pk)
+    cell = sheet.columns[item].cell(case.pk)
     return {
         "case": case,
         "content": Case.objects.get(pk=case.pk).content,

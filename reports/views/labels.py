@@ -1,5 +1,7 @@
 """The state of the labels themselves: people's agreement, the pilot round, and coverage."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,7 +15,8 @@ from labeling.models.people import REPORT_READERS
 from labeling.projects.pilot import end_pilot, pilot_progress, start_pilot
 from labeling.views.access import project_page
 from reports.labels import coverage as coverage_rules
-from reports.labels.agreement import peoples_agreement
+from reports.labels.agreement import DECISION, agreement_with_focus
+from reports.labels.pair_matrix import pair_matrix
 
 DEFAULT_BUDGET_PERCENT = 5.0
 
@@ -21,12 +24,18 @@ DEFAULT_BUDGET_PERCENT = 5.0
 @require_safe
 @project_page(*REPORT_READERS)
 def agreement(request: HttpRequest, me: Participant) -> HttpResponse:
-    context = {
+    asked, person = request.GET.get("on", DECISION), request.GET.get("person", "")
+    focus = asked if asked in me.project.rubric.questions else DECISION
+    found, in_focus = agreement_with_focus(me.project, focus)
+    context: dict[str, Any] = {
         "me": me,
-        "agreement": peoples_agreement(me.project),
+        "agreement": found,
         "causes": Cause.labels,
         "pilot": pilot_progress(me.project),
     }
+    if in_focus:
+        own = [pair for pair in in_focus.pairs if person in (pair.a, pair.b)]
+        context |= {"focus": focus, "matrix": pair_matrix(in_focus.pairs), "person": person, "own_pairs": own}
     return render(request, "reports/agreement.html", context)
 
 
