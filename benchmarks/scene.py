@@ -34,6 +34,29 @@ def team(experts: int) -> dict[str, dict[str, str]]:
     return keys
 
 
+def watch(cases: int) -> None:
+    """A frozen judge's watch, which judges nothing, and cases to vote on."""
+    from labeling.models import Project
+    from labeling.splits.locks import lock_test_split
+    from releases.watches.lifecycle import Settings, add_watch
+    from reports.exams.sittings import start_exam
+    from reports.manifests.freezing import freeze
+    from tests.support import build
+
+    project, answers = Project.objects.get(), {"p": "pass", "f": "fail"}
+    build.add_cases(project, [{"id": one, "answer": one, "split": "test"} for one in answers])
+    rows = [{"case": one, "verdict": answer} for one, answer in answers.items()]
+    build.add_labels(project, rows)
+    build.make_judge(project, "{name: judge, budgets: {false_accept: 1, false_reject: 1, unscored: 1}}")
+    version = build.add_verdicts(project, rows)
+    lock_test_split(project=project)
+    start_exam(version=version)
+    freeze(version=version, canaries=False)
+    add_watch(version=version, limit=0.05, settings=Settings(name="live", sample=0, audit=0))
+    if cases:
+        build.add_cases(project, [{"id": f"c{n}", "answer": f"Answer {n}."} for n in range(cases)])
+
+
 def multiply(times: int) -> None:
     """Copies of the imported cases, each with its own id, group and place in the queue. For PostgreSQL."""
     from labeling.models import Case

@@ -38,3 +38,11 @@ class UnknownWords(BadFile):
     def __init__(self, problems: Sequence[str], words: Sequence[str]) -> None:
         super().__init__(problems)
         self.words = tuple(words)
+
+
+class TryLater(Refused):
+    """The same request may well be taken in so many seconds."""
+
+    def __init__(self, message: str, code: str, seconds: int) -> None:
+        super().__init__(message, code)
+        self.seconds = seconds

@@ -23,7 +23,7 @@ WITHOUT_COUNTS = frozenset(
         *("labeling:settings", "accounts:people", "accounts:roles", "accounts:withdraw"),
         *("transfer:import", "transfer:upload", "transfer:cancel_upload"),
         *("api:project", "api:rubric", "api:rubrics", "api:members", "api:member"),
-        *("api:invitations", "api:invitation"),
+        *("api:invitations", "api:invitation", "api:watch_cases", "api:watch_traces"),
     }
 )
 

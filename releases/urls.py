@@ -1,6 +1,6 @@
 from django.urls import path
 
-from releases.views import cases, decisions, evaluations, reviews, watched_cases, watches
+from releases.views import cases, decisions, evaluations, reviews, traffic, watched_cases, watches
 
 ONE = "<int:evaluation_number>"
 WATCH = "watches/<slug:watch_name>"
@@ -28,6 +28,7 @@ urlpatterns = [
     path("new-watch/", watches.new, name="new_watch"),
     path(f"{WATCH}/", watches.watch, name="watch"),
     path(f"{WATCH}/settings/", watches.settings, name="watch_settings"),
+    path(f"{WATCH}/send/", traffic.send, name="watch_send"),
     path(f"{WATCH}/cases/", watched_cases.listing, name="watch_cases"),
     path(f"{WATCH}/case/", watched_cases.case, name="watch_case"),
     path(f"{WATCH}/cases/<int:case_id>/", watched_cases.act, name="watch_act"),

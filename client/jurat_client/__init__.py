@@ -4,6 +4,7 @@ from jurat_client.command import calibrate, gate
 from jurat_client.errors import ApiError, JuratError
 from jurat_client.project import Client, Project
 from jurat_client.reports import Evaluation, Exam, GateReport, Rate, Report
+from jurat_client.watch import Watch
 
 __all__ = [
     "ApiError",
@@ -15,6 +16,7 @@ __all__ = [
     "Project",
     "Rate",
     "Report",
+    "Watch",
     "calibrate",
     "gate",
 ]

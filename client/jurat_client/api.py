@@ -1,5 +1,6 @@
 """Calls to Jurat's API, with the standard library alone."""
 
+import http.client
 import json
 import urllib.error
 import urllib.request
@@ -10,7 +11,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jurat_client.command import pairs
-from jurat_client.errors import ApiError, JuratError
+from jurat_client.errors import ApiError, NoReply
 
 PAGE_SIZE = 500
 
@@ -80,9 +81,12 @@ class Api:
                 return bytes(reply.read())
         except urllib.error.HTTPError as error:
             with error:
-                raise _refusal(address, error) from None
-        except OSError as error:
-            raise JuratError(f"No reply from {address}: {getattr(error, 'reason', error)}") from error
+                refusal = _refusal(address, error)
+            if (seconds := error.headers.get("Retry-After", "")).isdecimal():
+                refusal.retry_after = float(seconds)
+            raise refusal from None
+        except (OSError, http.client.HTTPException) as error:
+            raise NoReply(f"No reply from {address}: {getattr(error, 'reason', error)}") from error
 
 
 def _as_texts(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -12,6 +12,7 @@ from jurat_client.api import Api
 from jurat_client.errors import JuratError, StillRunning
 from jurat_client.reports import Evaluation, Exam, Report, read
 from jurat_client.tables import Table, as_file
+from jurat_client.watch import Watch
 
 # The YAML itself, its keys, or a file.
 Document = str | Mapping[str, Any] | os.PathLike[str]
@@ -120,6 +121,9 @@ class Project(Api):
 
     def evaluation(self, number: int) -> Evaluation:
         return read(Evaluation, self.get(f"evaluations/{number}/"))
+
+    def watch(self, name: str) -> Watch:
+        return Watch(Api(f"{self.root}watches/{quote(name, safe='')}/", self._token, self._timeout))
 
     def wait_for(self, run_id: int, *, wait: float | None = None) -> dict[str, Any]:
         """The finished run. One that outlasts `wait` goes on without us."""

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -25,19 +25,21 @@ def as_file(table: Table, name: str) -> tuple[str, bytes]:
     """Its name and its bytes."""
     if isinstance(table, str | os.PathLike):
         return Path(table).name, Path(table).read_bytes()
-    lines = (json.dumps(_plain(row)) + "\n" for row in _rows(table))
-    return f"{name}.jsonl", "".join(lines).encode()
+    return f"{name}.jsonl", b"".join(lines_of(table))
 
 
-def _rows(table: Any) -> list[Mapping[str, Any]]:
+def lines_of(table: Any) -> Iterator[bytes]:
+    """Of rows or a DataFrame, as JSON Lines."""
+    for row in _rows(table):
+        if not isinstance(row, Mapping):
+            raise JuratError('Give each row as a dict, such as {"input": "...", "answer": "..."}.')
+        yield json.dumps(_plain(row)).encode() + b"\n"
+
+
+def _rows(table: Any) -> Any:
     if hasattr(table, "to_dicts"):
-        return list(table.to_dicts())
-    if hasattr(table, "columns"):
-        return _rows_of_pandas(table)
-    rows = list(table)
-    if not all(isinstance(row, Mapping) for row in rows):
-        raise JuratError('Give each row as a dict, such as {"input": "...", "answer": "..."}.')
-    return rows
+        return table.to_dicts()
+    return _rows_of_pandas(table) if hasattr(table, "columns") else table
 
 
 def _rows_of_pandas(frame: Any) -> list[Mapping[str, Any]]:

@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 
-from common.errors import BadFile, Conflict, Refused
+from common.errors import BadFile, Conflict, Refused, TryLater
 
 CODES = {
     400: "invalid",
@@ -26,7 +26,9 @@ CODES = {
     411: "length_required",
     413: "too_large",
     415: "unsupported_media_type",
+    429: "try_later",
     500: "server_error",
+    503: "unavailable",
 }
 MAX_PROBLEMS = 20
 
@@ -58,6 +60,9 @@ def error_body(code: str, detail: object, problems: list[str] | None = None) -> 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, BadFile):
         return Response(error_body("bad_file", error, list(map(str, error.problems))), 400)
+    if isinstance(error, TryLater):
+        body = error_body(CODES[429], error) | {"cause": error.code}
+        return Response(body, 429, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, Conflict):
         return Response(error_body("conflict", error) | {"cause": error.code}, 409)
     if isinstance(error, Refused):

@@ -79,7 +79,7 @@ class Operation:
     query: Shape | None
     body: Shape | Mapping[str, Any] | None
     replies: Mapping[Any, Any]
-    limit: int
+    limit: int | None
 
     def respond(self, request: Request, **place: Any) -> HttpResponseBase:
         call = ApiRequest(request, signed_in(request.user))
@@ -88,7 +88,8 @@ class Operation:
         if any(isinstance(value, int) and value > MAX_INTEGER for value in place.values()):
             raise Http404
         call.query = self._read_query(request)
-        bodies.check_size(request, self.limit)
+        if self.limit is not None:
+            bodies.check_size(request, self.limit)
         call.sent = self._read_body(request)
 
         with visiting(request, call.me) if self.roles else nullcontext():
@@ -130,12 +131,13 @@ def operation(
     query: Shape | None = None,
     body: Shape | Mapping[str, Any] | None = None,
     reply: Shape | Mapping[Any, Any],
-    limit: int = bodies.MAX_BODY_BYTES,
+    limit: int | None = bodies.MAX_BODY_BYTES,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """The function's docstring is its description in the schema.
 
     With `roles`, the address has a project's slug. `body` may be by media type. Where that gives no
     serializer, the body is a table, which the function reads. `reply` may be by status, the usual one first.
+    With no `limit`, the function keeps to one as it reads.
     """
     replies = reply if isinstance(reply, Mapping) else {200: reply}
     return lambda run: Operation(run, summary, roles, query, body, replies, limit)
@@ -219,10 +221,10 @@ class Endpoint(APIView):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
 
 
-def route(pattern: str, name: str, **operations: Operation) -> URLPattern:
+def route(pattern: str, name: str, base: type[Endpoint] = Endpoint, /, **operations: Operation) -> URLPattern:
     """`operations` are by method."""
     methods = {method: _method(one) for method, one in operations.items()}
-    view: type[Endpoint] = type(name, (Endpoint,), methods)
+    view: type[Endpoint] = type(name, (base,), methods)
     return path(pattern, view.as_view(), name=name)
 
 

@@ -22,6 +22,7 @@ from jurat.api.resources import (
     rubrics,
     runs,
     splits,
+    traffic,
     verdicts,
     votes,
     watches,
@@ -49,6 +50,7 @@ RESOURCES = (
     audits,
     decisions,
     watches,
+    traffic,
     exports,
     log,
 )

@@ -54,11 +54,11 @@ def erase(
 ) -> None:
     """Remove a case's text for good, wherever it was copied. Its votes and hashes stay."""
     project = open_project(slug)
-    from labeling.models import Case
-    from transfer.erasure.erase_case import erase_case
+    from transfer.erasure.erase_case import erase_named
 
-    case = Case.objects.get(pk__in=_keys(project, [case_id], evaluation, watch))
-    erased = erase_case(case=case, confirm=confirm, reason=reason)
+    erased = erase_named(
+        project=project, case_id=case_id, evaluation=evaluation, watch=watch, confirm=confirm, reason=reason
+    )
     print("The case's text is erased.")
     for note in erased.notes():
         warn(note)

@@ -28,7 +28,7 @@ DEV_ALIASES = ("train", "validation", "val", "development")
 
 
 class CaseReader(Importer[Case]):
-    """A table of cases, for the calibration set or for an evaluation."""
+    """A table of cases, for the calibration set, an evaluation or a watch."""
 
     model = Case
     aliases = CASE_ALIASES
@@ -60,16 +60,19 @@ class CaseReader(Importer[Case]):
     def _checked_case(self, row: Row) -> Case:
         case = self._read(row, as_written=self.keeps_cells_as_written)
         self._has_conversations |= bool(case.parts.conversations)
-        if first := self.seen.add(case.external_id, row.line):
-            cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
-            advice = _("If it names the question, map its column to group.")
-            raise Refused(cause if self.table.has("group") else f"{cause} {advice}")
+        self._check_id_is_new(case, row)
         if self._images.has_erased_image(case.content) and not self._stays_erased(case):
             raise Refused(_("It has an image that was erased from this project for good. Take that out."))
         if not all(case.content.values()):
             self.empty_answers += 1
             self.first_empty_line = self.first_empty_line or row.line
         return case
+
+    def _check_id_is_new(self, case: Case, row: Row) -> None:
+        if first := self.seen.add(case.external_id, row.line):
+            cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
+            advice = _("If it names the question, map its column to group.")
+            raise Refused(cause if self.table.has("group") else f"{cause} {advice}")
 
     def _stays_erased(self, case: Case) -> bool:
         return False

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 import warnings
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -27,6 +27,7 @@ from labeling.cases.attachments import (
     is_left_out,
     parts_in,
     stored_addresses_in,
+    with_data,
 )
 from labeling.imports.staging import touch_import
 from labeling.models import Case, Image, Import
@@ -211,6 +212,26 @@ class ImageKeeper:
     def _erased(self) -> set[str]:
         cases = Case.objects.filter(case_set__project=self._record.project, is_withdrawn=True, is_erased=True)
         return {one for hashes in cases.values_list("hashes", flat=True) for one in hashes.get("images", ())}
+
+
+class ImageChecker(ImageKeeper):
+    """For cases that are not stored yet, and may never be. Its `record` is not saved."""
+
+    def __init__(self, file: TextFile, record: Import) -> None:
+        super().__init__(file, record)
+        self._data: dict[str, str] = {}
+
+    def with_data_again(self, content: dict[str, Any]) -> dict[str, Any]:
+        """Of the case that was read last."""
+        data, self._data = self._data, {}
+        return dict(with_data(content, data))
+
+    def _address(self, written: str) -> str:
+        address = super()._address(written)
+        self._data[address] = (
+            f"{address.partition(';')[0]};base64,{b64encode(self._bytes_of(written)).decode()}"
+        )
+        return address
 
 
 def _is_file_name(text: str) -> bool:

@@ -7,6 +7,7 @@ from releases.models.evaluations import (
     ReleaseDecision,
 )
 from releases.models.reviews import Action, PastCase, Review, ReviewTask, Source, source_of
+from releases.models.traffic import Inbox, ReceivedSpan, ReceivedTrace
 from releases.models.watches import Alarm, Arrival, Round, Watch, WatchAudit, WatchedCase, WatchStart
 
 __all__ = [
@@ -17,8 +18,11 @@ __all__ = [
     "Cancellation",
     "Conclusion",
     "Evaluation",
+    "Inbox",
     "PastCase",
     "PolicyVersion",
+    "ReceivedSpan",
+    "ReceivedTrace",
     "ReleaseDecision",
     "Review",
     "ReviewTask",

@@ -114,11 +114,16 @@ class Arrival(models.Model):
     received_at = models.DateTimeField(default=timezone.now)
     group = models.CharField(max_length=200, blank=True)
     metadata = models.JSONField(default=dict)
-    content = models.JSONField(help_text="As a case's, but with the data of its images.")
+    content = models.JSONField(help_text="As a case's, but with the data of its images. Empty once erased.")
+    text_key = models.CharField(max_length=32, blank=True)
+    size = models.IntegerField(default=0, help_text="What it adds to its inbox's.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["watch", "external_id"], name="arrival_once")]
-        indexes = [models.Index(fields=["watch", "id", "rank"], name="arrival_order")]
+        indexes = [
+            models.Index(fields=["watch", "id", "rank"], name="arrival_order"),
+            models.Index(fields=["watch", "received_at"], name="arrival_age"),
+        ]
 
 
 class Round(models.Model):

@@ -16,6 +16,7 @@ from releases.watches.audits import waiting_audits
 from releases.watches.figures import Figures, figures_of
 from releases.watches.lifecycle import has_prices
 from releases.watches.rounds import latest_round
+from releases.watches.traces import TraceCounts, trace_counts
 from reports.canaries.checks import CanaryState, canary_state
 from reports.manifests.staleness import staleness_of
 from stats.canaries import Health
@@ -68,6 +69,7 @@ class WatchReport:
     trouble: str
     canaries: CanaryState | None
     figures: Figures
+    traces: TraceCounts
 
     def as_dict(self) -> dict[str, Any]:
         return dict(json.loads(json.dumps(asdict(self), cls=DjangoJSONEncoder)))
@@ -108,6 +110,7 @@ def watch_report(watch: Watch, *, with_trouble: bool) -> WatchReport:
         trouble=trouble if with_trouble else "",
         canaries=canaries,
         figures=figures,
+        traces=trace_counts(watch, with_cause=with_trouble),
     )
 
 

@@ -21,13 +21,21 @@ from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from tests.judging.driving import run_judge
-from tests.support import api_routes, build, deletion_routes, export_routes, site_routes, watch_routes
+from tests.support import (
+    api_routes,
+    build,
+    deletion_routes,
+    export_routes,
+    site_routes,
+    traffic_routes,
+    watch_routes,
+)
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.route import ANYONE, OWNER, PROJECT, READERS, ROLES, SIGNED_IN, Route
 from tests.support.talks import data_address, picture
 from transfer.imports.uploads import create_upload
 
-AREAS = (api_routes, export_routes, deletion_routes, site_routes, watch_routes)
+AREAS = (api_routes, export_routes, deletion_routes, site_routes, watch_routes, traffic_routes)
 
 VERSION = ("slug", "judge", "number")
 LIVE = ("slug", "live", "number")

@@ -30,6 +30,7 @@ from reports.models import Improvement
 from tests.judging.checklisting import Bench, checklist, read_the_marks
 from tests.judging.driving import finish
 from tests.labeling import disputing
+from tests.releases.tracing import send_spans, span
 from tests.releases.watching import flow, watch_for
 from tests.reports.examining import read_all
 from tests.support import build
@@ -130,3 +131,4 @@ def _sound_an_alarm(version, experts):
     for expert in experts * 7:
         build.vote_next(expert, FAIL)
     check_alarms(watch)
+    send_spans(watch, span(1, 1))

@@ -43,7 +43,7 @@ from transfer.archive.tables import TABLES
 from transfer.archive.unpacking import import_project
 from transfer.project_rows import project_models, rows_of
 
-NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival"}
+NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival", "Inbox", "ReceivedSpan", "ReceivedTrace"}
 # Webhooks are the operator's, and an archive must not have another server call an address.
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
 # These are worked out again from the cases.

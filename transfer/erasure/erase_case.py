@@ -1,27 +1,32 @@
 """Erasing a case's text for good, wherever it was copied. Its votes, labels, verdicts and hashes stay."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Model, Q, QuerySet, TextField
+from django.db.models import Model, Q, QuerySet, TextField
 from django.utils.translation import gettext as _
 
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
 from common.errors import Refused
-from common.text import listed, quoted
+from common.text import is_storable, listed, quoted
 from judging.judges.examples import OPENING
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
 from judging.models.versions import LOST_TEXT
 from judging.runs.claims import LEASE
 from labeling.cases.attachments import image_digests_in
+from labeling.cases.images import with_image_data
 from labeling.cases.mending import check_no_import_under_way, hold_for_mending, record_mends, take_out
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
 from labeling.projects.event_log import describe, record_event
 from releases.evaluations.matching import hashes_of
-from releases.models import Arrival
+from releases.mendable import keys_named
+from releases.models import Watch
+from releases.watches.lifecycle import find_watch
+from transfer.erasure.inboxes import INBOX_MODELS, close_copies, close_trace, erase_copies, erase_ids
 from transfer.erasure.shared_text import SharedText
 from transfer.erasure.traces_of_text import Eraser, is_unmistakable, lines_in
 from transfer.imports.uploads import remove
@@ -70,20 +75,80 @@ class Erased:
         )
 
 
+def erase_named(
+    *,
+    project: Project,
+    case_id: str,
+    evaluation: int | None,
+    watch: str | None,
+    confirm: str,
+    reason: str,
+    actor: Participant | None = None,
+) -> Erased:
+    """A watch's case may be in its inbox alone."""
+    if watch is not None and evaluation is None:
+        found, case_id = find_watch(project, watch), case_id.strip()
+        if _is_only_in_inbox(found, case_id):
+            return _erase_arrival(found, case_id, confirm, reason, actor)
+    case = Case.objects.get(pk__in=keys_named(project, [case_id], evaluation=evaluation, watch=watch))
+    return erase_case(case=case, confirm=confirm, reason=reason, actor=actor)
+
+
 def erase_case(*, case: Case, confirm: str, reason: str, actor: Participant | None = None) -> Erased:
     """With its earlier texts, and every case of the project that says exactly the same."""
     project = case.case_set.project
-    if confirm.strip() != case.external_id:
+    _check_confirmed(confirm, case.external_id)
+    close_copies(project, [case.text_key])
+    with _erasing(project, actor, reason):
+        cases = _with_copies(project, case)
+        erase_copies(project, {one.text_key for one in [case, *cases]})
+        return _erase(project, cases, reason, actor) if cases else Erased([], [], [], [])
+
+
+def _is_only_in_inbox(watch: Watch, case_id: str) -> bool:
+    if not is_storable(case_id) or watch.cases.filter(external_id=case_id).exists():
+        return False
+    return (
+        watch.arrivals.filter(external_id=case_id).exists() or watch.traces.filter(trace_id=case_id).exists()
+    )
+
+
+def _erase_arrival(
+    watch: Watch, case_id: str, confirm: str, reason: str, actor: Participant | None
+) -> Erased:
+    project, named = watch.project, watch.arrivals.filter(external_id=case_id)
+    _check_confirmed(confirm, case_id)
+    close_trace(watch, case_id)
+    text_keys = list(named.values_list("text_key", flat=True))
+    close_copies(project, text_keys)
+    with _erasing(project, actor, reason):
+        # It may have been sampled just now, and is then among these.
+        alike = Case.objects.filter(case_set__project=project, is_erased=False, text_key__in=text_keys)
+        contents = list(named.values_list("content", flat=True))
+        cases = [one for one in alike.order_by("pk") if with_image_data(project.pk, one.content) in contents]
+        erase_ids(watch, [case_id])
+        erase_copies(project, text_keys)
+        if cases:
+            erased = _erase(project, cases, reason, actor)
+            return replace(erased, copies=list(dict.fromkeys(map(_name_of, cases))))
+        record_event(project, "cases.erased", actor=actor, cases=1, watch=watch.name, reason=reason.strip())
+        return Erased([], [], [], [])
+
+
+def _check_confirmed(confirm: str, case_id: str) -> None:
+    if confirm.strip() != case_id:
         raise Refused(_("Nothing was erased. To confirm, give the case's id again."), "not_confirmed")
+
+
+@contextmanager
+def _erasing(project: Project, actor: Participant | None, reason: str) -> Iterator[None]:
     overwrite_freed_space()
     with transaction.atomic():
         hold_for_mending(project, actor, reason)
         check_no_import_under_way(project)
-        cases = _with_copies(project, case)
-        erased = _erase(project, cases, reason, actor) if cases else Erased([], [], [], [])
+        yield
     rewrite_file()
     empty_write_ahead_log()
-    return erased
 
 
 def _with_copies(project: Project, case: Case) -> list[Case]:
@@ -114,7 +179,10 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
     for rows in _rows_about(project, keys):
         _blank(rows.exclude(pk__in=[one.pk for one in tombstones]) if rows.model is Mend else rows)
     _erase_exchanges(project, keys)
-    _empty_arrivals(project, cases)
+    # Its spans may say more than it does now.
+    for case in cases:
+        if start := getattr(case.case_set, "watch_start", None):
+            erase_ids(start.watch, [case.external_id])
     was_in_rubric = bool(quotations.erase_in(project.rubricversions.all(), ERASED))
     asked_of_judges = rows_of(Exchange, project.pk).filter(call__run__version__in=judges)
     for rows in (asked_of_judges, *_rows_that_may_quote(project)):
@@ -209,23 +277,11 @@ def _erase_exchanges(project: Project, keys: Collection[int]) -> None:
             Consultation.objects.filter(pk=one.pk).update(**gone)
 
 
-def _empty_arrivals(project: Project, cases: Collection[Case]) -> None:
-    """The rows stay in their inboxes, so that sending the same ids again brings nothing back."""
-    arrivals, texts = rows_of(Arrival, project.pk), [case.content for case in cases]
-    own = arrivals.filter(
-        watch__starts__watched__case__in=cases, external_id=F("watch__starts__watched__case__external_id")
-    )
-    copies = [pk for pk, content in arrivals.values_list("pk", "content").iterator() if content in texts]
-    arrivals.filter(pk__in=[*own.values_list("pk", flat=True), *copies]).update(
-        content={}, metadata={}, group=""
-    )
-
-
 def _rows_that_may_quote(project: Project) -> Iterator[QuerySet[Any]]:
     """Any table that is not about single cases, so that a new one cannot be forgotten."""
     for model in project_models():
         if (
-            model not in (Case, Event, Exchange, JudgeVersion, Lock, Upload)
+            model not in (Case, Event, Exchange, JudgeVersion, Lock, Upload, *INBOX_MODELS)
             and Case not in references(model).values()
         ):
             yield rows_of(model, project.pk)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
 
@@ -62,9 +62,7 @@ class TraceReader(Reader):
 
     def entry(self, row: Record) -> Entry:
         trace = self.traces[row["id"]]
-        case = row | {"group": trace.session}
-        models = sorted({span.model for span in trace.spans.values() if span.kind == Kind.MODEL} - {""})
-        add_metadata(case, {"model": ", ".join(models)} | trace.metadata, "trace")
+        case = _described(row, trace)
         # Of several scores of one name, the last counts.
         return Entry(case, votes=trace.votes, verdicts=[*{said.by: said for said in trace.verdicts}.values()])
 
@@ -104,10 +102,32 @@ class OpenTelemetry(TraceReader):
         for place, (key, events) in enumerate(self._logs.items()):
             self._spans.setdefault(key, OtelSpan(*key, start=place)).events += events
         for source in self._spans.values():
-            trace = self.traces[source.trace_id]
-            trace.spans[source.id] = read_span(source)
-            trace.session = trace.session or session_of(source)
-            trace.verdicts += verdicts_on(source)
+            _add_span(self.traces[source.trace_id], source)
+
+
+def case_of_trace(spans: Sequence[OtelSpan]) -> Record | None:
+    """As a file of these spans would give it, with where they came from. None if they hold no message."""
+    trace = Trace(1)
+    for source in sorted(spans, key=lambda one: one.start):
+        _add_span(trace, source)
+        trace.metadata = source.origin | trace.metadata
+    messages = conversation_of([*trace.spans.values()])
+    if not any(map(_has_content, messages)):
+        return None
+    return _described({"id": spans[0].trace_id, "conversation": messages}, trace)
+
+
+def _add_span(trace: Trace, source: OtelSpan) -> None:
+    trace.spans[source.id] = read_span(source)
+    trace.session = trace.session or session_of(source)
+    trace.verdicts += verdicts_on(source)
+
+
+def _described(row: Record, trace: Trace) -> Record:
+    case = row | {"group": trace.session}
+    models = sorted({span.model for span in trace.spans.values() if span.kind == Kind.MODEL} - {""})
+    add_metadata(case, {"model": ", ".join(models)} | trace.metadata, "trace")
+    return case
 
 
 def _has_content(message: Record) -> bool:

@@ -15,6 +15,11 @@ from common.text import read_number
 SPAN_KEYS = ("resourceSpans", "resource_spans", "batches")
 _SCOPE_KEYS = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 LOG_KEYS = ("resourceLogs", "resource_logs")
+_ORIGIN = {
+    "service": ("service.name",),
+    "version": ("service.version",),
+    "environment": ("deployment.environment.name", "deployment.environment"),
+}
 _HEX_ID = re.compile(r"(?:[0-9a-f]{16}){1,2}")
 
 
@@ -37,10 +42,19 @@ class OtelSpan:
     error: str = ""
     attributes: Record = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
+    # What its resource says of the program that sent it, under the names of `_ORIGIN`.
+    origin: Record = field(default_factory=dict)
 
 
 def spans_in(request: Record) -> Iterator[OtelSpan]:
-    for span in _inside(request, SPAN_KEYS, _SCOPE_KEYS, ("spans",)):
+    for source in _inside(request, SPAN_KEYS):
+        said = _attributes(an_object(source.get("resource"), "resource").get("attributes"))
+        origin = {name: value for name, keys in _ORIGIN.items() if (value := first_of(said, *keys))}
+        yield from _spans_of(source, origin)
+
+
+def _spans_of(source: Record, origin: Record) -> Iterator[OtelSpan]:
+    for span in _inside(source, _SCOPE_KEYS, ("spans",)):
         status = an_object(span.get("status"), "status")
         has_failed = str(status.get("code")) in ("2", "STATUS_CODE_ERROR")
         yield OtelSpan(
@@ -55,6 +69,7 @@ def spans_in(request: Record) -> Iterator[OtelSpan]:
                 Event(text(event.get("name"), "name"), _attributes(event.get("attributes")))
                 for event in objects(span.get("events"), "events")
             ],
+            origin=origin,
         )
 
 

@@ -22,7 +22,7 @@ from labeling.models import Case, Role
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import browsable
 from releases.mendable import keys_named
-from transfer.erasure.erase_case import erase_case
+from transfer.erasure.erase_case import erase_named
 
 
 class CaseFilters(Paging):
@@ -119,8 +119,16 @@ def restore_named_cases(call: ApiRequest) -> dict[str, int]:
 
 @operation("Erase a case's text for good", roles=[Role.OWNER], body=ErasedCase, reply=ErasureNotes)
 def erase_named_case(call: ApiRequest) -> dict[str, list[str]]:
-    case, sent = Case.objects.get(pk__in=_keys(call, [call.sent["id"]])), call.sent
-    erased = erase_case(case=case, confirm=sent["confirm"], reason=sent["reason"], actor=call.me)
+    sent = call.sent
+    erased = erase_named(
+        project=call.project,
+        case_id=sent["id"],
+        evaluation=sent.get("evaluation"),
+        watch=sent.get("watch"),
+        confirm=sent["confirm"],
+        reason=sent["reason"],
+        actor=call.me,
+    )
     return {"notes": list(erased.notes())}
 
 

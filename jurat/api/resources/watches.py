@@ -61,6 +61,7 @@ class WatchSerializer(ListedWatchSerializer):
     trouble = serializers.CharField(allow_blank=True, help_text="Why the judge has stopped. For owners")
     canaries = serializers.DictField(allow_null=True)
     figures = serializers.DictField()
+    traces = serializers.DictField(help_text="In the inbox: waiting, no_message, unreadable and late")
 
 
 @operation("List the watches", roles=REPORT_READERS, query=Paging, reply=paged(ListedWatchSerializer))
