@@ -241,7 +241,7 @@ def _method(one: Operation) -> Any:
         tags=[_tag_of(one.run)],
         parameters=[one.query] if one.query else [],
         request={bodies.JSON: one.body} if isinstance(one.body, type) else one.body,
-        responses={**one.replies, "4XX": ErrorSerializer},
+        responses={**one.replies, "4XX": one.replies.get("4XX", ErrorSerializer)},
         extensions={"x-roles": [role.value for role in one.roles]},
     )(method)
 

@@ -36,6 +36,9 @@ def test_every_operation_of_the_schema_refuses_a_misspelt_name(db, client, fake_
         url = route.url(scene)
         path = "/" + re.sub(r"<\w+:(\w+)>", r"{\1}", resolve(url).route)
         untried.discard((path, route.method))
+        if route.name == "api:watch_traces":
+            # OTLP has a server pass over the names that it does not know.
+            continue
         caller = api_client(
             scene.people[next(one for one in ("owner", *Role.values) if one in route.allowed)]
         )

@@ -3,8 +3,8 @@
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.shapes import Record
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record
 from common.text import fold
 
 

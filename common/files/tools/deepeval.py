@@ -8,10 +8,10 @@ from contextlib import suppress
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.shapes import Record, add_metadata, cell, folded, number, objects, passed, text, truth
 from common.files.sheets.entries import Entry, Said
 from common.files.tools.chats import split_chat
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, add_metadata, cell, folded, number, objects, passed, text, truth
 from common.text import fold, quoted
 
 _CONTEXTS = ("retrieval_context", "context")

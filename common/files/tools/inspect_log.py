@@ -6,9 +6,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.shapes import Record, a_list, add_metadata, an_object, any_text, passed
 from common.files.sheets.entries import Entry, Said
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, a_list, add_metadata, an_object, any_text, passed
 from common.files.traces.messages import ASSISTANT, USER, messages_or_text
 from common.files.traces.scores import hold_back_unclear, verdict_of
 

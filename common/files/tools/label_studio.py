@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.files.sheets.entries import Entry, Said
-from common.files.tools.reader import Reader, records_of
-from common.files.tools.shapes import (
+from common.files.shapes import (
     Record,
     a_list,
     add_metadata,
@@ -21,6 +19,8 @@ from common.files.tools.shapes import (
     text,
     truth,
 )
+from common.files.sheets.entries import Entry, Said
+from common.files.tools.reader import Reader, records_of
 from common.text import digest, fold, quoted
 
 _SIDE_ENDINGS = (("1", "2"), ("_a", "_b"), ("_left", "_right"))

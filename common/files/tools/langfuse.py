@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.readers.json_records import decoded
+from common.files.shapes import Record, a_list, any_text, objects
 from common.files.sheets.entries import Said
-from common.files.tools.shapes import Record, a_list, any_text, objects
 from common.files.tools.traces import TraceReader
 from common.files.traces.scores import verdict_of
 from common.files.traces.spans import Kind, Span, Trace

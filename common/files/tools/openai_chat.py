@@ -2,10 +2,10 @@
 
 from django.utils.translation import gettext as _
 
+from common.files.shapes import Record, add_metadata, an_object, gives, objects
 from common.files.sheets.entries import Entry
 from common.files.tools.chats import split_chat
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, add_metadata, an_object, gives, objects
 from common.files.traces.messages import calls_in, read_messages
 from common.text import fold
 

@@ -9,10 +9,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.files.sheets.entries import Entry, Said
-from common.files.tools.promptfoo_errors import has_crashed, is_error
-from common.files.tools.reader import Reader
-from common.files.tools.shapes import (
+from common.files.shapes import (
     Record,
     add_metadata,
     an_object,
@@ -24,6 +21,9 @@ from common.files.tools.shapes import (
     text,
     truth,
 )
+from common.files.sheets.entries import Entry, Said
+from common.files.tools.promptfoo_errors import has_crashed, is_error
+from common.files.tools.reader import Reader
 from common.text import digest, fold, read_whole_number
 
 JUDGE = "promptfoo"

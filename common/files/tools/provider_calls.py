@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from common.files.shapes import Record, add_metadata, gives
 from common.files.sheets.entries import Entry
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, add_metadata, gives
 from common.files.traces.messages import (
     ASSISTANT,
     SYSTEM,

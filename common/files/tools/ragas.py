@@ -8,10 +8,10 @@ from typing import TypeGuard
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.files.shapes import Record, folded, gives, number, objects, text
 from common.files.sheets.entries import Entry, Said
 from common.files.tools.chats import split_chat
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, folded, gives, number, objects, text
 from common.text import fold, read_whole_number
 
 _LISTS = (

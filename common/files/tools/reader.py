@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.columns import Columns
 from common.files.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS
+from common.files.shapes import Record
 from common.files.sheets.entries import Entry
 from common.files.source_file import PIECE_CHARACTERS, TextFile
 from common.files.tables import read_records
-from common.files.tools.shapes import Record
 from common.text import is_storable
 
 # By these the header of a CSV file is told from a title above it, and from a table quoted below it.

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.limits import MAX_JSON_DEPTH
+from common.files.shapes import Record, add_metadata
 from common.files.sheets.entries import Entry
 from common.files.tools.reader import Reader
-from common.files.tools.shapes import Record, add_metadata
 from common.files.traces.conventions import read_span, session_of, verdicts_on
 from common.files.traces.otlp import LOG_KEYS, SPAN_KEYS, Event, OtelSpan, logs_in, spans_in
 from common.files.traces.scores import hold_back_unclear

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from common.files.tools.shapes import an_object, objects, text
+from common.files.shapes import an_object, objects, text
 from common.files.traces.parts import Record, first_of
 from common.text import read_number
 

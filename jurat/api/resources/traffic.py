@@ -1,7 +1,9 @@
 """Sending a watch its traffic, as rows or as OpenTelemetry's spans."""
 
+import logging
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from rest_framework import serializers
@@ -19,6 +21,8 @@ from releases.access import watch_or_404
 from releases.watches.inbox import admitted
 from releases.watches.spans import take_spans
 from releases.watches.tables import MAX_TRAFFIC_BYTES, send_table
+
+logger = logging.getLogger(__name__)
 
 # A product should not have to hold a token that can delete the project.
 SENDERS = (Role.OWNER, Role.REVIEWER)
@@ -57,7 +61,7 @@ def send_watch_cases(call: ApiRequest, watch_name: str) -> tuple[Imported, int]:
     "Send spans to a watch",
     roles=SENDERS,
     body={otlp.PROTOBUF: FILE, bodies.JSON: {"type": "object"}},
-    reply={200: {"type": "object"}},
+    reply={200: {"type": "object"}, "4XX": {"type": "object", "properties": {"message": {"type": "string"}}}},
     limit=None,
 )
 def send_watch_spans(call: ApiRequest, watch_name: str) -> HttpResponse:
@@ -71,8 +75,9 @@ def send_watch_spans(call: ApiRequest, watch_name: str) -> HttpResponse:
 class TrafficEndpoint(Endpoint):
     def handle_exception(self, exc: Exception) -> Any:
         """After a 500 a sender drops its batch, though the database may only have been busy or away."""
-        response = super().handle_exception(exc)
-        if response.status_code != 500:
+        if isinstance(exc, OperationalError | InterfaceError):
+            logger.error("The database did not take a watch's traffic", exc_info=exc)
+        elif (response := super().handle_exception(exc)).status_code != 500:
             return response
         body = error_body(CODES[503], _("The server cannot store this just now. Send it again."))
         return Response(body, 503, headers={"Retry-After": str(RETRY_SECONDS)})
