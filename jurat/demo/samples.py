@@ -31,7 +31,7 @@ from releases.decisions.policy import Policy, set_policy
 from releases.decisions.record import decide, state_of
 from releases.evaluations.lifecycle import Batch, start_evaluation
 from releases.models import ReleaseDecision
-from releases.report.build import evaluation_report
+from releases.report.build import report_in_brief
 from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
@@ -177,7 +177,7 @@ def _ship_earlier_release(version: JudgeVersion, *, owner: Participant, expert: 
         assert assignment
         answers = Ballot.of(assignment).shown_answers(labels[assignment.case.external_id])
         submit_vote(assignment=assignment, answers=answers)
-    seen = state_of(evaluation_report(evaluation))
+    seen = state_of(report_in_brief(evaluation))
     decide(evaluation=evaluation, owner=owner, choice=ReleaseDecision.Choice.SHIP, reason="", seen=seen)
 
 

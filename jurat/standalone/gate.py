@@ -30,7 +30,8 @@ from releases.evaluations.imports import holds_both_sides
 from releases.evaluations.lifecycle import Batch, conclude, start_evaluation
 from releases.evaluations.matching import unprefixed_id
 from releases.report.build import fingerprint, judge_facts
-from releases.report.figures import compare, summarise
+from releases.report.figures import summarise
+from releases.report.results import Results
 from releases.report.schema import FORMAT, EvaluationReport, JudgeFacts
 from reports.canaries.file import Entry, read_canaries
 from reports.manifests.frozen_judge import FrozenJudge
@@ -124,10 +125,9 @@ def gate_files(
     for note in notes:
         warn(note)
 
-    entries, earlier = compare(evaluation, earlier)
+    results = Results(evaluation, earlier)
     facts = judge_facts(
-        version,
-        entries,
+        results,
         manifest_hash=frozen.hash if frozen else None,
         stale=[],
         provisional=frozen.provisional if frozen else None,
@@ -143,8 +143,8 @@ def gate_files(
         )
     if baseline and before and not facts.stale and _had_another_model(before.judge, facts, frozen):
         raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
-    report = summarise(evaluation, entries, facts, baseline=earlier, hidden=())
-    return gated(replace(report, trouble=trouble), policy)
+    report, shown = summarise(results, facts)
+    return gated(replace(report, cases=results.in_full(shown), trouble=trouble), policy)
 
 
 def _read_canaries(frozen: FrozenJudge | None, file: TextFile | None) -> list[Entry]:

@@ -34,6 +34,12 @@ def slices_of(metadata: Mapping[str, Any]) -> dict[SliceKey, tuple[str, str]]:
     return found
 
 
+def is_worth_slicing(values: int, *, memberships: int) -> bool:
+    """Of a field. `memberships` adds up the cases of each of its values."""
+    all_different = values > 2 and memberships == values
+    return values <= MAX_VALUES and not all_different
+
+
 class Slicing:
     """The slices of many cases, each holding the positions of its cases."""
 
@@ -50,8 +56,7 @@ class Slicing:
         self.fields: dict[str, dict[str, list[int]]] = {}
         self.unsliced: list[str] = []
         for field, values in sorted(members.items()):
-            all_different = len(values) > 2 and all(len(found) == 1 for found in values.values())
-            if len(values) > MAX_VALUES or all_different:
+            if not is_worth_slicing(len(values), memberships=sum(map(len, values.values()))):
                 self.unsliced.append(names[field])
             else:
                 largest_first = sorted(

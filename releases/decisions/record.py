@@ -13,7 +13,7 @@ from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from releases.decisions.as_decided import to_store
 from releases.models import Evaluation, ReleaseDecision
-from releases.report.build import evaluation_report
+from releases.report.build import report_in_brief
 from releases.report.schema import EvaluationReport
 from stats.budgets import Outcome
 
@@ -35,7 +35,7 @@ def decide(
         raise Refused(_("Choose to ship or to hold."), "no_choice")
     check_note(reason)
     evaluation.check_not_cancelled()
-    report = evaluation_report(evaluation)
+    report = report_in_brief(evaluation)
     if seen != state_of(report):
         raise Conflict(
             _("The gates changed while you were reading, so nothing was recorded. Look again."),

@@ -47,10 +47,11 @@ def side_of(version: JudgeVersion, result: Result, content: Mapping[str, Any], f
     return Side(stage, deductions, scores, len(inline_text(content[field])), result.unscored_cause)
 
 
-def judge_case(
-    version: JudgeVersion, case: Case, result: Result, *, earlier: Side | None, tuned: bool
-) -> Judged:
-    """`earlier` is the same case in the baseline. A pair is compared with its own, and that one too."""
+def judge_case(version: JudgeVersion, case: Case, result: Result, *, earlier: Side | None) -> Judged:
+    """`earlier` is the same case in the baseline. A pair is compared with its own, and that one too.
+
+    It lacks the excerpts, and all that can change once the verdicts are fixed.
+    """
     content, candidate = case.content, side_of(version, result, case.content)
     if version.questions.is_pairwise:
         baseline: Side | None = side_of(version, result, content, "baseline")
@@ -65,15 +66,29 @@ def judge_case(
     return Judged(
         id=case.external_id,
         input_hash=case_key(case).input_hash,
-        input=_excerpt(last_text(case.parts.opening)),
-        answer=answer_excerpt(case),
+        input="",
+        answer="",
         candidate=candidate,
         baseline=baseline,
         change=change,
         new=[deduction for deduction in candidate.deductions if deduction.key not in known],
         flipped=result.flipped,
-        tuned=tuned,
+        tuned=False,
     )
+
+
+def is_otherwise_rejected(version: JudgeVersion, side: Side) -> bool:
+    """Overturning a critical fail leaves the judge's other deductions standing."""
+    # Of a panel, the strictest member's rule.
+    questions = min((one.questions for one in version.speakers), key=lambda one: one.accept.max_failures)
+    others = [deduction.name for deduction in side.deductions if not deduction.critical]
+    if questions.is_pairwise:
+        return PREFERENCE in others
+    return len(others) > questions.accept.max_failures
+
+
+def input_excerpt(case: Case) -> str:
+    return _excerpt(last_text(case.parts.opening))
 
 
 def answer_excerpt(case: Case) -> str:

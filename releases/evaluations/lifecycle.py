@@ -16,16 +16,16 @@ from common.text import is_storable, storable
 from judging.models import JudgeVersion, Run, Verdict
 from judging.runs.lifecycle import check_run, start_run, stop_run
 from judging.runs.plans import Plan
-from judging.verdicts.results import NO_RESULT, results_of, verdicts_of
+from judging.verdicts.results import verdicts_of
 from labeling.models import Case, CaseSet, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from labeling.splits.locks import MAX_SEED
-from releases.evaluations.case_outcomes import side_of
+from releases.evaluations.comparisons import compare, count_erasures, store_comparison
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
 from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision, ReviewTask
-from releases.report.schema import Stage
+from releases.report.schema import Side, Stage
 from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit
 from releases.review.cancelled_audits import call_off_cancelled_audits, resume_cancelled_audits
 from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
@@ -132,20 +132,20 @@ def conclude_evaluations(project: Project | None = None) -> None:
 
 def conclude(evaluation: Evaluation) -> None:
     """Fixes the verdicts, draws the audit and fills the reviewers' queue, all at once."""
-    project, version = evaluation.project, evaluation.version
+    project = evaluation.project
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
-    results = results_of(version, evaluation.cases, up_to=last_verdict)
-    scored, deferred, tasks = [], [], []
-    for case in evaluation.cases.order_by("pk").iterator():
-        side = side_of(version, results.get(case.pk, NO_RESULT), case.content)
-        if side.accepted is not None:
-            scored.append((case.pk, case.external_id, case.group_key, side.accepted))
-        if side.stage == Stage.DEFERRED:
-            deferred.append((False, case.group_key))
-        if task := task_for(evaluation, case.pk, side):
+    erasures, tasks = count_erasures(evaluation), []
+
+    def queue(pk: int, side: Side) -> None:
+        if task := task_for(evaluation, pk, side):
             tasks.append(task)
-    pass_rate = grouped_rate([*((accepted, group) for _pk, _id, group, accepted in scored), *deferred])
-    doubted = left_in_doubt(evaluation, {pk for pk, _id, _group, accepted in scored if accepted})
+
+    comparison = compare(evaluation, last_verdict, with_each=queue)
+    scored = [case for case in comparison.cases if case.accepted is not None]
+    deferred = [case for case in comparison.cases if case.stage == Stage.DEFERRED]
+    pass_rate = grouped_rate((bool(case.accepted), case.group) for case in [*scored, *deferred])
+    doubted = left_in_doubt(evaluation, {case.pk for case in scored if case.accepted})
+    packed = comparison.pack()
     with transaction.atomic():
         project.hold()
         if is_concluded(evaluation) or evaluation.is_cancelled:
@@ -157,7 +157,8 @@ def conclude(evaluation: Evaluation) -> None:
             pass_rate=asdict(pass_rate),
             deferred=len(deferred),
         )
-        draw_audit(evaluation, [(pk, case_id, accepted) for pk, case_id, _group, accepted in scored])
+        store_comparison(evaluation, packed, erasures)
+        draw_audit(evaluation, [(case.pk, case.id, bool(case.accepted)) for case in scored])
         ReviewTask.objects.bulk_create(tasks, batch_size=1000)
         refer_doubts(evaluation, doubted)
         resume_cancelled_audits(project)

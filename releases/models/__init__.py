@@ -5,6 +5,7 @@ from releases.models.evaluations import (
     Evaluation,
     PolicyVersion,
     ReleaseDecision,
+    StoredComparison,
 )
 from releases.models.reviews import Action, PastCase, Review, ReviewTask, Source, source_of
 from releases.models.traffic import Inbox, ReceivedSpan, ReceivedTrace
@@ -28,6 +29,7 @@ __all__ = [
     "ReviewTask",
     "Round",
     "Source",
+    "StoredComparison",
     "Watch",
     "WatchAudit",
     "WatchStart",

@@ -68,6 +68,14 @@ class Conclusion(History):
     deferred = models.PositiveIntegerField(default=0, help_text="Of those in the pass rate.")
 
 
+class StoredComparison(models.Model):
+    """What `releases.evaluations.comparisons` has worked out. It is made again whenever it is missing."""
+
+    evaluation = models.OneToOneField(Evaluation, models.PROTECT, related_name="+")
+    erasures = models.PositiveIntegerField(help_text="How many the project had had by then.")
+    packed = models.BinaryField()
+
+
 class Cancellation(History):
     """It can no longer pass, and what it found stays. No author means the operator."""
 

@@ -1,6 +1,6 @@
 """The whole report of a project's evaluation, as it stands now."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 from common.text import digest
@@ -8,10 +8,12 @@ from judging.models import JudgeVersion
 from releases.decisions.as_decided import decisions_beside
 from releases.decisions.gates import gated
 from releases.decisions.policy import policy_of
+from releases.evaluations.comparisons import ComparedCase
 from releases.models import Evaluation
-from releases.report.figures import ComparedCase, compare, summarise
+from releases.report.figures import summarise
 from releases.report.findings import cancellation_of, findings_of, found_elsewhere
-from releases.report.schema import Canaries, EvaluationReport, JudgeFacts
+from releases.report.results import Results
+from releases.report.schema import Canaries, EvaluationReport, JudgeFacts, Stage
 from releases.review.audits import (
     PRECISIONS,
     OtherEvidence,
@@ -30,15 +32,38 @@ from reports.manifests.staleness import staleness_of
 from stats.canaries import Tally
 
 
-def evaluation_report(
-    evaluation: Evaluation, *, precisions: Collection[float] = PRECISIONS
-) -> EvaluationReport:
-    """It must be concluded."""
-    entries, baseline = compare(evaluation)
+def evaluation_report(evaluation: Evaluation) -> EvaluationReport:
+    """It must be concluded. This reads every case's text, which `report_in_brief` does not."""
+    results = Results(evaluation)
+    report, shown = _report(results, PRECISIONS, first=None)
+    return replace(report, cases=results.in_full(shown))
+
+
+def report_in_brief(evaluation: Evaluation) -> EvaluationReport:
+    """The same figures and gates, with no case and no answer's text."""
+    return _report(Results(evaluation), PRECISIONS, first=0)[0]
+
+
+def report_with_first_few(
+    evaluation: Evaluation, first: int, precisions: Collection[float]
+) -> tuple[EvaluationReport, int]:
+    """With only the cases that head `failing_again` and `newly_failing`, and how many newly fail in all."""
+    results = Results(evaluation)
+    report, shown = _report(results, precisions, first=first)
+    failed = set(report.past.failed if report.past else ())
+    again = [case for case in shown if case.id in failed]
+    failing = [case for case in shown if case.newly_fails and case.id not in failed]
+    failing.sort(key=lambda case: (not case.is_new_critical, -case.new_deductions))
+    return replace(report, cases=results.in_full([*again[:first], *failing[:first]])), len(failing)
+
+
+def _report(
+    results: Results, precisions: Collection[float], *, first: int | None
+) -> tuple[EvaluationReport, list[ComparedCase]]:
+    evaluation, entries = results.evaluation, results.cases
     manifest = evaluation.manifest
     judge = judge_facts(
-        evaluation.version,
-        entries,
+        results,
         manifest_hash=manifest.digest if manifest else None,
         stale=staleness_of(manifest.exam) if manifest else [],
         provisional=provisional_of(manifest.exam) if manifest else None,
@@ -47,10 +72,8 @@ def evaluation_report(
     hidden = withheld_cases(evaluation)
     # While its own audit hides a case, a gate waits, and what was said of that answer would sway the votes.
     elsewhere = said_elsewhere(evaluation, without=hidden_by_own_audit(evaluation))
-    report = summarise(
-        evaluation, entries, judge, baseline=baseline, hidden=hidden, found_elsewhere=elsewhere.bad_stages
-    )
-    accepted = {entry.pk for entry in entries if entry.judged.candidate.accepted}
+    report, shown = summarise(results, judge, hidden=hidden, found_elsewhere=elsewhere.bad_stages)
+    accepted = {entry.pk for entry in entries if entry.stage == Stage.ACCEPTED}
     if audit := audit_of(
         evaluation, OtherEvidence(accepted, elsewhere.bad_in, elsewhere.audited), precisions
     ):
@@ -62,27 +85,27 @@ def evaluation_report(
         triage=triage_of(evaluation),
         other_audits=other_audits_of(evaluation),
         elsewhere=found_elsewhere(evaluation, entries, elsewhere, audit.critical_fails if audit else []),
-        findings=findings_of(evaluation, entries, elsewhere, hidden),
+        findings=findings_of(evaluation, entries, elsewhere, hidden, first=first),
         cancelled=cancellation_of(evaluation),
     )
     report = gated(report, policy_of(evaluation.project))
-    return replace(report, decisions=decisions_beside(evaluation, report))
+    return replace(report, decisions=decisions_beside(evaluation, report)), shown
 
 
 def judge_facts(
-    version: JudgeVersion,
-    entries: Sequence[ComparedCase],
+    results: Results,
     *,
     manifest_hash: str | None,
     stale: list[str],
     provisional: Provisional | None,
 ) -> JudgeFacts:
+    version = results.evaluation.version
     return JudgeFacts(
         name=str(version),
         fingerprint=manifest_hash or fingerprint(version),
         calibrated=manifest_hash is not None,
         stale=stale,
-        answered_by=sorted({model for entry in entries for model in entry.models}),
+        answered_by=results.comparison.answered_by,
         verdicts="recorded" if version.kind.is_imported else "called",
         has_critical=any(map(_can_fail_critically, version.speakers)),
         provisional=provisional,

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import datetime
 
 from common.batches import batches
-from labeling.models import Participant
+from labeling.models import Case, Participant
 from labeling.voting.sightings import record_sightings
 from releases.evaluations.case_outcomes import answer_excerpt
+from releases.evaluations.comparisons import ComparedCase
 from releases.evaluations.matching import answer_hash_of
 from releases.models import Action, Cancellation, Evaluation, Review
-from releases.report.figures import ComparedCase
 from releases.report.schema import Act, Finding, FoundElsewhere, Stage
 from releases.review.audits import failed_criteria
 from releases.review.peoples_stages import audit_labels, peoples_stage
@@ -28,33 +28,41 @@ def cancellation_of(evaluation: Evaluation) -> Act | None:
 
 
 def findings_of(
-    evaluation: Evaluation, entries: Sequence[ComparedCase], elsewhere: Elsewhere, hidden: Collection[int]
+    evaluation: Evaluation,
+    entries: Sequence[ComparedCase],
+    elsewhere: Elsewhere,
+    hidden: Collection[int],
+    *,
+    first: int | None,
 ) -> list[Finding]:
     """The answers with a review, and those that people found bad or that the audit found misjudged.
 
     Those that the judge accepted come first. They hold labels, and never a single person's vote.
+    Only the `first` so many have their answer, or with None all.
     """
     labels, reviews = audit_labels(evaluation), _reviews_by_case(evaluation)
     found: dict[int, Finding] = {}
-    for entry in entries:
-        pk, judge = entry.pk, entry.judged.candidate.stage
+    looked_at = {*labels, *reviews, *elsewhere.bad_in}.difference(hidden)
+    for entry in (one for one in entries if one.pk in looked_at):
+        pk = entry.pk
         audit = peoples_stage(evaluation, labels[pk], None) if pk in labels else None
-        is_find = audit is not None and audit != judge
-        if pk not in hidden and (is_find or pk in reviews or pk in elsewhere.bad_in):
+        is_find = audit is not None and audit != entry.stage
+        if is_find or pk in reviews or pk in elsewhere.bad_in:
             found[pk] = Finding(
-                id=entry.judged.id,
+                id=entry.id,
                 review_count=len(reviews.get(pk, ())),
-                judge=judge,
+                judge=entry.stage,
                 audit=audit,
                 failed=failed_criteria(evaluation, labels[pk]) if pk in labels else [],
                 elsewhere=elsewhere.bad_in.get(pk),
-                answer=entry.judged.answer,
+                answer_hash=entry.answer_hash,
                 reviews=reviews.get(pk, []),
             )
-    for batch in batches(list(found)):
-        for case in evaluation.cases.filter(pk__in=batch):
-            found[case.pk] = replace(found[case.pk], answer_hash=answer_hash_of(case))
-    return sorted(found.values(), key=lambda finding: finding.judge != Stage.ACCEPTED)
+    keys = sorted(found, key=lambda pk: found[pk].judge != Stage.ACCEPTED)
+    for batch in batches(keys[:first]):
+        for case in Case.objects.filter(pk__in=batch):
+            found[case.pk] = replace(found[case.pk], answer=answer_excerpt(case))
+    return [found[pk] for pk in keys]
 
 
 def note_findings_seen(reader: Participant, evaluation: Evaluation, findings: Sequence[Finding]) -> None:
@@ -95,7 +103,7 @@ def found_elsewhere(
     if not elsewhere.bad_in:
         return None
     confirmed = set(evaluation.tasks.filter(action=Action.CONFIRM).values_list("case", flat=True))
-    confirmed |= {entry.pk for entry in entries if entry.judged.id in counted}
+    confirmed |= {entry.pk for entry in entries if entry.id in counted}
     critical = {pk for pk, stage in elsewhere.bad_stages.items() if stage == Stage.CRITICAL}
     return FoundElsewhere(
         len(elsewhere.bad_in), len(critical - confirmed), sorted({*elsewhere.bad_in.values()})

@@ -27,6 +27,11 @@ class Stage(StrEnum):
     ACCEPTED = "accepted"
 
 
+# Those that are not here are undecided.
+ACCEPTS = {Stage.CHECK: False, Stage.CRITICAL: False, Stage.REJECTED: False, Stage.ACCEPTED: True}
+CRITICAL_STAGES = (Stage.CHECK, Stage.CRITICAL)
+
+
 @dataclass(frozen=True)
 class Deduction:
     """A failed check or criterion. `shown_as` is the letter by which the judge knew a pair's candidate."""
@@ -57,11 +62,11 @@ class Side:
 
     @property
     def accepted(self) -> bool | None:
-        return None if self.stage in (Stage.UNSCORED, Stage.DEFERRED) else self.stage == Stage.ACCEPTED
+        return ACCEPTS.get(self.stage)
 
     @property
     def is_critical(self) -> bool:
-        return self.stage in (Stage.CHECK, Stage.CRITICAL)
+        return self.stage in CRITICAL_STAGES
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Where people put an evaluation's cases, by their reviews and the audit's labels."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from labeling.models import Case
-from labeling.rubrics.definition import PREFERENCE, Answers
+from labeling.rubrics.definition import Answers
+from releases.evaluations.case_outcomes import is_otherwise_rejected
 from releases.models import Action, Evaluation, Source
-from releases.report.schema import Side, Stage
+from releases.report.schema import Stage
 from releases.review.audits import fails_critically, is_broken_off, people_accept
 from releases.review.triage import side_without_checks
 
@@ -38,8 +39,8 @@ def audit_labels(evaluation: Evaluation) -> dict[int, Answers]:
     }
 
 
-def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[int, Stage]:
-    """By case key, of those that people have looked at."""
+def reviewed_stages(evaluation: Evaluation, otherwise_rejected: Collection[int]) -> dict[int, Stage]:
+    """By case key, of those that people have looked at. The `otherwise_rejected` need no critical fail."""
     labels = audit_labels(evaluation)
     actions = dict(evaluation.tasks.exclude(action="").values_list("case", "action"))
     waived = {
@@ -49,20 +50,12 @@ def reviewed_stages(evaluation: Evaluation, sides: Mapping[int, Side]) -> dict[i
     stages = {pk: side.stage for pk, side in waived.items()}
     for pk in labels.keys() | actions.keys():
         is_only_overturned = actions.get(pk) == Action.OVERTURN and pk not in labels
-        if is_only_overturned and _is_otherwise_rejected(evaluation, waived.get(pk) or sides[pk]):
+        if pk in waived:
+            stays_rejected = is_otherwise_rejected(evaluation.version, waived[pk])
+        else:
+            stays_rejected = pk in otherwise_rejected
+        if is_only_overturned and stays_rejected:
             stages[pk] = Stage.REJECTED
         elif stage := peoples_stage(evaluation, labels.get(pk), actions.get(pk)):
             stages[pk] = stage
     return stages
-
-
-def _is_otherwise_rejected(evaluation: Evaluation, side: Side) -> bool:
-    """Overturning a critical fail leaves the judge's other deductions standing."""
-    # Of a panel, the strictest member's rule.
-    questions = min(
-        (one.questions for one in evaluation.version.speakers), key=lambda one: one.accept.max_failures
-    )
-    others = [deduction.name for deduction in side.deductions if not deduction.critical]
-    if questions.is_pairwise:
-        return PREFERENCE in others
-    return len(others) > questions.accept.max_failures

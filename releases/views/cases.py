@@ -1,14 +1,13 @@
 """An evaluation's cases, one of them in full, and what can be done with it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.functional import Promise
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -17,7 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 from common.errors import Refused
 from common.text import is_storable
 from judging.verdicts.results import NO_RESULT, results_of
-from labeling.cases.metadata import slice_key, slices_of
+from labeling.cases.metadata import slice_key
 from labeling.cases.showing import page_shown_to
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
@@ -27,29 +26,29 @@ from labeling.views.cases import whole_case
 from labeling.voting.ballots import Ballot
 from releases.access import case_or_404, concluded_or_404
 from releases.evaluations.case_outcomes import side_of
+from releases.evaluations.comparisons import ComparedCase
 from releases.evaluations.matching import baseline_case
 from releases.models import Action, Evaluation, ReviewTask, Source, source_of
 from releases.places import address_of_case
-from releases.report.figures import compared_cases
-from releases.report.schema import Judged, Stage
+from releases.report.results import Results
+from releases.report.schema import Stage
 from releases.report.wording import stage_name
 from releases.review import regression_set as mistakes
 from releases.review.audits import hidden_by_own_audit, other_audits_of, people_accept, withheld_cases
 from releases.review.triage import flag_answer, may_flag, may_review, result_of, waive_checks
 from reports.views.selections import PAGE_SIZE, judges_steps, quoted_places
 
-# Each has its title, and what it asks of a case and of people's label on it.
-SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], object]]] = {
-    "new": (_("Newly failing"), lambda case, _good: case.newly_fails),
-    "past": (_("From the regression set"), lambda case, _good: case.is_past),
-    "gains": (_("Better than the baseline"), lambda case, _good: case.change == 1),
-    "losses": (_("Worse than the baseline"), lambda case, _good: case.change == -1),
-    "ties": (_("Level with the baseline"), lambda case, _good: case.change == 0),
-    "flipped": (_("Flips"), lambda case, _good: case.flipped),
-    "tuned": (_("Like a tuning case"), lambda case, _good: case.tuned),
-    "audited": (_("Audited"), lambda _case, good: good is not None),
-    "escaped": (_("Escaped"), lambda case, good: good is False and case.candidate.accepted),
-    "all": (_("All"), lambda _case, _good: True),
+SELECTIONS = {
+    "new": _("Newly failing"),
+    "past": _("From the regression set"),
+    "gains": _("Better than the baseline"),
+    "losses": _("Worse than the baseline"),
+    "ties": _("Level with the baseline"),
+    "flipped": _("Flips"),
+    "tuned": _("Like a tuning case"),
+    "audited": _("Audited"),
+    "escaped": _("Escaped"),
+    "all": _("All"),
 }
 
 
@@ -57,23 +56,16 @@ SELECTIONS: dict[str, tuple[str | Promise, Callable[[Judged, bool | None], objec
 @project_page(*REPORT_READERS)
 def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     evaluation, query = concluded_or_404(me, evaluation_number), request.GET
-    hidden = withheld_cases(evaluation)
-    entries = [entry for entry in compared_cases(evaluation) if entry.pk not in hidden]
+    hidden, results = withheld_cases(evaluation), Results(evaluation)
+    entries = [entry for entry in results.cases if entry.pk not in hidden]
     if "field" in query:
-        wanted = slice_key(query["field"], query.get("value", ""))
-        entries = [entry for entry in entries if wanted in slices_of(entry.metadata)]
-    labels = evaluation.cases.filter(label__isnull=False).values_list("pk", "label")
+        entries = results.in_slice(entries, slice_key(query["field"], query.get("value", "")))
+    labels = evaluation.cases.filter(status=Case.Status.SETTLED).values_list("pk", "label")
     good = {pk: people_accept(evaluation, label) for pk, label in labels}
-    groups = {
-        str(stage): (
-            stage_name(stage, evaluation.version.questions.is_pairwise),
-            [one for one in entries if one.judged.candidate.stage == stage],
-        )
-        for stage in Stage
-    } | {
-        key: (str(title), [one for one in entries if holds(one.judged, good.get(one.pk))])
-        for key, (title, holds) in SELECTIONS.items()
-    }
+    is_pairwise = evaluation.version.questions.is_pairwise
+    titles = {str(stage): stage_name(stage, is_pairwise) for stage in Stage} | SELECTIONS
+    selected = _selections(results, entries, good)
+    groups = {key: (str(title), selected[key]) for key, title in titles.items()}
     if (shown := query.get("show", "all")) not in groups:
         raise Http404
     page = page_shown_to(me, groups[shown][1], query.get("page"), PAGE_SIZE)
@@ -86,11 +78,33 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
         "shown": shown,
         "title": groups[shown][0],
         "page": page,
-        "rows": [(entry.judged, latest.get(entry.pk), good.get(entry.pk)) for entry in page],
+        "rows": [
+            (judged, latest.get(entry.pk), good.get(entry.pk))
+            for entry, judged in zip(page, results.in_full(list(page)), strict=True)
+        ],
         "hidden": len(hidden_by_own_audit(evaluation)),
         "other_audits": other_audits_of(evaluation),
     }
     return render(request, "releases/cases.html", context)
+
+
+def _selections(
+    results: Results, cases: list[ComparedCase], good: Mapping[int, bool | None]
+) -> dict[str, list[ComparedCase]]:
+    """For each stage and each of `SELECTIONS`. `good` has people's labels."""
+    audited = [case for case in cases if good.get(case.pk) is not None]
+    return {str(stage): [case for case in cases if case.stage == stage] for stage in Stage} | {
+        "new": [case for case in cases if case.newly_fails],
+        "past": [case for case in cases if case.pk in results.bad_answers],
+        "gains": [case for case in cases if case.change == 1],
+        "losses": [case for case in cases if case.change == -1],
+        "ties": [case for case in cases if case.change == 0],
+        "flipped": [case for case in cases if case.flipped],
+        "tuned": [case for case in cases if case.pk in results.tuned],
+        "audited": audited,
+        "escaped": [case for case in audited if case.accepted and not good[case.pk]],
+        "all": cases,
+    }
 
 
 @require_safe

@@ -19,7 +19,7 @@ from releases.access import concluded_or_404
 from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, policy_of, set_policy
 from releases.decisions.record import decide, state_of
-from releases.report.build import evaluation_report
+from releases.report.build import report_in_brief
 from releases.report.findings import note_findings_seen
 from releases.report.formats import MAX_HTML_CASES
 from releases.views.evaluations import report_file
@@ -109,7 +109,7 @@ def decision(request: HttpRequest, me: Participant, evaluation_number: int) -> H
             context |= {"error": str(refusal), "reason": typed["reason"]}
         else:
             return redirect("releases:record", me.project.slug, made.pk)
-    report = evaluation_report(evaluation)
+    report = report_in_brief(evaluation)
     decisions = evaluation.decisions.select_related("author").defer("stored_report").order_by("-pk")
     context |= {"report": report, "seen": state_of(report), "decisions": decisions}
     return render(request, "releases/decision.html", context, status=422 if "error" in context else 200)

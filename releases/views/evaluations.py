@@ -33,7 +33,7 @@ from releases.evaluations.lifecycle import (
 )
 from releases.evaluations.trend import releases_of, trend_chart
 from releases.models import Evaluation
-from releases.report.build import evaluation_report
+from releases.report.build import evaluation_report, report_with_first_few
 from releases.report.findings import cancellation_of, note_findings_seen
 from releases.report.formats import RENDERERS
 from releases.report.schema import EvaluationReport
@@ -138,12 +138,14 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
         return render(request, "releases/judging.html", context)
     if "HX-Request" in request.headers:
         return HttpResponse(headers={"HX-Refresh": "true"})
-    reviews = me.project.reviews.filter(case__case_set=shown.case_set_id).order_by("pk")
     wanted = read_number(request.GET.get("precision", ""))
+    precisions = [wanted / 100] if wanted and 0 < wanted < 100 else PRECISIONS
+    report, newly_failing = report_with_first_few(shown, CASES_SHOWN, precisions)
+    listed = shown.cases.filter(external_id__in=[case.id for case in report.cases])
+    reviews = me.project.reviews.filter(case__in=listed).order_by("pk")
     context |= {
-        "report": evaluation_report(
-            shown, precisions=[wanted / 100] if wanted and 0 < wanted < 100 else PRECISIONS
-        ),
+        "report": report,
+        "failing_count": newly_failing,
         "first_few": f":{CASES_SHOWN}",
         "reviews": {
             review.case_name: review for review in reviews.annotate(case_name=F("case__external_id"))
@@ -153,7 +155,7 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
         "still_asked": shown.audit_cases.filter(case__status__in=Case.UNSETTLED).count(),
         "latest": shown.decisions.order_by("pk").last(),
     }
-    note_findings_seen(me, shown, (context["report"].findings or [])[:CASES_SHOWN])
+    note_findings_seen(me, shown, (report.findings or [])[:CASES_SHOWN])
     return render(request, "releases/evaluation.html", context)
 
 

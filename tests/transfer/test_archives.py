@@ -48,6 +48,8 @@ NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival", "Inbox", "Rec
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
 # These are worked out again from the cases.
 NOT_ARCHIVED |= {"SearchPage", "Tally"}
+# These are worked out again from the rest.
+NOT_ARCHIVED |= {"StoredComparison"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},

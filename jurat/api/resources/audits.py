@@ -11,7 +11,7 @@ from labeling.models import Role
 from labeling.models.people import REPORT_READERS
 from releases.access import concluded_or_404
 from releases.models import Evaluation
-from releases.report.build import evaluation_report
+from releases.report.build import report_in_brief
 from releases.review.audits import end_audit
 
 
@@ -37,7 +37,7 @@ def call_off_audit(call: ApiRequest, number: int) -> dict[str, Any]:
 
 
 def _shown(evaluation: Evaluation) -> dict[str, Any]:
-    audit = evaluation_report(evaluation).audit
+    audit = report_in_brief(evaluation).audit
     return {"audit": audit and asdict(audit)}
 
 

@@ -16,7 +16,7 @@ from labeling.models.people import REPORT_READERS
 from releases.access import case_or_404, concluded_or_404
 from releases.evaluations.case_outcomes import side_of
 from releases.models import Action, Review
-from releases.report.figures import compared_cases
+from releases.report.results import Results
 from releases.report.schema import Stage
 from releases.review import regression_set, triage
 from releases.review.audits import withheld_cases
@@ -89,29 +89,26 @@ class CopySerializer(serializers.Serializer[Any]):
 def list_judged(call: ApiRequest, number: int) -> Page[dict[str, Any]]:
     """Without those that the audit hides while people label them."""
     evaluation = concluded_or_404(call.me, number)
-    hidden = withheld_cases(evaluation)
+    hidden, results = withheld_cases(evaluation), Results(evaluation)
+    case_id, stage = call.query.get("id"), call.query.get("stage")
     page = call.page_of_cases(
         [
             entry
-            for entry in compared_cases(evaluation)
-            if entry.pk not in hidden
-            and call.query.get("id") in (None, entry.judged.id)
-            and call.query.get("stage") in (None, entry.judged.candidate.stage)
+            for entry in results.cases
+            if entry.pk not in hidden and case_id in (None, entry.id) and stage in (None, entry.stage)
         ]
     )
-    content = dict(
-        evaluation.cases.filter(pk__in=[one.pk for one in page.results]).values_list("pk", "content")
-    )
+    stored = evaluation.cases.in_bulk([one.pk for one in page.results])
     return page.showing(
         [
-            asdict(one.judged)
+            asdict(judged)
             | {
                 "key": one.pk,
-                "content": with_image_data(call.project.pk, content[one.pk]),
-                "metadata": one.metadata,
+                "content": with_image_data(call.project.pk, stored[one.pk].content),
+                "metadata": stored[one.pk].metadata,
+                "newly_fails": one.newly_fails,
             }
-            | {"newly_fails": one.judged.newly_fails}
-            for one in page.results
+            for one, judged in zip(page.results, results.in_full(page.results), strict=True)
         ]
     )
 
