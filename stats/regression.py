@@ -8,7 +8,7 @@ import numpy as np
 
 from stats.budgets import Outcome
 from stats.paired import sign_flip
-from stats.rates import RISK, Rate, grouped_rate, rate_of_groups
+from stats.rates import RISK, Rate, numbered, rate_of_cases, rate_of_groups
 
 MOST_CASES_ADVISED = 100_000
 
@@ -37,8 +37,9 @@ def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | Non
     The limits of the two rates are combined as by Donner and Zou (2012), so they allow for groups, and with
     no change at all they are still as wide as the number of cases demands.
     """
-    gains, losses = (grouped_rate((change == sign, group) for change, group in cases) for sign in (1, -1))
-    return _difference_of(gains, losses)
+    changes = np.array([change for change, _group in cases])
+    groups = numbered([group for _change, group in cases])
+    return _difference_of(rate_of_cases(changes == 1, groups), rate_of_cases(changes == -1, groups))
 
 
 def _difference_of(gains: Rate, losses: Rate) -> Difference | None:

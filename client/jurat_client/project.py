@@ -115,9 +115,11 @@ class Project(Api):
         if verdicts is not None:
             files["verdicts"] = as_file(verdicts, "verdicts")
         started = self._post_form("evaluations/", files, {"judge": judge, **options})
-        if started["run"]:
-            self.wait_for(started["run"], wait=wait)
-        return self.evaluation(started["number"])
+        number, run_id = started["number"], started["run"]
+        if self._poll(f"evaluations/{number}/state/", run_id, wait)["state"] != "judged" and run_id:
+            # The run says why it stopped.
+            self.wait_for(run_id, wait=wait)
+        return self.evaluation(number)
 
     def evaluation(self, number: int) -> Evaluation:
         return read(Evaluation, self.get(f"evaluations/{number}/"))
@@ -127,15 +129,20 @@ class Project(Api):
 
     def wait_for(self, run_id: int, *, wait: float | None = None) -> dict[str, Any]:
         """The finished run. One that outlasts `wait` goes on without us."""
+        run = self._poll(f"runs/{run_id}/", run_id, wait)
+        if run["state"] == "stopped":
+            raise JuratError(f"Run {run_id} has stopped. {run['message']}".strip())
+        return run
+
+    def _poll(self, path: str, run_id: int, wait: float | None) -> dict[str, Any]:
+        """Until its state is no longer `running`."""
         started, pause = time.monotonic(), 0.1
-        while (run := self.get(f"runs/{run_id}/"))["state"] == "running":
+        while (found := self.get(path))["state"] == "running":
             if wait is not None and time.monotonic() - started >= wait:
                 raise StillRunning(f"Run {run_id} is still going after {wait} seconds.")
             time.sleep(pause)
             pause = min(pause * 1.3, LONGEST_PAUSE)
-        if run["state"] == "stopped":
-            raise JuratError(f"Run {run_id} has stopped. {run['message']}".strip())
-        return dict(run)
+        return dict(found)
 
     def _add(self, kind: str, table: Table, query: Mapping[str, Any]) -> dict[str, Any]:
         return dict(self._post_form(f"{kind}/", {"file": as_file(table, kind)}, {}, **query))

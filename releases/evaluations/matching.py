@@ -63,6 +63,12 @@ def baseline_case(baseline_set: int | None, case: Case) -> Case | None:
     return earlier[found] if found else None
 
 
+def with_texts_of(cases: QuerySet[Case], case_set: int) -> QuerySet[Case]:
+    """That set's cases with the `text_key` of one of these. Asked in one step, SQLite would read them all."""
+    twins = Case._base_manager.filter(text_key__in=cases.values("text_key"))
+    return Case.objects.filter(case_set=case_set, pk__in=twins.values("pk"))
+
+
 def answer_hash(answer: Any) -> str:
     """Alike after a trip through a file. Letter case and indents count, as they may be what was mended."""
     text = unicodedata.normalize("NFC", inline_text(with_placeholders(change_texts(answer, as_stored))))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
 from django.utils.translation import gettext as _
 
 from judging.models import JudgeVersion
@@ -23,7 +24,7 @@ from releases.report.schema import (
     Stage,
 )
 from releases.review.peoples_stages import reviewed_stages, worse_stage
-from stats.rates import Rate, grouped_rate
+from stats.rates import Rate, grouped_rate, numbered, rate_of_cases
 from stats.regression import Difference, LossTest, loss_test, paired_difference
 from stats.scales import mean_difference
 
@@ -127,13 +128,16 @@ def _count_unexplained(version: JudgeVersion, cases: Sequence[ComparedCase]) -> 
 
 def _pass_rate(cases: Sequence[ComparedCase]) -> Rate:
     """A deferred answer has not passed."""
-    return grouped_rate(
-        (case.stage == Stage.ACCEPTED, case.group) for case in cases if case.stage != Stage.UNSCORED
-    )
+    scored = [case for case in cases if case.stage != Stage.UNSCORED]
+    return _rate_among(scored, [case.stage == Stage.ACCEPTED for case in scored])
 
 
 def _baseline_pass_rate(compared: Sequence[ComparedCase]) -> Rate:
-    return grouped_rate((case.baseline_stage == Stage.ACCEPTED, case.group) for case in compared)
+    return _rate_among(compared, [case.baseline_stage == Stage.ACCEPTED for case in compared])
+
+
+def _rate_among(cases: Sequence[ComparedCase], flags: list[bool]) -> Rate:
+    return rate_of_cases(np.array(flags, dtype=np.bool_), numbered([case.group for case in cases]))
 
 
 def _difference(cases: Sequence[ComparedCase]) -> Difference | None:

@@ -17,7 +17,7 @@ from labeling.labels.refresh_status import lock_case_rows, records_of
 from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers, Rubric
-from releases.evaluations.matching import unprefixed_id
+from releases.evaluations.matching import unprefixed_id, with_texts_of
 from releases.models import Action, AuditCase, Evaluation, Source, WatchStart
 from releases.report.schema import Audit, OtherAudit
 from releases.watches.hiding import hidden_in_watch
@@ -188,19 +188,20 @@ def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[
 
 
 def _same_as(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:
-    texts = Case.objects.filter(pk__in=case_ids).values("text_key")
-    return set(evaluation.cases.filter(text_key__in=texts).values_list("pk", flat=True))
+    same = with_texts_of(Case.objects.filter(pk__in=case_ids), evaluation.case_set_id)
+    return set(same.values_list("pk", flat=True))
 
 
 def _compared_with(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:
     """Those whose baseline is one of these answers, in whichever evaluation or file that was given."""
     if evaluation.baseline_set_id is None:
         return set()
-    texts = Case.objects.filter(pk__in=case_ids).values("text_key")
-    baselines = Case.objects.filter(case_set=evaluation.baseline_set_id, text_key__in=texts)
+    baselines = with_texts_of(Case.objects.filter(pk__in=case_ids), evaluation.baseline_set_id)
     if not (ids := set(map(unprefixed_id, baselines.values_list("external_id", flat=True)))):
         return set()
-    cases = evaluation.cases.values_list("pk", "external_id")
+    # Only an id that begins with `e` can have a prefix. These columns are in an index.
+    named = Case._base_manager.filter(Q(external_id__in=ids) | Q(external_id__startswith="e"))
+    cases = named.filter(case_set=evaluation.case_set_id).values_list("pk", "external_id")
     return {pk for pk, case_id in cases if unprefixed_id(case_id) in ids}
 
 

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from common.batches import batches
 from judging.verdicts.results import results_of
 from labeling.cases.fields import REFERENCE
 from labeling.models import Case, Project, Sighting
-from releases.evaluations.matching import answer_hash, answer_hash_of, unprefixed_id
+from releases.evaluations.matching import answer_hash, answer_hash_of, unprefixed_id, with_texts_of
 from releases.models import Action, AuditCase, Evaluation, ReviewTask
 from releases.report.schema import Stage
 from releases.review.audits import agreed_answers, fails_critically, people_accept
@@ -43,8 +43,14 @@ def said_elsewhere(evaluation: Evaluation, *, without: Collection[int] = ()) -> 
     """Of an audit that is still open, only the reviews: its labels are hidden."""
     unsettled = AuditCase.objects.filter(project=evaluation.project_id, case__status__in=Case.UNSETTLED)
     open_sets = set(unsettled.values_list("case__case_set", flat=True))
-    looked_at = Q(status__in=[Case.Status.SETTLED, Case.Status.EXCLUDED]) | Q(review_task__action__gt="")
-    twins = _alike(evaluation).filter(looked_at).select_related("review_task", "case_set__evaluation")
+    others = Evaluation.objects.filter(project=evaluation.project_id).exclude(pk=evaluation.pk)
+    finished = [Case.Status.SETTLED, Case.Status.EXCLUDED]
+    audited = AuditCase.objects.filter(evaluation__in=others, case__status__in=finished).values("case")
+    reviewed = ReviewTask.objects.filter(evaluation__in=others, action__gt="").values("case")
+    # People have looked at few cases, so the search starts from those.
+    looked_at = Case.objects.filter(pk__in=audited.union(reviewed))
+    texts = with_texts_of(looked_at, evaluation.case_set_id).values("text_key")
+    twins = looked_at.filter(text_key__in=texts).select_related("review_task", "case_set__evaluation")
     found = Elsewhere()
     for pk, twin in _matched(evaluation, twins):
         if pk in without:
@@ -134,7 +140,7 @@ def _alike(evaluation: Evaluation) -> QuerySet[Case]:
 def _matched(evaluation: Evaluation, twins: QuerySet[Case]) -> Iterator[tuple[int, Case]]:
     """Each of them, with the key of every case here that is the same."""
     own: dict[str, list[tuple[int, str, _Identity | None]]] = defaultdict(list)
-    candidates = evaluation.cases.filter(text_key__in=twins.values("text_key"))
+    candidates = with_texts_of(twins, evaluation.case_set_id)
     for case in candidates.only("content", "text_key", "is_erased", "hashes").iterator():
         own[case.text_key].append((case.pk, answer_hash_of(case), _identity(case)))
     for twin in twins.order_by("pk").iterator() if own else ():

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from common.text import is_storable
 from judging.verdicts.results import NO_RESULT, results_of
 from labeling.cases.metadata import slice_key
@@ -53,6 +54,7 @@ SELECTIONS = {
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     evaluation, query = concluded_or_404(me, evaluation_number), request.GET

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from labeling.access import member_or_404
 from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
@@ -96,6 +97,7 @@ def policy(request: HttpRequest, me: Participant) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@slow_page
 @project_page(*REPORT_READERS)
 def decision(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     evaluation = concluded_or_404(me, evaluation_number)

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from common.text import read_number
 from judging.models import JudgeVersion
 from judging.runs.progress import progress_of
@@ -129,6 +130,7 @@ def upload(request: HttpRequest, me: Participant) -> HttpResponse:
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     shown = evaluation_or_404(me, evaluation_number)
@@ -160,6 +162,7 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def download(request: HttpRequest, me: Participant, evaluation_number: int, extension: str) -> HttpResponse:
     shown = concluded_or_404(me, evaluation_number)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from common.text import is_storable
 from judging.access import version_or_404
 from judging.judges.versions import add_with_threshold
@@ -44,6 +45,7 @@ class CostsForm(forms.Form):
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def report(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
@@ -65,6 +67,7 @@ def report(request: HttpRequest, me: Participant, name: str, number: int) -> Htt
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def download(request: HttpRequest, me: Participant, name: str, number: int, extension: str) -> HttpResponse:
     if extension not in CONTENT_TYPES:
@@ -95,6 +98,7 @@ def adopt_threshold(request: HttpRequest, me: Participant, name: str, number: in
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def cases(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)

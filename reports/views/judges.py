@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from judging.access import version_or_404
 from judging.judges.examples import record_examples_seen
 from judging.judges.versions import find_version
@@ -120,6 +121,7 @@ def probed_case(
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def compare(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     version = version_or_404(me, name, number)
@@ -148,6 +150,7 @@ def compare(request: HttpRequest, me: Participant, name: str, number: int) -> Ht
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def versions(request: HttpRequest, me: Participant) -> HttpResponse:
     if offer := offer_to_split(request, me, me.project.judgeversions.all()):

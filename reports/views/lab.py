@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from common.background import wake
 from common.errors import Refused
+from common.slow_pages import slow_page
 from common.text import read_whole_number
 from judging.access import version_or_404
 from judging.checklist.answers import AnswerBook, has_items, own_checklist
@@ -35,6 +36,7 @@ MAP_CASES = 60
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def lab(request: HttpRequest, me: Participant, name: str, number: int) -> HttpResponse:
     """Htmx asks for one part: the figures under another rule, or one cell of the map."""

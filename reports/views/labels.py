@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from common.slow_pages import slow_page
 from common.text import read_number, read_whole_number
 from labeling.models import Cause, Participant, Role
 from labeling.models.people import REPORT_READERS
@@ -22,6 +23,7 @@ DEFAULT_BUDGET_PERCENT = 5.0
 
 
 @require_safe
+@slow_page
 @project_page(*REPORT_READERS)
 def agreement(request: HttpRequest, me: Participant) -> HttpResponse:
     asked, person = request.GET.get("on", DECISION), request.GET.get("person", "")

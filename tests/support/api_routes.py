@@ -112,6 +112,7 @@ ROUTES = [
     Route("api:evaluations", READERS, PROJECT),
     Route("api:evaluations", OWNER, PROJECT, "post", 201, BATCH),
     Route("api:evaluation", READERS, EVALUATION),
+    Route("api:evaluation_state", READERS, EVALUATION),
     Route("api:cancel_evaluation", OWNER, EVALUATION, "post", 200, REASON),
     Route("api:flag_answer", EXAM_READERS, UNSCORED, "post", 409, REASON),
     Route("api:decision", READERS, (*EVALUATION, "decision")),

@@ -9,6 +9,7 @@ from rest_framework import serializers
 from common.files.source_file import TextFile
 from common.files.uploaded import uploaded_table
 from judging.judges.versions import find_version
+from judging.models import Run
 from judging.runs.progress import progress_of
 from jurat.api.bodies import JSON, MAX_BULK_BYTES, MULTIPART
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
@@ -74,14 +75,17 @@ class ListedEvaluationSerializer(serializers.Serializer[Any]):
         return asdict(release.pass_rate) if release.pass_rate else None
 
 
-class EvaluationSerializer(serializers.Serializer[Any]):
+class EvaluationStateSerializer(serializers.Serializer[Any]):
     number = serializers.IntegerField()
     state = serializers.ChoiceField(["running", "stopped", "judged", "cancelled"])
-    progress = serializers.DictField(allow_null=True, help_text="done, total and message, until it is judged")
-    report = serializers.DictField(allow_null=True)
     decision = serializers.CharField(allow_null=True, help_text="The latest: ship or hold")
     cancelled = serializers.DictField(allow_null=True, help_text="Its author, at and reason")
     run = serializers.IntegerField(allow_null=True)
+
+
+class EvaluationSerializer(EvaluationStateSerializer):
+    progress = serializers.DictField(allow_null=True, help_text="done, total and message, until it is judged")
+    report = serializers.DictField(allow_null=True)
     seen = serializers.CharField(allow_null=True, help_text="To send with a decision")
     notes = serializers.ListField(child=serializers.CharField(), required=False)
 
@@ -122,8 +126,14 @@ def evaluate(call: ApiRequest) -> dict[str, Any]:
 
 @operation("Read an evaluation", roles=REPORT_READERS, reply=EvaluationSerializer)
 def read_evaluation(call: ApiRequest, number: int) -> dict[str, Any]:
-    """Its `report` comes once `state` is `judged`."""
+    """Its `report` comes once `state` is `judged`, and has every case. To wait for that, poll `state/`."""
     return _described(call, evaluation_or_404(call.me, number))
+
+
+@operation("Read an evaluation's state", roles=REPORT_READERS, reply=EvaluationStateSerializer)
+def read_evaluation_state(call: ApiRequest, number: int) -> dict[str, Any]:
+    """For polling: it costs the same at any size."""
+    return _state(evaluation_or_404(call.me, number))
 
 
 @operation("Cancel an evaluation", roles=[Role.OWNER], body=ReasonSerializer, reply=EvaluationSerializer)
@@ -141,39 +151,41 @@ def _as_file(name: str, table: Any) -> TextFile:
     return TextFile(f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in table).encode())
 
 
-def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
-    cancelled = cancellation_of(shown)
-    reply = {
+def _state(shown: Evaluation) -> dict[str, Any]:
+    if cancelled := cancellation_of(shown):
+        state = "cancelled"
+    elif is_concluded(shown):
+        state = "judged"
+    elif shown.run and shown.run.state == Run.State.STOPPED:
+        state = "stopped"
+    else:
+        state = "running"
+    return {
         "number": shown.number,
-        "run": shown.run_id,
+        "state": state,
+        "decision": shown.decisions.order_by("pk").values_list("choice", flat=True).last(),
         "cancelled": asdict(cancelled) if cancelled else None,
+        "run": shown.run_id,
     }
-    if cancelled and not is_concluded(shown):
-        return reply | {"state": "cancelled"}
-    if not is_concluded(shown) and (run := shown.run):
+
+
+def _described(call: ApiRequest, shown: Evaluation) -> dict[str, Any]:
+    reply = _state(shown)
+    if reply["state"] in ("running", "stopped") and (run := shown.run):
         progress = progress_of(run)
-        return reply | {
-            "state": "stopped" if run.state == run.State.STOPPED else "running",
-            "progress": {
-                "done": progress.done,
-                "total": progress.total,
-                # An endpoint's message may quote a case, or name the endpoint.
-                "message": run.why_stopped if call.me.is_owner else "",
-            },
-        }
+        # An endpoint's message may quote a case, or name the endpoint.
+        message = run.why_stopped if call.me.is_owner else ""
+        return reply | {"progress": {"done": progress.done, "total": progress.total, "message": message}}
+    if reply["state"] == "running" or not is_concluded(shown):
+        return reply
     report = evaluation_report(shown)
     note_findings_seen(call.me, shown, report.findings or [])
-    decision = shown.decisions.order_by("pk").values_list("choice", flat=True).last()
-    return reply | {
-        "state": "cancelled" if cancelled else "judged",
-        "report": asdict(report),
-        "decision": decision,
-        "seen": state_of(report),
-    }
+    return reply | {"report": asdict(report), "seen": state_of(report)}
 
 
 urlpatterns = [
     route(f"{PROJECT}/evaluations/", "evaluations", get=list_evaluations, post=evaluate),
     route(f"{EVALUATION}/", "evaluation", get=read_evaluation),
+    route(f"{EVALUATION}/state/", "evaluation_state", get=read_evaluation_state),
     route(f"{EVALUATION}/cancel/", "cancel_evaluation", post=cancel),
 ]
