@@ -24,7 +24,7 @@ class Page:
         self.begun.put(said)
         assert self.may_end.wait(PATIENCE)
         if "broken" in request.GET:
-            raise ValueError
+            raise ValueError("broken")
         return HttpResponse(said)
 
     def ask(self, reader=1, path="/report/", method="get"):
@@ -67,5 +67,5 @@ def test_a_page_that_breaks_gives_up_its_turn():
     page = Page()
     page.may_end.set()
     for _ in range(2):
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match="broken"):
             page.ask(path="/report/?broken")

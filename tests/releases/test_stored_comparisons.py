@@ -54,7 +54,8 @@ def test_the_pages_read_no_more_cases_of_a_larger_evaluation():
 
 def test_polling_reads_no_case_call_or_verdict(fake_llm):
     team = Team(fake_llm)
-    client, address = api_client(team.olga), "/api/v1/projects/support/evaluations/%d/state/"
+    client = api_client(build.member(team.project, "viewer"))
+    address = "/api/v1/projects/support/evaluations/%d/state/"
     judged = team.evaluate(["fine"])
     team.decide(judged, "ship")
     running = team.start(["usable"])
