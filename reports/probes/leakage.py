@@ -114,8 +114,6 @@ def _telling_words(
     cases: Sequence[ScoredCase], texts: Mapping[int, str]
 ) -> Iterator[tuple[str, list[ScoredCase]]]:
     """The one word, or blank, that best tells each class. A group counts once in a class."""
-    from scipy.stats import hypergeom
-
     words = {pk: {*re.findall(r"\w+", text), " "} if text else {""} for pk, text in texts.items()}
     independent = {(case.group, case.good): case for case in cases}.values()
     sizes = Counter(case.good for case in independent)
@@ -125,7 +123,7 @@ def _telling_words(
             counts[word][case.good] += 1
     for good in (False, True):
         pure = {
-            word: hypergeom.sf(seen[good] - 1, sizes.total(), sizes[good], seen.total())
+            word: _chance_of(seen, good, sizes)
             for word, seen in counts.items()
             if seen[good] >= max(PURITY * seen.total(), LEAST_COVERAGE * sizes[good], 5)
         }
@@ -135,3 +133,11 @@ def _telling_words(
             )
             where = _("almost only where people accept.") if good else _("almost only where people reject.")
             yield f"{what} {where}", [case for case in cases if word in words[case.pk] and case.good == good]
+
+
+def _chance_of(seen: Counter[bool | None], good: bool, sizes: Counter[bool | None]) -> float:
+    """That a word which tells nothing falls in this class at least so often."""
+    # It takes most of a second to load, and in most projects no word keeps to one class.
+    from scipy.stats import hypergeom
+
+    return float(hypergeom.sf(seen[good] - 1, sizes.total(), sizes[good], seen.total()))
