@@ -45,7 +45,7 @@ def drop_triggers(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None:
 
 
 def drop_named(connection: BaseDatabaseWrapper, prefix: str) -> None:
-    with connection.cursor() as cursor:
+    with transaction.atomic(connection.alias), connection.cursor() as cursor:
         for name, table in installed_triggers(connection, prefix).items():
             if connection.vendor == "sqlite":
                 cursor.execute(f"DROP TRIGGER {name}")

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -14,7 +15,8 @@ M = TypeVar("M", bound=models.Model)
 FRESH = Q(step__gte=F("case__doubted_step"))
 # The kind of import that holds a watch's cases. It is no file, and goes on growing once it is published.
 TRAFFIC = "traffic"
-_NOT_IN_FORCE = Q(published=False) | Q(undone=True)
+_HIDDEN = Q(published=False)
+_NOT_IN_FORCE = _HIDDEN | Q(undone=True)
 
 
 class Import(models.Model):
@@ -36,18 +38,24 @@ class Import(models.Model):
         ]
 
 
+@cache
+def _without_imports(model: type[models.Model], which: Q) -> models.QuerySet[models.Model]:
+    """Most queries begin with this, and copying it takes a fraction of the time that building it does."""
+    return models.QuerySet(model).exclude(imported__in=Import.objects.filter(which))
+
+
 class Published(models.Manager[M]):
     """The default manager of cases and images."""
 
     def get_queryset(self) -> models.QuerySet[M]:
-        return super().get_queryset().exclude(imported__in=Import.objects.filter(published=False))
+        return models.QuerySet(self.model, _without_imports(self.model, _HIDDEN).all().query, self._db)
 
 
 class InForce(models.Manager[M]):
     """That of votes, rulings and verdicts. Those of an undone import stay stored, and do not count."""
 
     def get_queryset(self) -> models.QuerySet[M]:
-        return super().get_queryset().exclude(imported__in=Import.objects.filter(_NOT_IN_FORCE))
+        return models.QuerySet(self.model, _without_imports(self.model, _NOT_IN_FORCE).all().query, self._db)
 
 
 class CaseSet(models.Model):
