@@ -27,6 +27,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
 
 
+def pytest_collection_finish():
+    """What has been imported stays to the end, so no search for garbage needs to go through it."""
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _celery_app():
     """Without it, tasks would go to Celery's default broker, which is on the network."""
@@ -63,9 +72,17 @@ def receiver(monkeypatch, tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_install(tmp_path_factory):
+    with Install(tmp_path_factory.mktemp("migrated")) as migrated:
+        migrated.run("connection", "list")
+        (migrated.home / "secret_key").unlink()
+        yield migrated
+
+
 @pytest.fixture
-def install(tmp_path):
-    with Install(tmp_path) as fresh:
+def install(tmp_path, request):
+    with Install(tmp_path, migrated=lambda: request.getfixturevalue("migrated_install")) as fresh:
         yield fresh
 
 

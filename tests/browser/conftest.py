@@ -35,7 +35,7 @@ def browser():
 
     That check is off for this package alone, so the browser must not last for the session.
     """
-    executable = program("chromium", "chromium-browser", "google-chrome")
+    executable = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
         with playwright.chromium.launch(executable_path=executable, args=FLAGS) as launched:

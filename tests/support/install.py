@@ -18,6 +18,7 @@ import psycopg
 
 POSTGRES_URL = os.environ.get("TEST_DATABASE_URL", "")
 PATIENCE_SECONDS = 120
+SETTING_UP = [("project", "create"), ("connection", "add")]
 
 # No proxy from the environment: requests stay on loopback.
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -66,7 +67,9 @@ class Started:
 
 
 class Install:
-    def __init__(self, folder):
+    """`migrated` gives an install with a database and nothing in it, to be copied in place of migrating."""
+
+    def __init__(self, folder, migrated=None):
         self.folder = folder
         self.home = folder / "home"
         self.temporary = folder / "tmp"
@@ -77,12 +80,14 @@ class Install:
         self.env["TMPDIR"] = str(self.temporary)
         self._database = f"jurat_test_{uuid.uuid4().hex}"
         self._started = []
+        self._migrated = migrated
 
     def __enter__(self):
         self.temporary.mkdir(parents=True, exist_ok=True)
         if POSTGRES_URL:
             self._on_postgres(f"CREATE DATABASE {self._database}")
             self.env["DATABASE_URL"] = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}").geturl()
+        self._at_first = self._set_up()
         return self
 
     def __exit__(self, *exception):
@@ -103,6 +108,8 @@ class Install:
         return self.folder / name
 
     def run(self, *arguments, status=0):
+        if arguments[:2] in SETTING_UP:
+            self._spare_migrating()
         done = subprocess.run(
             [*self.command, *map(str, arguments)],
             env=self.env,
@@ -115,6 +122,7 @@ class Install:
         return done
 
     def start(self, *arguments):
+        self._migrated = None
         log = self.folder / f"process-{len(self._started)}.log"
         with log.open("w") as output, _default_signals():
             process = subprocess.Popen(
@@ -130,6 +138,8 @@ class Install:
         return self._started[-1]
 
     def serve(self, command="serve", *options):
+        if command == "serve":
+            self._spare_migrating()
         server = self.start(command, "--port", 0, *options)
 
         def answering():
@@ -145,6 +155,14 @@ class Install:
 
         wait_for(answering, "the server")
         return server
+
+    def _spare_migrating(self):
+        """Migrating takes as long as five commands. A test with a home of its own making still does it."""
+        if self._migrated and not self.home.exists() and self._set_up() == self._at_first:
+            self.copy_from(self._migrated())
+
+    def _set_up(self):
+        return self.command[0], self.env.get("JURAT_HOME"), self.env.get("DATABASE_URL")
 
     @staticmethod
     def _on_postgres(statement):
