@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 3
 
 # The project's own uv, so that python3 and make are all that a fresh clone needs.
 UV := .tools/uv
@@ -11,6 +12,8 @@ ORDINARY := not packaging and not local_model and not faults$(if $(ONLY), and $(
 
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
+# NumPy and SciPy start threads that spin while they wait, which cost a seventh of a command's time.
+export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format docs wheel
 
@@ -19,13 +22,13 @@ demo: $(UV)
 	$(RUN) --no-dev jurat demo $(if $(PORT),--port $(PORT))
 
 test: $(UV)
-	$(RUN) pytest --numprocesses 3 -m 'not slow and $(ORDINARY)' $(ARGS)
+	$(RUN) pytest --numprocesses $(WORKERS) -m 'not slow and $(ORDINARY)' $(ARGS)
 
 test-slow: $(UV)
-	$(RUN) pytest --numprocesses 3 -m 'slow and $(ORDINARY)' $(ARGS)
+	$(RUN) pytest --numprocesses $(WORKERS) -m 'slow and $(ORDINARY)' $(ARGS)
 
 test-all: $(UV)
-	$(RUN) pytest --numprocesses 3 -m '$(ORDINARY)' $(ARGS)
+	$(RUN) pytest --numprocesses $(WORKERS) -m '$(ORDINARY)' $(ARGS)
 
 # Needs PostgreSQL's programs, pgbouncer, redis-server and docker-compose on PATH, but no Docker engine.
 test-faults: $(UV)
