@@ -14,6 +14,9 @@ from accounts.users import find_or_create_user, find_user, hold_accounts
 from common.errors import Conflict, Refused
 from common.text import digest, is_storable
 from labeling.models import Invitation, Participant, Role, User
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import grant_roles, hold_project_as
 from labeling.projects.voter_links import link_voter, require_unlinked
@@ -73,28 +76,28 @@ def withdraw_all_from(user: User) -> None:
             withdraw(invitation=invitation, owner=invitation.invited_by)
 
 
-@transaction.atomic
 def accept(*, invitation: Invitation, user: User) -> Participant:
-    invitation.project.hold()
-    # Read again, as its voter may have been linked to someone else meanwhile.
-    current = open_invitations().filter(pk=invitation.pk).first()
-    if current is None:
-        raise Refused(_("This link has been used, or has expired."), "link_used")
-    current.delete()
-    roles = [Role(role) for role in invitation.roles]
-    person = grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
-    if current.voter:
-        link_voter(voter=current.voter, person=person, owner=invitation.invited_by)
-    return person
+    with long_change(invitation.project):
+        invitation.project.hold()
+        # Read again, as its voter may have been linked to someone else meanwhile.
+        current = open_invitations().filter(pk=invitation.pk).first()
+        if current is None:
+            raise Refused(_("This link has been used, or has expired."), "link_used")
+        current.delete()
+        roles = [Role(role) for role in invitation.roles]
+        person = grant_roles(project=invitation.project, user=user, roles=roles, actor=invitation.invited_by)
+        if current.voter:
+            link_voter(voter=current.voter, person=person, owner=invitation.invited_by)
+        return person
 
 
-@transaction.atomic
 def accept_as_newcomer(*, invitation: Invitation, name: str, password: str) -> User:
-    hold_accounts()
-    if find_user(name):
-        raise Refused(_("That name is taken. If it is yours, sign in first."), "name_taken")
-    user = find_or_create_user(name)
-    user.set_password(password)
-    user.save()
-    accept(invitation=invitation, user=user)
-    return user
+    with long_change(invitation.project):
+        hold_accounts()
+        if find_user(name):
+            raise Refused(_("That name is taken. If it is yours, sign in first."), "name_taken")
+        user = find_or_create_user(name)
+        user.set_password(password)
+        user.save()
+        accept(invitation=invitation, user=user)
+        return user

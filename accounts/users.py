@@ -14,6 +14,9 @@ from knox.models import AuthToken
 from common.errors import Refused
 from common.text import is_storable
 from labeling.models import Project, Role, TokenName, User
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.projects.members import grant_roles
 
 SETUP_LINK_LIFETIME = timedelta(days=1)
@@ -58,11 +61,11 @@ def find_or_create_user(name: str) -> User:
     return user
 
 
-@transaction.atomic
 def add_member(*, project: Project, name: str, roles: list[Role]) -> User:
-    user = find_or_create_user(name)
-    grant_roles(project=project, user=user, roles=roles)
-    return user
+    with long_change(project):
+        user = find_or_create_user(name)
+        grant_roles(project=project, user=user, roles=roles)
+        return user
 
 
 @transaction.atomic

@@ -12,8 +12,23 @@ from django.utils.translation import gettext as _
 from common.db.prepared import Given, prepared
 from common.text import listed
 from labeling.models import Participant, Role, User
+from labeling.projects.backlog import (
+    catch_up,
+    has_backlog,
+)
 from labeling.voting.sightings import record_counts_seen
 
+# These show one case at a time, as `lock_case_row` gave it. So they go on during a large change.
+VOTING = frozenset(
+    {
+        "labeling:label",
+        "labeling:vote",
+        "labeling:pass",
+        "labeling:image",
+        "labeling:tag_suggestions",
+        "api:next",
+    }
+)
 # What these send is the same however others have voted. Any other route is taken to show counts.
 WITHOUT_COUNTS = frozenset(
     {
@@ -35,6 +50,18 @@ def signed_in(user: User | AnonymousUser) -> User:
 
 
 def member_or_404(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:
+    """It waits for a large change to the project to be written in full."""
+    me = member_at_once(user, slug, *roles)
+    catch_up(me.project)
+    return me
+
+
+def must_wait(request: HttpRequest, me: Participant) -> bool:
+    is_voting = request.resolver_match and request.resolver_match.view_name in VOTING
+    return not is_voting and has_backlog(me.project)
+
+
+def member_at_once(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:
     """An outsider cannot tell a project that exists from one that does not."""
     if not (found := _member(slug=slug, user=signed_in(user).pk)):
         raise Http404

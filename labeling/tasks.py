@@ -1,4 +1,7 @@
-"""Bringing the search index up to date. It is never urgent, so it gives way to people and to imports."""
+"""Finishing large changes, and bringing the search index up to date.
+
+The index is never urgent, so it gives way to people and to imports.
+"""
 
 import time
 from contextlib import suppress
@@ -8,16 +11,33 @@ from celery import shared_task
 
 from common.background import leaving, swept, wake
 from common.clock import within
+from common.db.turns import has_one_writer
 from common.errors import Conflict
 from labeling.cases.search_index import index_next_block, projects_to_index
 from labeling.imports.staging import SILENCE
-from labeling.models import Event, Import
+from labeling.models import Chore, Event, Import, Project
+from labeling.projects.backlog import do_next_chore
 
 LOOKING_SECONDS = 10
 # The server counts as in use for so long after anything was logged, and a block waits so long meanwhile.
 PAUSE = timedelta(seconds=5)
 
 _look_at = 0.0
+
+
+@swept
+def sweep_chores() -> None:
+    """Those that a page has handed on, or that a killed process has left."""
+    if has_one_writer():
+        for project_id in Chore.objects.values_list("project", flat=True).distinct():
+            wake(work_off_chores, project_id)
+
+
+@shared_task
+def work_off_chores(project_id: int) -> None:
+    for project in Project.objects.filter(pk=project_id):
+        while not leaving.is_set() and do_next_chore(project):
+            pass
 
 
 @swept

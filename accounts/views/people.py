@@ -17,6 +17,9 @@ from accounts import invitations
 from common.errors import Refused
 from common.text import listed
 from labeling.models import Participant, Role
+from labeling.projects.backlog import (
+    left_to_the_sweep,
+)
 from labeling.projects.members import change_roles, set_roles
 from labeling.projects.voter_links import imported_voters, link_voter, unlink_voter
 from labeling.views.access import project_page
@@ -82,6 +85,7 @@ def _show(request: HttpRequest, me: Participant, status: int = 200, **given: Any
 
 @require_POST
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def save_roles(request: HttpRequest, me: Participant) -> HttpResponse:
     """Only the rows whose ticks were changed, so that an old page undoes no other owner's work."""
     wanted = {}
@@ -103,6 +107,7 @@ def save_roles(request: HttpRequest, me: Participant) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def remove(request: HttpRequest, me: Participant, person_id: int) -> HttpResponse:
     person = get_object_or_404(me.project.participants, pk=person_id, user__isnull=False)
     if request.method != "POST":
@@ -126,6 +131,7 @@ def _back_to_people(me: Participant) -> HttpResponse:
 
 @require_POST
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def change_link(request: HttpRequest, me: Participant, voter_id: int) -> HttpResponse:
     voter = get_object_or_404(imported_voters(me.project), pk=voter_id)
     names = {"voter": voter.name}

@@ -24,6 +24,9 @@ from judging.runs.store_replies import (
     store_verdicts,
 )
 from labeling.models import Case
+from labeling.projects.backlog import (
+    has_backlog,
+)
 from labeling.visibility import is_split
 
 # Short, so that a killed worker's calls are soon taken up. A living worker keeps renewing it.
@@ -71,7 +74,8 @@ def claim_calls(run: Run, *, wanted: int, share: Share = ALONE, depth: int = 1) 
 
     with transaction.atomic():
         run = hold_run(run)
-        if not run.is_running:
+        # In a split that is half written, a dev case would look held back.
+        if not run.is_running or has_backlog(run.version.project):
             return Turn(run)
         untouched = _untouched(run, [asking.call for asking in askings])
         needless = answered_meanwhile(run, [one.call for one in askings if one.call.pk in untouched])

@@ -1,6 +1,7 @@
 """Starting, stopping and resuming a judge's pass over cases."""
 
 import math
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, Max, QuerySet, Value
@@ -21,9 +22,30 @@ from judging.runs.plans import Plan
 from judging.runs.progress import LONG_WAIT
 from judging.tasks import work_on_run
 from labeling.models import Participant, Project
+from labeling.projects.backlog import (
+    for_rows,
+    long_change,
+)
 from labeling.projects.event_log import record_event
 
 DEFAULT_CONCURRENCY = 4
+# A call's case, order, repeat and probe.
+Slot = tuple[int, str, int, str]
+
+
+class Owed(NamedTuple):
+    """A plan's calls, worked out before the transaction that starts their run."""
+
+    last_verdict: int
+    slots: list[Slot]
+
+    @classmethod
+    def by(cls, plan: Plan) -> "Owed":
+        # Read before the plan, so that a verdict stored meanwhile counts as newer.
+        last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
+        return cls(
+            last_verdict, [(call.case_id, call.order, call.repeat, call.probe) for call in plan.calls()]
+        )
 
 
 def estimate_plan(plan: Plan) -> Estimate:
@@ -45,6 +67,7 @@ def start_run(
     spending_cap: float | None = None,
     actor: Participant | None = None,
     parent: Run | None = None,
+    owed: Owed | None = None,
 ) -> Run | None:
     """Joins the same kind of run if one is under way. None when there is nothing left to ask.
 
@@ -57,11 +80,10 @@ def start_run(
     if plan.purpose not in Run.SIDE_BY_SIDE and (run := running.first()):
         if run.purpose != plan.purpose or run.parent_id or parent:
             raise _busy(run)
-        _add_calls(run, plan.calls())
+        _add_calls(run, (owed or Owed.by(plan)).slots)
         return _go_on(run, concurrency, spending_cap)
-    # Read before the plan, so that a verdict stored meanwhile counts as newer.
-    last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
-    if not (calls := plan.calls()):
+    last_verdict, slots = owed or Owed.by(plan)
+    if not slots:
         return None
     run = Run.objects.create(
         version=version,
@@ -76,38 +98,39 @@ def start_run(
         last_verdict=last_verdict,
         after_verdict=plan.after_verdict,
     )
-    _add_calls(run, calls)
+    _add_calls(run, slots)
     if parent or plan.purpose in Run.UNLISTED:
         return run
-    cases = len({call.case_id for call in calls})
+    cases = len({case_id for case_id, *_rest in slots})
     record_event(version.project, "run.started", actor=actor, run=run.pk, cases=cases)
     return _go_on(run, None, None)
 
 
-@transaction.atomic
 def resume_run(*, run: Run, spending_cap: float | None = None, actor: Participant | None = None) -> Run:
     """A new cap is for the whole run, with what it has spent so far."""
-    if run.purpose == Run.Purpose.EXAM:
-        raise Refused(
-            _("To go on with an exam, take it again. What it has stored is not asked twice."), "retake_exam"
-        )
-    if run.purpose == Run.Purpose.CANARY:
-        raise Refused(_("Canaries are not resumed. Each check asks them all afresh."), "not_resumed")
-    # A run that came in an archive has no connection of its own.
-    connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
-    if Run.objects.filter(pk=run.parent_id or run.pk, evaluation__cancellation__isnull=False).exists():
-        raise Refused(_("This run's evaluation was cancelled."), "cancelled")
-    if run.purpose not in Run.SIDE_BY_SIDE and (active := active_run(run.version)) and active != run:
-        raise _busy(active)
-    if _restart(run, connection):
-        for part in run.parts.filter(state=Run.State.STOPPED):
-            if run.purpose not in Run.SIDE_BY_SIDE and (active := _active_runs(part.version).first()):
-                raise _busy(active)
-            _restart(part, connection_of(part.version))
-        if run.purpose not in Run.UNLISTED:
-            record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
-    run.refresh_from_db()
-    return _go_on(run, None, spending_cap)
+    with long_change(run.version.project):
+        if run.purpose == Run.Purpose.EXAM:
+            raise Refused(
+                _("To go on with an exam, take it again. What it has stored is not asked twice."),
+                "retake_exam",
+            )
+        if run.purpose == Run.Purpose.CANARY:
+            raise Refused(_("Canaries are not resumed. Each check asks them all afresh."), "not_resumed")
+        # A run that came in an archive has no connection of its own.
+        connection = _check_and_hold(run.version, run.purpose, None, spending_cap)
+        if Run.objects.filter(pk=run.parent_id or run.pk, evaluation__cancellation__isnull=False).exists():
+            raise Refused(_("This run's evaluation was cancelled."), "cancelled")
+        if run.purpose not in Run.SIDE_BY_SIDE and (active := active_run(run.version)) and active != run:
+            raise _busy(active)
+        if _restart(run, connection):
+            for part in run.parts.filter(state=Run.State.STOPPED):
+                if run.purpose not in Run.SIDE_BY_SIDE and (active := _active_runs(part.version).first()):
+                    raise _busy(active)
+                _restart(part, connection_of(part.version))
+            if run.purpose not in Run.UNLISTED:
+                record_event(run.version.project, "run.resumed", actor=actor, run=run.pk)
+        run.refresh_from_db()
+        return _go_on(run, None, spending_cap)
 
 
 @transaction.atomic
@@ -234,7 +257,7 @@ def _ask_again(run: Run) -> None:
     hanging = run.calls.filter(state=Call.State.CLAIMED).exclude(within("sent_at", LONG_WAIT))
     hanging.update(state=Call.State.WAITING, claims=F("claims") + 1, due_at=run.created_at)
     failed = run.calls.filter(state=Call.State.DONE, verdict__fault=Fault.ERROR)
-    again = [Call(**slot) for slot in failed.order_by("pk").values("case_id", "order", "repeat", "probe")]
+    again = list(failed.order_by("pk").values_list("case", "order", "repeat", "probe"))
     Call.objects.filter(pk__in=failed.values("pk")).update(state=Call.State.DROPPED)
     _add_calls(run, again)
 
@@ -262,11 +285,18 @@ def _running() -> QuerySet[Run]:
     return Run.objects.filter(state=Run.State.RUNNING).exclude(purpose__in=Run.SIDE_BY_SIDE)
 
 
-def _add_calls(run: Run, calls: list[Call]) -> None:
-    """Those that it has already are left as they are."""
-    for call in calls:
-        call.run, call.due_at = run, run.created_at
-    Call.objects.bulk_create(calls, batch_size=1000, ignore_conflicts=True)
+def _add_calls(run: Run, slots: list[Slot]) -> None:
+    for_rows(run.version.project, store_calls, slots, run_id=run.pk)
+
+
+def store_calls(_project: Project, slots: list[Slot], *, run_id: int) -> None:
+    """A job. Those that the run has already are left as they are."""
+    due_at = Run.objects.values_list("created_at", flat=True).get(pk=run_id)
+    calls = [
+        Call(run_id=run_id, case_id=case_id, order=order, repeat=repeat, probe=probe, due_at=due_at)
+        for case_id, order, repeat, probe in slots
+    ]
+    Call.objects.bulk_create(calls, ignore_conflicts=True)
 
 
 def _check_and_hold(

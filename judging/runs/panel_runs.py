@@ -1,19 +1,20 @@
 """A panel's run. Its calls only list the cases, and each member in turn judges those that are still open."""
 
-from django.db import transaction
-
 from common.errors import Refused
 from judging.models import Call, Run
 from judging.runs.lifecycle import cap_for, carry_up_spending, start_run
 from judging.runs.plans import Plan
 from judging.runs.store_replies import finish_if_done, halt, hold_run
 from labeling.models import Case
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.visibility import is_split
 
 
 def next_part(run: Run) -> Run | None:
     """The member's run to work on. None once the panel's own is over."""
-    with transaction.atomic():
+    with long_change(run.version.project):
         run.version.project.hold()
         run = hold_run(run)
         carry_up_spending(run)

@@ -4,27 +4,30 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from django.db import transaction
+from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.text import fold
 from judging.llm.costs import Estimate
 from judging.models import Run, Verdict
-from judging.runs.lifecycle import estimate_plan, start_run
+from judging.runs.lifecycle import Owed, check_run, estimate_plan, start_run
 from judging.runs.plans import Plan
 from judging.verdicts.showings import seen_before_split
 from labeling.models import Case, Participant, Project
+from labeling.projects.backlog import (
+    planned_change,
+)
 from labeling.splits.locks import (
     Draw,
     TooFewGroups,
+    draw_as_asked,
     draw_cases,
     quoted_cases,
-    split_cases,
-    split_sizes,
     standing_splits,
     store_split,
 )
+from labeling.visibility import is_split
 
 FIRST_DRAW = Draw(test=0.5, seed=1)
 # The others ask about a few cases, or again about those that have a verdict.
@@ -86,7 +89,6 @@ class Forecast:
     placed: Placed | None
 
 
-@transaction.atomic
 def draw_split(
     *,
     project: Project,
@@ -98,35 +100,28 @@ def draw_split(
     actor: Participant | None = None,
 ) -> int:
     """The split that an owner asks for. It says how many cases it placed."""
-    project.hold()
-    tried = Verdict.objects.filter(project=project, before_split=True, call__run__purpose=Run.Purpose.TRIAL)
-    before = split_sizes(project)
-    count = split_cases(
-        project=project,
-        test=test,
-        seed=seed,
-        reserve=reserve,
-        by=by,
-        dev_only={*tried.values_list("case", flat=True), *_quoted_by_judges(project)},
-        seen=_seen(project),
-        actor=actor,
-    )
-    after = split_sizes(project)
-    added = {name: after.get(name, 0) - before.get(name, 0) for name in Case.Split.values}
-    if not allow_uneven and (warning := Placed(**added, asked=Draw(test, seed, reserve)).warning):
-        # The transaction takes the split back.
-        raise UnevenSplit(warning)
-    return count
+    asked = Draw(test, seed, reserve, by)
+
+    def draw() -> dict[int, str]:
+        tried = Verdict.objects.filter(
+            project=project, before_split=True, call__run__purpose=Run.Purpose.TRIAL
+        )
+        dev_only = {*tried.values_list("case", flat=True), *_quoted_by_judges(project)}
+        splits = draw_as_asked(project, asked, dev_only=dev_only, seen=_seen(project))
+        if not allow_uneven and (placed := Placed.count(asked, splits)) and placed.warning:
+            raise UnevenSplit(placed.warning)
+        return splits
+
+    with planned_change(project, draw, stamp=lambda: _last_met(project)) as splits:
+        store_split(project, asked, splits, actor=actor)
+    return len(splits)
 
 
-@transaction.atomic
 def split_unsplit_cases(*, project: Project, actor: Participant | None = None) -> Placed | None:
     """What comes before anything that would show verdicts on them. None if no split can be drawn."""
-    project.hold()
-    draw, splits = _usual_split(project)
-    if splits:
-        store_split(project, draw, splits, actor=actor, unasked=True)
-    return Placed.count(draw, splits)
+    with planned_change(project, lambda: _usual_split(project), stamp=lambda: _last_met(project)) as drawn:
+        store_split(project, *drawn, actor=actor, unasked=True)
+    return Placed.count(*drawn)
 
 
 def coming_split(project: Project) -> Placed | None:
@@ -134,7 +129,6 @@ def coming_split(project: Project) -> Placed | None:
     return Placed.count(*_usual_split(project))
 
 
-@transaction.atomic
 def launch_run(
     plan: Plan,
     *,
@@ -144,21 +138,39 @@ def launch_run(
     actor: Participant | None = None,
 ) -> Launch:
     """Splits the cases that have no split, unless `all_cases`, and starts. A refusal undoes the split."""
-    placed = None
-    if plan.purpose in SPLITS_FIRST and not all_cases:
-        placed = split_unsplit_cases(project=plan.version.project, actor=actor)
-    return Launch(start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor), placed)
+    project = plan.version.project
+
+    def prepare() -> tuple[Draw, dict[int, str], Owed]:
+        draw, splits, after_split = _split_for(plan, all_cases=all_cases)
+        check_run(plan.version, plan.purpose, concurrency, spending_cap)
+        return draw, splits, Owed.by(after_split)
+
+    with planned_change(project, prepare, stamp=lambda: _last_met(project)) as (draw, splits, owed):
+        store_split(project, draw, splits, actor=actor, unasked=True)
+        run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor, owed=owed)
+    return Launch(run, Placed.count(draw, splits))
 
 
 def forecast_run(plan: Plan, *, all_cases: bool = False) -> Forecast:
     """What `launch_run` would do. It stores nothing."""
-    draw = FIRST_DRAW
-    splits: Mapping[int, str] = {}
-    if plan.purpose in SPLITS_FIRST and not all_cases:
-        draw, splits = _usual_split(plan.version.project)
+    draw, splits, after_split = _split_for(plan, all_cases=all_cases)
+    return Forecast(estimate_plan(after_split), Placed.count(draw, splits))
+
+
+def _split_for(plan: Plan, *, all_cases: bool) -> tuple[Draw, dict[int, str], Plan]:
+    """The split that comes first, if any, and the plan as it will be after that."""
+    if plan.purpose not in SPLITS_FIRST or all_cases:
+        return FIRST_DRAW, {}, plan
+    draw, splits = _usual_split(plan.version.project)
     if splits:
         plan = replace(plan, held_back={pk for pk, split in splits.items() if split != Case.Split.DEV})
-    return Forecast(estimate_plan(plan), Placed.count(draw, splits))
+    return draw, splits, plan
+
+
+def _last_met(project: Project) -> object:
+    """It changes when a judge meets a case that could yet be held back. The log does not tell of that."""
+    last = Max("pk")
+    return project.showings.aggregate(last), is_split(project) or project.verdicts.aggregate(last)
 
 
 def _usual_split(project: Project) -> tuple[Draw, dict[int, str]]:

@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
+from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from common.batches import batches
 from common.errors import Conflict, Refused
 from common.free_text import check_reason
 from judging.models import Call, JudgeVersion, Verdict
 from labeling.models import Case, Participant, Project, Split, SplitUndo
+from labeling.projects.backlog import (
+    for_cases,
+    planned_change,
+    set_columns,
+)
 from labeling.projects.event_log import record_event
 from labeling.splits.kin import Kin
 from labeling.splits.locks import sat_locks, standing_locks, standing_splits
@@ -45,34 +49,45 @@ def plan_undo(project: Project) -> Undoing:
     return Undoing(split, freed, len(rows) - len(freed), sorted(lifted))
 
 
-@transaction.atomic
 def undo_split(
     *, project: Project, reason: str, number: int | None = None, actor: Participant | None = None
 ) -> SplitUndo:
     """With the draw's `number`, asking again changes nothing, and never undoes the draw before it."""
     check_reason(reason)
-    project.hold()
-    draws = dict(enumerate(project.splits.order_by("pk").values_list("pk", flat=True), start=1))
-    if done := project.splitundos.filter(split=draws.get(number or 0)).first():
-        return done
-    plan = plan_undo(project)
-    if number not in (None, plan.split.number):
-        raise Conflict(
-            _("Only the latest split can be undone, which is number %d.") % plan.split.number, "not_latest"
+
+    def undo_or_plan() -> SplitUndo | Undoing:
+        draws = dict(enumerate(project.splits.order_by("pk").values_list("pk", flat=True), start=1))
+        return project.splitundos.filter(split=draws.get(number or 0)).first() or plan_undo(project)
+
+    def last_met() -> object:
+        calls = Call.objects.filter(run__version__project=project)
+        return project.showings.aggregate(Max("pk")), calls.aggregate(Max("pk"))
+
+    with planned_change(project, undo_or_plan, stamp=last_met) as plan:
+        if isinstance(plan, SplitUndo):
+            return plan
+        if number not in (None, plan.split.number):
+            raise Conflict(
+                _("Only the latest split can be undone, which is number %d.") % plan.split.number,
+                "not_latest",
+            )
+        for_cases(project, set_columns, plan.freed, split="")
+        record_event(
+            project,
+            "split.undone",
+            actor=actor,
+            split=plan.split.pk,
+            cases=len(plan.freed),
+            locks_lifted=plan.lifted_locks,
         )
-    for batch in batches(plan.freed):
-        Case.objects.filter(pk__in=batch).update(split="")
-    record_event(
-        project,
-        "split.undone",
-        actor=actor,
-        split=plan.split.pk,
-        cases=len(plan.freed),
-        locks_lifted=plan.lifted_locks,
-    )
-    return SplitUndo.objects.create(
-        project=project, split=plan.split, author=actor, reason=reason, freed=len(plan.freed), kept=plan.kept
-    )
+        return SplitUndo.objects.create(
+            project=project,
+            split=plan.split,
+            author=actor,
+            reason=reason,
+            freed=len(plan.freed),
+            kept=plan.kept,
+        )
 
 
 def _met_by_judges(project: Project) -> set[int]:

@@ -23,6 +23,9 @@ from judging.runs.retry_policy import (
     wait_before_retry,
 )
 from judging.runs.stop_notices import announce_stop
+from labeling.projects.backlog import (
+    has_backlog,
+)
 from labeling.visibility import is_split
 
 
@@ -134,13 +137,14 @@ def finish_if_done(run: Run) -> Run:
     So whoever sees a finished run finds its result, and after a crash the next worker concludes it.
     """
     calls_left = run.calls.filter(state__in=[Call.State.WAITING, Call.State.CLAIMED])
-    if not run.is_running or calls_left.exists():
+    # Chores may still add calls.
+    if not run.is_running or has_backlog(run.version.project) or calls_left.exists():
         return run
     if conclusion := settings.JURAT_RUN_CONCLUSIONS.get(run.purpose):
         import_string(conclusion)(run)
     with transaction.atomic():
         run = hold_run(run)
-        if run.is_running and not calls_left.exists():
+        if run.is_running and not has_backlog(run.version.project) and not calls_left.exists():
             run.state = Run.State.FINISHED
             run.save(update_fields=["state"])
     return run

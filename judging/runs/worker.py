@@ -26,6 +26,7 @@ from judging.models import Exchange, Run
 from judging.runs.claims import ALONE, LEASE, Share, claim_calls, tend_leases
 from judging.runs.heartbeats import own_name, workers_for
 from judging.runs.store_replies import Arrival, CaseFails, Claim, replies_in, store_arrivals
+from labeling.projects.backlog import catch_up
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ def calls_in_hand() -> int:
 
 def work_through(run: Run, *, after_turn: Callable[[], object] | None = None) -> None:
     """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
+    catch_up(run.version.project)
     if not run.parent_id and (prelude := settings.JURAT_RUN_PRELUDES.get(run.purpose)):
         import_string(prelude)(run)
         run.refresh_from_db(fields=["state"])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Q, QuerySet
 
 from common.batches import batches
+from common.db.turns import giving_way
 from judging.models import JudgeVersion, Showing, Verdict
 from labeling.models import Case, Project
 
@@ -45,7 +46,8 @@ def record_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> N
 def record_shown_cases(project: Project, case_ids: Iterable[int]) -> None:
     for batch in batches(list(case_ids)):
         showings = [Showing(project=project, case_id=case_id) for case_id in batch]
-        Showing.objects.bulk_create(showings, ignore_conflicts=True)
+        with giving_way(batch):
+            Showing.objects.bulk_create(showings, ignore_conflicts=True)
 
 
 def _was_seen(project: Project) -> Q:

@@ -38,9 +38,12 @@ from common.text import listed
 from jurat.api import bodies
 from jurat.api.errors import ErrorSerializer
 from jurat.api.paging import Page, page_of
-from labeling.access import member_or_404, signed_in, visiting
+from labeling.access import member_at_once, must_wait, signed_in, visiting
 from labeling.cases.showing import OWN_KEY, Key, shown_to
 from labeling.models import Participant, Project, Role, User
+from labeling.projects.backlog import (
+    catch_up,
+)
 
 T = TypeVar("T")
 Shape = type[serializers.Serializer[Any]]
@@ -84,7 +87,9 @@ class Operation:
     def respond(self, request: Request, **place: Any) -> HttpResponseBase:
         call = ApiRequest(request, signed_in(request.user))
         if self.roles:
-            call.me = member_or_404(call.user, place.pop("slug"), *self.roles)
+            call.me = member_at_once(call.user, place.pop("slug"), *self.roles)
+            if must_wait(request, call.me):
+                catch_up(call.project)
         if any(isinstance(value, int) and value > MAX_INTEGER for value in place.values()):
             raise Http404
         call.query = self._read_query(request)

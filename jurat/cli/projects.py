@@ -56,15 +56,15 @@ def add_user(
 ) -> None:
     """Give a person roles. Someone with no password gets a one-time link to choose one."""
     found = open_project(project)
-    from django.db import transaction
 
     from accounts.users import add_member, create_api_token
     from labeling.models import Role
+    from labeling.projects.backlog import long_change
     from labeling.projects.voter_links import find_voter, link_voter, unlinked_namesake
 
     if unknown := [quoted(value) for value in role if fold(value) not in Role.values]:
         raise Refused(f"There is no role {listed(unknown)}. The roles are: {listed(Role.values)}.")
-    with transaction.atomic():
+    with long_change(found):
         user = add_member(project=found, name=name, roles=[Role(fold(value)) for value in role])
         person = found.participants.get(user=user)
         if voter:

@@ -16,6 +16,9 @@ from judging.runs.split_undo import plan_undo, undo_split
 from judging.verdicts.showings import count_seen_test_cases, seen_before_split
 from labeling.cases.metadata import Slicing
 from labeling.models import Case, Participant, Role
+from labeling.projects.backlog import (
+    left_to_the_sweep,
+)
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, lock_test_split
 from labeling.views.access import project_page
 
@@ -33,6 +36,7 @@ class UndoForm(forms.Form):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def split(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     form = SplitForm(request.POST if request.method == "POST" else None, label_suffix="")
@@ -100,6 +104,7 @@ def take_lock(request: HttpRequest, me: Participant) -> HttpResponse:
 
 @require_POST
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def undo(request: HttpRequest, me: Participant) -> HttpResponse:
     if not (form := UndoForm(request.POST)).is_valid():
         messages.error(request, _("The form could not be read, so nothing was undone."))

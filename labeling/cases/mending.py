@@ -8,7 +8,6 @@ an evaluation keeps its place in the audit and the review. What exams and evalua
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
@@ -19,9 +18,13 @@ from common.text import quoted
 from labeling.cases.search_index import CHANGES_OF_TEXT, forget_texts
 from labeling.labels.refresh_status import lock_case_rows, settle_returned
 from labeling.models import Case, Mend, Participant, Project, Role
+from labeling.projects.backlog import (
+    for_cases,
+    planned_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
-from labeling.splits.locks import check_anchors, follow_placed_cases
+from labeling.splits.locks import place_cases, splits_to_follow
 
 
 def latest_revisions(cases: QuerySet[Case]) -> QuerySet[Case]:
@@ -46,38 +49,59 @@ def cases_named(cases: QuerySet[Case], ids: Iterable[str]) -> list[int]:
     return keys
 
 
-@transaction.atomic
 def withdraw_cases(
     *, project: Project, case_ids: Collection[int], reason: str, actor: Participant | None = None
 ) -> int:
     """Says how many were not withdrawn already."""
-    hold_for_mending(project, actor, reason)
-    taken = _held(project, case_ids, is_withdrawn=False)
-    take_out(project, taken)
-    if record_mends(project, taken, Mend.Kind.WITHDRAWAL, reason, actor):
-        record_event(project, "cases.withdrawn", actor=actor, cases=len(taken))
+    with planned_change(project, lambda: held_cases(project, case_ids, is_withdrawn=False)) as taken:
+        hold_for_mending(project, actor, reason)
+        store_withdrawal(project, taken, reason, actor)
     return len(taken)
 
 
-@transaction.atomic
+def store_withdrawal(project: Project, taken: list[int], reason: str, actor: Participant | None) -> None:
+    """Of cases as `held_cases` gave them."""
+    if taken:
+        for_cases(project, withdraw_batch, taken, reason=reason, author_id=actor.pk if actor else None)
+        record_event(project, "cases.withdrawn", actor=actor, cases=len(taken))
+
+
+def withdraw_batch(project: Project, case_ids: list[int], *, reason: str, author_id: int | None) -> None:
+    """A job."""
+    take_out(project, case_ids)
+    author = project.participants.get(pk=author_id) if author_id else None
+    record_mends(project, case_ids, Mend.Kind.WITHDRAWAL, reason, author)
+
+
 def restore_cases(
     *, project: Project, case_ids: Collection[int], reason: str, actor: Participant | None = None
 ) -> int:
     """Their votes and verdicts count again. Says how many had been withdrawn."""
-    hold_for_mending(project, actor, reason)
-    taken = _held(project, case_ids, is_withdrawn=True)
-    for batch in batches(taken):
-        cases = Case.objects.filter(pk__in=batch)
-        for case_id in cases.filter(is_erased=True).values_list("external_id", flat=True)[:1]:
-            raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
-        cases.update(is_withdrawn=False)
-        settle_returned(project, list(project.cases.filter(pk__in=batch).values_list("pk", flat=True)))
-    if record_mends(project, taken, Mend.Kind.RESTORATION, reason, actor):
+
+    def plan() -> tuple[list[int], dict[int, str]]:
+        taken = held_cases(project, case_ids, is_withdrawn=True)
+        for batch in batches(taken):
+            erased = Case.objects.filter(pk__in=batch, is_erased=True)
+            for case_id in erased.values_list("external_id", flat=True)[:1]:
+                raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
         # A split may have been drawn, or the rubric may have quoted one, while they were away.
-        follow_placed_cases(project)
-        check_anchors(project, project.rubric)
-        record_event(project, "cases.restored", actor=actor, cases=len(taken))
+        return taken, splits_to_follow(project, project.every_case, returning=set(taken)) if taken else {}
+
+    with planned_change(project, plan) as (taken, splits):
+        hold_for_mending(project, actor, reason)
+        if taken:
+            for_cases(project, restore_batch, taken, reason=reason, author_id=actor.pk if actor else None)
+            place_cases(project, splits)
+            record_event(project, "cases.restored", actor=actor, cases=len(taken))
     return len(taken)
+
+
+def restore_batch(project: Project, case_ids: list[int], *, reason: str, author_id: int | None) -> None:
+    """A job."""
+    Case.objects.filter(pk__in=case_ids).update(is_withdrawn=False)
+    settle_returned(project, list(project.cases.filter(pk__in=case_ids).values_list("pk", flat=True)))
+    author = project.participants.get(pk=author_id) if author_id else None
+    record_mends(project, case_ids, Mend.Kind.RESTORATION, reason, author)
 
 
 def hold_for_mending(project: Project, actor: Participant | None, reason: str) -> None:
@@ -116,7 +140,7 @@ def record_mends(
     return Mend.objects.bulk_create(mends, batch_size=1000)
 
 
-def _held(project: Project, case_ids: Collection[int], *, is_withdrawn: bool) -> list[int]:
+def held_cases(project: Project, case_ids: Collection[int], *, is_withdrawn: bool) -> list[int]:
     lock_case_rows(case_ids)
     own = latest_revisions(Case.objects.filter(case_set__project=project, is_withdrawn=is_withdrawn))
     return [pk for batch in batches(case_ids) for pk in own.filter(pk__in=batch).values_list("pk", flat=True)]

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from django.db import transaction
 from django.db.models import BigIntegerField, QuerySet
 from django.db.models.expressions import RawSQL
 from numpy.typing import NDArray
@@ -34,6 +33,7 @@ from labeling.cases.words import (
     words_in,
 )
 from labeling.models import Case, Mend, Project, SearchPage
+from labeling.projects.backlog import long_change
 
 Keys = NDArray[np.int64]
 # The cases whose keys are above the first number, and not above the second.
@@ -112,7 +112,7 @@ def index_next_block(project: Project) -> bool:
     if not keys:
         return False
     pages = _pages_of(SearchPage(case_set=project.calibration_set, after=after), _read_terms(keys))
-    with transaction.atomic():
+    with long_change(project):
         project.hold()
         # Meanwhile a text may have been erased, or another worker may have been quicker.
         taken = _blocks(project).filter(after__lt=pages[0].last, last__gt=after)

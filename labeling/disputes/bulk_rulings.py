@@ -3,11 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from common.batches import batches
 from common.errors import Conflict, Refused
 from common.free_text import check_reason
 from labeling.disputes.adjudication import (
@@ -21,6 +19,10 @@ from labeling.disputes.visits import has_new_comments
 from labeling.labels.history_steps import open_for_adjudication
 from labeling.labels.refresh_status import lock_case_rows, records_of, settle
 from labeling.models import BulkRule, Case, Decision, Participant, Project, Proposal, Role, Ruling, Vote
+from labeling.projects.backlog import (
+    for_cases,
+    long_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.rubrics.definition import Criterion
@@ -58,51 +60,69 @@ def last_vote_in(project: Project) -> int:
     return project.votes.aggregate(pk=Max("pk"))["pk"] or 0
 
 
-@transaction.atomic
 def rule_in_bulk(*, adjudicator: Participant, bulk_rule: str, reason: str, up_to_vote: int) -> BulkResult:
     """Each case gets its own ruling, which names the rule. Disputes newer than that vote are left.
 
     Where a ruling needs confirming this proposes it, and a second person's use of the same rule confirms it.
     """
     project = adjudicator.project
-    project.hold()
-    adjudicator.hold()
-    if not adjudicator.settles_disputes:
-        require_role(adjudicator, Role.ADJUDICATOR)
-    if bulk_rule not in BulkRule.values:
-        raise Refused(_("Choose the rule to settle them by."), "no_rule")
-    check_reason(reason)
+    with long_change(project):
+        project.hold()
+        adjudicator.hold()
+        if not adjudicator.settles_disputes:
+            require_role(adjudicator, Role.ADJUDICATOR)
+        if bulk_rule not in BulkRule.values:
+            raise Refused(_("Choose the rule to settle them by."), "no_rule")
+        check_reason(reason)
 
-    newer = Vote.objects.filter(case=OuterRef("pk"), pk__gt=up_to_vote)
-    minor = minor_disputes_for(adjudicator).filter(~Exists(newer)).values_list("pk", flat=True)
-    lock_case_rows(minor.all())
-    case_ids = list(minor.all())
-    if not case_ids:
-        raise Conflict(_("No minor dispute is left for you to rule on."), "no_dispute")
+        newer = Vote.objects.filter(case=OuterRef("pk"), pk__gt=up_to_vote)
+        minor = minor_disputes_for(adjudicator).filter(~Exists(newer)).values_list("pk", flat=True)
+        lock_case_rows(minor.all())
+        case_ids = set(minor.all())
+        if not case_ids:
+            raise Conflict(_("No minor dispute is left for you to rule on."), "no_dispute")
 
-    ruled = []
-    for batch in batches(case_ids):
-        decisions = list(_decide(adjudicator, batch, BulkRule(bulk_rule), reason))
-        Proposal.objects.bulk_create(one for one in decisions if isinstance(one, Proposal))
-        rulings = Ruling.objects.bulk_create(one for one in decisions if isinstance(one, Ruling))
-        ruled += [ruling.case_id for ruling in rulings]
-        record_sightings(adjudicator, batch)
-        open_for_adjudication(Case.objects.filter(pk__in=batch))
-    outcome = BulkResult(ruled=len(ruled), proposed=len(case_ids) - len(ruled))
-    for action, count in zip(("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True):
-        if count:
-            record_event(project, action, actor=adjudicator, rule=bulk_rule, cases=count)
-    settle(project, ruled)
-    return outcome
+        # As in `needs_confirming`.
+        unconfirmed = set() if works_alone(adjudicator) else case_ids
+        if unconfirmed and adjudicator.is_adjudicator:
+            unconfirmed = set(minor.filter(voted_on_by(adjudicator)))
+        proposed = unconfirmed - set(
+            _same_rule_of_others(adjudicator, bulk_rule).values_list("case", flat=True)
+        )
+        said = {"person_id": adjudicator.pk, "bulk_rule": bulk_rule, "reason": reason}
+        for_cases(project, decide_batch, case_ids - unconfirmed, confirming=False, **said)
+        for_cases(project, decide_batch, unconfirmed, confirming=True, **said)
+        outcome = BulkResult(ruled=len(case_ids) - len(proposed), proposed=len(proposed))
+        for action, count in zip(
+            ("disputes.ruled_in_bulk", "disputes.proposed_in_bulk"), outcome, strict=True
+        ):
+            if count:
+                record_event(project, action, actor=adjudicator, rule=bulk_rule, cases=count)
+        return outcome
+
+
+def decide_batch(
+    project: Project, case_ids: list[int], *, person_id: int, bulk_rule: str, reason: str, confirming: bool
+) -> None:
+    """A job. With `confirming`, it takes two to rule on these."""
+    person = project.participants.get(pk=person_id)
+    decisions = list(_decide(person, case_ids, BulkRule(bulk_rule), reason, confirming=confirming))
+    Proposal.objects.bulk_create(one for one in decisions if isinstance(one, Proposal))
+    rulings = Ruling.objects.bulk_create(one for one in decisions if isinstance(one, Ruling))
+    record_sightings(person, case_ids)
+    open_for_adjudication(Case.objects.filter(pk__in=case_ids))
+    settle(project, [ruling.case_id for ruling in rulings])
+
+
+def _same_rule_of_others(person: Participant, bulk_rule: str) -> QuerySet[Proposal]:
+    return pending_proposals(person.project).filter(bulk_rule=bulk_rule).exclude(author=person)
 
 
 def _decide(
-    person: Participant, case_ids: Collection[int], bulk_rule: BulkRule, reason: str
+    person: Participant, case_ids: Collection[int], bulk_rule: BulkRule, reason: str, *, confirming: bool
 ) -> Iterator[Decision]:
-    project, alone = person.project, works_alone(person)
-    same_rule = (
-        pending_proposals(project).filter(case__in=case_ids, bulk_rule=bulk_rule).exclude(author=person)
-    )
+    project = person.project
+    same_rule = _same_rule_of_others(person, bulk_rule).filter(case__in=case_ids)
     to_confirm = {proposal.case_id: proposal for proposal in same_rule}
     steps = dict(Case.objects.filter(pk__in=case_ids).values_list("pk", "step"))
     last_lock = last_lock_number(project)
@@ -119,7 +139,7 @@ def _decide(
             "bulk_rule": bulk_rule,
             "reason": reason,
         }
-        if alone or (person.is_adjudicator and person.pk not in record.voted_under):
+        if not confirming:
             yield Ruling(adjudicator=person, **decision)
         elif case_id in to_confirm:
             yield Ruling(adjudicator=person, confirms=to_confirm[case_id], **decision)

@@ -1,6 +1,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +20,12 @@ from labeling.imports.case_content import ContentReader
 from labeling.imports.corrections import Corrections
 from labeling.imports.images import ImageKeeper
 from labeling.imports.importer import Importer, Staging
+from labeling.labels.refresh_status import ask_for_usual_votes
 from labeling.models import Case
-from labeling.splits.locks import check_anchors, follow_placed_cases
+from labeling.projects.backlog import (
+    for_cases,
+)
+from labeling.splits.locks import follow_placed_cases, place_cases, splits_to_follow
 from labeling.visibility import is_split
 
 DEV_ALIASES = ("train", "validation", "val", "development")
@@ -251,17 +255,29 @@ class CaseImporter(CaseReader):
                 "Every case is in test or reserve. Runs and reports have nothing until there are dev cases."
             )
 
+    def prepare_to_publish(self) -> None:
+        with_hidden = Case._base_manager.filter(case_set=self.project.calibration_set)
+        with self._blaming_the_file():
+            self._followers = {} if self._corrections else splits_to_follow(self.project, with_hidden)
+
     def publish(self) -> None:
-        added = self.project.cases.filter(imported=self.record)
+        project = self.project
+        if not self.rows_taken:
+            return
+        with self._blaming_the_file():
+            self._corrections.apply(self.staging, self.reason)
+            if self._corrections:
+                follow_placed_cases(project)
+        place_cases(project, self._followers)
         # The number of votes may have been changed while the file was being read.
-        added.exclude(votes_needed=self.project.votes_per_case).update(
-            votes_needed=self.project.votes_per_case
-        )
+        if self._template.votes_needed != project.votes_per_case:
+            added = project.cases.filter(imported=self.record, votes_needed=self._template.votes_needed)
+            for_cases(project, ask_for_usual_votes, added.values_list("pk", flat=True))
+
+    @contextmanager
+    def _blaming_the_file(self) -> Iterator[None]:
         try:
-            if self.rows_taken:
-                self._corrections.apply(self.staging, self.reason)
-            follow_placed_cases(self.project)
-            check_anchors(self.project, self.project.rubric)
+            yield
         except Refused as refusal:
             raise self.file.error(None, str(refusal)) from None
 

@@ -25,6 +25,9 @@ class Corrections:
     regrouped: dict[int, dict[str, object]] = field(default_factory=dict)
     restored: list[int] = field(default_factory=list)
 
+    def __bool__(self) -> bool:
+        return bool(self.replaced or self.regrouped or self.restored)
+
     def notes(self) -> Iterator[str]:
         counts = {
             _("Cases with a corrected text, which need new votes and verdicts: %d."): self.replaced,
@@ -37,6 +40,7 @@ class Corrections:
         project, actor = staging.record.project, staging.actor
         reason = reason or _("The file %s was imported.") % staging.record.file_name
         check_reason(reason)
+        staging.has_mended = bool(self)
         lock_case_rows([*self.replaced, *self.regrouped])
         standing = 0
         for batch in batches(self.replaced):

@@ -40,6 +40,8 @@ class Staging:
     actor: Participant | None
     # Those of the batch in hand, which are still hidden. What the same file says of them may point to them.
     new_cases: Sequence[Case] = ()
+    # Publishing has corrected or restored cases, so what was checked before it must be checked again.
+    has_mended: bool = False
 
 
 # One entry of a file: the rows that it gives, each with its importer. A case's own row comes first.
@@ -113,6 +115,9 @@ class Importer(ABC, Generic[M]):
     @abstractmethod
     def build(self, row: Row) -> M | None:
         """The unsaved row, or None when there is nothing to add. Raises Refused for a bad one."""
+
+    def prepare_to_publish(self) -> None:
+        """The slow reading that `publish` needs, with the rows still hidden. See `planned_change`."""
 
     @abstractmethod
     def publish(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from common.batches import batches
@@ -19,6 +19,9 @@ from labeling.imports.case_tables import CaseTableImporter
 from labeling.imports.importer import M
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Participant
+from labeling.projects.backlog import (
+    for_cases,
+)
 from labeling.projects.members import participants_by_name, voter_name
 from labeling.rubrics.definition import Answers
 from labeling.splits.locks import locked_ids
@@ -73,7 +76,7 @@ class PeoplesImporter(CaseTableImporter[M]):
         return False
 
     def require_open(self, case_id: int) -> None:
-        """So that a preview shows it. `publish` looks again, with the project held."""
+        """So that a preview shows it. It is looked at again before the import is published."""
         if case_id in self._closed:
             raise Refused(self._closed[case_id])
 
@@ -156,16 +159,25 @@ class PeoplesImporter(CaseTableImporter[M]):
             setattr(row, self.author_field, getattr(row, self.author_field))
         super().save(staged)
 
+    def prepare_to_publish(self) -> None:
+        self._last_said = self.model._base_manager.aggregate(last=Max("pk", default=0))["last"]
+        self._check_none_is_closed(self.project.cases)
+        self.answered = sorted(set(self.staged().values_list("case", flat=True)))
+        lock_case_rows(self.answered)
+        self.check_against_live_work(self.staged())
+
     def publish(self) -> None:
-        for cause in self._closed_among(
-            self.project.cases.filter(pk__in=self.staged().values("case"))
-        ).values():
+        if self.staging.has_mended:
+            self._check_none_is_closed(self.project.every_case)
+        said_since = self.model._base_manager.filter(pk__gt=self._last_said)
+        for batch in batches(set(said_since.values_list("case", flat=True))):
+            self.check_against_live_work(self.staged().filter(case__in=batch))
+        for_cases(self.project, settle, self.answered)
+
+    def _check_none_is_closed(self, among: QuerySet[Case]) -> None:
+        cases = among.filter(pk__in=self.staged().values("case"))
+        for cause in self._closed_among(cases).values():
             raise self.file.error(None, cause)
-        cases = self.staged().order_by("case_id").values_list("case", flat=True).distinct()
-        for batch in batches(cases.iterator()):
-            lock_case_rows(batch)
-        self.check_against_live_work()
-        settle(self.project, cases.iterator())
 
     def notes(self) -> Iterator[str]:
         yield from super().notes()
@@ -179,5 +191,5 @@ class PeoplesImporter(CaseTableImporter[M]):
             yield note % listed(map(quoted, self._namesakes))
 
     @abstractmethod
-    def check_against_live_work(self) -> None:
+    def check_against_live_work(self, staged: QuerySet[M]) -> None:
         """People go on voting and ruling while a file is being read."""

@@ -19,11 +19,16 @@ from django.utils.translation import gettext as _
 
 from common.batches import BATCH_SIZE
 from common.clock import within
+from common.db.turns import giving_way
 from common.errors import BadFile, Conflict, Refused
 from common.files.tables import Row
 from common.text import storable
 from labeling.imports.importer import Imported, Importer, Reader, Rows, Staging
 from labeling.models import Case, Import, Participant
+from labeling.projects.backlog import (
+    long_change,
+    planned_change,
+)
 
 # An import that has written nothing for this long is taken to have been killed.
 SILENCE = timedelta(seconds=15)
@@ -67,8 +72,12 @@ def import_entries(
         for one in chain([reader], followed_by):
             _read(one, staging, pace)
             importers += one.importers
-        with transaction.atomic():
-            reader.project.hold()
+
+        def prepare() -> None:
+            for importer in importers:
+                importer.prepare_to_publish()
+
+        with planned_change(reader.project, prepare):
             touch_import(staging.record, published=True)
             for importer in importers:
                 importer.publish()
@@ -146,7 +155,7 @@ def _begin(record: Import, pace: Pace) -> None:
     while True:
         for dead in hidden.exclude(within("touched_at", SILENCE)):
             _discard(dead, pace)
-        with transaction.atomic():
+        with long_change(record.project):
             record.project.hold()
             if not hidden.exists():
                 record.touched_at = timezone.now()
@@ -164,11 +173,12 @@ def _discard(record: Import, pace: Pace) -> None:
     for model in sorted(staged, key=lambda model: model is Case):
         rows = model._base_manager
         while ids := list(rows.filter(imported=record).values_list("pk", flat=True)[:BATCH_SIZE]):
-            rows.filter(pk__in=ids).delete()
+            with giving_way(ids):
+                rows.filter(pk__in=ids).delete()
             # This can outlast an upload's lease. One that was cancelled must still clear its rows away.
             with suppress(Refused):
                 pace.on_progress(0)
-    with transaction.atomic():
+    with long_change(record.project):
         record.project.hold()
         # Names that came only with this file go with it.
         unused = [

@@ -4,16 +4,19 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.tables import Row
 from common.text import quoted
 from labeling.imports.peoples_tables import PeoplesImporter, Stored
-from labeling.labels.history_steps import end_step
-from labeling.models import Case, Participant, Ruling, Vote, person_behind
+from labeling.labels.history_steps import end_steps
+from labeling.models import Participant, Ruling, Vote, person_behind
 from labeling.notes.tags import read_tags
+from labeling.projects.backlog import (
+    for_cases,
+)
 from labeling.projects.members import voter_name
 from labeling.voting.sightings import texts_seen
 
@@ -106,13 +109,11 @@ class VoteImporter(PeoplesImporter[Vote]):
             return stored
         return self._stored.get((case_id, name.casefold())) or Stored()
 
-    def check_against_live_work(self) -> None:
+    def check_against_live_work(self, staged: QuerySet[Vote]) -> None:
         cast = Vote.objects.filter(
             case=OuterRef("case"), voter=OuterRef("voter__link__person"), imported=None
         )
-        clashes = self.staged().filter(
-            Exists(cast.exclude(rubric_version__number__in=self.outdated_versions))
-        )
+        clashes = staged.filter(Exists(cast.exclude(rubric_version__number__in=self.outdated_versions)))
         for name, case_id in clashes.values_list("voter__name", "case__external_id")[:1]:
             names = {"name": quoted(name), "case": quoted(case_id)}
             raise self.file.error(None, _("%(name)s voted on case %(case)s during the import.") % names)
@@ -197,11 +198,11 @@ class LabelImporter(PeoplesImporter[Ruling]):
 
     def publish(self) -> None:
         super().publish()
-        end_step(Case.objects.filter(pk__in=self.staged().values("case")))
+        for_cases(self.project, end_steps, self.answered)
 
-    def check_against_live_work(self) -> None:
+    def check_against_live_work(self, staged: QuerySet[Ruling]) -> None:
         live = Ruling.objects.filter(imported=None).exclude(rubric_version__number__in=self.outdated_versions)
-        ruled = live.filter(case__in=self.staged().values("case"))
+        ruled = live.filter(case__in=staged.values("case"))
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
             raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
 

@@ -8,7 +8,7 @@ those has a higher step, and the votes within a step are in the order of their r
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from labeling.models import Case, Participant, Remark
+from labeling.models import Case, Participant, Project, Remark
 
 
 def add_remark(case: Case, author: Participant, kind: Remark.Kind, text: str) -> Remark:
@@ -21,6 +21,11 @@ def add_remark(case: Case, author: Participant, kind: Remark.Kind, text: str) ->
 
 def end_step(cases: QuerySet[Case]) -> None:
     cases.update(step=F("step") + 1)
+
+
+def end_steps(_project: Project, case_ids: list[int]) -> None:
+    """As a job."""
+    end_step(Case.objects.filter(pk__in=case_ids))
 
 
 def open_for_adjudication(cases: QuerySet[Case]) -> None:

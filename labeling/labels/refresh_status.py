@@ -15,6 +15,7 @@ from labeling.labels.status_rule import Record, Standing, Team, standing_of
 from labeling.models import (
     FRESH,
     Case,
+    Chore,
     Participant,
     Project,
     Remark,
@@ -22,6 +23,11 @@ from labeling.models import (
     Ruling,
     Vote,
     person_behind,
+)
+from labeling.projects.backlog import (
+    Job,
+    do_chores,
+    for_cases,
 )
 from labeling.voting.stances import standing_answers
 
@@ -99,14 +105,25 @@ def settle_returned(project: Project, case_ids: Collection[int]) -> None:
             settle(project, keys)
 
 
-def settle_again(project: Project, cases: QuerySet[Case]) -> None:
-    """After a change to the rubric, the experts or the number of votes."""
+def settle_again(project: Project, cases: QuerySet[Case], job: Job = settle) -> None:
+    """After a change to the rubric, the experts or the number of votes. It may leave chores."""
     if connection.features.has_select_for_update:
         list(cases.order_by("pk").select_for_update(no_key=True).values_list("pk"))
+    for_cases(project, job, _spoken_of(cases))
+
+
+def ask_for_usual_votes(project: Project, case_ids: list[int]) -> None:
+    """A job: these cases need the project's number of votes."""
+    update_rows(Case, case_ids, votes_needed=project.votes_per_case)
+    settle(project, _spoken_of(Case.objects.filter(pk__in=case_ids)))
+
+
+def _spoken_of(cases: QuerySet[Case]) -> list[int]:
+    # With hidden rows too, as the indexes alone can then answer.
     voted, ruled, remarked = (
-        Exists(model.objects.filter(case=OuterRef("pk"))) for model in (Vote, Ruling, Remark)
+        Exists(model._base_manager.filter(case=OuterRef("pk"))) for model in (Vote, Ruling, Remark)
     )
-    settle(project, list(cases.filter(voted | ruled | remarked).values_list("pk", flat=True)))
+    return list(cases.filter(voted | ruled | remarked).values_list("pk", flat=True))
 
 
 def settle_after_upgrade(project: Project) -> None:
@@ -121,12 +138,17 @@ def settle_after_upgrade(project: Project) -> None:
 
 def lock_case_row(case_id: int) -> Case:
     """The case as it stands now. Nobody else can change it until this transaction ends."""
-    if not (found := _held_case(pk=case_id)):
+    if found := _held_case(pk=case_id):
+        return found[0]
+    if not do_chores(Chore.objects.filter(_bears_on(case_id), project__case_sets__cases=case_id)):
         raise Case.DoesNotExist
-    return found[0]
+    return lock_case_row(case_id)
 
 
 def lock_case_rows(case_ids: Iterable[int]) -> None:
+    """With the project held."""
+    if not connection.features.has_select_for_update:
+        return
     for batch in batches(sorted(case_ids)):
         list(
             Case.objects.filter(pk__in=batch).order_by("pk").select_for_update(no_key=True).values_list("pk")
@@ -135,7 +157,13 @@ def lock_case_rows(case_ids: Iterable[int]) -> None:
 
 @prepared
 def _held_case(pk: Given) -> QuerySet[Case]:
-    return Case.objects.select_for_update(no_key=True).filter(pk=pk)
+    """Unless a chore has yet to change it."""
+    chores = Chore.objects.filter(_bears_on(pk), project__case_sets=OuterRef("case_set"))
+    return Case.objects.select_for_update(no_key=True).filter(~Exists(chores), pk=pk)
+
+
+def _bears_on(case_id: int | Given) -> Q:
+    return Q(first_case__lte=case_id, last_case__gte=case_id)
 
 
 @prepared

@@ -1,4 +1,5 @@
 from labeling.models.cases import FRESH, TRAFFIC, Case, CaseSet, Import, InForce, Published, has_conversations
+from labeling.models.chores import Chore
 from labeling.models.derived import SearchPage, Tally
 from labeling.models.history import Event, History, RubricVersion, Tombstone
 from labeling.models.images import Image
@@ -30,6 +31,7 @@ __all__ = [
     "Case",
     "CaseSet",
     "Cause",
+    "Chore",
     "Decision",
     "Delivery",
     "DisputeVisit",

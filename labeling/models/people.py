@@ -106,8 +106,15 @@ class Project(models.Model):
 
         SQLite ignores row locks; there, IMMEDIATE transactions do this job.
         """
+        from labeling.projects.backlog import finish_others_chores  # It imports this module.
+
+        self.reread(held=True)
+        finish_others_chores(self)
+
+    def reread(self, *, held: bool = False) -> None:
+        projects = Project.objects.select_for_update(no_key=True) if held else Project.objects.all()
         try:
-            self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
+            self.refresh_from_db(from_queryset=projects)
         except Project.DoesNotExist:
             raise Conflict(gettext("This project has been deleted."), "project_deleted") from None
         self.reread_rubric()

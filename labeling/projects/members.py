@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from labeling.labels.refresh_status import settle_again
-from labeling.models import Assignment, Case, Participant, Project, Role, User
+from labeling.models import Assignment, Case, Participant, Project, Role, User, Vote, cast_by
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.projects.event_log import record_event
 
 # They become part of a stored name, so they are not translated.
@@ -16,55 +18,63 @@ MEMBER_MARK = " (member)"
 VOTER_MARK = " (imported)"
 
 
-@transaction.atomic
 def grant_roles(
     *, project: Project, user: User, roles: Iterable[Role], actor: Participant | None = None
 ) -> Participant:
-    project.hold()
-    person = project.participants.filter(user=user).first()
-    if person is None:
-        name = member_name(user.username, participants_by_name(project))
-        person = Participant.objects.create(project=project, user=user, name=name)
-    set_roles(person=person, roles={*person.roles, *roles}, actor=actor)
-    return person
+    with long_change(project):
+        project.hold()
+        person = project.participants.filter(user=user).first()
+        if person is None:
+            name = member_name(user.username, participants_by_name(project))
+            person = Participant.objects.create(project=project, user=user, name=name)
+        set_roles(person=person, roles={*person.roles, *roles}, actor=actor)
+        return person
 
 
-@transaction.atomic
 def set_roles(*, person: Participant, roles: Collection[Role], actor: Participant | None = None) -> None:
     """With no roles, the person is removed. Their leases are freed, and their votes stay."""
     project = person.project
-    project.hold()
-    person.hold()
-    if set(roles) == set(person.roles):
-        return
-    if person.is_owner and Role.OWNER not in roles:
-        if project.participants.filter(is_owner=True).count() == 1:
-            raise Refused(_("A project needs an owner. Make someone else one first."), "last_owner")
-        # Otherwise a link that they kept would let them back in.
-        project.invitations.filter(invited_by=person).delete()
+    with long_change(project):
+        project.hold()
+        person.hold()
+        if set(roles) == set(person.roles):
+            return
+        if person.is_owner and Role.OWNER not in roles:
+            if project.participants.filter(is_owner=True).count() == 1:
+                raise Refused(_("A project needs an owner. Make someone else one first."), "last_owner")
+            # Otherwise a link that they kept would let them back in.
+            project.invitations.filter(invited_by=person).delete()
 
-    was_expert = person.is_expert
-    for role in Role:
-        setattr(person, f"is_{role.value}", role in roles)
-    person.was_expert |= person.is_expert
-    person.save()
-    record_event(project, "roles.changed", actor=actor, participant=person.pk, roles=person.roles)
-    if was_expert != person.is_expert:
-        person.assignments.filter(state=Assignment.State.HELD).update(state=Assignment.State.LOST)
-        settle_again(
-            project, project.asked_cases.filter(Q(status=Case.Status.OPEN) | Q(dispute=Case.Dispute.STRANDED))
-        )
+        was_expert = person.is_expert
+        for role in Role:
+            setattr(person, f"is_{role.value}", role in roles)
+        person.was_expert |= person.is_expert
+        person.save()
+        record_event(project, "roles.changed", actor=actor, participant=person.pk, roles=person.roles)
+        if was_expert != person.is_expert:
+            person.assignments.filter(state=Assignment.State.HELD).update(state=Assignment.State.LOST)
+            settle_again(project, _cases_that_may_turn_on(person))
 
 
-@transaction.atomic
+def _cases_that_may_turn_on(person: Participant) -> QuerySet[Case]:
+    """Whether anyone is left to vote on them may have changed, as this expert has come or gone."""
+    stranded = Q(status=Case.Status.DISPUTED, dispute=Case.Dispute.STRANDED)
+    waiting = Q(status=Case.Status.OPEN)
+    if person.is_expert:
+        # With linked votes, a newcomer can make the team large enough and yet have no vote left to give.
+        waiting &= Q(pk__in=Vote.objects.filter(cast_by(person.pk)).values("case"))
+    return person.project.asked_cases.filter(waiting | stranded, status__in=Case.UNSETTLED)
+
+
 def change_roles(*, owner: Participant, wanted: Mapping[Participant, Collection[Role]]) -> None:
     """Of several people, all or none. Nobody is removed this way, as that deserves a question of its own."""
-    hold_project_as(owner, Role.OWNER)
-    # New owners first, so that the project can be handed over in one step.
-    for person in sorted(wanted, key=lambda person: Role.OWNER not in wanted[person]):
-        if not wanted[person]:
-            raise Refused(_("Give %s at least one role, or choose Remove.") % person.name, "no_role")
-        set_roles(person=person, roles=wanted[person], actor=owner)
+    with long_change(owner.project):
+        hold_project_as(owner, Role.OWNER)
+        # New owners first, so that the project can be handed over in one step.
+        for person in sorted(wanted, key=lambda person: Role.OWNER not in wanted[person]):
+            if not wanted[person]:
+                raise Refused(_("Give %s at least one role, or choose Remove.") % person.name, "no_role")
+            set_roles(person=person, roles=wanted[person], actor=owner)
 
 
 def participants_by_name(project: Project) -> dict[str, Participant]:

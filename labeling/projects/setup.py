@@ -11,8 +11,13 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.text import is_storable, quoted
-from labeling.labels.refresh_status import settle_again
+from labeling.labels.refresh_status import ask_for_usual_votes, lock_case_rows
 from labeling.models import Case, CaseSet, Participant, Project, Role, RubricVersion, User
+from labeling.projects.backlog import (
+    catch_up,
+    for_cases,
+    long_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import grant_roles, hold_project_as
 from labeling.rubrics.definition import Rubric
@@ -91,40 +96,42 @@ def find_project(slug: str) -> Project:
             _("There is no project %s. Make it with `jurat project create`.") % quoted(slug),
             "no_such_project",
         )
+    catch_up(project)
     return project
 
 
-@transaction.atomic
 def change_settings(
     *, owner: Participant, name: str, votes_per_case: int, by_consensus: bool, shown_fields: Sequence[str]
 ) -> None:
     """A new number of votes applies to the cases that are still short of theirs. No finished case reopens."""
     project = owner.project
-    hold_project_as(owner, Role.OWNER)
-    _check_settings(name, votes_per_case, shown_fields)
-    experts = project.participants.filter(is_expert=True).count()
-    if votes_per_case > max(project.votes_per_case, experts):
-        raise Refused(
-            _("Invite more experts first: the project has %d, and each votes once on a case.") % experts,
-            "too_few_experts",
-        )
+    with long_change(project):
+        hold_project_as(owner, Role.OWNER)
+        _check_settings(name, votes_per_case, shown_fields)
+        experts = project.participants.filter(is_expert=True).count()
+        if votes_per_case > max(project.votes_per_case, experts):
+            raise Refused(
+                _("Invite more experts first: the project has %d, and each votes once on a case.") % experts,
+                "too_few_experts",
+            )
 
-    wanted = {
-        "name": name or project.slug,
-        "votes_per_case": votes_per_case,
-        "by_consensus": by_consensus,
-        "shown_fields": list(shown_fields),
-    }
-    changed = {field: value for field, value in wanted.items() if getattr(project, field) != value}
-    if not changed:
-        return
-    Project.objects.filter(pk=project.pk).update(**changed)
-    project.refresh_from_db()
-    record_event(project, "settings.changed", actor=owner, **changed)
-    if "votes_per_case" in changed:
-        short = project.asked_cases.filter(Case.SHORT_OF_VOTES)
-        short.update(votes_needed=votes_per_case)
-        settle_again(project, short)
+        wanted = {
+            "name": name or project.slug,
+            "votes_per_case": votes_per_case,
+            "by_consensus": by_consensus,
+            "shown_fields": list(shown_fields),
+        }
+        changed = {field: value for field, value in wanted.items() if getattr(project, field) != value}
+        if not changed:
+            return
+        Project.objects.filter(pk=project.pk).update(**changed)
+        project.refresh_from_db()
+        record_event(project, "settings.changed", actor=owner, **changed)
+        if "votes_per_case" in changed:
+            short = project.asked_cases.filter(Case.SHORT_OF_VOTES, status__in=Case.UNSETTLED)
+            keys = short.values_list("pk", flat=True)
+            lock_case_rows(keys.all())
+            for_cases(project, ask_for_usual_votes, keys.all())
 
 
 def _check_settings(name: str, votes_per_case: int, shown_fields: Sequence[str]) -> None:

@@ -4,17 +4,27 @@ A linked voter's votes are read as the member's: see `cast_by` and `person_behin
 case, the later vote counts.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from common.errors import Conflict, Refused
 from common.text import listed, quoted
-from labeling.labels.refresh_status import settle_again
-from labeling.models import Assignment, Case, Participant, Project, Role, Ruling, User, Vote, VoterLink
+from labeling.labels.refresh_status import settle, settle_again
+from labeling.models import (
+    Assignment,
+    Case,
+    Participant,
+    Project,
+    Role,
+    Ruling,
+    User,
+    Vote,
+    VoterLink,
+    cast_by,
+)
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as, participants_by_name, voter_name
 from labeling.splits.locks import locked_ids
@@ -59,37 +69,37 @@ def require_unlinked(project: Project, voter: Participant) -> None:
         )
 
 
-@transaction.atomic
 def link_voter(*, voter: Participant, person: Participant, owner: Participant | None) -> None:
     """With no owner, it is the operator who does it."""
     project = person.project
-    _hold(person, owner)
-    if VoterLink.objects.filter(voter=voter, person=person).exists():
-        return
-    if person.user is None:
-        raise Refused(_("Only someone with an account can be linked to a voter."), "no_account")
-    require_unlinked(project, voter)
-    with _counted_again(voter, person):
+    with long_change(project):
+        _hold(person, owner)
+        if VoterLink.objects.filter(voter=voter, person=person).exists():
+            return
+        if person.user is None:
+            raise Refused(_("Only someone with an account can be linked to a voter."), "no_account")
+        require_unlinked(project, voter)
         VoterLink.objects.create(voter=voter, person=person)
-    project.invitations.filter(voter=voter).update(voter=None)
-    still_theirs = Case.objects.filter(waits_for(person.pk), pk=OuterRef("case"))
-    person.assignments.filter(~Exists(still_theirs), state=Assignment.State.HELD).update(
-        state=Assignment.State.LOST
-    )
-    _hand_over_name(voter, person, person.user.username)
-    record_event(project, "voter.linked", actor=owner, voter=voter.pk, participant=person.pk)
+        _count_again(voter, person)
+        project.invitations.filter(voter=voter).update(voter=None)
+        still_theirs = Case.objects.filter(waits_for(person.pk), pk=OuterRef("case"))
+        person.assignments.filter(~Exists(still_theirs), state=Assignment.State.HELD).update(
+            state=Assignment.State.LOST
+        )
+        _hand_over_name(voter, person, person.user.username)
+        record_event(project, "voter.linked", actor=owner, voter=voter.pk, participant=person.pk)
 
 
-@transaction.atomic
 def unlink_voter(*, voter: Participant, owner: Participant | None) -> None:
     """The member keeps the votes that they cast here."""
-    voter.project.hold()
-    if (link := VoterLink.objects.filter(voter=voter).first()) is None:
-        raise Conflict(_("%s is not linked to anyone.") % quoted(voter.name), "not_linked")
-    _hold(link.person, owner)
-    with _counted_again(voter, link.person):
+    with long_change(voter.project):
+        voter.project.hold()
+        if (link := VoterLink.objects.filter(voter=voter).first()) is None:
+            raise Conflict(_("%s is not linked to anyone.") % quoted(voter.name), "not_linked")
+        _hold(link.person, owner)
         link.delete()
-    record_event(voter.project, "voter.unlinked", actor=owner, voter=voter.pk, participant=link.person_id)
+        _count_again(voter, link.person)
+        record_event(voter.project, "voter.unlinked", actor=owner, voter=voter.pk, participant=link.person_id)
 
 
 def _hold(person: Participant, owner: Participant | None) -> None:
@@ -100,20 +110,23 @@ def _hold(person: Participant, owner: Participant | None) -> None:
     person.hold()
 
 
-@contextmanager
-def _counted_again(voter: Participant, person: Participant) -> Iterator[None]:
+def _count_again(voter: Participant, person: Participant) -> None:
     """A locked label may not change this way, or a link could take a hard case out of an exam."""
     project = person.project
-    cases = project.cases.filter(Exists(Vote.objects.filter(case=OuterRef("pk"), voter=voter)))
-    labels = cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED).values_list(
-        "external_id", "label"
+    cases = project.cases.filter(pk__in=Vote.objects.filter(voter=voter).values("case"))
+    # A label can change only where the person has another vote.
+    other_votes = Vote.objects.filter(cast_by(person.pk)).exclude(voter=voter)
+    voted_too = Exists(Vote.objects.filter(case=OuterRef("pk"), voter=voter))
+    at_stake = project.cases.filter(
+        voted_too, pk__in=other_votes.values("case"), split=Case.Split.TEST, status=Case.Status.SETTLED
     )
-    before = dict(labels.all())
-    yield
+    labels = at_stake.values_list("pk", "external_id", "label")
+    before = list(labels.all()) if project.locks.exists() else []
     settle_again(project, cases)
-    after = dict(labels.all())
-    changed = {name for name, label in before.items() if after.get(name) != label}
-    if locked := sorted(changed & locked_ids(project)):
+    settle(project, [pk for pk, _name, _label in before])
+    after = {pk: label for pk, _name, label in labels.all()} if before else {}
+    changed = {name for pk, name, label in before if after.get(pk) != label}
+    if changed and (locked := sorted(changed & locked_ids(project))):
         cause = _(
             "That would change locked labels that rest on the votes of both: %(count)d, such as that of "
             "case %(case)s. Doubt them first."

@@ -6,8 +6,8 @@ Nothing that people said is edited. It is read through the versions, so going ba
 import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -17,11 +17,14 @@ from common.errors import Conflict, Refused
 from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
 from common.free_text import check_reason
 from common.text import listed, quoted
-from labeling.labels.refresh_status import records_of, settle_again, team_of
+from labeling.labels.refresh_status import records_of, settle, settle_again, team_of
 from labeling.labels.status_rule import standing_of
 from labeling.models import Case, Participant, Project, Role, RubricVersion
+from labeling.projects.backlog import (
+    planned_change,
+)
 from labeling.projects.event_log import record_event
-from labeling.projects.members import hold_project_as
+from labeling.projects.members import hold_project_as, require_role
 from labeling.rubrics.definition import Rubric
 from labeling.rubrics.renames import Renames, changes_between, check_names_are_free
 from labeling.splits.locks import check_anchors
@@ -139,40 +142,49 @@ def effect_of(draft: RubricVersion, *, reader: Participant | None = None) -> Eff
     return Effect(sent_back, brought_back)
 
 
-@transaction.atomic
 def save_version(draft: RubricVersion, *, owner: Participant | None, reason: str) -> RubricVersion:
     """No owner means the operator."""
     project = draft.project
     check_reason(reason)
     if owner:
-        hold_project_as(owner, Role.OWNER)
-    else:
-        project.hold()
+        require_role(owner, Role.OWNER)
+    with planned_change(project, partial(_check_draft, draft)):
+        if owner:
+            hold_project_as(owner, Role.OWNER)
+        old = project.rubric_version
+        draft.reason = reason
+        draft.save()
+        if draft.restores:
+            record_event(
+                project, "rubric.restored", actor=owner, version=draft.number, restores=draft.restores
+            )
+        else:
+            record_event(
+                project, "rubric.revised", actor=owner, version=draft.number, asked_again=asked_again(draft)
+            )
+        if not draft.accepts_like(old):
+            settle_again(project, _cases_in_use(project), settle_under_new_meaning)
+        elif draft.first_names != old.first_names:
+            settle_again(project, _cases_in_use(project))
     project.reread_rubric()
+    return draft
+
+
+def settle_under_new_meaning(project: Project, case_ids: list[int]) -> None:
+    """A job. A case that was finished with more votes than are now asked for needs no more than those."""
+    finished_with_more = project.cases.filter(pk__in=case_ids, votes_needed__gt=project.votes_per_case)
+    finished_with_more.update(votes_needed=project.votes_per_case)
+    settle(project, case_ids)
+
+
+def _check_draft(draft: RubricVersion) -> None:
+    project = draft.project
     old = project.rubric_version
     _check_latest(project, draft.number - 1)
     is_same_text = draft.source.splitlines() == old.source.splitlines()
     if is_same_text and (draft.restores is None or draft.accepts_like(old)):
         raise Refused(_("Nothing has changed."), "no_change")
     check_anchors(project, draft.rubric)
-
-    draft.reason = reason
-    draft.save()
-    if draft.restores:
-        record_event(project, "rubric.restored", actor=owner, version=draft.number, restores=draft.restores)
-    else:
-        record_event(
-            project, "rubric.revised", actor=owner, version=draft.number, asked_again=asked_again(draft)
-        )
-    if not draft.accepts_like(old):
-        # A case that was finished with more votes than are now asked for needs no more than those again.
-        project.cases.filter(votes_needed__gt=project.votes_per_case).update(
-            votes_needed=project.votes_per_case
-        )
-    if not draft.accepts_like(old) or draft.first_names != old.first_names:
-        settle_again(project, _cases_in_use(project))
-    project.reread_rubric()
-    return draft
 
 
 def asked_again(version: RubricVersion) -> list[str]:

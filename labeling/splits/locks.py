@@ -1,15 +1,15 @@
 """The seeded split by group, and the lock on its test cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeVar
 
-from django.db import transaction
 from django.db.models import Count, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from common.batches import batches
 from common.errors import Refused
 from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
@@ -17,10 +17,15 @@ from labeling.cases.counts import count_by
 from labeling.cases.metadata import slices_of
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant, Project, RubricVersion, Split
+from labeling.projects.backlog import (
+    ROUTINE,
+    for_cases,
+    planned_change,
+    set_columns,
+)
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers, Rubric
 from labeling.splits.draw import clusters, draw
-from labeling.visibility import is_split
 
 MAX_SEED = 2**63 - 1
 # A shorter answer, such as `Yes.`, can turn up in any text by chance.
@@ -43,7 +48,6 @@ class TooFewGroups(Refused):
     code = "too_few_groups"
 
 
-@transaction.atomic
 def split_cases(
     *,
     project: Project,
@@ -51,14 +55,23 @@ def split_cases(
     seed: int,
     reserve: float = 0,
     by: Sequence[str] = (),
-    dev_only: Collection[int] = (),
-    seen: Collection[int] = (),
     actor: Participant | None = None,
 ) -> int:
     """Places the cases that have no split, and says how many. A case that has one never moves.
 
-    Call it through `judging.runs.split_first`, which knows the cases for `dev_only` and `seen`.
+    It knows nothing of what judges have met. For an owner's split, see `judging.runs.split_first`.
     """
+    asked = Draw(test, seed, reserve, by)
+    with planned_change(project, lambda: draw_as_asked(project, asked)) as splits:
+        store_split(project, asked, splits, actor=actor)
+    return len(splits)
+
+
+def draw_as_asked(
+    project: Project, asked: Draw, *, dev_only: Collection[int] = (), seen: Collection[int] = ()
+) -> dict[int, str]:
+    """Empty if this very split has been drawn already."""
+    test, reserve, seed = asked.test, asked.reserve, asked.seed
     if not (test > 0 and reserve >= 0 and test + reserve < 1):
         raise Refused(
             _("The test share must be above zero, and with the reserve leave some cases for dev."),
@@ -67,14 +80,10 @@ def split_cases(
     if not 0 <= seed <= MAX_SEED:
         raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
 
-    project.hold()
-    asked = Draw(test, seed, reserve, by)
     if not project.cases.filter(split="").exists():
         _check_drawn_already(project, asked)
-        return 0
-    splits = draw_cases(project, asked, dev_only=dev_only, seen=seen)
-    store_split(project, asked, splits, actor=actor)
-    return len(splits)
+        return {}
+    return draw_cases(project, asked, dev_only=dev_only, seen=seen)
 
 
 def draw_cases(
@@ -126,10 +135,10 @@ def store_split(
     unasked: bool = False,
 ) -> None:
     """The project must be held. `unasked` marks a split whose shares and seed nobody chose."""
+    if not splits:
+        return
     ids = sorted(project.cases.filter(split="").values_list("external_id", flat=True))
-    for split in Case.Split:
-        for batch in batches(case_id for case_id, placed in splits.items() if placed == split):
-            Case.objects.filter(pk__in=batch).update(split=split)
+    place_cases(project, splits)
     drawn = Split.objects.create(
         project=project,
         seed=asked.seed,
@@ -139,6 +148,11 @@ def store_split(
         cases=ids,
     )
     record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(splits), unasked=unasked)
+
+
+def place_cases(project: Project, splits: Mapping[int, str]) -> None:
+    for split in Case.Split:
+        for_cases(project, set_columns, (pk for pk, placed in splits.items() if placed == split), split=split)
 
 
 def standing_splits(project: Project) -> QuerySet[Split]:
@@ -171,34 +185,77 @@ def quoted_cases(project: Project, prompt: str) -> set[int]:
     return {case.pk for case in _quoted(project.cases.filter(split=""), project.rubric, text=prompt)}
 
 
-def follow_placed_cases(project: Project) -> None:
-    """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with."""
-    if not is_split(project):
-        return
+def splits_to_follow(
+    project: Project, cases: QuerySet[Case], returning: Collection[int] = ()
+) -> dict[int, str]:
+    """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with.
+
+    `cases` are all of the calibration set. It refuses them if they cannot be kept apart, or if the rubric
+    quotes one that would be held back. The `returning` ones are about to be withdrawn no longer.
+    """
     # One that was withdrawn still binds its copies, which could otherwise take its verdicts to another split.
-    cases = project.every_case.exclude(is_withdrawn=True, split="")
-    # Left to the database, so that memory does not grow with the project. Each round goes a link further.
-    while sum(
-        cases.filter(split="", **{f"{link}__in": cases.filter(split=split).values(link)}).update(split=split)
-        for link in _LINKS
-        for split in Case.Split
-    ):
-        pass
+    placed, unplaced = cases.filter(split__in=Case.Split.values), cases.filter(split="")
+    if not placed.exists():
+        return {}
     for link in _LINKS:
-        torn = cases.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
+        torn = placed.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
         for key in torn.values_list(link, flat=True)[:1]:
-            examples = dict(cases.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
-            named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(examples.items()))
-            raise Refused(
-                _("Cases %s share a group, an input or their text, so they must be in one split.") % named,
-                "group_straddles",
-            )
+            raise _straddling(placed.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
+    splits = _followers(placed, unplaced, returning)
+    candidates = (cases if splits else placed).exclude(split=Case.Split.DEV)
+    for case in _quoted_in_rubric(candidates, project.rubric):
+        is_present = not case.is_withdrawn or case.pk in returning
+        if is_present and splits.get(case.pk, case.split) in (Case.Split.TEST, Case.Split.RESERVE):
+            raise _quoted_example(case)
+    return splits
+
+
+def follow_placed_cases(project: Project) -> None:
+    place_cases(project, splits_to_follow(project, project.every_case))
+
+
+def _followers(
+    placed: QuerySet[Case], unplaced: QuerySet[Case], returning: Collection[int]
+) -> dict[int, str]:
+    leaders = {}
+    for link in _LINKS:
+        linked = placed.filter(**{f"{link}__in": unplaced.values(link)}).order_by("pk")
+        leaders[link] = {
+            key: (split, name) for key, split, name in linked.values_list(link, "split", "external_id")
+        }
+    if not any(leaders.values()):
+        return {}
+    found: Any = unplaced.order_by("pk").values_list("pk", "external_id", "is_withdrawn", *_LINKS, named=True)
+    rows = [row for row in found if not row.is_withdrawn or row.pk in returning]
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    split_of: dict[str, str] = {}
+    for link, row in product(_LINKS, rows):
+        if leader := leaders[link].get(getattr(row, link)):
+            split = split_of.setdefault(cluster_of[row.group_key], leader[0])
+            if split != leader[0]:
+                raise _straddling([(split, row.external_id), leader])
+    return {
+        row.pk: split_of[cluster_of[row.group_key]] for row in rows if cluster_of[row.group_key] in split_of
+    }
+
+
+def _straddling(examples: Iterable[tuple[str, str]]) -> Refused:
+    """From the splits and ids of the cases."""
+    named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(dict(examples).items()))
+    return Refused(
+        _("Cases %s share a group, an input or their text, so they must be in one split.") % named,
+        "group_straddles",
+    )
 
 
 def check_anchors(project: Project, rubric: Rubric) -> None:
     if case := next(_quoted_in_rubric(_held_back(project), rubric), None):
-        cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
-        raise Refused(cause % quoted(case.external_id), "quotes_test_case")
+        raise _quoted_example(case)
+
+
+def _quoted_example(case: Case) -> Refused:
+    cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
+    return Refused(cause % quoted(case.external_id), "quotes_test_case")
 
 
 def check_prompt(project: Project, prompt: str) -> None:
@@ -237,10 +294,18 @@ def split_sizes(project: Project) -> dict[str, int]:
     return count_by(project, "split")
 
 
-@transaction.atomic
 def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lock:
     """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
-    project.hold()
+    with planned_change(project, lambda: _snapshot(project), despite=ROUTINE) as lock:
+        if lock.pk is None:
+            lock.created_at = timezone.now()
+            lock.save()
+            record_event(project, "split.locked", actor=actor, lock=lock.number, digest=lock.digest)
+    return lock
+
+
+def _snapshot(project: Project) -> Lock:
+    """Unsaved, unless it is the latest. One query reads the cases, so they are of one moment."""
     # Otherwise a doubt would be a way to drop an awkward case from an exam.
     if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
@@ -274,7 +339,7 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
         and not is_outdated(latest)
     ):
         return latest
-    lock = Lock.objects.create(
+    return Lock(
         project=project,
         number=project.locks.count() + 1,
         rubric_version=project.rubric_version,
@@ -282,8 +347,6 @@ def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lo
         left_out=sorted(left_out),
         digest=snapshot,
     )
-    record_event(project, "split.locked", actor=actor, lock=lock.number, digest=snapshot)
-    return lock
 
 
 def _count_reopened(project: Project) -> int:

@@ -3,9 +3,16 @@ from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
 
-from labeling.access import member_or_404, visiting
-from labeling.models import Role
+from labeling.access import member_at_once, must_wait, visiting
+from labeling.models import Participant, Role
+from labeling.projects.backlog import (
+    catch_up,
+    do_next_chore,
+    percent_done,
+)
 
 View = Callable[..., HttpResponse]
 
@@ -16,10 +23,29 @@ def project_page(*roles: Role) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def page(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
-            me = member_or_404(request.user, slug, *roles)
+            me = member_at_once(request.user, slug, *roles)
+            if must_wait(request, me):
+                if _is_opening_a_page(request):
+                    return _progress(request, me)
+                catch_up(me.project)
             with visiting(request, me):
                 return view(request, me, **arguments)
 
         return page
 
     return decorate
+
+
+def _is_opening_a_page(request: HttpRequest) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+
+
+def _progress(request: HttpRequest, me: Participant) -> HttpResponse:
+    # So that it gets there even with no worker running.
+    do_next_chore(me.project)
+    response = render(
+        request, "labeling/backlog.html", {"me": me, "percent": percent_done(me.project)}, status=202
+    )
+    response["Refresh"] = "1"
+    add_never_cache_headers(response)
+    return response

@@ -10,6 +10,9 @@ from django.views.decorators.http import require_http_methods
 from common.errors import Refused
 from common.text import fold
 from labeling.models import Participant, Role
+from labeling.projects.backlog import (
+    left_to_the_sweep,
+)
 from labeling.projects.setup import (
     MAX_VOTES_PER_CASE,
     change_settings,
@@ -30,6 +33,7 @@ class SettingsForm(ProjectForm):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def settings(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     initial = {name: getattr(project, name) for name in SettingsForm.base_fields}

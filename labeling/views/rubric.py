@@ -12,6 +12,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from common.errors import Refused
 from common.text import read_whole_number
 from labeling.models import Participant, Role, RubricVersion
+from labeling.projects.backlog import (
+    left_to_the_sweep,
+)
 from labeling.rubrics.renames import changes_between
 from labeling.rubrics.versions import (
     asked_again,
@@ -66,6 +69,7 @@ def preview(request: HttpRequest, me: Participant) -> HttpResponse:
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def edit(request: HttpRequest, me: Participant) -> HttpResponse:
     """Two steps: write it, then say from the diff what kind of change it is."""
     if request.method != "POST":
@@ -98,6 +102,7 @@ def edit(request: HttpRequest, me: Participant) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def restore(request: HttpRequest, me: Participant, number: int) -> HttpResponse:
     earlier = get_object_or_404(me.project.rubricversions, number=number)
     replaces = read_whole_number(request.POST.get("replaces", "")) or me.project.rubric_version.number

@@ -30,6 +30,9 @@ from labeling.models import (
     cast_by,
 )
 from labeling.notes.tags import read_tags
+from labeling.projects.backlog import (
+    do_next_chore,
+)
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.rubrics.definition import Answers
@@ -60,8 +63,10 @@ def next_assignment(expert: Participant) -> Assignment | None:
             case_id = held.case_id if held else first_audited(expert) or spotted or first_onward(expert)
             if case_id and (assignment := _lease(expert, lock_case_row(case_id), held)):
                 return assignment
+        # A large change may be closing cases that look open, or opening others.
+        is_changing = do_next_chore(expert.project)
         spotted = None if case_id else first_anywhere(expert)
-        if not (case_id or spotted):
+        if not (case_id or spotted or is_changing):
             return None
 
 

@@ -9,6 +9,7 @@ from django.utils.timezone import now
 
 from common.batches import batches
 from common.db.prepared import Given, prepared
+from common.db.turns import giving_way
 from labeling.models import FRESH, Assignment, Case, Participant, Project, Sighting, Vote
 
 
@@ -18,7 +19,7 @@ def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
         seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
         if new := [pk for pk in batch if pk not in seen]:
             # An export sees every case, and making a model for each would take a third of its time.
-            with connection.cursor() as cursor:
+            with giving_way(new), connection.cursor() as cursor:
                 cursor.execute(
                     f"INSERT INTO {Sighting._meta.db_table} "
                     "(project_id, participant_id, created_at, case_id) "

@@ -9,29 +9,32 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
+from common.db.raw_writes import insert_rows
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.free_text import check_reason
 from common.text import is_storable, storable
 from judging.models import JudgeVersion, Run, Verdict
-from judging.runs.lifecycle import check_run, start_run, stop_run
+from judging.runs.lifecycle import Owed, check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, CaseSet, Participant, Project, Role
+from labeling.projects.backlog import long_change
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from labeling.splits.locks import MAX_SEED
 from releases.evaluations.comparisons import compare, count_erasures, store_comparison
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
-from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision, ReviewTask
+from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision
 from releases.report.schema import Side, Stage
-from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit
+from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit, in_order_of_lots
 from releases.review.cancelled_audits import call_off_cancelled_audits, resume_cancelled_audits
 from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
 from releases.review.triage import task_for
 from reports.exams.seen_cases import held_back_copies
 from reports.manifests.staleness import last_verdict_of_changed_model
+from reports.models import Manifest
 from stats.rates import grouped_rate
 
 MAX_NAME_CHARACTERS = 200
@@ -77,18 +80,35 @@ def start_evaluation(
     case_set = importer.sets[sides[0]]
     baseline_set = batch.baseline.case_set if batch.baseline else importer.sets.get("baseline")
     to_judge: list[tuple[int, str]] = []
+    owed: dict[int, Owed] = {}
+
+    def latest_manifest() -> tuple[Manifest | None, int]:
+        """With the last verdict that is too old to be used."""
+        manifest = project.manifests.filter(exam__version=version).order_by("pk").last()
+        return manifest, last_verdict_of_changed_model(manifest.exam) if manifest else 0
+
+    def plan_after(outdated: int) -> Plan:
+        return Plan(version, Run.Purpose.EVALUATION, cases=to_judge, after_verdict=outdated)
 
     def check() -> None:
         _check_answers(project, batch, importer.staged)
         if version.kind.can_run:
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
+        # A panel's calls depend on verdicts that are still hidden.
+        if version.kind.can_run and not version.members:
+            _manifest, outdated = latest_manifest()
+            owed[outdated] = Owed.by(plan_after(outdated))
 
     def start() -> None:
-        run, manifest = None, project.manifests.filter(exam__version=version).order_by("pk").last()
+        run, (manifest, outdated) = None, latest_manifest()
         if version.kind.can_run:
-            outdated = last_verdict_of_changed_model(manifest.exam) if manifest else 0
-            plan = Plan(version, Run.Purpose.EVALUATION, cases=to_judge, after_verdict=outdated)
-            run = start_run(plan, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
+            run = start_run(
+                plan_after(outdated),
+                concurrency=concurrency,
+                spending_cap=spending_cap,
+                actor=actor,
+                owed=owed.get(outdated),
+            )
         started = Evaluation.objects.create(
             project=project,
             number=project.evaluations.count() + 1,
@@ -146,7 +166,8 @@ def conclude(evaluation: Evaluation) -> None:
     pass_rate = grouped_rate((bool(case.accepted), case.group) for case in [*scored, *deferred])
     doubted = left_in_doubt(evaluation, {case.pk for case in scored if case.accepted})
     packed = comparison.pack()
-    with transaction.atomic():
+    lined_up = in_order_of_lots(evaluation, [(case.pk, case.id, bool(case.accepted)) for case in scored])
+    with long_change(project):
         project.hold()
         if is_concluded(evaluation) or evaluation.is_cancelled:
             return
@@ -158,8 +179,9 @@ def conclude(evaluation: Evaluation) -> None:
             deferred=len(deferred),
         )
         store_comparison(evaluation, packed, erasures)
-        draw_audit(evaluation, [(case.pk, case.id, bool(case.accepted)) for case in scored])
-        ReviewTask.objects.bulk_create(tasks, batch_size=1000)
+        draw_audit(evaluation, lined_up)
+        # Not as chores: a gate that found the conclusion without them could pass.
+        insert_rows(tasks)
         refer_doubts(evaluation, doubted)
         resume_cancelled_audits(project)
         note_baselines_seen(project)

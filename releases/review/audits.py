@@ -61,13 +61,18 @@ def check_audit_size(project: Project, size: int) -> None:
         raise Refused(cause % {"votes": project.votes_per_case, "experts": experts}, "too_few_experts")
 
 
-def draw_audit(evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]) -> None:
-    """From each case's key, id and verdict. The project must be held."""
+def in_order_of_lots(
+    evaluation: Evaluation, scored: Sequence[tuple[int, str, bool]]
+) -> dict[bool, list[int]]:
+    """From each case's key, id and verdict: the keys, by verdict."""
+    ranked = sorted(scored, key=lambda case: digest([evaluation.seed, case[1]]))
+    return {verdict: [pk for pk, _id, accepted in ranked if accepted == verdict] for verdict in (True, False)}
+
+
+def draw_audit(evaluation: Evaluation, lined_up: Mapping[bool, Sequence[int]]) -> None:
+    """From the cases `in_order_of_lots`. The project must be held."""
     project, (again, least) = evaluation.project, _drawn_before(evaluation)
-    ranked = sorted(scored, key=lambda case: (case[0] not in again, digest([evaluation.seed, case[1]])))
-    strata = {
-        verdict: [pk for pk, _id, accepted in ranked if accepted == verdict] for verdict in (True, False)
-    }
+    strata = {verdict: sorted(cases, key=lambda pk: pk not in again) for verdict, cases in lined_up.items()}
     asked = allocate([len(cases) for cases in strata.values()], max(evaluation.audit_size, least))
     sizes = [
         max(size, len(again.intersection(cases))) for size, cases in zip(asked, strata.values(), strict=True)

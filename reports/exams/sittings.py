@@ -19,6 +19,9 @@ from judging.runs.lifecycle import start_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, Lock, Participant, Project
+from labeling.projects.backlog import (
+    long_change,
+)
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import (
     check_anchors,
@@ -154,7 +157,7 @@ def start_exam(
     project = version.project
     check_note(override_reason)
     _score_those_with_no_run(project)
-    with transaction.atomic():
+    with long_change(project):
         project.hold()
         if taken := version.exams.filter(lock=latest_lock(project)).first():
             return taken.sitting

@@ -44,6 +44,8 @@ from transfer.archive.unpacking import import_project
 from transfer.project_rows import project_models, rows_of
 
 NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival", "Inbox", "ReceivedSpan", "ReceivedTrace"}
+# An archive is made only when none is left.
+NOT_ARCHIVED |= {"Chore"}
 # Webhooks are the operator's, and an archive must not have another server call an address.
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
 # These are worked out again from the cases.

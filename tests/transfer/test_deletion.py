@@ -44,6 +44,7 @@ def test_every_row_and_file_of_it_goes_and_nothing_else(
     build.member(kept, owner.name, "owner")
     Upload.objects.create(project=project, owner=owner, kind="cases", file=ContentFile(b"answer\n", "a.csv"))
     owner.voter_links.create(voter=project.participants.create(name="Olga"))
+    project.chores.create(job="labeling.labels.refresh_status.settle", arguments={}, batch=[])
     before = counts(kept)
     assert all(counts(project).values())
     assert list(tmp_path.iterdir())

@@ -12,6 +12,10 @@ from django.utils import timezone
 
 from common.batches import batches
 from labeling.models import Import, Project
+from labeling.projects.backlog import (
+    catch_up,
+    has_backlog,
+)
 from labeling.projects.event_log import record_event
 from transfer.archive.container import pack
 from transfer.archive.tables import TABLES, Table
@@ -20,7 +24,7 @@ from transfer.project_rows import references, rows_of
 
 def export_project(*, project: Project, stream: BinaryIO) -> dict[str, int]:
     """The number of rows in each table. People may go on working meanwhile."""
-    with _one_moment():
+    with _with_no_backlog(project):
         project.refresh_from_db(from_queryset=Project.objects.all())
         numbers = _RowNumbers(project)
         tables = ((table.name, _rows(table, numbers)) for table in TABLES)
@@ -55,6 +59,17 @@ def _rows(table: Table, numbers: _RowNumbers) -> Iterator[dict[str, Any]]:
     for keys in batches(numbers.keys[table.model], table.batch_size):
         for values in table.model._base_manager.filter(pk__in=keys).order_by("pk").values_list(*lookups):
             yield table.renumbered(dict(zip(names, values, strict=True)), numbers)
+
+
+@contextmanager
+def _with_no_backlog(project: Project) -> Iterator[None]:
+    """An archive has no chores, so a change that was half written would stay so."""
+    while True:
+        catch_up(project)
+        with _one_moment():
+            if not has_backlog(project):
+                yield
+                return
 
 
 @contextmanager

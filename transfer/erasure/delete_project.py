@@ -4,7 +4,6 @@ One short transaction writes the tombstone and hides the project. Its rows then 
 finishes what a killed process left.
 """
 
-import time
 from datetime import timedelta
 from uuid import uuid4
 
@@ -16,6 +15,7 @@ from django.utils.translation import gettext as _
 from common.batches import BATCH_SIZE
 from common.clock import within
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space
+from common.db.turns import giving_way
 from common.errors import Refused
 from common.free_text import check_reason
 from common.text import quoted
@@ -99,12 +99,8 @@ def _remove_batch(model: type[Model], project_id: int) -> bool:
                 None, model._base_manager.filter(pk__in=keys).values_list(field.name, flat=True)
             ):
                 field.storage.delete(name)
-    began = time.monotonic()
     # Django's own delete would load every row, to look for references that are already gone.
-    with transaction.atomic(), connection.cursor() as cursor:
+    with giving_way(keys), connection.cursor() as cursor:
         table, key = map(connection.ops.quote_name, (model._meta.db_table, str(model._meta.pk.column)))
         cursor.execute(f"DELETE FROM {table} WHERE {key} IN ({', '.join(['%s'] * len(keys))})", keys)
-    if connection.vendor == "sqlite" and len(keys) == BATCH_SIZE:
-        # Writers in other processes do not queue. They try again now and then, and must find it free.
-        time.sleep(time.monotonic() - began)
     return True

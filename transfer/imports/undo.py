@@ -1,22 +1,30 @@
 """Undoing an import. Its cases are withdrawn. Its votes, labels and verdicts stay, and do not count."""
 
-from django.db import transaction
-from django.db.models import QuerySet
+from typing import NamedTuple
+
+from django.db.models import Max, QuerySet
 from django.utils.translation import gettext as _
 
-from common.batches import batches
 from common.errors import Refused
+from common.free_text import check_reason
 from judging.models import Verdict
 from labeling.cases.mending import (
     check_no_import_under_way,
+    held_cases,
     hold_for_mending,
     latest_revisions,
-    withdraw_cases,
+    store_withdrawal,
 )
 from labeling.imports.typed_correction import TYPED
 from labeling.labels.refresh_status import lock_case_rows, settle
-from labeling.models import TRAFFIC, Case, Import, Participant, Project, Ruling, Vote
+from labeling.models import TRAFFIC, Case, Import, Participant, Project, Role, Ruling, Vote
+from labeling.projects.backlog import (
+    for_cases,
+    planned_change,
+    set_columns,
+)
 from labeling.projects.event_log import record_event
+from labeling.projects.members import require_role
 from labeling.splits.locks import first_locks, sat_locks
 
 
@@ -37,32 +45,56 @@ def find_import(project: Project, number: int) -> Import:
     return found[0]
 
 
-@transaction.atomic
+class _Undoing(NamedTuple):
+    """By the cases' keys."""
+
+    answered: set[int]
+    withdrawn: list[int]
+    unplaced: set[int]
+
+
 def undo_import(*, record: Import, reason: str, actor: Participant | None = None) -> None:
     project = record.project
-    hold_for_mending(project, actor, reason)
+    if actor:
+        require_role(actor, Role.OWNER)
+    check_reason(reason)
+    with planned_change(project, lambda: _plan(record), stamp=lambda: _last_judged(record)) as plan:
+        hold_for_mending(project, actor, reason)
+        if plan is None:
+            return
+        check_no_import_under_way(project)
+        Import.objects.filter(pk=record.pk).update(undone=True)
+        store_withdrawal(project, plan.withdrawn, reason, actor)
+        for_cases(project, set_columns, plan.unplaced, split="")
+        for_cases(project, settle, plan.answered)
+        record_event(project, "import.undone", actor=actor, file=record.pk, reason=reason.strip())
+
+
+def _plan(record: Import) -> _Undoing | None:
+    """None if there is nothing to undo."""
+    project = record.project
     if not imports_of(project).filter(pk=record.pk, undone=False).exists():
-        return
-    check_no_import_under_way(project)
-    added = project.every_case.filter(imported=record)
-    corrected = project.events.filter(action="cases.corrected", detail__file=record.pk)
-    if corrected.exists():
+        return None
+    if project.events.filter(action="cases.corrected", detail__file=record.pk).exists():
         raise Refused(
             _("This import corrected cases. To go back, import the old file as a correction."), "corrected"
         )
     answered = {pk for model in (Vote, Ruling) for pk in _cases_in(model.objects.filter(imported=record))}
     _check_unexamined(project, answered | _cases_in(Verdict.objects.filter(imported=record)))
-
     lock_case_rows(answered)
-    Import.objects.filter(pk=record.pk).update(undone=True)
-    keys = list(latest_revisions(added).values_list("pk", flat=True))
-    withdraw_cases(project=project, case_ids=keys, reason=reason, actor=actor)
+    added = dict(latest_revisions(project.every_case.filter(imported=record)).values_list("pk", "split"))
     # A file's own splits go with it, unless a judge's verdict or a lock has made them matter.
-    unused = set(keys) - _cases_in(Verdict._base_manager.filter(case__imported=record))
-    for batch in batches(unused - first_locks(project, project.locks.all()).keys()):
-        Case.objects.filter(pk__in=batch).update(split="")
-    settle(project, answered)
-    record_event(project, "import.undone", actor=actor, file=record.pk, reason=reason.strip())
+    placed = {pk for pk, split in added.items() if split}
+    unused = placed - _cases_in(Verdict._base_manager.filter(case__imported=record))
+    return _Undoing(
+        answered,
+        held_cases(project, added, is_withdrawn=False),
+        unused - first_locks(project, project.locks.all()).keys(),
+    )
+
+
+def _last_judged(record: Import) -> object:
+    return record.project.verdicts.aggregate(Max("pk"))
 
 
 def _cases_in(rows: QuerySet[Vote] | QuerySet[Ruling] | QuerySet[Verdict]) -> set[int]:

@@ -24,6 +24,9 @@ from labeling.cases.mending import latest_revisions, restore_cases, withdraw_cas
 from labeling.disputes.case_history import CaseHistory
 from labeling.imports.typed_correction import correct_case
 from labeling.models import Case, Mend, Participant, Role
+from labeling.projects.backlog import (
+    left_to_the_sweep,
+)
 from labeling.rubrics.definition import SIDES
 from labeling.views.access import project_page
 from labeling.visibility import browsable, finished_cases, may_take_votes
@@ -151,6 +154,7 @@ def withdrawn(request: HttpRequest, me: Participant) -> HttpResponse:
 
 @require_POST
 @project_page(Role.OWNER)
+@left_to_the_sweep()
 def withdraw_found(request: HttpRequest, me: Participant) -> HttpResponse:
     """The cases that the address's filters leave, if they are still as many as the owner saw."""
     search = Search.asked_in(request.GET)

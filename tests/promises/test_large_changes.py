@@ -1,0 +1,287 @@
+"""A large change is written in chores. The promises hold between any two of them, and after a kill."""
+
+import io
+from functools import partial
+from itertools import pairwise
+
+import pytest
+from django.db import connection, transaction
+from django.test import Client
+from django.urls import reverse
+
+from accounts.users import create_api_token
+from common.background import sweep_once
+from common.errors import BadFile, Conflict
+from judging.models import Call, Run
+from judging.runs import lifecycle
+from judging.runs.claims import claim_calls
+from judging.runs.plans import Plan
+from judging.runs.split_first import draw_split, launch_run
+from judging.runs.split_undo import undo_split
+from judging.runs.store_replies import finish_if_done
+from labeling import tasks
+from labeling.cases.mending import withdraw_cases
+from labeling.imports.peoples_tables import PeoplesImporter
+from labeling.models import Case, Chore, Mend, Project
+from labeling.projects import backlog
+from labeling.projects.backlog import catch_up, do_next_chore, left_to_the_sweep, planned_change
+from labeling.projects.event_log import record_event
+from labeling.projects.members import set_roles
+from labeling.projects.setup import change_settings
+from labeling.projects.voter_links import find_voter, link_voter
+from labeling.rubrics.versions import revise_rubric
+from labeling.splits import locks
+from labeling.voting.amendments import amend_vote
+from labeling.voting.queue import next_assignment, submit_vote
+from tests.support import build
+from tests.support.build import FAIL, PASS
+from transfer.archive.packing import export_project
+from transfer.imports.undo import undo_import
+
+pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite leaves chores.")
+
+CASES = 8
+TONE = build.RUBRIC + "  tone: {question: Is it kind, labels: [pass, fail]}\n"
+CHECKS = "name: checks\nchecks: {personal_data: true}\n"
+
+
+@pytest.fixture
+def project(db, monkeypatch):
+    """Each case has one of its two votes."""
+    monkeypatch.setattr(backlog, "CHORE_SIZE", 2)
+    monkeypatch.setattr(backlog, "_may_leave_chores", lambda: not is_in_transaction())
+    monkeypatch.setattr(backlog, "gap_after", lambda seconds: 0)
+    monkeypatch.setattr(lifecycle, "wake", lambda *arguments: None)
+    project = build.make_project(cases=CASES)
+    for name, role in {"owner": "owner", "ann": "expert", "bo": "expert"}.items():
+        build.member(project, name, role)
+    votes_of("Olga", project)
+    return project
+
+
+def is_in_transaction():
+    """Other than the test's own."""
+    return len(connection.atomic_blocks) > 1
+
+
+def person(project, name):
+    return project.participants.get(name=name)
+
+
+def votes_of(name, project):
+    build.add_votes(project, [{"case": f"c{n + 1}", "annotator": name, **PASS} for n in range(CASES)])
+
+
+def add_criterion(project):
+    revise_rubric(owner=person(project, "owner"), file=build.file(TONE), replaces=1, reason="Tone matters.")
+
+
+def ask_for_one_vote(project):
+    owner = person(project, "owner")
+    change_settings(owner=owner, name="", votes_per_case=1, by_consensus=False, shown_fields=[])
+
+
+def withdraw_all(project):
+    withdraw_cases(project=project, case_ids=[case.pk for case in project.cases], reason="Old.")
+
+
+def split(project):
+    draw_split(project=project, test=0.5, seed=1)
+
+
+def split_and_undo(project):
+    split(project)
+    undo_split(project=project, reason="Other shares.")
+
+
+def lose_the_experts(project):
+    for name in ("ann", "bo"):
+        set_roles(person=person(project, name), roles=[])
+
+
+CLOSING = [partial(votes_of, "Piet"), ask_for_one_vote, withdraw_all]
+CHANGES = [
+    *CLOSING,
+    add_criterion,
+    split,
+    split_and_undo,
+    lose_the_experts,
+    lambda project: link_voter(voter=find_voter(project, "Olga"), person=person(project, "ann"), owner=None),
+    lambda project: undo_import(record=project.imports.get(kind="votes"), reason="Wrong file."),
+    lambda project: build.add_labels(project, [{"case": f"c{n + 1}", **FAIL} for n in range(CASES)]),
+    lambda project: launch_run(Plan(build.make_judge(project, CHECKS))),
+]
+
+
+def stored():
+    return (
+        list(Case.objects.order_by("pk").values()),
+        list(Call.objects.order_by("pk").values_list("case", "state")),
+        sorted(Mend.objects.values_list("case", "kind", "reason")),
+    )
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_sweep_finishes_a_killed_change_as_one_transaction_would_have(project, monkeypatch, change):
+    with transaction.atomic():
+        change(project)
+        assert not Chore.objects.exists()
+        expected = stored()
+        transaction.set_rollback(True)
+
+    with left_to_the_sweep():
+        change(Project.objects.get())
+    assert {len(chore.batch) for chore in Chore.objects.all()} == {2}
+    do_next_chore(project)
+    assert Chore.objects.exists()
+    monkeypatch.setattr(tasks, "wake", lambda task, *arguments: task(*arguments))
+    sweep_once([tasks.sweep_chores])
+
+    assert not Chore.objects.exists()
+    assert stored() == expected
+
+
+@pytest.mark.parametrize("change", CLOSING)
+def test_a_case_that_only_looks_open_takes_no_vote(project, change):
+    held = next_assignment(person(project, "ann"))
+    with left_to_the_sweep():
+        change(project)
+    assert project.cases.filter(status=Case.Status.OPEN).count() == CASES
+
+    with pytest.raises(Conflict) as refusal:
+        submit_vote(assignment=held, answers=FAIL)
+
+    assert refusal.value.code == "place_lost"
+    assert next_assignment(person(project, "bo")) is None
+    assert not project.votes.filter(imported=None).exists()
+
+
+def test_an_expert_votes_on_a_new_criterion_before_all_cases_have_it(project):
+    votes_of("Piet", project)
+    with left_to_the_sweep():
+        add_criterion(project)
+
+    vote = build.vote_next(person(project, "ann"), {"tone": "fail"})
+
+    assert Chore.objects.exists()
+    catch_up(project)
+    assert vote.answers == {"tone": "fail"}
+    assert sorted(project.cases.values_list("vote_count", flat=True)) == [0] * (CASES - 1) + [1]
+
+
+def test_a_page_shows_progress_and_the_labeling_screen_goes_on(project):
+    owner, expert = Client(headers={"Accept": "text/html"}), Client(headers={"Accept": "text/html"})
+    owner.force_login(person(project, "owner").user)
+    expert.force_login(person(project, "ann").user)
+    url = reverse("project:split", args=[project.slug])
+
+    owner.post(url, {"test": 50, "reserve": 0, "seed": 1})
+
+    page = owner.get(url)
+    assert (page.status_code, page["Refresh"], page.context["percent"]) == (202, "1", 25)
+    assert expert.get(reverse("labeling:label", args=[project.slug])).status_code == 200
+    assert Chore.objects.exists()
+    catch_up(project)
+    assert owner.get(url).context["parts"].keys() == {"dev", "test"}
+
+
+def read_by_api(project):
+    token = create_api_token(person(project, "owner").user)
+    url = reverse("api:project", args=[project.slug])
+    assert Client().get(url, headers={"Authorization": f"Token {token}"}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        read_by_api,
+        transaction.atomic(Project.hold),
+        lambda project: export_project(project=project, stream=io.BytesIO()),
+    ],
+)
+def test_nobody_reads_a_half_written_split(project, read):
+    with left_to_the_sweep():
+        split(project)
+    do_next_chore(project)
+
+    read(project)
+
+    assert locks.split_sizes(project) == {"dev": 4, "test": 4}
+
+
+def test_a_run_neither_drops_calls_nor_finishes_while_chores_are_left(project):
+    with left_to_the_sweep():
+        run = launch_run(Plan(build.make_judge(project, CHECKS))).run
+
+    while Chore.objects.exists():
+        assert claim_calls(run, wanted=CASES).settled == 0
+        assert finish_if_done(run).state == Run.State.RUNNING
+        do_next_chore(project)
+
+    assert claim_calls(run, wanted=CASES).settled == 4
+
+
+def test_a_lock_has_an_amendment_that_came_while_it_was_worked_out(project, monkeypatch):
+    split(project)
+    ann = person(project, "ann")
+    votes = [build.vote_next(ann, PASS) for _case in range(CASES)]
+    late = next(vote for vote in votes if vote.case.split == Case.Split.TEST)
+    snapshot, in_transaction = locks._snapshot, []
+
+    def snapshot_then_amend(project):
+        in_transaction.append(is_in_transaction())
+        lock = snapshot(project)
+        amend_vote(assignment=late.assignment, answers=FAIL)
+        return lock
+
+    monkeypatch.setattr(locks, "_snapshot", snapshot_then_amend)
+    lock = locks.lock_test_split(project=project)
+
+    assert (lock.left_out, len(lock.cases)) == ([late.case.external_id], 3)
+    assert in_transaction == [False, False]
+
+
+def test_a_vote_cast_just_before_an_import_is_published_is_noticed(project, monkeypatch):
+    build.add_votes(project, [{"case": "c1", "annotator": "Anna", **PASS}])
+    ann = person(project, "ann")
+    link_voter(voter=find_voter(project, "Anna"), person=ann, owner=None)
+    prepare = PeoplesImporter.prepare_to_publish
+
+    def prepare_then_vote(importer):
+        prepare(importer)
+        build.vote_next(ann, FAIL)
+
+    monkeypatch.setattr(PeoplesImporter, "prepare_to_publish", prepare_then_vote)
+    with pytest.raises(BadFile, match="during the import"):
+        votes_of("Anna", project)
+
+    assert project.votes.count() == CASES + 2
+
+
+def test_a_plan_is_made_under_the_lock_if_the_project_is_never_still(project):
+    def plan():
+        record_event(project, "pilot.ended")
+        return is_in_transaction()
+
+    with planned_change(project, plan) as was_in_transaction:
+        assert was_in_transaction
+
+
+def test_no_transaction_writes_every_case(committed_db, monkeypatch):
+    project = build.make_project(cases=40)
+    build.member(project, "owner")
+    monkeypatch.setattr(backlog, "CHORE_SIZE", 10)
+    votes = [{"case": case.external_id, "annotator": "Olga", **PASS} for case in project.cases]
+    build.add_votes(project, votes)
+    commit, changes = connection.commit, [connection.connection.total_changes]
+
+    def count_and_commit():
+        changes.append(connection.connection.total_changes)
+        commit()
+
+    monkeypatch.setattr(connection, "commit", count_and_commit)
+    for change in (split, add_criterion, ask_for_one_vote):
+        change(project)
+
+    assert max(after - before for before, after in pairwise(changes)) < project.cases.count()
+    assert not Chore.objects.exists()
