@@ -5,8 +5,6 @@ from datetime import timedelta
 
 from django.urls import reverse_lazy
 from django.utils import timezone
-from reports.canaries.checks import canary_state, check_canaries
-from stats.canaries import Health
 
 from accounts.webhooks.announcing import announce
 from common.clock import time_left
@@ -14,6 +12,8 @@ from common.errors import Refused
 from releases.models import Watch
 from releases.watches.alarm import check_alarms
 from releases.watches.audits import waiting_audits
+from reports.canaries.checks import canary_state, check_canaries
+from stats.canaries import Health
 
 CANARIES_EVERY = timedelta(days=1)
 # A check that was unsure, as when the endpoint was down, is made again sooner.
