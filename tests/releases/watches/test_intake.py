@@ -22,7 +22,7 @@ from releases.watches.sampling import waiting_in
 from tests.releases.releasing import Team, rows_of
 from tests.releases.tracing import chat, fall_quiet, send_spans, span
 from tests.releases.watching import afresh, flow, send, watch_for, work
-from tests.support.clients import signed_in, words_of
+from tests.support.clients import api_client, signed_in, words_of
 from tests.support.talks import data_address, picture
 
 pytestmark = pytest.mark.django_db
@@ -138,13 +138,14 @@ def test_a_full_inbox_refuses_until_the_sample_has_passed_its_cases(owner, watch
 
 
 @pytest.mark.parametrize("path", ["cases/", "otlp/v1/traces"])
-def test_a_database_that_is_away_asks_for_the_batch_again(owner, path):
+def test_a_database_that_is_away_asks_for_the_batch_again(team, watch, path):
+    sender = api_client(team.olga)
+
     def away(*_query):
         raise OperationalError("database is locked")
 
-    owner.raise_request_exception = False
     with connection.execute_wrapper(away):
-        reply = owner.post(f"{PROJECT}/watches/live/{path}", {}, content_type="application/json")
+        reply = sender.post(f"{PROJECT}/watches/live/{path}", {}, content_type="application/json")
 
     assert (reply.status_code, reply["Retry-After"]) == (503, "2")
 
