@@ -2,7 +2,7 @@ from judging.models.connections import Connection
 from judging.models.consultations import Consultation
 from judging.models.runs import Call, Run
 from judging.models.uploads import Upload
-from judging.models.verdicts import Exchange, Fault, Order, Showing, Verdict
+from judging.models.verdicts import Exchange, Fault, Order, Showing, Verdict, WatchModel
 from judging.models.versions import JudgeVersion
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "Showing",
     "Upload",
     "Verdict",
+    "WatchModel",
 ]

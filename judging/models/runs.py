@@ -75,6 +75,7 @@ class Run(models.Model):
                 name="one_run_at_a_time",
             )
         ]
+        indexes = [models.Index(fields=["version", "purpose"], name="run_by_purpose")]
 
     @property
     def is_for_tuning(self) -> bool:

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
+from judging.models.connections import Connection
 from judging.models.runs import Call
 from judging.models.versions import JudgeVersion
 from labeling.models import Case, History, Import, InForce
@@ -84,6 +85,16 @@ class Verdict(History, Usage):
     def is_barred(self) -> bool:
         """By a deterministic check. A baseline that fails one bars only itself."""
         return any(failure["field"] != "baseline" for failure in self.failed_checks)
+
+
+class WatchModel(models.Model):
+    """A model that has answered a version in a watch. It sums up exchanges that are too many to read."""
+
+    version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="+")
+    connection = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
+    model = models.TextField(blank=True)
+    last_exchange = models.BigIntegerField()
+    after_verdict = models.BigIntegerField(help_text="Its verdicts all come after this one.")
 
 
 class Showing(History):

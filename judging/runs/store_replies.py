@@ -13,6 +13,7 @@ from django.utils.module_loading import import_string
 from judging.llm.call_requests import Asking, Request
 from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
+from judging.runs.answering_models import note_watch_models
 from judging.runs.retry_policy import (
     MAY_BE_THE_CASE,
     OF_THE_CASE,
@@ -81,6 +82,8 @@ def store_arrivals(run: Run, outcomes: Sequence[Arrival]) -> Run:
     run = hold_run(run)
     # A reply is kept and paid for even if its call has since gone to another worker.
     exchanges = Exchange.objects.bulk_create(replies_in(outcomes))
+    if exchanges and run.purpose == Run.Purpose.WATCH:
+        note_watch_models(Exchange.objects.filter(pk__in=[one.pk for one in exchanges]))
     if exchanges:
         run.answered, run.pauses, run.failing = True, 0, 0
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)

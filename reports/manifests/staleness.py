@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 
 from common.text import listed, quoted
 from judging.judges.sources import source_has_changed
-from judging.models import Exchange, JudgeVersion
+from judging.models import JudgeVersion, WatchModel
+from judging.runs.answering_models import exchanges_outside_watches, first_verdict_of, last_exchange_of
 from labeling.models import Case, Project
 from reports.calibration.schema import Report
 from reports.canaries.wording import tally_in_words
@@ -47,6 +48,7 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
     examined = {_model_of(one) for exam in passed for one in versions[exam.version_id].speakers}
     alike = {pk: _model_of(one) for pk, one in versions.items() if _model_of(one) in examined}
     answers = _latest_answers(list(alike), passed)
+    watched = list(WatchModel.objects.filter(version__in=list(alike)))
     contradictions = _contradictions_in(project)
     trips, lost = list(_trips_in(project)), _with_lost_canaries(project)
 
@@ -60,7 +62,8 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
             yield _("The source of its function has changed.")
         for speaker in version.speakers:
             own = [one for one in answers if alike[one["call__run__version"]] == _model_of(speaker)]
-            yield from _change_of_model(exam, own)
+            in_watches = [one for one in watched if alike[one.version_id] == _model_of(speaker)]
+            yield from _change_of_model(exam, own, in_watches)
         if trip := _first_trip(trips, exam, version):
             yield tally_in_words(trip.asked.run.version, trip.tally)
         if exam.pk in lost:
@@ -157,12 +160,12 @@ def _answers_alike(one: JudgeVersion, other: JudgeVersion) -> bool:
 
 
 def _latest_answers(versions: Sequence[int], exams: Sequence[Exam]) -> list[dict[str, Any]]:
-    """For each version and model that answered it: its last exchange of all, and before each exam."""
+    """For each version and model that answered it outside a watch: its last exchange, and by each exam."""
     before = {
         f"before_{exam.pk}": Max("pk", filter=Q(call__verdict__lte=exam.last_verdict), default=0)
         for exam in exams
     }
-    exchanges = Exchange.objects.filter(call__run__version__in=versions)
+    exchanges = exchanges_outside_watches(versions)
     return list(exchanges.values("call__run__version", "model").annotate(last=Max("pk"), **before))
 
 
@@ -171,9 +174,10 @@ def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Itera
 
     An endpoint may take turns among several models, and that is no change.
     """
+    watched = list(WatchModel.objects.filter(version__in=versions))
     answers = list(
-        Exchange.objects.filter(call__run__version__in=versions)
-        .values("call__run", "call__run__connection", "model")
+        exchanges_outside_watches([one.pk for one in versions])
+        .values("call__run", "call__run__connection", "call__run__last_verdict", "model")
         .annotate(
             last=Max("pk"),
             first_verdict=Min("call__verdict"),
@@ -184,10 +188,20 @@ def _verdicts_before_changes_of_model(versions: Sequence[JudgeVersion]) -> Itera
     for run in {one["call__run"] for one in answers if one["on_test_cases"]}:
         own = [one for one in answers if one["call__run"] == run]
         met, ended = {"", *(one["model"] for one in own)}, max(one["last"] for one in own)
-        there = [one for one in answers if one["call__run__connection"] == own[0]["call__run__connection"]]
-        if others := [one for one in there if one["model"] not in met and one["last"] > ended]:
+        connection, began = own[0]["call__run__connection"], own[0]["call__run__last_verdict"]
+        firsts = [
+            one["first_verdict"]
+            for one in answers
+            if one["call__run__connection"] == connection and one["model"] not in met and one["last"] > ended
+        ]
+        firsts += [
+            first_verdict_of(one, after_exchange=ended, after_verdict=began)
+            for one in watched
+            if one.connection_id == connection and one.model not in met and one.last_exchange > ended
+        ]
+        if firsts:
             yield max(one["last_verdict"] for one in own)
-            yield min((one["first_verdict"] for one in others if one["first_verdict"]), default=1) - 1
+            yield min(filter(None, firsts), default=1) - 1
 
 
 def _change_of_meaning(version: JudgeVersion) -> str:
@@ -200,12 +214,24 @@ def _change_of_meaning(version: JudgeVersion) -> str:
     return _("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts
 
 
-def _change_of_model(exam: Exam, answers: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _change_of_model(
+    exam: Exam, answers: Sequence[Mapping[str, Any]], watched: Sequence[WatchModel]
+) -> Iterator[str]:
     examined = Report.from_json(exam.stored_report).judge.answered_by
+    lasts = [
+        *((one["model"], one["last"]) for one in answers),
+        *((one.model, one.last_exchange) for one in watched),
+    ]
+    if not (unexamined := [(model, last) for model, last in lasts if model not in ("", *examined)]):
+        return
     # An exam may count stored answers, so the model can have changed before it was taken.
     as_examined = [one[f"before_{exam.pk}"] for one in answers if one["model"] in (examined or [""])]
-    later = {one["model"] for one in answers if one["last"] > max(as_examined, default=0)}
-    if others := sorted(later - {"", *examined}):
+    as_examined += [
+        last_exchange_of(one, up_to_verdict=exam.last_verdict)
+        for one in watched
+        if one.model in (examined or [""]) and one.after_verdict < exam.last_verdict
+    ]
+    if others := sorted({model for model, last in unexamined if last > max(as_examined, default=0)}):
         facts = {
             "now": listed(map(quoted, others)),
             "then": listed(map(quoted, examined)) or _("an unnamed one"),

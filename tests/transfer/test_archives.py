@@ -48,10 +48,8 @@ NOT_ARCHIVED = {"DisputeVisit", "Invitation", "Upload", "Arrival", "Inbox", "Rec
 NOT_ARCHIVED |= {"Chore"}
 # Webhooks are the operator's, and an archive must not have another server call an address.
 NOT_ARCHIVED |= {"Announcement", "Delivery", "Webhook"}
-# These are worked out again from the cases.
-NOT_ARCHIVED |= {"SearchPage", "Tally"}
 # These are worked out again from the rest.
-NOT_ARCHIVED |= {"StoredComparison"}
+NOT_ARCHIVED |= {"SearchPage", "StoredComparison", "Tally", "WatchModel"}
 # By table, since the last stored archive. If a column holds a primary key, also give it `keys_inside`.
 ADDED_COLUMNS = {
     "voter_links": {"voter", "person", "by_name"},

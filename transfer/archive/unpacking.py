@@ -16,7 +16,8 @@ from django.utils.translation import gettext as _
 from accounts.users import hold_accounts
 from common.errors import Conflict, Refused
 from common.text import listed, quoted
-from judging.models import Connection, Run, Verdict
+from judging.models import Connection, Exchange, Run, Verdict
+from judging.runs.answering_models import note_watch_models
 from labeling.cases.groups import join_spellings
 from labeling.labels.refresh_status import settle_after_upgrade
 from labeling.models import Case, Project, Role, Tombstone, User
@@ -99,6 +100,7 @@ class _Unpacking:
             self.table = table.name
             self._store(table)
         self._mark_runs()
+        note_watch_models(Exchange.objects.filter(project=project))
         if not (project.rubricversions.exists() and project.case_sets.filter(is_calibration=True).exists()):
             raise self.archive.damaged(_("it has no rubric or no calibration set"))
         join_spellings(Case._base_manager.filter(case_set__project=project))
