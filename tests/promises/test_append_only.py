@@ -66,20 +66,38 @@ def test_the_promised_tables_are_history():
     assert {model.__name__ for model in HISTORY} == promised | also
 
 
-@pytest.mark.parametrize("model", HISTORY)
-def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, model):
-    if model._meta.app_label == "labeling":
-        full_project("support")
-    elif model.__name__ in ("CanaryCheck", "CanaryResult", "WatchStart", "WatchAudit", "Alarm"):
-        whole_project(fake_llm)
-    elif model._meta.app_label == "releases":
-        release()
-    else:
-        project = make_scene(fake_llm).project
-        record_shown_cases(project, [project.cases.first().pk])
+def shown_scene(llm):
+    project = make_scene(llm).project
+    record_shown_cases(project, [project.cases.first().pk])
+
+
+SCENES = {
+    "labels": lambda llm: full_project("support"),
+    "judges": shown_scene,
+    "releases": lambda llm: release(),
+    "watches": whole_project,
+}
+
+
+def scene_of(model):
+    if model.__name__ in ("CanaryCheck", "CanaryResult", "WatchStart", "WatchAudit", "Alarm"):
+        return "watches"
+    return {"labeling": "labels", "releases": "releases"}.get(model._meta.app_label, "judges")
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_raw_sql_cannot_change_or_remove_history(db, fake_llm, scene):
+    SCENES[scene](fake_llm)
+
+    for model in HISTORY:
+        if scene_of(model) == scene:
+            assert_guarded(model)
+
+
+def assert_guarded(model):
     table = model._meta.db_table
     before = list(model._base_manager.order_by("pk").values())
-    assert before
+    assert before, table
 
     assert_refused(f"UPDATE {table} SET created_at = created_at")
     assert_refused(f"DELETE FROM {table}")
