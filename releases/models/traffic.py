@@ -1,10 +1,15 @@
 """What a watch's inbox holds beside its arrivals. It is no history, and changes while its watch is held."""
 
+from datetime import UTC, datetime
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from releases.models.watches import Watch
+
+# The range holds for every trace. Without it SQLite picks another index, and reads a whole week's traces.
+OPEN_TRACE = Q(is_open=True, last_span_at__gt=datetime(1970, 1, 1, tzinfo=UTC))
 
 
 class Inbox(models.Model):

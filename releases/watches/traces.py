@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic
 
-from django.db import Error as DatabaseError
+from django.db import InterfaceError, OperationalError
 from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
@@ -20,6 +20,7 @@ from common.files.tools.traces import case_of_trace
 from common.text import storable
 from labeling.cases.attachments import change_texts
 from releases.models import Arrival, Inbox, ReceivedTrace, Watch
+from releases.models.traffic import OPEN_TRACE
 from releases.watches.inbox import add_new, add_rows, held_inbox
 from releases.watches.spans import span_from
 from releases.watches.tables import TrafficReader
@@ -80,7 +81,7 @@ def trace_counts(watch: Watch, *, with_cause: bool) -> TraceCounts:
     counts = defaultdict(int, flawed.values_list("outcome").annotate(Count("pk")))
     unreadable = watch.traces.filter(outcome=Outcome.UNREADABLE).order_by("pk").last()
     return TraceCounts(
-        waiting=watch.traces.filter(is_open=True).count(),
+        waiting=watch.traces.filter(OPEN_TRACE).count(),
         no_message=counts[Outcome.NO_MESSAGE],
         unreadable=counts[Outcome.UNREADABLE],
         late=counts[Outcome.LATE],
@@ -94,7 +95,7 @@ def quiet_traces(uptime: timedelta) -> QuerySet[ReceivedTrace]:
         is_quiet |= Q(has_root=True) & ~within("last_span_at", QUIET)
     if uptime >= QUIET_WITHOUT_ROOT:
         is_quiet |= ~within("last_span_at", QUIET_WITHOUT_ROOT)
-    return ReceivedTrace.objects.filter(is_quiet, is_open=True)
+    return ReceivedTrace.objects.filter(OPEN_TRACE, is_quiet)
 
 
 def close_quiet_traces(watch: Watch, uptime: timedelta) -> None:
@@ -161,7 +162,7 @@ def _read(reader: TrafficReader, trace_id: str, last_span: int, spans: list[str]
         return Reading(
             trace_id, last_span, reader.arrival_from(change_texts(record, storable)) if record else None
         )
-    except DatabaseError:
+    except (InterfaceError, OperationalError):
         raise
     except Refused as refusal:
         cause = storable(str(refusal))

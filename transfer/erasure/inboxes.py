@@ -5,6 +5,7 @@ from collections.abc import Collection
 from common.batches import batches
 from labeling.models import Project
 from releases.models import Arrival, Inbox, ReceivedSpan, ReceivedTrace, Watch
+from releases.models.traffic import OPEN_TRACE
 from releases.watches.traces import close_traces, read_traces
 
 INBOX_MODELS = (Arrival, Inbox, ReceivedSpan, ReceivedTrace)
@@ -19,7 +20,7 @@ def close_trace(watch: Watch, trace_id: str) -> None:
 def close_copies(project: Project, text_keys: Collection[str]) -> None:
     """Likewise, for the open traces that say the same."""
     for watch in project.watches.all():
-        open_ids = list(watch.traces.filter(is_open=True).values_list("trace_id", flat=True))
+        open_ids = list(watch.traces.filter(OPEN_TRACE).values_list("trace_id", flat=True))
         for readings in read_traces(watch, open_ids):
             close_traces(
                 watch, [one for one in readings if one.arrival and one.arrival.text_key in text_keys]
