@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self
 
 from cryptography.fernet import Fernet
@@ -27,6 +28,7 @@ from django.shortcuts import render
 from django.utils.crypto import salted_hmac
 
 from common.clock import within
+from common.disk import write_or_postpone
 from common.text import digest
 from labeling.models import SentForm
 
@@ -99,9 +101,11 @@ class FormsActOnce:
             # A preview or a change of tab only draws a page, and Back may ask for that page again.
             only_drew_a_page = response.status_code == 200 and not writes.saw_one
             if isinstance(response, HttpResponse) and not only_drew_a_page and _has_acted(request, response):
-                row.update(is_answered=True, answer=send.cipher.encrypt(_packed(response)))
+                write_or_postpone(
+                    partial(row.update, is_answered=True, answer=send.cipher.encrypt(_packed(response)))
+                )
             else:
-                row.delete()
+                write_or_postpone(row.delete)
         return response
 
     def process_view(

@@ -8,6 +8,8 @@ from transfer.views.new_project import new_project
 
 PROJECT = "projects/<slug:slug>/"
 
+handler500 = health.server_error
+
 across_apps = [
     path("", overview.overview, name="overview"),
     path("split/", split_page.split, name="split"),

@@ -9,11 +9,11 @@ import "./stepping.js";
 import "./tags.js";
 
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
-const showTrouble = (visible) => {
-  document.getElementById("trouble").hidden = !visible;
+const showTrouble = (shown) => {
+  for (const id of ["trouble", "disk-full"]) document.getElementById(id).hidden = id !== shown;
 };
-function fail() {
-  showTrouble(true);
+function fail({ detail }) {
+  showTrouble(detail.xhr?.status === 507 ? "disk-full" : "trouble");
   takeKeysTypedAhead({ refused: true });
 }
 document.addEventListener("htmx:sendError", fail);
@@ -21,7 +21,7 @@ document.addEventListener("htmx:timeout", fail);
 document.addEventListener("htmx:responseError", ({ detail }) => {
   // Signing in again in another tab outdates this page's form token. The draft survives the reload.
   if (detail.xhr.status === 403) location.reload();
-  else fail();
+  else fail({ detail });
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -64,7 +64,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.shouldSwap && detail.target.id === "workbench") document.activeElement.blur();
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  showTrouble(false);
+  showTrouble(null);
   if (target.id !== "workbench") return;
   setUp();
   takeKeysTypedAhead({ refused: target.querySelector(".notice.error") !== null });

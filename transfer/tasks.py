@@ -3,6 +3,7 @@
 import logging
 from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from common.background import swept, wake
 from common.clock import Lease
+from common.disk import NO_ROOM, DiskFull, is_disk_full, write_or_postpone
 from common.errors import Conflict, Refused
 from judging.models import Upload
 from labeling.imports.staging import Pace
@@ -49,20 +51,24 @@ def work_on_upload(upload_id: int) -> None:
         if not mine.update(line=line, due_at=LEASE.end()):
             raise Conflict(_("The import was cancelled."), "cancelled")
 
+    def fail(refusal: Refused) -> int:
+        problems = str(refusal).splitlines()
+        return mine.update(state=Upload.State.DRAFT, problems=problems, outcome={"cause": refusal.code})
+
     try:
         if upload.tries >= MAX_TRIES:
             raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES, "given_up")
         mine.update(lines=table_of(upload).count_lines())
         imported = import_upload(upload, Pace(go_on))
     except Refused as refusal:
-        mine.update(state=Upload.State.DRAFT, problems=str(refusal).splitlines())
-    except (InterfaceError, OperationalError):
-        # The database is away. The lease will run out, and the import begin again.
-        raise
-    except Exception:
-        if mine.update(
-            state=Upload.State.DRAFT, problems=[_("The import failed. The server's log says why.")]
-        ):
+        fail(refusal)
+    except Exception as error:
+        if is_disk_full(error):
+            write_or_postpone(partial(fail, DiskFull(str(NO_ROOM))))
+        elif isinstance(error, InterfaceError | OperationalError):
+            # The database is away. The lease will run out, and the import begin again.
+            raise
+        elif fail(Refused(_("The import failed. The server's log says why."), "server_error")):
             logger.exception("Upload %d could not be imported", upload_id)
     else:
         # Even if its lease ran out while it was publishing: the worker that took over would find nothing new.

@@ -75,6 +75,9 @@ class Api:
         if asked := urlencode(list(_as_texts(query))):
             address += ("&" if "?" in path else "?") + asked
         headers = {"Authorization": f"Token {self._token}", "Content-Type": content_type}
+        # Only an import heeds it. `Project` follows one that goes on in the background.
+        if content_type.startswith("multipart/"):
+            headers["Prefer"] = "respond-async"
         request = urllib.request.Request(address, data=content, headers=headers, method=method)
         try:
             with urllib.request.build_opener(_NoRedirects).open(request, timeout=self._timeout) as reply:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from jurat_client.api import Api
-from jurat_client.errors import JuratError, StillRunning
+from jurat_client.errors import ApiError, JuratError, StillRunning
 from jurat_client.reports import Evaluation, Exam, Report, read
 from jurat_client.tables import Table, as_file
 from jurat_client.watch import Watch
@@ -19,10 +19,12 @@ Document = str | Mapping[str, Any] | os.PathLike[str]
 
 EXAM_ATTEMPTS = 3
 LONGEST_PAUSE = 2.0
+# As an import would have replied, had it not gone on in the background.
+_STATUSES = {"conflict": 409, "server_error": 500, "disk_full": 507}
 
 
 class Client(Api):
-    """`timeout` is for one call, in seconds. An import ends before its reply comes."""
+    """`timeout` is for one call, in seconds. An import is waited for, however long it takes."""
 
     def __init__(self, url: str, token: str, *, timeout: float = 600) -> None:
         if not url.startswith(("http://", "https://")):
@@ -145,7 +147,17 @@ class Project(Api):
         return dict(found)
 
     def _add(self, kind: str, table: Table, query: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(self._post_form(f"{kind}/", {"file": as_file(table, kind)}, {}, **query))
+        reply = self._post_form(f"{kind}/", {"file": as_file(table, kind)}, {}, **query)
+        if "state" not in reply:
+            return dict(reply)
+        pause = 0.1
+        while reply["state"] == "running":
+            time.sleep(pause)
+            pause = min(pause * 1.3, LONGEST_PAUSE)
+            reply = self.get(f"uploads/{reply['id']}/")
+        if error := reply["error"]:
+            raise ApiError(_STATUSES.get(error["code"], 400), error)
+        return dict(reply["result"])
 
     def _version_path(self, judge: str) -> str:
         name, _at, number = judge.partition("@")

@@ -62,7 +62,7 @@ class TextFile:
 
     @cached_property
     def digest(self) -> str:
-        with self._as_sent() as stream:
+        with self.as_sent() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
 
     @property
@@ -71,8 +71,8 @@ class TextFile:
 
     @cached_property
     def zipped(self) -> Zipped | None:
-        with self._as_sent() as stream:
-            zipped = Zipped(self._as_sent) if stream.read(4) == _ZIP_SIGNATURE else None
+        with self.as_sent() as stream:
+            zipped = Zipped(self.as_sent) if stream.read(4) == _ZIP_SIGNATURE else None
         return None if zipped is None or zipped.is_office_file else zipped
 
     @property
@@ -131,7 +131,7 @@ class TextFile:
         return None
 
     def binary(self) -> BinaryIO:
-        return io.BytesIO(self._table_inside[1]) if self._table_inside else self._as_sent()
+        return io.BytesIO(self._table_inside[1]) if self._table_inside else self.as_sent()
 
     def start(self, size: int) -> bytes:
         with self.binary() as stream:
@@ -193,7 +193,7 @@ class TextFile:
         text.seek(place)
         return text.read(length)
 
-    def _as_sent(self) -> BinaryIO:
+    def as_sent(self) -> BinaryIO:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
 
     @cached_property

@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 
+from common.disk import NO_ROOM, DiskFull
 from common.errors import BadFile, Conflict, Refused, TryLater
 
 CODES = {
@@ -29,6 +30,7 @@ CODES = {
     429: "try_later",
     500: "server_error",
     503: "unavailable",
+    507: "disk_full",
 }
 MAX_PROBLEMS = 20
 
@@ -58,6 +60,8 @@ def error_body(code: str, detail: object, problems: list[str] | None = None) -> 
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
+    if isinstance(error, DiskFull):
+        return Response(error_body(CODES[507], error), 507)
     if isinstance(error, BadFile):
         return Response(error_body("bad_file", error, list(map(str, error.problems))), 400)
     if isinstance(error, TryLater):
@@ -81,7 +85,10 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
         return response
 
     # Django logs it, and knows which of its own errors are the request's fault.
-    if response_for_exception(context["request"]._request, error).status_code == 400:
+    status = response_for_exception(context["request"]._request, error).status_code
+    if status == 507:
+        return Response(error_body(CODES[507], NO_ROOM), 507)
+    if status == 400:
         return Response(error_body("unreadable", _("The request could not be read.")), 400)
     return Response(error_body(CODES[500], _("The server failed. Its log has the cause.")), 500)
 

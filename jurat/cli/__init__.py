@@ -15,6 +15,7 @@ import typer
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
+from common.disk import is_disk_full
 from common.errors import Refused, UnknownWords
 from jurat.cli import (
     archives,
@@ -35,6 +36,8 @@ from jurat.cli import (
     webhooks,
 )
 from jurat.cli.common import BAD_INPUT, BUDGET_FAILS, CRASHED, PIPE_CLOSED, warn
+
+DISK_FULL = "The disk is full, or refuses to write. Make room, and run the command again."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -105,15 +108,19 @@ def main() -> None:
         # A manifest that is not the one it should be fails the gate.
         status = BUDGET_FAILS if getattr(refusal, "code", "") == "mismatch" else BAD_INPUT
     except OperationalError as error:
-        warn(f"Cannot use the database: {error}")
+        warn(DISK_FULL if is_disk_full(error) else f"Cannot use the database: {error}")
         status = BAD_INPUT
     except OSError as error:
-        warn(f"Cannot use a file or folder: {error}")
+        warn(DISK_FULL if is_disk_full(error) else f"Cannot use a file or folder: {error}")
         status = BAD_INPUT
-    except Exception:
-        traceback.print_exc()
-        warn("Jurat crashed. This is a fault of Jurat's, and says nothing of the judge.")
-        status = CRASHED
+    except Exception as error:
+        if is_disk_full(error):
+            warn(DISK_FULL)
+            status = BAD_INPUT
+        else:
+            traceback.print_exc()
+            warn("Jurat crashed. This is a fault of Jurat's, and says nothing of the judge.")
+            status = CRASHED
     sys.exit(status)
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRedirect
 
+from common.disk import write_postponed
 from common.files.source_file import MAX_TABLE_BYTES
 
 # A table, and the rest of its form.
@@ -27,6 +28,18 @@ def refuse_large_forms(
             and not request.path_info.startswith("/api/")
         ):
             return render(request, "413.html", {"limit": MAX_TABLE_BYTES // 1024**2}, status=413)
+        return get_response(request)
+
+    return respond
+
+
+def write_postponed_first(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
+    """What an export could not record on a full disk goes on record before anything else is done."""
+
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        write_postponed()
         return get_response(request)
 
     return respond

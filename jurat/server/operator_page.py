@@ -19,7 +19,7 @@ from common.clock import within
 from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
 from judging.runs.heartbeats import live_workers
-from jurat.server.health import uploads_are_writable
+from jurat.server.health import disk_is_full, uploads_are_writable
 from labeling.models import Delivery, Import, Worker
 from releases.models import Evaluation
 from transfer.tasks import LEASE as UPLOAD_LEASE
@@ -61,6 +61,7 @@ def operations(request: HttpRequest) -> HttpResponse:
         "webhooks": all_webhooks(),
         "alive": len(alive),
         "redis_is_down": settings.JURAT_REDIS_URL and not redis_answers(),
+        "disk_is_full": disk_is_full(workers_seem_gone=not alive),
         "uploads_are_writable": uploads_are_writable(),
     }
     return render(request, "site/operations.html", context)

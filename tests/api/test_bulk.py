@@ -6,11 +6,14 @@ import pytest
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from judging.runs.heartbeats import beat, sign_off
+from jurat.api import bulk
 from labeling.models import Event
 from tests.api.calling import Caller
 from tests.releases.releasing import Team, answers_to
 from tests.support import build
 from tests.support.build import FAIL, PASS
+from transfer.tasks import work_on_upload
 
 WRITTEN = [("007", "3.10"), ("7", "None"), ("12345678901234567", "1e5"), ("3.10", "")]
 OBJECTS = [
@@ -114,3 +117,42 @@ def test_an_evaluation_keeps_its_ids_as_written_in_json_and_in_files(db):
             "accepted",
         )
     assert owner.rows("evaluations/", "name") == ["may", "cases"]
+
+
+@pytest.fixture
+def later(owner, monkeypatch, settings, tmp_path):
+    """The owner, asking for imports in the background of a server that has a worker."""
+    settings.MEDIA_ROOT = tmp_path
+    monkeypatch.setattr(bulk, "MIN_BACKGROUND_BYTES", 20)
+    beat(connections=[])
+    owner.client.defaults["HTTP_PREFER"] = "wait=5, Respond-Async"
+    return owner
+
+
+def test_an_import_in_the_background_ends_with_the_usual_reply(later):
+    table = "id,Reply,Anna\nc1,a,Oui\nc2,b,fail\n"
+    path = later.url("cases/?map=answer=Reply&map=vote=Anna&word=Oui=pass")
+    started = later.client.post(path, table, content_type="text/csv")
+    assert (started.status_code, started["Preference-Applied"]) == (202, "respond-async")
+    assert (later.get(started["Location"])["state"], later.rows("cases/")) == ("running", [])
+
+    work_on_upload(started.json()["id"])
+
+    ended = later.get(started["Location"])
+    assert (ended["state"], ended["error"], ended["result"]["added"]) == ("done", None, 2)
+    assert ended["result"]["beside"] == {"votes": {"added": 2, "unchanged": 0}}
+
+
+@pytest.mark.parametrize("path", ["votes/", "verdicts/?judge=nobody@2"])
+def test_an_import_in_the_background_fails_with_the_usual_error(later, path):
+    rows = [{"case": "c9", "annotator": "a", **PASS}]
+    key = later.post(path, rows, 202)["id"]
+    work_on_upload(key)
+    ended = later.get(f"uploads/{key}/")
+
+    sign_off()
+    assert (ended["state"], ended["error"]) == ("failed", later.post(path, rows, 400))
+
+
+def test_a_small_import_does_not_go_into_the_background(later):
+    assert later.post("cases/", "answer\na\n", 201, content_type="text/csv")["added"] == 1

@@ -75,6 +75,18 @@ def test_draft_survives_a_dropped_connection_and_a_look_at_the_vote_before(visit
     submit_draft(page)
 
 
+def test_draft_survives_a_full_disk_which_is_named(visit, expert):
+    page = visit(expert, "labeling:label", failing=("507",))
+    write_draft(page)
+
+    page.route("**/label/*/", lambda route: route.fulfill(status=507), times=1)
+    keys(page, "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("disk is full")
+    page.reload()
+
+    submit_draft(page)
+
+
 def test_vote_whose_reply_was_lost_is_stored_once_when_sent_again(visit, expert):
     page = visit(expert, "labeling:label", failing=OFFLINE)
     write_draft(page)

@@ -1,9 +1,15 @@
+from types import SimpleNamespace
+
 import pytest
 from jurat_client import ApiError, Client, JuratError
 
 from accounts.users import create_api_token
+from judging.models import Upload
+from judging.runs.heartbeats import beat
+from jurat.api import bulk
 from tests.support import build
 from tests.support.fake_llm import FakeLLM, Response
+from transfer import tasks
 
 
 @pytest.fixture
@@ -49,3 +55,19 @@ def test_a_redirect_is_not_followed_and_a_dead_server_is_named():
             Client(proxy.url, "token").post("projects/", {})
     with pytest.raises(JuratError, match="No reply from"):
         Client(proxy.url, "token").get("projects/")
+
+
+def test_an_import_that_goes_on_in_the_background_is_waited_for(client_of_owner, monkeypatch):
+    monkeypatch.setattr(bulk, "MIN_BACKGROUND_BYTES", 0)
+    monkeypatch.setattr(tasks, "wake", lambda task, key: None)
+    # The worker does its work while the client pauses.
+    pause = SimpleNamespace(sleep=lambda seconds: tasks.work_on_upload(Upload.objects.latest("pk").pk))
+    monkeypatch.setattr("jurat_client.project.time", pause)
+    beat(connections=[])
+    project = client_of_owner.project("support")
+
+    assert project.add_cases([build.case_row(1)])["added"] == 1
+    with pytest.raises(ApiError, match="There is no case 'c9'") as refusal:
+        project.add_labels([{"case": "c9", **build.PASS}])
+
+    assert (refusal.value.status, refusal.value.code, Upload.objects.count()) == (400, "bad_file", 2)

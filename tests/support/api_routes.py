@@ -63,6 +63,7 @@ ROUTES = [
     Route("api:votes", READERS, PROJECT),
     Route("api:votes", OWNER, PROJECT, "post", 201, [{"case": "c1", "annotator": "c", **FAIL}]),
     Route("api:labels", OWNER, PROJECT, "post", 201, [{"case": "c2", **FAIL}]),
+    Route("api:upload", OWNER, ("slug", "upload")),
     Route("api:rulings", READERS, PROJECT),
     Route("api:notes", READERS | EXPERT, PROJECT),
     Route("api:tags", READERS | EXPERT, PROJECT),

@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 from django.db import connection, transaction
@@ -11,6 +12,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from common.batches import batches
+from common.disk import write_or_postpone
 from labeling.models import Import, Project
 from labeling.projects.backlog import (
     catch_up,
@@ -29,7 +31,7 @@ def export_project(*, project: Project, stream: BinaryIO) -> dict[str, int]:
         numbers = _RowNumbers(project)
         tables = ((table.name, _rows(table, numbers)) for table in TABLES)
         counts = pack(stream, tables, now=timezone.now())
-    record_event(project, "project.exported")
+    write_or_postpone(partial(record_event, project, "project.exported"))
     return counts
 
 

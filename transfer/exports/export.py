@@ -1,11 +1,14 @@
 """Exporting a table. The page, the command and the API all come through `export_table`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
+from django.db import DatabaseError
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from common.disk import DiskFull, is_disk_full, write_or_postpone
 from common.errors import Refused
 from common.files.writing import TableFormat, TableWriter
 from common.text import listed
@@ -17,7 +20,6 @@ from labeling.models import Case, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.visibility import tuning_cases
-from labeling.voting.sightings import record_sightings
 from releases.evaluations.lifecycle import find_evaluation, is_concluded
 from reports.exams.false_accepts import open_exam
 from reports.exams.seen_cases import ids_in
@@ -89,7 +91,7 @@ def export_table(
         table = _TABLES[kind](scope)
     elif judged := scope.evaluation:
         if scope.reader:
-            record_sightings(scope.reader, keys_of(scope.judged_cases))
+            scope.record_seen(keys_of(scope.judged_cases))
         table = verdicts_table(judged.version, scope.judged_cases, up_to=judged.conclusion.last_verdict)
     else:
         version = judge_to_export(project, judge)
@@ -97,9 +99,27 @@ def export_table(
         table, part = verdicts_table(version, scope.judged_cases), f"-{version.name}-{version.number}"
     if evaluation is not None:
         part = f"-evaluation-{evaluation}"
-    record_event(project, "table.exported", actor=reader, table=kind, format=file_format)
+    log = partial(record_event, project, "table.exported", actor=reader, table=kind, format=file_format)
+    if reader and reader.is_expert and kind != Kind.CASES:
+        _log_or_refuse(log)
+    elif not write_or_postpone(log):
+        withheld.append(_("The disk is full, so this export is not in the project’s log."))
     writer = TableWriter(kind, table.columns, table.rows, file_format)
     return Export(f"{project.slug}{part}-{kind}.{file_format}", withheld, table, writer)
+
+
+def _log_or_refuse(log: Callable[[], None]) -> None:
+    """Better now than halfway through the file, where what an expert has seen could not be recorded."""
+    try:
+        log()
+    except DatabaseError as error:
+        if not is_disk_full(error):
+            raise
+        cause = _(
+            "The disk is full, so Jurat cannot record what you would see, and you also label. "
+            "Someone who does not label can still export this, and so can the command `jurat export`."
+        )
+        raise DiskFull(cause) from error
 
 
 def scope_of(project: Project, reader: Participant | None, evaluation: int | None) -> Scope:

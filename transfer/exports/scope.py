@@ -3,13 +3,14 @@
 from array import array
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from common.batches import BATCH_SIZE, batches
+from common.disk import write_or_postpone
 from labeling.models import Case, Participant, Project, has_conversations
 from labeling.rubrics.definition import Rubric
 from labeling.visibility import browsable, revealed, tuning_cases
@@ -60,9 +61,16 @@ class Scope:
     def read(self, cases: QuerySet[Case], *columns: str) -> Iterator[dict[int, Any]]:
         """Batches of these columns by primary key, for a table that tells what was said of the cases."""
         for batch in in_batches(cases, *columns):
-            if self.reader:
-                record_sightings(self.reader, [row[0] for row in batch])
+            self.record_seen([row[0] for row in batch])
             yield {row[0]: row[1:] for row in batch}
+
+    def record_seen(self, case_ids: Sequence[int]) -> None:
+        """On a full disk it may wait, but not for someone who labels: lost, it would pass a vote as blind."""
+        if self.reader and self.reader.is_expert:
+            record_sightings(self.reader, case_ids)
+        elif self.reader:
+            for batch in batches(case_ids):
+                write_or_postpone(partial(record_sightings, self.reader, batch))
 
 
 def keys_of(rows: QuerySet[Any]) -> Sequence[int]:

@@ -61,6 +61,16 @@ def create_upload(*, owner: Participant, kind: str, file: "File[Any]") -> Upload
     return upload
 
 
+def keep_for_import(*, owner: Participant, kind: str, file: TextFile, layout: Layout) -> Upload:
+    """For a caller who has said how the file is to be read, so that nothing is guessed."""
+    require_role(owner, Role.OWNER)
+    name = storable(PurePath(file.name).name)
+    upload = Upload(project=owner.project, owner=owner, kind=kind, name=name, layout=asdict(layout))
+    with file.as_sent() as stream:
+        upload.file.save("", File(stream))
+    return upload
+
+
 def guessed_layout(upload: Upload, *, is_whole: bool) -> Layout:
     """With `is_whole`, the column `messages` is a conversation, and not an input with its last reply."""
     layout = Layout(fields={CONVERSATION: MESSAGES} if is_whole else {})

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
-from jurat.api.bulk import ColumnMap, import_body, table_operation
+from jurat.api.bulk import ColumnMap, ImportReply, import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.cases.browsing import STATES, Search, find_cases, state_of
@@ -16,7 +16,6 @@ from labeling.cases.images import with_image_data
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.cases.metadata import SliceKey, slice_key
 from labeling.cases.showing import shown_to
-from labeling.imports.importer import Imported
 from labeling.labels.doubts import DOUBTERS, doubt_label
 from labeling.models import Case, Role
 from labeling.models.people import REPORT_READERS
@@ -157,7 +156,7 @@ class SheetColumns(ColumnMap):
 
 
 @table_operation("Import cases", query=SheetColumns)
-def import_cases(call: ApiRequest) -> tuple[Imported, int]:
+def import_cases(call: ApiRequest) -> ImportReply:
     """All rows are stored, or none. A row that is already there adds nothing.
 
     Another tool's file brings its votes and verdicts. So does a sheet, with `map` for vote, label or verdict.

@@ -8,12 +8,11 @@ from common.files.sheets.layout import Layout
 from judging.judges.versions import find_version
 from judging.verdicts.results import results_of, verdicts_of
 from judging.verdicts.showings import record_showing
-from jurat.api.bulk import ColumnMap, import_body, table_operation
+from jurat.api.bulk import ColumnMap, ImportReply, import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.assignments import StepField
 from jurat.api.resources.judges import JUDGE_HELP
-from labeling.imports.importer import Imported
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import cases_with_open_verdicts
 
@@ -75,7 +74,7 @@ def list_verdicts(call: ApiRequest) -> Page[dict[str, Any]]:
 
 
 @table_operation("Import verdicts", query=VerdictColumns)
-def add_verdicts(call: ApiRequest) -> tuple[Imported, int]:
+def add_verdicts(call: ApiRequest) -> ImportReply:
     """Those that a judge gave elsewhere. Each row has `case`, and its answers, `verdict` or `score`."""
     asked = call.query
     layout = Layout.of_table(

@@ -6,11 +6,10 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
-from jurat.api.bulk import import_body, table_operation
+from jurat.api.bulk import ImportReply, import_body, table_operation
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from jurat.api.resources.assignments import StepField
-from labeling.imports.importer import Imported
 from labeling.models import Ruling, Vote, person_behind
 from labeling.models.people import REPORT_READERS
 from labeling.visibility import finished_cases
@@ -72,13 +71,13 @@ def list_votes(call: ApiRequest) -> Page[Vote]:
 
 
 @table_operation("Import votes")
-def import_votes(call: ApiRequest) -> tuple[Imported, int]:
+def import_votes(call: ApiRequest) -> ImportReply:
     """Each row has `case`, `annotator` and a column for each criterion."""
     return import_body(call, "votes", Layout.of_table(call.query["map"], call.query["word"]))
 
 
 @table_operation("Import labels")
-def import_labels(call: ApiRequest) -> tuple[Imported, int]:
+def import_labels(call: ApiRequest) -> ImportReply:
     """Each row has `case` and a column for each criterion. A label settles its case whatever the votes."""
     return import_body(call, "labels", Layout.of_table(call.query["map"], call.query["word"]))
 
