@@ -10,7 +10,6 @@ from labeling.display.text_spans import Source
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-MAX_CHARACTERS = 20_000
 # Some lexers take very long over a long line.
 MAX_LINE_CHARACTERS = 500
 _CLASSES = {
@@ -27,19 +26,14 @@ _CLASSES = {
 def highlighted(source: Source, first: int, last: int, language: str) -> str:
     """Of these lines. Code in no known language stays plain."""
     spans = source.spans[first:last]
-    is_short = spans[-1][1] - spans[0][0] <= MAX_CHARACTERS and all(
-        end - start <= MAX_LINE_CHARACTERS for start, end in spans
-    )
+    is_short = all(end - start <= MAX_LINE_CHARACTERS for start, end in spans)
     if not (is_short and (lexer := _lexer_for(language.lower()))):
         return source.code(first, last)
     code = "\n".join(source.lines[first:last]) + "\n"
     classes = [""] * len(code)
     for at, kind, text in lexer.get_tokens_unprocessed(code):
-        name = next(
-            (name for prefix, name in _CLASSES.items() if str(kind).startswith(f"Token.{prefix}")), ""
-        )
         if code.startswith(text, at):
-            classes[at : at + len(text)] = [name] * len(text)
+            classes[at : at + len(text)] = [_class_of(kind)] * len(text)
     return "<span>" + "\n".join(_lines(source, spans, classes)) + "</span>"
 
 
@@ -53,6 +47,11 @@ def _lines(source: Source, spans: list[tuple[int, int]], classes: list[str]) -> 
             at += length
         done += end - start + 1
         yield "".join(runs)
+
+
+@lru_cache(maxsize=256)
+def _class_of(kind: object) -> str:
+    return next((name for prefix, name in _CLASSES.items() if str(kind).startswith(f"Token.{prefix}")), "")
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,8 @@ from labeling.cases.content import places_in_json
 from labeling.display.markup import plain_html
 
 MAX_CHARACTERS = 200_000
+# Each value and each escape takes an element of its own.
+MAX_RUNS = 20_000
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}]|[^][{}\s,:"]++')
 # Without its quotes, such a text would pass for a number or the like, or lose its spaces.
@@ -30,7 +32,7 @@ def fields_html(text: str, places: Sequence[int] | None = None, *, is_passage: b
         value = from_json(text) if len(text) <= MAX_CHARACTERS and text.lstrip()[:1] in "{[" else None
     except ValueError:
         return ""
-    if not value:
+    if not value or text.count(",") + text.count("\\") > MAX_RUNS:
         return ""
     fields = _Fields(text, places)
     roles = {_ROLES.get(fold(key)) for key in value} if is_passage and isinstance(value, dict) else set()

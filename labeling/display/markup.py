@@ -20,9 +20,14 @@ from labeling.cases.attachments import IMAGE_NAME
 from labeling.display.code import highlighted
 from labeling.display.direction import direction
 from labeling.display.maths import FORMULA, OPENINGS, displayed_formulas, typeset
-from labeling.display.text_spans import Source
+from labeling.display.text_spans import Source, is_huge, slabs
 
-MAX_MARKDOWN_CHARACTERS = 100_000
+# Each of these takes time on every view. With more marks or cells a text is shown as typed, and so are the
+# formulas and the code that come after so many characters of them.
+MAX_MARKS = 10_000
+MAX_CELLS = 10_000
+MAX_TYPESET_CHARACTERS = 10_000
+MAX_HIGHLIGHTED_CHARACTERS = 20_000
 
 # Chinese, Japanese and Korean put no space between a word and what is joined to it.
 _UNSPACED = r"\u2e80-\ud7af\uf900-\ufaff\ufe30-\uffef"
@@ -48,6 +53,7 @@ _TITLE_MARK = re.compile(r"#{2,6} (?=\S)")
 _FENCE = re.compile(r"\s*(`{3,})(.*)")
 _TABLE_RULE = re.compile(r"[-:|\s]+")
 _CELL_WALL = re.compile(r"(?<!\\)\|")
+_MARK = re.compile(r"[>|*`]|[-+.)] (?![^\W\d])")
 _CONTAINERS = ("ul", "ol", "li", "blockquote")
 
 # It only says which lines make up which block. No text is taken from it.
@@ -57,11 +63,15 @@ _parser = (
 
 
 def plain_html(text: str, places: Sequence[int] | None = None) -> SafeString:
+    if is_huge(text) and not places:
+        return SafeString(slabs(text))
     source = Source(text, places)
     return SafeString(source.prose(0, len(source.lines), source.run))
 
 
 def code_html(text: str, places: Sequence[int] | None = None) -> SafeString:
+    if is_huge(text) and not places:
+        return SafeString(slabs(text, is_code=True))
     source = Source(text, places)
     return SafeString(source.code(0, len(source.lines)))
 
@@ -70,8 +80,22 @@ def has_code_or_maths(text: str) -> bool:
     return any(mark in text for mark in ("```", "\\(", *OPENINGS))
 
 
+def is_past_markdown(text: str) -> bool:
+    """Whether it is shown as typed, because laying it out would keep the reader waiting."""
+    if is_huge(text) or len(_MARK.findall(text)) > MAX_MARKS:
+        return True
+    # The parser fills each short row up to its table's width, and a table ends at an empty line.
+    cells = width = 0
+    for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n") if "|" in text else ():
+        if "-" in line and _TABLE_RULE.fullmatch(line.replace(">", "")):
+            width = max(width, line.count("|"))
+        width = width if line else 0
+        cells += width
+    return cells > MAX_CELLS
+
+
 def markdown_html(text: str, places: Sequence[int] | None = None) -> SafeString:
-    if len(text) > MAX_MARKDOWN_CHARACTERS:
+    if is_past_markdown(text):
         return SafeString(f'<div class="text">{plain_html(text, places)}</div>')
     return SafeString("".join(_Layout(Source(text, places)).blocks()))
 
@@ -84,6 +108,7 @@ class _Layout:
         self._next_line = 0
         self._follows_blank = False
         self._formulas: dict[int, str] = {}
+        self._typeset_characters = self._highlighted_characters = 0
         self._length = max(
             (number + 1 for number, line in enumerate(source.lines) if line.strip()), default=0
         )
@@ -119,7 +144,7 @@ class _Layout:
         }
         lines = list(source.lines)
         for first, last in displayed_formulas(source.lines, fenced):
-            if html := typeset("\n".join(source.lines[first : last + 1])):
+            if html := self._typeset("\n".join(source.lines[first : last + 1])):
                 self._formulas[first] = html
                 indent = lines[first].removesuffix(lines[first].lstrip())
                 lines[first : last + 1] = [
@@ -128,6 +153,10 @@ class _Layout:
                     f"{indent}~~~",
                 ]
         return _parser.parse("\n".join(lines)) if self._formulas else tokens
+
+    def _typeset(self, written: str) -> str:
+        self._typeset_characters += len(written)
+        return typeset(written) if self._typeset_characters <= MAX_TYPESET_CHARACTERS else ""
 
     def _lines_up_to(self, last: int) -> Iterator[str]:
         """Those with no block of their own: a number and a full stop, say. One blank line is a margin."""
@@ -182,7 +211,11 @@ class _Layout:
                 name, language = source.run(start + opening.start(2), end), opening[2].split()[0]
                 caption = f'<div class="language small muted" dir="ltr">{name}</div>'
             first, last = first + 1, last - 1
-        code = highlighted(source, first, last, language) if language else source.code(first, last)
+        code = source.code(first, last)
+        length = source.spans[last - 1][1] - source.spans[first][0]
+        if language and self._highlighted_characters + length <= MAX_HIGHLIGHTED_CHARACTERS:
+            self._highlighted_characters += length
+            code = highlighted(source, first, last, language)
         return f'{caption}<pre dir="ltr">{code}</pre>'
 
     def _table(self, first: int, last: int) -> str:
@@ -236,7 +269,7 @@ class _Layout:
             return f'<code dir="{direction(source.text[start:end])}">{source.run(start, end)}</code>'
         if found["formula"]:
             start, end = span("formula")
-            formula = typeset(source.text[start:end])
+            formula = self._typeset(source.text[start:end])
             return formula and _with_its_text(formula, source.run(start, end))
         if found["mark"] and _is_whole(found["words"]):
             start, end = span("words")

@@ -14,11 +14,13 @@ from labeling.cases.content import Piece
 from labeling.cases.fields import PASSAGE_FIELDS, SOURCE_FIELDS
 from labeling.cases.images import ticket_for
 from labeling.display.direction import direction
-from labeling.display.json_fields import fields_html
-from labeling.display.markup import code_html, has_code_or_maths, markdown_html, plain_html
+from labeling.display.json_fields import MAX_RUNS, fields_html
+from labeling.display.markup import code_html, has_code_or_maths, is_past_markdown, markdown_html, plain_html
 from labeling.models import Participant
 
 _OTHERS = ("user", "system", "developer")
+# Finding the stored place of each character of a longer text would keep the reader waiting.
+MAX_PLACED = 300_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ class FieldView:
         return SafeString(f"{opening}{self._text(piece)}{pictures}</div>{others}")
 
     def _text(self, piece: Piece) -> str:
-        text, places, speaker = piece.text, piece.places, piece.block.speaker
+        text, speaker = piece.text, piece.block.speaker
+        if text != piece.block.text and (len(text) > MAX_PLACED or piece.block.text.count("\\") > MAX_RUNS):
+            # It is a string inside JSON, which is then shown as it is stored.
+            return f'<pre dir="ltr">{code_html(piece.block.text)}</pre>'
+        places = piece.places
         if not text:
             return f'<p class="muted"><i>{_("Empty")}</i></p>'
         if text in self.images or (text.startswith(NOT_SHOWN) and text.endswith("]")):
@@ -54,7 +60,7 @@ class FieldView:
             return f"<pre {code}"
         plain = f'dir="{direction(text)}">{plain_html(text, places)}</div>'
         is_reply = speaker == "assistant" or (speaker not in _OTHERS and self.name not in SOURCE_FIELDS)
-        if not (is_reply or has_code_or_maths(text)):
+        if not (is_reply or has_code_or_maths(text)) or is_past_markdown(text):
             return f'<div class="text" {plain}'
         html = markdown_html(text, places)
         # A wide table scrolls on its own, and the keyboard must be able to reach it.

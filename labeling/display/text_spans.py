@@ -1,7 +1,7 @@
 """Stretches of a stored text as HTML that knows where they came from.
 
 Each run is a span whose `data-at` is its offset in the stored text, in code points. That is how a selection
-becomes evidence. No span holds a line break, because a browser would turn CR LF into LF.
+becomes evidence. A browser would turn CR LF into LF, so a span holds a line break only in a very long text.
 """
 
 import re
@@ -10,9 +10,31 @@ from functools import cached_property
 from html import escape
 from itertools import groupby, pairwise
 
-from labeling.display.direction import line_directions
+from labeling.display.direction import direction, line_directions
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+# Past these, an element for each line would take seconds to make and to lay out.
+MAX_LINES = 2000
+MAX_CHARACTERS = 100_000
+# It ends with a line, unless that is very long. CR and LF stay together.
+_SLAB = re.compile(r".{1,2000}+(?:(?<=\r)\n|(?<=[\r\n])|[^\r\n]{0,8000}+(?:\r\n|\r|\n)?)", re.DOTALL)
+_LONE_CR = re.compile(r"\r(?!\n)")
+
+
+def is_huge(text: str) -> bool:
+    return len(text) > MAX_CHARACTERS or max(text.count("\n"), text.count("\r")) > MAX_LINES
+
+
+def slabs(text: str, *, is_code: bool = False) -> str:
+    """A huge text as a few large runs, which a browser lays out only as they come into sight."""
+    html = []
+    for slab in _SLAB.finditer(text):
+        # Both changes keep the number of characters, by which evidence counts.
+        shown = _LONE_CR.sub("\n", escape(slab[0], quote=False)).replace("\r", "&#13;")
+        way = "ltr" if is_code else direction(slab[0])
+        html.append(f'<span class="lines slab" dir="{way}" data-at="{slab.start()}">{shown}</span>')
+    return "".join(html)
 
 
 class Source:

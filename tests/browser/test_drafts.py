@@ -76,7 +76,7 @@ def test_draft_survives_a_dropped_connection_and_a_look_at_the_vote_before(visit
 
 
 def test_draft_survives_a_full_disk_which_is_named(visit, expert):
-    page = visit(expert, "labeling:label", failing=("507",))
+    page = visit(expert, "labeling:label", failing="507|htmx:")
     write_draft(page)
 
     page.route("**/label/*/", lambda route: route.fulfill(status=507), times=1)

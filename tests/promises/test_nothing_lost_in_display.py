@@ -2,12 +2,13 @@
 
 import re
 from html.parser import HTMLParser
+from itertools import accumulate
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from labeling.display.markup import MAX_MARKDOWN_CHARACTERS, markdown_html, plain_html
+from labeling.display.markup import code_html, markdown_html, plain_html
 from tests.support.signs import SIGNS
 
 PIECES = [
@@ -241,10 +242,33 @@ def test_the_marks_of_real_formatting_are_left_out():
     assert page.text == "Steps1. Note: (it) is old, a/b and **c."
 
 
-def test_a_very_long_answer_is_shown_plain():
-    text = "**a** " * (MAX_MARKDOWN_CHARACTERS // 6 + 1)
+@pytest.mark.parametrize("render", [markdown_html, plain_html, code_html])
+@pytest.mark.parametrize("unit", ["**a** ", "\n", "\r\n", " - 🙂\r", "<b>&amp;\r\n\n", "שלום\n"])
+def test_a_huge_answer_is_shown_whole_in_a_few_runs(render, unit):
+    text = "a" + unit * 30_000 + "z"
+    page = Page(render(text))
 
-    assert Page(markdown_html(text)).spans == [(0, text)]
+    assert page.text == re.sub("\r(?!\n)", "\n", text)
+    assert [at for at, _run in page.spans] == [0, *accumulate(len(run) for _at, run in page.spans[:-1])]
+    assert len(page.tags) <= 1 + len(text) / 1000
+
+
+@pytest.mark.parametrize(
+    "text", ["> - " * 6000 + "a", "a" + "|a" * 300 + "\n" + "|-" * 301 + "\n" + "a\n" * 100, "*1* " * 6000]
+)
+def test_an_answer_with_too_many_marks_or_cells_is_shown_as_typed(text):
+    page = Page(markdown_html(text))
+
+    assert (page.text.strip(), set(page.tags)) == (text.strip(), {"div", "span"})
+
+
+def test_formulas_and_code_past_their_share_stay_as_typed():
+    formulas, code = markdown_html("\\(a+b\\) " * 2000), markdown_html("```py\n" + "if a: b\n" * 2 + "```\n")
+    long_code = markdown_html(f"```py\nif {'a' * 400}\n```\n" * 100)
+
+    assert (formulas.count("<math"), Page(formulas).text) == (10_000 // 7, "\\(a+b\\) " * 2000)
+    assert (code.count("code-keyword"), long_code.count("code-keyword")) == (2, 20_000 // 403)
+    assert Page(long_code).text.count("a" * 400) == 100
 
 
 @pytest.mark.parametrize("text", ["这是：**「重要」**的", "**注意：**退款需要三天", "**Note:**返品"])
