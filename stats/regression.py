@@ -8,7 +8,7 @@ import numpy as np
 
 from stats.budgets import Outcome
 from stats.paired import sign_flip
-from stats.rates import RISK, Rate, numbered, rate_of_cases, rate_of_groups
+from stats.rates import RISK, Counts, Rate, rate_of_cases, rate_of_groups
 
 MOST_CASES_ADVISED = 100_000
 
@@ -31,14 +31,12 @@ class Difference:
         return self.n - self.gains - self.losses
 
 
-def paired_difference(cases: Sequence[tuple[int, Hashable]]) -> Difference | None:
-    """Each case is a gain (1), a tie (0) or a loss (-1), with its group. None without cases.
+def paired_difference(changes: Counts, groups: Counts) -> Difference | None:
+    """Each case is a gain (1), a tie (0) or a loss (-1), and its group is as `numbered` gives it.
 
-    The limits of the two rates are combined as by Donner and Zou (2012), so they allow for groups, and with
-    no change at all they are still as wide as the number of cases demands.
+    None without cases. The limits of the two rates are combined as by Donner and Zou (2012), so they allow
+    for groups, and with no change at all they are still as wide as the number of cases demands.
     """
-    changes = np.array([change for change, _group in cases])
-    groups = numbered([group for _change, group in cases])
     return _difference_of(rate_of_cases(changes == 1, groups), rate_of_cases(changes == -1, groups))
 
 

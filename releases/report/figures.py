@@ -24,9 +24,36 @@ from releases.report.schema import (
     Stage,
 )
 from releases.review.peoples_stages import reviewed_stages, worse_stage
-from stats.rates import Rate, grouped_rate, numbered, rate_of_cases
+from stats.rates import Counts, Rate, grouped_rate, numbered, rate_among
 from stats.regression import Difference, LossTest, loss_test, paired_difference
 from stats.scales import mean_difference
+
+
+class _Columns:
+    """The cases as arrays. A part of them is chosen by their places."""
+
+    def __init__(self, cases: Sequence[ComparedCase]) -> None:
+        self.all = np.arange(len(cases))
+        self._groups = numbered([case.group for case in cases])
+        self._stages = np.array([case.stage for case in cases], dtype=object)
+        self._before = np.array([case.baseline_stage for case in cases], dtype=object)
+        self._changes = np.array([case.change or 0 for case in cases], dtype=np.int64)
+        self._is_compared = np.array([case.change is not None for case in cases], dtype=np.bool_)
+
+    def pass_rate(self, part: Counts) -> Rate:
+        """A deferred answer has not passed."""
+        stages = self._stages[part]
+        return rate_among(stages == Stage.ACCEPTED, stages != Stage.UNSCORED, self._groups[part])
+
+    def baseline_pass_rate(self) -> Rate:
+        return rate_among(self._before == Stage.ACCEPTED, self._is_compared, self._groups)
+
+    def difference(self, part: Counts) -> Difference | None:
+        compared = part[self._is_compared[part]]
+        return paired_difference(self._changes[compared], numbered(self._groups[compared]))
+
+    def count_critical(self, part: Counts) -> int:
+        return sum(int((self._stages[part] == stage).sum()) for stage in CRITICAL_STAGES)
 
 
 def summarise(
@@ -49,7 +76,7 @@ def summarise(
     ] or results.cases
     is_pairwise = evaluation.version.questions.is_pairwise
     shown = [case for case in cases if case.pk not in hidden]
-    stages = Counter(case.stage for case in cases)
+    stages, columns = Counter(case.stage for case in cases), _Columns(cases)
     compared = [case for case in cases if case.change is not None]
     flips = [(case.flipped, case.group) for case in cases if case.flipped is not None]
     report = EvaluationReport(
@@ -76,9 +103,9 @@ def summarise(
             case.accepted is not None for case in cases if case.change is None and case.baseline_stage
         ),
         unexplained=_count_unexplained(evaluation.version, cases),
-        pass_rate=_pass_rate(cases),
-        baseline_pass_rate=_baseline_pass_rate(compared) if compared and not is_pairwise else None,
-        difference=_difference(compared),
+        pass_rate=columns.pass_rate(columns.all),
+        baseline_pass_rate=columns.baseline_pass_rate() if compared and not is_pairwise else None,
+        difference=columns.difference(columns.all),
         scores=list(_mean_scores(cases)),
         flip_rate=grouped_rate(flips) if is_pairwise and evaluation.version.kind.has_opinion else None,
         flip_budget=evaluation.version.definition.budgets.flips,
@@ -126,24 +153,6 @@ def _count_unexplained(version: JudgeVersion, cases: Sequence[ComparedCase]) -> 
     return sum(case.stage == Stage.REJECTED for case in cases if not case.has_answers)
 
 
-def _pass_rate(cases: Sequence[ComparedCase]) -> Rate:
-    """A deferred answer has not passed."""
-    scored = [case for case in cases if case.stage != Stage.UNSCORED]
-    return _rate_among(scored, [case.stage == Stage.ACCEPTED for case in scored])
-
-
-def _baseline_pass_rate(compared: Sequence[ComparedCase]) -> Rate:
-    return _rate_among(compared, [case.baseline_stage == Stage.ACCEPTED for case in compared])
-
-
-def _rate_among(cases: Sequence[ComparedCase], flags: list[bool]) -> Rate:
-    return rate_of_cases(np.array(flags, dtype=np.bool_), numbered([case.group for case in cases]))
-
-
-def _difference(cases: Sequence[ComparedCase]) -> Difference | None:
-    return paired_difference([(case.change, case.group) for case in cases if case.change is not None])
-
-
 def _mean_scores(cases: Sequence[ComparedCase]) -> Iterator[MeanScore]:
     for name in dict.fromkeys(name for case in cases for name in case.scores):
         scored = [case for case in cases if name in case.scores]
@@ -173,7 +182,10 @@ def _lengths(compared: Sequence[ComparedCase]) -> Lengths:
 
 
 def _slices(results: Results, cases: Sequence[ComparedCase]) -> Iterator[EvaluationSlice]:
-    for field, value, part in results.slices(cases):
-        if len(part) < len(cases):
-            critical = sum(case.stage in CRITICAL_STAGES for case in part)
-            yield EvaluationSlice(field, value, _pass_rate(part), _difference(part), critical)
+    columns = _Columns(cases)
+    for field, value, places in results.slices(cases):
+        if len(places) < len(cases):
+            part = np.array(places)
+            yield EvaluationSlice(
+                field, value, columns.pass_rate(part), columns.difference(part), columns.count_critical(part)
+            )

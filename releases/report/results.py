@@ -31,9 +31,11 @@ from releases.review.regression_set import regression_cases
 
 
 class Slice(NamedTuple):
+    """`places` are among the cases that were sliced."""
+
     field: str
     value: str
-    cases: list[ComparedCase]
+    places: list[int]
 
 
 class Results:
@@ -98,22 +100,22 @@ class Results:
 
     def slices(self, cases: Sequence[ComparedCase]) -> Iterator[Slice]:
         """Those of these cases, as `Slicing` would spell and order them."""
-        by_key = {one.pk: one for one in cases}
+        by_key = {one.pk: place for place, one in enumerate(cases)}
         for keys, values, nths in self.comparison.slices:
             held = [value for pk, value in zip(keys, values, strict=True) if pk in by_key]
             if held and is_worth_slicing(len(set(held)), memberships=len(held)):
                 found = self._named(by_key, keys, values, nths)
                 if fold(found[0].field) != PAST_ANSWER:
-                    yield from sorted(found, key=lambda one: (-len(one.cases), one.value.casefold()))
+                    yield from sorted(found, key=lambda one: (-len(one.places), one.value.casefold()))
 
     def in_slice(self, cases: Sequence[ComparedCase], wanted: SliceKey) -> list[ComparedCase]:
-        by_key = {one.pk: one for one in cases}
+        by_key = {one.pk: place for place, one in enumerate(cases)}
         for keys, values, nths in self.comparison.slices:
             [(field, _value)] = self._spellings([(keys[0], nths[0])])
             if fold(field) == wanted[0]:
                 for one in self._named(by_key, keys, values, nths):
                     if slice_key(one.field, one.value) == wanted:
-                        return one.cases
+                        return [cases[place] for place in one.places]
         return []
 
     def in_full(self, cases: Sequence[ComparedCase]) -> list[Judged]:
@@ -157,17 +159,17 @@ class Results:
         return [sides.get(one.match) for one in cases]
 
     def _named(
-        self, cases: dict[int, ComparedCase], keys: list[int], values: list[int], nths: list[int]
+        self, place_of: dict[int, int], keys: list[int], values: list[int], nths: list[int]
     ) -> list[Slice]:
         """One field's slices. Each is spelled as its first case has it, and the field as the very first."""
-        members: dict[int, list[ComparedCase]] = {}
+        members: dict[int, list[int]] = {}
         firsts = []
         for pk, value, nth in zip(keys, values, nths, strict=True):
-            if pk in cases:
+            if pk in place_of:
                 if value not in members:
                     members[value] = []
                     firsts.append((pk, nth))
-                members[value].append(cases[pk])
+                members[value].append(place_of[pk])
         spellings = self._spellings(firsts)
         return [
             Slice(spellings[0][0], value, part)

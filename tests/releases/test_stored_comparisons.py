@@ -134,7 +134,7 @@ def test_the_slices_of_any_cases_are_those_that_their_metadata_gives():
     for size in (0, 1, 3, 10, 30, 40):
         cases = sorted(draw.sample(results.cases, size))
         assert list(results.slices(cases)) == [
-            (field, value, [cases[place] for place in places])
+            (field, value, places)
             for field, values in Slicing(metadata[case.pk] for case in cases).fields.items()
             for value, places in values.items()
         ]

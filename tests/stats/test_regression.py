@@ -7,9 +7,8 @@ from stats.regression import check_regression, loss_test, paired_difference
 
 
 def difference(gains, losses, ties):
-    return paired_difference(
-        [(change, case) for case, change in enumerate([1] * gains + [-1] * losses + [0] * ties)]
-    )
+    changes = np.repeat([1, -1, 0], [gains, losses, ties])
+    return paired_difference(changes, np.arange(len(changes)))
 
 
 def test_no_change_passes_only_on_enough_cases():
@@ -45,7 +44,7 @@ def test_a_candidate_just_past_the_margin_seldom_passes(groups, size, gain):
     passed = covered = 0
     for table, count in zip(tables, counts, strict=True):
         changes = np.repeat([1, -1, 0], table).tolist()
-        found = paired_difference([(change, group) for group, change in enumerate(changes)] * size)
+        found = paired_difference(np.tile(changes, size), np.tile(np.arange(len(changes)), size))
         passed += count * (check_regression(found, 0.1) == "pass")
         covered += count * (found.low <= -0.1 <= found.high)
 
