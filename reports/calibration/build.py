@@ -139,7 +139,7 @@ def build_report(
             .exclude(split__in=[Case.Split.TEST, Case.Split.RESERVE])
             .count(),
         ),
-        votes_not_blind=count_not_blind(cases),
+        votes_not_blind=count_not_blind(project, cases),
         checklist=checklist_report(version, scored_cases),
         probes=[probe.finding for probe in probe_findings(version, scored_cases)],
         false_accepts=mistakes["false_accepts"],

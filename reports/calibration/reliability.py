@@ -44,7 +44,9 @@ def is_unstable(case: ScoredCase) -> bool | None:
 
 def instability(cases: Sequence[ScoredCase]) -> Rate:
     return grouped_rate(
-        (unstable, case.group) for case in cases if (unstable := is_unstable(case)) is not None
+        (unstable, case.group)
+        for case in cases
+        if case.result.repeats and (unstable := is_unstable(case)) is not None
     )
 
 
@@ -55,7 +57,8 @@ def quotes_of(case: ScoredCase) -> list[bool]:
 
 
 def invented_quotes(cases: Sequence[ScoredCase]) -> Rate:
-    return grouped_rate((invented, case.group) for case in cases for invented in quotes_of(case))
+    quoting = {case.pk: case for case in cases for verdict in case.result.verdicts if verdict.evidence}
+    return grouped_rate((invented, case.group) for case in quoting.values() for invented in quotes_of(case))
 
 
 def failed_checks(cases: Sequence[ScoredCase]) -> dict[str, int]:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from operator import itemgetter
 from typing import Any, Literal
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from common.db.raw_reads import decoded, raw_rows
 from judging.models import JudgeVersion
@@ -223,8 +224,10 @@ def blind_votes(
     return standing_by_case(rubric_version, votes.filter(blind=True))
 
 
-def count_not_blind(cases: QuerySet[Case]) -> int:
-    return Vote.objects.filter(case__in=revealed(cases), blind=False).count()
+def count_not_blind(project: Project, cases: QuerySet[Case]) -> int:
+    """There are few, so it looks up their cases, and not every case's votes."""
+    is_among = Exists(revealed(cases).filter(pk=OuterRef("case")))
+    return Vote.objects.filter(is_among, project=project, blind=False).count()
 
 
 def _band(length: int, cuts: Sequence[int]) -> str:
@@ -248,7 +251,7 @@ def _read(
         return label, None if label is None else rubric_version.rubric.accepts(label)
 
     columns = ("metadata", "pk", "external_id", "group_key", "status", "settled_by", "label", "dispute")
-    rows = list(raw_rows(cases.order_by("pk").values_list(*columns)))
+    rows = sorted(raw_rows(cases.order_by().values_list(*columns)), key=itemgetter(1))
     stances = blind_votes(cases, rubric_version, votes)
     scored_cases = []
     for metadata, row in zip(decoded([row[0] for row in rows]), rows, strict=True):

@@ -63,9 +63,11 @@ def score_report(
 
 def _worst_score(case: ScoredCase, sign: int) -> float | None:
     """Of a pair, both orders must reach the threshold."""
+    if len(verdicts := case.result.verdicts) == 1:
+        return verdicts[0].score
     if case.result.score is None:
         return None
-    return sign * min(sign * (verdict.score or 0) for verdict in case.result.verdicts)
+    return sign * min(sign * (verdict.score or 0) for verdict in verdicts)
 
 
 def _at(points: Sequence[scores.Point], threshold: float | None) -> scores.Point | None:

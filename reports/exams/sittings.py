@@ -316,7 +316,7 @@ def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Rep
         unlabelled=len(left_out) - disputed - excluded,
         withdrawn=sum(case_id not in status_of for case_id in lock.left_out),
     )
-    report = replace(report, cases=counts, votes_not_blind=count_not_blind(test_cases))
+    report = replace(report, cases=counts, votes_not_blind=count_not_blind(lock.project, test_cases))
     return report, [case.pk for case in scored_cases if case.cell == "fp"]
 
 

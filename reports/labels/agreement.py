@@ -108,7 +108,7 @@ def agreement_with_focus(project: Project, focus: str | None) -> tuple[PeoplesAg
         decision=agreement.between_people(votes, decision, with_pairs=focus in (None, DECISION)),
         questions=sorted(questions, key=_weakest_first),
         withheld=project.cases.count() - len(keys),
-        not_blind=count_not_blind(project.cases),
+        not_blind=count_not_blind(project, project.cases),
         joined=len(votes.joined(decision)),
         unpaired=int((votes.counts(decision).sum(axis=1) < 2).sum()),
         addition=addition,

@@ -140,3 +140,38 @@ def test_the_page_counts_the_cases_that_it_cannot_compare(db):
     build.add_labels(project, [{"case": "c3", **PASS}])
 
     assert "2 cases are left out of agreement on accept or reject" in words_of(page_of(project))
+
+
+def large_team():
+    """Six people on twelve cases. Fay alone turns `safe` round, on every third."""
+    project = build.make_project(cases=12, rubric=GRADED)
+    rows = [
+        {"case": f"c{number}", "annotator": name}
+        | graded(4, "pass" if (number % 2 == 0) != (name == "fay" and number % 3 == 0) else "fail")
+        for number in range(1, 13)
+        for name in ("ann", "ben", "cyd", "dee", "eve", "fay")
+    ]
+    build.add_votes(project, rows)
+    return signed_in(build.member(project, "viewer")), project
+
+
+def test_a_large_team_gets_a_matrix_that_opens_with_whoever_agrees_least(db):
+    reader, project = large_team()
+
+    page = reader.get("/projects/support/agreement/?on=safe&person=fay")
+
+    fay, ann, *_others = page.context["matrix"].rows
+    assert (fay.name, fay.mean, ann.mean) == ("fay", (".33", "poor"), (".87", ""))
+    assert [spot.text for spot in ann.spots] == [".33", "", "1", "1", "1", "1"]
+    safe = next(one for one in peoples_agreement(project).questions if one.name == "safe")
+    assert page.context["own_pairs"] == [pair for pair in safe.humans.pairs if pair.b == "fay"]
+    assert "ann and fay" in words_of(page)
+
+
+def test_the_matrix_takes_an_unknown_question_for_the_decision_and_names_whom_it_leaves_out(db, monkeypatch):
+    monkeypatch.setattr("reports.labels.pair_matrix.MAX_PEOPLE", 5)
+    reader, _project = large_team()
+
+    context = reader.get("/projects/support/agreement/?on=gone&person=nobody").context
+
+    assert (context["focus"], context["own_pairs"], context["matrix"].left_out) == ("", [], ["fay"])
