@@ -26,6 +26,9 @@ from django.db.models import BigIntegerField, Expression, QuerySet, query
 Row = TypeVar("Row")
 Argument = bool | int | str | datetime | list[int]
 
+# With more, it has a long list, and one of that very length seldom comes again.
+_MOST_VALUES_PLANNED = 24
+
 
 class Given(Expression):
     """Stands in a filter for a number, a text or a time, or for the list of an `in` that is not negated."""
@@ -74,7 +77,7 @@ class _Compiled:
             values = _values_of(arguments[name], database)
             sql += ", ".join(["%s"] * len(values)) + piece
             sent += values
-        with database.cursor() as cursor:
+        with repeating_cursor(database, sent) as cursor:
             cursor.execute(sql, sent)
             found = [list(row) for row in cursor.fetchall()]
         for row in found:
@@ -82,6 +85,13 @@ class _Compiled:
                 for convert in converters:
                     row[index] = convert(row[index], column, database)
         return [self.make(row) for row in found]
+
+
+def repeating_cursor(database: Any, values: Sequence[object]) -> Any:
+    """For a statement that comes again and again. SQLite keeps its plans unasked."""
+    if database.vendor == "postgresql" and len(values) <= _MOST_VALUES_PLANNED:
+        return database.repeating_cursor()
+    return database.cursor()
 
 
 def _with_constants(sql: str, parameters: Sequence[Any], database: BaseDatabaseWrapper) -> list[str]:

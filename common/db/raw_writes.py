@@ -12,6 +12,8 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.base import ModelState
 
+from common.db.prepared import repeating_cursor
+
 M = TypeVar("M", bound=models.Model)
 
 _AS_THEY_ARE = (
@@ -33,10 +35,11 @@ def like(template: M, **values: object) -> M:
 def insert_row(row: M) -> M:
     """As `save` would, for a new row."""
     database, table = connections[DEFAULT_DB_ALIAS], _table_of(type(row))
-    with database.cursor() as cursor:
+    values = table.values_of(row, database)
+    with repeating_cursor(database, values) as cursor:
         # SQLite has had RETURNING only since 3.35.
         returning = " RETURNING id" if database.vendor == "postgresql" else ""
-        cursor.execute(table.insert + returning, table.values_of(row, database))
+        cursor.execute(table.insert + returning, values)
         row.pk = cursor.fetchone()[0] if returning else cursor.lastrowid
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
@@ -62,10 +65,9 @@ def update_rows(model: type[models.Model], ids: Sequence[int], **values: object)
     database, fields = connections[DEFAULT_DB_ALIAS], _table_of(model).fields
     changes = ", ".join(f'"{fields[name].column}" = %s' for name in values)
     sent = [fields[name].get_db_prep_save(value, database) for name, value in values.items()]
-    with database.cursor() as cursor:
-        cursor.execute(
-            f'UPDATE "{model._meta.db_table}" SET {changes} WHERE id IN ({_marks(ids)})', [*sent, *ids]
-        )
+    sent += ids
+    with repeating_cursor(database, sent) as cursor:
+        cursor.execute(f'UPDATE "{model._meta.db_table}" SET {changes} WHERE id IN ({_marks(ids)})', sent)
 
 
 class _Table:

@@ -1,7 +1,7 @@
-"""Django's PostgreSQL backend, with no cursor that outlives its transaction.
+"""Django's PostgreSQL backend, in a form that works behind a pooler such as PgBouncer.
 
-Behind a pooler such as PgBouncer, the next transaction may go to another server connection, which has
-no such cursor. Turning server-side cursors off would instead read each whole result into memory.
+There the next transaction may go to another server connection. So no cursor outlives its transaction, and
+plans are kept only without a pooler. With no server-side cursors, each whole result would be in memory.
 """
 
 import pickle
@@ -17,6 +17,26 @@ BYTES_IN_MEMORY = 4 * 1024**2
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    _keeps_plans = False
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        # A pooler greets its client with a process id of its own making.
+        (process,) = self.connection.execute("SELECT pg_backend_pid()").fetchone()
+        self._keeps_plans = process == self.connection.info.backend_pid
+        if self._keeps_plans:
+            # Django's own cursors write their values into the query, and so never prepare it.
+            self.connection.prepare_threshold = 0
+
+    def repeating_cursor(self) -> Any:
+        """For a query that comes again and again. Planning it takes PostgreSQL longer than answering it."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        if not self._keeps_plans:
+            return self.cursor()
+        with self.wrap_database_errors:
+            return self._prepare_cursor(base.ServerBindingCursor(self.connection))  # type: ignore[attr-defined]
+
     def chunked_cursor(self) -> Any:
         if self.in_atomic_block:
             return super().chunked_cursor()

@@ -78,3 +78,16 @@ def test_the_page_keeps_count_of_the_votes_cast(db):
     # From a tab that was left open.
     assert "You have cast 2 votes." in words_of(vote_on_page(client, first))
     assert "You have cast 3 votes." in words_of(vote_on_page(client, third, votes_cast="many"))
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite keeps its plans unasked")
+def test_postgresql_plans_the_search_for_a_case_only_at_first(db, settings):
+    settings.JURAT_PREPARES_QUERIES = True
+    expert = build.member(build.make_project(cases=12), "expert")
+
+    for _ in range(12):
+        build.vote_next(expert, build.PASS)
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT generic_plans FROM pg_prepared_statements WHERE statement ~ 'SKIP LOCKED'")
+        assert max(reused for (reused,) in cursor.fetchall()) > 0
