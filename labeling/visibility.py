@@ -5,13 +5,21 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Concat, StrIndex
 
+from common.db.prepared import Given, prepared
 from common.text import fold
 from labeling.models import FRESH, Case, Participant, Project, Remark, Sighting, Vote, cast_by
 from labeling.voting.ballots import Ballot
 
 
 def is_split(project: Project) -> bool:
-    return project.every_case.filter(split__in=Case.Split.values).exists()
+    return bool(_a_placed_case(case_set=project.calibration_set.pk))
+
+
+@prepared
+def _a_placed_case(case_set: Given) -> QuerySet[Case, str]:
+    placed = Case.objects.filter(case_set=case_set, split__in=Case.Split.values)
+    # The order makes PostgreSQL go by the index, and not read cases in the hope of an early find.
+    return placed.order_by("split").values_list("split", flat=True)[:1]
 
 
 def tuning_cases(project: Project) -> QuerySet[Case]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from common.clock import Lease, holds
+from common.db.prepared import Given, prepared
+from common.db.raw_writes import update_rows
 from judging.llm import costs
 from judging.llm.call_requests import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Exchange, Run
@@ -142,8 +144,7 @@ def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
     if not calls:
         return set()
     waiting = run.calls.filter(state=Call.State.WAITING)
-    found = Call.objects.filter(pk__in=[call.pk for call in calls])
-    rows = list(found.values_list("pk", "claims", "state", "case__split", "case__is_withdrawn"))
+    rows = _as_they_stand(calls=[call.pk for call in calls])
     if run.is_for_tuning and any(row[4] for row in rows):
         waiting.filter(case__is_withdrawn=True).update(state=Call.State.DROPPED)
         rows = [row for row in rows if not row[4]]
@@ -156,33 +157,32 @@ def _untouched(run: Run, calls: Sequence[Call]) -> set[int]:
 
 
 def _lease(run: Run, connection: Connection, unsent: Sequence[Claim], depth: int) -> list[Claim]:
-    now, own = timezone.now(), Q(run=run)
-    busy = _under_way(run).aggregate(
-        all=Count("pk"), own=Count("pk", filter=own), reserved=Sum("reserved", filter=own, default=0)
-    )
-    lanes = min(run.lanes * depth - busy["own"], connection.concurrency * depth - busy["all"])
+    now, busy = timezone.now(), _reservations(connection=connection.pk)
+    own = [reserved for run_id, reserved in busy if run_id == run.pk]
+    reserved = sum(own)
+    lanes = min(run.lanes * depth - len(own), connection.concurrency * depth - len(busy))
     claims: list[Claim] = []
     for claim in unsent[: max(lanes, 0)]:
         if connection.wait_left:
             break
         # Also without a cap, because one may be set while the call is under way.
         claim.call.reserved = costs.most_cost(connection, run, claim.request)
-        busy["reserved"] += claim.call.reserved
-        if run.spending_cap is not None and run.spent + busy["reserved"] > run.spending_cap:
-            if not (claims or busy["own"]):
+        reserved += claim.call.reserved
+        if run.spending_cap is not None and run.spent + reserved > run.spending_cap:
+            if not (claims or own):
                 halt(run, Run.Stop.SPENDING_CAP, costs.money(run.spending_cap))
             break
         if claim.call.reserved:
-            claim.call.save(update_fields=["reserved"])
+            update_rows(Call, [claim.call.pk], reserved=claim.call.reserved)
         if gap := _gap_after(connection, run, claim.request):
             earliest = max(min(connection.next_call_at, timezone.now()), now - LATENESS)
             connection.next_call_at = earliest + gap
             connection.save(update_fields=["next_call_at"])
         claim.call.claims += 1
         claims.append(claim)
-    Call.objects.filter(pk__in=[claim.call.pk for claim in claims]).update(
-        state=Call.State.CLAIMED, claims=F("claims") + 1, due_at=LEASE.end(), sent_at=now
-    )
+    for count in {claim.call.claims for claim in claims}:
+        keys = [claim.call.pk for claim in claims if claim.call.claims == count]
+        update_rows(Call, keys, state=Call.State.CLAIMED, claims=count, due_at=LEASE.end(), sent_at=now)
     return claims
 
 
@@ -193,3 +193,16 @@ def _gap_after(connection: Connection, run: Run, request: Request) -> timedelta:
         output = run.version.definition.token_cap or costs.output_tokens(run.version, request)
         minutes.append((costs.input_tokens(request) + output) / connection.tokens_per_minute)
     return min(timedelta(minutes=max(minutes, default=0)), LONGEST_GAP)
+
+
+@prepared
+def _as_they_stand(calls: Given) -> QuerySet[Call, tuple[int, int, str, str, bool]]:
+    columns = ("pk", "claims", "state", "case__split", "case__is_withdrawn")
+    return Call.objects.filter(pk__in=calls).values_list(*columns)
+
+
+@prepared
+def _reservations(connection: Given) -> QuerySet[Call, tuple[int, float]]:
+    """Each call that is under way, as its run and what it may cost."""
+    under_way = Call.objects.filter(state=Call.State.CLAIMED, run__connection=connection)
+    return under_way.values_list("run", "reserved")

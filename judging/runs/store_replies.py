@@ -6,10 +6,12 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from common.db.prepared import Given, prepared
+from common.db.raw_writes import update_rows
 from judging.llm.call_requests import Asking, Request
 from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
@@ -65,9 +67,9 @@ Arrival = tuple[Claim, Exchange | CallFailed]
 
 def hold_run(run: Run) -> Run:
     """Reads it afresh, and keeps out every other worker on its connection until the transaction ends."""
-    connections = Connection.objects.select_for_update(no_key=True)
-    connection = connections.get(pk=run.connection_id) if run.connection_id else None
-    fresh = Run.objects.select_for_update(no_key=True).get(pk=run.pk)
+    connection = _held_connection(pk=run.connection_id)[0] if run.connection_id else None
+    if not (fresh := next(iter(_held_run(pk=run.pk)), None)):
+        raise Run.DoesNotExist
     fresh.version, fresh.connection = run.version, connection
     return fresh
 
@@ -89,9 +91,8 @@ def store_arrivals(run: Run, outcomes: Sequence[Arrival]) -> Run:
         run.spent += sum(exchange.cost or 0 for exchange in exchanges)
         run.longest_reply = max(run.longest_reply, *(one.output_tokens or 0 for one in exchanges))
 
-    calls = Call.objects.filter(pk__in=[claim.call.pk for claim, _came in outcomes])
     # A lease that merely ran out does not waste a reply.
-    mine = set(calls.filter(state__in=[Call.State.CLAIMED, Call.State.WAITING]).values_list("pk", "claims"))
+    mine = set(_latest_claims(calls=[claim.call.pk for claim, _came in outcomes]))
     verdicts = []
     for claim, came in outcomes:
         if (claim.call.pk, claim.call.claims) not in mine:
@@ -105,7 +106,8 @@ def store_arrivals(run: Run, outcomes: Sequence[Arrival]) -> Run:
         else:
             verdicts.append(claim.asking.verdict())
     store_verdicts(run, verdicts)
-    run.save(update_fields=["answered", "pauses", "failing", "spent", "longest_reply"])
+    changed = ("answered", "pauses", "failing", "spent", "longest_reply")
+    update_rows(Run, [run.pk], **{name: getattr(run, name) for name in changed})
     return run
 
 
@@ -113,8 +115,9 @@ def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
     """The run must be held. A call left over from a stopped run may have got there first."""
     if not verdicts:
         return
-    Call.objects.filter(pk__in=[verdict.call_id for verdict in verdicts]).update(state=Call.State.DONE)
-    taken = answered_meanwhile(run, [verdict.call for verdict in verdicts if verdict.call])
+    calls = [verdict.call for verdict in verdicts if verdict.call]
+    update_rows(Call, [call.pk for call in calls], state=Call.State.DONE)
+    taken = answered_meanwhile(run, calls)
     before_split = not is_split(run.version.project)
     for verdict in verdicts:
         verdict.before_split = before_split
@@ -125,11 +128,12 @@ def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:
     """Those that another run, or an import, has given a verdict since this run was planned."""
     if run.purpose == Run.Purpose.CANARY:
         return set()
-    newer = {"case__in": [call.case_id for call in calls], "pk__gt": run.last_verdict}
+    cases = [call.case_id for call in calls]
     # Usually there is none. Calls wait while this is asked, and the full query is slow to build.
-    if not (calls and Verdict._base_manager.filter(**newer).exists()):
+    if not (calls and _a_newer_verdict(cases=cases, after=run.last_verdict)):
         return set()
-    slots = Verdict.objects.filter(version__in=run.version.siblings, **newer).exclude(fault=Fault.ERROR)
+    newer = Verdict.objects.filter(case__in=cases, pk__gt=run.last_verdict)
+    slots = newer.filter(version__in=run.version.siblings).exclude(fault=Fault.ERROR)
     taken = set(slots.values_list("case", "order", "repeat", "probe"))
     return {call.pk for call in calls if (call.case_id, call.order, call.repeat, call.probe) in taken}
 
@@ -195,3 +199,24 @@ def _pause_connection(run: Run, until: datetime) -> None:
 
 def _put_back(call: Call, **changes: object) -> None:
     Call.objects.filter(pk=call.pk).update(state=Call.State.WAITING, **changes)
+
+
+@prepared
+def _held_connection(pk: Given) -> QuerySet[Connection]:
+    return Connection.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def _held_run(pk: Given) -> QuerySet[Run]:
+    return Run.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@prepared
+def _latest_claims(calls: Given) -> QuerySet[Call, tuple[int, int]]:
+    unfinished = Call.objects.filter(pk__in=calls, state__in=[Call.State.CLAIMED, Call.State.WAITING])
+    return unfinished.values_list("pk", "claims")
+
+
+@prepared
+def _a_newer_verdict(cases: Given, after: Given) -> QuerySet[Verdict, int]:
+    return Verdict._base_manager.filter(case__in=cases, pk__gt=after).values_list("pk", flat=True)[:1]
