@@ -12,7 +12,7 @@ ORDINARY := not packaging and not local_model and not faults$(if $(ONLY), and $(
 
 # uv leaves compiling to the first import. With this set, every start would compile Django afresh.
 unexport PYTHONDONTWRITEBYTECODE
-# NumPy and SciPy start threads that spin while they wait, which cost a seventh of a command's time.
+# NumPy and SciPy start threads that spin while they wait, which costs about a tenth of a command's time.
 export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format docs wheel
