@@ -16,7 +16,7 @@ from common.errors import Conflict
 from labeling.cases.search_index import index_next_block, projects_to_index
 from labeling.imports.staging import SILENCE
 from labeling.models import Chore, Event, Import, Project
-from labeling.projects.backlog import do_next_chore
+from labeling.projects.backlog import turns_at_chores
 
 LOOKING_SECONDS = 10
 # The server counts as in use for so long after anything was logged, and a block waits so long meanwhile.
@@ -36,8 +36,9 @@ def sweep_chores() -> None:
 @shared_task
 def work_off_chores(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):
-        while not leaving.is_set() and do_next_chore(project):
-            pass
+        for _turn in turns_at_chores(project):
+            if leaving.is_set():
+                return
 
 
 @swept

@@ -22,7 +22,7 @@ def gap_after(seconds: float) -> float:
     Writers in other processes do not queue. Each sleeps for about half as long as it has waited, and must
     then find the lock free.
     """
-    return min(0.01 + seconds / 2, LONGEST_GAP)
+    return min(0.015 + seconds / 2, LONGEST_GAP)
 
 
 @contextmanager

@@ -38,6 +38,7 @@ T = TypeVar("T")
 Job = Callable[..., object]
 
 CHORE_SIZE = BATCH_SIZE
+KEPT_FOR = timedelta(seconds=2 * LONGEST_GAP)
 TRIES = 3
 # What goes on all day, and changes no label that is already settled.
 ROUTINE = Q(
@@ -148,24 +149,33 @@ def percent_done(project: Project) -> int:
 
 
 def catch_up(project: Project) -> None:
-    while do_next_chore(project):
+    for _turn in turns_at_chores(project):
         pass
 
 
 def do_next_chore(project: Project) -> bool:
-    """False if there is none. Any number may help: the gaps are kept in the database, so they stay open."""
-    if not has_one_writer():
-        return False
-    due = project.chores.order_by("pk").values_list("pk", "due_at")
-    if (first := due.first()) is None:
-        return False
-    time.sleep(min(max((first[1] - timezone.now()).total_seconds(), 0), LONGEST_GAP))
-    with transaction.atomic():
-        began = time.monotonic()
-        if do_chores(project.chores.filter(pk=first[0])):
-            gap = timedelta(seconds=gap_after(time.monotonic() - began))
-            Chore.objects.filter(pk__in=due.values("pk")[:1]).update(due_at=timezone.now() + gap)
-    return True
+    """False if there is none."""
+    return next(turns_at_chores(project), False)
+
+
+def turns_at_chores(project: Project) -> Iterator[bool]:
+    """Each turn does the next chore, or finds that someone else has.
+
+    Whoever did one keeps the next for themself a while. Otherwise those who wait would fill every gap.
+    """
+    in_order, gap = project.chores.order_by("pk"), None
+    while has_one_writer() and (chore := in_order.only("project", "due_at").first()):
+        kept_for = min(max(chore.due_at - timezone.now(), timedelta()), KEPT_FOR)
+        time.sleep(kept_for.total_seconds() if gap is None else gap)
+        gap, mine = None, in_order.filter(pk=chore.pk)
+        if mine.exists():
+            with transaction.atomic():
+                began = time.monotonic()
+                if was_mine := do_chores(mine):
+                    following = Chore.objects.filter(pk__in=in_order.values("pk")[:1])
+                    following.update(due_at=timezone.now() + KEPT_FOR)
+            gap = gap_after(time.monotonic() - began) if was_mine else None
+        yield True
 
 
 def do_chores(chores: QuerySet[Chore]) -> int:

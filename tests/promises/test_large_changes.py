@@ -1,6 +1,7 @@
 """A large change is written in chores. The promises hold between any two of them, and after a kill."""
 
 import io
+from datetime import timedelta
 from functools import partial
 from itertools import pairwise
 
@@ -51,6 +52,7 @@ def project(db, monkeypatch):
     monkeypatch.setattr(backlog, "CHORE_SIZE", 2)
     monkeypatch.setattr(backlog, "_may_leave_chores", lambda: not is_in_transaction())
     monkeypatch.setattr(backlog, "gap_after", lambda seconds: 0)
+    monkeypatch.setattr(backlog, "KEPT_FOR", timedelta())
     monkeypatch.setattr(lifecycle, "wake", lambda *arguments: None)
     project = build.make_project(cases=CASES)
     for name, role in {"owner": "owner", "ann": "expert", "bo": "expert"}.items():
@@ -285,3 +287,13 @@ def test_no_transaction_writes_every_case(committed_db, monkeypatch):
 
     assert max(after - before for before, after in pairwise(changes)) < project.cases.count()
     assert not Chore.objects.exists()
+
+
+def test_each_chore_is_followed_by_a_gap_outside_any_transaction(project, monkeypatch):
+    gaps = []
+    monkeypatch.setattr(backlog, "gap_after", lambda seconds: 7)
+    monkeypatch.setattr(backlog.time, "sleep", lambda seconds: gaps.append((seconds, is_in_transaction())))
+
+    split(project)
+
+    assert gaps == [(0, False), *[(7, False)] * 3]
