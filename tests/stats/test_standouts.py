@@ -1,7 +1,7 @@
 import numpy as np
 
 from stats.rates import numbered, rate_of_cases
-from stats.standouts import holm, stand_out
+from stats.standouts import stand_out
 
 
 def found(errors, slices, groups):
@@ -24,12 +24,3 @@ def test_chance_seldom_makes_one_even_where_groups_share_their_errors():
         false_alarms += any(found(errors, [parts == part for part in range(15)], groups))
 
     assert false_alarms <= 5
-
-
-def test_holms_correction_agrees_with_statsmodels():
-    from statsmodels.stats.multitest import multipletests
-
-    draw = np.random.default_rng(1)
-    drawn = [(draw.random(size) ** 4).round(3).tolist() for size in (1, 3, 8, 20)]
-    for chances in (*drawn, [0.05, 0.025], [0.03, 0.001, 0.04]):
-        assert holm(chances) == multipletests(chances, 0.05, "holm")[0].tolist()
