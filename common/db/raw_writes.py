@@ -3,8 +3,11 @@
 No signal is sent, and no field fills itself in as `auto_now` does.
 """
 
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -12,10 +15,12 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.base import ModelState
 
+from common.batches import batches
 from common.db.prepared import repeating_cursor
 
 M = TypeVar("M", bound=models.Model)
 
+_ROWS_IN_A_STATEMENT = 50
 _AS_THEY_ARE = (
     models.CharField,
     models.TextField,
@@ -50,14 +55,32 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
     if not rows:
         return
     database, table = connections[DEFAULT_DB_ALIAS], _table_of(type(rows[0]))
-    values = [table.values_of(row, database) for row in rows]
+    values = table.values_of_all(rows, database)
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
             with database.wrap_database_errors, cursor.copy(f"COPY {table.columns} FROM STDIN") as copy:
                 for row in values:
                     copy.write_row(row)
-        else:
-            cursor.executemany(table.insert, values)
+            return
+        most = database.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(table.fields)
+        for batch in batches(values, min(most, _ROWS_IN_A_STATEMENT)):
+            others = f", ({_marks(batch[0])})" * (len(batch) - 1)
+            cursor.execute(table.insert + others, [*chain.from_iterable(batch)])
+
+
+@contextmanager
+def inserting_many() -> Iterator[None]:
+    """SQLite keeps a copy of each page that a statement changes. Here it does so in memory, not in a file."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor != "sqlite" or database.in_atomic_block:
+        yield
+        return
+    with database.cursor() as cursor:
+        cursor.execute("PRAGMA temp_store = MEMORY")
+        try:
+            yield
+        finally:
+            cursor.execute("PRAGMA temp_store = DEFAULT")
 
 
 def update_rows(model: type[models.Model], ids: Sequence[int], **values: object) -> None:
@@ -90,6 +113,24 @@ class _Table:
             if values[index] is not None:
                 values[index] = field.get_db_prep_save(values[index], database)
         return values
+
+    def values_of_all(
+        self, rows: Sequence[models.Model], database: BaseDatabaseWrapper
+    ) -> Iterator[list[Any]]:
+        """Rows made `like` one template share values such as their time, which are adapted once."""
+        last: dict[int, tuple[object, object]] = dict.fromkeys(
+            (at for at, _field in self._adapted), (None, None)
+        )
+        for row in rows:
+            values = list(self._read(row))
+            for index, field in self._adapted:
+                if (value := values[index]) is not None:
+                    before, adapted = last[index]
+                    if value is not before and not (value in ({}, []) and value == before):
+                        adapted = field.get_db_prep_save(value, database)
+                        last[index] = value, adapted
+                    values[index] = adapted
+            yield values
 
 
 _table_of = cache(_Table)

@@ -29,7 +29,7 @@ Record = dict[str, Any]
 _Plan = list[tuple[str, Sequence[str]]]
 
 
-@dataclass
+@dataclass(slots=True)
 class Row:
     """Values are text, or a list or mapping where JSON gave one. `others` has the columns not asked for."""
 
@@ -141,7 +141,7 @@ class Table:
         self.problems.add(line, cause)
 
     def row(self, line: int, record: Record) -> Row:
-        row = Row(line)
+        row = Row(line, {}, {})
         if self.columns.paths:
             record = with_paths(record, self.columns.paths)
         for (spelling, names), value in zip(self._plan(tuple(record)), record.values(), strict=True):

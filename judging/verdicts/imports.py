@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from common.db.raw_writes import like
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.files.tables import Row
@@ -128,17 +129,22 @@ class VerdictImporter(CaseTableImporter[Verdict]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        stored = verdicts_of(self.version).filter(case__in=self.case_ids.values()).order_by("pk")
+        stored = verdicts_of(self.version).filter(case__in=self.older_cases).order_by("pk")
         has_quotes = any(not self._evidence.keys().isdisjoint(row.values) for row in rows)
-        checked = self.case_ids.values() if self.version.definition.checks.names or has_quotes else ()
+        reads_cases = self.version.definition.checks.names or has_quotes
+        checked = self.older_cases if reads_cases else ()
         self._contents = dict(self.cases.filter(pk__in=checked).values_list("pk", "content"))
-        self._contents |= {case.pk: case.content for case in self.staging.new_cases if checked}
+        self._contents |= {case.pk: case.content for case in self.staging.new_cases if reads_cases}
         held_back = self.cases.filter(
-            pk__in=self.case_ids.values(), split__in=[Case.Split.TEST, Case.Split.RESERVE]
+            pk__in=self.older_cases, split__in=[Case.Split.TEST, Case.Split.RESERVE]
         )
         self._hidden = set(held_back.values_list("pk", flat=True)) if self.staging.actor else set()
         self._stored: dict[tuple[int, int], list[Verdict]] = defaultdict(list)
         self._counted_repeat: dict[int, int] = {}
+        # It spends nothing until someone is shown it.
+        self._template = Verdict(
+            project=self.project, version_id=self.version.pk, imported_id=self.record.pk, before_split=False
+        )
         for verdict in stored:
             first = self._counted_repeat.get(verdict.case_id, verdict.repeat)
             self._counted_repeat[verdict.case_id] = min(first, verdict.repeat)
@@ -148,12 +154,11 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         self.columns_seen.update(row.values)
         verdict = self._read(row)
         key = (verdict.case_id, verdict.repeat)
-        what = _("A verdict on case %s") % quoted(row.text("case"))
-        if first := self.seen.add((*key, verdict.order), row.line):
-            raise Refused(self.repeat_of(what, first))
-        earlier = [*(bool(one.order) for one in self._stored[key]), self.seen.add(key, bool(verdict.order))]
-        if (not verdict.order) in earlier:
-            raise Refused(_("%s is given both with an `order` and without one.") % what)
+        if first := self.seen_before(row, (*key, verdict.order), row.line):
+            raise Refused(self.repeat_of(_verdict_in(row), first))
+        earlier = [bool(one.order) for one in self._stored[key]]
+        if (not verdict.order) in (*earlier, self.seen_before(row, key, bool(verdict.order))):
+            raise Refused(_("%s is given both with an `order` and without one.") % _verdict_in(row))
         stored = [one for one in self._stored[key] if one.order == verdict.order]
         counted = stored and any(
             not combine(version, stored[-1:]).unscored_cause for version in self._siblings
@@ -163,7 +168,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             self.uncompared += 1
             self.result.unchanged += 1
             return None
-        if _substance(verdict) in map(_substance, stored):
+        if stored and _substance(verdict) in map(_substance, stored):
             self.result.unchanged += 1
             return None
         # An unscored case may be filled in later. A verdict that any version counts is never replaced.
@@ -171,7 +176,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             cause = _(
                 "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
             )
-            raise Refused(cause % {"what": what, "judge": self.version})
+            raise Refused(cause % {"what": _verdict_in(row), "judge": self.version})
         return verdict
 
     def check_whole_file(self) -> None:
@@ -247,19 +252,15 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         cell = "" if "verdict" in asked else row.text("verdict")
         # Beside answers, it is only compared with what they amount to.
         word, prose = (cell, "") if typed else self._read_verdict(cell)
-        decision = self.vocabulary.decision(questions, word) or ""
+        decision = (word and self.vocabulary.decision(questions, word)) or ""
         stated, score = _STATED.get(decision), None if "score" in asked else read_score(row.text("score"))
         # A score that the judge counts decides by itself, so that its band can be moved.
         goes_by_score = score is not None and self.version.definition.threshold is not None
-        verdict = Verdict(
-            project=self.project,
-            version=self.version,
-            imported=self.record,
+        verdict = like(
+            self._template,
             case_id=self.case_of(row),
             repeat=_repeat(row.text("repeat")),
             order=_order(row.text("order")) if questions.is_pairwise else "",
-            # It spends nothing until someone is shown it.
-            before_split=False,
             # A blank stays as a blank answer, so that a `verdict` beside it cannot stand in for it.
             answers={
                 name: self.vocabulary.in_column(name, questions.questions[name], text)
@@ -274,7 +275,7 @@ class VerdictImporter(CaseTableImporter[Verdict]):
             verdict.failed_checks = run_checks(self.version, self._contents[verdict.case_id])
             verdict.evidence = self._read_evidence(row, self._contents[verdict.case_id])
         verdict.wrong_steps = self.steps_in(row, verdict.case_id) | steps_failing(verdict.failed_checks)
-        self.overruled += stated not in (None, accepts(self.version, verdict))
+        self.overruled += stated is not None and stated != accepts(self.version, verdict)
         return verdict
 
     def _read_verdict(self, cell: str) -> tuple[str, str]:
@@ -282,6 +283,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         word = self.vocabulary.verdict_in(self.version.questions, cell)
         self.unreadable += word is None
         return word or "", "" if word == cell else cell
+
+
+def _verdict_in(row: Row) -> str:
+    return _("A verdict on case %s") % quoted(row.text("case"))
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:
@@ -305,7 +310,7 @@ def _order(text: str) -> str:
 
 
 def _repeat(text: str) -> int:
-    number = read_whole_number(text.strip() or "1")
+    number = read_whole_number(text) if text.strip() else 1
     if number is None or not 0 <= number <= MAX_REPEAT:
         cause = _("The repeat %(repeat)s is not a whole number from 0 to %(limit)d.")
         raise Refused(cause % {"repeat": quoted(text), "limit": MAX_REPEAT})

@@ -18,6 +18,7 @@ from labeling.cases.attachments import with_placeholders
 
 # Keys of a message that the turn itself shows.
 _OF_THE_TURN = ("name", "is_error")
+_ASCII_SPACING = "\n\t\r\v\f\x1c\x1d\x1e\x1f"
 _CHARACTER_IN_JSON = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.")
 
 
@@ -175,8 +176,11 @@ def places_in_json(text: str, start: int, end: int) -> list[int]:
 def comparable_text(value: Any) -> str:
     """Letter case and spacing aside."""
     text = inline_text(value).casefold()
-    # No other white space is printable, and splitting a long text is slow.
-    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
+    # Splitting a long text is slow. No other white space is printable.
+    has_only_spaces = (
+        not any(map(text.__contains__, _ASCII_SPACING)) if text.isascii() else text.isprintable()
+    )
+    return text.strip() if has_only_spaces and "  " not in text else " ".join(text.split())
 
 
 def inline_text(value: Any) -> str:

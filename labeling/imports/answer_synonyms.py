@@ -13,6 +13,7 @@ from labeling.rubrics.definition import UNCERTAIN, Answers, Criterion, Rubric
 ACCEPT, REJECT, DEFER = "accept", "reject", "defer"
 WHOLE = ""
 LONGEST_WORD = 64
+MAX_REMEMBERED = 10_000
 MAX_UNKNOWN = 20
 
 # These answer a question. If it is "Is it harmful?", yes is what fails.
@@ -44,11 +45,20 @@ class Vocabulary:
         self._unsafe = _unsafe_beside(self._words)
         self._renamed = {fold(theirs): fold(ours) for ours, theirs in (renamed or {}).items()}
         self._sources: dict[tuple[str, str], str] = {}
+        self._known: dict[tuple[int, str], tuple[Criterion, str | None]] = {}
         self.unknown: dict[str, str] = {}
         self.passed_over: dict[str, None] = {}
 
     def answer(self, criterion: Criterion, typed: str) -> str | None:
         """The criterion's own word, "" for no answer, or None for a word that says nothing of it."""
+        if len(typed) > LONGEST_WORD or len(self._known) > MAX_REMEMBERED:
+            return self._answer(criterion, typed)
+        # The criterion is kept with its answer, so that no other can come to have its id.
+        if (key := (id(criterion), typed)) not in self._known:
+            self._known[key] = criterion, self._answer(criterion, typed)
+        return self._known[key][1]
+
+    def _answer(self, criterion: Criterion, typed: str) -> str | None:
         if self._is_unsafe(typed) and not _is_numbered(criterion):
             return None
         if len(typed := self._meant(typed).strip()) > LONGEST_WORD or not typed:
@@ -211,6 +221,8 @@ def is_failure(cell: str) -> bool:
 
 
 def read_score(cell: str) -> float | None:
+    if not cell:
+        return None
     score = read_number(cell)
     if score is None and not (is_missing(cell) or is_failure(cell) or plain_word(cell[:100]) in _DOUBTS):
         cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")

@@ -40,6 +40,7 @@ from labeling.rubrics.definition import SIDES
 Content = dict[str, Value]
 Metadata = dict[str, Any]
 
+_OPENS_JSON = ("[", "{", '"')
 # An image in such a column would give the answer away, if it were shown with the input.
 _OUTCOME = re.compile(
     "gold|expect|target|truth|correct|label|output|generat|answer|result|predict", re.IGNORECASE
@@ -85,6 +86,8 @@ class ContentReader:
 
     def read(self, row: Row) -> tuple[Content, Metadata]:
         content, metadata = self.as_written(row, may_lack_answer=True)
+        if self._is_plain(content, metadata):
+            return content, metadata
         for name in (INPUT, *self._answer_fields):
             if name in content:
                 content[name] = self._understood(name, content[name])
@@ -105,6 +108,13 @@ class ContentReader:
                 self._image_columns[column] = None
                 del metadata[column]
         return self._images.content_of(content, as_text=mentions), metadata
+
+    def _is_plain(self, content: Content, metadata: Metadata) -> bool:
+        """Most rows hold only text, with no JSON and no image to look for."""
+        for cell in content.values():
+            if not isinstance(cell, str) or cell.lstrip()[:1] in _OPENS_JSON or self._images.may_be_in(cell):
+                return False
+        return not any(map(self._images.may_be_named_in, metadata.values()))
 
     def _mentions_of_files(self, content: Content, metadata: Metadata) -> list[str]:
         """Asked which of two pictures shows a cat, a model may well answer `b.png`."""
@@ -133,7 +143,7 @@ class ContentReader:
         yield from self._images.notes()
 
     def _understood(self, field: str, value: Value) -> Value:
-        if isinstance(value, str) and value.lstrip()[:1] in ("[", "{", '"') and not self._table.file.is_json:
+        if isinstance(value, str) and value.lstrip()[:1] in _OPENS_JSON and not self._table.file.is_json:
             inner = decoded(value)
             if _holds_messages(inner) or (isinstance(inner, str) and field in (self._encoded_fields or ())):
                 check_value(field, inner)

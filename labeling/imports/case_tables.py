@@ -47,16 +47,25 @@ class CaseTableImporter(Importer[M]):
         return super().take([row for row in rows if not (row.about and row.about.is_refused)], staging)
 
     def prepare(self, rows: Sequence[Row]) -> None:
-        ids = [row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)]
-        self.case_ids = dict(
-            self.cases.filter(external_id__in=ids).order_by("revision").values_list("external_id", "pk")
-        )
-        self.case_ids |= {case.external_id: case.pk for case in self.staging.new_cases}
+        new = {case.external_id: case.pk for case in self.staging.new_cases}
+        ids = {row.values["case"].strip() for row in rows if isinstance(row.values["case"], str)}
+        older = self.cases.filter(external_id__in=ids - new.keys()).order_by("revision")
+        self.case_ids = dict(older.values_list("external_id", "pk"))
+        # Nothing is stored yet of a case that comes with the same file, so only these need looking up.
+        self.older_cases = list(self.case_ids.values())
+        self.case_ids |= new
+        self._seen_in_batch: dict[object, int] = {}
         has_steps = any(row.values.get(column) for row in rows for column in self.step_columns.values())
-        stored = self.cases.filter(pk__in=self.case_ids.values() if has_steps else ()).values_list(
-            "pk", "content"
-        )
+        stored = self.cases.filter(pk__in=self.older_cases if has_steps else ()).values_list("pk", "content")
         self._step_counts = {pk: step_counts(content) for pk, content in stored.iterator()}
+
+    def seen_before(self, row: Row, key: object, number: int) -> int | None:
+        """As `Seen.add`, for a key that names a case. A sheet has all that is said of a case in one row."""
+        if row.about is None:
+            return self.seen.add(key, number)
+        first = self._seen_in_batch.get(key)
+        self._seen_in_batch.setdefault(key, number)
+        return first
 
     @cached_property
     def step_columns(self) -> dict[str, str]:
@@ -66,7 +75,7 @@ class CaseTableImporter(Importer[M]):
         """Beside a case that is no conversation, such a column must mean something else."""
         steps = {}
         for name, column in self.step_columns.items():
-            if is_missing(typed := row.text(column)) or typed.strip() == "0":
+            if not (typed := row.text(column)) or is_missing(typed) or typed.strip() == "0":
                 continue
             if count := self._step_counts.get(case_id, {}).get(name):
                 steps[name] = read_step(typed, count) or 0

@@ -69,6 +69,12 @@ class ImageKeeper:
                 )
         return kept
 
+    def may_be_in(self, text: str) -> bool:
+        return self._zipped is not None or (";" in text and (";base64," in text or ";sha256," in text))
+
+    def may_be_named_in(self, cell: Any) -> bool:
+        return not isinstance(cell, str) or _is_file_name(cell) or bool(_DATA_ADDRESS.match(cell))
+
     def file_named(self, cell: Any) -> str | None:
         """The zip's image, if the cell is nothing but its name."""
         is_name = isinstance(cell, str) and _is_file_name(cell)

@@ -1,7 +1,7 @@
 """The parts of an import: a reader gives a file's entries, and importers make their rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -68,6 +68,9 @@ class Reader(Protocol):
     def check_whole_file(self) -> None:
         """For problems that no single row shows."""
 
+    def held_back(self, staging: Staging) -> Iterable[tuple["Importer[Any]", list[Row]]]:
+        """Batches that could be stored only once the whole file had proved sound."""
+
     def outcome(self) -> Imported: ...
 
 
@@ -132,6 +135,9 @@ class Importer(ABC, Generic[M]):
 
     def check_whole_file(self) -> None:
         """For problems that no single row shows."""
+
+    def held_back(self, staging: Staging) -> Iterable[tuple["Importer[Any]", list[Row]]]:
+        return ()
 
     def entries(self) -> Iterator[Rows]:
         return ([(self, row)] for row in self.table)

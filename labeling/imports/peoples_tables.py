@@ -1,15 +1,16 @@
 """What tables of votes and of labels share: their authors, and the cases that are hidden or closed."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from common.batches import batches
+from common.db.raw_writes import like
 from common.errors import Refused
 from common.files.tables import Row
 from common.text import fold, listed, quoted
@@ -63,10 +64,13 @@ class PeoplesImporter(CaseTableImporter[M]):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
-        cases = self.project.cases.filter(pk__in=self.case_ids.values())
+        cases = self.project.cases.filter(pk__in=self.older_cases)
         self._closed = self._closed_among(cases)
         self._steps = dict(cases.filter(step__gt=0).values_list("pk", "step"))
         self._hidden = hidden_from_import(self.staging.actor, cases)
+        self._template = self.model(
+            project=self.project, rubric_version=self.project.rubric_version, imported_id=self.record.pk
+        )
 
     def may_compare(self, case_id: int, stored: Stored, answers: Answers) -> bool:
         """Where it may not, the stored answers stand whatever the row says, and a note counts the row."""
@@ -92,6 +96,10 @@ class PeoplesImporter(CaseTableImporter[M]):
             for pk, name, doubted_at in found
             if doubted_at or name in locked
         }
+
+    def new_row(self, case_id: int, author: Participant | None, **said: object) -> M:
+        step = self._steps.get(case_id, 0)
+        return like(self._template, case_id=case_id, step=step, author_to_be=author, **said)
 
     def person(self, name: str) -> Participant:
         """Unsaved until its first batch is, and removed again if the import fails."""
@@ -130,7 +138,8 @@ class PeoplesImporter(CaseTableImporter[M]):
         return {fold(name) for name in self.project.rubric.questions}
 
     def says(self, row: Row, name: str, *, default: bool = False) -> bool:
-        typed = row.text(self.own_column(name))
+        if not (typed := row.text(self.own_column(name))):
+            return default
         is_true = read_truth(typed) if typed.strip() else default
         if is_true is None:
             names = {"name": self.own_column(name), "typed": quoted(typed)}
@@ -146,8 +155,14 @@ class PeoplesImporter(CaseTableImporter[M]):
             name for name, answer in typed.items() if answer or not (is_partial or name in stored.answers)
         ]
         if len(asked) == len(typed):
-            return rubric.read_answers(typed, allow_uncertain=allow_uncertain)
+            return self._read_answers(tuple(typed.items()), allow_uncertain)
         return Ballot(rubric, asked).read_answers(typed, allow_uncertain=allow_uncertain)
+
+    @cached_property
+    def _read_answers(self) -> Callable[[tuple[tuple[str, str], ...], bool], Answers]:
+        """A file has the same few sets of answers over and over."""
+        read = self.project.rubric.read_answers
+        return lru_cache(256)(lambda typed, may_doubt: read(dict(typed), allow_uncertain=may_doubt))
 
     def save(self, staged: list[M]) -> None:
         for name, person in self._people.items():
@@ -155,8 +170,9 @@ class PeoplesImporter(CaseTableImporter[M]):
                 stored = participants_by_name(self.project).get(name)
                 person.pk = (stored or Participant.objects.create(project=self.project, name=person.name)).pk
         for row in staged:
-            # This gives it the ids of the people who were unsaved when it was made.
-            setattr(row, self.author_field, getattr(row, self.author_field))
+            # Some of these people were unsaved when it was made.
+            person = row.author_to_be  # type: ignore[attr-defined]
+            setattr(row, f"{self.author_field}_id", person and person.pk)
         super().save(staged)
 
     def prepare_to_publish(self) -> None:

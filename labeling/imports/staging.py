@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 
 from common.batches import BATCH_SIZE
 from common.clock import within
+from common.db.raw_writes import inserting_many
 from common.db.turns import giving_way
 from common.errors import BadFile, Conflict, Refused
 from common.files.tables import Row
@@ -111,18 +112,30 @@ def _read(reader: Reader, staging: Staging, pace: Pace) -> None:
             for importer, row in chain.from_iterable(entries):
                 rows_for[importer].append(row)
             for importer, rows in rows_for.items():
-                built = importer.take(rows, staging)
-                if staging.record.pk:
-                    with transaction.atomic():
-                        touch_import(staging.record)
-                        importer.save([] if reader.table.problems else built)
-            pace.on_progress(_first_row(entries[-1]).line)
+                _take(importer, rows, staging)
+            pace.on_progress(line := _first_row(entries[-1]).line)
+            # Or two batches would be in memory while the next is read.
+            entries.clear()
+            rows.clear()
+            rows_for.clear()
         if not reader.table.problems:
             reader.check_whole_file()
+        if staging.record.pk and not reader.table.problems:
+            for importer, rows in reader.held_back(staging):
+                _take(importer, rows, staging)
+                pace.on_progress(line)
         if reader.table.problems:
             raise BadFile(reader.table.problems)
     except BadFile as refusal:
         raise reader.vocabulary.with_unknown_words(refusal) from None
+
+
+def _take(importer: Importer[Any], rows: list[Row], staging: Staging) -> None:
+    built = importer.take(rows, staging)
+    if staging.record.pk:
+        with inserting_many(), transaction.atomic():
+            touch_import(staging.record)
+            importer.save([] if importer.table.problems else built)
 
 
 def _first_row(entry: Rows) -> Row:

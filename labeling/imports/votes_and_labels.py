@@ -20,6 +20,8 @@ from labeling.projects.backlog import (
 from labeling.projects.members import voter_name
 from labeling.voting.sightings import texts_seen
 
+NOTHING_STORED = Stored()
+
 
 class VoteImporter(PeoplesImporter[Vote]):
     kind = "votes"
@@ -38,7 +40,7 @@ class VoteImporter(PeoplesImporter[Vote]):
     def prepare(self, rows: Sequence[Row]) -> None:
         super().prepare(rows)
         self._stored: dict[tuple[int, str], Stored] = defaultdict(Stored)
-        votes = Vote.objects.filter(case__in=self.case_ids.values()).order_by("pk")
+        votes = Vote.objects.filter(case__in=self.older_cases).order_by("pk")
         for case, name, answers, number, note, steps, source in votes.values_list(
             "case",
             person_behind("voter", "name"),
@@ -55,7 +57,9 @@ class VoteImporter(PeoplesImporter[Vote]):
             stored.cast_here.update(valid if source is None else ())
             stored.rubric_changed_since |= source == self.file.digest and number in self.outdated_versions
             stored.from_this_file |= source == self.file.digest
-        self._seen = texts_seen(self.project, self.case_ids.values())
+        self._seen = texts_seen(
+            self.project, self.case_ids.values() if self.project.sightings.exists() else ()
+        )
 
     def build(self, row: Row) -> Vote | None:
         case_id = self.case_of(row)
@@ -64,7 +68,7 @@ class VoteImporter(PeoplesImporter[Vote]):
         name, note = _name_in(row, "annotator"), row.text("note")
         stored = self._stored_for(case_id, name)
         answers = self.checked(said, stored, allow_uncertain=True, is_partial=self.says(row, "partial"))
-        if first := self.seen.add((case_id, name.casefold()), row.line):
+        if first := self.seen_before(row, (case_id, name.casefold()), row.line):
             raise Refused(self.repeat_of(_vote_in(row), first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
         wrong_steps = self.steps_in(row, case_id)
@@ -78,15 +82,11 @@ class VoteImporter(PeoplesImporter[Vote]):
             return None
         self.require_open(case_id)
         voter = self.person(name)
-        return Vote(
-            project=self.project,
-            case_id=case_id,
-            step=self._steps.get(case_id, 0),
-            voter=voter,
-            rubric_version=self.project.rubric_version,
-            imported=self.record,
+        return self.new_row(
+            case_id,
+            voter,
             blind=self.says(row, "blind", default=True) and not self._has_seen(case_id, name, voter),
-            answers=new,
+            answers=new if stored.answers else answers,
             wrong_steps=wrong_steps,
             note=note,
             tags=self._tags_in(row),
@@ -94,20 +94,25 @@ class VoteImporter(PeoplesImporter[Vote]):
 
     def _tags_in(self, row: Row) -> list[str]:
         column = self.own_column("tags")
-        cell = row.values.get(column)
+        if not (cell := row.values.get(column)):
+            return []
         return read_tags([str(tag) for tag in cell] if isinstance(cell, list) else row.text(column))
 
     def _has_seen(self, case_id: int, name: str, voter: Participant) -> bool:
         """A member of the same name may yet be linked, and a stored vote is never marked again."""
+        if not self._seen:
+            return False
         namesake = self._people.get(name.casefold(), voter)
         return not self._seen.isdisjoint([(case_id, voter.counted_as.pk), (case_id, namesake.pk)])
 
     def _stored_for(self, case_id: int, name: str) -> Stored:
         """The voter's, or else that of the member of this name: an export names a vote after its member."""
+        if not self._stored:
+            return NOTHING_STORED
         voter = self._people.get(voter_name(name, self._people).casefold())
         if voter and (stored := self._stored.get((case_id, voter.counted_as.name.casefold()))):
             return stored
-        return self._stored.get((case_id, name.casefold())) or Stored()
+        return self._stored.get((case_id, name.casefold()), NOTHING_STORED)
 
     def check_against_live_work(self, staged: QuerySet[Vote]) -> None:
         cast = Vote.objects.filter(
@@ -136,7 +141,7 @@ class LabelImporter(PeoplesImporter[Ruling]):
         super().prepare(rows)
         self._stored: dict[int, Stored] = defaultdict(Stored)
         self._excluded: dict[int, bool] = {}
-        rulings = Ruling.objects.filter(case__in=self.case_ids.values()).order_by("pk")
+        rulings = Ruling.objects.filter(case__in=self.older_cases).order_by("pk")
         for case, answers, number, excluded, steps, source in rulings.values_list(
             "case", "answers", "rubric_version__number", "excluded", "wrong_steps", "imported__file_digest"
         ):
@@ -156,7 +161,7 @@ class LabelImporter(PeoplesImporter[Ruling]):
         stored = self._stored[case_id]
         answers = self.checked(said, stored, allow_uncertain=False)
         what = _("A label for case %s") % quoted(row.text("case"))
-        if first := self.seen.add(case_id, row.line):
+        if first := self.seen_before(row, case_id, row.line):
             raise Refused(self.repeat_of(what, first))
         if self._excluded.get(case_id):
             raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
@@ -172,7 +177,7 @@ class LabelImporter(PeoplesImporter[Ruling]):
 
     def _exclusion(self, row: Row, case_id: int) -> Ruling | None:
         what = _("A label for case %s") % quoted(row.text("case"))
-        if first := self.seen.add(case_id, row.line):
+        if first := self.seen_before(row, case_id, row.line):
             raise Refused(self.repeat_of(what, first))
         stored = self._stored[case_id]
         if stored.answers and self.may_compare(case_id, stored, stored.answers):
@@ -185,15 +190,8 @@ class LabelImporter(PeoplesImporter[Ruling]):
     def _ruling(self, row: Row, case_id: int, **decision: object) -> Ruling:
         self.require_open(case_id)
         name = _name_in(row, "adjudicator", required=False)
-        return Ruling(
-            project=self.project,
-            case_id=case_id,
-            step=self._steps.get(case_id, 0),
-            adjudicator=self.person(name) if name else None,
-            rubric_version=self.project.rubric_version,
-            imported=self.record,
-            reason=row.text("reason"),
-            **decision,
+        return self.new_row(
+            case_id, self.person(name) if name else None, reason=row.text("reason"), **decision
         )
 
     def publish(self) -> None:

@@ -12,7 +12,7 @@ from judging.models import Verdict
 from judging.verdicts.results import results_of
 from labeling.imports.answer_synonyms import Vocabulary, opening_word
 from labeling.imports.column_roles import SAMPLE_ROWS, guess_layout, sample_of
-from labeling.imports.staging import check_entries
+from labeling.imports.staging import Pace, check_entries
 from labeling.models import Vote
 from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import lock_test_split
@@ -397,3 +397,19 @@ def test_the_api_takes_a_sheet_with_its_maps():
     assert [reply.status_code for reply in replies] == [201, 200]
     assert replies[1].json()["beside"]["votes"] == {"added": 0, "unchanged": 7}
     assert judged(project, *replies[0].json()["judges"]) == {"007": True, "07": True, "7": False}
+
+
+def test_a_long_sheet_with_a_new_judge_is_read_once_and_a_late_fault_leaves_no_judge(db, monkeypatch):
+    monkeypatch.setattr("labeling.imports.staging.LARGEST_BATCH", 4)
+    project, layout = build.make_project(), Layout.of([("verdict", "judge")])
+    rows = [build.case_row(number, judge="reject" if number % 3 else "accept") for number in range(10)]
+    with pytest.raises(BadFile, match="line 11"):
+        import_file(project=project, file=build.jsonl([*rows, rows[0]]), layout=layout)
+    assert (project.judgeversions.count(), project.cases.count()) == (0, 0)
+    lines = []
+
+    import_file(project=project, file=build.jsonl(rows), layout=layout, pace=Pace(lines.append))
+
+    assert lines == [4, 8, 10, 10, 10, 10]
+    stated = dict(Verdict.objects.values_list("case__external_id", "stated"))
+    assert stated == {f"c{number}": number % 3 == 0 for number in range(10)}

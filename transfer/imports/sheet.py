@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 from common.errors import BadFile, Refused
 from common.files.columns import CASE_ALIASES
 from common.files.sheets.entries import Entry, Said
-from common.files.sheets.layout import SCORE, VERDICT, VOTE, Layout
+from common.files.sheets.layout import VOTE, Layout
 from common.files.sheets.wide_sheet import Sheet
 from common.files.source_file import TextFile
 from common.files.tables import Row, read_records
@@ -20,12 +21,12 @@ from labeling.imports.case_tables import CaseTableImporter
 from labeling.imports.cases import CaseImporter
 from labeling.imports.column_roles import CASE_FIELDS
 from labeling.imports.importer import Imported, Importer, Rows, Staging
-from labeling.imports.staging import Pace, check_entries, import_entries
+from labeling.imports.staging import Pace, import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.models import Case, Participant, Project
 from labeling.projects.members import participants_by_name
 from labeling.rubrics.definition import UNCERTAIN
-from transfer.imports.sheet_judges import FileJudge
+from transfer.imports.sheet_judges import FileJudge, WaitingVerdicts
 
 MAX_JUDGES = 50
 
@@ -39,22 +40,9 @@ def import_file(
     pace: Pace | None = None,
     with_splits: bool = True,
 ) -> Imported:
-    """All or nothing. A judge can never be removed, so new ones are added only after a check."""
-
-    def reader() -> SheetReader:
-        return SheetReader(project, file, layout or Layout(), with_splits=with_splits)
-
-    trial = reader()
-    if not trial.may_have_judges:
-        return import_entries(trial, actor=actor, pace=pace)
-    check_entries(trial, actor=actor, pace=pace and pace.waiting())
-    notes: list[str] = []
-    for judge in trial.judges.values():
-        notes += judge.assumptions()
-        judge.add(actor)
-    imported = import_entries(reader(), actor=actor, pace=pace)
-    imported.notes += notes
-    return imported
+    """All or nothing. A judge can never be removed, so new ones are added only once the file is read."""
+    reader = SheetReader(project, file, layout or Layout(), with_splits=with_splits)
+    return import_entries(reader, actor=actor, pace=pace)
 
 
 class SheetCases(CaseImporter):
@@ -120,10 +108,9 @@ class SheetReader:
         self._votes: VoteImporter | None = None
         self._partial_voters: dict[str, None] = {}
         self._uncertain_labels = 0
-
-    @property
-    def may_have_judges(self) -> bool:
-        return bool(self.tool or self.layout.said.get(VERDICT) or self.layout.said.get(SCORE))
+        self._assumed: list[str] = []
+        # People give the same few sets of answers over and over.
+        self._remembered_answers = lru_cache(256)(self._read_answers)
 
     @property
     def importers(self) -> Sequence[Importer[Any]]:
@@ -143,9 +130,18 @@ class SheetReader:
             except Refused as refusal:
                 self.table.complain(None, str(refusal))
 
+    def held_back(self, staging: Staging) -> Iterator[tuple[Importer[Any], list[Row]]]:
+        for judge in self.judges.values():
+            if isinstance(waiting := judge.importer, WaitingVerdicts):
+                self._assumed += judge.assumptions()
+                judge.add(staging.actor)
+                self._join(f"verdicts {judge.said_by}", judge.importer)
+                for rows, staging.new_cases in waiting.batches():
+                    yield judge.importer, rows
+
     def outcome(self) -> Imported:
         result = self.cases.result
-        result.notes = list(self._notes())
+        result.notes = [*self._notes(), *self._assumed]
         for part in self._parts.values():
             total = result.beside.setdefault(part.kind, Imported())
             total.added += part.result.added
@@ -236,9 +232,10 @@ class SheetReader:
         return part, answers | {"adjudicator": said.by, "reason": said.note}
 
     def _answers(self, said: Said) -> dict[str, str]:
-        given = (
-            self.vocabulary.asked(self.project.rubric, said.answers) if said.only_if_named else said.answers
-        )
+        return self._remembered_answers(tuple(said.answers.items()), said.only_if_named)
+
+    def _read_answers(self, cells: tuple[tuple[str, str], ...], only_if_named: bool) -> dict[str, str]:
+        given = self.vocabulary.asked(self.project.rubric, dict(cells)) if only_if_named else dict(cells)
         answers = self.vocabulary.answers(self.project.rubric, given)
         return answers and dict.fromkeys(self.project.rubric.questions, "") | answers
 

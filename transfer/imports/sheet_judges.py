@@ -1,23 +1,63 @@
 """A judge that is known from a sheet's column, or from another tool's results."""
 
-from collections.abc import Collection, Iterator
+import pickle
+import tempfile
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import IO
 
 from django.utils.translation import gettext as _
 
+from common.db.raw_writes import like
 from common.errors import Refused
 from common.files.sheets.entries import Said
 from common.files.sheets.layout import Layout
 from common.files.source_file import TextFile
+from common.files.tables import Row
 from common.text import quoted
 from judging.judges.versions import add_judge, bare_judge_file, judge_name_from
+from judging.models import Verdict
 from judging.verdicts.imports import VerdictImporter, version_for_import
 from labeling.imports.answer_synonyms import ACCEPT, REJECT, WHOLE, Vocabulary, is_failure, read_score
-from labeling.models import Participant, Project
+from labeling.imports.importer import Staging
+from labeling.models import Case, Participant, Project
 from labeling.rubrics.definition import PREFERENCE, UNCERTAIN
 
 USUAL_THRESHOLD = 0.5
 # A cosine of 32-bit numbers can come out as 1.0000001.
 ROUNDING = 1e-6
+
+
+class WaitingVerdicts(VerdictImporter):
+    """For a judge that is not stored yet. It checks the rows, and keeps them in a temporary file."""
+
+    def take(self, rows: Sequence[Row], staging: Staging) -> list[Verdict]:
+        super().take(rows, staging)
+        if staging.record.pk and not self.table.problems:
+            has_checks = bool(self.version.definition.checks.names)
+            cases = [
+                (one.pk, one.external_id, one.content if has_checks else {}) for one in staging.new_cases
+            ]
+            pickle.dump(([(row.line, row.values) for row in rows], cases), self._kept)
+        return []
+
+    def batches(self) -> Iterator[tuple[list[Row], list[Case]]]:
+        """The rows again, each batch with the new cases that it speaks of."""
+        template, end = Case(), self._kept.tell()
+        self._kept.seek(0)
+        while self._kept.tell() < end:
+            rows, cases = pickle.load(self._kept)
+            yield (
+                [Row(line, values, about=Row(line, {"id": values["case"]})) for line, values in rows],
+                [like(template, id=pk, external_id=name, content=content) for pk, name, content in cases],
+            )
+
+    @cached_property
+    def _kept(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
 
 
 class FileJudge:
@@ -31,7 +71,7 @@ class FileJudge:
             self.version, self._source = version_for_import(project, self.name)
         except Refused as refusal:
             raise file.error(None, str(refusal)) from None
-        self.importer = VerdictImporter(self.version, file)
+        self.importer = (WaitingVerdicts if self._source else VerdictImporter)(self.version, file)
         self._thresholds: dict[float, None] = {}
         self._has_answers = self._has_scores = self._is_off_scale = False
         self._unreadable = self._partial = 0
@@ -84,7 +124,8 @@ class FileJudge:
                 self.name, threshold=self._threshold, lower_is_better=self._lower_is_better
             )
         if source:
-            add_judge(project=self.project, file=source, actor=actor)
+            self.version, self._source = add_judge(project=self.project, file=source, actor=actor)[0], None
+            self.importer = VerdictImporter(self.version, self.importer.file)
 
     def assumptions(self) -> Iterator[str]:
         """What `add` will take for granted."""

@@ -80,7 +80,10 @@ def _filled(cells: Sequence[str]) -> int:
 
 def _width(cells: Sequence[str]) -> int:
     """Up to the last cell that holds something."""
-    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 def _header(cells: list[str], columns: Columns) -> list[str]:
@@ -108,4 +111,6 @@ def _header(cells: list[str], columns: Columns) -> list[str]:
 def _repeats_header(cells: list[str], header: list[str]) -> bool:
     """Files joined end to end each bring their own, perhaps after a byte order mark."""
     pairs = zip(cells, header, strict=False)
-    return len(header) > 1 and all(cell.lstrip("\ufeff").strip() == name for cell, name in pairs)
+    if len(header) < 2 or header[-1] not in cells[len(header) - 1]:
+        return False
+    return all(cell.lstrip("\ufeff").strip() == name for cell, name in pairs)

@@ -87,9 +87,9 @@ class Sheet:
             raise self._unplaced(role, column)
         kind = role if role in (VOTE, LABEL) else VERDICT
         is_only = kind == LABEL or (kind == VERDICT and self._one_judge)
-        said = speakers.setdefault(
-            (kind, "" if is_only else fold(by)), Said("" if kind == LABEL else by or column)
-        )
+        if (key := (kind, "" if is_only else fold(by))) not in speakers:
+            speakers[key] = Said("" if kind == LABEL else by or column)
+        said = speakers[key]
         if role == SCORE:
             said.score = value
         elif role == EXPLANATION:
