@@ -411,5 +411,5 @@ def test_a_long_sheet_with_a_new_judge_is_read_once_and_a_late_fault_leaves_no_j
     import_file(project=project, file=build.jsonl(rows), layout=layout, pace=Pace(lines.append))
 
     assert lines == [4, 8, 10, 10, 10, 10]
-    stated = dict(Verdict.objects.values_list("case__external_id", "stated"))
-    assert stated == {f"c{number}": number % 3 == 0 for number in range(10)}
+    answers = dict(Verdict.objects.values_list("case__external_id", "answers"))
+    assert answers == {f"c{number}": {"correct": "fail" if number % 3 else "pass"} for number in range(10)}
