@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -131,7 +132,11 @@ def as_download(export: Export) -> StreamingHttpResponse:
         "Content-Disposition": str(content_disposition_header(True, export.file_name)),
         "Cache-Control": "no-store",
     }
-    return StreamingHttpResponse(export, export.writer.kind.content_type, headers=headers)
+    # A workbook is made for its first byte. If that fails, as on a full disk, the reply can still say why.
+    chunks = iter(export)
+    return StreamingHttpResponse(
+        chain([next(chunks, b"")], chunks), export.writer.kind.content_type, headers=headers
+    )
 
 
 def _send(

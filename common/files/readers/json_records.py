@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, count
 from typing import Any, TextIO
 
 from django.utils.translation import gettext as _
@@ -16,6 +17,7 @@ from common.text import quoted
 _BETWEEN_ITEMS = re.compile(r"[ \t\r\n,]*")
 # A number, a word or an escape that is cut off is misread no further than this from the cut.
 _NEAR_CUT = 16
+_BRACKET = re.compile(r"[][{}]")
 _END = object()
 
 
@@ -108,6 +110,7 @@ class _Window:
         return is_array
 
     def next_value(self, *, ending: str) -> object:
+        is_measured = False
         while True:
             if gap := _BETWEEN_ITEMS.match(self._text, self._position):
                 self._position = gap.end()
@@ -129,7 +132,19 @@ class _Window:
                     return value
             if self._held() > MAX_ROW_CHARACTERS:
                 raise Refused(row_too_long())
+            if self._held() > PIECE_CHARACTERS and not is_measured:
+                self._refuse_if_too_long()
+                is_measured = True
             self._read_on()
+
+    def _refuse_if_too_long(self) -> None:
+        """Looks ahead for the end of a long value, without holding it."""
+        place, length = self._stream.tell(), 0
+        ahead = iter(partial(self._stream.read, PIECE_CHARACTERS), "")
+        for piece in _up_to_end_of_value(chain([self._text[self._position :]], ahead)):
+            if (length := length + len(piece)) > MAX_ROW_CHARACTERS:
+                raise Refused(row_too_long())
+        self._stream.seek(place)
 
     def _may_be_cut(self, position: int) -> bool:
         return not self._is_last and position > len(self._text) - _NEAR_CUT
@@ -153,6 +168,23 @@ class _Window:
             self._text = "".join([self._text, self._space, filled])
             self._space = ""
         self._space += more[len(filled) :]
+
+
+def _up_to_end_of_value(pieces: Iterable[str]) -> Iterator[str]:
+    """Those before the one in which the first value ends, going by its quotes and brackets alone."""
+    depth, in_string, escape = 0, False, ""
+    for piece in pieces:
+        bare = (escape + piece).replace("\\\\", "").replace('\\"', "")
+        escape = "\\" if bare.endswith("\\") else ""
+        parts = bare.split('"')
+        for bracket in _BRACKET.findall("".join(parts[in_string::2])):
+            depth += 1 if bracket in "[{" else -1
+            if depth <= 0:
+                return
+        in_string ^= len(parts) % 2 == 0
+        if not (depth or in_string):
+            return
+        yield piece
 
 
 def _refusal(error: Exception) -> Refused:

@@ -65,7 +65,7 @@ def test_lines_are_the_same_in_pieces_of_any_size(text, piece, encoding):
     ],
 )
 def test_a_row_past_the_limit_is_refused_without_being_held(monkeypatch, name, start, end, place):
-    limit(monkeypatch, PIECE_CHARACTERS=1000, MAX_ROW_CHARACTERS=20_000)
+    limit(monkeypatch, PIECE_CHARACTERS=1000, MAX_ROW_CHARACTERS=900_000)
     file = TextFile(name, (start + "x" * 2_000_000 + end).encode())
     table = Table(file, required=["answer"])
     assert file.encoding == "utf-8"
@@ -81,7 +81,7 @@ def test_a_row_past_the_limit_is_refused_without_being_held(monkeypatch, name, s
         tracemalloc.stop()
 
     (problem,) = problems
-    assert problem.startswith(f"{name}, {place}: A row or JSON object is longer than 20,000 characters.")
+    assert problem.startswith(f"{name}, {place}: A row or JSON object is longer than 900,000 characters.")
     assert peak < 500_000
 
 
@@ -90,3 +90,13 @@ def test_an_array_on_one_line_may_be_longer_than_a_row(monkeypatch):
     rows = [{"answer": str(number)} for number in range(500)]
 
     assert records(json.dumps(rows)) == list(enumerate(rows, start=1))
+
+
+@given(VALUES, st.integers(1, 9))
+def test_an_item_within_the_limit_is_not_mistaken_for_a_longer_one(value, piece):
+    rows = [{"answer": [value]}, *[{"answer": "x"}] * 100]
+    whole = records(json.dumps(rows))
+
+    with pytest.MonkeyPatch.context() as patch:
+        limit(patch, PIECE_CHARACTERS=piece, MAX_ROW_CHARACTERS=len(json.dumps(rows[0])) + 30)
+        assert records(json.dumps(rows)) == whole
