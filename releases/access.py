@@ -26,7 +26,7 @@ def case_or_404(source: Source, **lookup: object) -> Case:
 
 
 def watch_or_404(me: Participant, name: str) -> Watch:
-    return get_object_or_404(me.project.watches, name=name)
+    return get_object_or_404(me.project.watches, name=name.lower())
 
 
 def watched_case_or_404(watch: Watch, **lookup: object) -> Case:

@@ -337,8 +337,8 @@ def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
 
 
 def _other_audits(report: EvaluationReport, _policy: Policy) -> Gate | None:
-    """What they find will count here too."""
-    if not (waiting := [one for one in report.other_audits if one.same_answers]):
+    """What another evaluation's finds will count here too."""
+    if not (waiting := [one for one in report.other_audits if one.evaluation and one.same_answers]):
         return None
     text = _("Answers that are also in the open audit of evaluation %(number)d: %(count)s.")
     sentences = [text % {"number": one.evaluation, "count": f"{one.same_answers:,}"} for one in waiting]

@@ -203,9 +203,12 @@ class Audit:
 
 @dataclass(frozen=True)
 class OtherAudit:
-    """Another evaluation's open audit, which hides cases of this one. Some may have the very same answer."""
+    """Another open audit, which hides cases of this evaluation. Some may have the very same answer.
 
-    evaluation: int
+    With no `evaluation`, it is a watch's.
+    """
+
+    evaluation: int | None
     name: str
     hidden: int
     same_answers: int

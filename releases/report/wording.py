@@ -245,6 +245,13 @@ def found_otherwise(audit: Audit) -> str:
 
 
 def hidden_by(other: OtherAudit) -> str:
+    if other.evaluation is None:
+        text = ngettext(
+            "%(count)s case is hidden until the watch %(name)s has had the same answer audited.",
+            "%(count)s cases are hidden until the watch %(name)s has had the same answers audited.",
+            other.hidden,
+        )
+        return text % {"count": f"{other.hidden:,}", "name": other.name}
     text = ngettext(
         "%(count)s case is hidden until the audit of evaluation %(number)d (%(name)s) is finished or ended: "
         "it would show experts a verdict on an answer that they are still to label.",

@@ -1,6 +1,6 @@
 """The audit: a random sample of each verdict, which people label blind."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from labeling.models import Case, Participant, Project, Remark, Vote
 from labeling.projects.event_log import record_event
 from labeling.rubrics.definition import Answers, Rubric
 from releases.evaluations.matching import unprefixed_id, with_texts_of
-from releases.models import Action, AuditCase, Evaluation, Source, WatchStart
+from releases.models import Action, AuditCase, Evaluation, Source, WatchAudit, WatchStart
 from releases.report.schema import Audit, OtherAudit
 from releases.watches.hiding import hidden_in_watch
 from stats.audits import (
@@ -161,7 +161,7 @@ def withheld_cases(source: Source) -> set[int]:
 
 def _withheld_in(evaluation: Evaluation) -> set[int]:
     withheld = hidden_by_own_audit(evaluation)
-    for _other, hidden, _same in _hidden_by_others(evaluation):
+    for _other, hidden in _hidden_by_others(evaluation):
         withheld |= hidden
     # For an evaluation that stands, those audits go on instead, so that its reviewers get these in the end.
     if evaluation.is_cancelled:
@@ -172,16 +172,13 @@ def _withheld_in(evaluation: Evaluation) -> set[int]:
 
 
 def other_audits_of(evaluation: Evaluation) -> list[OtherAudit]:
-    return [
-        OtherAudit(other.number, other.name, len(hidden), len(same))
-        for other, hidden, same in _hidden_by_others(evaluation)
-    ]
+    return [other for other, _hidden in _hidden_by_others(evaluation)]
 
 
-def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[int], set[int]]]:
-    """Each open audit, the cases here that would tell its verdicts, and those of them with the same answer.
+def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[OtherAudit, set[int]]]:
+    """Each open audit, and the cases here that would tell its verdicts.
 
-    The rest are shown beside their baseline, which it hides.
+    They have the same answer, or are shown beside their baseline, which it hides.
     """
     unsettled = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status__in=Case.UNSETTLED)
     others = Evaluation.objects.filter(Exists(unsettled), project=evaluation.project_id)
@@ -189,7 +186,16 @@ def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[Evaluation, set[
         theirs = hidden_cases(other)
         same = _same_as(evaluation, theirs)
         if hidden := same | _compared_with(evaluation, theirs):
-            yield other, hidden, same
+            yield OtherAudit(other.number, other.name, len(hidden), len(same)), hidden
+
+    drawn = WatchAudit.objects.filter(project=evaluation.project_id, case__status__in=Case.UNSETTLED)
+    in_watches = defaultdict(list)
+    for watch, case in drawn.order_by("pk").values_list("start__watch__name", "case"):
+        in_watches[watch].append(case)
+    for watch, waiting in in_watches.items():
+        same = _same_as(evaluation, waiting)
+        if hidden := same | _compared_with(evaluation, waiting):
+            yield OtherAudit(None, watch, len(hidden), len(same)), hidden
 
 
 def _same_as(evaluation: Evaluation, case_ids: Collection[int]) -> set[int]:

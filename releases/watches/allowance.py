@@ -6,7 +6,9 @@ from statistics import fmean
 
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from common.errors import Refused
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
 from judging.verdicts.pair_order import orders_for
@@ -34,18 +36,24 @@ def money_left(watch: Watch) -> float | None:
 
 
 def cases_allowed(watch: Watch) -> int:
+    """Raises Refused if the whole day's cap would not pay for one."""
     still_to_come = max(1 - (timezone.now() - midnight() + ADVANCE) / timedelta(days=1), 0)
     taken = _rounds_today(watch).aggregate(cases=Sum("cases", default=0))["cases"]
     allowed: float = MOST_A_DAY * (1 - still_to_come) - taken
     if (left := money_left(watch)) is not None:
         free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start)
+        if cost > watch.daily_cap:
+            cause = _("A case costs about %(cost).2g, and the cap for a day is %(cap)g. Raise the cap.")
+            raise Refused(cause % {"cost": cost, "cap": watch.daily_cap}, "cap_too_low")
         if cost or free <= 0:
             allowed = min(allowed, free / cost if cost else 0)
     return max(math.floor(allowed), 0)
 
 
 def _rounds_today(watch: Watch) -> QuerySet[Round]:
-    return Round.objects.filter(start__watch=watch, tried_at__gte=midnight())
+    """A clock that was ahead may have left some in the days to come."""
+    began = midnight()
+    return Round.objects.filter(start__watch=watch, tried_at__range=(began, began + timedelta(days=1)))
 
 
 def _usual_cost(start: WatchStart) -> float:

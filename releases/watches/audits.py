@@ -4,13 +4,16 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from labeling.models import Case
+from common.batches import batches
+from labeling.labels.refresh_status import records_of
+from labeling.models import Case, Ruling
+from labeling.rubrics.definition import Answers
 from releases.models import Watch, WatchAudit, WatchedCase, WatchStart
 from releases.report.schema import Stage
 from releases.review.audits import agreed_answers, people_accept
@@ -34,6 +37,7 @@ class Audited:
     weight: float
     is_accepted: bool
     is_waiting: bool
+    is_disputed: bool
     is_good: bool | None
 
     @property
@@ -43,7 +47,8 @@ class Audited:
 
 def audits_due(watch: Watch) -> float:
     """They fall due evenly through the week, and at most a week's are saved up."""
-    weeks = max((timezone.now() - watch.audits_due_at) / WEEK, 0)
+    # After a clock is set back, none would fall due until it had caught up.
+    weeks = abs(timezone.now() - watch.audits_due_at) / WEEK
     return min(watch.audits_due + watch.audit * weeks, watch.audit)
 
 
@@ -82,7 +87,8 @@ def audited_in(start: WatchStart) -> list[Audited]:
         )
     )
     # Excluding a case does not undo what all its votes say.
-    agreed = agreed_answers(start.project, [row[0] for row in rows if row[3] == Case.Status.EXCLUDED])
+    labels = agreed_answers(start.project, [row[0] for row in rows if row[3] == Case.Status.EXCLUDED])
+    labels |= _rejections_before_rulings(start)
     return [
         Audited(
             case=pk,
@@ -91,10 +97,24 @@ def audited_in(start: WatchStart) -> list[Audited]:
             weight=weight / chance,
             is_accepted=stage == Stage.ACCEPTED,
             is_waiting=status in Case.UNSETTLED,
-            is_good=people_accept(start, answers) if (answers := agreed.get(pk, label)) else None,
+            is_disputed=status == Case.Status.DISPUTED,
+            is_good=people_accept(start, answers) if (answers := labels.get(pk, label)) else None,
         )
         for pk, drawn_at, chance, status, label, received_at, weight, stage in rows
     ]
+
+
+def _rejections_before_rulings(start: WatchStart) -> dict[int, Answers]:
+    """A label that rejected its case stands: whoever superseded it could see the verdict by then."""
+    version = start.project.rubric_version
+    finished = start.audits.exclude(case__status__in=Case.UNSETTLED).values("case")
+    labels = list(Ruling.objects.filter(case__in=finished).values_list("case", "answers"))
+    for batch in batches({pk for pk, _answers in labels}):
+        for pk, record in records_of(version, batch).items():
+            voted = replace(record, ruled={}).agreed(version.rubric.questions)
+            if len(record.votes) >= record.needed and len(voted) == len(version.rubric.questions):
+                labels.append((pk, voted))
+    return {pk: answers for pk, answers in labels if answers and people_accept(start, answers) is False}
 
 
 def _undrawn_groups(start: WatchStart, judged: Sequence[WatchedCase]) -> list[list[Case]]:

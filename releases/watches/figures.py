@@ -54,7 +54,7 @@ class Moved:
 class Figures:
     """Of the last weeks, since the watch was last started. Each rate weighs a case by the traffic behind it.
 
-    `escape_at_worst` takes every audit as bad that was excluded, or has waited for a week.
+    `escape_at_worst` takes every audit as bad that is excluded, disputed, hidden with a copy or a week late.
     """
 
     since: date
@@ -86,9 +86,7 @@ def figures_of(start: WatchStart) -> Figures:
 
     drawn = [one for one in audited_in(start) if one.received_at >= since]
     labelled = [one for one in drawn if one.is_good is not None and one.case not in hidden]
-    # Whatever their verdicts, which are hidden.
-    doubtful = [one for one in drawn if one.is_waiting and one.drawn_at < now - WEEK]
-    doubtful += [one for one in drawn if one.is_good is None and one.is_accepted and not one.is_waiting]
+    doubtful = [one for one in drawn if _is_doubtful(one, hidden, now)]
     good = {
         verdict: Tally.of((bool(one.is_good), one.weight) for one in labelled if one.is_accepted == verdict)
         for verdict in (True, False)
@@ -113,6 +111,13 @@ def figures_of(start: WatchStart) -> Figures:
         weeks=_weeks(labelled, now),
         moved=_moved(counted.exclude(stage=Stage.UNSCORED), now),
     )
+
+
+def _is_doubtful(audit: Audited, hidden: Collection[int], now: datetime) -> bool:
+    """Bad answers are disputed and put off more than good ones. A hidden verdict must make no difference."""
+    if audit.is_waiting:
+        return audit.is_disputed or audit.drawn_at < now - WEEK
+    return audit.case in hidden or (audit.is_good is None and audit.is_accepted)
 
 
 def _sums_by_day(cases: QuerySet[WatchedCase]) -> tuple[dict[date, dict[str, Tally]], dict[date, float]]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
+from django.utils.translation import gettext as _
 
 from judging.models import Run
 from labeling.models import Case
@@ -15,7 +16,7 @@ from releases.watches.alarm import check_alarms
 from releases.watches.audits import waiting_audits
 from releases.watches.figures import Figures, figures_of
 from releases.watches.lifecycle import has_prices
-from releases.watches.rounds import latest_round
+from releases.watches.rounds import is_stalled, latest_round
 from releases.watches.traces import TraceCounts, trace_counts
 from reports.canaries.checks import CanaryState, canary_state
 from reports.manifests.staleness import staleness_of
@@ -133,12 +134,18 @@ def _obstacles_in(figures: Figures, start: WatchStart) -> dict[State, bool]:
 
 
 def _trouble_of(watch: Watch) -> str:
+    if cause := watch.trouble or _why_stopped(watch):
+        return cause
+    if is_stalled(watch):
+        return _("Traffic has waited for over a day. Check that the server runs, with the judge's key.")
+    return ""
+
+
+def _why_stopped(watch: Watch) -> str:
     """Reaching the day's cap is no trouble, unless it is too low for a single call."""
     latest = latest_round(watch)
-    if watch.trouble or not (
-        latest and latest.start == watch.start and latest.run.state == Run.State.STOPPED
-    ):
-        return watch.trouble
+    if not (latest and latest.start == watch.start and latest.run.state == Run.State.STOPPED):
+        return ""
     has_worked = latest.run.spent or (latest.run.spending_cap or 0) < watch.daily_cap
     if latest.run.stop_cause == Run.Stop.SPENDING_CAP and has_worked:
         return ""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from common.clock import within
@@ -26,6 +26,8 @@ from reports.manifests.staleness import last_verdict_of_changed_model
 # A trickle of traffic is gathered for so long, or each case would be a run of its own.
 PAUSE = timedelta(seconds=5)
 RETRY_AFTER = timedelta(minutes=2)
+# Even the lowest cap allows a round in this time.
+LONGEST_REST = timedelta(days=1)
 
 
 def take_step(watch: Watch) -> None:
@@ -46,6 +48,14 @@ def latest_round(watch: Watch) -> Round | None:
     return Round.objects.filter(start__watch=watch).select_related("run", "start").order_by("pk").last()
 
 
+def is_stalled(watch: Watch) -> bool:
+    """Whatever the cause: no worker runs, none has the judge's key, or each step meets the same fault."""
+    long_ago = Q(received_at__lt=timezone.now() - LONGEST_REST)
+    return not _is_recent(watch, LONGEST_REST) and any(
+        rows.filter(long_ago).exists() for rows in (_unjudged(watch.start), waiting_in(watch))
+    )
+
+
 def _unjudged(start: WatchStart) -> QuerySet[WatchedCase]:
     return start.watched.filter(stage="").order_by("pk")
 
@@ -54,9 +64,9 @@ def _end_or_retry(watch: Watch, latest: Round) -> None:
     if latest.start != watch.start:
         # The judge that was replaced is paid no more. What it has not read stays unscored.
         stop_run(run=latest.run)
-        _conclude(watch, latest.start)
+        _conclude(watch, latest.start, latest)
     elif latest.run.state == Run.State.FINISHED:
-        _conclude(watch, latest.start)
+        _conclude(watch, latest.start, latest)
     elif watch.sample and not _is_recent(watch, RETRY_AFTER):
         _retry(watch, latest)
 
@@ -67,8 +77,9 @@ def _begin_round(watch: Watch) -> None:
         return
     start = watch.start
     check_run(start.version, Run.Purpose.WATCH, None, None)
+    allowed = cases_allowed(watch)
     _note_trouble(watch, "")
-    if (sample := choose_sample(watch, cases_allowed(watch))) is None:
+    if (sample := choose_sample(watch, allowed)) is None:
         return
     with transaction.atomic():
         watch.project.hold()
@@ -106,12 +117,15 @@ def _run_judge(watch: Watch) -> None:
     if run := start_run(plan, spending_cap=money_left(watch)):
         Round.objects.create(start=start, run=run, cases=len(cases))
     elif cases:
-        _conclude(watch, start)
+        _conclude(watch, start, latest_round(watch))
 
 
-def _conclude(watch: Watch, start: WatchStart) -> None:
+def _conclude(watch: Watch, start: WatchStart, latest: Round | None) -> None:
     """The audit is drawn in the step that shows the verdicts, so nobody has seen one of its cases."""
     judged = list(_unjudged(start).select_related("case"))
+    if latest_round(watch) != latest:
+        # Another worker has begun the next round meanwhile, so these may be cases that are yet to be read.
+        return
     keys = [one.case_id for one in judged]
     results = results_of(start.version, start.cases.filter(pk__in=keys))
     exchanges = Exchange.objects.filter(call__case__in=keys).values_list("call__case")

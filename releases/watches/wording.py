@@ -96,7 +96,7 @@ def _on_audits(report: WatchReport) -> Iterator[str]:
     elif found.n and not recent.n:
         yield _("None of them is from the last two weeks.")
     elif (found.upper_bound or 1) <= report.escape_limit:
-        yield _("Others were excluded or have waited for over a week, and could be bad.")
+        yield _("Others could be bad: they are excluded, hidden or over a week late, or wait for a ruling.")
     else:
         text = _("To show that less than %(limit)s are bad takes %(audits)d such audits at the least.")
         yield text % {"limit": limit(report.escape_limit), "audits": fewest_to_clear(report.escape_limit)}

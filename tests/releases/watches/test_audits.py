@@ -9,6 +9,7 @@ from django.utils import timezone
 from common.errors import Refused
 from judging.judges.versions import find_version
 from labeling.cases.mending import withdraw_cases
+from labeling.disputes.adjudication import rule, state_of
 from labeling.voting.queue import next_assignment, submit_vote
 from releases.models import Alarm, Arrival, WatchAudit
 from releases.report.build import evaluation_report
@@ -22,7 +23,7 @@ from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from reports.manifests.staleness import staleness_of
 from tests.judging.driving import finish
-from tests.releases.releasing import Team, answers_to, gates
+from tests.releases.releasing import Team, answers_to, gates, truth_of
 from tests.releases.watching import afresh, flow, let_pass, report_of, watch_for, work
 from tests.support import build
 from transfer.erasure.erase_case import erase_case
@@ -294,3 +295,49 @@ def test_a_judge_must_be_frozen_and_one_that_jurat_can_call(fake_llm):
         watch_for(Team(fake_llm, frozen=False).version)
     with pytest.raises(Refused, match="are imported"):
         watch_for(Team(slug="imported").version)
+
+
+def overrule(team, case, **decision):
+    adjudicator = team.project.participants.exclude(votes__case=case).filter(is_adjudicator=True).first()
+    case.refresh_from_db()
+    seen = state_of(team.project, case)
+    rule(case=case, adjudicator=adjudicator, reason="So.", cause="slip", seen=seen, **decision)
+
+
+def test_a_ruling_made_with_the_verdict_in_view_takes_no_escape_back(team):
+    watch = watch_for(team.version, audit=2)
+    flow(watch, ["sly", "fine"])
+    team.label()
+    voted_bad, ruled_bad = watch.cases.order_by("pk")
+    overrule(team, ruled_bad, answers=truth_of("sly"))
+
+    overrule(team, voted_bad, answers=truth_of("fine"))
+    overrule(team, ruled_bad, answers={}, excluded=True)
+
+    assert report_of(watch).figures.escape_rate.count == 2
+
+
+def test_it_is_not_fine_while_disputes_could_say_otherwise(fake_llm):
+    team = Team(fake_llm, votes=2)
+    watch = watch_for(team.version, audit=12, limit=0.5)
+    flow(watch, ["fine"] * 6 + ["sly"] * 6)
+    team.label(team.olga)
+    while assignment := next_assignment(team.rita):
+        submit_vote(assignment=assignment, answers=truth_of("fine"))
+
+    report = report_of(watch)
+
+    assert (report.state, report.figures.escape_rate.n) == ("too_few_audits", 6)
+    assert "wait for a ruling" in lead(report)
+
+
+def test_escapes_that_are_hidden_with_their_copies_do_not_make_it_fine(team):
+    watch = watch_for(team.version, audit=12, limit=0.4)
+    flow(watch, ["fine"] * 7 + ["sly"] * 5)
+    team.label()
+    assert report_of(watch).state == "over_limit"
+
+    escaped = [one.case for one in selected_cases(watch, "escaped")]
+    build.add_cases(team.project, [{"id": case.external_id, **case.content} for case in escaped])
+
+    assert report_of(watch).state == "too_few_audits"

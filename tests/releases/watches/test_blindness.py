@@ -59,3 +59,24 @@ def test_every_page_is_the_same_whatever_the_judge_said_of_an_audited_case(clien
 
 def _saying(word):
     return SimpleNamespace(material=word)
+
+
+def test_an_evaluation_of_the_same_answers_keeps_their_verdicts_hidden(client, fake_llm):
+    team = Team(fake_llm)
+    watch = watch_for(team.version, audit=1)
+    flow(watch, ["promise"])
+    rows = [{"id": "same", **watch.cases.get().content}, {"id": "other", "input": "Why?", "answer": "fine"}]
+    evaluation = team.evaluate(rows, audit_size=0)
+    client.force_login(team.olga.user)
+    place = [team.project.slug, evaluation.number]
+
+    def status_of(case_id):
+        return client.get(reverse("releases:case", args=place), {"id": case_id}).status_code
+
+    assert (status_of("same"), status_of("other")) == (404, 200)
+    for page in ("evaluation", "cases", "review"):
+        assert "1 case is hidden until the watch live" in client.get(reverse(f"releases:{page}", args=place)).text
+
+    team.label()
+
+    assert status_of("same") == 200

@@ -3,17 +3,18 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db.models import F
 
 from common.errors import Refused
 from judging.connections import set_price
 from judging.models import Run
 from labeling.models import Case, Image
 from labeling.splits.locks import lock_test_split
-from releases.models import Arrival, Watch
-from releases.watches import allowance, sampling
+from releases.models import Arrival, Round, Watch
+from releases.watches import allowance, rounds, sampling
 from releases.watches.inbox import take_in
 from releases.watches.lifecycle import Settings, change_watch, restart_watch
-from releases.watches.rounds import RETRY_AFTER, latest_round, take_step
+from releases.watches.rounds import PAUSE, RETRY_AFTER, latest_round, take_step
 from reports.exams.seen_cases import evaluated_ids
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
@@ -92,7 +93,7 @@ def test_a_backlog_is_judged_whole_in_short_rounds(team, monkeypatch):
     assert not team.project.events.filter(action="run.started", detail__cases=4).exists()
 
 
-def test_the_cap_is_spread_over_the_day_and_what_is_judged_stands_for_the_rest(fake_llm, clock):
+def priced_team(fake_llm):
     team = Team(fake_llm, frozen=False, parameters={"max_tokens": 20})
     fake_llm.respond = lambda request: with_usage(read_the_answer(request), 5000, 20)
     lock_test_split(project=team.project)
@@ -100,6 +101,11 @@ def test_the_cap_is_spread_over_the_day_and_what_is_judged_stands_for_the_rest(f
     freeze(version=team.version, canaries=False)
     # So a case costs 1.
     set_price(name="local", model="fake", input_price=0, output_price=1e6 / 20)
+    return team
+
+
+def test_the_cap_is_spread_over_the_day_and_what_is_judged_stands_for_the_rest(fake_llm, clock):
+    team = priced_team(fake_llm)
     clock(5.1)
     watch = watch_for(team.version, daily_cap=24)
 
@@ -214,3 +220,69 @@ def test_workers_that_race_make_each_case_and_each_draw_once(committed_db, fake_
 
     assert (watch.cases.count(), watch.start.rounds.count()) == (12, 1)
     assert watch.cases.filter(status=Case.Status.OPEN).count() == 4
+
+
+def test_a_worker_that_is_behind_does_not_end_the_next_round_unread(team, monkeypatch):
+    watch = watch_for(team.version)
+    flow(watch, ["fine"])
+    ended = latest_round(watch)
+    send(watch, ["fine"] * 2)
+    Round.objects.update(tried_at=F("tried_at") - PAUSE)
+
+    def while_another_begins_the_next(_watch):
+        monkeypatch.setattr(rounds, "latest_round", latest_round)
+        take_step(afresh(watch))
+        return ended
+
+    monkeypatch.setattr(rounds, "latest_round", while_another_begins_the_next)
+    take_step(afresh(watch))
+    work(watch)
+
+    assert list(watch.watched.values_list("stage", flat=True)) == ["accepted"] * 3
+
+
+def test_a_cap_below_the_cost_of_one_case_is_told_of(fake_llm, clock):
+    team = priced_team(fake_llm)
+    clock(23.5)
+    watch = watch_for(team.version, daily_cap=0.5)
+
+    flow(watch, ["fine"])
+
+    assert report_of(watch).state == "stopped"
+    assert "Raise the cap" in report_of(watch).trouble
+
+    change_watch(watch=watch, settings=Settings(daily_cap=5))
+    work(watch)
+
+    assert (report_of(watch).judged, report_of(watch).trouble) == (1, "")
+
+
+@pytest.mark.parametrize("is_begun", [False, True])
+def test_it_is_not_fine_while_no_worker_reads_the_traffic(team, clock, is_begun):
+    clock(0)
+    watch = watch_for(team.version, audit=5, limit=0.5)
+    flow(watch, ["fine"] * 5)
+    team.label()
+    clock(1)
+    send(watch, ["sly"])
+    if is_begun:
+        take_step(afresh(watch))
+    assert report_of(watch).state == "fine"
+
+    clock(26)
+
+    assert report_of(watch).state == "stopped"
+    work(watch)
+    assert report_of(watch).state == "fine"
+
+
+def test_a_clock_that_was_far_ahead_holds_up_neither_judge_nor_audit(team, monkeypatch, clock):
+    monkeypatch.setattr(allowance, "MOST_A_DAY", 2)
+    clock(365 * 24 + 23.5)
+    watch = watch_for(team.version, audit=2)
+    flow(watch, ["fine"] * 2)
+
+    clock(23.5)
+    flow(watch, ["fine"] * 2)
+
+    assert (report_of(watch).judged, report_of(watch).audits_waiting) == (4, 4)
