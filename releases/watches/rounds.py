@@ -5,8 +5,10 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
+from django.urls import reverse_lazy
 from django.utils import timezone
 
+from accounts.webhooks.announcing import announce
 from common.clock import within
 from common.errors import Refused
 from judging.models import Exchange, Run
@@ -163,5 +165,21 @@ def _is_recent(watch: Watch, span: timedelta) -> bool:
 
 def _note_trouble(watch: Watch, trouble: str) -> None:
     if trouble != watch.trouble:
+        if trouble:
+            _tell_of_trouble(watch)
         watch.trouble = trouble
         Watch.objects.filter(pk=watch.pk).update(trouble=trouble)
+
+
+def _tell_of_trouble(watch: Watch) -> None:
+    """No run has stopped, since none could begin. It is told once, until another round has begun."""
+    latest = latest_round(watch)
+    announce(
+        watch.project,
+        "run.stopped",
+        key=f"watch start {watch.start.pk} after {latest.pk if latest else 0}",
+        path=reverse_lazy("releases:watch", args=[watch.project.slug, watch.name]),
+        judge=str(watch.start.version),
+        purpose=Run.Purpose.WATCH.value,
+        cause=Run.Stop.REFUSED.value,
+    )

@@ -75,7 +75,10 @@ def test_an_evaluation_of_the_same_answers_keeps_their_verdicts_hidden(client, f
 
     assert (status_of("same"), status_of("other")) == (404, 200)
     for page in ("evaluation", "cases", "review"):
-        assert "1 case is hidden until the watch live" in client.get(reverse(f"releases:{page}", args=place)).text
+        assert (
+            "1 case is hidden until the watch live"
+            in client.get(reverse(f"releases:{page}", args=place)).text
+        )
 
     team.label()
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from judging.models import Run
+from judging.models import Connection, Run
+from releases.access import watch_or_404
 from releases.watches.rounds import RETRY_AFTER
 from releases.watches.upkeep import keep_up
 from reports.manifests.freezing import freeze
@@ -96,3 +97,22 @@ def test_an_outage_is_told_of_once_however_long_and_the_next_one_again(fake_llm,
     flow(watch, ["fine"])
     deliver_all()
     assert len(receiver.told("run.stopped")) == 2
+
+
+def test_a_judge_that_cannot_be_started_is_told_of_once(fake_llm, receiver):
+    receiver.listen()
+    watch = watch_for(Team(fake_llm).version)
+    Connection.objects.update(key_env="JURAT_KEY_THAT_IS_NOT_SET")
+
+    flow(watch, ["fine"])
+    flow(watch, ["fine"])
+    deliver_all()
+
+    assert facts_of(receiver, "run.stopped") == [{"judge": "judge@1", "purpose": "watch", "cause": "refused"}]
+
+
+def test_it_is_found_by_its_name_as_that_was_typed(fake_llm):
+    team = Team(fake_llm)
+    watch = watch_for(team.version, name="Live")
+
+    assert watch_or_404(team.olga, "Live") == watch
