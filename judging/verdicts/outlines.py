@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from common.db.raw_reads import instances, raw_chunks
 from judging.models import JudgeVersion, Verdict
@@ -87,7 +87,7 @@ def outlines_of(
     def outline_of(one: JudgeVersion) -> Outline:
         own = np.isin(speaker_keys, [pk for pk, family in family_of.items() if family == one.family])
         case_ids = [ids.get(key) for key in keys] if draws_orders(one) else [None] * len(keys)
-        return _of_speaker(one, _Stored(*(column[own] for column in stored)), kinds, case_ids)
+        return _of_speaker(one, _Stored._make(column[own] for column in stored), kinds, case_ids)
 
     for version in versions:
         each = list(map(outline_of, version.speakers))
@@ -97,9 +97,8 @@ def outlines_of(
 def _read(verdicts: QuerySet[Verdict], keys: Counts) -> tuple[Counts, _Stored, list[tuple[Any, ...]]]:
     """Each verdict's version, the verdicts, and the values of each kind."""
     numbers: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-    rows = verdicts.values_list(
-        "pk", "version", "case", Q(call__isnull=False), ~Q(exchange_ids=[]), "cost", "score", *_DECIDING
-    )
+    flags = [ExpressionWrapper(one, BooleanField()) for one in (Q(call__isnull=False), ~Q(exchange_ids=[]))]
+    rows = verdicts.values_list("pk", "version", "case", *flags, "cost", "score", *_DECIDING)
     parts = [np.empty((8, 0))]
     for chunk in raw_chunks(rows):
         columns = list(zip(*chunk, strict=True))

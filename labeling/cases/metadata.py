@@ -55,12 +55,12 @@ class Slicing:
 
         self.fields: dict[str, dict[str, list[int]]] = {}
         self.unsliced: list[str] = []
-        for field, values in sorted(members.items()):
-            if not is_worth_slicing(len(values), memberships=sum(map(len, values.values()))):
+        for field, spelled in sorted(members.items()):
+            if not is_worth_slicing(len(spelled), memberships=sum(map(len, spelled.values()))):
                 self.unsliced.append(names[field])
             else:
                 largest_first = sorted(
-                    values.items(), key=lambda entry: (-len(entry[1]), entry[0].casefold())
+                    spelled.items(), key=lambda entry: (-len(entry[1]), entry[0].casefold())
                 )
                 self.fields[names[field]] = dict(largest_first)
 

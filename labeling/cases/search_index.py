@@ -206,7 +206,7 @@ def _look_up(project: Project, terms: Collection[int]) -> tuple[dict[int, Keys],
     for shard, after, last, *page in pages.values_list("shard", "after", "last", "terms", "ends", "cases"):
         indexed.add((after, last))
         for term in sought[shard]:
-            found[term].append(after + _offsets_with(term, *page))
+            found[term].append(after + _offsets_with(term, *map(bytes, page)))
     return {term: np.concatenate(parts) for term, parts in found.items()}, indexed
 
 

@@ -74,7 +74,7 @@ class Results:
     @cached_property
     def bad_answers(self) -> dict[int, list[str]]:
         """Each past case's hashes. It stays one even if the product does not write `past_answer` back."""
-        found = defaultdict(list)
+        found: dict[int, list[str]] = defaultdict(list)
         for pk, hashes in [*self.comparison.past_answers, *self.comparison.past_answers_before]:
             found[pk] += hashes
         inputs = {key.input_hash for key in self._kept_before}
