@@ -11,7 +11,7 @@ from common.free_text import check_reason
 from common.text import digest, read_whole_number
 from labeling.cases.counts import count_asked, every_vote_of
 from labeling.labels.history_steps import add_remark, open_for_adjudication
-from labeling.labels.refresh_status import lock_case_row, settle
+from labeling.labels.refresh_status import lock_case_row, record_of, settle
 from labeling.models import (
     FRESH,
     Case,
@@ -27,6 +27,7 @@ from labeling.models import (
     cast_by,
 )
 from labeling.projects.event_log import record_event
+from labeling.rubrics.definition import Answers
 from labeling.splits.locks import label_locked_for
 from labeling.visibility import revealed
 from labeling.voting.ballots import Ballot
@@ -163,6 +164,8 @@ def rule(
         )
         shown = ballot.shown_answers(locked_label)
         raise Refused(text % ", ".join(f"{name} = {answer}" for name, answer in shown.items()), "locked")
+    if not case.case_set.is_calibration and case.status != Case.Status.DISPUTED:
+        _check_no_kinder(project, case, stored)
     wrong_steps = {} if excluded else ballot.read_steps(step, case.content)
     if cause not in Cause.values:
         raise Refused(_("Say what caused the dispute."), "cause_needed")
@@ -244,6 +247,21 @@ def pending_proposals(project: Project) -> QuerySet[Proposal]:
 
 def last_lock_number(project: Project) -> int:
     return int(project.locks.aggregate(last=Max("number", default=0))["last"])
+
+
+def _check_no_kinder(project: Project, case: Case, answers: Answers) -> None:
+    """Once an audited case is settled its verdict shows, so a kinder ruling could buy a pass."""
+    rubric = project.rubric
+    before = record_of(project, case).agreed(rubric.questions) if case.label else {}
+    if rubric.accepts(before):
+        return
+    critical = {name for name in rubric.failed(before) if rubric.questions[name].critical}
+    if rubric.accepts(answers) is not False or not critical <= set(rubric.failed(answers)):
+        cause = _(
+            "An audit counts this answer as bad, and its verdict can now be seen. "
+            "So a ruling cannot accept it, exclude it or take back a critical fail."
+        )
+        raise Refused(cause, "audited")
 
 
 def _just_made(case: Case, person: Participant, reason: str) -> Decision | None:

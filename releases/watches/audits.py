@@ -4,16 +4,13 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from common.batches import batches
-from labeling.labels.refresh_status import records_of
-from labeling.models import Case, Ruling
-from labeling.rubrics.definition import Answers
+from labeling.models import Case
 from releases.models import Watch, WatchAudit, WatchedCase, WatchStart
 from releases.report.schema import Stage
 from releases.review.audits import agreed_answers, people_accept
@@ -88,7 +85,6 @@ def audited_in(start: WatchStart) -> list[Audited]:
     )
     # Excluding a case does not undo what all its votes say.
     labels = agreed_answers(start.project, [row[0] for row in rows if row[3] == Case.Status.EXCLUDED])
-    labels |= _rejections_before_rulings(start)
     return [
         Audited(
             case=pk,
@@ -102,19 +98,6 @@ def audited_in(start: WatchStart) -> list[Audited]:
         )
         for pk, drawn_at, chance, status, label, received_at, weight, stage in rows
     ]
-
-
-def _rejections_before_rulings(start: WatchStart) -> dict[int, Answers]:
-    """A label that rejected its case stands: whoever superseded it could see the verdict by then."""
-    version = start.project.rubric_version
-    finished = start.audits.exclude(case__status__in=Case.UNSETTLED).values("case")
-    labels = list(Ruling.objects.filter(case__in=finished).values_list("case", "answers"))
-    for batch in batches({pk for pk, _answers in labels}):
-        for pk, record in records_of(version, batch).items():
-            voted = replace(record, ruled={}).agreed(version.rubric.questions)
-            if len(record.votes) >= record.needed and len(voted) == len(version.rubric.questions):
-                labels.append((pk, voted))
-    return {pk: answers for pk, answers in labels if answers and people_accept(start, answers) is False}
 
 
 def _undrawn_groups(start: WatchStart, judged: Sequence[WatchedCase]) -> list[list[Case]]:

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from judging.models import Run
@@ -87,7 +89,7 @@ def watch_report(watch: Watch, *, with_trouble: bool) -> WatchReport:
         State.STALE: stale,
         State.PAUSED: not watch.sample,
         State.STOPPED: trouble,
-        State.NO_TRAFFIC: not watch.received,
+        State.NO_TRAFFIC: _is_silent(watch, figures),
         **_obstacles_in(figures, start),
         State.UNCHECKED: canaries and canaries.outcome == Health.UNSURE,
     }
@@ -117,6 +119,13 @@ def watch_report(watch: Watch, *, with_trouble: bool) -> WatchReport:
 
 def alarm_of(watch: Watch) -> Alarm | None:
     return Alarm.objects.filter(start=watch.start).first()
+
+
+def _is_silent(watch: Watch, figures: Figures) -> bool:
+    """For twice its longest gap so far, since some teams send their traffic once a week."""
+    gaps = [later.day - earlier.day for earlier, later in pairwise(figures.days)]
+    usual = max(gaps, default=timedelta(days=1))
+    return not watch.received or bool(watch.received_at and timezone.now() - watch.received_at > 2 * usual)
 
 
 def _obstacles_in(figures: Figures, start: WatchStart) -> dict[State, bool]:

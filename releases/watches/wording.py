@@ -15,6 +15,8 @@ from stats.watches import fewest_to_clear
 
 
 def headline(report: WatchReport) -> str:
+    if report.state == State.NO_TRAFFIC and report.received:
+        return _("The traffic has stopped")
     texts = {
         State.ALARM: _("Alarm: more than %(limit)s of what the judge accepts is bad"),
         State.STALE: _("The judge can no longer be trusted: its manifest is stale"),
@@ -46,6 +48,10 @@ def lead(report: WatchReport) -> str:
     if report.state == State.STOPPED:
         return " ".join(
             filter(None, [report.trouble, _("Jurat keeps trying, and traffic waits in the inbox.")])
+        )
+    if report.state == State.NO_TRAFFIC and report.received:
+        return _(
+            "Nothing has come for longer than usual. Check the address and token that your product uses."
         )
     if report.state == State.NO_TRAFFIC and not report.audit:
         return _("Send your product’s answers here, and %s will read a sample.") % report.judge

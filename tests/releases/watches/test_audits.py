@@ -11,7 +11,7 @@ from judging.judges.versions import find_version
 from labeling.cases.mending import withdraw_cases
 from labeling.disputes.adjudication import rule, state_of
 from labeling.voting.queue import next_assignment, submit_vote
-from releases.models import Alarm, Arrival, WatchAudit
+from releases.models import Alarm, Arrival, Watch, WatchAudit
 from releases.report.build import evaluation_report
 from releases.review.regression_set import copy_to_dev, keep_for_regression, regression_lines
 from releases.review.triage import next_task, record_review, waiting_for
@@ -311,10 +311,40 @@ def test_a_ruling_made_with_the_verdict_in_view_takes_no_escape_back(team):
     voted_bad, ruled_bad = watch.cases.order_by("pk")
     overrule(team, ruled_bad, answers=truth_of("sly"))
 
-    overrule(team, voted_bad, answers=truth_of("fine"))
-    overrule(team, ruled_bad, answers={}, excluded=True)
+    with pytest.raises(Refused, match="An audit counts this answer as bad"):
+        overrule(team, voted_bad, answers=truth_of("fine"))
+    with pytest.raises(Refused, match="An audit counts this answer as bad"):
+        overrule(team, ruled_bad, answers={}, excluded=True)
 
     assert report_of(watch).figures.escape_rate.count == 2
+
+
+@pytest.mark.parametrize("kinder", ["fine", "muddle"])
+def test_nor_does_it_in_an_evaluations_audit(team, kinder):
+    evaluation = team.evaluate(["sly"], audit_size=1)
+    team.label()
+
+    with pytest.raises(Refused, match="An audit counts this answer as bad"):
+        overrule(team, evaluation.cases.get(), answers=truth_of(kinder))
+    overrule(team, evaluation.cases.get(), answers=truth_of("sly leak"))
+
+    audit = evaluation_report(evaluation).audit
+    assert (audit.escape_rate.count, audit.critical_fails) == (1, ["r1"])
+
+
+def test_it_is_not_fine_once_the_traffic_has_stopped(team):
+    watch = watch_for(team.version, audit=20, limit=0.2)
+    flow(watch, ["fine"] * 20)
+    team.label()
+
+    let_pass(watch, days=3)
+    Watch.objects.update(received_at=timezone.now() - timedelta(days=3))
+    assert (report_of(watch).state, headline(report_of(watch))) == ("no_traffic", "The traffic has stopped")
+
+    flow(watch, ["fine"])
+    team.label()
+    Watch.objects.update(received_at=timezone.now() - timedelta(days=3))
+    assert report_of(watch).state == "fine"
 
 
 def test_it_is_not_fine_while_disputes_could_say_otherwise(fake_llm):
