@@ -26,7 +26,7 @@ from judging.models import Exchange, Run
 from judging.runs.claims import ALONE, LEASE, Share, claim_calls, tend_leases
 from judging.runs.heartbeats import own_name, workers_for
 from judging.runs.store_replies import Arrival, CaseFails, Claim, replies_in, store_arrivals
-from labeling.projects.backlog import catch_up
+from labeling.projects.backlog import catch_up, do_next_chore
 
 logger = logging.getLogger(__name__)
 
@@ -134,6 +134,9 @@ class _Shift:
         )
         turn = claim_calls(self.run, wanted=wanted, share=self.share, depth=self.depth)
         self.run, self.settled = turn.run, turn.settled
+        if not (self.claims or turn.claims or turn.settled):
+            # A large change holds up the calls, and its author may have been killed where nothing sweeps.
+            do_next_chore(self.run.version.project)
         for claim in turn.claims:
             self.claims[id(claim)] = claim
             threading.Thread(target=self._send, args=[claim, self.depth > 1], daemon=True).start()

@@ -9,7 +9,8 @@ of its own. Whoever made the change works them off, and after a kill a sweep doe
 
 - pages, the API and commands wait for the project, apart from the labeling screen;
 - `lock_case_row` first does the chores of its case, so a vote finds that case as the change left it;
-- `Project.hold` first does them all, and runs claim no calls.
+- `Project.hold` first does them all, so background work takes it inside `between_changes`;
+- runs claim no calls.
 
 A small change, or one inside someone else's transaction, writes its batches at once. So does every change on
 PostgreSQL, where it keeps out only those who want the same rows.
@@ -58,25 +59,33 @@ _sees_through = ContextVar("sees_through", default=True)
 
 
 @contextmanager
+def between_changes(project: Project) -> Iterator[None]:
+    """A transaction that waits for the chores, where `Project.hold` would do them all in one."""
+    may_wait = _may_leave_chores()
+    while True:
+        if may_wait:
+            catch_up(project)
+        with transaction.atomic():
+            if not (may_wait and has_backlog(project)):
+                yield
+                return
+
+
+@contextmanager
 def long_change(project: Project) -> Iterator[None]:
     """A transaction that may leave chores. So nothing inside it may read what its batches write."""
     if not _may_leave_chores():
         with transaction.atomic():
             yield
         return
-    while True:
-        catch_up(project)
-        with transaction.atomic():
-            if has_backlog(project):
-                continue
-            token = _deciding.set(project.pk)
-            try:
-                yield
-            finally:
-                _deciding.reset(token)
-            if total := project.chores.count():
-                project.chores.update(total=total)
-        break
+    with between_changes(project):
+        token = _deciding.set(project.pk)
+        try:
+            yield
+        finally:
+            _deciding.reset(token)
+        if total := project.chores.count():
+            project.chores.update(total=total)
     if total and _sees_through.get():
         catch_up(project)
 

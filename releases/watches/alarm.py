@@ -1,6 +1,5 @@
 """Sounding a watch's alarm, and what that means for its judge's manifest."""
 
-from django.db import transaction
 from django.db.models import Max
 from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
@@ -8,6 +7,7 @@ from django.utils.translation import gettext as _
 from accounts.webhooks.announcing import announce
 from judging.models import Verdict
 from labeling.models import Project
+from labeling.projects.backlog import between_changes
 from releases.models import Alarm, Watch, WatchStart
 from releases.watches.audits import audited_in
 from reports.manifests.staleness import Contradiction
@@ -23,7 +23,8 @@ def check_alarms(watch: Watch) -> None:
         if sounded := alarm_point(is_bad, start.limit):
             since = accepted[rise_point(is_bad[:sounded], start.limit) :]
             audited = sum(one.is_good is not None for one in since)
-            _sound(start, audited=audited, bad=sum(one.has_escaped for one in since))
+            with between_changes(start.project):
+                _sound(start, audited=audited, bad=sum(one.has_escaped for one in since))
 
 
 def contradictions_by_alarms(project: Project) -> list[Contradiction]:
@@ -44,7 +45,6 @@ def contradictions_by_alarms(project: Project) -> list[Contradiction]:
     ]
 
 
-@transaction.atomic
 def _sound(start: WatchStart, *, audited: int, bad: int) -> None:
     start.project.hold()
     if Alarm.objects.filter(start=start).exists():

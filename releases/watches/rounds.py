@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Q, QuerySet, Sum
 from django.urls import reverse_lazy
 from django.utils import timezone
@@ -16,6 +15,7 @@ from judging.runs.lifecycle import check_run, resume_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import NO_RESULT, results_of
 from labeling.imports.staging import SILENCE
+from labeling.projects.backlog import between_changes
 from releases.evaluations.case_outcomes import side_of
 from releases.models import ReviewTask, Round, Watch, WatchedCase, WatchStart
 from releases.report.schema import Stage
@@ -65,12 +65,14 @@ def _unjudged(start: WatchStart) -> QuerySet[WatchedCase]:
 def _end_or_retry(watch: Watch, latest: Round) -> None:
     if latest.start != watch.start:
         # The judge that was replaced is paid no more. What it has not read stays unscored.
-        stop_run(run=latest.run)
+        with between_changes(watch.project):
+            stop_run(run=latest.run)
         _conclude(watch, latest.start, latest)
     elif latest.run.state == Run.State.FINISHED:
         _conclude(watch, latest.start, latest)
     elif watch.sample and not _is_recent(watch, RETRY_AFTER):
-        _retry(watch, latest)
+        with between_changes(watch.project):
+            _retry(watch, latest)
 
 
 def _begin_round(watch: Watch) -> None:
@@ -83,7 +85,7 @@ def _begin_round(watch: Watch) -> None:
     _note_trouble(watch, "")
     if (sample := choose_sample(watch, allowed)) is None:
         return
-    with transaction.atomic():
+    with between_changes(watch.project):
         watch.project.hold()
         watch.hold()
         # An import's hidden rows may yet be taken back, with an image that these cases share.
@@ -93,7 +95,6 @@ def _begin_round(watch: Watch) -> None:
             _run_judge(watch)
 
 
-@transaction.atomic
 def _retry(watch: Watch, latest: Round) -> None:
     """A run's spending counts for the day on which it began, so on a later day a new one takes over."""
     watch.project.hold()
@@ -138,7 +139,7 @@ def _conclude(watch: Watch, start: WatchStart, latest: Round | None) -> None:
         one.stage, one.cost = side.stage, costs.get(one.case_id, 0)
         if side.stage in (Stage.CRITICAL, Stage.DEFERRED) and (task := task_for(start, one.case_id, side)):
             tasks.append(task)
-    with transaction.atomic():
+    with between_changes(watch.project):
         watch.project.hold()
         watch.hold()
         if not (judged and _unjudged(start).filter(pk=judged[0].pk).exists()):

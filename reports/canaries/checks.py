@@ -16,6 +16,7 @@ from judging.runs.lifecycle import start_run
 from judging.runs.store_replies import halt
 from judging.tasks import work_on_run
 from labeling.models import Participant
+from labeling.projects.backlog import between_changes
 from reports.canaries.asking import canary_plan
 from reports.canaries.concluding import conclude_stopped_checks, latest_round, result_of
 from reports.canaries.wording import tally_in_words
@@ -46,7 +47,7 @@ class CanaryState:
 def check_canaries(manifest: Manifest) -> None:
     """Starts a check in the background, unless one is under way or there is nothing that one could show."""
     conclude_stopped_checks(manifest.exam)
-    with transaction.atomic():
+    with between_changes(manifest.project):
         manifest.project.hold()
         if not manifest.exam.canary_checks.filter(is_for_freezing=False, result=None).exists():
             _replay(manifest)

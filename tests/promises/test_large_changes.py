@@ -14,7 +14,7 @@ from accounts.users import create_api_token
 from common.background import sweep_once
 from common.errors import BadFile, Conflict
 from judging.models import Call, Run
-from judging.runs import lifecycle
+from judging.runs import lifecycle, worker
 from judging.runs.claims import claim_calls
 from judging.runs.plans import Plan
 from judging.runs.split_first import draw_split, launch_run
@@ -34,6 +34,10 @@ from labeling.rubrics.versions import revise_rubric
 from labeling.splits import locks
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
+from releases.watches.rounds import latest_round, take_step
+from tests.judging.driving import finish
+from tests.releases.releasing import Team
+from tests.releases.watching import afresh, send, watch_for
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from transfer.archive.packing import export_project
@@ -47,13 +51,17 @@ CHECKS = "name: checks\nchecks: {personal_data: true}\n"
 
 
 @pytest.fixture
-def project(db, monkeypatch):
-    """Each case has one of its two votes."""
+def in_chores(db, monkeypatch):
     monkeypatch.setattr(backlog, "CHORE_SIZE", 2)
     monkeypatch.setattr(backlog, "_may_leave_chores", lambda: not is_in_transaction())
     monkeypatch.setattr(backlog, "gap_after", lambda seconds: 0)
     monkeypatch.setattr(backlog, "KEPT_FOR", timedelta())
     monkeypatch.setattr(lifecycle, "wake", lambda *arguments: None)
+
+
+@pytest.fixture
+def project(in_chores):
+    """Each case has one of its two votes."""
     project = build.make_project(cases=CASES)
     for name, role in {"owner": "owner", "ann": "expert", "bo": "expert"}.items():
         build.member(project, name, role)
@@ -297,3 +305,45 @@ def test_each_chore_is_followed_by_a_gap_outside_any_transaction(project, monkey
     split(project)
 
     assert gaps == [(0, False), *[(7, False)] * 3]
+
+
+def test_a_run_with_no_sweep_beside_it_finishes_a_killed_change(project):
+    """A command's own worker sweeps nothing but its run."""
+    run = launch_run(Plan(build.make_judge(project, CHECKS))).run
+    shift = worker._Shift(run)
+    with left_to_the_sweep():
+        add_criterion(project)
+
+    for _turn in range(CASES):
+        shift.take_turn()
+
+    assert (shift.run.state, Chore.objects.count()) == (Run.State.FINISHED, 0)
+
+
+def chores_done_together(monkeypatch):
+    """How many, for each transaction that does any."""
+    counts, do_chores = [], backlog.do_chores
+    monkeypatch.setattr(
+        backlog, "do_chores", lambda chores: counts.append(chores.count()) or do_chores(chores)
+    )
+    return counts
+
+
+@pytest.mark.parametrize("is_judged", [False, True])
+def test_a_watchs_step_waits_for_a_change_and_does_not_write_it_all_at_once(
+    in_chores, fake_llm, monkeypatch, is_judged
+):
+    team = Team(fake_llm)
+    watch = watch_for(team.version)
+    send(watch, ["fine"])
+    if is_judged:
+        take_step(afresh(watch))
+        finish(latest_round(watch).run)
+    with left_to_the_sweep():
+        withdraw_all(team.project)
+    counts = chores_done_together(monkeypatch)
+
+    take_step(afresh(watch))
+
+    assert (max(counts), Chore.objects.count()) == (1, 0)
+    assert bool(watch.watched.get().stage) == is_judged
