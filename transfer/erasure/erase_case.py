@@ -19,6 +19,7 @@ from judging.runs.claims import LEASE
 from labeling.cases.attachments import image_digests_in
 from labeling.cases.images import with_image_data
 from labeling.cases.mending import check_no_import_under_way, hold_for_mending, record_mends, take_out
+from labeling.cases.search_index import forget_texts
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
 from labeling.projects.event_log import describe, record_event
@@ -200,8 +201,10 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
     ).delete()
 
     take_out(project, keys)
-    for pk, held in metadata.items():
-        Case.objects.filter(pk=pk).update(metadata=shared.slices_in(held))
+    thinned = {pk: kept for pk, held in metadata.items() if (kept := shared.slices_in(held)) != held}
+    forget_texts(project, thinned)
+    for pk, kept in thinned.items():
+        Case.objects.filter(pk=pk).update(metadata=kept)
     for case in cases:
         Case.objects.filter(pk=case.pk).update(is_erased=True, **_what_is_left_of(case, shared.images))
     settle(project, keys)

@@ -178,3 +178,13 @@ def test_no_term_of_a_text_that_is_gone_stays_in_the_database(committed_db, how)
         remove_rows(project.pk)
 
     assert not is_stored()
+
+
+def test_a_slice_leaves_every_block_when_its_last_case_is_erased():
+    project = owner_of(ANSWERS[:2], customer="Zebulon").project
+    for name in ("c1", "c2"):
+        build.index_cases(project, block=1)
+        assert len(search_index.leads_to(project, "zebulon").certain) == 2
+        erase_case(case=project.cases.get(external_id=name), confirm=name, reason="Private.")
+
+    assert len(search_index.leads_to(project, "zebulon").certain) == 0
