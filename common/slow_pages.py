@@ -47,14 +47,19 @@ class Turns:
 _turns = Turns()
 
 
+def is_opening_a_page(request: HttpRequest) -> bool:
+    """Only then is a `Refresh` header followed. Scripts and htmx ask for any type, and take what they get."""
+    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+
+
 def slow_page(view: View) -> View:
     """It goes above the check of the reader's roles, so that those are read after the wait."""
 
     @wraps(view)
     def page(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        if request.method not in ("GET", "HEAD"):
+        if not is_opening_a_page(request):
             return view(request, **arguments)
-        key = (request.user.pk, request.get_full_path(), request.headers.get("HX-Target"))
+        key = (request.user.pk, request.get_full_path())
         if not _turns.take(key):
             # If anyone is still looking, as in another tab, their browser asks again.
             response = render(request, "site/asked_again.html", status=429)

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 
+from common.slow_pages import is_opening_a_page
 from labeling.access import member_at_once, must_wait, visiting
 from labeling.models import Participant, Role
 from labeling.projects.backlog import (
@@ -25,7 +26,7 @@ def project_page(*roles: Role) -> Callable[[View], View]:
         def page(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
             me = member_at_once(request.user, slug, *roles)
             if must_wait(request, me):
-                if _is_opening_a_page(request):
+                if is_opening_a_page(request):
                     return _progress(request, me)
                 catch_up(me.project)
             with visiting(request, me):
@@ -34,10 +35,6 @@ def project_page(*roles: Role) -> Callable[[View], View]:
         return page
 
     return decorate
-
-
-def _is_opening_a_page(request: HttpRequest) -> bool:
-    return request.method == "GET" and "text/html" in request.headers.get("Accept", "")
 
 
 def _progress(request: HttpRequest, me: Participant) -> HttpResponse:

@@ -27,8 +27,8 @@ class Page:
             raise ValueError("broken")
         return HttpResponse(said)
 
-    def ask(self, reader=1, path="/report/", method="get"):
-        request = getattr(RequestFactory(), method)(path)
+    def ask(self, reader=1, path="/report/", method="get", accept="text/html,*/*"):
+        request = getattr(RequestFactory(), method)(path, headers={"Accept": accept})
         request.user = AnonymousUser()
         request.user.pk = reader
         return self.view(request)
@@ -61,6 +61,19 @@ def test_another_reader_another_address_and_a_form_do_not_wait():
         page.may_end.set()
 
     assert [one.result().text[-1] for one in answers] == ["1", "2", "1", "1", "1"]
+
+
+def test_a_script_is_never_turned_away_and_takes_nobodys_turn():
+    """Neither it nor htmx would ask again."""
+    page = Page()
+    asked = [{}, *[{"accept": "*/*"}] * 3, {"method": "head"}]
+    with ThreadPoolExecutor(len(asked)) as pool:
+        answers = [pool.submit(page.ask, **one) for one in asked]
+        for _ in asked:
+            page.begun.get(timeout=PATIENCE)
+        page.may_end.set()
+
+    assert {one.result().status_code for one in answers} == {200}
 
 
 def test_a_page_that_breaks_gives_up_its_turn():
