@@ -91,6 +91,18 @@ def test_new_metadata_takes_no_mistake_out_of_its_slice():
     assert (second.exam.lock, second.slices) == (2, first.slices)
 
 
+def test_mistakes_that_were_away_only_while_the_lock_was_taken_still_count():
+    project = locked_project()
+    examined(version := new_version(project, *MISSED))
+    withdraw(project, MISSED)
+    lock_test_split(project=project)
+    withdraw(project, MISSED, restore_cases)
+
+    again = examined(version)
+
+    assert (again.outcome, again.number, exam_report(again).confusion.fp) == ("fail", 2, 12)
+
+
 def test_withdrawing_and_restoring_leaves_the_lock_as_it_was():
     project = locked_project()
     version = new_version(project)
