@@ -16,7 +16,7 @@ from labeling.cases.content import comparable_text
 from labeling.cases.counts import count_by
 from labeling.cases.metadata import slices_of
 from labeling.labels.doubts import doubted_cases
-from labeling.models import Case, Lock, Participant, Project, RubricVersion, Split
+from labeling.models import Case, Lock, Mend, Participant, Project, RubricVersion, Split
 from labeling.projects.backlog import (
     ROUTINE,
     for_cases,
@@ -420,11 +420,31 @@ def is_locked(project: Project, case: Case) -> bool:
 
 def label_locked_for(project: Project, case: Case) -> Answers | None:
     """In today's words. None while it is voted on again, after a doubt or a correction."""
-    lock = _lock_in_force(project) if case.split == Case.Split.TEST and not case.in_doubt else None
-    if lock is None or not _holds(lock, case):
+    lock = _lock_holding(project, case) if case.split == Case.Split.TEST and not case.in_doubt else None
+    if lock is None:
         return None
     label = next(entry["label"] for entry in lock.cases if entry["id"] == case.external_id)
     return project.rubric_version.still_valid(label, lock.rubric_version.number)
+
+
+def _lock_holding(project: Project, case: Case) -> Lock | None:
+    """A withdrawal is no way to unlock a label: a case that comes back has the lock that it had."""
+    lock = _lock_in_force(project)
+    if lock is None or _holds(lock, case):
+        return lock
+    if not _back_in_use(lock).filter(pk=case.pk).exists():
+        return None
+    return next((one for one in _locks_in_force(project).reverse() if _holds(one, case)), None)
+
+
+def restored_since(lock: Lock) -> QuerySet[Case]:
+    """The test cases that it may lack only because they were withdrawn at the time."""
+    mends = lock.project.mends.filter(kind=Mend.Kind.RESTORATION, last_lock__gte=lock.number)
+    return lock.project.every_case.filter(split=Case.Split.TEST, pk__in=mends.values("case"))
+
+
+def _back_in_use(lock: Lock) -> QuerySet[Case]:
+    return restored_since(lock).filter(is_withdrawn=False).exclude(status=Case.Status.EXCLUDED)
 
 
 def was_locked(project: Project, case: Case, *, since_version: int) -> bool:
@@ -440,16 +460,22 @@ def _holds(lock: Lock, case: Case) -> bool:
 
 
 def locked_ids(project: Project) -> set[str]:
-    lock = _lock_in_force(project)
-    return {entry["id"] for entry in lock.cases} if lock else set()
+    if (lock := _lock_in_force(project)) is None:
+        return set()
+    restored = set(_back_in_use(lock).values_list("external_id", flat=True))
+    if restored:
+        restored &= {entry["id"] for one in _locks_in_force(project) for entry in one.cases}
+    return {entry["id"] for entry in lock.cases} | restored
 
 
 def _lock_in_force(project: Project) -> Lock | None:
+    return _locks_in_force(project).last()
+
+
+def _locks_in_force(project: Project) -> QuerySet[Lock]:
     """After going back to an earlier rubric, that one's lock holds its cases again."""
-    in_force = standing_locks(project).filter(
-        rubric_version__meaning_since=project.rubric_version.meaning_since
-    )
-    return in_force.order_by("number").last()
+    meaning_since = project.rubric_version.meaning_since
+    return standing_locks(project).filter(rubric_version__meaning_since=meaning_since).order_by("number")
 
 
 def locked_labels(lock: Lock, under: RubricVersion) -> dict[str, Answers]:

@@ -6,8 +6,8 @@ from django.db.models import Count, F, Q
 
 from judging.models import JudgeVersion
 from judging.verdicts.results import Result
-from labeling.models import Case, Lock, Mend
-from labeling.splits.locks import rows_in
+from labeling.models import Case, Lock
+from labeling.splits.locks import restored_since, rows_in
 from reports.calibration.scored_cases import ScoredCase, gather_locked, with_results
 from reports.models import Exam
 
@@ -20,9 +20,7 @@ def with_withdrawn_mistakes(
     A corrected text takes the place of the old only once people have labelled it blind.
     """
     project = lock.project
-    # Those that came back after the lock was taken are just as absent from it.
-    returned = project.mends.filter(kind=Mend.Kind.RESTORATION, last_lock__gte=lock.number).values("case")
-    withdrawn = project.every_case.filter(Q(is_withdrawn=True) | Q(pk__in=returned), split=Case.Split.TEST)
+    withdrawn = project.every_case.filter(is_withdrawn=True, split=Case.Split.TEST) | restored_since(lock)
     if not (keys := set(withdrawn.values_list("pk", flat=True)) - rows_in(lock).keys()):
         return scored_cases
     own: dict[int, ScoredCase] = {}

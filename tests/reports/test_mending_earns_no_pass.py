@@ -3,7 +3,9 @@ import pytest
 from common.errors import Refused
 from common.files.sheets.layout import Layout
 from labeling.cases.mending import cases_named, restore_cases, withdraw_cases
-from labeling.splits.locks import lock_test_split
+from labeling.disputes.adjudication import rule, state_of
+from labeling.models import Cause
+from labeling.splits.locks import lock_test_split, locked_ids
 from reports.exams.false_accepts import open_exam, opened_cases
 from reports.exams.sittings import NoLock, exam_report
 from reports.exams.spent_cases import use_of
@@ -101,6 +103,25 @@ def test_mistakes_that_were_away_only_while_the_lock_was_taken_still_count():
     again = examined(version)
 
     assert (again.outcome, again.number, exam_report(again).confusion.fp) == ("fail", 2, 12)
+
+
+def test_a_label_that_was_away_only_while_the_lock_was_taken_is_still_locked():
+    project = locked_project()
+    withdraw(project, MISSED[:1])
+    lock_test_split(project=project)
+    withdraw(project, MISSED[:1], restore_cases)
+    case, judge = project.cases.get(external_id=MISSED[0]), build.member(project, "ada", "adjudicator")
+
+    with pytest.raises(Refused, match="locked"):
+        rule(
+            case=case,
+            adjudicator=judge,
+            answers=PASS,
+            reason="Fine after all.",
+            cause=Cause.values[0],
+            seen=state_of(project, case),
+        )
+    assert MISSED[0] in locked_ids(project)
 
 
 def test_withdrawing_and_restoring_leaves_the_lock_as_it_was():
