@@ -7,4 +7,4 @@ from reports.models import Exam
 
 
 def exam_or_404(me: Participant, number: int) -> Exam:
-    return get_object_or_404(me.project.exams, number=number)
+    return get_object_or_404(me.project.exams.select_related("version__rubric_version"), number=number)

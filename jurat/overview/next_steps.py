@@ -110,7 +110,7 @@ class Progress:
         if me.is_expert and (left := count_cases_left_for(me)):
             text = ngettext("%s case could use your vote", "%s cases could use your vote", left)
             steps.append(self._step(text % f"{left:,}", _("Start labeling"), "labeling:label"))
-        if disputes := count_disputes_for(me):
+        if disputes := self._own_disputes:
             text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
             steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
         elif me.is_expert and not me.settles_disputes and (discussed := self._count_discussed()):
@@ -219,8 +219,14 @@ class Progress:
             else ""
         )
 
+    @cached_property
+    def _own_disputes(self) -> int:
+        return count_disputes_for(self.me)
+
     def _has_disputes_for_nobody(self) -> bool:
-        if not count_asked(self.project, Case.Status.DISPUTED):
+        disputed = count_asked(self.project, Case.Status.DISPUTED)
+        # In consensus, a person's count also has proposals on settled cases.
+        if not disputed or (disputed == self._own_disputes and not self.project.by_consensus):
             return False
         unclaimed = self.project.asked_cases.filter(status=Case.Status.DISPUTED)
         for person in self.project.participants.filter(user__isnull=False):

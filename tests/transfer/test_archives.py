@@ -129,7 +129,8 @@ def as_people_see_it(project):
     details = [event.detail for event in project.events.order_by("pk")]
     return {
         "reports": json.dumps([asdict(report) for report in reports]),
-        "watches": [report_of(watch).as_dict() for watch in project.watches.all()],
+        # The traces that wait are in the inbox, which stays behind.
+        "watches": [report_of(watch).as_dict() | {"traces": None} for watch in project.watches.all()],
         "false accepts": [ids[pk] for pk in exam.false_accepts],
         "opened": [(case.id, case.cell) for case in opened_cases(exam, reviewer)],
         "wear": (use_of(exam.lock), staleness_of(exam)),
