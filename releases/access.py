@@ -8,7 +8,7 @@ from releases.review.audits import withheld_cases
 
 
 def evaluation_or_404(me: Participant, number: int) -> Evaluation:
-    return get_object_or_404(me.project.evaluations, number=number)
+    return get_object_or_404(me.project.evaluations.select_related("version__rubric_version"), number=number)
 
 
 def concluded_or_404(me: Participant, number: int) -> Evaluation:
