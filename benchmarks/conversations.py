@@ -28,7 +28,7 @@ _ON_SCREEN = """async () => {
 }"""
 
 
-def long_run(draw: random.Random) -> Iterator[dict[str, Any]]:
+def long_run(draw: random.Random, *, images: bool = True) -> Iterator[dict[str, Any]]:
     """Sized like the runs of an airline's agent: a third are calls, whose results have some 30 fields."""
 
     def words(count: int) -> str:
@@ -38,8 +38,8 @@ def long_run(draw: random.Random) -> Iterator[dict[str, Any]]:
     for step in range(STEPS - 1):
         if step % 3 == 0:
             parts: list[Any] = [{"type": "text", "text": words(18)}]
-            if step // 3 % 7 == 0:
-                parts.append({"type": "image_url", "image_url": {"url": _screenshot(draw)}})
+            if images and step // 3 % 7 == 0:
+                parts.append({"type": "image_url", "image_url": {"url": screenshot(draw)}})
             yield {"role": "user", "content": parts}
         elif step % 3 == 1:
             function = {"name": "search_flights", "arguments": json.dumps({"from": "JFK", "day": step})}
@@ -58,7 +58,7 @@ def long_run(draw: random.Random) -> Iterator[dict[str, Any]]:
             yield {"role": "assistant", "content": f"{words(20)}\n\n- **Flight**: {words(8)}\n- {words(8)}"}
 
 
-def _screenshot(draw: random.Random) -> str:
+def screenshot(draw: random.Random) -> str:
     image, data = Image.frombytes("RGB", (160, 100), draw.randbytes(48_000)), io.BytesIO()
     image.resize((1280, 800), Image.Resampling.NEAREST).save(data, "PNG")
     return f"data:image/png;base64,{b64encode(data.getvalue()).decode()}"

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import httpx2
 
 from benchmarks.meter import metered
-from benchmarks.scene import ANSWERS
-from benchmarks.site import API, PAGES, Site
+from benchmarks.scene import ANSWERS, SLUG
+from benchmarks.site import Site
 
 
 class Expert(ABC):
-    def __init__(self, site: Site, name: str) -> None:
-        self.client = self.connect(site, name)
+    def __init__(self, site: Site, name: str, slug: str = SLUG) -> None:
+        self.client, self.slug = self.connect(site, name), slug
         self.milliseconds: list[float] = []
         self.errors = 0
         # Where the vote on the case in hand goes. None when the queue is empty.
@@ -52,7 +52,9 @@ class ApiExpert(Expert):
         return site.script(name)
 
     def take_next(self) -> None:
-        assignment = self.client.post(f"{API}/next/").raise_for_status().json()["assignment"]
+        assignment = (
+            self.client.post(f"/api/v1/projects/{self.slug}/next/").raise_for_status().json()["assignment"]
+        )
         self.address = assignment and f"/api/v1/assignments/{assignment}/vote/"
 
     def vote_and_take_next(self, address: str) -> None:
@@ -67,7 +69,7 @@ class PageExpert(Expert):
         return site.browser(name)
 
     def take_next(self) -> None:
-        self._read(self.client.get(f"{PAGES}/label/"))
+        self._read(self.client.get(f"/projects/{self.slug}/label/"))
 
     def vote_and_take_next(self, address: str) -> None:
         form = self.hidden | {"answer-1": ANSWERS["verdict"], "note": ""}
@@ -76,7 +78,7 @@ class PageExpert(Expert):
     def _read(self, reply: httpx2.Response) -> None:
         page = reply.raise_for_status().text
         # A vote that was refused still gets the next case, under a warning.
-        if "notice warning" in page:
+        if re.search(r'class="notice warning"(?![^>]*\bhidden\b)', page):
             raise httpx2.HTTPError("The vote was refused.")
         found = re.search(r'hx-post="(\S+/label/\d+/)"', page)
         self.address = found[1] if found else None

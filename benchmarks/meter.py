@@ -1,6 +1,7 @@
 """Time and memory of a server with all its processes. It reads /proc, so it needs Linux."""
 
 import os
+import resource
 import threading
 import time
 from collections.abc import Iterator
@@ -40,6 +41,12 @@ def metered(pid: int) -> Iterator[Usage]:
         ended.set()
         sampler.join()
     usage.cpu_seconds = sum(map(_cpu_seconds, family)) - cpu
+
+
+def cap_memory(pid: int, mib: int) -> None:
+    """For each of its processes."""
+    for member in _family(pid):
+        resource.prlimit(member, resource.RLIMIT_DATA, (mib * 1024**2, mib * 1024**2))
 
 
 def conditions() -> str:

@@ -1,14 +1,16 @@
-"""Label Studio's figures, from a script that starts it, measures it and prints JSON."""
+"""Label Studio's figures, measured or as recorded."""
 
-import json
-import socket
-import subprocess
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-# The script does not weigh the labeling page, so this one is not measured in the run.
+from benchmarks.label_studio import Annotator, Studio, new_studio
+
+# The labeling page is not weighed in the run.
 PAGE_BYTES = 7_800_000
+CYCLES, EXPERTS = 100, 8
 
 
 @dataclass(frozen=True)
@@ -26,23 +28,49 @@ class Peer:
 RECORDED = Peer("Label Studio 1.23.2, as recorded earlier", 97, 500, 1.3, 18, 953, 21, 37)
 
 
-def measure_peer(script: Path, executable: Path, *, small: int, exported: int, large: int) -> Peer:
-    runs = {size: _run(script, executable, size) for size in {small, exported, large}}
+def measure_peer(executable: Path, *, small: int, exported: int, large: int, seconds: float) -> Peer:
+    """Each size has a new server."""
+    starts, cycles = [], {}
+    for size in sorted({small, exported, large}):
+        with new_studio(executable) as studio:
+            starts.append(studio.start_seconds)
+            version, imported = studio.version(), studio.import_cases(size)
+            cycles[size] = _median_cycle(studio)
+            print(
+                f"Label Studio, {size:,} cases: start {starts[-1]:.1f} s, import {imported.seconds:.1f} s, "
+                f"vote and next {cycles[size]:.0f} ms.",
+                flush=True,
+            )
+            if size == exported:
+                export_seconds = studio.export_seconds(size)
+            if size == large:
+                votes_per_second = _rush(studio, seconds)
     return Peer(
-        source=f"Label Studio {runs[large]['version']}",
-        small_milliseconds=runs[small]["one_annotator"]["p50_ms"],
-        large_milliseconds=runs[large]["one_annotator"]["p50_ms"],
-        votes_per_second=runs[large]["eight_annotators"]["labels_per_s"],
-        import_seconds=runs[large]["import"]["wall_s"],
-        import_mib=runs[large]["import"]["peak_rss_mib"],
-        export_seconds=runs[exported]["export"]["wall_s"],
-        start_seconds=min(run["first_start"]["wall_s"] for run in runs.values()),
+        source=f"Label Studio {version}",
+        small_milliseconds=round(cycles[small]),
+        large_milliseconds=round(cycles[large]),
+        votes_per_second=round(votes_per_second, 2),
+        import_seconds=imported.seconds,
+        import_mib=imported.peak_mib,
+        export_seconds=export_seconds,
+        start_seconds=min(starts),
     )
 
 
-def _run(script: Path, executable: Path, size: int) -> Any:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    # Label Studio's own environment has what the script imports.
-    command = [executable.with_name("python"), script, executable, size, "--port", port]
-    return json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
+def _median_cycle(studio: Studio) -> float:
+    annotator = Annotator(studio, "alone")
+    annotator.work(seconds=300, cycles=CYCLES)
+    if annotator.errors or len(annotator.milliseconds) < CYCLES:
+        raise SystemExit("Label Studio's expert met an error alone, or ran out of cases or time.")
+    return statistics.median(annotator.milliseconds)
+
+
+def _rush(studio: Studio, seconds: float) -> float:
+    """The votes a second that it acknowledges."""
+    crowd = [Annotator(studio, f"expert{number}") for number in range(EXPERTS)]
+    began = time.perf_counter()
+    with ThreadPoolExecutor(EXPERTS) as pool:
+        list(pool.map(lambda annotator: annotator.work(seconds=seconds), crowd))
+    votes, elapsed = sum(len(one.milliseconds) for one in crowd), time.perf_counter() - began
+    print(f"Its eight experts: {votes:,} votes and {sum(one.errors for one in crowd):,} errors.", flush=True)
+    return votes / elapsed

@@ -5,6 +5,7 @@ History is written in SQL, as the queue would have left it: casting 200,000 vote
 
 import json
 import sys
+import time
 from typing import Any
 
 from jurat.server.boot import boot
@@ -107,6 +108,22 @@ def run_ahead() -> None:
     _cast("0", most, ANSWERS)
     _run(f"UPDATE labeling_case SET vote_count = 1, asking_since = 1 WHERE {most}")
     _check_standings()
+
+
+def upgrade() -> None:
+    """Booting has migrated the database."""
+
+
+def index() -> float:
+    """The seconds that it takes to fill the search index, which a worker would do in the background."""
+    from labeling.cases.search_index import index_next_block
+    from labeling.models import Project
+
+    began = time.perf_counter()
+    for project in Project.objects.all():
+        while index_next_block(project):
+            pass
+    return time.perf_counter() - began
 
 
 def analyse() -> None:

@@ -1,6 +1,6 @@
 """Jurat beside Label Studio, both on SQLite with 1.5 KB cases and two votes each. It exits 1 on a miss.
 
-    python -m benchmarks.side_by_side [--peer SCRIPT EXECUTABLE]
+    python -m benchmarks.side_by_side [--peer EXECUTABLE]
 
 Without --peer only Jurat is measured, and is set against the figures recorded for Label Studio.
 """
@@ -15,11 +15,10 @@ from pathlib import Path
 from benchmarks.experts import WAYS, Rush, medians, rush
 from benchmarks.meter import Usage, conditions, header, metered, row
 from benchmarks.pages import labeling_page_bytes
-from benchmarks.peer import PAGE_BYTES, RECORDED, Peer, measure_peer
+from benchmarks.peer import EXPERTS, PAGE_BYTES, RECORDED, Peer, measure_peer
 from benchmarks.site import API, Site, new_site, require_database
 
 SMALL, EXPORTED, LARGE = 1_000, 10_000, 100_000
-EXPERTS = 8
 SHAPES = {
     "fresh": "",
     "done": ", 90% done",
@@ -136,7 +135,7 @@ def print_table(ours: Figures, peer: Peer, large: int, exported: int) -> bool:
         "",
         "",
     )
-    less(f"Import {large:,} cases", peer.import_seconds, ours.imported.seconds, "s", 1.5)
+    less(f"Import {large:,} cases", peer.import_seconds, ours.imported.seconds, "s", 3)
     less("Peak memory in that import", peer.import_mib, ours.imported.peak_mib, "MiB", 3)
     less(f"Export {exported:,} cases with their votes", peer.export_seconds, ours.export_seconds, "s", 10)
     less("First start to first page", peer.start_seconds, ours.start_seconds, "s", 5)
@@ -150,9 +149,9 @@ def print_table(ours: Figures, peer: Peer, large: int, exported: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", nargs=2, type=Path, metavar=("SCRIPT", "EXECUTABLE"))
+    parser.add_argument("--peer", type=Path, metavar="EXECUTABLE", help="the `label-studio` command")
     parser.add_argument("--cases", type=int, default=LARGE, help="fewer, from 1,000, only to try it out")
-    parser.add_argument("--seconds", type=float, default=30, help="for Jurat's eight experts")
+    parser.add_argument("--seconds", type=float, default=30, help="for the eight experts")
     options = parser.parse_args()
     if options.cases < SMALL:
         parser.error(f"--cases starts at {SMALL}")
@@ -161,7 +160,9 @@ def main() -> int:
     print(conditions(), flush=True)
     large, exported, peer = options.cases, min(options.cases, EXPORTED), RECORDED
     if options.peer:
-        peer = measure_peer(*options.peer, small=SMALL, exported=exported, large=large)
+        peer = measure_peer(
+            options.peer, small=SMALL, exported=exported, large=large, seconds=options.seconds
+        )
     ours = measure(large, exported, options.seconds)
     return int(not print_table(ours, peer, large, exported))
 

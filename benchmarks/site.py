@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,19 @@ from benchmarks.meter import Usage, metered
 from benchmarks.scene import SLUG
 from tests.support.install import Install
 
+ROOT = Path(__file__).parent.parent
 PAGES, API = f"/projects/{SLUG}", f"/api/v1/projects/{SLUG}"
 PATIENCE_SECONDS = 600
-# With this seed and these words, the text is the same as the peer's script gives Label Studio.
 SEED, WORDS = 0, "the model answer refund policy order because customer should"
 CSRF = "benchmark".ljust(32, "0")
 
 
 class Site:
-    def __init__(self, install: Install) -> None:
-        self.install = install
+    def __init__(self, install: Install, release: Path | None = None) -> None:
+        """`release` is another commit's code, with its own environment. Its own `scene` arranges it."""
+        self.install, self.root = install, release or ROOT
+        self.python = str(release / ".venv/bin/python") if release else sys.executable
+        install.command[0] = self.python
         self.keys: dict[str, dict[str, str]] = {}
 
     def start(self, *options: object) -> float:
@@ -41,9 +44,10 @@ class Site:
 
     def arrange(self, step: str, *numbers: int) -> Any:
         """Runs that function of `benchmarks.scene`."""
-        command = [sys.executable, "-m", "benchmarks.scene", step, *map(str, numbers)]
-        root = Path(__file__).parent.parent
-        done = subprocess.run(command, env=self.install.env, cwd=root, stdout=subprocess.PIPE, check=True)
+        command = [self.python, "-m", "benchmarks.scene", step, *map(str, numbers)]
+        done = subprocess.run(
+            command, env=self.install.env, cwd=self.root, stdout=subprocess.PIPE, check=True
+        )
         return json.loads(done.stdout)
 
     def invite(self, experts: int) -> None:
@@ -52,6 +56,17 @@ class Site:
     def copy_from(self, other: "Site") -> None:
         self.install.copy_from(other.install)
         self.keys = other.keys
+
+    def post(self, path: str, body: Any = None, **options: Any) -> Any:
+        """As the owner, to the project's API. A refusal says why."""
+        with self.script("owner") as client:
+            reply = client.post(path if path.startswith("/") else f"{API}/{path}", json=body, **options)
+        if not reply.is_success:
+            raise RuntimeError(f"{path}: {reply.status_code} {reply.text[:500]}")
+        return reply.json()
+
+    def send_table(self, path: str, rows: Iterable[object]) -> Any:
+        return self.post(path, content=json_lines(rows), headers={"Content-Type": "application/jsonl"})
 
     def script(self, name: str) -> httpx2.Client:
         return self._connect(headers={"Authorization": f"Token {self.keys[name]['token']}"})
@@ -88,13 +103,13 @@ class Site:
 
 
 @contextmanager
-def new_site() -> Iterator[Site]:
+def new_site(release: Path | None = None) -> Iterator[Site]:
     """On SQLite, or on the PostgreSQL that TEST_DATABASE_URL names."""
     with tempfile.TemporaryDirectory(prefix="jurat-benchmark-") as folder, Install(Path(folder)) as install:
         # With the first of these, every start would compile Django afresh.
         for name in ("PYTHONDONTWRITEBYTECODE", "REDIS_URL"):
             install.env.pop(name, None)
-        yield Site(install)
+        yield Site(install, release)
 
 
 def require_database(*, postgres: bool) -> None:
@@ -102,11 +117,20 @@ def require_database(*, postgres: bool) -> None:
         sys.exit("Set TEST_DATABASE_URL to a PostgreSQL." if postgres else "Unset TEST_DATABASE_URL.")
 
 
-def _write_cases(path: Path, size: int) -> None:
+def json_lines(rows: Iterable[object]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def plain_cases(size: int) -> Iterator[dict[str, str]]:
+    """The same for Jurat and for Label Studio."""
     draw, words = random.Random(SEED), WORDS.split()
+    for number in range(size):
+        yield {"id": f"item-{number}", "answer": " ".join(draw.choices(words, k=260))[:1500]}
+
+
+def _write_cases(path: Path, size: int) -> None:
     with path.open("w") as file:
         if is_csv := path.suffix == ".csv":
             file.write("id,answer\n")
-        for number in range(size):
-            case = {"id": f"item-{number}", "answer": " ".join(draw.choices(words, k=260))[:1500]}
+        for case in plain_cases(size):
             file.write((",".join(case.values()) if is_csv else json.dumps(case)) + "\n")
