@@ -50,9 +50,10 @@ def main() -> int:
     return int(options.cases / (ended - began) < TARGET * possible)
 
 
-def judge_all(install: Install, cases: int, concurrency: int) -> float:
-    """The time at which the command ended."""
-    command = install.start("judge", "run", "bench", "judge", "--all", "--concurrency", concurrency)
+def judge_all(install: Install, cases: int, concurrency: int, *, is_release: bool = False) -> float:
+    """The time at which the command ended. The release judges every case unasked."""
+    options = [] if is_release else ["--all"]
+    command = install.start("judge", "run", "bench", "judge", *options, "--concurrency", concurrency)
     status, ended = command.process.wait(), time.monotonic()
     if status or f"judge@1: {cases:,}." not in command.output or "unscored" in command.output:
         sys.exit(f"The run did not judge every case:\n{command.output}")

@@ -13,8 +13,7 @@ from benchmarks.runs import judge_all
 from benchmarks.scale import scenes
 from benchmarks.scale.bench import Bench, load
 from benchmarks.scale.reading import A_RATE
-from benchmarks.site import SEED, Site, json_lines, new_site
-from tests.support.install import wait_for
+from benchmarks.site import PATIENCE_SECONDS, SEED, Site, json_lines, new_site
 
 CASES = 10_000
 FUNCTION_MS = 5
@@ -97,7 +96,7 @@ def _panel(bench: Bench, site: Site) -> None:
 
 
 def _watch(bench: Bench, site: Site) -> None:
-    count = bench.scaled(CASES)
+    count = bench.scaled(CASES // 2)
     scenes.labelled(site, 4, "test")
     _add_function_judge(site)
     scenes.pass_exam(site)
@@ -105,12 +104,10 @@ def _watch(bench: Bench, site: Site) -> None:
     site.post("watches/", {"name": "live", "judge": "judge", "escape_rate": 0.05, "sample": 1})
     began = time.perf_counter()
     site.send_table("watches/live/cases/", scenes.cases(count, prefix="w"))
-
-    def is_judged() -> bool:
+    while scenes.read(site, "watches/live/")["judged"] < count:
+        if time.perf_counter() - began > PATIENCE_SECONDS:
+            raise RuntimeError("The watch did not judge every case.")
         time.sleep(1)
-        return bool(scenes.read(site, "watches/live/")["judged"] >= count)
-
-    wait_for(is_judged, "the watch's judge")
     bench.table.compare(f"A watch takes in and judges {count:,} cases", None, time.perf_counter() - began)
     seconds = load(site, "releases/watches/live/", A_RATE).seconds
     bench.table.compare(f"A watch's page, {count:,} cases", None, seconds)

@@ -43,7 +43,7 @@ def judge_run(bench: Bench) -> None:
         shortest, whole, calling = count * runs.CALL_SECONDS / runs.CONCURRENCY, [], []
         for site in (old, new):
             earlier, began = len(endpoint.requests), time.monotonic()
-            ended = runs.judge_all(site.install, count, runs.CONCURRENCY)
+            ended = runs.judge_all(site.install, count, runs.CONCURRENCY, is_release=site is old)
             whole.append(shortest / (ended - began))
             calling.append(shortest / (ended - endpoint.requests[earlier].at))
     title = f"A judge run of {count:,} cases, as a share of the endpoint's limit"
