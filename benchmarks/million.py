@@ -33,6 +33,7 @@ def main() -> int:
         site.upload(IMPORTED)
         site.arrange("multiply", options.cases // IMPORTED)
         site.arrange("finish", options.done, EXPERTS // 2)
+        site.arrange("index")
         site.arrange("analyse")
 
         alone, faults = medians({"site": site}, cycles=100), 0

@@ -59,6 +59,7 @@ def main() -> None:
         site.invite(2)
         site.upload(options.cases)
         site.arrange("finish", 90, 1)
+        site.arrange("index")
         print_page_times(site, rounds=5)
 
 

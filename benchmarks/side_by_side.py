@@ -46,6 +46,8 @@ def measure(large: int, exported: int, seconds: float) -> Figures:
             sites[name].invite(EXPERTS)
             imports[name] = sites[name].upload(size)
             sites[name].server.stop()
+            # Otherwise each copy's worker would fill it while the others are measured.
+            sites[name].arrange("index")
         export_seconds = _export(sites.pop("exported"), exported)
 
         sites["done"].copy_from(sites["fresh"])
