@@ -80,7 +80,7 @@ def test_an_evaluation_that_stopped_is_resumed_and_shown(install, fake_llm):
     resumed = install.run("evaluation", "resume", "p", 1, status=1)
     report = json.loads(install.run("evaluation", "show", "p", 1, "--format", "json", status=1).stdout)
 
-    assert "never gives a pass" in resumed.stdout
+    assert "never gives a pass" in " ".join(resumed.stdout.split())
     assert (report["name"], report["pass_rate"]["count"], report["triage"]["waiting"]) == ("v2", 1, 1)
 
 

@@ -56,6 +56,8 @@ def test_more_traffic_takes_no_more_steps(fake_llm, later_model):
             answer_as(fake_llm, later_model)
             flow(watch, ["fine"] * answers)
         exam, steps = team.project.exams.get(), []
+        # Later versions of SQLite also count the steps of planning a query that they have not kept.
+        staleness_of(exam), last_outdated_verdict(exam.version)
         connection.connection.set_progress_handler(lambda steps=steps: steps.append(1), 1)
         found = staleness_of(exam), last_outdated_verdict(exam.version)
         connection.connection.set_progress_handler(None, 1)
