@@ -6,6 +6,7 @@ Otherwise a release could be tried again until the judge, or the audit's draw, m
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from django.db.models import Max, QuerySet
 
@@ -49,10 +50,8 @@ def said_elsewhere(evaluation: Evaluation, *, without: Collection[int] = ()) -> 
     reviewed = ReviewTask.objects.filter(evaluation__in=others, action__gt="").values("case")
     # People have looked at few cases, so the search starts from those.
     looked_at = Case.objects.filter(pk__in=audited.union(reviewed))
-    texts = with_texts_of(looked_at, evaluation.case_set_id).values("text_key")
-    twins = looked_at.filter(text_key__in=texts).select_related("review_task", "case_set__evaluation")
     found = Elsewhere()
-    for pk, twin in _matched(evaluation, twins):
+    for pk, twin in _matched(evaluation, looked_at):
         if pk in without:
             continue
         is_labelled = twin.case_set_id not in open_sets
@@ -98,12 +97,9 @@ def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]
         case_set__evaluation__version=evaluation.version_id, case_set__evaluation__conclusion__isnull=False
     )
     by_answer = judged.exclude(review_task__is_unscored=True).values("text_key", "content")
-    latest = Case.objects.filter(pk__in=by_answer.annotate(last=Max("pk")).values("last"))
-    rejected = [
-        pk for pk, result in results_of(evaluation.version, latest).items() if result.accepted is False
-    ]
-    for batch in batches(rejected):
-        twins = Case.objects.filter(pk__in=batch)
+    for batch in batches(list(by_answer.annotate(last=Max("pk")).values_list("last", flat=True))):
+        results = results_of(evaluation.version, Case.objects.filter(pk__in=batch))
+        twins = Case.objects.filter(pk__in=[pk for pk, result in results.items() if result.accepted is False])
         doubted |= {pk for pk, _twin in _matched(evaluation, twins) if pk in accepted}
     return doubted - said_elsewhere(evaluation).stages.keys() if doubted else doubted
 
@@ -138,12 +134,20 @@ def _alike(evaluation: Evaluation) -> QuerySet[Case]:
 
 
 def _matched(evaluation: Evaluation, twins: QuerySet[Case]) -> Iterator[tuple[int, Case]]:
-    """Each of them, with the key of every case here that is the same."""
+    """Each of them, with the key of every case here that is the same.
+
+    It takes several plain queries. PostgreSQL knows nothing of a new evaluation's size, and would answer one
+    nested query by loops within loops.
+    """
+    texts = dict(twins.order_by("pk").values_list("pk", "text_key"))
     own: dict[str, list[tuple[int, str, _Identity | None]]] = defaultdict(list)
-    candidates = with_texts_of(twins, evaluation.case_set_id)
-    for case in candidates.only("content", "text_key", "is_erased", "hashes").iterator():
-        own[case.text_key].append((case.pk, answer_hash_of(case), _identity(case)))
-    for twin in twins.order_by("pk").iterator() if own else ():
+    for batch in batches({text: pk for pk, text in texts.items()}.values()):
+        candidates = with_texts_of(Case._base_manager.filter(pk__in=batch), evaluation.case_set_id)
+        for case in candidates.only("content", "text_key", "is_erased", "hashes").iterator():
+            own[case.text_key].append((case.pk, answer_hash_of(case), _identity(case)))
+    whole = Case.objects.select_related("review_task", "case_set__evaluation").order_by("pk")
+    shared = batches(pk for pk, text in texts.items() if text in own)
+    for twin in chain.from_iterable(whole.filter(pk__in=batch) for batch in shared):
         their_answer, theirs = answer_hash_of(twin), _identity(twin)
         for pk, our_answer, ours in own[twin.text_key]:
             # An erased case has only its hashes left, and must go on counting.

@@ -1,6 +1,7 @@
 """Neither cancelling an evaluation nor evaluating the same answers again is a way to pass."""
 
 import pytest
+from django.db import connection
 
 from common.errors import Conflict, Refused
 from judging.runs.lifecycle import resume_run
@@ -12,6 +13,7 @@ from releases.decisions.policy import Policy, set_policy
 from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluations, is_concluded
 from releases.report.build import evaluation_report
 from releases.review.audits import end_audit, withheld_cases
+from releases.review.same_answers import said_elsewhere
 from releases.review.triage import next_task
 from tests.labeling.voting.helpers import ask_for
 from tests.releases.releasing import Team, gates, rows_of, truth_of, verdicts_for
@@ -378,3 +380,17 @@ def test_an_evaluation_in_between_does_not_clear_a_rejected_answer(between):
     third = team.evaluate(rows, verdicts=all_accepted(rows))
 
     assert gates(evaluation_report(third))["review"] == "waiting"
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL plans by statistics.")
+def test_earlier_answers_are_found_while_the_statistics_say_that_there_are_none():
+    team = Team()
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+        cursor.execute("SET LOCAL statement_timeout = '60s'")
+    first = team.evaluate(["sly"] * 60, audit_size=30)
+    team.label()
+
+    again = team.evaluate(["sly"] * 60)
+
+    assert len(said_elsewhere(again).bad_in) == first.audit_cases.count() == 30
