@@ -18,7 +18,7 @@ from judging.models import JudgeVersion, Run
 from judging.runs.plans import Plan
 from judging.runs.split_first import Launch, forecast_run, launch_run
 from labeling.models import Participant
-from labeling.splits.locks import check_prompt
+from labeling.splits.placing import check_prompt
 
 
 def trial_of(draft: JudgeVersion, item: str) -> JudgeVersion:

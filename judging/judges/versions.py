@@ -24,7 +24,7 @@ from judging.llm.material import LATEST_FORMAT
 from judging.models import JudgeVersion
 from labeling.models import Participant, Project, has_conversations
 from labeling.projects.event_log import record_event
-from labeling.splits.locks import check_prompt
+from labeling.splits.placing import check_prompt
 
 
 class Overtaken(Conflict):

@@ -18,7 +18,7 @@ from labeling.models import Case, Participant, Project
 from labeling.projects.backlog import (
     planned_change,
 )
-from labeling.splits.locks import (
+from labeling.splits.placing import (
     Draw,
     TooFewGroups,
     draw_as_asked,

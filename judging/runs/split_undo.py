@@ -17,7 +17,8 @@ from labeling.projects.backlog import (
 )
 from labeling.projects.event_log import record_event
 from labeling.splits.kin import Kin
-from labeling.splits.locks import sat_locks, standing_locks, standing_splits
+from labeling.splits.locks import sat_locks, standing_locks
+from labeling.splits.placing import standing_splits
 
 
 @dataclass(frozen=True)

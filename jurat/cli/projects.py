@@ -150,7 +150,7 @@ def split(
     from judging.runs.split_first import UnevenSplit, draw_split
     from judging.verdicts.showings import count_seen_test_cases
     from labeling.models import Case
-    from labeling.splits.locks import split_sizes, standing_splits
+    from labeling.splits.placing import split_sizes, standing_splits
 
     draw = partial(draw_split, project=project, test=test, reserve=reserve, seed=seed, by=by or [])
     try:

@@ -18,7 +18,8 @@ from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Participant
 from labeling.projects.pilot import pilot_progress
 from labeling.rubrics.additions import Addition, addition_under_way
-from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, split_sizes
+from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock
+from labeling.splits.placing import split_sizes
 from labeling.voting.queue import count_cases_left_for
 from releases.models import Action, ReviewTask
 from releases.places import address_in

@@ -24,7 +24,7 @@ from labeling.projects.backlog import (
 )
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
-from labeling.splits.locks import place_cases, splits_to_follow
+from labeling.splits.placing import place_cases, splits_to_follow
 
 
 def latest_revisions(cases: QuerySet[Case]) -> QuerySet[Case]:

@@ -25,7 +25,7 @@ from labeling.models import Case
 from labeling.projects.backlog import (
     for_cases,
 )
-from labeling.splits.locks import follow_placed_cases, place_cases, splits_to_follow
+from labeling.splits.placing import follow_placed_cases, place_cases, splits_to_follow
 from labeling.visibility import is_split
 
 DEV_ALIASES = ("train", "validation", "val", "development")

@@ -27,7 +27,7 @@ from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as, require_role
 from labeling.rubrics.definition import Rubric
 from labeling.rubrics.renames import Renames, changes_between, check_names_are_free
-from labeling.splits.locks import check_anchors
+from labeling.splits.placing import check_anchors
 from labeling.voting.sightings import record_counts_seen
 
 

@@ -22,7 +22,7 @@ from labeling.models import Case, CaseSet, Participant, Project, Role
 from labeling.projects.backlog import long_change
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
-from labeling.splits.locks import MAX_SEED
+from labeling.splits.placing import MAX_SEED
 from releases.evaluations.comparisons import compare, count_erasures, store_comparison
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id

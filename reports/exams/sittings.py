@@ -23,14 +23,8 @@ from labeling.projects.backlog import (
     long_change,
 )
 from labeling.projects.event_log import record_event
-from labeling.splits.locks import (
-    check_anchors,
-    check_prompt,
-    count_changed_labels,
-    is_outdated,
-    latest_lock,
-    rows_in,
-)
+from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, rows_in
+from labeling.splits.placing import check_anchors, check_prompt
 from reports.calibration.build import summarise
 from reports.calibration.schema import ExamFacts, Humans, Report
 from reports.calibration.scored_cases import count_not_blind, gather_locked

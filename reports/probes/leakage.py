@@ -15,7 +15,7 @@ from labeling.cases.content import comparable_text
 from labeling.cases.fields import ANSWER, CANDIDATE, CONVERSATION, sources_among
 from labeling.models import Case
 from labeling.rubrics.definition import PREFERENCE, Rubric
-from labeling.splits.locks import SHORTEST_QUOTE
+from labeling.splits.placing import SHORTEST_QUOTE
 from reports.calibration.scored_cases import ScoredCase
 from stats.rates import Rate, grouped_rate
 

@@ -1,6 +1,7 @@
 from labeling.projects.members import set_roles
 from labeling.projects.pilot import start_pilot
-from labeling.splits.locks import lock_test_split, split_cases
+from labeling.splits.locks import lock_test_split
+from labeling.splits.placing import split_cases
 from tests.labeling.disputing import configure, decide, dispute_url, voted
 from tests.labeling.labels.test_doubts import Locked
 from tests.support import build

@@ -12,7 +12,8 @@ from labeling.db.triggers import drop_triggers, install_triggers
 from labeling.disputes.discussion import comment
 from labeling.models import Case, History, Import, Mend, Tombstone, Vote
 from labeling.notes.sorting import rename_tag
-from labeling.splits.locks import lock_test_split, split_cases
+from labeling.splits.locks import lock_test_split
+from labeling.splits.placing import split_cases
 from tests.labeling.disputing import configure, decide
 from tests.labeling.projects.test_audit_log import release
 from tests.support import build

@@ -32,6 +32,7 @@ from labeling.projects.setup import change_settings
 from labeling.projects.voter_links import find_voter, link_voter
 from labeling.rubrics.versions import revise_rubric
 from labeling.splits import locks
+from labeling.splits.placing import split_sizes
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
 from releases.watches.rounds import latest_round, take_step
@@ -216,7 +217,7 @@ def test_nobody_reads_a_half_written_split(project, read):
 
     read(project)
 
-    assert locks.split_sizes(project) == {"dev": 4, "test": 4}
+    assert split_sizes(project) == {"dev": 4, "test": 4}
 
 
 def test_a_run_neither_drops_calls_nor_finishes_while_chores_are_left(project):

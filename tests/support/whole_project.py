@@ -14,7 +14,8 @@ from labeling.disputes.discussion import comment
 from labeling.disputes.visits import record_visit
 from labeling.models import TagRename, Webhook
 from labeling.projects.members import set_roles
-from labeling.splits.locks import lock_test_split, split_cases
+from labeling.splits.locks import lock_test_split
+from labeling.splits.placing import split_cases
 from labeling.voting.amendments import amend_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.decisions.record import decide, state_of

@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet
 
 from labeling.cases.attachments import change_texts, texts_in
 from labeling.db.triggers import may_hold_text
-from labeling.splits.locks import SHORTEST_QUOTE
+from labeling.splits.placing import SHORTEST_QUOTE
 
 M = TypeVar("M", bound=Model)
 

@@ -9,7 +9,8 @@ from judging.runs.split_undo import undo_split
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
 from jurat.api.paging import Page, Paging, paged
 from labeling.models import Case, Lock, Role
-from labeling.splits.locks import MAX_SEED, is_outdated, lock_test_split, split_sizes, standing_splits
+from labeling.splits.locks import is_outdated, lock_test_split
+from labeling.splits.placing import MAX_SEED, split_sizes, standing_splits
 
 
 class DrawSerializer(serializers.Serializer[Any]):

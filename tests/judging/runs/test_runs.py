@@ -19,7 +19,7 @@ from judging.runs.worker import work_through
 from judging.verdicts.imports import VerdictImporter
 from judging.verdicts.results import results_of
 from labeling.imports.staging import import_entries
-from labeling.splits.locks import split_cases
+from labeling.splits.placing import split_cases
 from tests.judging.driving import (
     answer,
     asked,

@@ -16,7 +16,8 @@ from judging.runs.split_first import Placed, draw_split, forecast_run, launch_ru
 from judging.verdicts.showings import seen_before_split
 from jurat.cli import app
 from labeling.splits.draw import draw
-from labeling.splits.locks import lock_test_split, split_sizes
+from labeling.splits.locks import lock_test_split
+from labeling.splits.placing import split_sizes
 from reports.exams.spent_cases import use_of
 from tests.api.calling import Caller
 from tests.judging.driving import connected_judge, finish, run_judge

@@ -21,7 +21,8 @@ from labeling.projects.members import set_roles
 from labeling.projects.pilot import end_pilot, start_pilot
 from labeling.projects.voter_links import find_voter, unlink_voter
 from labeling.rubrics.versions import restore_rubric, revise_rubric
-from labeling.splits.locks import lock_test_split, split_cases
+from labeling.splits.locks import lock_test_split
+from labeling.splits.placing import split_cases
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, skip_assignment
 from releases.decisions.policy import Policy, set_policy

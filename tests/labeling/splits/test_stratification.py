@@ -15,7 +15,7 @@ from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.splits.draw import clusters, draw
-from labeling.splits.locks import split_cases
+from labeling.splits.placing import split_cases
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in

@@ -10,7 +10,8 @@ from judging.wording import forecast_in_words
 from labeling.cases.mending import restore_cases, withdraw_cases
 from labeling.imports.typed_correction import correct_case
 from labeling.models import Split
-from labeling.splits.locks import Draw, latest_lock, lock_test_split, locked_ids, split_sizes
+from labeling.splits.locks import latest_lock, lock_test_split, locked_ids
+from labeling.splits.placing import Draw, split_sizes
 from tests.judging.checklisting import Bench, checklist
 from tests.reports.examining import examined, new_version
 from tests.support import build

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from labeling.splits.locks import split_cases
+from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.calibration.schema import Confusion, Counts
 from reports.render import wording

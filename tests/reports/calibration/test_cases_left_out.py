@@ -3,7 +3,7 @@
 import pytest
 
 from jurat.standalone.calibrate import calibrate_files
-from labeling.splits.locks import split_cases
+from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.render import wording
 from tests.support import build

@@ -7,7 +7,8 @@ from judging.runs.lifecycle import stop_run
 from labeling.labels.doubts import doubt_label
 from labeling.models import Role
 from labeling.projects.members import set_roles
-from labeling.splits.locks import latest_lock, lock_test_split, split_cases, split_sizes
+from labeling.splits.locks import latest_lock, lock_test_split
+from labeling.splits.placing import split_cases, split_sizes
 from reports.calibration.build import project_report
 from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.fresh_lock import lock_fresh_cases

@@ -13,7 +13,7 @@ from judging.models import Run
 from judging.runs.lifecycle import estimate_plan
 from judging.runs.plans import Plan
 from judging.runs.probe_edits import INJECTIONS
-from labeling.splits.locks import split_cases
+from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.probes.summary import survey
 from tests.judging.driving import connected_judge, finish, run_judge

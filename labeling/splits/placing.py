@@ -1,0 +1,291 @@
+"""Placing cases in splits: by a seeded draw of groups, or beside the cases that they belong with."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.utils.translation import gettext as _
+
+from common.errors import Refused
+from common.text import fold, listed, quoted
+from labeling.cases.content import comparable_text
+from labeling.cases.counts import count_by
+from labeling.cases.metadata import slices_of
+from labeling.models import Case, Participant, Project, Split
+from labeling.projects.backlog import (
+    for_cases,
+    planned_change,
+    set_columns,
+)
+from labeling.projects.event_log import record_event
+from labeling.rubrics.definition import Rubric
+from labeling.splits.draw import clusters, draw
+from labeling.splits.locks import sat_locks
+
+MAX_SEED = 2**63 - 1
+# A shorter answer, such as `Yes.`, can turn up in any text by chance.
+SHORTEST_QUOTE = 40
+_LINKS = ("group_key", "text_key")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """`by` has the metadata fields to balance, beside the label."""
+
+    test: float
+    seed: int
+    reserve: float = 0
+    by: Sequence[str] = ()
+
+
+class TooFewGroups(Refused):
+    code = "too_few_groups"
+
+
+def split_cases(
+    *,
+    project: Project,
+    test: float,
+    seed: int,
+    reserve: float = 0,
+    by: Sequence[str] = (),
+    actor: Participant | None = None,
+) -> int:
+    """Places the cases that have no split, and says how many. A case that has one never moves.
+
+    It knows nothing of what judges have met. For an owner's split, see `judging.runs.split_first`.
+    """
+    asked = Draw(test, seed, reserve, by)
+    with planned_change(project, lambda: draw_as_asked(project, asked)) as splits:
+        store_split(project, asked, splits, actor=actor)
+    return len(splits)
+
+
+def draw_as_asked(
+    project: Project, asked: Draw, *, dev_only: Collection[int] = (), seen: Collection[int] = ()
+) -> dict[int, str]:
+    """Empty if this very split has been drawn already."""
+    test, reserve, seed = asked.test, asked.reserve, asked.seed
+    if not (test > 0 and reserve >= 0 and test + reserve < 1):
+        raise Refused(
+            _("The test share must be above zero, and with the reserve leave some cases for dev."),
+            "bad_shares",
+        )
+    if not 0 <= seed <= MAX_SEED:
+        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
+
+    if not project.cases.filter(split="").exists():
+        _check_drawn_already(project, asked)
+        return {}
+    return draw_cases(project, asked, dev_only=dev_only, seen=seen)
+
+
+def draw_cases(
+    project: Project, asked: Draw, *, dev_only: Collection[int] = (), seen: Collection[int] = ()
+) -> dict[int, str]:
+    """Where each case that has no split would go. Nothing is stored.
+
+    Each split gets its share of accepted, rejected and unlabelled cases, and of each slice of `by`.
+    """
+    unplaced = project.cases.filter(split="")
+    rows: list[Any] = [*unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True)]
+    known = {fold(field) for row in rows for field in row.metadata}
+    if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
+        raise Refused(_("The cases have no metadata field %s.") % listed(unknown), "no_such_field")
+
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
+    for row in rows:
+        accepted = None if row.label is None else project.rubric.accepts(row.label)
+        strata[cluster_of[row.group_key]].update(_strata(accepted, row.metadata, asked.by))
+    kept = {*dev_only, *(case.pk for case in _quoted_in_rubric(unplaced, project.rubric))}
+    kept_clusters = {cluster_of[row.group_key] for row in rows if row.pk in kept}
+    placed = draw(
+        strata,
+        shares={Case.Split.TEST: asked.test, Case.Split.RESERVE: asked.reserve},
+        seed=asked.seed,
+        dev_only=kept_clusters,
+        seen={cluster_of[row.group_key] for row in rows if row.pk in seen},
+    )
+    if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
+        cause = _(
+            "There are too few groups of cases to fill both dev and test at these shares: %d. "
+            "Cases with the same input are one group, unless a `group` column says otherwise."
+        )
+        message = cause % len(strata)
+        if kept_clusters:
+            cause = _("Groups that must stay in dev, as a judge was tried on them or is told them: %d.")
+            message += " " + cause % len(kept_clusters)
+        raise TooFewGroups(message)
+    return {row.pk: placed[cluster_of[row.group_key]] for row in rows}
+
+
+def store_split(
+    project: Project,
+    asked: Draw,
+    splits: Mapping[int, str],
+    *,
+    actor: Participant | None,
+    unasked: bool = False,
+) -> None:
+    """The project must be held. `unasked` marks a split whose shares and seed nobody chose."""
+    if not splits:
+        return
+    ids = sorted(project.cases.filter(split="").values_list("external_id", flat=True))
+    place_cases(project, splits)
+    drawn = Split.objects.create(
+        project=project,
+        seed=asked.seed,
+        test_share=asked.test,
+        reserve_share=asked.reserve,
+        balanced_by=list(asked.by),
+        cases=ids,
+    )
+    record_event(project, "cases.split", actor=actor, split=drawn.pk, cases=len(splits), unasked=unasked)
+
+
+def place_cases(project: Project, splits: Mapping[int, str]) -> None:
+    for split in Case.Split:
+        for_cases(project, set_columns, (pk for pk, placed in splits.items() if placed == split), split=split)
+
+
+def standing_splits(project: Project) -> QuerySet[Split]:
+    """The draws that were not undone, oldest first."""
+    return project.splits.filter(undo=None).defer("cases").order_by("pk")
+
+
+def _check_drawn_already(project: Project, asked: Draw) -> None:
+    """Asking again for the same split is no mistake. Nor is asking for the one that a run has just drawn."""
+    if not project.cases.exists():
+        raise Refused(_("Import some cases first."), "no_cases")
+    events = project.events.filter(action="cases.split").values_list("detail", flat=True)
+    unasked = {detail["split"] for detail in events if detail.get("unasked")}
+    for drawn in standing_splits(project).filter(test_share=asked.test, reserve_share=asked.reserve):
+        is_alike = {*map(fold, drawn.balanced_by)} == {*map(fold, asked.by)}
+        if is_alike and (drawn.seed == asked.seed or drawn.pk in unasked):
+            return
+    message = _("Every case already has a split, and cases never move between splits.")
+    if unasked:
+        message += " " + _("A run splits them first, so other shares must be chosen before it.")
+    sat = {entry["id"] for lock in sat_locks(project) for entry in lock.cases}
+    latest = standing_splits(project).last()
+    if latest and sat.isdisjoint(sat if latest.cases is None else latest.cases):
+        message += " " + _("To draw them again, undo the split.")
+    raise Refused(message, "already_split")
+
+
+def quoted_cases(project: Project, prompt: str) -> set[int]:
+    """Of those that have no split."""
+    return {case.pk for case in _quoted(project.cases.filter(split=""), project.rubric, text=prompt)}
+
+
+def splits_to_follow(
+    project: Project, cases: QuerySet[Case], returning: Collection[int] = ()
+) -> dict[int, str]:
+    """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with.
+
+    `cases` are all of the calibration set. It refuses them if they cannot be kept apart, or if the rubric
+    quotes one that would be held back. The `returning` ones are about to be withdrawn no longer.
+    """
+    # One that was withdrawn still binds its copies, which could otherwise take its verdicts to another split.
+    placed, unplaced = cases.filter(split__in=Case.Split.values), cases.filter(split="")
+    if not placed.exists():
+        return {}
+    for link in _LINKS:
+        torn = placed.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
+        for key in torn.values_list(link, flat=True)[:1]:
+            raise _straddling(placed.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
+    splits = _followers(placed, unplaced, returning)
+    candidates = (cases if splits else placed).exclude(split=Case.Split.DEV)
+    for case in _quoted_in_rubric(candidates, project.rubric):
+        is_present = not case.is_withdrawn or case.pk in returning
+        if is_present and splits.get(case.pk, case.split) in (Case.Split.TEST, Case.Split.RESERVE):
+            raise _quoted_example(case)
+    return splits
+
+
+def follow_placed_cases(project: Project) -> None:
+    place_cases(project, splits_to_follow(project, project.every_case))
+
+
+def _followers(
+    placed: QuerySet[Case], unplaced: QuerySet[Case], returning: Collection[int]
+) -> dict[int, str]:
+    leaders = {}
+    for link in _LINKS:
+        linked = placed.filter(**{f"{link}__in": unplaced.values(link)}).order_by("pk")
+        leaders[link] = {
+            key: (split, name) for key, split, name in linked.values_list(link, "split", "external_id")
+        }
+    if not any(leaders.values()):
+        return {}
+    found: Any = unplaced.order_by("pk").values_list("pk", "external_id", "is_withdrawn", *_LINKS, named=True)
+    rows = [row for row in found if not row.is_withdrawn or row.pk in returning]
+    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+    split_of: dict[str, str] = {}
+    for link, row in product(_LINKS, rows):
+        if leader := leaders[link].get(getattr(row, link)):
+            split = split_of.setdefault(cluster_of[row.group_key], leader[0])
+            if split != leader[0]:
+                raise _straddling([(split, row.external_id), leader])
+    return {
+        row.pk: split_of[cluster_of[row.group_key]] for row in rows if cluster_of[row.group_key] in split_of
+    }
+
+
+def _straddling(examples: Iterable[tuple[str, str]]) -> Refused:
+    """From the splits and ids of the cases."""
+    named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(dict(examples).items()))
+    return Refused(
+        _("Cases %s share a group, an input or their text, so they must be in one split.") % named,
+        "group_straddles",
+    )
+
+
+def check_anchors(project: Project, rubric: Rubric) -> None:
+    if case := next(_quoted_in_rubric(_held_back(project), rubric), None):
+        raise _quoted_example(case)
+
+
+def _quoted_example(case: Case) -> Refused:
+    cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
+    return Refused(cause % quoted(case.external_id), "quotes_test_case")
+
+
+def check_prompt(project: Project, prompt: str) -> None:
+    if case := next(_quoted(_held_back(project), project.rubric, text=prompt), None):
+        cause = _("The prompt quotes the answer of case %s, which is held back to test judges.")
+        raise Refused(cause % quoted(case.external_id), "quotes_test_case")
+
+
+def _held_back(project: Project) -> QuerySet[Case]:
+    return project.cases.filter(split__in=[Case.Split.TEST, Case.Split.RESERVE])
+
+
+def _quoted_in_rubric(cases: QuerySet[Case], rubric: Rubric) -> Iterator[Case]:
+    """A judge's prompt holds the anchors and guidelines, so a case that they quote cannot test it."""
+    anchors = [anchor.answer for criterion in rubric.criteria.values() for anchor in criterion.anchors]
+    return _quoted(cases, rubric, text=rubric.guidelines, examples=anchors)
+
+
+def _quoted(
+    cases: QuerySet[Case], rubric: Rubric, *, text: str, examples: Sequence[str] = ()
+) -> Iterator[Case]:
+    text, whole = comparable_text(text), {*map(comparable_text, examples)}
+    for case in cases.iterator() if text or whole else ():
+        answers = map(comparable_text, case.parts.answers.values())
+        if any(answer in whole or (len(answer) >= SHORTEST_QUOTE and answer in text) for answer in answers):
+            yield case
+
+
+def _strata(accepted: bool | None, metadata: Mapping[str, Any], by: Sequence[str]) -> list[Hashable]:
+    fields = {fold(field) for field in by}
+    slices: list[Hashable] = [key for key in slices_of(metadata) if key[0] in fields]
+    return [(part, label) for part in ["all", *slices] for label in ("any", accepted)]
+
+
+def split_sizes(project: Project) -> dict[str, int]:
+    return count_by(project, "split")
