@@ -107,6 +107,14 @@ def hold_project_as(person: Participant, role: Role) -> None:
     require_role(person, role)
 
 
+def hold_as_owner(project: Project, actor: Participant | None) -> None:
+    """No actor is the operator, who needs no role."""
+    if actor:
+        hold_project_as(actor, Role.OWNER)
+    else:
+        project.hold()
+
+
 def require_role(participant: Participant, role: Role) -> None:
     if not participant.has_any(role):
         raise Refused(_("This needs the %s role.") % role.value, "role_needed")

@@ -18,10 +18,10 @@ from judging.models import JudgeVersion, Run, Verdict
 from judging.runs.lifecycle import Owed, check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
-from labeling.models import Case, CaseSet, Participant, Project, Role
+from labeling.models import Case, CaseSet, Participant, Project
 from labeling.projects.backlog import long_change
 from labeling.projects.event_log import record_event
-from labeling.projects.members import hold_project_as
+from labeling.projects.members import hold_as_owner
 from labeling.splits.placing import MAX_SEED
 from releases.evaluations.comparisons import compare, count_erasures, store_comparison
 from releases.evaluations.imports import BatchImport, holds_both_sides
@@ -191,10 +191,7 @@ def conclude(evaluation: Evaluation) -> None:
 def cancel_evaluation(*, evaluation: Evaluation, reason: str, actor: Participant | None = None) -> None:
     """Stops its run, audit and review. What they found counts wherever those answers return."""
     project = evaluation.project
-    if actor:
-        hold_project_as(actor, Role.OWNER)
-    else:
-        project.hold()
+    hold_as_owner(project, actor)
     check_reason(reason)
     if evaluation.is_cancelled:
         return

@@ -14,9 +14,9 @@ from common.errors import Conflict, Refused
 from common.free_text import check_note, check_reason
 from common.text import quoted
 from judging.models import Connection, JudgeVersion
-from labeling.models import CaseSet, Participant, Project, Role
+from labeling.models import CaseSet, Participant, Project
 from labeling.projects.event_log import record_event
-from labeling.projects.members import hold_project_as
+from labeling.projects.members import hold_as_owner
 from releases.models import Alarm, Watch, WatchStart
 from releases.review.audits import check_audit_size, usual_audit_size
 from releases.watches.alarm import check_alarms
@@ -47,9 +47,9 @@ class Settings:
 
 
 def find_watch(project: Project, name: str) -> Watch:
-    if not (
-        watch := project.watches.filter(name=name.lower()).first() if _NAME.fullmatch(name.lower()) else None
-    ):
+    stored_as = name.lower()
+    watch = project.watches.filter(name=stored_as).first() if _NAME.fullmatch(stored_as) else None
+    if watch is None:
         raise Refused(_("The project has no watch %s.") % quoted(name), "no_such_watch")
     return watch
 
@@ -79,7 +79,7 @@ def add_watch(
     *, version: JudgeVersion, limit: float, settings: Settings, actor: Participant | None = None
 ) -> Watch:
     project = version.project
-    _hold(project, actor)
+    hold_as_owner(project, actor)
     manifest = _manifest_of(version)
     if reasons := staleness_of(manifest.exam):
         raise Refused(" ".join([_("The manifest of %s is stale.") % version, *reasons]), "stale")
@@ -96,7 +96,7 @@ def add_watch(
 @transaction.atomic
 def change_watch(*, watch: Watch, settings: Settings, actor: Participant | None = None) -> None:
     """None of these can make the judge look better, so the alarm counts on."""
-    _hold(watch.project, actor)
+    hold_as_owner(watch.project, actor)
     watch.hold()
     changes = {name: value for name, value in settings.given().items() if value != getattr(watch, name)}
     if not changes:
@@ -121,7 +121,7 @@ def restart_watch(
     """This ends its alarm. The manifest that the alarm made stale stays so, and open audits still count."""
     check_alarms(watch)
     with transaction.atomic():
-        _hold(watch.project, actor)
+        hold_as_owner(watch.project, actor)
         watch.hold()
         before = watch.start
         manifest = _manifest_of(version) if version else before.manifest
@@ -215,10 +215,3 @@ def _manifest_of(version: JudgeVersion) -> Manifest:
             _("%s is not frozen. A watch needs a judge that has passed its exam.") % version, "not_frozen"
         )
     return manifest
-
-
-def _hold(project: Project, actor: Participant | None) -> None:
-    if actor:
-        hold_project_as(actor, Role.OWNER)
-    else:
-        project.hold()
