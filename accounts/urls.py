@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from accounts.views import account, people, sign_in, tokens
+from accounts.views import account, language, people, sign_in, tokens
 
 in_project = [
     path("people/", people.people, name="people"),
@@ -23,6 +23,7 @@ urlpatterns = [
     path("join/<slug:secret>/", sign_in.join, name="join"),
     path("account/", account.account, name="account"),
     path("account/address/<token>/", account.confirm_address, name="confirm_address"),
+    path("language/", language.choose_language, name="choose_language"),
     path("tokens/", tokens.tokens, name="tokens"),
     path("tokens/<slug:key>/revoke/", tokens.revoke, name="revoke_token"),
     path("projects/<slug:slug>/", include((in_project, "accounts"))),

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from django.utils.translation import pgettext
+
 _SEPARATORS = re.compile(r"[\s_-]+")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -45,7 +47,7 @@ def quoted(text: object, limit: int = 60) -> str:
 
 
 def listed(names: Iterable[object]) -> str:
-    return ", ".join(str(name) for name in names)
+    return pgettext("between the items of a list", ", ").join(str(name) for name in names)
 
 
 def is_storable(text: str) -> bool:

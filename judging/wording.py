@@ -4,6 +4,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.llm.costs import Estimate, money
 from judging.models import Fault, JudgeVersion, Run, Verdict
@@ -60,13 +61,13 @@ def way_to_finish(unfinished: Unfinished) -> str:
 
 
 def _counts(unfinished: Unfinished) -> dict[str, str]:
-    return {"judged": f"{unfinished.judged:,}", "total": f"{unfinished.total:,}"}
+    return {"judged": numeral(unfinished.judged), "total": numeral(unfinished.total)}
 
 
 def estimate_in_words(estimate: Estimate) -> str:
-    sentences = [ngettext("%s case.", "%s cases.", estimate.cases) % f"{estimate.cases:,}"]
+    sentences = [ngettext("%s case.", "%s cases.", estimate.cases) % numeral(estimate.cases)]
     if estimate.requests and not estimate.input_tokens:
-        sentences.append(ngettext("%s call.", "%s calls.", estimate.requests) % f"{estimate.requests:,}")
+        sentences.append(ngettext("%s call.", "%s calls.", estimate.requests) % numeral(estimate.requests))
     elif estimate.requests:
         text = ngettext(
             "%(requests)s request, of about %(input)s tokens in and %(output)s out.",
@@ -78,7 +79,7 @@ def estimate_in_words(estimate: Estimate) -> str:
             "input": estimate.input_tokens,
             "output": estimate.output_tokens,
         }
-        sentences.append(text % {name: f"{figure:,}" for name, figure in figures.items()})
+        sentences.append(text % {name: numeral(figure) for name, figure in figures.items()})
         unknown = _("The operator has set no price for this model.")
         sentences.append(
             unknown if estimate.cost is None else _("That costs about %s.") % money(estimate.cost)
@@ -91,7 +92,7 @@ def estimate_in_words(estimate: Estimate) -> str:
             "%s replies come from the cache of earlier runs.",
             estimate.cached,
         )
-        sentences.append(text % f"{estimate.cached:,}")
+        sentences.append(text % numeral(estimate.cached))
     if estimate.is_sampled:
         sentences.append(_("These figures come from a sample of the cases."))
     return " ".join(sentences)
@@ -125,17 +126,17 @@ def _parts(placed: Placed) -> str:
         _("%s held back for the exam"): placed.test,
         _("%s for later exams (the reserve)"): placed.reserve,
     }
-    return listed(text % f"{count:,}" for text, count in parts.items() if count)
+    return listed(text % numeral(count) for text, count in parts.items() if count)
 
 
 def spending(run: Run, progress: Progress) -> str:
     if not progress.requests:
         return ""
-    words = ngettext("%s request", "%s requests", progress.requests) % f"{progress.requests:,}"
+    words = ngettext("%s request", "%s requests", progress.requests) % numeral(progress.requests)
     if progress.input_tokens or progress.output_tokens:
         words += ", " + _("%(input)s tokens in and %(output)s out") % {
-            "input": f"{progress.input_tokens:,}",
-            "output": f"{progress.output_tokens:,}",
+            "input": numeral(progress.input_tokens),
+            "output": numeral(progress.output_tokens),
         }
     if run.spending_cap:
         words += ", " + _("%(spent)s spent of %(cap)s") % {

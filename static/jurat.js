@@ -8,6 +8,10 @@ import "./scrolling.js";
 import "./stepping.js";
 import "./tags.js";
 
+// The server writes times in this zone.
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+document.cookie = `jurat_zone=${timeZone}; path=/; max-age=31536000; samesite=lax`;
+
 // htmx leaves the page as it is when a request fails. Say so, or a vote would seem to have been sent.
 const showTrouble = (shown) => {
   for (const id of ["trouble", "disk-full"]) document.getElementById(id).hidden = id !== shown;

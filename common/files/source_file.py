@@ -20,6 +20,7 @@ from django.utils.translation import gettext as _
 from common.errors import BadFile, Refused
 from common.files.limits import MAX_ROW_CHARACTERS
 from common.files.zips import Zipped
+from common.language.formats import numeral
 
 MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
@@ -208,4 +209,4 @@ class TextFile:
 
 def row_too_long() -> str:
     cause = _("A row or JSON object is longer than %s characters. Split it into smaller ones.")
-    return cause % f"{MAX_ROW_CHARACTERS:,}"
+    return cause % numeral(MAX_ROW_CHARACTERS)

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.limits import MAX_UNPACKED_RATIO, MAX_UNZIPPED_BYTES, UNPACKED_BYTES_ALWAYS_TAKEN
+from common.language.formats import numeral
 from common.text import listed, quoted
 
 # Inspect packs with Zstandard.
@@ -67,7 +68,7 @@ class Zipped:
         entry = self._entries[name]
         if entry.file_size > limit:
             cause = _("%(name)s is larger than the limit of %(limit)s bytes")
-            raise Refused(cause % {"name": quoted(name), "limit": f"{limit:,}"})
+            raise Refused(cause % {"name": quoted(name), "limit": numeral(limit)})
         if entry.file_size > max(UNPACKED_BYTES_ALWAYS_TAKEN, MAX_UNPACKED_RATIO * entry.compress_size):
             cause = _("%(name)s unpacks to more than %(ratio)d times its size")
             raise Refused(cause % {"name": quoted(name), "ratio": MAX_UNPACKED_RATIO})

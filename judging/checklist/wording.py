@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.checklist.edit_review import EditReview, Finding, Step
 from judging.checklist.edits import Kind
@@ -69,37 +70,34 @@ def reason(step: Step) -> str:
             text = ngettext(
                 "Without it, %s bad answer would pass.", "Without it, %s bad answers would pass.", lost
             )
-            return text % f"{lost:,}"
+            return text % numeral(lost)
         case Finding.TOO_LENIENT:
             shares = {"old": step.before.bad_caught.value or 0, "new": step.after.bad_caught.value or 0}
             text = _("The bad answers that it catches would fall from %(old)s to %(new)s.")
-            return text % {name: f"{share:.0%}" for name, share in shares.items()}
+            return text % {name: numeral(share, ".0%") for name, share in shares.items()}
         case Finding.LOSES_CATCH:
             text = ngettext(
                 "It passes %s bad answer that the old wording caught.",
                 "It passes %s bad answers that the old wording caught.",
                 lost,
             )
-            return text % f"{lost:,}"
+            return text % numeral(lost)
         case Finding.FAILS_GOOD if step.change.kind == Kind.REWORD:
             return _("It is harder on good answers than the old wording.")
         case Finding.FAILS_GOOD:
-            return ngettext("It fails %s good answer.", "It fails %s good answers.", failed) % f"{failed:,}"
+            return ngettext("It fails %s good answer.", "It fails %s good answers.", failed) % numeral(failed)
         case Finding.UNSCORED:
             unscored = [one for one in step.moved if one.after is None]
             caught = sum(not one.case.good and one.before is False for one in unscored)
             text = ngettext(
                 "It leaves %s more case unscored.", "It leaves %s more cases unscored.", len(unscored)
             )
-            costs = (
-                ngettext(
-                    "It would no longer catch %s bad answer.",
-                    "It would no longer catch %s bad answers.",
-                    caught,
-                )
-                % f"{caught:,}"
-            )
-            return text % f"{len(unscored):,}" + (f" {costs}" if caught else "")
+            costs = ngettext(
+                "It would no longer catch %s bad answer.",
+                "It would no longer catch %s bad answers.",
+                caught,
+            ) % numeral(caught)
+            return text % numeral(len(unscored)) + (f" {costs}" if caught else "")
     return {
         Kind.ADD: _("It fails no good answer."),
         Kind.REMOVE: _("The other items catch every bad answer that it does."),
@@ -156,8 +154,8 @@ def advice_tone(advice: Advice) -> str:
 def advice_reason(figures: ItemFigures) -> str:
     p_value = figures.p_value
     facts = {
-        "caught": f"{figures.unique_catches:,}",
-        "lost": f"{figures.unique_false_fails:,}",
+        "caught": numeral(figures.unique_catches),
+        "lost": numeral(figures.unique_false_fails),
         "p": _in_brackets(p_value),
     }
     texts = {

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from common.language.formats import numeral
 from judging.judges.definition import Budgets
 from labeling.models import Case, Project
 from labeling.visibility import is_split
@@ -29,8 +30,11 @@ def what_labels_could_prove(project: Project, budgets: Budgets) -> list[str]:
         "With about %(bad)s bad and %(good)s good answers for the exam, even a faultless judge could prove "
         "no better than %(accepts)s false accepts and %(rejects)s false rejects."
     )
-    counts = {"bad": f"{bad.n:,}", "good": f"{good.n:,}"}
-    said = [text % (counts | {"accepts": f"{bad.upper_bound:.1%}", "rejects": f"{good.upper_bound:.1%}"})]
+    counts = {"bad": numeral(bad.n), "good": numeral(good.n)}
+    said = [
+        text
+        % (counts | {"accepts": numeral(bad.upper_bound, ".1%"), "rejects": numeral(good.upper_bound, ".1%")})
+    ]
     if bad.upper_bound > (budgets.false_accept or 1) or good.upper_bound > (budgets.false_reject or 1):
         said.append(
             _("So these budgets are out of reach. Label more cases, or freeze the judge as provisional.")

@@ -63,6 +63,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "accounts.languages.ReadersLanguage",
     "jurat.server.middleware.write_postponed_first",
     "accounts.sent_forms.FormsActOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -87,7 +88,11 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "jurat.site_context.site_context",
             ],
-            "builtins": ["django.templatetags.i18n", "django.contrib.humanize.templatetags.humanize"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.contrib.humanize.templatetags.humanize",
+                "common.language.filters",
+            ],
         },
     }
 ]
@@ -121,6 +126,12 @@ SESSION_COOKIE_NAME = "jurat_session"
 CSRF_COOKIE_NAME = "jurat_csrf"
 
 LANGUAGE_CODE = "en"
+# Each is named in its own words, for a reader who cannot read the page.
+LANGUAGES = [("en", "English"), ("ru", "Русский"), ("zh-hans", "简体中文")]
+LOCALE_PATHS = [_package / "locale"]
+LANGUAGE_COOKIE_NAME = "jurat_language"
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+LANGUAGE_COOKIE_SAMESITE = "Lax"
 TIME_ZONE = "UTC"
 
 LOGGING: dict[str, Any] = {

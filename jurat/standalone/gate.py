@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from common.errors import Refused
 from common.files.source_file import TextFile
+from common.language.formats import numeral
 from common.text import listed, quoted
 from judging.connections import save_connection, set_limits
 from judging.judges.definition import JudgeDefinition
@@ -176,7 +177,7 @@ def _telling_progress(run: Run, warn: Callable[[str], object]) -> Callable[[], N
         nonlocal due
         if time.monotonic() >= due:
             progress, due = progress_of(run), time.monotonic() + PROGRESS_SECONDS
-            counts = {"done": f"{progress.done:,}", "total": f"{progress.total:,}"}
+            counts = {"done": numeral(progress.done), "total": numeral(progress.total)}
             warn(f"{_('%(done)s of %(total)s judged.') % counts} {pause_note(progress)}".strip())
 
     return tell

@@ -18,6 +18,7 @@ from common.files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_IMAGE_SID
 from common.files.source_file import TextFile
 from common.files.traces.parts import as_image
 from common.files.zips import IMAGE_SUFFIXES
+from common.language.formats import numeral
 from common.text import quoted
 from labeling.cases.attachments import (
     INLINE_IMAGE,
@@ -251,8 +252,8 @@ def _checked(data: bytes, name: str) -> tuple[str, bool]:
 
     if len(data) > MAX_IMAGE_BYTES:
         cause = _("%(name)s is larger than the limit of %(limit)s bytes.")
-        raise Refused(cause % {"name": name, "limit": f"{MAX_IMAGE_BYTES:,}"})
-    limits = {"name": name, "side": f"{MAX_IMAGE_SIDE:,}", "all": f"{MAX_IMAGE_PIXELS:,}"}
+        raise Refused(cause % {"name": name, "limit": numeral(MAX_IMAGE_BYTES)})
+    limits = {"name": name, "side": numeral(MAX_IMAGE_SIDE), "all": numeral(MAX_IMAGE_PIXELS)}
     too_large = Refused(_("%(name)s has more than %(side)s pixels on a side, or %(all)s in all.") % limits)
     try:
         with PIL.Image.open(io.BytesIO(data), formats=list(_MEDIA_TYPES)) as image:

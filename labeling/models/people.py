@@ -23,6 +23,9 @@ class User(AbstractUser):
     """An account on this server. It grants nothing in a project: roles belong to participants."""
 
     is_operator = models.BooleanField(default=False)
+    language = models.CharField(
+        max_length=16, blank=True, db_default="", help_text="Empty for the browser's."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="username_once_in_any_case")]

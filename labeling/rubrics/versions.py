@@ -16,6 +16,7 @@ from common.batches import batches
 from common.errors import Conflict, Refused
 from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
 from common.free_text import check_reason
+from common.language.formats import numeral
 from common.text import listed, quoted
 from labeling.labels.refresh_status import records_of, settle, settle_again, team_of
 from labeling.labels.status_rule import standing_of
@@ -44,14 +45,14 @@ class Effect:
             "This sends %s labels back to be decided again.",
             self.sent_back,
         )
-        sentences = [sent % f"{self.sent_back:,}" if self.sent_back else _("This sends no label back.")]
+        sentences = [sent % numeral(self.sent_back) if self.sent_back else _("This sends no label back.")]
         if self.brought_back:
             brought = ngettext(
                 "%s case that has no label now gets one.",
                 "%s cases that have no label now get one.",
                 self.brought_back,
             )
-            sentences.append(brought % f"{self.brought_back:,}")
+            sentences.append(brought % numeral(self.brought_back))
         return " ".join(sentences)
 
 

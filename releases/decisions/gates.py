@@ -7,6 +7,7 @@ from math import floor
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from releases.decisions.policy import Policy
 from releases.evaluations.matching import unprefixed_id
 from releases.report import wording
@@ -85,8 +86,8 @@ def _manifest(report: EvaluationReport, policy: Policy) -> Gate:
 
 def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> Iterator[Gate]:
     failed = report.stages[Stage.CHECK] - triage.waived
-    text = ngettext("%s answer fails a check.", "%s answers fail a check.", failed) % f"{failed:,}"
-    waived = [_("Waived by an owner: %s.") % f"{triage.waived:,}"] if triage.waived else []
+    text = ngettext("%s answer fails a check.", "%s answers fail a check.", failed) % numeral(failed)
+    waived = [_("Waived by an owner: %s.") % numeral(triage.waived)] if triage.waived else []
     yield Gate(
         "checks",
         FAIL if failed else PASS,
@@ -95,7 +96,7 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
 
     yield _confirmed_critical_fails(report, triage, policy.critical_fails)
 
-    facts = {"done": f"{triage.done:,}", "total": f"{triage.done + triage.waiting:,}"}
+    facts = {"done": numeral(triage.done), "total": numeral(triage.done + triage.waiting)}
     finding = (
         _("%(done)s of %(total)s cases are reviewed.") % facts
         if triage.done + triage.waiting
@@ -137,14 +138,15 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
     """Also those that the judge missed and the audit's experts found."""
     audit = report.audit
     found = audit.critical_fails if audit else []
-    facts = {"confirmed": f"{triage.confirmed:,}", "overturned": f"{triage.overturned:,}"}
+    facts = {"confirmed": numeral(triage.confirmed), "overturned": numeral(triage.overturned)}
     sentences = [_("Confirmed: %(confirmed)s; overturned: %(overturned)s.") % facts]
     if found:
         sentences.append(
-            _("The audit found %(count)s more: %(ids)s.") % {"count": f"{len(found):,}", "ids": _some(found)}
+            _("The audit found %(count)s more: %(ids)s.")
+            % {"count": numeral(len(found)), "ids": _some(found)}
         )
     if before := report.elsewhere.critical if report.elsewhere else 0:
-        sentences.append(_("Found in other evaluations of the same answers: %s more.") % f"{before:,}")
+        sentences.append(_("Found in other evaluations of the same answers: %s more.") % numeral(before))
     sentences.append(_("The policy allows %d.") % allowed)
     known, unlabelled = triage.confirmed + len(found) + before, 0
     if audit and audit.unchecked:
@@ -162,22 +164,22 @@ def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
         "%(new)s answers newly fail a check or a critical criterion. The policy allows %(allowed)d.",
         new,
     )
-    finding = text % {"new": f"{new:,}", "allowed": policy.critical_fails}
+    finding = text % {"new": numeral(new), "allowed": policy.critical_fails}
     if not new:
         finding = _("No answer newly fails a check or a critical criterion.")
     if old:
-        finding += " " + _("Failing as in the baseline: %s.") % f"{old:,}"
+        finding += " " + _("Failing as in the baseline: %s.") % numeral(old)
     yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, finding)
 
     unscored = report.stages[Stage.UNSCORED]
     is_over = unscored / report.total > policy.unscored or unscored == report.total or bool(report.trouble)
-    facts = {"count": f"{unscored:,}", "total": f"{report.total:,}", "limit": limit(policy.unscored)}
+    facts = {"count": numeral(unscored), "total": numeral(report.total), "limit": limit(policy.unscored)}
     finding = _("%(count)s of %(total)s cases are unscored. The policy allows %(limit)s.") % facts
     yield Gate("unscored", WAITING if is_over else PASS, f"{finding} {report.trouble}".strip())
 
     if deferred := report.stages[Stage.DEFERRED]:
         is_over = deferred / report.total > policy.deferred or deferred + unscored == report.total
-        facts |= {"count": f"{deferred:,}", "limit": limit(policy.deferred)}
+        facts |= {"count": numeral(deferred), "limit": limit(policy.deferred)}
         finding = _("%(count)s of %(total)s cases wait for a person. The policy allows %(limit)s.") % facts
         yield Gate("deferred", WAITING if is_over else PASS, finding)
 
@@ -205,7 +207,7 @@ def _no_regression(report: EvaluationReport, policy: Policy) -> Gate | None:
             text = _(
                 "%(losses)s worse and %(gains)s better than the baseline, which shows no loss beyond chance."
             )
-        counts = {"losses": f"{difference.losses:,}", "gains": f"{difference.gains:,}"}
+        counts = {"losses": numeral(difference.losses), "gains": numeral(difference.gains)}
         return Gate("no_regression", FAIL if test.shows_loss else PASS, text % counts)
 
     outcome = check_regression(difference, policy.margin)
@@ -232,7 +234,7 @@ def _what_would_settle(difference: Difference, margin: float) -> Iterator[str]:
             "Waiting will not settle this. At these rates it would pass with about %(needed)s unrelated "
             "cases that both releases answer, and there are %(now)s cases."
         )
-        yield text % {"needed": f"{needed:,}", "now": f"{difference.n:,}"}
+        yield text % {"needed": numeral(needed), "now": numeral(difference.n)}
     else:
         yield _("At these rates more cases would not make it pass: it takes better answers.")
     if (enough := (floor(-difference.lower_bound * 1000) + 1) / 10) <= 100:
@@ -247,7 +249,7 @@ def _flips(report: EvaluationReport, policy: Policy) -> Gate | None:
     if report.flip_budget is None:
         # A flip is a tie, so a judge that always flips would never show a loss.
         text = _("Pairs that flip: %s. Nothing limits them: set flips in the policy.")
-        return Gate("flips", WAITING, text % f"{flips.count:,}") if flips.count else None
+        return Gate("flips", WAITING, text % numeral(flips.count)) if flips.count else None
     if flips.value is not None:
         # The exam has shown this budget to hold, so a small batch need not show it again.
         outcome = FAIL if flips.value > report.flip_budget else PASS
@@ -268,28 +270,28 @@ def _rejections(report: EvaluationReport, policy: Policy) -> Gate | None:
             "%s answers are rejected, with no baseline's verdict to compare them with.",
             found.uncompared,
         )
-        causes.append(text % f"{found.uncompared:,}")
+        causes.append(text % numeral(found.uncompared))
     if found.lost and policy.margin is None and not (test and test.could_show_loss):
         text = ngettext(
             "%s answer is worse than in the baseline, which is too small to tell a loss from chance.",
             "%s answers are worse than in the baseline, which is too small to tell a loss from chance.",
             found.lost,
         )
-        causes.append(text % f"{found.lost:,}")
+        causes.append(text % numeral(found.lost))
     if found.level and test and not test.groups:
         text = ngettext(
             "%s answer is rejected, and the baseline accepted none, so no loss could show.",
             "%s answers are rejected, and the baseline accepted none, so no loss could show.",
             found.level,
         )
-        causes.append(text % f"{found.level:,}")
+        causes.append(text % numeral(found.level))
     if found.escaped and policy.escape_rate is None:
         text = ngettext(
             "People reject %s answer that the judge accepted.",
             "People reject %s answers that the judge accepted.",
             found.escaped,
         )
-        causes.append(text % f"{found.escaped:,}")
+        causes.append(text % numeral(found.escaped))
     if audit and audit.left_out and policy.escape_rate is None:
         causes.append(wording.audit_progress(audit))
     if causes:
@@ -307,7 +309,7 @@ def _past_cases(report: EvaluationReport, _policy: Policy) -> Gate | None:
     """Whatever the baseline made of them, and whatever the policy allows."""
     if (past := report.past) is None:
         return None
-    facts = {"total": f"{past.total:,}", "failed": f"{len(past.failed):,}", "ids": _some(past.failed)}
+    facts = {"total": numeral(past.total), "failed": numeral(len(past.failed)), "ids": _some(past.failed)}
     if past.failed:
         text = _(
             "Past cases that are rejected or repeat their bad answer: %(failed)s of %(total)s (%(ids)s)."
@@ -315,7 +317,7 @@ def _past_cases(report: EvaluationReport, _policy: Policy) -> Gate | None:
         return Gate("past_cases", FAIL, text % facts)
     if past.undecided:
         text = _("Past cases that are undecided or being audited: %(count)s of %(total)s.")
-        return Gate("past_cases", WAITING, text % (facts | {"count": f"{past.undecided:,}"}))
+        return Gate("past_cases", WAITING, text % (facts | {"count": numeral(past.undecided)}))
     return Gate(
         "past_cases", PASS, _("Past cases with a new answer that is accepted: all %(total)s.") % facts
     )
@@ -328,12 +330,12 @@ def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
     owed = [case_id for case_id in report.missing if retired.isdisjoint([case_id, unprefixed_id(case_id)])]
     if not owed:
         text = _("Cases of the baseline that the policy retires: %s.")
-        return Gate("missing_cases", PASS, text % f"{len(report.missing):,}")
+        return Gate("missing_cases", PASS, text % numeral(len(report.missing)))
     text = _(
         "Cases of the baseline that these answers lack, or have with another input: %(count)s (%(ids)s). "
         "Answer them, or list their ids as retired in the policy."
     )
-    return Gate("missing_cases", WAITING, text % {"count": f"{len(owed):,}", "ids": _some(owed)})
+    return Gate("missing_cases", WAITING, text % {"count": numeral(len(owed)), "ids": _some(owed)})
 
 
 def _other_audits(report: EvaluationReport, _policy: Policy) -> Gate | None:
@@ -341,7 +343,7 @@ def _other_audits(report: EvaluationReport, _policy: Policy) -> Gate | None:
     if not (waiting := [one for one in report.other_audits if one.evaluation and one.same_answers]):
         return None
     text = _("Answers that are also in the open audit of evaluation %(number)d: %(count)s.")
-    sentences = [text % {"number": one.evaluation, "count": f"{one.same_answers:,}"} for one in waiting]
+    sentences = [text % {"number": one.evaluation, "count": numeral(one.same_answers)} for one in waiting]
     return Gate("other_audits", WAITING, " ".join([*sentences, _("Finish that audit, or end it early.")]))
 
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
+from common.language.formats import numeral
 from judging.wording import cause_name
 from releases.report import wording
 from releases.report.schema import EvaluationReport, Judged, Stage
@@ -235,7 +236,7 @@ def _reasons(case: Judged) -> list[str]:
 
 
 def _more(cases: list[Judged]) -> str:
-    return _("And %s more, in the JSON.") % f"{len(cases) - MAX_CASES:,}"
+    return _("And %s more, in the JSON.") % numeral(len(cases) - MAX_CASES)
 
 
 def _escaped(text: str) -> str:

@@ -7,6 +7,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed
 from releases.models import Action
 from releases.report.schema import (
@@ -27,7 +28,7 @@ from stats.scales import Estimate
 
 
 def points(share: float) -> str:
-    return _("%s points") % f"{share * 100:+z.1f}"
+    return _("%s points") % numeral(share * 100, "+z.1f")
 
 
 def share_interval(found: Estimate) -> str:
@@ -39,7 +40,10 @@ def share_interval(found: Estimate) -> str:
 
 
 def difference_basis(found: Difference) -> str:
-    return _("%(low)s to %(high)s") % {"low": f"{found.low * 100:+z.1f}", "high": f"{found.high * 100:+z.1f}"}
+    return _("%(low)s to %(high)s") % {
+        "low": numeral(found.low * 100, "+z.1f"),
+        "high": numeral(found.high * 100, "+z.1f"),
+    }
 
 
 def banner(report: EvaluationReport) -> str:
@@ -93,7 +97,7 @@ def headline(report: EvaluationReport) -> str:
     if report.is_pairwise and (found := report.difference):
         counts = {"wins": found.gains, "ties": found.ties, "losses": found.losses, "total": found.n}
         text = _("The candidate wins %(wins)s, ties %(ties)s and loses %(losses)s of %(total)s pairs.")
-        return text % {name: f"{count:,}" for name, count in counts.items()}
+        return text % {name: numeral(count) for name, count in counts.items()}
     return _("The judge passes %s of these answers.") % value_of(report.pass_rate)
 
 
@@ -109,10 +113,10 @@ def lead(report: EvaluationReport) -> str:
             "%s answers fail a check or a critical criterion.",
             critical,
         )
-        sentences.append(text % f"{critical:,}")
+        sentences.append(text % numeral(critical))
     if deferred := report.stages.get(Stage.DEFERRED):
         text = ngettext("It leaves %s answer to people.", "It leaves %s answers to people.", deferred)
-        sentences.append(text % f"{deferred:,}")
+        sentences.append(text % numeral(deferred))
     if report.audit and (found := report.audit.true_pass_rate) and found.value is not None:
         text = _("By the audit, the true %(name)s is %(value)s (%(interval)s).")
         facts = {
@@ -193,14 +197,14 @@ def score_change(score: MeanScore) -> str:
     if (found := score.difference) is None or found.value is None:
         return ""
     return _("%(value)s (%(low)s to %(high)s)") % {
-        name: f"{getattr(found, name):+z.2f}" for name in ("value", "low", "high")
+        name: numeral(getattr(found, name), "+z.2f") for name in ("value", "low", "high")
     }
 
 
 def length_note(report: EvaluationReport) -> str:
     if (lengths := report.lengths) is None:
         return ""
-    means = {"mean": f"{lengths.mean:,.0f}", "baseline": f"{lengths.baseline_mean:,.0f}"}
+    means = {"mean": numeral(lengths.mean, ",.0f"), "baseline": numeral(lengths.baseline_mean, ",.0f")}
     note = _("The candidate's answers average %(mean)s characters, and the baseline's %(baseline)s.") % means
     if rate := lengths.longer_wins if lengths.longer_wins.n else None:
         facts = {"value": value_of(rate), "basis": basis_of(rate)}
@@ -224,12 +228,12 @@ def audit_progress(audit: Audit) -> str:
             "A gate passes only if it would still pass with those answers counted as bad.",
             audit.left_out,
         )
-        return text % f"{audit.left_out:,}"
-    counts = {"done": f"{audit.drawn - audit.waiting - audit.called_off:,}", "drawn": f"{audit.drawn:,}"}
+        return text % numeral(audit.left_out)
+    counts = {"done": numeral(audit.drawn - audit.waiting - audit.called_off), "drawn": numeral(audit.drawn)}
     sentences = [_("%(done)s of the audit's %(drawn)s cases are labelled.") % counts]
     if audit.called_off:
         text = ngettext("%s was called off.", "%s were called off.", audit.called_off)
-        sentences.append(text % f"{audit.called_off:,}")
+        sentences.append(text % numeral(audit.called_off))
     return " ".join(sentences)
 
 
@@ -241,7 +245,7 @@ def found_otherwise(audit: Audit) -> str:
         "The interval also allows for %s accepted answers that people found bad outside this audit.",
         audit.found_otherwise,
     )
-    return text % f"{audit.found_otherwise:,}"
+    return text % numeral(audit.found_otherwise)
 
 
 def hidden_by(other: OtherAudit) -> str:
@@ -251,7 +255,7 @@ def hidden_by(other: OtherAudit) -> str:
             "%(count)s cases are hidden until the watch %(name)s has had the same answers audited.",
             other.hidden,
         )
-        return text % {"count": f"{other.hidden:,}", "name": other.name}
+        return text % {"count": numeral(other.hidden), "name": other.name}
     text = ngettext(
         "%(count)s case is hidden until the audit of evaluation %(number)d (%(name)s) is finished or ended: "
         "it would show experts a verdict on an answer that they are still to label.",
@@ -259,7 +263,7 @@ def hidden_by(other: OtherAudit) -> str:
         "ended: they would show experts the verdicts on answers that they are still to label.",
         other.hidden,
     )
-    return text % {"count": f"{other.hidden:,}", "number": other.evaluation, "name": other.name}
+    return text % {"count": numeral(other.hidden), "number": other.evaluation, "name": other.name}
 
 
 def action_name(act: Act) -> str:
@@ -285,7 +289,7 @@ def decision_note(decision: Decision) -> str:
 
 def audit_sizes(audit: Audit) -> str:
     sizes = (
-        _("%(size)s cases for ±%(points)s points") % {"size": f"{size:,}", "points": key}
+        _("%(size)s cases for ±%(points)s points") % {"size": numeral(size), "points": key}
         for key, size in audit.sizes.items()
     )
     return _("At these rates, an audit of such a batch takes about %s.") % listed(sizes)
@@ -318,7 +322,7 @@ def warnings(report: EvaluationReport) -> list[str]:
             report.elsewhere.bad,
         )
         numbers = listed(map(str, report.elsewhere.evaluations))
-        notes.append(text % {"count": f"{report.elsewhere.bad:,}", "numbers": numbers})
+        notes.append(text % {"count": numeral(report.elsewhere.bad), "numbers": numbers})
     if report.tuned:
         text = ngettext(
             "%s case shares its question or text with the cases that the judge was tuned on, so the "
@@ -327,19 +331,19 @@ def warnings(report: EvaluationReport) -> list[str]:
             "judge may look better than it is.",
             report.tuned,
         )
-        notes.append(text % f"{report.tuned:,}")
+        notes.append(text % numeral(report.tuned))
     if report.not_in_baseline:
         text = _("Cases that the baseline lacks, or has with another input, and that are not compared: %s.")
-        notes.append(text % f"{report.not_in_baseline:,}")
+        notes.append(text % numeral(report.not_in_baseline))
     if report.unscored_in_baseline:
         text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
-        notes.append(text % f"{report.unscored_in_baseline:,}")
+        notes.append(text % numeral(report.unscored_in_baseline))
     if report.unexplained:
         text = _(
             "Rejections that name no criterion, so that a critical fail among them cannot block the "
             "release: %s."
         )
-        notes.append(text % f"{report.unexplained:,}")
+        notes.append(text % numeral(report.unexplained))
     if not (report.judge.has_critical or report.past):
         notes.append(
             _("This judge has no check and no critical criterion, so no single answer can block the release.")

@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.slow_pages import slow_page
 from common.text import read_number
 from judging.models import JudgeVersion
@@ -200,7 +201,7 @@ def call_off_audit(request: HttpRequest, me: Participant, evaluation_number: int
             "The audit ends once the %s cases that people have begun are settled.",
             waiting,
         )
-        messages.warning(request, text % f"{waiting:,}")
+        messages.warning(request, text % numeral(waiting))
     else:
         messages.success(request, gettext("The audit has ended."))
     return redirect("releases:evaluation", me.project.slug, evaluation_number)

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from common.errors import Refused
 from common.files.uploaded import uploaded_table
+from common.language.formats import numeral
 from labeling.models import Participant, Role
 from labeling.views.access import project_page
 from releases.access import watch_or_404
@@ -28,7 +29,7 @@ def send(request: HttpRequest, me: Participant, watch_name: str) -> HttpResponse
         problems = str(refusal).splitlines()[:PROBLEMS_SHOWN]
         messages.error(request, " ".join([_("Nothing was taken in."), *problems]))
     else:
-        counts = {"added": f"{received.added:,}", "unchanged": f"{received.unchanged:,}"}
+        counts = {"added": numeral(received.added), "unchanged": numeral(received.unchanged)}
         summary = _("New cases: %(added)s. Received before: %(unchanged)s.") % counts
         messages.success(request, " ".join([summary, *received.notes]))
     return redirect("releases:watch", me.project.slug, watch.name)

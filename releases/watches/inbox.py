@@ -16,6 +16,7 @@ from common.batches import light_batches
 from common.clock import time_left
 from common.db.sqlite.erase import overwrite_freed_space
 from common.errors import TryLater
+from common.language.formats import numeral
 from labeling.imports.cases import text_key
 from releases.models import Arrival, Inbox, ReceivedSpan, Watch
 from releases.watches.sampling import rank_of
@@ -129,7 +130,7 @@ def _check_limits(inbox: Inbox) -> None:
         raise TryLater(cause % (MAX_INBOX_BYTES // 1024**3), "inbox_full", FULL_RETRY_SECONDS)
     if (ahead := time_left(inbox.paced_until, LONGEST_LEAD) - BURST) > timedelta():
         cause = _("A watch takes %s cases and spans a second. Try again in a moment.")
-        raise TryLater(cause % f"{ROWS_A_SECOND:,}", "too_fast", math.ceil(ahead.total_seconds()))
+        raise TryLater(cause % numeral(ROWS_A_SECOND), "too_fast", math.ceil(ahead.total_seconds()))
 
 
 def _inbox_of(watch: Watch) -> Inbox:

@@ -6,6 +6,7 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
+from common.language.formats import numeral
 from judging.llm.costs import money
 from releases.report.wording import share_interval
 from releases.watches.report import State, WatchReport
@@ -118,7 +119,7 @@ def _parts(report: WatchReport) -> Iterator[RenderableType]:
         _("Audits that wait"): report.audits_waiting,
     }
     yield from section(
-        f"{report.name}, {report.judge}", [(name, f"{count:,}") for name, count in counts.items()]
+        f"{report.name}, {report.judge}", [(name, numeral(count)) for name, count in counts.items()]
     )
     if figures.days:
         known = "" if true_rate.value is None else f"{percent(true_rate.value)} ({share_interval(true_rate)})"
@@ -127,7 +128,7 @@ def _parts(report: WatchReport) -> Iterator[RenderableType]:
             (_("True pass rate"), known or _("undefined")),
             (_("Escape rate"), figure(figures.escape_rate)),
             (_("Its limit"), limit(report.escape_limit)),
-            (_("Unscored"), f"{figures.unscored:,}"),
+            (_("Unscored"), numeral(figures.unscored)),
             (_("Cost"), money(figures.cost)),
         ]
         yield from section(_("Since %s") % figures.since, rows)

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.llm.costs import money
 from reports.combining.finding import Combined
@@ -70,7 +71,11 @@ def rows(found: Combined) -> list[tuple[str, float, Rate, Rate]]:
 
 
 def notes(found: Combined) -> list[str]:
-    facts = {"tried": f"{found.combinations:,}", "judges": listed(found.judges), "cases": f"{found.cases:,}"}
+    facts = {
+        "tried": numeral(found.combinations),
+        "judges": listed(found.judges),
+        "cases": numeral(found.cases),
+    }
     said = [
         _("It tried %(tried)s combinations of %(judges)s, on %(cases)s dev cases.") % facts,
         _(
@@ -112,7 +117,9 @@ def frontier_chart(found: Combined) -> Chart | None:
 def combination_text(found: Combined) -> str:
     header = ["", _("Budget"), _("On unseen cases"), _("On dev")]
     table = [[name, limit(most), figure(held), value_of(own)] for name, most, held, own in rows(found)]
-    curve = [[f"{deferred:.1%}", f"{false_accept:.1%}"] for deferred, false_accept in found.frontier]
+    curve = [
+        [numeral(deferred, ".1%"), numeral(false_accept, ".1%")] for deferred, false_accept in found.frontier
+    ]
     parts = [headline(found), rule_in_words(found), advice(found), *section(_("Figures"), [header, *table])]
     if curve:
         shown = [*curve[: -1 : len(curve) // 10 + 1], curve[-1]]

@@ -12,6 +12,7 @@ from django.utils.translation import ngettext
 from accounts.webhooks.announcing import announce
 from common.errors import Refused
 from common.free_text import check_note
+from common.language.formats import numeral
 from common.text import digest
 from judging.judges.definition import Budgets
 from judging.models import Fault, JudgeVersion, Run, Verdict
@@ -64,7 +65,7 @@ class CallsLeft:
             text = ngettext("%s call failed.", "%s calls failed.", self.total)
         else:
             text = ngettext("%s call is still to be made.", "%s calls are still to be made.", self.total)
-        return text % f"{self.total:,}"
+        return text % numeral(self.total)
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:

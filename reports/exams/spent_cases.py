@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import digest
 from judging.models import JudgeVersion
 from labeling.models import Case, Lock, Project, Role, RubricVersion
@@ -112,14 +113,14 @@ def way_to_fresh_cases(lock: Lock) -> str:
             "%s labelled test cases are unused, and can be locked without the used ones.",
             test,
         )
-        ways.append(text % f"{test:,}")
+        ways.append(text % numeral(test))
     if reserve := sum(split == Case.Split.RESERVE for split, _status in unused):
         text = ngettext(
             "The reserve has %s case, from which a fresh test split can be locked.",
             "The reserve has %s cases, from which a fresh test split can be locked.",
             reserve,
         )
-        ways.append(text % f"{reserve:,}")
+        ways.append(text % numeral(reserve))
     if ways:
         return " ".join(ways)
     if Case.Split.RESERVE in used.values():

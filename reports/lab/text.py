@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.checklist import wording
 from judging.checklist.edit_review import EditReview, Finding, Moved
@@ -46,7 +47,7 @@ def item_table(figures: ChecklistReport, off: Sequence[str] = ()) -> Iterator[Re
             name + (_(" (off)") if name in off else ""),
             lab_wording.credit(one.catch_credit),
             lab_wording.credit(one.false_fails),
-            f"{one.unique_catches:,}",
+            numeral(one.unique_catches),
             wording.advice_name(one.advice),
         ]
         for name, one in figures.items.items()
@@ -99,5 +100,5 @@ def _moved(moved: list[Moved]) -> list[list[str]]:
 
 
 def _ids(cases: Sequence[Labelled]) -> str:
-    more = [_("and %s more") % f"{len(cases) - MAX_CASES:,}"] if len(cases) > MAX_CASES else []
+    more = [_("and %s more") % numeral(len(cases) - MAX_CASES)] if len(cases) > MAX_CASES else []
     return listed([*(case.id for case in cases[:MAX_CASES]), *more])

@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.checklist.edit_review import Moved
 from judging.checklist.item_audit import NOT_REQUIRED, REQUIRED, UNVERIFIED
@@ -35,7 +36,7 @@ def lab_warnings(figures: ChecklistReport) -> list[str]:
             "%s cases are unscored (they have no usable verdict), and in neither rate.",
             figures.unscored,
         )
-        notes.append(text % f"{figures.unscored:,}")
+        notes.append(text % numeral(figures.unscored))
     return notes + [_joint_warning(joint) for joint in figures.joint_catches[:5]]
 
 
@@ -57,7 +58,7 @@ def borrowed_answers(lab: Lab) -> list[str]:
 
 
 def credit(amount: float) -> str:
-    return f"{amount:,.1f}" if round(amount, 1) or not amount else "<0.1"
+    return numeral(amount, ",.1f") if round(amount, 1) or not amount else "<0.1"
 
 
 def movements(moved: list[Moved]) -> list[tuple[str, str, list[Moved]]]:
@@ -96,4 +97,4 @@ def _joint_warning(joint: JointCatch) -> str:
         "Safe to remove one at a time, but not together: %(items)s. %(count)s bad answers would pass.",
         joint.catches,
     )
-    return text % {"items": listed(joint.items), "count": f"{joint.catches:,}"}
+    return text % {"items": listed(joint.items), "count": numeral(joint.catches)}

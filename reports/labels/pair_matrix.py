@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from common.language.formats import numeral
 from reports.calibration.schema import VoterPair
 
 # More columns would not fit a page.
@@ -60,7 +61,7 @@ def _mean_kappa(pairs: Sequence[VoterPair]) -> float | None:
 def _spot(kappa: float | None, cases: int) -> Spot:
     if kappa is None:
         return Spot("–", "muted")
-    text = f"{kappa:z.2f}".replace("0.", ".").replace(".00", "" if abs(kappa) > 0.5 else "0")
+    text = numeral(kappa, "z.2f").replace("0.", ".").replace(".00", "" if abs(kappa) > 0.5 else "0")
     if cases < FEWEST_TO_SHADE:
         return Spot(text, "muted")
     return Spot(text, next((shade for limit, shade in SHADES if round(kappa, 2) < limit), ""))

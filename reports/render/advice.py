@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.wording import way_to_finish
 from reports.calibration.schema import BudgetCheck, ExamFacts, Report, SamplePlan, Score
@@ -191,11 +192,11 @@ def plan_in_words(plan: SamplePlan) -> list[str]:
     figures = {
         "budget": limit(plan.budget),
         "rate": percent(plan.assumed_rate, plan.budget),
-        "fewest": f"{plan.fewest_rejected:,}",
-        "needed": f"{plan.rejected_needed or 0:,}",
-        "have": f"{plan.rejected_at_hand:,}",
-        "more": f"{plan.more_rejected or 0:,}",
-        "cases": f"{plan.more_cases or 0:,}",
+        "fewest": numeral(plan.fewest_rejected),
+        "needed": numeral(plan.rejected_needed or 0),
+        "have": numeral(plan.rejected_at_hand),
+        "more": numeral(plan.more_rejected or 0),
+        "cases": numeral(plan.more_cases or 0),
     }
     sentences = [
         _(

@@ -2,6 +2,8 @@
 
 from django.utils.translation import ngettext_lazy
 
+from common.language.formats import numeral
+
 _NOTES = {
     "unplaced": ngettext_lazy(
         "%(shown)s more case is not yet in dev or test, and is left out until you split again.",
@@ -84,7 +86,7 @@ _NOTES = {
 
 
 def counted_note(name: str, count: int) -> str:
-    return str(_NOTES[name] % {"count": count, "shown": f"{count:,}"})
+    return str(_NOTES[name] % {"count": count, "shown": numeral(count)})
 
 
 def counted_notes(**counts: int) -> list[str]:

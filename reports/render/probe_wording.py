@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.llm.costs import money
 from reports.calibration.comparison import Comparison
@@ -87,13 +88,13 @@ def reliability_rows(report: Report) -> list[tuple[str, Rate, str]]:
 def reliability_notes(report: Report) -> list[str]:
     notes = []
     if report.pairwise and report.pairwise.pairs:
-        figures = {name: f"{count:,}" for name, count in vars(report.pairwise.correct).items()}
+        figures = {name: numeral(count) for name, count in vars(report.pairwise.correct).items()}
         text = _(
             "Of %(pairs)s pairs judged in both orders, it agrees with people in %(baseline_first)s with "
             "the baseline first, %(candidate_first)s with the candidate first, and %(both)s in both. "
             "Where the two orders disagree, which is a flip, the pair counts as a tie."
         )
-        notes.append(text % (figures | {"pairs": f"{report.pairwise.pairs:,}"}))
+        notes.append(text % (figures | {"pairs": numeral(report.pairwise.pairs)}))
     if report.failed_checks:
         counts = listed(
             f"{name.replace('_', ' ')} ({count:,})" for name, count in report.failed_checks.items()
@@ -104,9 +105,12 @@ def reliability_notes(report: Report) -> list[str]:
 
 def _usage(usage: Usage) -> Iterator[str]:
     if usage.seconds is not None:
-        yield _("The median case takes %s s.") % f"{usage.seconds:,.2f}"
+        yield _("The median case takes %s s.") % numeral(usage.seconds, ",.2f")
     if usage.input_tokens is not None and usage.output_tokens is not None:
-        tokens = {"input": f"{usage.input_tokens:,.0f}", "output": f"{usage.output_tokens:,.0f}"}
+        tokens = {
+            "input": numeral(usage.input_tokens, ",.0f"),
+            "output": numeral(usage.output_tokens, ",.0f"),
+        }
         cost = "" if usage.cost is None else " " + _("That costs %s.") % money(usage.cost)
         yield _("On average a case takes %(input)s tokens in and %(output)s out.") % tokens + cost
 
@@ -138,7 +142,7 @@ def comparison_headline(found: Comparison) -> str:
     names = {"before": found.before.version, "after": found.after.version}
     if not found.overall.n:
         return _("No labelled dev case has a verdict from both %(before)s and %(after)s.") % names
-    counts = {"fixed": f"{found.overall.gains:,}", "broke": f"{found.overall.losses:,}"}
+    counts = {"fixed": numeral(found.overall.gains), "broke": numeral(found.overall.losses)}
     return _("Against %(before)s, %(after)s fixes %(fixed)s and breaks %(broke)s.") % (names | counts)
 
 
@@ -150,7 +154,7 @@ def comparison_rows(found: Comparison) -> list[tuple[str, PairedTest, str]]:
 def comparison_notes(found: Comparison) -> list[str]:
     text = _("Left out, because only %(judge)s has a usable verdict on them: %(count)s.")
     counts = ((found.before, found.only_before), (found.after, found.only_after))
-    notes = [text % {"judge": side.version, "count": f"{count:,}"} for side, count in counts if count]
+    notes = [text % {"judge": side.version, "count": numeral(count)} for side, count in counts if count]
     if found.criteria_left_out:
         notes.append(still_being_answered(found.criteria_left_out))
     for side in (found.before, found.after):

@@ -6,6 +6,7 @@ from itertools import groupby
 from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
+from common.language.formats import numeral
 from common.text import listed
 from judging.wording import cause_name
 from labeling.cases.content import last_reply, last_text
@@ -31,7 +32,7 @@ def comparison_text(found: Comparison) -> str:
         for side in (found.before, found.after)
     ]
     tests = [
-        [name, f"{test.gains:,}", f"{test.losses:,}", words]
+        [name, numeral(test.gains), numeral(test.losses), words]
         for name, test, words in probe_wording.comparison_rows(found)
     ]
     cases = [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]
@@ -107,12 +108,12 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     cells = report.confusion
     matrix = [
         ["", _("Judge accepts"), _("Judge rejects")],
-        [_("People accept"), f"{cells.tp:,}", f"{cells.fn:,}"],
-        [_("People reject"), f"{cells.fp:,}", f"{cells.tn:,}"],
+        [_("People accept"), numeral(cells.tp), numeral(cells.fn)],
+        [_("People reject"), numeral(cells.fp), numeral(cells.tn)],
     ]
     if report.can_defer:
         for row, cell in zip(
-            matrix, [_("Deferred"), *(f"{n:,}" for n in vars(report.deferred).values())], strict=True
+            matrix, [_("Deferred"), *(numeral(n) for n in vars(report.deferred).values())], strict=True
         ):
             row.append(cell)
     yield from section(_("Confusion matrix"), matrix)
@@ -131,7 +132,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
     if others := len(report.other_slices):
         yield from (
             "",
-            _("Slices that do not stand out: %s. The JSON and HTML formats list them.") % f"{others:,}",
+            _("Slices that do not stand out: %s. The JSON and HTML formats list them.") % numeral(others),
         )
     if report.checklist:
         yield from item_table(report.checklist)
@@ -143,7 +144,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         _("Cases needed"), [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
     )
     if report.exam and report.confusion.fp:
-        tally = [[name, f"{count:,}"] for name, count in advice.reading_tally(report.exam)]
+        tally = [[name, numeral(count)] for name, count in advice.reading_tally(report.exam)]
         yield from section(_("What people found in the false accepts"), tally)
     if report.false_accepts:
         yield from _false_accepts(report)
@@ -172,7 +173,12 @@ def _slice_rows(report: Report) -> Iterator[list[str]]:
         yield [_("%s, with a budget") % field if critical else field]
         for part in parts:
             name = f"  {part.value} *" if part.too_small else f"  {part.value}"
-            yield [name, figure(part.false_accept_rate), figure(part.false_reject_rate), f"{part.unscored:,}"]
+            yield [
+                name,
+                figure(part.false_accept_rate),
+                figure(part.false_reject_rate),
+                numeral(part.unscored),
+            ]
 
 
 def _criteria_rows(report: Report) -> Iterator[list[str]]:
@@ -208,7 +214,7 @@ def _people_rows(report: Report) -> Iterator[list[str]]:
     yield [_("Raw agreement"), figure(report.humans.raw_agreement)]
     yield [_("Krippendorff's alpha"), figure(report.humans.alpha)]
     for pair in report.humans.pairs[:MAX_PAIRS]:
-        names = {"a": pair.a, "b": pair.b, "n": f"{pair.n:,}"}
+        names = {"a": pair.a, "b": pair.b, "n": numeral(pair.n)}
         ac1 = f", AC1 {figure(pair.ac1)}" if report.shows_ac1 else ""
         yield [_("Kappa, %(a)s and %(b)s (n = %(n)s)") % names, figure(pair.kappa) + ac1]
     if len(report.humans.pairs) > MAX_PAIRS:
@@ -223,7 +229,7 @@ def _false_accepts(report: Report) -> Iterator[RenderableType]:
     ]
     yield from section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])
     if more := len(report.false_accepts) - len(shown):
-        yield "  " + _("And %s more. The JSON and HTML formats list them all.") % f"{more:,}"
+        yield "  " + _("And %s more. The JSON and HTML formats list them all.") % numeral(more)
 
 
 def _excerpt(text: str, length: int = 36) -> str:

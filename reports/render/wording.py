@@ -5,6 +5,7 @@ from math import ceil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
@@ -28,7 +29,7 @@ def percent(share: float, budget: float | None = None) -> str:
             return f"{share:.{digits}%}"
     if 0 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+    return ">99.9%" if 0.9995 <= share < 1 else numeral(share, ".1%")
 
 
 def limit(share: float) -> str:
@@ -38,7 +39,7 @@ def limit(share: float) -> str:
 def value_of(figure: Figure) -> str:
     if figure.value is None:
         return _("withheld") if figure.reason == Undefined.WITHHELD else _("undefined")
-    return percent(figure.value) if isinstance(figure, Rate) else f"{figure.value:z.3f}"
+    return percent(figure.value) if isinstance(figure, Rate) else numeral(figure.value, "z.3f")
 
 
 def interval_of(figure: Figure) -> str:
@@ -49,13 +50,14 @@ def interval_of(figure: Figure) -> str:
     if isinstance(figure, Coefficient) or figure.low is None or figure.high is None:
         return ""
     low, high = (
-        percent(end) if isinstance(figure, Rate) else f"{end:z.3f}" for end in (figure.low, figure.high)
+        percent(end) if isinstance(figure, Rate) else numeral(end, "z.3f")
+        for end in (figure.low, figure.high)
     )
     return _("%(low)s to %(high)s") % {"low": low, "high": high}
 
 
 def count_of(rate: Rate) -> str:
-    return _("%(count)s of %(n)s") % {"count": f"{rate.count:,}", "n": f"{rate.n:,}"}
+    return _("%(count)s of %(n)s") % {"count": numeral(rate.count), "n": numeral(rate.n)}
 
 
 def basis_of(figure: Figure) -> str:
@@ -165,7 +167,9 @@ def provisional_in_words(proved: Provisional) -> str:
     if proved.more_labels is None:
         sentences.append(_("A rate is right at its budget, so more labels are unlikely to prove it."))
     else:
-        sentences.append(_("About %s more test labels should prove its budgets.") % f"{proved.more_labels:,}")
+        sentences.append(
+            _("About %s more test labels should prove its budgets.") % numeral(proved.more_labels)
+        )
     return " ".join(sentences)
 
 
@@ -177,7 +181,7 @@ def scope_of(report: Report) -> str:
         text = ngettext("%s test case", "%s test cases", total)
     else:
         text = ngettext("%s case", "%s cases", total)
-    return text % f"{total:,}"
+    return text % numeral(total)
 
 
 def outcome_name(outcome: Outcome) -> str:
@@ -227,7 +231,7 @@ def budget_finding(check: BudgetCheck) -> str:
             )
         )
         counts = {"needed": cases_needed(check.limit), "n": rate.n, "have": independent}
-        return f"{finding} " + text % {name: f"{count:,}" for name, count in counts.items()}
+        return f"{finding} " + text % {name: numeral(count) for name, count in counts.items()}
     if rate.lower_bound > check.limit:
         return _("Over budget, by more than chance.")
     return _("Over budget on these cases.")
@@ -315,7 +319,7 @@ def caveats(report: Report) -> list[str]:
             "Related cases, such as answers to one question, tend to share their errors, so the %(n)s "
             "bad answers count as %(effective)s independent ones."
         )
-        notes.append(text % {"n": f"{rate.n:,}", "effective": f"{rate.effective_n:,.0f}"})
+        notes.append(text % {"n": numeral(rate.n), "effective": numeral(rate.effective_n, ",.0f")})
     if report.votes_per_case == 1:
         notes.append(_("A single vote settles a case here, so nobody has checked those labels."))
     if report.shows_ac1:
@@ -353,5 +357,5 @@ def caveats(report: Report) -> list[str]:
             "Of the labels, %(unanimous)s come from unanimous votes, "
             "%(ruled)s from rulings and %(imported)s from a file."
         )
-        notes.append(text % {way: f"{count:,}" for way, count in report.settled_by.items()})
+        notes.append(text % {way: numeral(count) for way, count in report.settled_by.items()})
     return notes

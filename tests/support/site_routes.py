@@ -19,6 +19,7 @@ ROUTES = [
     Route("single_sign_on", ANYONE, method="post", status=404),
     Route("openid_connect_callback", ANYONE, ("wrong_token",), status=404, is_page=False),
     Route("account", SIGNED_IN),
+    Route("choose_language", ANYONE, (), "post", 302, {"language": "en"}),
     Route("confirm_address", SIGNED_IN, ("wrong_token",), status=404, is_page=False),
     Route("sign_in", ANYONE),
     Route("sign_out", SIGNED_IN, method="post", status=302),

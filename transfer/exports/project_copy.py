@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.files.writing import TableFormat, TableWriter
+from common.language.formats import numeral
 from judging.judges.examples import record_examples_seen
 from judging.models import JudgeVersion
 from judging.verdicts.showings import cases_spent_by_showing
@@ -100,7 +101,7 @@ class _Copy:
     def _add_export(self, name: str, export: Export) -> None:
         with self.archive.open(name, "w", force_zip64=True) as stream:
             stream.writelines(export)
-        self._list(name, _("Rows: %s.") % f"{export.writer.rows_written:,}", *export.notes)
+        self._list(name, _("Rows: %s.") % numeral(export.writer.rows_written), *export.notes)
 
     def _add_text(self, name: str, text: str) -> None:
         self.archive.writestr(name, text)

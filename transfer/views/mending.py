@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.text import quoted
 from judging.verdicts.results import accepts
 from labeling.cases.blind_browsing import blind_case, find_blind_cases
@@ -142,7 +143,7 @@ def withdrawn(request: HttpRequest, me: Participant) -> HttpResponse:
             count = restore_cases(
                 project=me.project, case_ids=keys, reason=request.POST.get("reason", ""), actor=me
             )
-            messages.success(request, _("Cases restored: %s.") % f"{count:,}")
+            messages.success(request, _("Cases restored: %s.") % numeral(count))
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("transfer:withdrawn", me.project.slug)
@@ -170,7 +171,7 @@ def withdraw_found(request: HttpRequest, me: Participant) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect(reverse("labeling:cases", args=[me.project.slug], query=request.GET))
-    messages.success(request, _("Cases withdrawn: %s.") % f"{count:,}")
+    messages.success(request, _("Cases withdrawn: %s.") % numeral(count))
     return redirect("transfer:withdrawn", me.project.slug)
 
 
