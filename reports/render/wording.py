@@ -5,7 +5,7 @@ from math import ceil
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from common.language.formats import numeral
+from common.language.formats import numeral, respelled
 from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
@@ -26,14 +26,14 @@ def percent(share: float, budget: float | None = None) -> str:
     if budget is not None and share > budget:
         digits = next((digits for digits in range(1, 9) if round(share, digits + 2) > budget), 9)
         if digits > 1:
-            return f"{share:.{digits}%}"
+            return numeral(share, f".{digits}%")
     if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else numeral(share, ".1%")
+        return respelled("<0.1%")
+    return respelled(">99.9%") if 0.9995 <= share < 1 else numeral(share, ".1%")
 
 
 def limit(share: float) -> str:
-    return f"{share * 100:g}%"
+    return respelled(f"{share * 100:g}%")
 
 
 def value_of(figure: Figure) -> str:
