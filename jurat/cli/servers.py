@@ -3,6 +3,7 @@ import shutil
 import signal
 import socket
 import tempfile
+from functools import partial
 from ipaddress import ip_address
 from typing import Annotated, NoReturn
 
@@ -29,7 +30,11 @@ def demo(port: Port = 8000) -> None:
 
         address, port = web.reserve_address("127.0.0.1", port)
         load_samples()
-        web.serve(address, port, greeting=f"The Jurat demo is at http://{address}:{port}/ (Ctrl+C stops it)")
+        web.serve(address, port, greeting=partial(_demo_greeting, f"http://{address}:{port}"))
+
+
+def _demo_greeting(url: str) -> str:
+    return f"The Jurat demo is at {url}/ (Ctrl+C stops it)"
 
 
 def _remove_if_stopped(home: str) -> None:
@@ -53,9 +58,7 @@ def serve(
     """Run the web app. Without REDIS_URL it does the background work too."""
     boot()
     from django.conf import settings
-    from django.urls import reverse
 
-    from accounts.users import make_setup_token, needs_first_account
     from jurat.server import web
     from jurat.server.home import open_home, remember_address
 
@@ -76,10 +79,18 @@ def serve(
     remember_address(open_home(), url)
     behind = "" if url == listening else f", and listens on {listening}/"
     greeting = f"Jurat is at {url}/{behind} (Ctrl+C stops it)"
-    if needs_first_account():
-        path = reverse("first_account", args=[make_setup_token()])
-        greeting += f"\nCreate the first account with this one-time link: {url}{path}"
-    web.serve(address, port, greeting=greeting, processes=processes)
+    web.serve(address, port, greeting=partial(_with_setup_link, greeting, url), processes=processes)
+
+
+def _with_setup_link(greeting: str, url: str) -> str:
+    from django.urls import reverse
+
+    from accounts.users import make_setup_token, needs_first_account
+
+    if not needs_first_account():
+        return greeting
+    path = reverse("first_account", args=[make_setup_token()])
+    return f"{greeting}\nCreate the first account with this one-time link: {url}{path}"
 
 
 @server_app.command()

@@ -27,6 +27,7 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
 
     from jurat.celery import app  # noqa: F401  Without it, tasks would go to Celery's default broker.
     from jurat.server.home import open_home, setup_lock
+    from jurat.server.new_database import create_tables, is_new_database
     from labeling.db.tallies import install_tallies
     from labeling.db.triggers import install_triggers
 
@@ -49,7 +50,9 @@ def boot(settings: Literal["site", "demo", "base"] = "site") -> None:
                 "A later version of Jurat has used this database. Upgrade, or restore a backup.",
                 "later_version",
             )
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if is_new_database():
+                create_tables([(one.app_label, one.name) for one, _back in plan], except_for=OPTIONAL_APPS)
             call_command("migrate", verbosity=0, interactive=False)
         # A `migrate` that was killed leaves them dropped.
         install_triggers()

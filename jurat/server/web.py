@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from multiprocessing.synchronize import Semaphore
 from typing import Any
 
@@ -47,7 +48,8 @@ def reserve_address(host: str, port: int) -> tuple[str, int]:
         ) from None
 
 
-def serve(address: str, port: int, *, greeting: str, processes: int = 1) -> None:
+def serve(address: str, port: int, *, greeting: Callable[[], str], processes: int = 1) -> None:
+    """A web process calls `greeting`, so that this one need not load the pages to link to one."""
     # The web process may be a fork, and must not inherit this one's database connection.
     connections.close_all()
     server = Granian(
@@ -78,10 +80,12 @@ def serve(address: str, port: int, *, greeting: str, processes: int = 1) -> None
     server.serve(target_loader=partial(_load_application, greeting, unsaid, stops), wrap_loader=False)
 
 
-def _load_application(greeting: str, unsaid: Semaphore, stops: Any) -> Callable[..., Any]:
+def _load_application(greeting: Callable[[], str], unsaid: Semaphore, stops: Any) -> Callable[..., Any]:
     from django.core.wsgi import get_wsgi_application
 
     application = get_wsgi_application()
+    # Or the first request would wait for every page's code.
+    import_module(settings.ROOT_URLCONF)
     from jurat.celery import start_embedded_worker
 
     if not settings.JURAT_REDIS_URL:
@@ -91,7 +95,8 @@ def _load_application(greeting: str, unsaid: Semaphore, stops: Any) -> Callable[
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     threading.Thread(target=_wind_down_when_stopped, args=[stops]).start()
     if unsaid.acquire(block=False):
-        print(greeting, flush=True)
+        print(greeting(), flush=True)
+        connections.close_all()
     return application
 
 
