@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import close_old_connections, connections, transaction
 
+from common.errors import StuckChange
+
 if TYPE_CHECKING:
     from celery import Task
 
@@ -94,6 +96,9 @@ def _start(key: Hashable, work: Callable[[], object]) -> None:
 def _carry_out(key: Hashable, work: Callable[[], object]) -> None:
     try:
         work()
+    except StuckChange:
+        # Its cause is in the log once. The next sweep finds this work again.
+        pass
     except Exception:
         logger.exception("Task %s failed", key)
     finally:

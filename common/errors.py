@@ -46,3 +46,12 @@ class TryLater(Refused):
     def __init__(self, message: str, code: str, seconds: int) -> None:
         super().__init__(message, code)
         self.seconds = seconds
+
+
+class StuckChange(Exception):
+    """A large change is saved, and a part of it cannot be written. See `labeling.projects.backlog`.
+
+    It is no `Refused`, since whoever gets it may have stored that very change.
+    """
+
+    code = "stuck_change"

@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 
 from common.background import swept, wake
-from common.errors import Refused
+from common.errors import Refused, StuckChange
 from judging.checklist.model_advice import consult, unsent_consultations
 from judging.models import Connection, Run
 from judging.programs.processes import end_idle_children
@@ -73,8 +73,8 @@ def _workable(runs: QuerySet[Run]) -> list[Run]:
 def _work_or_halt(run: Run) -> None:
     try:
         work_through(run)
-    except (OperationalError, InterfaceError):
-        # The sweep finds the run again once the database is back.
+    except (OperationalError, InterfaceError, StuckChange):
+        # The sweep finds the run again once that is over.
         raise
     except Refused as refusal:
         halt(run, Run.Stop.REFUSED, str(refusal))

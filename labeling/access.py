@@ -57,8 +57,9 @@ def member_or_404(user: User | AnonymousUser, slug: str, *roles: Role) -> Partic
 
 
 def must_wait(request: HttpRequest, me: Participant) -> bool:
-    is_voting = request.resolver_match and request.resolver_match.view_name in VOTING
-    return not is_voting and has_backlog(me.project)
+    """Deleting a project does not wait either, so that it works where a change is stuck."""
+    route = request.resolver_match.view_name if request.resolver_match else ""
+    return route not in VOTING and route != "transfer:delete" and has_backlog(me.project)
 
 
 def member_at_once(user: User | AnonymousUser, slug: str, *roles: Role) -> Participant:

@@ -12,7 +12,7 @@ from celery import shared_task
 from common.background import leaving, swept, wake
 from common.clock import within
 from common.db.turns import has_one_writer
-from common.errors import Conflict
+from common.errors import Conflict, StuckChange
 from labeling.cases.search_index import index_next_block, projects_to_index
 from labeling.imports.staging import SILENCE
 from labeling.models import Chore, Event, Import, Project
@@ -36,9 +36,10 @@ def sweep_chores() -> None:
 @shared_task
 def work_off_chores(project_id: int) -> None:
     for project in Project.objects.filter(pk=project_id):
-        for _turn in turns_at_chores(project):
-            if leaving.is_set():
-                return
+        with suppress(StuckChange):
+            for _turn in turns_at_chores(project):
+                if leaving.is_set():
+                    return
 
 
 @swept

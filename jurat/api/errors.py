@@ -14,7 +14,7 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 
 from common.disk import NO_ROOM, DiskFull
-from common.errors import BadFile, Conflict, Refused, TryLater
+from common.errors import BadFile, Conflict, Refused, StuckChange, TryLater
 
 CODES = {
     400: "invalid",
@@ -62,6 +62,8 @@ def error_body(code: str, detail: object, problems: list[str] | None = None) -> 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, DiskFull):
         return Response(error_body(CODES[507], error), 507)
+    if isinstance(error, StuckChange):
+        return Response(error_body(CODES[503], error) | {"cause": error.code}, 503)
     if isinstance(error, BadFile):
         return Response(error_body("bad_file", error, list(map(str, error.problems))), 400)
     if isinstance(error, TryLater):

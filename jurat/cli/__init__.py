@@ -16,7 +16,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
 
 from common.disk import is_disk_full
-from common.errors import Refused, UnknownWords
+from common.errors import Refused, StuckChange, UnknownWords
 from jurat.cli import (
     archives,
     backups,
@@ -101,7 +101,7 @@ def main() -> None:
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain of what is left to flush.
         os._exit(PIPE_CLOSED)
-    except (Refused, ImproperlyConfigured) as refusal:
+    except (Refused, StuckChange, ImproperlyConfigured) as refusal:
         warn(str(refusal))
         if isinstance(refusal, UnknownWords):
             warn("Give each word's meaning with --word WORD=MEANING. Grades need a rubric with their scale.")

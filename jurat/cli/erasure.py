@@ -16,9 +16,11 @@ def delete(
     reason: Annotated[str, typer.Option(help="Kept on the record, with the slug and the time.")],
 ) -> None:
     """Delete a project with all of its history."""
-    project = open_project(slug)
+    boot()
+    from labeling.projects.setup import find_project_at_once
     from transfer.erasure.delete_project import delete_project, remove_rows
 
+    project = find_project_at_once(slug)
     delete_project(project=project, confirm=confirm, reason=reason)
     remove_rows(project.pk)
     print(f"Deleted project {slug}.")

@@ -20,7 +20,7 @@ from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
 from judging.runs.heartbeats import live_workers
 from jurat.server.health import disk_is_full, uploads_are_writable
-from labeling.models import Delivery, Import, Worker
+from labeling.models import Chore, Delivery, Import, Worker
 from releases.models import Evaluation
 from transfer.tasks import LEASE as UPLOAD_LEASE
 
@@ -48,7 +48,15 @@ def operations(request: HttpRequest) -> HttpResponse:
     workers, alive = list(Worker.objects.order_by("pk")), list(live_workers())
     for worker in workers:
         worker.started_at, worker.seen_at = _past(worker.started_at), _past(worker.seen_at)
-    stuck = [*_runs(alive), *_leases(), *_uploads(), *_imports(), *_evaluations(), *_deliveries()]
+    stuck = [
+        *_runs(alive),
+        *_leases(),
+        *_uploads(),
+        *_imports(),
+        *_changes(),
+        *_evaluations(),
+        *_deliveries(),
+    ]
     names = dict(Connection.objects.values_list("pk", "name"))
     context = {
         "stuck": sorted((replace(one, since=_past(one.since)) for one in stuck), key=lambda one: one.since),
@@ -129,6 +137,18 @@ def _imports() -> Iterator[Stuck]:
             _("It stopped part of the way. None of its rows can be seen."),
             _("Import the file again. The project’s next import clears these rows away."),
             one.touched_at,
+        )
+
+
+def _changes() -> Iterator[Stuck]:
+    failed = Chore.objects.exclude(failed_at=None).values_list("project__slug", "job", "failure")
+    for slug, job, failure, since in failed.annotate(Min("due_at")).order_by("project")[:MOST_SHOWN]:
+        yield Stuck(
+            slug,
+            _("A large change"),
+            _("%(job)s fails with %(error)s. The project waits for it.") % {"job": job, "error": failure},
+            _("The log has the cause. Jurat keeps trying, so the project goes on once that is mended."),
+            since,
         )
 
 

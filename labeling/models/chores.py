@@ -17,3 +17,8 @@ class Chore(models.Model):
     job = models.CharField(max_length=200, help_text="The dotted path of a function.")
     arguments = models.JSONField()
     batch = models.JSONField()
+    failed_at = models.DateTimeField(null=True, help_text="When it was last tried in vain.")
+    failure = models.CharField(max_length=200, blank=True, help_text="The kind of error, without its text.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "failed_at"], name="chores_in_order")]

@@ -12,10 +12,14 @@ of its own. Whoever made the change works them off, and after a kill a sweep doe
 - `Project.hold` first does them all, so background work takes it inside `between_changes`;
 - runs claim no calls.
 
+A chore that raises is never dropped, as half a change could pass a gate or leak a test case. It goes to the
+back, and is tried again every `RETRY_AFTER`. Whoever would wait for it gets `StuckChange` instead.
+
 A small change, or one inside someone else's transaction, writes its batches at once. So does every change on
 PostgreSQL, where it keeps out only those who want the same rows.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,11 +31,15 @@ from django.db import connection, transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
 
 from common.batches import BATCH_SIZE, batches
 from common.db.turns import LONGEST_GAP, gap_after, has_one_writer
-from common.errors import Refused
+from common.disk import is_disk_full
+from common.errors import Refused, StuckChange
 from labeling.models import Case, Chore, Event, Project
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 # It gets the project, a batch and its own arguments, all as JSON keeps them. It never refuses. One case's
@@ -41,6 +49,7 @@ Job = Callable[..., object]
 CHORE_SIZE = BATCH_SIZE
 KEPT_FOR = timedelta(seconds=2 * LONGEST_GAP)
 TRIES = 3
+RETRY_AFTER = timedelta(seconds=10)
 # What goes on all day, and changes no label that is already settled.
 ROUTINE = Q(
     action__in=[
@@ -152,6 +161,11 @@ def has_backlog(project: Project) -> bool:
     return has_one_writer() and project.chores.exists()
 
 
+def stuck_projects() -> "QuerySet[Chore, int]":
+    """For a sweep that goes through the projects in turn, and must get past these."""
+    return Chore.objects.exclude(failed_at=None).values_list("project", flat=True)
+
+
 def percent_done(project: Project) -> int:
     totals = list(project.chores.values_list("total", flat=True))
     return 100 - 100 * len(totals) // max(totals) if totals else 100
@@ -172,28 +186,60 @@ def turns_at_chores(project: Project) -> Iterator[bool]:
 
     Whoever did one keeps the next for themself a while. Otherwise those who wait would fill every gap.
     """
-    in_order, gap = project.chores.order_by("pk"), None
-    while has_one_writer() and (chore := in_order.only("project", "due_at").first()):
+    # SQLite puts nulls first.
+    in_order, gap = project.chores.order_by("failed_at", "pk"), None
+    while has_one_writer() and (chore := in_order.only("project", "due_at", "failed_at").first()):
+        if chore.failed_at and abs(timezone.now() - chore.failed_at) < RETRY_AFTER:
+            raise _stuck()
         kept_for = min(max(chore.due_at - timezone.now(), timedelta()), KEPT_FOR)
         time.sleep(kept_for.total_seconds() if gap is None else gap)
-        gap, mine = None, in_order.filter(pk=chore.pk)
-        if mine.exists():
-            with transaction.atomic():
-                began = time.monotonic()
-                if was_mine := do_chores(mine):
-                    following = Chore.objects.filter(pk__in=in_order.values("pk")[:1])
-                    following.update(due_at=timezone.now() + KEPT_FOR)
-            gap = gap_after(time.monotonic() - began) if was_mine else None
+        gap = _try_chore(chore, in_order)
         yield True
 
 
+def _try_chore(chore: Chore, in_order: QuerySet[Chore]) -> float | None:
+    """Gives the gap to leave after it, or None if someone else has done it."""
+    mine, began = in_order.filter(pk=chore.pk), None
+    if not mine.exists():
+        return None
+    try:
+        with transaction.atomic():
+            began = time.monotonic()
+            if chore.failed_at:
+                mine.update(failed_at=None)
+            if not do_chores(mine):
+                return None
+            following = Chore.objects.filter(pk__in=in_order.values("pk")[:1])
+            following.update(due_at=timezone.now() + KEPT_FOR)
+    except Exception as error:
+        # A database that is busy or full is no fault of this chore.
+        if began is None or is_disk_full(error):
+            raise
+        if not chore.failed_at:
+            logger.exception("Chore %d failed, and will be tried again", chore.pk)
+        mine.update(failed_at=timezone.now(), failure=type(error).__name__)
+        raise _stuck() from error
+    return gap_after(time.monotonic() - began)
+
+
 def do_chores(chores: QuerySet[Chore]) -> int:
-    """In this transaction. Says how many there were."""
+    """In this transaction. Says how many there were. One that has failed is left to `turns_at_chores`."""
     found = list(chores.order_by("pk").select_related("project"))
+    if any(chore.failed_at for chore in found):
+        raise _stuck()
     for chore in found:
         import_string(chore.job)(chore.project, chore.batch, **chore.arguments)
         chore.delete()
     return len(found)
+
+
+def _stuck() -> StuckChange:
+    return StuckChange(
+        _(
+            "A large change to this project is saved, but a fault keeps a part of it from being applied. "
+            "Nothing is lost, and Jurat keeps trying. Tell the operator, who finds it on the Server page."
+        )
+    )
 
 
 def finish_others_chores(project: Project) -> None:

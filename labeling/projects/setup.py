@@ -90,13 +90,19 @@ def may_create_projects(user: User) -> bool:
 
 
 def find_project(slug: str) -> Project:
+    """It waits for a large change to the project to be written in full."""
+    project = find_project_at_once(slug)
+    catch_up(project)
+    return project
+
+
+def find_project_at_once(slug: str) -> Project:
     project = Project.objects.filter(slug=slug).first() if is_storable(slug) else None
     if project is None:
         raise Refused(
             _("There is no project %s. Make it with `jurat project create`.") % quoted(slug),
             "no_such_project",
         )
-    catch_up(project)
     return project
 
 

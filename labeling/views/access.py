@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 
+from common.errors import StuckChange
 from common.slow_pages import is_opening_a_page
 from labeling.access import member_at_once, must_wait, visiting
 from labeling.models import Participant, Role
@@ -25,12 +26,15 @@ def project_page(*roles: Role) -> Callable[[View], View]:
         @wraps(view)
         def page(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
             me = member_at_once(request.user, slug, *roles)
-            if must_wait(request, me):
-                if is_opening_a_page(request):
-                    return _progress(request, me)
-                catch_up(me.project)
-            with visiting(request, me):
-                return view(request, me, **arguments)
+            try:
+                if must_wait(request, me):
+                    if is_opening_a_page(request):
+                        return _progress(request, me)
+                    catch_up(me.project)
+                with visiting(request, me):
+                    return view(request, me, **arguments)
+            except StuckChange as stuck:
+                return render(request, "labeling/stuck_change.html", {"cause": stuck}, status=503)
 
         return page
 

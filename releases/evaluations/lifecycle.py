@@ -19,7 +19,7 @@ from judging.runs.lifecycle import Owed, check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, CaseSet, Participant, Project
-from labeling.projects.backlog import long_change
+from labeling.projects.backlog import long_change, stuck_projects
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_as_owner
 from labeling.splits.placing import MAX_SEED
@@ -146,7 +146,8 @@ def conclude_evaluations(project: Project | None = None) -> None:
     ready = Evaluation.objects.filter(
         Q(run=None) | Q(run__state=Run.State.FINISHED), conclusion=None, cancellation=None
     )
-    for evaluation in ready.filter(project=project) if project else ready.filter(project__hidden_at=None):
+    going_on = ready.filter(project__hidden_at=None).exclude(project__in=stuck_projects())
+    for evaluation in ready.filter(project=project) if project else going_on:
         conclude(evaluation)
 
 

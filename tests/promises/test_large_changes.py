@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from accounts.users import create_api_token
 from common.background import sweep_once
-from common.errors import BadFile, Conflict
+from common.errors import BadFile, Conflict, StuckChange
 from judging.models import Call, Run
 from judging.runs import lifecycle, worker
 from judging.runs.claims import claim_calls
@@ -21,6 +21,7 @@ from judging.runs.split_first import draw_split, launch_run
 from judging.runs.split_undo import undo_split
 from judging.runs.store_replies import finish_if_done
 from labeling import tasks
+from labeling.cases import mending
 from labeling.cases.mending import withdraw_cases
 from labeling.imports.peoples_tables import PeoplesImporter
 from labeling.models import Case, Chore, Mend, Project
@@ -348,3 +349,65 @@ def test_a_watchs_step_waits_for_a_change_and_does_not_write_it_all_at_once(
 
     assert (max(counts), Chore.objects.count()) == (1, 0)
     assert bool(watch.watched.get().stage) == is_judged
+
+
+@pytest.fixture
+def mend(project, monkeypatch):
+    """The chore that withdraws the first two cases fails, until this is called."""
+    take_out, first = mending.take_out, project.cases.earliest("pk").pk
+
+    def fail(project, case_ids):
+        take_out(project, case_ids)
+        if first in case_ids:
+            raise KeyError("Answer 1.")
+
+    monkeypatch.setattr(mending, "take_out", fail)
+    with pytest.raises(StuckChange):
+        withdraw_all(project)
+    tasks.work_off_chores(project.pk)
+    return lambda: monkeypatch.setattr(mending, "take_out", take_out)
+
+
+def test_a_failing_chore_is_kept_and_tried_again_while_the_others_are_done(
+    project, mend, monkeypatch, caplog
+):
+    assert (project.cases.count(), Chore.objects.get().failure) == (2, "KeyError")
+    monkeypatch.setattr(backlog, "RETRY_AFTER", timedelta())
+    tasks.work_off_chores(project.pk)
+    assert not caplog.records
+
+    mend()
+    tasks.work_off_chores(project.pk)
+
+    assert (project.cases.count(), Chore.objects.count(), Mend.objects.count()) == (0, 0, CASES)
+
+
+def test_everyone_is_told_of_a_stuck_change_and_nobody_reads_half_of_it(project, mend):
+    owner, expert = Client(headers={"Accept": "text/html"}), Client(headers={"Accept": "text/html"})
+    user = person(project, "owner").user
+    user.is_operator = True
+    user.save()
+    owner.force_login(user)
+    expert.force_login(person(project, "ann").user)
+    token = {"Authorization": f"Token {create_api_token(user)}"}
+
+    assert owner.get(reverse("project:split", args=[project.slug])).status_code == 503
+    assert expert.get(reverse("labeling:label", args=[project.slug])).status_code == 503
+    reply = Client().get(reverse("api:project", args=[project.slug]), headers=token)
+    assert (reply.status_code, reply.json()["cause"]) == (503, "stuck_change")
+    with pytest.raises(StuckChange), transaction.atomic():
+        project.hold()
+    page = owner.get(reverse("operations")).text
+    assert "withdraw_batch fails with KeyError" in page
+    assert "Answer 1." not in page
+
+
+def test_a_project_with_a_stuck_change_can_be_deleted(project, mend):
+    owner, url = Client(), reverse("transfer:delete", args=[project.slug])
+    owner.force_login(person(project, "owner").user)
+
+    assert owner.post(url, {"confirm": "other", "reason": "Stuck."}).status_code == 422
+    assert Chore.objects.exists()
+    owner.post(url, {"confirm": project.slug, "reason": "Stuck."})
+
+    assert not Project.objects.exists()

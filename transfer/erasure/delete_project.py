@@ -32,6 +32,8 @@ PASSES = 5
 @transaction.atomic
 def delete_project(*, project: Project, confirm: str, reason: str, owner: Participant | None = None) -> None:
     """At once, nobody can reach it and its slug is free. `remove_rows` does the rest."""
+    # Holding it would do them all first. A refusal brings them back.
+    project.chores.all().delete()
     project.hold()
     if owner:
         owner.hold()
