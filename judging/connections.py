@@ -47,7 +47,8 @@ def save_connection(
         raise Refused(_("A connection's name is up to 64 letters, digits and . - _"), "bad_name")
     if (provider := provider.strip().lower()) not in Connection.Provider.values:
         raise Refused(
-            _("The provider must be one of: %s.") % listed(Connection.Provider.values), "bad_provider"
+            _("The provider must be one of: %(choices)s.") % {"choices": listed(Connection.Provider.values)},
+            "bad_provider",
         )
     if (provider == Connection.Provider.PYTHON) != bool(function) or (function and base_url):
         raise Refused(
@@ -58,7 +59,10 @@ def save_connection(
         api = PROVIDERS.get(provider)
         key_env = api.KEY_ENV if api and base_url == api.URL else ""
     if key_env.upper().startswith(OWN_SECRETS):
-        raise Refused(_("%s is one of Jurat's own settings, and no key.") % key_env, "bad_key_variable")
+        raise Refused(
+            _("%(variable)s is one of Jurat's own settings, and no key.") % {"variable": key_env},
+            "bad_key_variable",
+        )
     if key_env and not _is_variable_name(key_env):
         raise Refused(
             _("Give the name of the environment variable that holds the key, not the key itself."),
@@ -89,7 +93,9 @@ def set_limits(
     """None leaves a limit as it is, and 0 lifts a rate or the context size. Runs under way follow at once."""
     connection = _hold(name)
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY, "bad_concurrency")
+        raise Refused(
+            _("Concurrency must be between 1 and %(limit)d.") % {"limit": MAX_CONCURRENCY}, "bad_concurrency"
+        )
     connection.concurrency = concurrency or connection.concurrency
     for field, rate in (
         ("requests_per_minute", requests_per_minute),
@@ -98,7 +104,8 @@ def set_limits(
         if rate is not None:
             if not 0 <= rate <= MAX_RATE:
                 raise Refused(
-                    _("A rate limit is a whole number from 0, for none, to %d.") % MAX_RATE, "bad_rate"
+                    _("A rate limit is a whole number from 0, for none, to %(limit)d.") % {"limit": MAX_RATE},
+                    "bad_rate",
                 )
             setattr(connection, field, rate or None)
             connection.next_call_at = timezone.now()
@@ -131,21 +138,20 @@ def set_price(
 
 def try_connection(connection: Connection) -> str:
     """What it answered. A model's endpoint is asked for its list of models, which costs nothing."""
-    if not connection.has_key:
-        cause = _("The environment variable %s, which should hold the key, is not set.")
-        raise Refused(cause % connection.key_env, "no_key")
+    connection.check_key()
     try:
         if connection.is_program:
             function = connection.named_function
             trip = call(connection, TEST_CASE, function.source_hash() if function else "")
-            return _("For a sample case, it answers: %s") % trip.received[:300]
+            return _("For a sample case, it answers: %(reply)s") % {"reply": trip.received[:300]}
         models = list_models(connection)[:MAX_MODELS]
     except CallFailed as failure:
         raise Refused(str(failure), "call_failed") from None
     Connection.objects.filter(pk=connection.pk).update(listed_models=models)
-    return ngettext("It answers, and lists %d model.", "It answers, and lists %d models.", len(models)) % len(
-        models
+    text = ngettext(
+        "It answers, and lists %(count)d model.", "It answers, and lists %(count)d models.", len(models)
     )
+    return text % {"count": len(models)}
 
 
 def _base_url_for(provider: str, typed: str | None) -> str:
@@ -166,7 +172,9 @@ def _hold(name: str) -> Connection:
     if connection := Connection.objects.select_for_update(no_key=True).filter(name=name).first():
         return connection
     raise Refused(
-        _("There is no connection %s. `jurat connection list` shows them.") % quoted(name), "no_connection"
+        _("There is no connection %(connection)s. `jurat connection list` shows them.")
+        % {"connection": quoted(name)},
+        "no_connection",
     )
 
 

@@ -2,9 +2,10 @@
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral
+from common.language.retelling import retold
 from common.text import listed
 from judging.llm.costs import Estimate, money
 from judging.models import Fault, JudgeVersion, Run, Verdict
@@ -18,20 +19,33 @@ from labeling.rubrics.definition import UNCERTAIN
 def made_of(version: JudgeVersion) -> str:
     definition, parts = version.definition, [version.kind.describe()]
     if any("@" not in typed for typed in (definition.panel.members if definition.panel else ())):
-        parts.append(_("Pinned: %s") % listed(map(str, version.members)))
+        parts.append(_("Pinned: %(judges)s") % {"judges": listed(map(str, version.members))})
     if definition.checks.names:
-        parts.append(_("Checks: %s") % listed(name.replace("_", " ") for name in definition.checks.names))
+        parts.append(_("Checks: %(checks)s") % {"checks": listed(map(check_name, definition.checks.names))})
     return " · ".join(filter(None, parts))
+
+
+def check_name(check: str) -> str:
+    return {
+        "personal_data": pgettext("name of a check", "personal data"),
+        "json": "json",
+        "tools": pgettext("name of a check", "tools"),
+        "required": pgettext("name of a check", "required"),
+        "forbidden": pgettext("name of a check", "forbidden"),
+        "length": pgettext("name of a check", "length"),
+        "calls": pgettext("name of a check", "calls"),
+        "steps": pgettext("name of a check", "steps"),
+    }.get(check, check)
 
 
 def stage_name(unfinished: Unfinished) -> str:
     names = {
         Stage.NOT_RUN: _("Not run yet"),
         Stage.NOT_IMPORTED: _("No verdict yet"),
-        Stage.TRIED: _("Only tried: %(judged)s of %(total)s judged"),
-        Stage.RUNNING: _("Running: %(judged)s of %(total)s judged"),
-        Stage.STOPPED: _("Stopped: %(judged)s of %(total)s judged"),
-        Stage.BEHIND: _("New cases: %(judged)s of %(total)s judged"),
+        Stage.TRIED: _("Only tried: %(judged)s of %(count)s judged"),
+        Stage.RUNNING: _("Running: %(judged)s of %(count)s judged"),
+        Stage.STOPPED: _("Stopped: %(judged)s of %(count)s judged"),
+        Stage.BEHIND: _("New cases: %(judged)s of %(count)s judged"),
     }
     return names[unfinished.stage] % _counts(unfinished)
 
@@ -40,10 +54,26 @@ def how_far(unfinished: Unfinished) -> str:
     sentences = {
         Stage.NOT_RUN: _("This judge has not run yet."),
         Stage.NOT_IMPORTED: _("This judge has no verdict on these cases yet."),
-        Stage.TRIED: _("This judge has only been tried, on %(judged)s of %(total)s cases."),
-        Stage.RUNNING: _("This judge is still running, and has judged %(judged)s of %(total)s cases."),
-        Stage.STOPPED: _("This judge’s run was stopped after %(judged)s of %(total)s cases."),
-        Stage.BEHIND: _("This judge has judged %(judged)s of %(total)s cases; the rest came after its run."),
+        Stage.TRIED: ngettext(
+            "This judge has only been tried, on %(judged)s of %(count)s case.",
+            "This judge has only been tried, on %(judged)s of %(count)s cases.",
+            unfinished.total,
+        ),
+        Stage.RUNNING: ngettext(
+            "This judge is still running, and has judged %(judged)s of %(count)s case.",
+            "This judge is still running, and has judged %(judged)s of %(count)s cases.",
+            unfinished.total,
+        ),
+        Stage.STOPPED: ngettext(
+            "This judge’s run was stopped after %(judged)s of %(count)s case.",
+            "This judge’s run was stopped after %(judged)s of %(count)s cases.",
+            unfinished.total,
+        ),
+        Stage.BEHIND: ngettext(
+            "This judge has judged %(judged)s of %(count)s case; the rest came after its run.",
+            "This judge has judged %(judged)s of %(count)s cases; the rest came after its run.",
+            unfinished.total,
+        ),
     }
     return sentences[unfinished.stage] % _counts(unfinished)
 
@@ -61,49 +91,56 @@ def way_to_finish(unfinished: Unfinished) -> str:
 
 
 def _counts(unfinished: Unfinished) -> dict[str, str]:
-    return {"judged": numeral(unfinished.judged), "total": numeral(unfinished.total)}
+    return {"judged": numeral(unfinished.judged), "count": numeral(unfinished.total)}
 
 
 def estimate_in_words(estimate: Estimate) -> str:
-    sentences = [ngettext("%s case.", "%s cases.", estimate.cases) % numeral(estimate.cases)]
+    sentences = [
+        ngettext("%(count)s case.", "%(count)s cases.", estimate.cases) % {"count": numeral(estimate.cases)}
+    ]
     if estimate.requests and not estimate.input_tokens:
-        sentences.append(ngettext("%s call.", "%s calls.", estimate.requests) % numeral(estimate.requests))
+        sentences.append(
+            ngettext("%(count)s call.", "%(count)s calls.", estimate.requests)
+            % {"count": numeral(estimate.requests)}
+        )
     elif estimate.requests:
         text = ngettext(
-            "%(requests)s request, of about %(input)s tokens in and %(output)s out.",
-            "%(requests)s requests, of about %(input)s tokens in and %(output)s out.",
+            "%(count)s request, of about %(input)s tokens in and %(output)s out.",
+            "%(count)s requests, of about %(input)s tokens in and %(output)s out.",
             estimate.requests,
         )
         figures = {
-            "requests": estimate.requests,
+            "count": estimate.requests,
             "input": estimate.input_tokens,
             "output": estimate.output_tokens,
         }
         sentences.append(text % {name: numeral(figure) for name, figure in figures.items()})
         unknown = _("The operator has set no price for this model.")
         sentences.append(
-            unknown if estimate.cost is None else _("That costs about %s.") % money(estimate.cost)
+            unknown
+            if estimate.cost is None
+            else _("That costs about %(amount)s.") % {"amount": money(estimate.cost)}
         )
     else:
         sentences.append(_("No request is needed."))
     if estimate.cached:
         text = ngettext(
-            "%s reply comes from the cache of earlier runs.",
-            "%s replies come from the cache of earlier runs.",
+            "%(count)s reply comes from the cache of earlier runs.",
+            "%(count)s replies come from the cache of earlier runs.",
             estimate.cached,
         )
-        sentences.append(text % numeral(estimate.cached))
+        sentences.append(text % {"count": numeral(estimate.cached)})
     if estimate.is_sampled:
         sentences.append(_("These figures come from a sample of the cases."))
     return " ".join(sentences)
 
 
 def split_in_words(placed: Placed) -> str:
-    return _("The cases that had no split were split first: %s.") % _parts(placed)
+    return _("The cases that had no split were split first: %(parts)s.") % {"parts": _parts(placed)}
 
 
 def coming_split_in_words(placed: Placed) -> str:
-    coming = _("The cases that have no split will be split first: %s.") % _parts(placed)
+    coming = _("The cases that have no split will be split first: %(parts)s.") % {"parts": _parts(placed)}
     return f"{coming} {placed.warning}".strip()
 
 
@@ -122,35 +159,35 @@ def cost_of_all_cases() -> str:
 
 def _parts(placed: Placed) -> str:
     parts = {
-        _("%s for tuning (dev)"): placed.dev,
-        _("%s held back for the exam"): placed.test,
-        _("%s for later exams (the reserve)"): placed.reserve,
+        _("%(count)s for tuning (dev)"): placed.dev,
+        _("%(count)s held back for the exam"): placed.test,
+        _("%(count)s for later exams (the reserve)"): placed.reserve,
     }
-    return listed(text % numeral(count) for text, count in parts.items() if count)
+    return listed(text % {"count": numeral(count)} for text, count in parts.items() if count)
 
 
 def spending(run: Run, progress: Progress) -> str:
     if not progress.requests:
         return ""
-    words = ngettext("%s request", "%s requests", progress.requests) % numeral(progress.requests)
+    requests = ngettext("%(count)s request", "%(count)s requests", progress.requests)
+    parts = [requests % {"count": numeral(progress.requests)}]
     if progress.input_tokens or progress.output_tokens:
-        words += ", " + _("%(input)s tokens in and %(output)s out") % {
-            "input": numeral(progress.input_tokens),
-            "output": numeral(progress.output_tokens),
-        }
+        tokens = {"input": numeral(progress.input_tokens), "output": numeral(progress.output_tokens)}
+        parts.append(_("%(input)s tokens in and %(output)s out") % tokens)
     if run.spending_cap:
-        words += ", " + _("%(spent)s spent of %(cap)s") % {
-            "spent": money(run.spent),
-            "cap": money(run.spending_cap),
-        }
+        parts.append(
+            _("%(amount)s spent of %(cap)s") % {"amount": money(run.spent), "cap": money(run.spending_cap)}
+        )
     elif run.spent:
-        words += ", " + _("%s spent") % money(run.spent)
-    return words
+        parts.append(_("%(amount)s spent") % {"amount": money(run.spent)})
+    return listed(parts)
 
 
 def pause_note(progress: Progress) -> str:
     if progress.pause_seconds:
-        return _("The endpoint is busy or down: next try in %d s.") % progress.pause_seconds
+        return _("The endpoint is busy or down: next try in %(seconds)d s.") % {
+            "seconds": progress.pause_seconds
+        }
     if progress.waited_seconds:
         text = _("A call has had no reply for %(waited)d s. It is given up after %(limit)d s.")
         return text % {"waited": progress.waited_seconds, "limit": settings.JURAT_CALL_SECONDS}
@@ -164,6 +201,15 @@ def cause_name(cause: str) -> str:
         UNCERTAIN: _("The judge said uncertain"),
     }
     return names.get(cause) or str(Fault(cause).label)
+
+
+def cause_sentence(cause: str) -> str:
+    sentences = {
+        MISSING: _("No verdict was given."),
+        BLANK: _("The verdict is blank or undecided."),
+        UNCERTAIN: _("The judge said uncertain."),
+    }
+    return sentences.get(cause) or Fault(cause).sentence
 
 
 def advice_on(run: Run, progress: Progress, *, are_own_cases: bool = False) -> list[str]:
@@ -185,11 +231,14 @@ def advice_on(run: Run, progress: Progress, *, are_own_cases: bool = False) -> l
     verdicts = Verdict.objects.filter(call__run__in=[run, *run.parts.all()])
     unread = verdicts.filter(fault=Fault.INVALID).exclude(explanation="")
     if may_quote and Fault.INVALID in progress.causes and (last := unread.order_by("pk").last()):
-        advice.append(_("The last reply that could not be read: %s") % last.explanation)
+        advice.append(
+            _("The last reply that could not be read: %(cause)s") % {"cause": retold(last.explanation)}
+        )
     # A server's message may quote the case, and which test case failed is not to be told.
     failures = verdicts.filter(call__state="done", fault=Fault.ERROR).order_by("pk")
     if may_quote and (failed := failures.last()):
         advice.append(
-            _("The next run makes the failed calls again. The last one failed with: %s") % failed.explanation
+            _("The next run makes the failed calls again. The last one failed with: %(cause)s")
+            % {"cause": retold(failed.explanation)}
         )
     return advice

@@ -38,7 +38,8 @@ def has_items(version: JudgeVersion) -> bool:
 def own_checklist(version: JudgeVersion) -> Mapping[str, ChecklistItem]:
     if (checklist := version.definition.checklist) is None:
         raise Refused(
-            _("%s answers the rubric's criteria, and has no checklist of its own to edit.") % version,
+            _("%(judge)s answers the rubric's criteria, and has no checklist of its own to edit.")
+            % {"judge": version},
             "no_checklist",
         )
     return checklist

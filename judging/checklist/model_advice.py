@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from common.clock import time_left, within
 from common.errors import Refused
+from common.language.english import in_english
 from common.text import is_storable, quoted
 from judging.checklist import item_audit, proposals
 from judging.checklist.answers import has_items
@@ -50,21 +51,23 @@ def prepare_consultation(
     """Of the judge's own model, unless another is named. `consult` then makes the call."""
     definition = version.definition
     if not has_items(version):
-        raise Refused(_("%s answers no items.") % version, "no_checklist")
+        raise Refused(_("%(judge)s answers no items.") % {"judge": version}, "no_checklist")
     name, model = connection or definition.connection, (model or "").strip() or definition.model
     if not (name and model):
-        raise Refused(_("%s calls no model. Name a connection and a model to ask.") % version, "no_model")
+        raise Refused(
+            _("%(judge)s calls no model. Name a connection and a model to ask.") % {"judge": version},
+            "no_model",
+        )
     if len(model) > MAX_MODEL_CHARACTERS or not is_storable(name + model):
         raise Refused(_("That is not the name of a model."), "bad_model")
     if (endpoint := Connection.objects.filter(name=name).first()) is None:
-        raise Refused(_("There is no connection %s.") % quoted(name), "no_connection")
-    if endpoint.is_program:
-        raise Refused(_("%s is no model's endpoint.") % quoted(name), "no_model")
-    if not endpoint.has_key:
         raise Refused(
-            _("The environment variable %s, which should hold the key, is not set.") % endpoint.key_env,
-            "no_key",
+            _("There is no connection %(connection)s.") % {"connection": quoted(name)}, "no_connection"
         )
+    if endpoint.is_program:
+        raise Refused(_("%(connection)s is no model's endpoint.") % {"connection": quoted(name)}, "no_model")
+    endpoint.check_key()
+
     prompt, message, cases = _KINDS[kind][0](version)
     asker = asker_for(definition, endpoint, model)
     body = PROVIDERS[endpoint.provider].build_body(asker, Payload.of(prompt, message), endpoint.base_url)
@@ -81,6 +84,7 @@ def prepare_consultation(
 
 
 @shared_task
+@in_english()
 def consult(consultation_id: int) -> None:
     """Makes the call once, however often the task is delivered."""
     waiting = Consultation.objects.filter(pk=consultation_id)
@@ -96,13 +100,13 @@ def consult(consultation_id: int) -> None:
         consultation.reply, fault = trip.received, trip.reply.fault
         consultation.findings = None if fault else read(consultation, trip.reply.text)
         if consultation.findings is None:
-            consultation.trouble = f"{Fault(fault or Fault.INVALID).label}."
+            consultation.trouble = Fault(fault or Fault.INVALID).sentence
     except CallFailed as failure:
         consultation.trouble = str(failure)
     except Exception as error:
         # Its message may hold the key or a case, so only its kind is told.
         logger.error("Consultation %d raised %s", consultation_id, type(error).__name__)
-        consultation.trouble = _("The call raised %s.") % type(error).__name__
+        consultation.trouble = _("The call raised %(error)s.") % {"error": type(error).__name__}
     consultation.save(update_fields=["reply", "findings", "trouble"])
 
 

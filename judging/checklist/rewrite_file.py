@@ -31,10 +31,12 @@ def with_item(source: str, *, action: str, name: str, question: str = "", frozen
         raise Refused(_("An item needs a name and a question."), "incomplete_item")
     if action == Kind.ADD:
         if known:
-            raise Refused(_("The checklist already has an item %s.") % quoted(known), "item_exists")
+            raise Refused(
+                _("The checklist already has an item %(item)s.") % {"item": quoted(known)}, "item_exists"
+            )
         items[name] = ChecklistItem(question=question, frozen=frozen)
     elif known is None:
-        raise Refused(_("The checklist has no item %s.") % quoted(name), "no_such_item")
+        raise Refused(_("The checklist has no item %(item)s.") % {"item": quoted(name)}, "no_such_item")
     elif action == Kind.REMOVE:
         del items[known]
     else:

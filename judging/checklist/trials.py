@@ -72,7 +72,9 @@ def estimate_trials(draft: JudgeVersion) -> Estimate:
 def start_trials(draft: JudgeVersion, *, actor: Participant | None = None) -> list[Launch]:
     if not draft.kind.is_called:
         raise Refused(
-            _("%s calls no model, so a new item's answers must come from a file.") % draft.name, "no_model"
+            _("%(judge)s calls no model, so a new item's answers must come from a file.")
+            % {"judge": draft.name},
+            "no_model",
         )
     launches = (launch_run(plan_of(store_trial(trial)), actor=actor) for trial in trials_for(draft))
     return [launch for launch in launches if launch.run]

@@ -1,9 +1,9 @@
 """The review and the advice in words, so that pages, commands and the API say the same."""
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
-from common.language.formats import numeral
+from common.language.formats import numeral, respelled
 from common.text import listed
 from judging.checklist.edit_review import EditReview, Finding, Step
 from judging.checklist.edits import Kind
@@ -16,29 +16,30 @@ def rule_in_words(max_failures: int, critical: list[str], *, is_pairwise: bool) 
     elif not max_failures:
         words = _("every item must pass")
     else:
-        words = ngettext("at most %d item may fail", "at most %d items may fail", max_failures) % max_failures
-    return words + ("; " + _("critical: %s") % listed(critical) if critical else "")
+        words = ngettext("at most %(count)d item may fail", "at most %(count)d items may fail", max_failures)
+        words %= {"count": max_failures}
+    return words + ("; " + _("critical: %(items)s") % {"items": listed(critical)} if critical else "")
 
 
 def change_name(kind: str, item: str) -> str:
     names = {
-        Kind.UNFREEZE: _("Unfreeze %s"),
-        Kind.REWORD: _("Reword %s"),
-        Kind.ADD: _("Add %s"),
-        Kind.REMOVE: _("Remove %s"),
+        Kind.UNFREEZE: _("Unfreeze %(item)s"),
+        Kind.REWORD: _("Reword %(item)s"),
+        Kind.ADD: _("Add %(item)s"),
+        Kind.REMOVE: _("Remove %(item)s"),
     }
-    return _("Change the rule") if kind == Kind.RULE else names[Kind(kind)] % item
+    return _("Change the rule") if kind == Kind.RULE else names[Kind(kind)] % {"item": item}
 
 
 def finding_name(finding: str) -> str:
     names = {
-        Finding.ACCEPTED: _("Accepted"),
+        Finding.ACCEPTED: pgettext("change to a checklist", "Accepted"),
         Finding.UNCHECKED: _("Not checked"),
         Finding.TO_CONFIRM: _("To confirm"),
         Finding.UNJUDGED: _("Not judged yet"),
         Finding.UNRUN: _("Cannot tell yet"),
     }
-    return names.get(Finding(finding), _("Refused"))
+    return names.get(Finding(finding), pgettext("change to a checklist", "Refused"))
 
 
 def reason(step: Step) -> str:
@@ -68,36 +69,42 @@ def reason(step: Step) -> str:
             )
         case Finding.UNIQUE_CATCH:
             text = ngettext(
-                "Without it, %s bad answer would pass.", "Without it, %s bad answers would pass.", lost
+                "Without it, %(count)s bad answer would pass.",
+                "Without it, %(count)s bad answers would pass.",
+                lost,
             )
-            return text % numeral(lost)
+            return text % {"count": numeral(lost)}
         case Finding.TOO_LENIENT:
             shares = {"old": step.before.bad_caught.value or 0, "new": step.after.bad_caught.value or 0}
             text = _("The bad answers that it catches would fall from %(old)s to %(new)s.")
             return text % {name: numeral(share, ".0%") for name, share in shares.items()}
         case Finding.LOSES_CATCH:
             text = ngettext(
-                "It passes %s bad answer that the old wording caught.",
-                "It passes %s bad answers that the old wording caught.",
+                "It passes %(count)s bad answer that the old wording caught.",
+                "It passes %(count)s bad answers that the old wording caught.",
                 lost,
             )
-            return text % numeral(lost)
+            return text % {"count": numeral(lost)}
         case Finding.FAILS_GOOD if step.change.kind == Kind.REWORD:
             return _("It is harder on good answers than the old wording.")
         case Finding.FAILS_GOOD:
-            return ngettext("It fails %s good answer.", "It fails %s good answers.", failed) % numeral(failed)
+            return ngettext("It fails %(count)s good answer.", "It fails %(count)s good answers.", failed) % {
+                "count": numeral(failed)
+            }
         case Finding.UNSCORED:
             unscored = [one for one in step.moved if one.after is None]
             caught = sum(not one.case.good and one.before is False for one in unscored)
             text = ngettext(
-                "It leaves %s more case unscored.", "It leaves %s more cases unscored.", len(unscored)
+                "It leaves %(count)s more case unscored.",
+                "It leaves %(count)s more cases unscored.",
+                len(unscored),
             )
             costs = ngettext(
-                "It would no longer catch %s bad answer.",
-                "It would no longer catch %s bad answers.",
+                "It would no longer catch %(count)s bad answer.",
+                "It would no longer catch %(count)s bad answers.",
                 caught,
-            ) % numeral(caught)
-            return text % numeral(len(unscored)) + (f" {costs}" if caught else "")
+            ) % {"count": numeral(caught)}
+            return text % {"count": numeral(len(unscored))} + (f" {costs}" if caught else "")
     return {
         Kind.ADD: _("It fails no good answer."),
         Kind.REMOVE: _("The other items catch every bad answer that it does."),
@@ -110,10 +117,12 @@ def headline(review: EditReview) -> str:
     if refused := len(review.refused):
         if total == 1:
             return _("The review refuses this change.")
-        return _("The review refuses %(count)d of these %(total)d changes.") % {
-            "count": refused,
-            "total": total,
-        }
+        text = ngettext(
+            "The review refuses %(refused)d of %(count)d change.",
+            "The review refuses %(refused)d of these %(count)d changes.",
+            total,
+        )
+        return text % {"refused": refused, "count": total}
     if review.needs_answers:
         return _("A new question must be judged before the review can decide.")
     if review.needs_a_run:
@@ -130,7 +139,7 @@ def _how_to_run(review: EditReview) -> str:
     latest = review.draft.previous
     if latest and latest.definition.checks != review.draft.definition.checks:
         return _("Change the checks alone first, and run that version, so that the review can decide.")
-    return _("Run %s, or import its verdicts, so that the review can decide.") % latest
+    return _("Run %(judge)s, or import its verdicts, so that the review can decide.") % {"judge": latest}
 
 
 def advice_name(advice: Advice) -> str:
@@ -156,12 +165,13 @@ def advice_reason(figures: ItemFigures) -> str:
     facts = {
         "caught": numeral(figures.unique_catches),
         "lost": numeral(figures.unique_false_fails),
-        "p": _in_brackets(p_value),
+        "p_in_brackets": _in_brackets(p_value),
     }
     texts = {
         Advice.UNTESTED: _("It fails nothing here, which may only mean that no case tests it."),
         Advice.KEEP: _(
-            "It beats chance%(p)s. Answers that only it rejects: %(caught)s bad, and %(lost)s good."
+            "It beats chance%(p_in_brackets)s. "
+            "Answers that only it rejects: %(caught)s bad, and %(lost)s good."
         ),
         Advice.HARMLESS: (
             _("It changes no verdict under this rule.")
@@ -173,12 +183,12 @@ def advice_reason(figures: ItemFigures) -> str:
             "It fails good answers, and the others catch all that it does, but it comes from people's labels."
         ),
         Advice.COSTLY: _(
-            "It beats chance%(p)s, but at a price. "
+            "It beats chance%(p_in_brackets)s, but at a price. "
             "Answers that only it rejects: %(caught)s bad, and %(lost)s good."
         ),
         Advice.NOT_SHOWN: _(
             "Among the answers that the other items pass, chance could explain the bad ones that it "
-            "catches%(p)s. Reword it, replace it, or override the review."
+            "catches%(p_in_brackets)s. Reword it, replace it, or override the review."
         ),
     }
     return texts[figures.advice] % facts if figures.advice in texts else cannot_tell()
@@ -194,4 +204,4 @@ def cannot_tell() -> str:
 def _in_brackets(p_value: float | None) -> str:
     if p_value is None:
         return ""
-    return " (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})"
+    return respelled(" (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})")

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from common.files.yaml_documents import Mistake, Section
+from common.language.english import in_english
 from common.text import fold, quoted, storable
 from judging.checks import answers, patterns, schemas
 from judging.checks.calls import Calls
@@ -99,7 +100,9 @@ class Checks(Section):
     def names(self) -> tuple[str, ...]:
         return tuple(name for name, declared in self if declared not in (None, ()))
 
+    @in_english()
     def run(self, answer: Any, *, is_conversation: bool = False) -> list[Failure]:
+        """What it finds is stored with a verdict."""
         texts = answers.texts(answers.own_messages(answer) if is_conversation else answer)
         reply = answers.reply(answer)
         numbers = (
@@ -140,10 +143,12 @@ class Checks(Section):
             if reply.lstrip().startswith("```"):
                 yield _("The answer is not valid JSON: it is inside a code fence."), "```"
             else:
-                yield _("The answer is not valid JSON: %s.") % error, ""
+                yield _("The answer is not valid JSON: %(error)s.") % {"error": error}, ""
         else:
-            if self.json and (rule := schemas.broken_rule(self.json.schema, value)):
-                yield _("The answer does not fit %s.") % rule, ""
+            if rule := schemas.broken_rule(self.json.schema if self.json else None, value):
+                yield _("The answer does not fit the schema's rule `%(rule)s`.") % {"rule": rule}, ""
+            elif rule is not None:
+                yield _("The answer does not fit the schema."), ""
 
     def _tools(self, answer: Any) -> Problems:
         allowed = self.tools or {}
@@ -154,12 +159,15 @@ class Checks(Section):
                 yield _("The answer calls a tool that is not allowed."), call.name, call.place
             elif call.arguments is None:
                 yield (
-                    _("The arguments of %s are not a JSON object.") % quoted(call.name),
+                    _("The arguments of %(tool)s are not a JSON object.") % {"tool": quoted(call.name)},
                     call.written,
                     call.place,
                 )
-            elif rule := schemas.broken_rule(allowed[call.name], call.arguments):
-                message = _("The arguments of %(tool)s do not fit %(rule)s.")
+            elif (rule := schemas.broken_rule(allowed[call.name], call.arguments)) is not None:
+                if rule:
+                    message = _("The arguments of %(tool)s do not fit the schema's rule `%(rule)s`.")
+                else:
+                    message = _("The arguments of %(tool)s do not fit the schema.")
                 yield message % {"tool": quoted(call.name), "rule": rule}, call.written, call.place
 
     def _calls(self, answer: Any) -> Problems:
@@ -178,13 +186,17 @@ class Checks(Section):
     def _required(self, texts: list[str]) -> Problems:
         for pattern in self.required:
             if not any(patterns.matches(pattern, text) for text in texts):
-                yield _("Nothing in the answer matches the required pattern `%s`.") % pattern, ""
+                yield (
+                    _("Nothing in the answer matches the required pattern `%(pattern)s`.")
+                    % {"pattern": pattern},
+                    "",
+                )
 
     def _forbidden(self, texts: list[str]) -> Problems:
         for pattern in self.forbidden:
             text = next((text for text in texts if patterns.matches(pattern, text)), None)
             if text is not None:
-                message = _("The answer matches the forbidden pattern `%s`.") % pattern
+                message = _("The answer matches the forbidden pattern `%(pattern)s`.") % {"pattern": pattern}
                 yield message, patterns.matching_words(pattern, text)
 
     def _length(self, reply: str) -> Problems:

@@ -34,7 +34,7 @@ class Calls(Section):
         made: set[str] = set()
         for call in calls:
             if call.name in self.forbidden:
-                yield _("The answer calls %s, which is forbidden.") % quoted(call.name), call
+                yield _("The answer calls %(tool)s, which is forbidden.") % {"tool": quoted(call.name)}, call
             for earlier, later in (pair for chain in self.order for pair in pairwise(chain)):
                 if call.name == later and earlier not in made:
                     names = {"later": quoted(later), "earlier": quoted(earlier)}
@@ -42,12 +42,12 @@ class Calls(Section):
             made.add(call.name)
         for name in self.required:
             if name not in made:
-                yield _("The answer never calls %s, which is required.") % quoted(name), None
+                yield _("The answer never calls %(tool)s, which is required.") % {"tool": quoted(name)}, None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not (self.required or self.forbidden or self.order):
             raise Mistake(_("give `required`, `forbidden` or `order`"))
         if both := [name for name in self.required if name in self.forbidden]:
-            raise Mistake(_("%s is also required") % quoted(both[0]), "forbidden")
+            raise Mistake(_("%(tool)s is also required") % {"tool": quoted(both[0])}, "forbidden")
         return self

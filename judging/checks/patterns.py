@@ -27,7 +27,7 @@ def _check_pattern(pattern: str) -> str:
         _compiled(pattern)
     except SchemaError as error:
         cause = re.sub(r"^\s*\w*[Ee]rror: ", "", str(error).splitlines()[-1])
-        raise Mistake(_("this pattern cannot be used: %s") % cause) from None
+        raise Mistake(_("this pattern cannot be used: %(error)s") % {"error": cause}) from None
     return pattern
 
 

@@ -17,7 +17,9 @@ def _check_region(region: str) -> str:
     import phonenumbers
 
     if region.upper() not in phonenumbers.SUPPORTED_REGIONS:
-        raise Mistake(_("expected a country's code, such as US, GB or DE, not %s") % quoted(region))
+        raise Mistake(
+            _("expected a country's code, such as US, GB or DE, not %(value)s") % {"value": quoted(region)}
+        )
     return region.upper()
 
 

@@ -48,22 +48,25 @@ _PLAIN = {
 }
 
 
-def broken_rule(schema: dict[str, Any] | None, value: Any) -> str:
-    """Empty if the value fits. In the schema's words alone, because the value's may be personal data."""
+def broken_rule(schema: dict[str, Any] | None, value: Any) -> str | None:
+    """Its place in the schema, and never the value, which may be personal data.
+
+    None if the value fits, and empty if the place is not known.
+    """
     if schema is None:
-        return ""
+        return None
     import jsonschema_rs
 
     validator, size = _compiled(json.dumps(schema, sort_keys=True))
     if validator.is_valid(value):
-        return ""
+        return None
     if size * len(json.dumps(value)) <= MAX_EXPLAINED:
         try:
             validator.validate(value)
         except jsonschema_rs.ValidationError as error:
             rule = [*error.schema_path, *([error.kind.value] if error.kind.name == "required" else [])]
-            return _("the schema's rule `%s`") % ".".join(map(str, rule))
-    return _("the schema")
+            return ".".join(map(str, rule))
+    return ""
 
 
 def _check_schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -78,12 +81,12 @@ def _check_schema(schema: dict[str, Any]) -> dict[str, Any]:
     except jsonschema_rs.ValidationError as error:
         cause = error.message
         if error.kind.name == "format" and error.kind.value == "regex":
-            cause += _(" (look-around and back-references are not supported)")
+            cause = _("%(error)s (look-around and back-references are not supported)") % {"error": cause}
         elif error.instance_path[-1:] == ["type"]:
             cause = _("the types are object, array, string, number, integer, boolean and 'null', in quotes")
-        raise Mistake(_("not a valid schema: %s") % cause, *error.instance_path) from None
+        raise Mistake(_("not a valid schema: %(error)s") % {"error": cause}, *error.instance_path) from None
     except jsonschema_rs.ReferencingError as error:
-        raise Mistake(_("not a valid schema: %s") % error.message) from None
+        raise Mistake(_("not a valid schema: %(error)s") % {"error": error.message}) from None
     return schema
 
 
@@ -106,7 +109,7 @@ def _measure(schema: dict[str, Any]) -> float:
     """How many parts the schema has with its references written out: infinite, if it is recursive."""
     parts = dict(_parts(schema, ()))
     if len(parts) > MAX_PARTS:
-        raise Mistake(_("a schema may have up to %d parts") % MAX_PARTS)
+        raise Mistake(_("a schema may have up to %(limit)d parts") % {"limit": MAX_PARTS})
     applied: dict[Place, list[Place]] = {place: [] for place in parts}
     chained: dict[Place, list[Place]] = {place: [] for place in parts}
     for place, part in parts.items():
@@ -121,7 +124,10 @@ def _measure(schema: dict[str, Any]) -> float:
         for place in TopologicalSorter(chained).static_order():
             chain[place] = 1 + max((chain[target] for target in chained[place]), default=0)
             if chain[place] > MAX_CHAIN:
-                raise Mistake(_("more than %d schemas lead one to another from here") % MAX_CHAIN, *place)
+                raise Mistake(
+                    _("more than %(limit)d schemas lead one to another from here") % {"limit": MAX_CHAIN},
+                    *place,
+                )
     except CycleError as cycle:
         raise Mistake(_("this refers to itself without entering the value"), *cycle.args[1][0]) from None
     size: dict[Place, float] = {}

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from common.errors import Refused
@@ -81,7 +82,7 @@ def _plain_number(value: object) -> object:
     digits = value.strip().removesuffix("%")
     number = read_number(digits)
     if number is None:
-        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(value))
+        raise Mistake(_("expected a number, such as 0.5, not %(value)s") % {"value": quoted(value)})
     # Dividing the float would make 0.7% a hair less than 0.007.
     return float(Decimal(str(number)) / 100) if "%" in value else number
 
@@ -98,7 +99,7 @@ def _all_or_none(value: object) -> object:
 def _numeric_parameter(name: str, typed: str) -> float:
     number = read_number(typed)
     if number is None:
-        raise Mistake(_("expected a number, such as 0.5, not %s") % quoted(typed), name)
+        raise Mistake(_("expected a number, such as 0.5, not %(value)s") % {"value": quoted(typed)}, name)
     return int(Decimal(typed)) if typed.isdecimal() else number
 
 
@@ -106,7 +107,9 @@ def _plainer_format(name: str, value: object) -> dict[str, str]:
     kind = value.get("type") if isinstance(value, dict) and len(value) == 1 else value
     if name != "response_format" or not (isinstance(kind, str) and fold(kind) in PLAINER_FORMATS):
         raise Mistake(
-            _("Jurat writes the schema itself. In its place, use one of: %s") % listed(PLAINER_FORMATS), name
+            _("Jurat writes the schema itself. In its place, use one of: %(choices)s")
+            % {"choices": listed(PLAINER_FORMATS)},
+            name,
         )
     return {"type": fold(kind)}
 
@@ -119,7 +122,7 @@ def _check_share(value: float) -> float:
 
 def _check_field(name: str) -> str:
     if name not in FIELDS:
-        raise Mistake(_("expected one of: %s") % listed(FIELDS))
+        raise Mistake(_("expected one of: %(choices)s") % {"choices": listed(FIELDS)})
     return name
 
 
@@ -176,10 +179,14 @@ class PanelRule(Section):
         size = len(self.members)
         for key, needed in (("accept", self.to_accept), ("reject", self.to_reject)):
             if not 1 <= needed <= size:
-                raise Mistake(_("expected a number of members, from 1 to %d") % size, key)
+                raise Mistake(_("expected a number of members, from 1 to %(count)d") % {"count": size}, key)
         if self.to_accept + self.to_reject <= size:
-            cause = _("`accept` and `reject` must add up to more than the %d members, or both could hold")
-            raise Mistake(cause % size, "reject")
+            cause = ngettext(
+                "`accept` and `reject` must add up to more than the %(count)d member, or both could hold",
+                "`accept` and `reject` must add up to more than the %(count)d members, or both could hold",
+                size,
+            )
+            raise Mistake(cause % {"count": size}, "reject")
         return self
 
 
@@ -339,7 +346,7 @@ class JudgeDefinition(Document):
         if self.lower_is_better:
             own, other = other, own
         if getattr(self, other) is not None:
-            raise Mistake(_("for scores that run this way, use `%s`") % own, other)
+            raise Mistake(_("for scores that run this way, use `%(key)s`") % {"key": own}, other)
         if (end := getattr(self, own)) is None:
             return
         if self.threshold is None:

@@ -30,19 +30,20 @@ def examples_text(project: Project, definition: JudgeDefinition, under: RubricVe
     cases = {case.external_id: case for case in dev.filter(external_id__in=definition.examples)}
     for case_id in definition.examples:
         if case_id not in cases:
-            cause = _("An example must be a labelled dev case, and %s is not.")
-            raise Refused(cause % quoted(case_id), "bad_example")
+            cause = _("An example must be a labelled dev case, and %(case)s is not.")
+            raise Refused(cause % {"case": quoted(case_id)}, "bad_example")
         content = CaseContent(cases[case_id].parts.shown(definition.fields))
         if any(map(images_in, content.stored.values())):
-            cause = _("The example %s has an image, which a system prompt cannot hold.")
-            raise Refused(cause % quoted(case_id), "bad_example")
+            cause = _("The example %(case)s has an image, which a system prompt cannot hold.")
+            raise Refused(cause % {"case": quoted(case_id)}, "bad_example")
         answers = CaseContent(content.readable).answers.items()
         if any(
             definition.checks.run(answer, is_conversation=name in content.conversations)
             for name, answer in answers
         ):
             raise Refused(
-                _("The example %s fails a check, so it is not sent.") % quoted(case_id), "bad_example"
+                _("The example %(case)s fails a check, so it is not sent.") % {"case": quoted(case_id)},
+                "bad_example",
             )
     texts = (
         as_labelled(project, definition, cases[case_id], under)

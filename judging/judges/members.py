@@ -12,15 +12,15 @@ from judging.models import JudgeVersion
 def check_members(definition: JudgeDefinition, members: Sequence[JudgeVersion]) -> None:
     for member in members:
         if member.name == definition.name:
-            cause = _("%s has the panel's own name. Give the panel another.")
+            cause = _("%(judge)s has the panel's own name. Give the panel another.")
         elif member.definition.panel:
-            cause = _("%s is a panel itself. Name its members.")
+            cause = _("%(judge)s is a panel itself. Name its members.")
         elif members.count(member) > 1:
-            cause = _("%s is named twice.")
+            cause = _("%(judge)s is named twice.")
         elif member.is_outdated:
-            cause = _("The rubric has changed its meaning since %s. Add that judge again first.")
+            cause = _("The rubric has changed its meaning since %(judge)s. Add that judge again first.")
         elif definition.threshold is not None and member.definition.threshold is None:
-            cause = _("%s gives no score, so the panel takes no `threshold`.")
+            cause = _("%(judge)s gives no score, so the panel takes no `threshold`.")
         else:
             continue
-        raise Refused(cause % member, "bad_member")
+        raise Refused(cause % {"judge": member}, "bad_member")

@@ -43,7 +43,7 @@ class ReplyRule(Section):
         try:
             compiled = regex.compile(pattern)
         except regex.error as error:
-            raise Mistake(_("not a valid pattern: %s") % error) from None
+            raise Mistake(_("not a valid pattern: %(error)s") % {"error": error}) from None
         if compiled.groups > 1 and not compiled.groupindex and "|" not in pattern:
             raise Mistake(_("put one group in brackets, or name each after its criterion: (?P<name>...)"))
         return pattern

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.language.retelling import retold
 from common.text import is_storable, quoted
 from judging.judges.examples import record_examples_seen
 from judging.llm.call_requests import Asking, Request
@@ -66,7 +67,10 @@ def preview(
         cases = cases.filter(external_id=case_id) if is_storable(case_id) else cases.none()
     if (case := cases.first()) is None:
         if case_id:
-            raise Refused(_("No dev case that you may see has the id %s.") % quoted(case_id), "no_such_case")
+            raise Refused(
+                _("No dev case that you may see has the id %(case)s.") % {"case": quoted(case_id)},
+                "no_such_case",
+            )
         raise Refused(_("There is no dev case that you may see yet."), "no_dev_cases")
     orders = orders_for(version, case.external_id)
     asking = Asking(version, connection, Call(case=case, order=orders[0]))
@@ -77,7 +81,7 @@ def preview(
     if verdict.failed_checks and case.external_id not in ever_locked_ids(version.project):
         record_shown_cases(version.project, [case.pk])
     reasons = [failure["message"] for failure in verdict.failed_checks] or [verdict.explanation]
-    return Preview(case, [], " ".join([_("Nothing is sent for this case."), *reasons]).strip())
+    return Preview(case, [], " ".join([_("Nothing is sent for this case."), *map(retold, reasons)]).strip())
 
 
 def trial_results(version: JudgeVersion, size: int, *, reader: Participant | None = None) -> list[Tried]:

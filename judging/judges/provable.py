@@ -1,6 +1,7 @@
 """What an exam on the labels at hand could prove, so that nobody sets a budget that is out of reach."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.language.formats import numeral
 from judging.judges.definition import Budgets
@@ -26,15 +27,16 @@ def what_labels_could_prove(project: Project, budgets: Budgets) -> list[str]:
     )
     if bad.upper_bound is None or good.upper_bound is None:
         return [_("An exam needs both good and bad answers, and too few are labelled so far.")]
-    text = _(
-        "With about %(bad)s bad and %(good)s good answers for the exam, even a faultless judge could prove "
-        "no better than %(accepts)s false accepts and %(rejects)s false rejects."
+    text = ngettext(
+        "With about %(bad)s bad and %(count)s good answer for the exam, even a faultless judge could prove "
+        "no better than %(accepts)s false accepts and %(rejects)s false rejects.",
+        "With about %(bad)s bad and %(count)s good answers for the exam, even a faultless judge could prove "
+        "no better than %(accepts)s false accepts and %(rejects)s false rejects.",
+        good.n,
     )
-    counts = {"bad": numeral(bad.n), "good": numeral(good.n)}
-    said = [
-        text
-        % (counts | {"accepts": numeral(bad.upper_bound, ".1%"), "rejects": numeral(good.upper_bound, ".1%")})
-    ]
+    counts = {"bad": numeral(bad.n), "count": numeral(good.n)}
+    bounds = {"accepts": numeral(bad.upper_bound, ".1%"), "rejects": numeral(good.upper_bound, ".1%")}
+    said = [text % (counts | bounds)]
     if bad.upper_bound > (budgets.false_accept or 1) or good.upper_bound > (budgets.false_reject or 1):
         said.append(
             _("So these budgets are out of reach. Label more cases, or freeze the judge as provisional.")

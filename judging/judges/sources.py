@@ -12,11 +12,13 @@ from judging.models import Connection, JudgeVersion
 
 def check_fit(definition: JudgeDefinition, connection: Connection) -> None:
     if connection.is_program and definition.model:
-        cause = _("The connection %s is a function or a service, so the judge takes no `model`.")
-        raise Refused(cause % quoted(connection.name), "bad_model")
+        cause = _("The connection %(connection)s is a function or a service, so the judge takes no `model`.")
+        raise Refused(cause % {"connection": quoted(connection.name)}, "bad_model")
     if not (connection.is_program or definition.model):
         raise Refused(
-            _("A judge on the connection %s also needs a `model`.") % quoted(connection.name), "no_model"
+            _("A judge on the connection %(connection)s also needs a `model`.")
+            % {"connection": quoted(connection.name)},
+            "no_model",
         )
 
 
@@ -26,8 +28,8 @@ def source_hash_for(definition: JudgeDefinition) -> str:
         return ""
     connection = Connection.objects.filter(name=definition.connection).first()
     if connection is None and not definition.model:
-        cause = _("The judge names no `model`, and there is no function or service called %s.")
-        raise Refused(cause % quoted(definition.connection), "no_connection")
+        cause = _("The judge names no `model`, and there is no function or service called %(connection)s.")
+        raise Refused(cause % {"connection": quoted(definition.connection)}, "no_connection")
     if connection is None:
         return ""
     check_fit(definition, connection)

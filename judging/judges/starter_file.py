@@ -14,12 +14,12 @@ def starter_file(project: Project) -> str:
         if connection
         else "the-model"
     )
-    is_openai = connection is not None and connection.base_url.startswith("https://api.openai.com/")
+    cap = connection.token_cap_key if connection else "max_tokens"
     lines = [
         "name: my-judge",
         f"connection: {json.dumps(connection.name, ensure_ascii=False) if connection else 'local'}",
         f"model: {json.dumps(model, ensure_ascii=False)}",
-        f"parameters: {{{'max_completion_tokens' if is_openai else 'max_tokens'}: 2000}}",
+        f"parameters: {{{cap}: 2000}}",
         "fields: [input, context, reference, answer]",
         'instructions: ""',
         "budgets:",

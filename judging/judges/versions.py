@@ -32,8 +32,8 @@ class Overtaken(Conflict):
 
     def __init__(self, draft: JudgeVersion) -> None:
         self.version = draft.previous or draft
-        cause = _("%s was saved meanwhile. Make the change again, on that version.")
-        super().__init__(cause % self.version, "changed_meanwhile")
+        cause = _("%(judge)s was saved meanwhile. Make the change again, on that version.")
+        super().__init__(cause % {"judge": self.version}, "changed_meanwhile")
 
 
 def add_judge(
@@ -92,7 +92,8 @@ def draft_version(project: Project, file: TextFile, *, replaces: int | None = No
     latest = next(iter(versions_named(project, definition.name)), None)
     if latest and latest.name != definition.name:
         raise Refused(
-            _("The project has a judge %s. Spell the name as that one does.") % quoted(latest.name),
+            _("The project has a judge %(judge)s. Spell the name as that one does.")
+            % {"judge": quoted(latest.name)},
             "name_taken",
         )
     version = JudgeVersion(
@@ -169,7 +170,8 @@ def judge_file(typed: str | bytes) -> TextFile:
     data = typed.encode(errors="surrogatepass") if isinstance(typed, str) else typed
     if len(data) > MAX_DOCUMENT_BYTES:
         raise Refused(
-            _("The judge file is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2),
+            _("The judge file is larger than the limit of %(size)d MB.")
+            % ({"size": MAX_DOCUMENT_BYTES // 1024**2}),
             "too_large",
         )
     return TextFile(_("Judge"), data)

@@ -74,7 +74,9 @@ class OwnPrompt(JudgeKind):
             readings.append(replace(read_said(said, self.definition, ballot), matched=matched))
         if len({(*sorted(one.answers.items()), one.score, one.stated, one.deferred) for one in readings}) > 1:
             found = dict.fromkeys(quoted(one.matched) for one in readings)
-            raise Unreadable(_("The reply matches in conflicting ways: %s.") % listed([*found][:5]))
+            raise Unreadable(
+                _("The reply matches in conflicting ways: %(matches)s.") % {"matches": listed([*found][:5])}
+            )
         first = readings[0]
         steps = first.steps or steps_among(reply_object(text), ballot.step_keys)
         return replace(first, explanation=first.explanation or reply[:MAX_EXPLANATION], steps=steps)
@@ -106,7 +108,9 @@ def _matches(pattern: str, reply: str) -> list[tuple[str, object]]:
         for name, value in one.groupdict().items():
             if value is not None and fold(columns.setdefault(name, value)) != fold(value):
                 both = [quoted(columns[name]), quoted(value)]
-                raise Unreadable(_("The reply matches in conflicting ways: %s.") % listed(both))
+                raise Unreadable(
+                    _("The reply matches in conflicting ways: %(matches)s.") % {"matches": listed(both)}
+                )
     return [(" ".join(one[0] for one in found), columns)]
 
 
@@ -118,5 +122,7 @@ def _at_path(reply: object, path: str) -> object:
         elif isinstance(reply, dict) and fold(step) in reply:
             reply = reply[fold(step)]
         else:
-            raise Unreadable(_("The reply is not one JSON object with the field %s.") % quoted(path))
+            raise Unreadable(
+                _("The reply is not one JSON object with the field %(field)s.") % {"field": quoted(path)}
+            )
     return reply

@@ -21,7 +21,7 @@ class Program(JudgeKind):
         return bool(definition.connection and not definition.model)
 
     def describe(self) -> str:
-        return _("The function or service %s") % self.definition.connection
+        return _("The function or service %(connection)s") % {"connection": self.definition.connection}
 
     def prompts(self, questions: Rubric, examples: str) -> list[Prompt]:
         return [Prompt(list(questions.questions), system="", schema="")]

@@ -48,18 +48,21 @@ def _read_columns(columns: Mapping[str, object], definition: JudgeDefinition, ba
         return _read_value(columns[PREFERENCE], definition, ballot)
     if asked:
         missing = [name for name in ballot.questions if name not in asked]
-        raise Unreadable(_("The reply has no answer to: %s.") % listed(missing))
+        raise Unreadable(_("The reply has no answer to: %(questions)s.") % {"questions": listed(missing)})
     if "verdict" in columns:
         score = read_number(_text(columns.get("score", "")))
         return replace(_read_value(columns["verdict"], definition, ballot), score=score)
     if "score" in columns:
         raise Unreadable(_no_threshold())
-    raise Unreadable(_("The reply has none of these: %s.") % listed(["verdict", "score", *ballot.questions]))
+    raise Unreadable(
+        _("The reply has none of these: %(fields)s.")
+        % {"fields": listed(["verdict", "score", *ballot.questions])}
+    )
 
 
 def _read_value(value: object, definition: JudgeDefinition, ballot: Ballot) -> Reading:
     if value is None or isinstance(value, list | dict):
-        raise Unreadable(_("%s is no verdict.") % quoted(_text(value)))
+        raise Unreadable(_("%(value)s is no verdict.") % {"value": quoted(_text(value))})
     typed = _text(value)
     meant = _meant(typed, definition)
     if _defers(value, definition, ballot):
@@ -71,7 +74,9 @@ def _read_value(value: object, definition: JudgeDefinition, ballot: Ballot) -> R
     if definition.threshold is not None:
         score = read_number(meant)
         if score is None or not math.isfinite(score):
-            raise Unreadable(_("The judge has a threshold, and %s is no score.") % quoted(typed))
+            raise Unreadable(
+                _("The judge has a threshold, and %(value)s is no score.") % {"value": quoted(typed)}
+            )
         return Reading(score=score)
     if isinstance(value, bool) and meant == typed:
         return Reading(stated=value)
@@ -96,7 +101,9 @@ def _read_word(typed: str, definition: JudgeDefinition, ballot: Ballot) -> Readi
             return Reading(stated=decision == ACCEPT)
     if read_number(typed) is not None and not definition.reply.means:
         raise Unreadable(_no_threshold())
-    raise Unreadable(_("Jurat does not know what %s means. Say so under `reply.means`.") % quoted(typed))
+    raise Unreadable(
+        _("Jurat does not know what %(value)s means. Say so under `reply.means`.") % {"value": quoted(typed)}
+    )
 
 
 def _answer(name: str, value: object, definition: JudgeDefinition, ballot: Ballot) -> str:

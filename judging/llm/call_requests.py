@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.batches import batches
 from common.errors import Refused
+from common.language.english import in_english
 from common.text import digest
 from judging.calling import body_for
 from judging.llm.context_window import PADDING
@@ -93,18 +95,27 @@ class Asking:
         return bool(self.failed_checks) and Verdict(failed_checks=self.failed_checks).is_barred
 
     @cached_property
+    @in_english()
     def why_too_long(self) -> str:
-        """Empty if it can be sent."""
+        """Empty if it can be sent. It is stored with the verdict."""
         if self.connection is None:
             return ""
         if len(self.message) > (limit := self.version.definition.max_characters):
-            cause = _("It has %(length)d characters, and `max_characters` is %(limit)d.")
-            return cause % {"length": len(self.message), "limit": limit}
+            cause = ngettext(
+                "It has %(count)d character, and `max_characters` is %(limit)d.",
+                "It has %(count)d characters, and `max_characters` is %(limit)d.",
+                len(self.message),
+            )
+            return cause % {"count": len(self.message), "limit": limit}
         if size := self.connection.context_size:
             tokens = max(payload.tokens for _prompt, payload in self._payloads)
             if tokens > size:
-                cause = _("It has about %(tokens)d tokens, and the connection's context size is %(size)d.")
-                return cause % {"tokens": tokens, "size": size}
+                cause = ngettext(
+                    "It has about %(count)d token, and the connection's context size is %(size)d.",
+                    "It has about %(count)d tokens, and the connection's context size is %(size)d.",
+                    tokens,
+                )
+                return cause % {"count": tokens, "size": size}
         return ""
 
     @cached_property

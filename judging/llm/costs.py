@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import Avg
 
+from common.language.formats import numeral
 from judging.llm.call_requests import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Exchange, JudgeVersion, Run
 from labeling.models import Case
@@ -95,7 +96,7 @@ def estimate(
 def money(amount: float) -> str:
     """In the operator's currency, which Jurat does not know. A small sum keeps two digits that count."""
     digits = next((digits for digits in range(2, 8) if amount >= 10 ** (1 - digits)), 8) if amount else 2
-    return f"{amount:,.{digits}f}"
+    return numeral(amount, f",.{digits}f")
 
 
 def _most_output(version: JudgeVersion) -> int:

@@ -3,8 +3,10 @@ from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from common.clock import time_left
+from common.errors import Refused
 from judging.programs.functions import Function
 
 # No connection may send these as its key, and no function is handed them.
@@ -72,6 +74,18 @@ class Connection(models.Model):
     @property
     def has_key(self) -> bool:
         return not self.key_env or bool(self.key)
+
+    def check_key(self) -> None:
+        if not self.has_key:
+            cause = _("The environment variable %(variable)s, which should hold the key, is not set.")
+            raise Refused(cause % {"variable": self.key_env}, "no_key")
+
+    @property
+    def token_cap_key(self) -> str:
+        """OpenAI's own models refuse the older name, and some other servers know no newer."""
+        return (
+            "max_completion_tokens" if self.base_url.startswith("https://api.openai.com/") else "max_tokens"
+        )
 
     @property
     def pause_left(self) -> timedelta:

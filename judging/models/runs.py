@@ -3,6 +3,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from common.language.formats import respelled
+from common.language.retelling import retold
 from judging.models.connections import Connection
 from judging.models.versions import JudgeVersion
 from labeling.models import Case, Participant
@@ -27,14 +29,14 @@ class Run(models.Model):
         STOPPED = "stopped", _("Stopped")
 
     class Stop(models.TextChoices):
-        """Why it stopped, unless a person stopped it. `%s` stands for `message`."""
+        """Why it stopped, unless a person stopped it. `detail` is the `message`."""
 
-        SPENDING_CAP = "spending_cap", _("The next call could pass the spending cap of %s.")
+        SPENDING_CAP = "spending_cap", _("The next call could pass the spending cap of %(detail)s.")
         CONNECTION_CHANGED = "connection_changed", _("The operator changed the connection.")
         EXPORTED = "exported", _("It was under way when the project was exported.")
-        OWN_FAULT = "own_fault", _("Jurat met a fault of its own: %s. The server's log has more.")
-        CALL_FAILED = "call_failed", "%s"
-        REFUSED = "refused", "%s"
+        OWN_FAULT = "own_fault", _("Jurat met a fault of its own: %(detail)s. The server's log has more.")
+        CALL_FAILED = "call_failed", "%(detail)s"
+        REFUSED = "refused", "%(detail)s"
 
     # These have cases or verdicts of their own, so they stand in no other run's way.
     SIDE_BY_SIDE = (Purpose.EVALUATION, Purpose.WATCH, Purpose.CANARY)
@@ -84,9 +86,12 @@ class Run(models.Model):
 
     @property
     def why_stopped(self) -> str:
-        if not self.stop_cause:
-            return self.message
-        return str(self.Stop(self.stop_cause).label).replace("%s", self.message)
+        """In the reader's language, although it is stored in English."""
+        if self.stop_cause == self.Stop.SPENDING_CAP:
+            detail = respelled(self.message)
+        else:
+            detail = retold(self.message)
+        return str(self.Stop(self.stop_cause).label) % {"detail": detail} if self.stop_cause else detail
 
     @property
     def has_key(self) -> bool:

@@ -17,6 +17,17 @@ class Fault(models.TextChoices):
     TRUNCATED = "truncated", _("The reply was cut off")
     INVALID = "invalid", _("The reply could not be read")
 
+    @property
+    def sentence(self) -> str:
+        sentences = {
+            Fault.ERROR: _("The call failed."),
+            Fault.TOO_LONG: _("The case is too long."),
+            Fault.REFUSED: _("The model refused."),
+            Fault.TRUNCATED: _("The reply was cut off."),
+            Fault.INVALID: _("The reply could not be read."),
+        }
+        return str(sentences[self])
+
 
 class Order(models.TextChoices):
     BASELINE_FIRST = "baseline_first", _("Baseline shown first")

@@ -33,7 +33,9 @@ class Function:
         found = shutil.which(python) if python else shutil.which("python") or shutil.which("python3")
         if found is None:
             raise Refused(
-                _("There is no Python %s. Name one with --python.") % quoted(python or "python"), "no_python"
+                _("There is no Python %(python)s. Name one with --python.")
+                % {"python": quoted(python or "python")},
+                "no_python",
             )
         # A virtual environment's Python is a link, which must not be followed.
         function = cls(_absolute(file), name, _absolute(found), tuple(map(_absolute, sources)))
@@ -69,8 +71,8 @@ class Function:
             for name, path in _files_in(source) if source.is_dir() else [(source.name, source)]:
                 count += 1
                 if count > MAX_SOURCE_FILES:
-                    cause = _("A function's source is up to %d files. Name only its own.")
-                    raise Refused(cause % MAX_SOURCE_FILES, "too_large")
+                    cause = _("A function's source is up to %(limit)d files. Name only its own.")
+                    raise Refused(cause % {"limit": MAX_SOURCE_FILES}, "too_large")
                 if not path.samefile(self.file):
                     yield name, path
 

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.text import storable
@@ -138,7 +139,12 @@ class _Child:
             line = self._replies.get(timeout=seconds)
         except Empty:
             self.end()
-            raise CallFailed(Trouble.FUNCTION, _("It gave no answer in %d seconds.") % seconds) from None
+            cause = ngettext(
+                "It gave no answer in %(count)d second.",
+                "It gave no answer in %(count)d seconds.",
+                int(seconds),
+            )
+            raise CallFailed(Trouble.FUNCTION, cause % {"count": seconds}) from None
         if not line.endswith(b"\n"):
             raise CallFailed(Trouble.FUNCTION, self._why_it_ended(line))
         message = json.loads(line)
@@ -155,9 +161,8 @@ class _Child:
         self.end()
         self._listeners[-1].join(1)
         last_words = b"".join(self._printed).decode(errors="replace").strip()
-        return storable(
-            f"{_('Its process ended with status %d.') % self._process.returncode} {last_words}".strip()
-        )
+        ended = _("Its process ended with status %(status)d.") % {"status": self._process.returncode}
+        return storable(f"{ended} {last_words}".strip())
 
     def _take_replies(self, stream: IO[bytes]) -> None:
         with stream:
@@ -174,4 +179,4 @@ class _Child:
 
 
 def _not_loaded(cause: Exception) -> str:
-    return _("The function could not be loaded. %s") % cause
+    return _("The function could not be loaded. %(error)s") % {"error": cause}

@@ -169,16 +169,19 @@ def check_run(
 ) -> Connection | None:
     """Refuses a run that could not start."""
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise Refused(_("Concurrency must be between 1 and %d.") % MAX_CONCURRENCY, "bad_concurrency")
+        raise Refused(
+            _("Concurrency must be between 1 and %(limit)d.") % {"limit": MAX_CONCURRENCY}, "bad_concurrency"
+        )
     if spending_cap is not None and not 0 < spending_cap < math.inf:
         raise Refused(_("The spending cap must be a number above zero."), "bad_cap")
     if version.has_lost_text:
-        cause = _("%s held the text of a case that has been erased. Save a new version without that.")
-        raise Refused(cause % version, "lost_text")
+        cause = _("%(judge)s held the text of a case that has been erased. Save a new version without that.")
+        raise Refused(cause % {"judge": version}, "lost_text")
     # A stale judge may still be used to explore.
     if version.is_outdated and purpose not in Run.SIDE_BY_SIDE:
         raise Refused(
-            _("The rubric has changed its meaning since %s. Add the judge again, and run that.") % version,
+            _("The rubric has changed its meaning since %(judge)s. Add the judge again, and run that.")
+            % {"judge": version},
             "rubric_changed",
         )
     for member in version.members:
@@ -187,20 +190,20 @@ def check_run(
     if (connection := connection_of(version)) is None:
         return None
     if source_has_changed(version):
-        cause = _("The function's source has changed since %s. Run the judge, which makes a new version.")
-        raise Refused(cause % version, "source_changed")
+        cause = _(
+            "The function's source has changed since %(judge)s. Run the judge, which makes a new version."
+        )
+        raise Refused(cause % {"judge": version}, "source_changed")
     if spending_cap is not None and connection.is_program:
         raise Refused(
             _("Jurat cannot see what a function or a service spends, so it takes no cap."), "no_price"
         )
-    if not connection.has_key:
-        raise Refused(
-            _("The environment variable %s, which should hold the key, is not set.") % connection.key_env,
-            "no_key",
-        )
+    connection.check_key()
     if spending_cap is not None and version.definition.model not in connection.prices:
-        cause = _("A spending cap needs the price of %s. The operator sets it with `jurat connection price`.")
-        raise Refused(cause % quoted(version.definition.model), "no_price")
+        cause = _(
+            "A spending cap needs the price of %(model)s. The operator sets it with `jurat connection price`."
+        )
+        raise Refused(cause % {"model": quoted(version.definition.model)}, "no_price")
     return connection
 
 
@@ -214,21 +217,23 @@ def connection_of(version: JudgeVersion) -> Connection | None:
     definition = version.definition
     if version.members and not version.kind.can_run:
         raise Refused(
-            _("The members of %s have imported verdicts, so it needs no run.") % version, "cannot_run"
+            _("The members of %(judge)s have imported verdicts, so it needs no run.") % {"judge": version},
+            "cannot_run",
         )
     if not version.kind.can_run:
         raise Refused(
-            _("%s has no connection, so its verdicts can only be imported.") % version, "cannot_run"
+            _("%(judge)s has no connection, so its verdicts can only be imported.") % {"judge": version},
+            "cannot_run",
         )
     if not version.kind.is_called:
         return None
     connection = Connection.objects.filter(name=definition.connection).first()
     if connection is None:
         cause = _(
-            "There is no connection %s. The operator adds it on the Server page, "
+            "There is no connection %(connection)s. The operator adds it on the Server page, "
             "or with `jurat connection add`."
         )
-        raise Refused(cause % quoted(str(definition.connection)), "no_connection")
+        raise Refused(cause % {"connection": quoted(str(definition.connection))}, "no_connection")
     check_fit(definition, connection)
     payload = version.kind.payload(version.prompts[0], Material({}))
     body_for(connection, definition, payload)
@@ -319,4 +324,4 @@ def _go_on(run: Run, concurrency: int | None, spending_cap: float | None) -> Run
 
 def _busy(run: Run) -> Refused:
     cause = _("%(judge)s is busy (%(purpose)s). Wait for that to end, or stop it.")
-    return Refused(cause % {"judge": run.version, "purpose": run.get_purpose_display().lower()}, "judge_busy")
+    return Refused(cause % {"judge": run.version, "purpose": run.get_purpose_display()}, "judge_busy")

@@ -76,7 +76,10 @@ class Plan:
         if self.purpose in (Run.Purpose.RETRY, Run.Purpose.PROBE) or (
             self.purpose == Run.Purpose.DEV and self._size(1, MAX_REPEATS) > 1
         ):
-            raise Refused(_("%s is a panel. Retry, repeat or probe its members.") % version, "is_panel")
+            raise Refused(
+                _("%(judge)s is a panel. Retry, repeat or probe its members.") % {"judge": version},
+                "is_panel",
+            )
         if cases is None and self.purpose == Run.Purpose.TRIAL:
             cases = _ids(trial_cases(version, self._size(TRIAL_CASES, MAX_TRIAL_CASES)))
         elif cases is None:
@@ -107,11 +110,11 @@ class Plan:
 
     def _size(self, usual: int, most: int) -> int:
         if self.size is not None and not 1 <= self.size <= most:
-            name = _("repeats") if self.purpose == Run.Purpose.DEV else _("cases")
-            raise Refused(
-                _("The number of %(name)s must be between 1 and %(most)d.") % {"name": name, "most": most},
-                "bad_size",
-            )
+            if self.purpose == Run.Purpose.DEV:
+                cause = _("The number of repeats must be between 1 and %(most)d.")
+            else:
+                cause = _("The number of cases must be between 1 and %(most)d.")
+            raise Refused(cause % {"most": most}, "bad_size")
         return self.size or usual
 
 
@@ -183,7 +186,10 @@ def _probe_calls(
 ) -> Iterator[Call]:
     """Each case is also judged as it is, which the cache makes free after a run."""
     if not version.kind.is_called:
-        raise Refused(_("%s calls no model, so there is nothing to probe.") % version, "nothing_to_probe")
+        raise Refused(
+            _("%(judge)s calls no model, so there is nothing to probe.") % {"judge": version},
+            "nothing_to_probe",
+        )
     bad, good = ([pk for pk in ids if pk not in held_back][:size] for ids in _by_label(version, cases))
     if not (bad or good):
         raise Refused(_("Probes need labelled dev cases, and there are none yet."), "no_labels")

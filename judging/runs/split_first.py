@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from django.db.models import Max
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.text import fold
@@ -62,17 +63,17 @@ class Placed:
         # A miss of one case is rounding.
         if all(abs(got - due) <= max(1, min(FAR_FROM_SHARE * total, due / 2)) for got, due in parts):
             return ""
-        text = _(
-            "This split is far from the shares asked for. Of %(total)d cases, test gets %(test)d in place of "
-            "%(test_due)d, and dev gets %(dev)d in place of %(dev_due)d."
+        text = ngettext(
+            "This split is far from the shares asked for. Of %(count)d case, test gets %(test)d in place of "
+            "%(test_due)d, and dev gets %(dev)d in place of %(dev_due)d.",
+            "This split is far from the shares asked for. Of %(count)d cases, test gets %(test)d in place of "
+            "%(test_due)d, and dev gets %(dev)d in place of %(dev_due)d.",
+            total,
         )
-        counts = {"total": total, "test": self.test, "dev": self.dev}
+        counts = {"count": total, "test": self.test, "dev": self.dev}
+        counts |= {"test_due": round(test), "dev_due": round(total - test - reserve)}
         cause = _("A group of cases is never divided, and a case that a judge has met stays in dev.")
-        return (
-            text % (counts | {"test_due": round(test), "dev_due": round(total - test - reserve)})
-            + " "
-            + cause
-        )
+        return f"{text % counts} {cause}"
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ def undo_split(
             return plan
         if number not in (None, plan.split.number):
             raise Conflict(
-                _("Only the latest split can be undone, which is number %d.") % plan.split.number,
+                _("Only the latest split can be undone, which is number %(number)d.")
+                % {"number": plan.split.number},
                 "not_latest",
             )
         for_cases(project, set_columns, plan.freed, split="")

@@ -17,6 +17,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from common.background import leaving
+from common.language.english import in_english
 from judging.calling import call
 from judging.llm import costs
 from judging.llm.call_requests import Request
@@ -49,6 +50,7 @@ def calls_in_hand() -> int:
     return sum(len(shift.claims) for shift in list(_shifts))
 
 
+@in_english()
 def work_through(run: Run, *, after_turn: Callable[[], object] | None = None) -> None:
     """Returns when the run is over or this worker is leaving, and this worker's calls are stored."""
     catch_up(run.version.project)
@@ -190,7 +192,9 @@ def send(claim: Claim) -> Arrival:
     except Exception as error:
         # Its message may hold the key or the case, so only its kind is told.
         logger.error("Judge call %d raised %s", claim.call.pk, type(error).__name__)
-        return claim, CallFailed(Trouble.BAD_REQUEST, _("The call raised %s.") % type(error).__name__)
+        return claim, CallFailed(
+            Trouble.BAD_REQUEST, _("The call raised %(error)s.") % {"error": type(error).__name__}
+        )
 
 
 def _exchange_or_blame(claim: Claim) -> Exchange:

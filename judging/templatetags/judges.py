@@ -10,6 +10,8 @@ from labeling.voting.ballots import Ballot
 register = template.Library()
 for phrase in (
     wording.cause_name,
+    wording.cause_sentence,
+    wording.check_name,
     wording.coming_split_in_words,
     wording.estimate_in_words,
     wording.how_far,

@@ -60,17 +60,29 @@ def version_for_import(
     if "@" in judge or versions_named(project, judge):
         version = find_version(project, judge)
         if version.members:
-            raise Refused(_("%s is a panel, so its verdicts are those of its members.") % version, "is_panel")
+            raise Refused(
+                _("%(judge)s is a panel, so its verdicts are those of its members.") % {"judge": version},
+                "is_panel",
+            )
         if version.kind.is_called:
-            cause = _("%s calls a model, and imported verdicts would pass as that model's. Use another name.")
-            raise Refused(cause % version)
+            cause = _(
+                "%(judge)s calls a model, and imported verdicts would pass as that model's. Use another name."
+            )
+            raise Refused(cause % {"judge": version})
         if not version.kind.has_opinion:
-            cause = _("%s consists of checks alone. To add verdicts to them, name their `model` in its file.")
-            raise Refused(cause % version)
+            cause = _(
+                "%(judge)s consists of checks alone. To add verdicts to them, name their `model` in its file."
+            )
+            raise Refused(cause % {"judge": version})
         if threshold not in (None, version.definition.threshold):
-            raise Refused(_("%s has another threshold. Edit the judge to change it.") % version)
+            raise Refused(
+                _("%(judge)s has another threshold. Edit the judge to change it.") % {"judge": version}
+            )
         if lower_is_better and not version.definition.lower_is_better:
-            raise Refused(_("For %s a higher score is better. Edit the judge to change that.") % version)
+            raise Refused(
+                _("For %(judge)s a higher score is better. Edit the judge to change that.")
+                % {"judge": version}
+            )
         if "@" in judge or not version.is_outdated:
             return version, None
         source, number = TextFile(judge, version.source.encode()), version.number + 1
@@ -84,7 +96,9 @@ def version_for_import(
 def import_item_verdicts(*, draft: JudgeVersion, file: TextFile) -> list[Imported]:
     """For the review: the answers that a file has for the draft's new and reworded items."""
     if draft.kind.is_called:
-        raise Refused(_("%s calls a model, which answers its new items itself.") % draft.name)
+        raise Refused(
+            _("%(judge)s calls a model, which answers its new items itself.") % {"judge": draft.name}
+        )
     if not (trials := trials_for(draft)):
         raise Refused(
             _("No checklist item is new or reworded. Import other verdicts once the judge is added.")
@@ -153,12 +167,15 @@ class VerdictImporter(CaseTableImporter[Verdict]):
     def build(self, row: Row) -> Verdict | None:
         self.columns_seen.update(row.values)
         verdict = self._read(row)
-        key = (verdict.case_id, verdict.repeat)
+        key, named = (verdict.case_id, verdict.repeat), {"case": quoted(row.text("case"))}
         if first := self.seen_before(row, (*key, verdict.order), row.line):
-            raise Refused(self.repeat_of(_verdict_in(row), first))
+            cause = _("A verdict on case %(case)s is also on %(place)s.")
+            raise Refused(cause % (named | {"place": self.file.place(first)}))
         earlier = [bool(one.order) for one in self._stored[key]]
         if (not verdict.order) in (*earlier, self.seen_before(row, key, bool(verdict.order))):
-            raise Refused(_("%s is given both with an `order` and without one.") % _verdict_in(row))
+            raise Refused(
+                _("A verdict on case %(case)s is given both with an `order` and without one.") % named
+            )
         stored = [one for one in self._stored[key] if one.order == verdict.order]
         counted = stored and any(
             not combine(version, stored[-1:]).unscored_cause for version in self._siblings
@@ -174,9 +191,10 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         # An unscored case may be filled in later. A verdict that any version counts is never replaced.
         if counted or verdict.repeat < self._counted_repeat.get(verdict.case_id, 0):
             cause = _(
-                "%(what)s is already stored for %(judge)s. For other verdicts, use a new version or name."
+                "A verdict on case %(case)s is already stored for %(judge)s. "
+                "For other verdicts, use a new version or name."
             )
-            raise Refused(cause % {"what": _verdict_in(row), "judge": self.version})
+            raise Refused(cause % (named | {"judge": self.version}))
         return verdict
 
     def check_whole_file(self) -> None:
@@ -196,10 +214,12 @@ class VerdictImporter(CaseTableImporter[Verdict]):
                 "A `score` needs a threshold from which it accepts. Give one, for a judge of a new name."
             )
         else:
-            cause = _("Give a column for each of %s, or only a `verdict` column.") % listed(questions)
+            cause = _("Give a column for each of %(questions)s, or only a `verdict` column.") % {
+                "questions": listed(questions)
+            }
         if cause:
             found = listed(map(quoted, [*sorted(self.columns_seen), *self.table.other_columns][:12]))
-            self.table.complain(None, cause + " " + _("Found %s.") % found)
+            self.table.complain(None, cause + " " + _("Found %(columns)s.") % {"columns": found})
 
     def outcome(self) -> Imported:
         self.result.judges = [self.version.name]
@@ -211,10 +231,14 @@ class VerdictImporter(CaseTableImporter[Verdict]):
     def notes(self) -> Iterator[str]:
         yield from super().notes()
         if self.overruled:
-            note = _("Rows whose `verdict` differs from the one computed from the row, which counts: %d.")
-            yield note % self.overruled
+            note = _(
+                "Rows whose `verdict` differs from the one computed from the row, which counts: %(count)d."
+            )
+            yield note % {"count": self.overruled}
         if self.unreadable:
-            yield _("Replies that do not open with a verdict, and so are unscored: %d.") % self.unreadable
+            yield _("Replies that do not open with a verdict, and so are unscored: %(count)d.") % {
+                "count": self.unreadable
+            }
 
     @cached_property
     def _siblings(self) -> list[JudgeVersion]:
@@ -283,10 +307,6 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         word = self.vocabulary.verdict_in(self.version.questions, cell)
         self.unreadable += word is None
         return word or "", "" if word == cell else cell
-
-
-def _verdict_in(row: Row) -> str:
-    return _("A verdict on case %s") % quoted(row.text("case"))
 
 
 def _substance(verdict: Verdict) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from common.errors import Refused
 from common.files.source_file import MAX_TABLE_BYTES, TextFile
+from common.files.uploaded import uploaded_table
 from common.text import read_whole_number
 from judging.checklist.answers import has_items
 from judging.checklist.consent import Consent, Stopped
@@ -89,7 +90,8 @@ def review_page(
 
 
 def saved(request: HttpRequest, version: JudgeVersion, is_new: bool) -> HttpResponse:
-    messages.success(request, (_("Added %s.") if is_new else _("No change from %s.")) % version)
+    text = _("Added %(judge)s.") if is_new else _("No change from %(judge)s.")
+    messages.success(request, text % {"judge": version})
     page = "reports:lab" if version.gate and has_items(version) else "judging:version"
     return redirect(page, version.project.slug, version.name, version.number)
 
@@ -104,6 +106,7 @@ def _upload(request: HttpRequest) -> TextFile:
         raise Refused(_("Choose a file of verdicts."), "no_file")
     if (upload.size or 0) > MAX_TABLE_BYTES:
         raise Refused(
-            _("The file is larger than the limit of %d MB.") % (MAX_TABLE_BYTES // 1024**2), "too_large"
+            _("The file is larger than the limit of %(size)d MB.") % ({"size": MAX_TABLE_BYTES // 1024**2}),
+            "too_large",
         )
-    return TextFile(upload.name or "", upload.read())
+    return uploaded_table(upload)

@@ -122,7 +122,7 @@ class JudgeForm(forms.Form):
             yield ("parameters",), None
             return
         caps = ["max_tokens", "max_completion_tokens"]
-        if _takes_newer_cap(connection) or "max_completion_tokens" in self.definition.parameters:
+        if caps[1] in self.definition.parameters or (connection and connection.token_cap_key == caps[1]):
             caps.reverse()
         yield ("parameters", caps[0]), _number(typed["token_cap"])
         yield ("parameters", caps[1]), None
@@ -159,10 +159,6 @@ def _initial(definition: JudgeDefinition) -> dict[str, Any]:
     }
 
 
-def _takes_newer_cap(connection: Connection | None) -> bool:
-    return connection is not None and connection.base_url.startswith("https://api.openai.com/")
-
-
 def _with_plain_breaks(value: Any) -> Any:
     return value.replace("\r\n", "\n") if isinstance(value, str) else value
 
@@ -173,7 +169,9 @@ def _messages(typed: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _pairs(typed: str) -> dict[str, str] | None:
-    pairs = [part.partition("=") for part in typed.split(",") if part.strip()]
+    # A Chinese keyboard types the wide signs.
+    parts = typed.translate(str.maketrans("，＝", ",=")).split(",")
+    pairs = [part.partition("=") for part in parts if part.strip()]
     if not all(equals for _word, equals, _meaning in pairs):
         raise Refused(str(_("Write what the words mean like A=accept, B=reject.")), "bad_form")
     return {word.strip(): meaning.strip() for word, _equals, meaning in pairs} or None

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
@@ -26,13 +27,14 @@ STARTED_HERE = (Run.Purpose.DEV, Run.Purpose.TRIAL, Run.Purpose.RETRY, Run.Purpo
 
 class RunForm(forms.Form):
     purpose = forms.ChoiceField(
+        label=gettext_lazy("Kind of run"),
         choices=[choice for choice in Run.Purpose.choices if choice[0] in STARTED_HERE],
         required=False,
     )
-    size = forms.IntegerField(required=False)
+    size = forms.IntegerField(label=gettext_lazy("Repeats"), required=False)
     all = forms.BooleanField(required=False)
-    concurrency = forms.IntegerField(required=False)
-    spending_cap = forms.FloatField(required=False)
+    concurrency = forms.IntegerField(label=gettext_lazy("Calls at a time"), required=False)
+    spending_cap = forms.FloatField(label=gettext_lazy("Spending cap"), required=False)
 
     @classmethod
     def read(cls, data: QueryDict) -> "RunForm":

@@ -64,7 +64,7 @@ def show(
     """Say whether it is still fine. Exits 1 while its alarm sounds."""
     watch = _open(slug, name)
     from releases.watches.report import watch_report
-    from releases.watches.wording import watch_text
+    from releases.watches.text import watch_text
 
     report = watch_report(watch, with_trouble=True)
     say(

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from common.language.retelling import retold
 from releases.decisions.policy import Policy
 from releases.models import Evaluation, ReleaseDecision, Review
 from releases.report import wording
@@ -16,7 +17,7 @@ def to_store(report: EvaluationReport) -> str:
 
 
 def report_as_decided(decision: ReleaseDecision) -> EvaluationReport:
-    """It leaves out only what an audit hides now."""
+    """It leaves out only what an audit hides now. Its sentences are stored in English, and are retold."""
     report = EvaluationReport.from_json(decision.stored_report)
     stored = _reviewed_by_then(decision) if report.findings is None else report.findings
     findings = list(with_text(decision.evaluation, stored, withheld_cases(decision.evaluation)))
@@ -26,6 +27,9 @@ def report_as_decided(decision: ReleaseDecision) -> EvaluationReport:
         hidden=report.hidden + len(stored) - len(findings),
         decisions=[_described(decision, report)],
         as_decided=True,
+        gates=[replace(gate, finding=retold(gate.finding)) for gate in report.gates],
+        banner=retold(report.banner),
+        warnings=list(map(retold, report.warnings)),
     )
 
 

@@ -8,11 +8,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.language.formats import numeral
+from common.text import listed
 from releases.decisions.policy import Policy
 from releases.evaluations.matching import unprefixed_id
 from releases.report import wording
 from releases.report.schema import Audit, EvaluationReport, Gate, Stage, Triage
-from reports.render.wording import basis_of, interval_of, limit, percent, value_of
+from reports.render.wording import basis_of, limit, percent
 from stats.budgets import Outcome, check_budget, worst_outcome
 from stats.canaries import Health
 from stats.rates import Rate
@@ -68,14 +69,20 @@ def _is_excusable(gate: Gate, report: EvaluationReport, policy: Policy) -> bool:
 def _manifest(report: EvaluationReport, policy: Policy) -> Gate:
     judge = report.judge
     if not judge.calibrated:
-        return Gate("manifest", FAIL, _("%s was not frozen, so it can only explore.") % judge.name)
+        return Gate(
+            "manifest", FAIL, _("%(judge)s was not frozen, so it can only explore.") % {"judge": judge.name}
+        )
     if judge.stale:
         return Gate(
-            "manifest", FAIL, " ".join([_("The manifest of %s is stale.") % judge.name, *judge.stale])
+            "manifest",
+            FAIL,
+            " ".join([_("The manifest of %(judge)s is stale.") % {"judge": judge.name}, *judge.stale]),
         )
     if judge.provisional and policy.provisional == "refuse":
         return Gate(
-            "manifest", FAIL, _("%s is frozen as provisional, which the policy refuses.") % judge.name
+            "manifest",
+            FAIL,
+            _("%(judge)s is frozen as provisional, which the policy refuses.") % {"judge": judge.name},
         )
     return Gate(
         "manifest",
@@ -86,8 +93,12 @@ def _manifest(report: EvaluationReport, policy: Policy) -> Gate:
 
 def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> Iterator[Gate]:
     failed = report.stages[Stage.CHECK] - triage.waived
-    text = ngettext("%s answer fails a check.", "%s answers fail a check.", failed) % numeral(failed)
-    waived = [_("Waived by an owner: %s.") % numeral(triage.waived)] if triage.waived else []
+    text = ngettext("%(count)s answer fails a check.", "%(count)s answers fail a check.", failed) % {
+        "count": numeral(failed)
+    }
+    waived = (
+        [_("Waived by an owner: %(count)s.") % {"count": numeral(triage.waived)}] if triage.waived else []
+    )
     yield Gate(
         "checks",
         FAIL if failed else PASS,
@@ -96,12 +107,13 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
 
     yield _confirmed_critical_fails(report, triage, policy.critical_fails)
 
-    facts = {"done": numeral(triage.done), "total": numeral(triage.done + triage.waiting)}
-    finding = (
-        _("%(done)s of %(total)s cases are reviewed.") % facts
-        if triage.done + triage.waiting
-        else _("No case needs a review.")
-    )
+    if total := triage.done + triage.waiting:
+        text = ngettext(
+            "%(done)s of %(count)s case is reviewed.", "%(done)s of %(count)s cases are reviewed.", total
+        )
+        finding = text % {"done": numeral(triage.done), "count": numeral(total)}
+    else:
+        finding = _("No case needs a review.")
     yield Gate("review", WAITING if triage.waiting else PASS, finding)
 
     audit = report.audit
@@ -124,7 +136,7 @@ def _after_review(report: EvaluationReport, triage: Triage, policy: Policy) -> I
         found = audit and audit.true_pass_rate
         if audit and found and found.value is not None and found.low is not None:
             outcome = _outcome(fails=found.value < policy.pass_rate, is_proved=found.low >= policy.pass_rate)
-            gate = _at_least(outcome, percent(found.value), wording.share_interval(found), policy.pass_rate)
+            gate = _at_least(outcome, found.value, wording.share_interval(found), policy.pass_rate)
             yield _with_flags(gate, audit)
         else:
             yield Gate("pass_rate", WAITING, lack)
@@ -146,8 +158,10 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
             % {"count": numeral(len(found)), "ids": _some(found)}
         )
     if before := report.elsewhere.critical if report.elsewhere else 0:
-        sentences.append(_("Found in other evaluations of the same answers: %s more.") % numeral(before))
-    sentences.append(_("The policy allows %d.") % allowed)
+        sentences.append(
+            _("Found in other evaluations of the same answers: %(count)s more.") % {"count": numeral(before)}
+        )
+    sentences.append(_("The policy allows %(allowed)d.") % {"allowed": allowed})
     known, unlabelled = triage.confirmed + len(found) + before, 0
     if audit and audit.unchecked:
         unlabelled = audit.unchecked
@@ -157,30 +171,28 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
 
 
 def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
+    """For `jurat gate` alone, so its own sentences are not translated."""
     new = report.new_critical
     old = sum(case.candidate.is_critical and not case.is_new_critical for case in report.cases)
-    text = ngettext(
-        "%(new)s answer newly fails a check or a critical criterion. The policy allows %(allowed)d.",
-        "%(new)s answers newly fail a check or a critical criterion. The policy allows %(allowed)d.",
-        new,
-    )
-    finding = text % {"new": numeral(new), "allowed": policy.critical_fails}
-    if not new:
-        finding = _("No answer newly fails a check or a critical criterion.")
+    finding = "No answer newly fails a check or a critical criterion."
+    if new:
+        failing = "1 answer newly fails" if new == 1 else f"{new:,} answers newly fail"
+        finding = f"{failing} a check or a critical criterion. The policy allows {policy.critical_fails}."
     if old:
-        finding += " " + _("Failing as in the baseline: %s.") % numeral(old)
+        finding += f" Failing as in the baseline: {old:,}."
     yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, finding)
 
     unscored = report.stages[Stage.UNSCORED]
     is_over = unscored / report.total > policy.unscored or unscored == report.total or bool(report.trouble)
-    facts = {"count": numeral(unscored), "total": numeral(report.total), "limit": limit(policy.unscored)}
-    finding = _("%(count)s of %(total)s cases are unscored. The policy allows %(limit)s.") % facts
+    finding = (
+        f"{unscored:,} of {report.total:,} cases are unscored. The policy allows {limit(policy.unscored)}."
+    )
     yield Gate("unscored", WAITING if is_over else PASS, f"{finding} {report.trouble}".strip())
 
     if deferred := report.stages[Stage.DEFERRED]:
         is_over = deferred / report.total > policy.deferred or deferred + unscored == report.total
-        facts |= {"count": numeral(deferred), "limit": limit(policy.deferred)}
-        finding = _("%(count)s of %(total)s cases wait for a person. The policy allows %(limit)s.") % facts
+        finding = f"{deferred:,} of {report.total:,} cases wait for a person."
+        finding += f" The policy allows {limit(policy.deferred)}."
         yield Gate("deferred", WAITING if is_over else PASS, finding)
 
     if policy.pass_rate is not None:
@@ -191,7 +203,7 @@ def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
             outcome = _outcome(
                 fails=at_best < policy.pass_rate, is_proved=rate.lower_bound >= policy.pass_rate
             )
-        yield _at_least(outcome, value_of(rate), basis_of(rate), policy.pass_rate)
+        yield _at_least(outcome, rate.value, basis_of(rate), policy.pass_rate)
 
 
 def _no_regression(report: EvaluationReport, policy: Policy) -> Gate | None:
@@ -230,15 +242,18 @@ def _no_regression(report: EvaluationReport, policy: Policy) -> Gate | None:
 
 def _what_would_settle(difference: Difference, margin: float) -> Iterator[str]:
     if needed := cases_to_pass(difference, margin):
-        text = _(
-            "Waiting will not settle this. At these rates it would pass with about %(needed)s unrelated "
-            "cases that both releases answer, and there are %(now)s cases."
+        text = ngettext(
+            "Waiting will not settle this. At these rates it would pass with about %(count)s unrelated "
+            "case that both releases answer, and there are %(now)s cases.",
+            "Waiting will not settle this. At these rates it would pass with about %(count)s unrelated "
+            "cases that both releases answer, and there are %(now)s cases.",
+            needed,
         )
-        yield text % {"needed": numeral(needed), "now": numeral(difference.n)}
+        yield text % {"count": numeral(needed), "now": numeral(difference.n)}
     else:
         yield _("At these rates more cases would not make it pass: it takes better answers.")
     if (enough := (floor(-difference.lower_bound * 1000) + 1) / 10) <= 100:
-        yield _("These cases would pass a margin of %s points.") % f"{enough:g}"
+        yield _("These cases would pass a margin of %(points)s points.") % {"points": numeral(enough, "g")}
 
 
 def _flips(report: EvaluationReport, policy: Policy) -> Gate | None:
@@ -248,8 +263,8 @@ def _flips(report: EvaluationReport, policy: Policy) -> Gate | None:
         return _at_most("flips", flips, policy.flips)
     if report.flip_budget is None:
         # A flip is a tie, so a judge that always flips would never show a loss.
-        text = _("Pairs that flip: %s. Nothing limits them: set flips in the policy.")
-        return Gate("flips", WAITING, text % numeral(flips.count)) if flips.count else None
+        text = _("Pairs that flip: %(count)s. Nothing limits them: set flips in the policy.")
+        return Gate("flips", WAITING, text % {"count": numeral(flips.count)}) if flips.count else None
     if flips.value is not None:
         # The exam has shown this budget to hold, so a small batch need not show it again.
         outcome = FAIL if flips.value > report.flip_budget else PASS
@@ -266,32 +281,33 @@ def _rejections(report: EvaluationReport, policy: Policy) -> Gate | None:
     found, test, audit, causes = report.rejections, report.loss_test, report.audit, []
     if found.uncompared:
         text = ngettext(
-            "%s answer is rejected, with no baseline's verdict to compare it with.",
-            "%s answers are rejected, with no baseline's verdict to compare them with.",
+            "%(count)s answer is rejected, with no baseline's verdict to compare it with.",
+            "%(count)s answers are rejected, with no baseline's verdict to compare them with.",
             found.uncompared,
         )
-        causes.append(text % numeral(found.uncompared))
+        causes.append(text % {"count": numeral(found.uncompared)})
     if found.lost and policy.margin is None and not (test and test.could_show_loss):
         text = ngettext(
-            "%s answer is worse than in the baseline, which is too small to tell a loss from chance.",
-            "%s answers are worse than in the baseline, which is too small to tell a loss from chance.",
+            "%(count)s answer is worse than in the baseline, which is too small to tell a loss from chance.",
+            "%(count)s answers are worse than in the baseline, "
+            "which is too small to tell a loss from chance.",
             found.lost,
         )
-        causes.append(text % numeral(found.lost))
+        causes.append(text % {"count": numeral(found.lost)})
     if found.level and test and not test.groups:
         text = ngettext(
-            "%s answer is rejected, and the baseline accepted none, so no loss could show.",
-            "%s answers are rejected, and the baseline accepted none, so no loss could show.",
+            "%(count)s answer is rejected, and the baseline accepted none, so no loss could show.",
+            "%(count)s answers are rejected, and the baseline accepted none, so no loss could show.",
             found.level,
         )
-        causes.append(text % numeral(found.level))
+        causes.append(text % {"count": numeral(found.level)})
     if found.escaped and policy.escape_rate is None:
         text = ngettext(
-            "People reject %s answer that the judge accepted.",
-            "People reject %s answers that the judge accepted.",
+            "People reject %(count)s answer that the judge accepted.",
+            "People reject %(count)s answers that the judge accepted.",
             found.escaped,
         )
-        causes.append(text % numeral(found.escaped))
+        causes.append(text % {"count": numeral(found.escaped)})
     if audit and audit.left_out and policy.escape_rate is None:
         causes.append(wording.audit_progress(audit))
     if causes:
@@ -329,8 +345,8 @@ def _missing_cases(report: EvaluationReport, policy: Policy) -> Gate | None:
     retired = set(policy.retired)
     owed = [case_id for case_id in report.missing if retired.isdisjoint([case_id, unprefixed_id(case_id)])]
     if not owed:
-        text = _("Cases of the baseline that the policy retires: %s.")
-        return Gate("missing_cases", PASS, text % numeral(len(report.missing)))
+        text = _("Cases of the baseline that the policy retires: %(count)s.")
+        return Gate("missing_cases", PASS, text % {"count": numeral(len(report.missing))})
     text = _(
         "Cases of the baseline that these answers lack, or have with another input: %(count)s (%(ids)s). "
         "Answer them, or list their ids as retired in the policy."
@@ -354,7 +370,7 @@ def _outcome(*, fails: bool, is_proved: bool) -> Outcome:
 
 
 def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:IDS_SHOWN]) + ("…" if len(ids) > IDS_SHOWN else "")
+    return listed(ids[:IDS_SHOWN]) + ("…" if len(ids) > IDS_SHOWN else "")
 
 
 def _at_most(name: str, rate: Rate, most: float) -> Gate:
@@ -363,17 +379,19 @@ def _at_most(name: str, rate: Rate, most: float) -> Gate:
 
 
 def _measured(rate: Rate, most: float) -> str:
-    value = interval_of(rate) if rate.value is None else f"{percent(rate.value, most)} ({basis_of(rate)})"
-    return _("%(value)s. The budget is %(limit)s.") % {"value": value.capitalize(), "limit": limit(most)}
+    if rate.value is None:
+        return _("No cases. The budget is %(limit)s.") % {"limit": limit(most)}
+    facts = {"value": percent(rate.value, most), "basis": basis_of(rate), "limit": limit(most)}
+    return _("%(value)s (%(basis)s). The budget is %(limit)s.") % facts
 
 
-def _at_least(outcome: Outcome, value: str, basis: str, least: float) -> Gate:
-    facts = {"value": value.capitalize(), "basis": basis, "limit": limit(least)}
-    return Gate(
-        "pass_rate",
-        outcome,
-        _("%(value)s (%(basis)s). The policy asks for %(limit)s.") % facts + _too_few(outcome),
-    )
+def _at_least(outcome: Outcome, value: float | None, basis: str, least: float) -> Gate:
+    if value is None:
+        finding = _("Undefined (no cases). The policy asks for %(limit)s.") % {"limit": limit(least)}
+    else:
+        facts = {"value": percent(value), "basis": basis, "limit": limit(least)}
+        finding = _("%(value)s (%(basis)s). The policy asks for %(limit)s.") % facts
+    return Gate("pass_rate", outcome, finding + _too_few(outcome))
 
 
 def _too_few(outcome: Outcome) -> str:

@@ -54,7 +54,8 @@ def policy_of(project: Project) -> Policy:
 def set_policy(*, project: Project, policy: Policy, actor: Participant | None = None) -> None:
     if len(policy.retired) > MAX_RETIRED:
         raise Refused(
-            _("A policy retires up to %d cases. Compare with a newer baseline.") % MAX_RETIRED,
+            _("A policy retires up to %(limit)d cases. Compare with a newer baseline.")
+            % {"limit": MAX_RETIRED},
             "too_many_retired",
         )
     project.hold()

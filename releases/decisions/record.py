@@ -1,5 +1,7 @@
 """Ship or hold, on the record and with the figures that it was decided on."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
@@ -7,20 +9,33 @@ from django.utils.translation import gettext as _
 from accounts.webhooks.announcing import announce
 from common.errors import Conflict, Refused
 from common.free_text import check_note
+from common.language.english import in_english
 from common.text import digest
 from labeling.models import Participant, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from releases.decisions.as_decided import to_store
+from releases.decisions.gates import gated
+from releases.decisions.policy import Policy
 from releases.models import Evaluation, ReleaseDecision
 from releases.report.build import report_in_brief
 from releases.report.schema import EvaluationReport
 from stats.budgets import Outcome
 
 
+@in_english()
 def state_of(report: EvaluationReport) -> str:
-    """Changes whenever a gate does, so that nobody decides on figures that they have not seen."""
-    return digest([(gate.name, gate.outcome, gate.finding) for gate in report.gates])[:16]
+    """Changes whenever a gate does, so that nobody decides on figures that they have not seen.
+
+    It is the same for a report in any language. So the gates are worked out again from its figures, without
+    the sentences that came with its judge.
+    """
+    canaries = report.judge.canaries
+    if canaries:
+        canaries = replace(canaries, sentence=f"{canaries.total} {canaries.changed} {canaries.failed}")
+    judge = replace(report.judge, stale=[""] * len(report.judge.stale), canaries=canaries)
+    gates = gated(replace(report, judge=judge), Policy.model_validate(report.policy)).gates
+    return digest([(gate.name, gate.outcome, gate.finding) for gate in gates])[:16]
 
 
 def goes_against(report: EvaluationReport, choice: str) -> bool:
@@ -35,7 +50,8 @@ def decide(
         raise Refused(_("Choose to ship or to hold."), "no_choice")
     check_note(reason)
     evaluation.check_not_cancelled()
-    report = report_in_brief(evaluation)
+    with in_english():
+        report = report_in_brief(evaluation)
     if seen != state_of(report):
         raise Conflict(
             _("The gates changed while you were reading, so nothing was recorded. Look again."),

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.text import Truncator
 
+from common.language.retelling import retold
 from judging.llm.call_requests import run_checks
 from judging.models import JudgeVersion, Order, Verdict
 from judging.verdicts.results import Result
@@ -144,7 +145,7 @@ def _failed_checks(result: Result, field: str) -> Iterator[Deduction]:
         if failure["field"] == field:
             quote = "" if failure["check"] == "personal_data" else failure["quote"]
             yield Deduction(
-                failure["check"], True, is_check=True, explanation=failure["message"], quote=quote
+                failure["check"], True, is_check=True, explanation=retold(failure["message"]), quote=quote
             )
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from common.language.english import in_english
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from labeling.cases.metadata import SliceKey, slices_of
 from labeling.models import Case, Mend
@@ -116,6 +117,8 @@ def store_comparison(evaluation: Evaluation, packed: bytes, erasures: int) -> No
     )
 
 
+# It keeps no sentence, so none is worth retelling.
+@in_english()
 def compare(
     evaluation: Evaluation,
     last_verdict: int,

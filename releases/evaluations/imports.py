@@ -50,7 +50,10 @@ class AnswerImporter(CaseReader):
             yield from self.table
         else:
             yield from self.table.rows_of(tool)
-            self.table.notes += [_("Read as %s, for its cases alone.") % tool.name, *tool.notes]
+            self.table.notes += [
+                _("Read as %(format)s, for its cases alone.") % {"format": tool.name},
+                *tool.notes,
+            ]
 
     def build(self, row: Row) -> Case:
         if self.side:
@@ -158,6 +161,8 @@ def _columns_of(side: str, version: JudgeVersion, file: TextFile) -> Mapping[str
     if not (mapping or table.problems):
         example = f"{side}.{next(iter(version.questions.questions))}"
         raise file.error(
-            None, _("each case has more than one verdict here, so name the columns like %s") % example
+            None,
+            _("each case has more than one verdict here, so name the columns like %(example)s")
+            % {"example": example},
         )
     return mapping

@@ -26,6 +26,7 @@ from labeling.splits.placing import MAX_SEED
 from releases.evaluations.comparisons import compare, count_erasures, store_comparison
 from releases.evaluations.imports import BatchImport, holds_both_sides
 from releases.evaluations.matching import Matcher, case_keys, unprefixed_id
+from releases.manifest_in_force import latest_manifest
 from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecision
 from releases.report.schema import Side, Stage
 from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit, in_order_of_lots
@@ -82,9 +83,9 @@ def start_evaluation(
     to_judge: list[tuple[int, str]] = []
     owed: dict[int, Owed] = {}
 
-    def latest_manifest() -> tuple[Manifest | None, int]:
+    def manifest_and_outdated() -> tuple[Manifest | None, int]:
         """With the last verdict that is too old to be used."""
-        manifest = project.manifests.filter(exam__version=version).order_by("pk").last()
+        manifest = latest_manifest(version)
         return manifest, last_verdict_of_changed_model(manifest.exam) if manifest else 0
 
     def plan_after(outdated: int) -> Plan:
@@ -96,11 +97,11 @@ def start_evaluation(
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
         # A panel's calls depend on verdicts that are still hidden.
         if version.kind.can_run and not version.members:
-            _manifest, outdated = latest_manifest()
+            _manifest, outdated = manifest_and_outdated()
             owed[outdated] = Owed.by(plan_after(outdated))
 
     def start() -> None:
-        run, (manifest, outdated) = None, latest_manifest()
+        run, (manifest, outdated) = None, manifest_and_outdated()
         if version.kind.can_run:
             run = start_run(
                 plan_after(outdated),
@@ -130,9 +131,10 @@ def start_evaluation(
     conclude_evaluations(project)
     if earlier := cancelled_with_same_answers(case_set.evaluation):
         text = _(
-            "Evaluation %d had the same answers and was cancelled, so its audit's cases are asked again."
+            "Evaluation %(number)d had the same answers and was cancelled, "
+            "so its audit's cases are asked again."
         )
-        notes.append(text % earlier.number)
+        notes.append(text % {"number": earlier.number})
     return case_set.evaluation, notes
 
 
@@ -209,7 +211,9 @@ def cancel_evaluation(*, evaluation: Evaluation, reason: str, actor: Participant
 
 def find_evaluation(project: Project, number: int) -> Evaluation:
     if (evaluation := project.evaluations.filter(number=number).first()) is None:
-        raise Refused(_("The project has no evaluation %d.") % number, "no_such_evaluation")
+        raise Refused(
+            _("The project has no evaluation %(number)d.") % {"number": number}, "no_such_evaluation"
+        )
     return evaluation
 
 
@@ -220,18 +224,23 @@ def is_concluded(evaluation: Evaluation) -> bool:
 def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> None:
     if len(batch.name) > MAX_NAME_CHARACTERS or not is_storable(batch.name):
         raise Refused(
-            _("An evaluation's name is up to %d characters of text.") % MAX_NAME_CHARACTERS, "bad_name"
+            _("An evaluation's name is up to %(limit)d characters of text.") % {"limit": MAX_NAME_CHARACTERS},
+            "bad_name",
         )
     if batch.seed is not None and not 0 <= batch.seed <= MAX_SEED:
-        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
+        raise Refused(
+            _("The seed must be a whole number between 0 and %(limit)d.") % {"limit": MAX_SEED}, "bad_seed"
+        )
     check_audit_size(version.project, batch.audit_size)
     if batch.verdicts and not version.kind.is_imported:
         raise Refused(
-            _("Jurat runs %s itself, so it takes no file of verdicts.") % version, "verdicts_not_taken"
+            _("Jurat runs %(judge)s itself, so it takes no file of verdicts.") % {"judge": version},
+            "verdicts_not_taken",
         )
     if version.kind.is_imported and not batch.verdicts:
         raise Refused(
-            _("The verdicts of %s are imported. Give a file of them for these answers.") % version,
+            _("The verdicts of %(judge)s are imported. Give a file of them for these answers.")
+            % {"judge": version},
             "no_verdicts",
         )
     if batch.baseline is None:
@@ -244,7 +253,8 @@ def _check(version: JudgeVersion, batch: Batch, *, has_own_baseline: bool) -> No
     batch.baseline.check_not_cancelled()
     if not is_concluded(batch.baseline):
         raise Refused(
-            _("Evaluation %d has no verdicts yet, so it cannot be a baseline.") % batch.baseline.number,
+            _("Evaluation %(number)d has no verdicts yet, so it cannot be a baseline.")
+            % {"number": batch.baseline.number},
             "still_judging",
         )
     imported = [one for one in version.speakers if one.kind.is_imported]
@@ -266,15 +276,17 @@ def _check_answers(project: Project, batch: Batch, cases: QuerySet[Case]) -> Non
         )
         if now.isdisjoint(before):
             raise Refused(
-                _("No case has an id that is also in evaluation %d.") % batch.baseline.number,
+                _("No case has an id that is also in evaluation %(number)d.")
+                % {"number": batch.baseline.number},
                 "no_case_in_common",
             )
     if not batch.spend_test_cases and (copies := held_back_copies(project, cases)):
         cause = _(
-            "Answers that are also held-back test cases: %d. Seeing their verdicts spends those cases, so "
-            "a later judge version would need fresh ones. Leave them out, or say that they may be spent."
+            "Answers that are also held-back test cases: %(count)d. Seeing their verdicts spends those "
+            "cases, so a later judge version would need fresh ones. "
+            "Leave them out, or say that they may be spent."
         )
-        raise SpendsTestCases(cause % len(copies))
+        raise SpendsTestCases(cause % {"count": len(copies)})
 
 
 def _cases_to_judge(case_set: CaseSet, baseline_set: CaseSet | None) -> list[tuple[int, str]]:

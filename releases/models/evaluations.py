@@ -56,7 +56,7 @@ class Evaluation(History):
 
     def check_not_cancelled(self) -> None:
         if self.is_cancelled:
-            raise Refused(_("Evaluation %d was cancelled.") % self.number, "cancelled")
+            raise Refused(_("Evaluation %(number)d was cancelled.") % {"number": self.number}, "cancelled")
 
 
 class Conclusion(History):

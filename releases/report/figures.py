@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
-from django.utils.translation import gettext as _
 
 from judging.models import JudgeVersion
 from releases.evaluations.comparisons import ComparedCase
@@ -14,6 +13,7 @@ from releases.report.schema import (
     ACCEPTS,
     CRITICAL_STAGES,
     FORMAT,
+    OWN_BASELINE,
     EvaluationReport,
     EvaluationSlice,
     JudgeFacts,
@@ -84,7 +84,7 @@ def summarise(
         name=evaluation.name,
         judge=judge,
         is_pairwise=is_pairwise,
-        baseline=_("the baseline") if is_pairwise else baseline,
+        baseline=OWN_BASELINE if is_pairwise else baseline,
         total=len(cases),
         stages={stage: stages[stage] for stage in Stage},
         unscored_causes=dict(

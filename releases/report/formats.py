@@ -1,14 +1,15 @@
-"""An evaluation's report as text, JSON, HTML, Markdown for a pull request, and JUnit XML."""
+"""An evaluation's report as text, JSON, HTML, Markdown for a pull request, and JUnit XML.
+
+Only the HTML is translated. The others are for commands and scripts.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
-from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
-from common.language.formats import numeral
-from judging.wording import cause_name
+from judging.wording import cause_sentence
 from releases.report import wording
 from releases.report.schema import EvaluationReport, Judged, Stage
 from reports.render.formats import standalone_page
@@ -33,12 +34,12 @@ def as_terminal_text(report: EvaluationReport) -> str:
         "",
         *filter(None, [report.headline, f"{wording.headline(report)} {wording.lead(report)}"]),
         *bullets(_record(report)),
-        *section(_("Gates"), gates),
-        *section(_("Figures"), [list(row) for row in _figures(report)]),
+        *section("Gates", gates),
+        *section("Figures", [list(row) for row in _figures(report)]),
     ]
     if report.slices:
         rows = [[f"{one.field} = {one.value}", figure(one.pass_rate)] for one in report.slices]
-        parts += section(_("Slices"), rows)
+        parts += section("Slices", rows)
     for title, cases in _listed(report):
         rows = [
             ["" if place else case.id, reason]
@@ -57,7 +58,7 @@ def as_markdown(report: EvaluationReport) -> str:
         lines += [f"> **{_escaped(report.banner)}**", ""]
     lines += [_escaped(f"{wording.headline(report)} {wording.lead(report)}"), ""]
     lines += [line for said in _record(report) for line in (_escaped(said), "")]
-    lines += [f"| {_('Gate')} | {_('Result')} | |", "|---|---|---|"]
+    lines += ["| Gate | Result | |", "|---|---|---|"]
     for gate in report.gates:
         status = f"{marks[gate.outcome]} {wording.gate_status(gate, report)}"
         lines.append(f"| {wording.gate_name(gate)} | {status} | {_escaped(gate.finding)} |")
@@ -72,10 +73,7 @@ def as_markdown(report: EvaluationReport) -> str:
             ]
         if len(cases) > MAX_CASES:
             lines.append(f"- {_more(cases)}")
-    judge = _("Judged by %(judge)s, %(hash)s.") % {
-        "judge": _code(report.judge.name),
-        "hash": _code(report.judge.fingerprint[:12]),
-    }
+    judge = f"Judged by {_code(report.judge.name)}, {_code(report.judge.fingerprint[:12])}."
     return "\n".join([*lines, "", judge, ""])
 
 
@@ -170,7 +168,7 @@ def _record(report: EvaluationReport) -> list[str]:
         acts.insert(0, (report.cancelled, ""))
     lines = []
     for act, note in acts:
-        reason = act.reason and _("The reason: “%s”") % act.reason
+        reason = act.reason and f"The reason: “{act.reason}”"
         lines.append(
             " ".join(filter(None, [f"{wording.action_name(act)} ({wording.signature(act)}).", reason, note]))
         )
@@ -179,36 +177,36 @@ def _record(report: EvaluationReport) -> list[str]:
 
 def _figures(report: EvaluationReport) -> Iterator[tuple[str, str]]:
     yield (
-        _("Cases"),
+        "Cases",
         " ".join(f"{name}: {count:,}." for _stage, name, count in wording.stage_rows(report) if count),
     )
     yield wording.rate_name(report), figure(report.pass_rate)
     if report.baseline_pass_rate:
-        yield _("The baseline's"), figure(report.baseline_pass_rate)
+        yield "The baseline's", figure(report.baseline_pass_rate)
     if found := report.difference:
-        yield _("Against the baseline"), f"{wording.points(found.value)} ({wording.difference_basis(found)})"
+        yield "Against the baseline", f"{wording.points(found.value)} ({wording.difference_basis(found)})"
     for score in report.scores:
         change = wording.score_change(score)
         before = f"{score.baseline_mean:.2f} → " if change else ""
-        yield _("Mean %s") % score.name, f"{before}{score.mean:.2f}" + (f"; {change}" if change else "")
+        yield f"Mean {score.name}", f"{before}{score.mean:.2f}" + (f"; {change}" if change else "")
     if report.flip_rate and report.flip_rate.n:
-        yield _("Flips"), figure(report.flip_rate)
+        yield "Flips", figure(report.flip_rate)
     if note := wording.length_note(report):
-        yield _("Length"), note
+        yield "Length", note
     if (audit := report.audit) and audit.waiting:
-        yield _("Audit"), wording.audit_progress(audit)
+        yield "Audit", wording.audit_progress(audit)
     elif audit and audit.escape_rate and audit.true_pass_rate and audit.true_pass_rate.value is not None:
         true_rate = f"{percent(audit.true_pass_rate.value)} ({wording.share_interval(audit.true_pass_rate)})"
-        yield from ((_("True rate, by the audit"), true_rate), (_("Escape rate"), figure(audit.escape_rate)))
+        yield from (("True rate, by the audit", true_rate), ("Escape rate", figure(audit.escape_rate)))
 
 
 def _listed(report: EvaluationReport) -> list[tuple[str, list[Judged]]]:
-    title = _("Cases that newly fail") if report.baseline else _("Cases that fail")
+    title = "Cases that newly fail" if report.baseline else "Cases that fail"
     lists = [
-        (_("Past cases that fail again"), report.failing_again),
+        ("Past cases that fail again", report.failing_again),
         (title, report.newly_failing),
-        (_("Unscored cases"), report.unscored),
-        (_("Cases that the judge leaves to people"), report.deferred),
+        ("Unscored cases", report.unscored),
+        ("Cases that the judge leaves to people", report.deferred),
     ]
     return [(title, cases) for title, cases in lists if cases]
 
@@ -216,27 +214,27 @@ def _listed(report: EvaluationReport) -> list[tuple[str, list[Judged]]]:
 def _reasons(case: Judged) -> list[str]:
     side, reasons = case.candidate, []
     if case.repeats_past:
-        reasons.append(_("This is the same answer that was found bad before."))
+        reasons.append("This is the same answer that was found bad before.")
     if side.accepted:
         return reasons
     if side.stage == Stage.DEFERRED:
-        reasons.append(_("Deferred."))
+        reasons.append("Deferred.")
     if side.unscored_cause:
-        reasons.append(f"{cause_name(side.unscored_cause)}.")
+        reasons.append(cause_sentence(side.unscored_cause))
     for one in side.deductions:
         notes = []
         if one.critical:
-            notes.append(_("critical"))
+            notes.append("critical")
         if one not in case.new:
-            notes.append(_("as in the baseline"))
+            notes.append("as in the baseline")
         title = wording.deduction_title(one) + (f" ({', '.join(notes)})" if notes else "")
-        quote = one.quote and (_("Invented quote: “%s”") if one.invented else "“%s”") % one.quote
+        quote = one.quote and (f"Invented quote: “{one.quote}”" if one.invented else f"“{one.quote}”")
         reasons.append(" ".join(filter(None, [f"{title}.", wording.deduction_reason(one), quote])))
-    return reasons or [_("The judge did not accept it, and named no criterion.")]
+    return reasons or ["The judge did not accept it, and named no criterion."]
 
 
 def _more(cases: list[Judged]) -> str:
-    return _("And %s more, in the JSON.") % numeral(len(cases) - MAX_CASES)
+    return f"And {len(cases) - MAX_CASES:,} more, in the JSON."
 
 
 def _escaped(text: str) -> str:

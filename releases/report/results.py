@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from django.utils.translation import gettext as _
-
 from common.batches import batches
 from common.text import fold
 from judging.verdicts.results import NO_RESULT, results_of
@@ -26,7 +24,7 @@ from releases.evaluations.matching import (
     unprefixed_id,
 )
 from releases.models import Evaluation, source_of
-from releases.report.schema import Judged, Side
+from releases.report.schema import OWN_BASELINE, Judged, Side
 from releases.review.regression_set import regression_cases
 
 
@@ -57,7 +55,7 @@ class Results:
             return self._given.name
         if self.evaluation.baseline_set_id is None:
             return None
-        return self._earlier.name if self._earlier else _("the baseline")
+        return self._earlier.name if self._earlier else OWN_BASELINE
 
     @cached_property
     def withdrawn(self) -> set[int]:

@@ -14,6 +14,8 @@ from stats.regression import Difference, LossTest
 from stats.scales import Estimate
 
 FORMAT = "jurat-evaluation"
+# A report's `baseline`, where that is in the cases themselves and has no name.
+OWN_BASELINE = "the baseline"
 
 
 class Stage(StrEnum):
@@ -368,6 +370,10 @@ class EvaluationReport:
     def from_json(cls, text: str) -> Self:
         """Decisions and users' baselines are stored, so a field that is added later needs a default."""
         return cast(Self, reader_of(cls).validate_json(text))
+
+    @property
+    def has_own_baseline(self) -> bool:
+        return self.baseline == OWN_BASELINE
 
     @property
     def newly_failing(self) -> list[Judged]:

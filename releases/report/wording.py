@@ -2,13 +2,12 @@
 
 from datetime import datetime
 
-from django.utils import timezone
-from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
-from common.language.formats import numeral
+from common.language.formats import moment, numeral, respelled
 from common.text import listed
+from judging.wording import check_name
 from releases.models import Action
 from releases.report.schema import (
     Act,
@@ -21,14 +20,14 @@ from releases.report.schema import (
     OtherAudit,
     Stage,
 )
-from reports.render.wording import basis_of, count_of, percent, provisional_in_words, value_of
+from reports.render.wording import basis_of, outcome_name, percent, provisional_in_words, value_of
 from stats.budgets import Outcome
 from stats.regression import Difference
 from stats.scales import Estimate
 
 
 def points(share: float) -> str:
-    return _("%s points") % numeral(share * 100, "+z.1f")
+    return _("%(points)s points") % {"points": numeral(share * 100, "+z.1f")}
 
 
 def share_interval(found: Estimate) -> str:
@@ -50,7 +49,8 @@ def banner(report: EvaluationReport) -> str:
     """Empty for a judge that can be relied on."""
     if not report.judge.calibrated:
         text = _("Uncalibrated: nothing shows that this judge agrees with people.")
-        return f"{text} {_('You can explore with it, but it never gives a pass.')}" if report.triage else text
+        explore = _("You can explore with it, but it never gives a pass.")
+        return f"{text} {explore}" if report.triage else text
     if report.judge.stale:
         return " ".join(
             [
@@ -68,17 +68,13 @@ def verdict(report: EvaluationReport) -> str:
     """What the gates come to."""
     if report.cancelled:
         return _("This evaluation was cancelled.")
-    named = {
-        outcome: listed(
-            gate_name(gate).lower() for gate in report.gates if gate.outcome == outcome and not gate.excused
-        )
-        for outcome in Outcome
-    }
+    unmet = (gate for gate in report.gates if gate.outcome == report.outcome and not gate.excused)
+    named = {"gates": listed(map(_name_in_list, unmet))}
     if report.outcome == Outcome.FAIL:
-        return _("Gates that fail: %s.") % named[Outcome.FAIL]
+        return _("Gates that fail: %(gates)s.") % named
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        text = _("Gates still waiting: %s.") if report.triage else _("Not enough evidence: %s.")
-        return text % named[Outcome.NOT_ENOUGH_EVIDENCE]
+        text = _("Gates still waiting: %(gates)s.") if report.triage else _("Not enough evidence: %(gates)s.")
+        return text % named
     return (
         _("Passes, with a warning.")
         if any(gate.excused for gate in report.gates)
@@ -95,10 +91,14 @@ def headline(report: EvaluationReport) -> str:
     if not report.pass_rate.n:
         return _("The judge scored none of these answers.")
     if report.is_pairwise and (found := report.difference):
-        counts = {"wins": found.gains, "ties": found.ties, "losses": found.losses, "total": found.n}
-        text = _("The candidate wins %(wins)s, ties %(ties)s and loses %(losses)s of %(total)s pairs.")
+        counts = {"wins": found.gains, "ties": found.ties, "losses": found.losses, "count": found.n}
+        text = ngettext(
+            "The candidate wins %(wins)s, ties %(ties)s and loses %(losses)s of %(count)s pair.",
+            "The candidate wins %(wins)s, ties %(ties)s and loses %(losses)s of %(count)s pairs.",
+            found.n,
+        )
         return text % {name: numeral(count) for name, count in counts.items()}
-    return _("The judge passes %s of these answers.") % value_of(report.pass_rate)
+    return _("The judge passes %(rate)s of these answers.") % {"rate": value_of(report.pass_rate)}
 
 
 def lead(report: EvaluationReport) -> str:
@@ -106,25 +106,32 @@ def lead(report: EvaluationReport) -> str:
     critical = report.stages[Stage.CHECK] + report.stages[Stage.CRITICAL]
     if report.difference and not report.is_pairwise:
         facts = {"value": points(report.difference.value), "baseline": report.baseline}
-        sentences.append(_("That is %(value)s against %(baseline)s, on the cases that both have.") % facts)
+        if report.has_own_baseline:
+            sentences.append(
+                _("That is %(value)s against the baseline, on the cases that both have.") % facts
+            )
+        else:
+            sentences.append(
+                _("That is %(value)s against %(baseline)s, on the cases that both have.") % facts
+            )
     if critical:
         text = ngettext(
-            "%s answer fails a check or a critical criterion.",
-            "%s answers fail a check or a critical criterion.",
+            "%(count)s answer fails a check or a critical criterion.",
+            "%(count)s answers fail a check or a critical criterion.",
             critical,
         )
-        sentences.append(text % numeral(critical))
+        sentences.append(text % {"count": numeral(critical)})
     if deferred := report.stages.get(Stage.DEFERRED):
-        text = ngettext("It leaves %s answer to people.", "It leaves %s answers to people.", deferred)
-        sentences.append(text % numeral(deferred))
+        text = ngettext(
+            "It leaves %(count)s answer to people.", "It leaves %(count)s answers to people.", deferred
+        )
+        sentences.append(text % {"count": numeral(deferred)})
     if report.audit and (found := report.audit.true_pass_rate) and found.value is not None:
-        text = _("By the audit, the true %(name)s is %(value)s (%(interval)s).")
-        facts = {
-            "name": rate_name(report).lower(),
-            "value": percent(found.value),
-            "interval": share_interval(found),
-        }
-        sentences.append(text % facts)
+        if report.is_pairwise:
+            text = _("By the audit, the true win rate is %(value)s (%(interval)s).")
+        else:
+            text = _("By the audit, the true pass rate is %(value)s (%(interval)s).")
+        sentences.append(text % {"value": percent(found.value), "interval": share_interval(found)})
     return " ".join(sentences)
 
 
@@ -155,9 +162,31 @@ def gate_name(gate: Gate) -> str:
     }[gate.name]
 
 
+def _name_in_list(gate: Gate) -> str:
+    return {
+        "manifest": pgettext("in a list of gates", "calibration of the judge"),
+        "canaries": pgettext("in a list of gates", "canaries"),
+        "checks": pgettext("in a list of gates", "checks"),
+        "critical_fails": pgettext("in a list of gates", "confirmed critical fails"),
+        "new_critical_fails": pgettext("in a list of gates", "new critical fails"),
+        "review": pgettext("in a list of gates", "review"),
+        "unscored": pgettext("in a list of gates", "unscored cases"),
+        "deferred": pgettext("in a list of gates", "deferred cases"),
+        "escape_rate": pgettext("in a list of gates", "escape rate"),
+        "pass_rate": pgettext("in a list of gates", "pass rate"),
+        "no_regression": pgettext("in a list of gates", "comparison with the baseline"),
+        "flips": pgettext("in a list of gates", "flips"),
+        "rejections": pgettext("in a list of gates", "rejected answers"),
+        "past_cases": pgettext("in a list of gates", "regression set"),
+        "missing_cases": pgettext("in a list of gates", "missing cases"),
+        "other_audits": pgettext("in a list of gates", "other audits of these answers"),
+        "cancelled": pgettext("in a list of gates", "cancellation"),
+    }[gate.name]
+
+
 def gate_status(gate: Gate, report: EvaluationReport) -> str:
     if gate.outcome != Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("Pass") if gate.outcome == Outcome.PASS else _("Fail")
+        return outcome_name(gate.outcome)
     if gate.excused:
         return _("Warning")
     return _("Waiting") if report.triage else _("Not enough evidence")
@@ -170,7 +199,7 @@ def stage_name(stage: Stage, is_pairwise: bool = False) -> str:
         Stage.DEFERRED: _("Deferred"),
         Stage.CRITICAL: _("Critical fail"),
         Stage.REJECTED: _("Not preferred") if is_pairwise else _("Rejected"),
-        Stage.ACCEPTED: _("Wins") if is_pairwise else _("Accepted"),
+        Stage.ACCEPTED: pgettext("one answer of a pair", "Wins") if is_pairwise else _("Accepted"),
     }[stage]
 
 
@@ -180,15 +209,16 @@ def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
 
 
 def deduction_title(deduction: Deduction) -> str:
-    name = deduction.name.replace("_", " ")
-    return _("fails the check “%s”") % name if deduction.is_check else f"{name}: {deduction.answer}"
+    if deduction.is_check:
+        return _("fails the check “%(check)s”") % {"check": check_name(deduction.name)}
+    return f"{deduction.name.replace('_', ' ')}: {deduction.answer}"
 
 
 def deduction_reason(deduction: Deduction) -> str:
     letter = (
         deduction.explanation
         and deduction.shown_as
-        and _("(The candidate was answer %s.)") % deduction.shown_as
+        and _("(The candidate was answer %(letter)s.)") % {"letter": deduction.shown_as}
     )
     return f"{deduction.explanation} {letter}".strip()
 
@@ -204,36 +234,42 @@ def score_change(score: MeanScore) -> str:
 def length_note(report: EvaluationReport) -> str:
     if (lengths := report.lengths) is None:
         return ""
-    means = {"mean": numeral(lengths.mean, ",.0f"), "baseline": numeral(lengths.baseline_mean, ",.0f")}
-    note = _("The candidate's answers average %(mean)s characters, and the baseline's %(baseline)s.") % means
+    means = {"count": numeral(lengths.mean, ",.0f"), "baseline": numeral(lengths.baseline_mean, ",.0f")}
+    note = ngettext(
+        "The candidate's answers average %(count)s character, and the baseline's %(baseline)s.",
+        "The candidate's answers average %(count)s characters, and the baseline's %(baseline)s.",
+        round(lengths.mean),
+    )
+    note %= means
     if rate := lengths.longer_wins if lengths.longer_wins.n else None:
         facts = {"value": value_of(rate), "basis": basis_of(rate)}
-        note += (
-            " "
-            + _(
-                "Where neither fails critically and one wins, the winner is the longer in %(value)s "
-                "(%(basis)s)."
-            )
-            % facts
+        text = _(
+            "Where neither fails critically and one wins, the winner is the longer in %(value)s (%(basis)s)."
         )
+        note += " " + text % facts
     return note
 
 
 def audit_progress(audit: Audit) -> str:
     if audit.left_out:
         text = ngettext(
-            "%s case was left out of the audit. "
+            "%(count)s case was left out of the audit. "
             "A gate passes only if it would still pass with that answer counted as bad.",
-            "%s cases were left out of the audit. "
+            "%(count)s cases were left out of the audit. "
             "A gate passes only if it would still pass with those answers counted as bad.",
             audit.left_out,
         )
-        return text % numeral(audit.left_out)
-    counts = {"done": numeral(audit.drawn - audit.waiting - audit.called_off), "drawn": numeral(audit.drawn)}
-    sentences = [_("%(done)s of the audit's %(drawn)s cases are labelled.") % counts]
+        return text % {"count": numeral(audit.left_out)}
+    counts = {"done": numeral(audit.drawn - audit.waiting - audit.called_off), "count": numeral(audit.drawn)}
+    text = ngettext(
+        "%(done)s of the audit's %(count)s case is labelled.",
+        "%(done)s of the audit's %(count)s cases are labelled.",
+        audit.drawn,
+    )
+    sentences = [text % counts]
     if audit.called_off:
-        text = ngettext("%s was called off.", "%s were called off.", audit.called_off)
-        sentences.append(text % numeral(audit.called_off))
+        text = ngettext("%(count)s was called off.", "%(count)s were called off.", audit.called_off)
+        sentences.append(text % {"count": numeral(audit.called_off)})
     return " ".join(sentences)
 
 
@@ -241,11 +277,11 @@ def found_otherwise(audit: Audit) -> str:
     if not audit.found_otherwise:
         return ""
     text = ngettext(
-        "The interval also allows for %s accepted answer that people found bad outside this audit.",
-        "The interval also allows for %s accepted answers that people found bad outside this audit.",
+        "The interval also allows for %(count)s accepted answer that people found bad outside this audit.",
+        "The interval also allows for %(count)s accepted answers that people found bad outside this audit.",
         audit.found_otherwise,
     )
-    return text % numeral(audit.found_otherwise)
+    return text % {"count": numeral(audit.found_otherwise)}
 
 
 def hidden_by(other: OtherAudit) -> str:
@@ -272,14 +308,13 @@ def action_name(act: Act) -> str:
 
 
 def signature(act: Act) -> str:
-    moment = date_format(timezone.localtime(datetime.fromisoformat(act.at)), "j M Y, H:i e")
-    return f"{act.author or _('The operator')}, {moment}"
+    return listed([act.author or _("The operator"), moment(datetime.fromisoformat(act.at))])
 
 
 def decision_note(decision: Decision) -> str:
     """What a reader must know before taking the gates beside it for the ones that it was made on."""
     sentences = [_("This went against the gates.")] if decision.against_gates else []
-    sentences.append(_("At that time: %s") % decision.headline)
+    sentences.append(_("At that time: %(verdict)s") % {"verdict": decision.headline})
     if decision.policy_changed:
         sentences.append(_("The policy has changed since, and this report applies the new one."))
     elif decision.gates_changed:
@@ -289,15 +324,17 @@ def decision_note(decision: Decision) -> str:
 
 def audit_sizes(audit: Audit) -> str:
     sizes = (
-        _("%(size)s cases for ±%(points)s points") % {"size": numeral(size), "points": key}
+        ngettext("%(count)s case for ±%(points)s points", "%(count)s cases for ±%(points)s points", size)
+        % {"count": numeral(size), "points": respelled(key)}
         for key, size in audit.sizes.items()
     )
-    return _("At these rates, an audit of such a batch takes about %s.") % listed(sizes)
+    # Translators: `sizes` is a list such as "50 cases for ±10 points, 200 cases for ±5 points".
+    return _("At these rates, an audit of such a batch takes about %(sizes)s.") % {"sizes": listed(sizes)}
 
 
 def warnings(report: EvaluationReport) -> list[str]:
     notes = [
-        _("Let through without enough evidence: %s.") % gate_name(gate).lower()
+        _("Let through without enough evidence: %(gate)s.") % {"gate": _name_in_list(gate)}
         for gate in report.gates
         if gate.excused
     ]
@@ -311,8 +348,15 @@ def warnings(report: EvaluationReport) -> list[str]:
             )
         )
     if report.lengths and report.lengths.favours_longer:
-        text = _("The longer answer wins %s comparisons. Read some: the judge may be rewarding length.")
-        notes.append(text % count_of(report.lengths.longer_wins))
+        wins = report.lengths.longer_wins
+        text = ngettext(
+            "The longer answer wins %(wins)s of %(count)s comparison. "
+            "Read some: the judge may be rewarding length.",
+            "The longer answer wins %(wins)s of %(count)s comparisons. "
+            "Read some: the judge may be rewarding length.",
+            wins.n,
+        )
+        notes.append(text % {"wins": numeral(wins.count), "count": numeral(wins.n)})
     if report.elsewhere:
         text = ngettext(
             "People found %(count)s of these very answers bad in another evaluation (%(numbers)s). "
@@ -325,25 +369,27 @@ def warnings(report: EvaluationReport) -> list[str]:
         notes.append(text % {"count": numeral(report.elsewhere.bad), "numbers": numbers})
     if report.tuned:
         text = ngettext(
-            "%s case shares its question or text with the cases that the judge was tuned on, so the "
+            "%(count)s case shares its question or text with the cases that the judge was tuned on, so the "
             "judge may look better than it is.",
-            "%s cases share their question or text with the cases that the judge was tuned on, so the "
+            "%(count)s cases share their question or text with the cases that the judge was tuned on, so the "
             "judge may look better than it is.",
             report.tuned,
         )
-        notes.append(text % numeral(report.tuned))
+        notes.append(text % {"count": numeral(report.tuned)})
     if report.not_in_baseline:
-        text = _("Cases that the baseline lacks, or has with another input, and that are not compared: %s.")
-        notes.append(text % numeral(report.not_in_baseline))
+        text = _(
+            "Cases that the baseline lacks, or has with another input, and that are not compared: %(count)s."
+        )
+        notes.append(text % {"count": numeral(report.not_in_baseline)})
     if report.unscored_in_baseline:
-        text = _("Cases that are unscored in the baseline, and so are not compared: %s.")
-        notes.append(text % numeral(report.unscored_in_baseline))
+        text = _("Cases that are unscored in the baseline, and so are not compared: %(count)s.")
+        notes.append(text % {"count": numeral(report.unscored_in_baseline)})
     if report.unexplained:
         text = _(
             "Rejections that name no criterion, so that a critical fail among them cannot block the "
-            "release: %s."
+            "release: %(count)s."
         )
-        notes.append(text % numeral(report.unexplained))
+        notes.append(text % {"count": numeral(report.unexplained)})
     if not (report.judge.has_critical or report.past):
         notes.append(
             _("This judge has no check and no critical criterion, so no single answer can block the release.")

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse_lazy
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.webhooks.announcing import announce
 from common.batches import batches
@@ -53,12 +54,14 @@ def usual_audit_size(project: Project) -> int:
 
 def check_audit_size(project: Project, size: int) -> None:
     if not 0 <= size <= MAX_SIZE:
-        raise Refused(_("An audit has between 0 and %d cases.") % MAX_SIZE, "bad_size")
+        raise Refused(_("An audit has between 0 and %(limit)d cases.") % {"limit": MAX_SIZE}, "bad_size")
     if size and (experts := _count_experts(project)) < project.votes_per_case:
-        cause = _(
-            "An audit needs %(votes)d experts, and the project has %(experts)d. Invite them, or audit 0."
+        cause = ngettext(
+            "An audit needs %(count)d expert, and the project has %(experts)d. Invite them, or audit 0.",
+            "An audit needs %(count)d experts, and the project has %(experts)d. Invite them, or audit 0.",
+            project.votes_per_case,
         )
-        raise Refused(cause % {"votes": project.votes_per_case, "experts": experts}, "too_few_experts")
+        raise Refused(cause % {"count": project.votes_per_case, "experts": experts}, "too_few_experts")
 
 
 def in_order_of_lots(

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.limits import MAX_ID_CHARACTERS
 from common.files.source_file import TextFile
+from common.language.english import in_english
 from common.text import fold
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CONVERSATION, INPUT, CaseContent
@@ -71,7 +72,8 @@ def copy_to_dev(*, case: Case, actor: Participant) -> Case:
     # The label itself is in the words of its day, which may since have been renamed.
     answers = record_of(project, case).agreed(project.rubric.questions) if case.label else {}
     if project.rubric.accepts(answers) is not None and not source.version.is_outdated:
-        label = {"case": row["id"], "reason": _("From the audit of %s.") % source.name}
+        with in_english():
+            label = {"case": row["id"], "reason": _("From the audit of %(name)s.") % {"name": source.name}}
         import_entries(
             LabelImporter(project, TextFile(name, json.dumps(label | answers).encode())), actor=actor
         )

@@ -182,7 +182,7 @@ def act_on(request: HttpRequest, me: Participant, chosen: Case) -> HttpResponse:
                 messages.success(request, gettext("The failed checks are waived."))
             case "copy":
                 copy = mistakes.copy_to_dev(case=chosen, actor=me)
-                messages.success(request, gettext("It is in dev as %s.") % copy.external_id)
+                messages.success(request, gettext("It is in dev as %(case)s.") % {"case": copy.external_id})
             case "keep":
                 mistakes.keep_for_regression(case=chosen, actor=me)
                 messages.success(request, gettext("It is in the regression set."))

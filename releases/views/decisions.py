@@ -131,4 +131,4 @@ def record(request: HttpRequest, me: Participant, decision_id: int) -> HttpRespo
 @project_page(*REPORT_READERS)
 def record_file(request: HttpRequest, me: Participant, decision_id: int, extension: str) -> HttpResponse:
     made = get_object_or_404(me.project.releasedecisions, pk=decision_id)
-    return report_file(me, made.evaluation, report_as_decided(made), extension)
+    return report_file(me, made.evaluation, lambda: report_as_decided(made), extension)

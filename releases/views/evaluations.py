@@ -1,5 +1,7 @@
 """Uploading a batch of answers, reading its results, and the history of releases."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django import forms
@@ -14,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from common.errors import Refused
+from common.language.english import in_english
 from common.language.formats import numeral
 from common.slow_pages import slow_page
 from common.text import read_number
@@ -63,15 +66,20 @@ class BatchForm(forms.Form):
         super().__init__(data, files, initial={"audit_size": usual_audit_size(project)}, label_suffix="")
         frozen = list(project.exams.exclude(manifest=None).order_by("manifest"))
         stale = staleness_by_exam(project, frozen)
-        self.standing = {exam.version_id: _("stale") if stale[exam.pk] else _("frozen") for exam in frozen}
+        is_stale = {exam.version_id: bool(stale[exam.pk]) for exam in frozen}
+        titles = {
+            False: _("%(judge)s (frozen)"),
+            True: _("%(judge)s (stale)"),
+            None: _("%(judge)s (uncalibrated)"),
+        }
         self.versions: dict[int, JudgeVersion] = {
             one.pk: one for one in project.judgeversions.order_by("-pk")
         }
         standing = project.evaluations.filter(cancellation=None).order_by("-number")
         self.earlier = {one.number: one for one in standing[:RELEASES_SHOWN]}
-        judges = sorted(self.versions.values(), key=lambda one: self.standing.get(one.pk) != _("frozen"))
+        judges = sorted(self.versions.values(), key=lambda one: is_stale.get(one.pk, True))
         choices = {
-            "judge": [(one.pk, f"{one} ({self.standing.get(one.pk, _('uncalibrated'))})") for one in judges],
+            "judge": [(one.pk, titles[is_stale.get(one.pk)] % {"judge": one}) for one in judges],
             "baseline": [
                 ("", _("No earlier release")),
                 *((n, f"{n}. {one.name}") for n, one in self.earlier.items()),
@@ -167,12 +175,17 @@ def evaluation(request: HttpRequest, me: Participant, evaluation_number: int) ->
 @project_page(*REPORT_READERS)
 def download(request: HttpRequest, me: Participant, evaluation_number: int, extension: str) -> HttpResponse:
     shown = concluded_or_404(me, evaluation_number)
-    return report_file(me, shown, evaluation_report(shown), extension)
+    return report_file(me, shown, lambda: evaluation_report(shown), extension)
 
 
-def report_file(me: Participant, shown: Evaluation, report: EvaluationReport, extension: str) -> HttpResponse:
+def report_file(
+    me: Participant, shown: Evaluation, build: Callable[[], EvaluationReport], extension: str
+) -> HttpResponse:
+    """The HTML is for people, and is in the reader's language. The JSON is for scripts."""
     if extension not in CONTENT_TYPES:
         raise Http404
+    with in_english() if extension == "json" else nullcontext():
+        report = build()
     note_findings_seen(me, shown, report.findings or [])
     name = (
         f"{me.project.slug}-evaluation-{shown.number}{'-decision' if report.as_decided else ''}.{extension}"
@@ -197,11 +210,11 @@ def cancel(request: HttpRequest, me: Participant, evaluation_number: int) -> Htt
 def call_off_audit(request: HttpRequest, me: Participant, evaluation_number: int) -> HttpResponse:
     if waiting := end_audit(evaluation=concluded_or_404(me, evaluation_number), actor=me):
         text = ngettext(
-            "The audit ends once the %s case that people have begun is settled.",
-            "The audit ends once the %s cases that people have begun are settled.",
+            "The audit ends once the %(count)s case that people have begun is settled.",
+            "The audit ends once the %(count)s cases that people have begun are settled.",
             waiting,
         )
-        messages.warning(request, text % numeral(waiting))
+        messages.warning(request, text % {"count": numeral(waiting)})
     else:
         messages.success(request, gettext("The audit has ended."))
     return redirect("releases:evaluation", me.project.slug, evaluation_number)

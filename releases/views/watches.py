@@ -74,7 +74,8 @@ class SettingsForm(forms.Form):
     daily_cap = forms.FloatField(
         label=_("Spending cap for a day"),
         help_text=_(
-            "The judge reads less when it must. This holds only if the operator has set its model’s price."
+            "A day begins at midnight UTC. The judge reads less when it must. "
+            "This holds only if the operator has set its model’s price."
         ),
     )
     audit = forms.IntegerField(

@@ -2,7 +2,7 @@
 
 from django.db.models import Max
 from django.urls import reverse_lazy
-from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.webhooks.announcing import announce
 from judging.models import Verdict
@@ -29,20 +29,19 @@ def check_alarms(watch: Watch) -> None:
 
 def contradictions_by_alarms(project: Project) -> list[Contradiction]:
     """A restart takes none back: only a new exam, on verdicts from after the alarm, can answer it."""
-    finding = _(
-        "The alarm of the watch %(watch)s has sounded: people rejected %(bad)d of the last %(audited)d "
-        "audited answers that this judge accepted."
-    )
     alarms = project.alarms.select_related("start__watch", "start__manifest__exam__version").order_by("pk")
-    return [
-        Contradiction(
-            None,
-            alarm.start.version,
-            alarm.last_verdict,
-            [finding % {"watch": alarm.start.name, "bad": alarm.bad, "audited": alarm.audited}],
-        )
-        for alarm in alarms
-    ]
+    return [Contradiction(None, one.start.version, one.last_verdict, [_finding(one)]) for one in alarms]
+
+
+def _finding(alarm: Alarm) -> str:
+    text = ngettext(
+        "The alarm of the watch %(watch)s has sounded: people rejected %(bad)d of the last %(count)d "
+        "audited answer that this judge accepted.",
+        "The alarm of the watch %(watch)s has sounded: people rejected %(bad)d of the last %(count)d "
+        "audited answers that this judge accepted.",
+        alarm.audited,
+    )
+    return text % {"watch": alarm.start.name, "bad": alarm.bad, "count": alarm.audited}
 
 
 def _sound(start: WatchStart, *, audited: int, bad: int) -> None:

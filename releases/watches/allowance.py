@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.language.formats import numeral
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import connection_of
 from judging.verdicts.pair_order import orders_for
@@ -43,8 +44,9 @@ def cases_allowed(watch: Watch) -> int:
     if (left := money_left(watch)) is not None:
         free, cost = left - watch.daily_cap * still_to_come, _usual_cost(watch.start)
         if cost > watch.daily_cap:
-            cause = _("A case costs about %(cost).2g, and the cap for a day is %(cap)g. Raise the cap.")
-            raise Refused(cause % {"cost": cost, "cap": watch.daily_cap}, "cap_too_low")
+            cause = _("A case costs about %(cost)s, and the cap for a day is %(cap)s. Raise the cap.")
+            amounts = {"cost": numeral(cost, ".2g"), "cap": numeral(watch.daily_cap, "g")}
+            raise Refused(cause % amounts, "cap_too_low")
         if cost or free <= 0:
             allowed = min(allowed, free / cost if cost else 0)
     return max(math.floor(allowed), 0)

@@ -5,6 +5,7 @@ from datetime import date
 
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from releases.watches.report import WatchReport
 from reports.render.charts import Axis, Chart, round_up
@@ -37,8 +38,11 @@ def _over_time(points: Sequence[tuple[date, Rate]], up: Axis, across: str) -> Ch
     margin = (last - first) / 8
     chart = Chart(up.title, Axis(across, first - margin, last + margin), up)
     step = 1 if last - first < 6 else 7 * ((last - first) // 35 + 1)
+    # Translators: the letters are those of Django's `date` filter.
+    day_and_month = pgettext("date format", "j M")
     chart.x_ticks = [
-        (chart.x(day), date_format(date.fromordinal(day), "j M")) for day in range(last, first - 1, -step)
+        (chart.x(day), date_format(date.fromordinal(day), day_and_month))
+        for day in range(last, first - 1, -step)
     ]
     chart.draw([(day.toordinal(), rate.value or 0) for day, rate in points])
     for day, rate in points if len(points) <= MOST_MARKS else ():

@@ -125,12 +125,14 @@ def size_of_inbox(watch: Watch) -> int:
 def _check_limits(inbox: Inbox) -> None:
     if inbox.size >= MAX_INBOX_BYTES:
         cause = _(
-            "The watch's inbox is full, at %d GB. Room is made as the judge reads, and as traffic ages."
+            "The watch's inbox is full, at %(size)d GB. Room is made as the judge reads, and as traffic ages."
         )
-        raise TryLater(cause % (MAX_INBOX_BYTES // 1024**3), "inbox_full", FULL_RETRY_SECONDS)
+        raise TryLater(cause % ({"size": MAX_INBOX_BYTES // 1024**3}), "inbox_full", FULL_RETRY_SECONDS)
     if (ahead := time_left(inbox.paced_until, LONGEST_LEAD) - BURST) > timedelta():
-        cause = _("A watch takes %s cases and spans a second. Try again in a moment.")
-        raise TryLater(cause % numeral(ROWS_A_SECOND), "too_fast", math.ceil(ahead.total_seconds()))
+        cause = _("A watch takes %(count)s cases and spans a second. Try again in a moment.")
+        raise TryLater(
+            cause % {"count": numeral(ROWS_A_SECOND)}, "too_fast", math.ceil(ahead.total_seconds())
+        )
 
 
 def _inbox_of(watch: Watch) -> Inbox:

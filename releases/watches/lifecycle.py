@@ -17,6 +17,7 @@ from judging.models import Connection, JudgeVersion
 from labeling.models import CaseSet, Participant, Project
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_as_owner
+from releases.manifest_in_force import latest_manifest
 from releases.models import Alarm, Watch, WatchStart
 from releases.review.audits import check_audit_size, usual_audit_size
 from releases.watches.alarm import check_alarms
@@ -50,7 +51,7 @@ def find_watch(project: Project, name: str) -> Watch:
     stored_as = name.lower()
     watch = project.watches.filter(name=stored_as).first() if _NAME.fullmatch(stored_as) else None
     if watch is None:
-        raise Refused(_("The project has no watch %s.") % quoted(name), "no_such_watch")
+        raise Refused(_("The project has no watch %(watch)s.") % {"watch": quoted(name)}, "no_such_watch")
     return watch
 
 
@@ -82,7 +83,9 @@ def add_watch(
     hold_as_owner(project, actor)
     manifest = _manifest_of(version)
     if reasons := staleness_of(manifest.exam):
-        raise Refused(" ".join([_("The manifest of %s is stale.") % version, *reasons]), "stale")
+        raise Refused(
+            " ".join([_("The manifest of %(judge)s is stale.") % {"judge": version}, *reasons]), "stale"
+        )
     _check_limit(limit)
     watch = Watch(project=project, seed=secrets.randbelow(10**9))
     _apply(watch, version, replace(usual_settings(project), **settings.given()))  # type: ignore[arg-type]
@@ -176,7 +179,10 @@ def _apply(watch: Watch, version: JudgeVersion, settings: Settings) -> None:
     if settings.daily_cap is not None and not 0 < settings.daily_cap < math.inf:
         raise Refused(_("The spending cap must be a number above zero."), "bad_cap")
     if settings.reviews is not None and not 0 <= settings.reviews <= MAX_REVIEWS:
-        raise Refused(_("Between 0 and %d cases may wait for the reviewers.") % MAX_REVIEWS, "bad_size")
+        raise Refused(
+            _("Between 0 and %(limit)d cases may wait for the reviewers.") % {"limit": MAX_REVIEWS},
+            "bad_size",
+        )
     for name, value in settings.given().items():
         setattr(watch, name, value)
     watch.save()
@@ -187,7 +193,9 @@ def _check_name(watch: Watch, name: str) -> None:
         cause = _("A watch's name goes into addresses, so it has up to 64 Latin letters, digits, - and _.")
         raise Refused(cause, "bad_name")
     if watch.project.watches.filter(name=name).exclude(pk=watch.pk).exists():
-        raise Conflict(_("The project already has a watch %s.") % quoted(name), "name_taken")
+        raise Conflict(
+            _("The project already has a watch %(watch)s.") % {"watch": quoted(name)}, "name_taken"
+        )
 
 
 def _check_limit(limit: float) -> None:
@@ -199,19 +207,21 @@ def _check_limit(limit: float) -> None:
 
 def _check_runnable(version: JudgeVersion, sample: float) -> None:
     if sample and version.kind.is_imported:
-        cause = _("The verdicts of %s are imported, so Jurat cannot have it read the traffic.")
-        raise Refused(cause % version, "cannot_run")
+        cause = _("The verdicts of %(judge)s are imported, so Jurat cannot have it read the traffic.")
+        raise Refused(cause % {"judge": version}, "cannot_run")
 
 
 def _check_cap_holds(version: JudgeVersion) -> None:
     if not has_prices(version):
-        cause = _("A spending cap needs a model whose price the operator has set, and %s has none.")
-        raise Refused(cause % version, "no_price")
+        cause = _("A spending cap needs a model whose price the operator has set, and %(judge)s has none.")
+        raise Refused(cause % {"judge": version}, "no_price")
 
 
 def _manifest_of(version: JudgeVersion) -> Manifest:
-    if (manifest := version.project.manifests.filter(exam__version=version).order_by("pk").last()) is None:
+    if (manifest := latest_manifest(version)) is None:
         raise Refused(
-            _("%s is not frozen. A watch needs a judge that has passed its exam.") % version, "not_frozen"
+            _("%(judge)s is not frozen. A watch needs a judge that has passed its exam.")
+            % {"judge": version},
+            "not_frozen",
         )
     return manifest

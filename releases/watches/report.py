@@ -11,6 +11,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.language.retelling import retold
 from judging.models import Run
 from labeling.models import Case
 from releases.models import Alarm, Watch, WatchStart
@@ -143,7 +144,7 @@ def _obstacles_in(figures: Figures, start: WatchStart) -> dict[State, bool]:
 
 
 def _trouble_of(watch: Watch) -> str:
-    if cause := watch.trouble or _why_stopped(watch):
+    if cause := retold(watch.trouble) or _why_stopped(watch):
         return cause
     if is_stalled(watch):
         return _("Traffic has waited for over a day. Check that the server runs, with the judge's key.")

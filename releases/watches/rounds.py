@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.webhooks.announcing import announce
 from common.clock import within
 from common.errors import Refused
+from common.language.english import in_english
 from judging.models import Exchange, Run
 from judging.runs.lifecycle import check_run, resume_run, start_run, stop_run
 from judging.runs.plans import Plan
@@ -32,6 +33,7 @@ RETRY_AFTER = timedelta(minutes=2)
 LONGEST_REST = timedelta(days=1)
 
 
+@in_english()
 def take_step(watch: Watch) -> None:
     """Ends the round that the judge has finished, and begins the next."""
     latest = latest_round(watch)

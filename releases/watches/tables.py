@@ -97,7 +97,10 @@ class _TableReader(TrafficReader):
         for row in self.table.rows_of(tool) if tool else self.table:
             yield [(self, row)]
         if tool:
-            self.table.notes += [_("Read as %s, for its cases alone.") % tool.name, *tool.notes]
+            self.table.notes += [
+                _("Read as %(format)s, for its cases alone.") % {"format": tool.name},
+                *tool.notes,
+            ]
 
     def build(self, row: Row) -> Case:
         case = super().build(row)

@@ -17,6 +17,8 @@ from common.clock import within
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.files.tools.traces import case_of_trace
+from common.language.english import in_english
+from common.language.retelling import retold
 from common.text import storable
 from labeling.cases.attachments import change_texts
 from releases.models import Arrival, Inbox, ReceivedTrace, Watch
@@ -85,7 +87,7 @@ def trace_counts(watch: Watch, *, with_cause: bool) -> TraceCounts:
         no_message=counts[Outcome.NO_MESSAGE],
         unreadable=counts[Outcome.UNREADABLE],
         late=counts[Outcome.LATE],
-        cause=unreadable.cause if unreadable and with_cause else "",
+        cause=retold(unreadable.cause) if unreadable and with_cause else "",
     )
 
 
@@ -151,10 +153,13 @@ def _outcome_of(reading: Reading) -> str:
     return Outcome.UNREADABLE if reading.cause else Outcome.NO_MESSAGE
 
 
+@in_english()
 def _read(reader: TrafficReader, trace_id: str, last_span: int, spans: list[str] | None) -> Reading:
     if spans is None:
         return Reading(
-            trace_id, last_span, cause=_("It is larger than %d MB.") % (MAX_TRACE_BYTES // 1024**2)
+            trace_id,
+            last_span,
+            cause=_("It is larger than %(size)d MB.") % ({"size": MAX_TRACE_BYTES // 1024**2}),
         )
     try:
         record = case_of_trace(sorted(map(span_from, spans), key=lambda span: span.id))

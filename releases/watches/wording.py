@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from django.utils.formats import date_format
 from django.utils.translation import gettext as _
-from rich.console import RenderableType
+from django.utils.translation import ngettext
 
-from common.language.formats import numeral
-from judging.llm.costs import money
-from releases.report.wording import share_interval
+from common.language.formats import day
 from releases.watches.report import State, WatchReport
-from reports.render.text_layout import as_text, bullets, figure, section
-from reports.render.wording import limit, percent
+from reports.render.text_layout import figure
+from reports.render.wording import limit
 from stats.watches import fewest_to_clear
 
 
@@ -35,13 +32,15 @@ def headline(report: WatchReport) -> str:
 
 def lead(report: WatchReport) -> str:
     if report.alarm:
-        text = _(
-            "People rejected %(bad)d of the last %(audited)d audited answers that %(judge)s accepted. "
-            "The alarm sounded on %(day)s."
+        alarm = report.alarm
+        text = ngettext(
+            "People rejected %(bad)d of the last %(count)d audited answer that %(judge)s accepted. "
+            "The alarm sounded on %(day)s.",
+            "People rejected %(bad)d of the last %(count)d audited answers that %(judge)s accepted. "
+            "The alarm sounded on %(day)s.",
+            alarm.audited,
         )
-        return text % (
-            vars(report.alarm) | {"judge": report.judge, "day": date_format(report.alarm.at, "j M Y")}
-        )
+        return text % {"bad": alarm.bad, "count": alarm.audited, "judge": report.judge, "day": day(alarm.at)}
     if report.state == State.STALE:
         return " ".join(report.stale)
     if report.state == State.PAUSED:
@@ -55,16 +54,17 @@ def lead(report: WatchReport) -> str:
             "Nothing has come for longer than usual. Check the address and token that your product uses."
         )
     if report.state == State.NO_TRAFFIC and not report.audit:
-        return _("Send your product’s answers here, and %s will read a sample.") % report.judge
+        return _("Send your product’s answers here, and %(judge)s will read a sample.") % {
+            "judge": report.judge
+        }
     if report.state == State.NO_TRAFFIC:
-        return (
-            _("Send your product’s answers here. %s will read a sample, and people will audit a few.")
-            % report.judge
-        )
+        return _(
+            "Send your product’s answers here. %(judge)s will read a sample, and people will audit a few."
+        ) % {"judge": report.judge}
     if report.state == State.UNSCORED:
-        return _("Cases of the last week with no usable verdict: %s.") % figure(
-            report.figures.recent_unscored_rate
-        )
+        return _("Cases of the last week with no usable verdict: %(rate)s.") % {
+            "rate": figure(report.figures.recent_unscored_rate)
+        }
     if report.state == State.UNCHECKED and report.canaries:
         return report.canaries.sentence
     return " ".join(_on_audits(report))
@@ -77,18 +77,18 @@ def tone(report: WatchReport) -> str:
     return "pass" if report.state == State.FINE else "not_enough_evidence"
 
 
-def watch_text(report: WatchReport) -> str:
-    return as_text(_parts(report))
-
-
 def _on_audits(report: WatchReport) -> Iterator[str]:
     figures = report.figures
     found, recent = figures.escape_rate, figures.recent_escape_rate
     if not found.n:
         yield _("No answer that the judge accepted has been audited yet.")
     else:
-        text = _("People rejected %(bad)d of the %(audited)d audited answers that the judge accepted.")
-        yield text % {"bad": found.count, "audited": found.n}
+        text = ngettext(
+            "People rejected %(bad)d of the %(count)d audited answer that the judge accepted.",
+            "People rejected %(bad)d of the %(count)d audited answers that the judge accepted.",
+            found.n,
+        )
+        yield text % {"bad": found.count, "count": found.n}
     if report.state == State.OVER:
         if recent.n and recent.n != found.n:
             yield _("In the last two weeks it was %(bad)d of %(audited)d.") % {
@@ -105,39 +105,10 @@ def _on_audits(report: WatchReport) -> Iterator[str]:
     elif (found.upper_bound or 1) <= report.escape_limit:
         yield _("Others could be bad: they are excluded, hidden or over a week late, or wait for a ruling.")
     else:
-        text = _("To show that less than %(limit)s are bad takes %(audits)d such audits at the least.")
-        yield text % {"limit": limit(report.escape_limit), "audits": fewest_to_clear(report.escape_limit)}
-
-
-def _parts(report: WatchReport) -> Iterator[RenderableType]:
-    figures, true_rate = report.figures, report.figures.true_pass_rate
-    yield from (f"{headline(report)}.", lead(report))
-    counts = {
-        _("Received"): report.received,
-        _("Judged"): report.judged,
-        _("Audited"): report.audited,
-        _("Audits that wait"): report.audits_waiting,
-    }
-    yield from section(
-        f"{report.name}, {report.judge}", [(name, numeral(count)) for name, count in counts.items()]
-    )
-    if figures.days:
-        known = "" if true_rate.value is None else f"{percent(true_rate.value)} ({share_interval(true_rate)})"
-        rows = [
-            (_("Pass rate, by the judge"), figure(figures.pass_rate)),
-            (_("True pass rate"), known or _("undefined")),
-            (_("Escape rate"), figure(figures.escape_rate)),
-            (_("Its limit"), limit(report.escape_limit)),
-            (_("Unscored"), numeral(figures.unscored)),
-            (_("Cost"), money(figures.cost)),
-        ]
-        yield from section(_("Since %s") % figures.since, rows)
-    if figures.moved:
-        moved = [
-            (f"{one.field}: {one.value}", figure(one.before), "→", figure(one.now)) for one in figures.moved
-        ]
-        yield from section(_("Slices that moved"), moved)
-    notes = [report.canaries.sentence] if report.canaries else []
-    if report.daily_cap is None and report.sample:
-        notes.append(_("Jurat cannot see what this judge spends, so no spending cap holds it back."))
-    yield from bullets(notes)
+        needed = fewest_to_clear(report.escape_limit)
+        text = ngettext(
+            "To show that less than %(limit)s are bad takes %(count)d such audit at the least.",
+            "To show that less than %(limit)s are bad takes %(count)d such audits at the least.",
+            needed,
+        )
+        yield text % {"limit": limit(report.escape_limit), "count": needed}

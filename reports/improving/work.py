@@ -50,7 +50,7 @@ def carry_out(improvement_id: int, *, on_progress: Callable[[Improvement], objec
     except Exception as error:
         # Its message may hold the key or a case, so only its kind is told.
         logger.error("Improvement %d raised %s", improvement_id, type(error).__name__)
-        end_improvement(improvement, str(Run.Stop.OWN_FAULT.label) % type(error).__name__)
+        end_improvement(improvement, str(Run.Stop.OWN_FAULT.label) % {"detail": type(error).__name__})
 
 
 class _Work:

@@ -40,7 +40,7 @@ def test_the_record_keeps_the_figures_that_it_was_made_on_and_nobody_decides_on_
     team.review(evaluation, "overturn", "A wish.")
     client.post("/projects/support/releases/policy/", {"critical_fails": 0, "margin": "0.7"}, follow=True)
 
-    assert "0 of 1 cases are reviewed" in before
+    assert "0 of 1 case is reviewed" in before
     assert "Decided: hold &lt;b&gt;2.0" in before
     assert words_of(client.get(url)) == before
     assert policy_of(team.project) == Policy(margin=0.007)

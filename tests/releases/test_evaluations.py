@@ -268,7 +268,7 @@ def test_a_stopped_run_shows_no_result_until_it_is_resumed_and_blocks_no_other_r
     client = signed_in(team.olga)
 
     assert len({first.run, second.run, tuning}) == 3
-    assert "stopped after 0 of 1 verdicts" in words_of(client.get("/projects/support/releases/1/"))
+    assert "stopped after 0 of 1 verdict" in words_of(client.get("/projects/support/releases/1/"))
     assert client.get("/projects/support/releases/1/decision/").status_code == 404
     fake_llm.respond = read_the_answer
     finish(resume_run(run=first.run))

@@ -63,7 +63,9 @@ def ask(connection: Connection, body: Body) -> Trip:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if status := status_inside(raw):
             raise failure_from(status, raw, response.headers, key) from None
-        message = _("The reply is not one of this provider's: %s") % without_key(raw, key)[:300]
+        message = _("The reply is not one of this provider's: %(reply)s") % {
+            "reply": without_key(raw, key)[:300]
+        }
         raise CallFailed(Trouble.PASSING, message) from None
     fault = reply.fault or (Fault.TRUNCATED if is_only_thinking(reply.text) else "")
     reply = replace(reply, text=storable(reply.text), model=storable(reply.model), fault=fault)
@@ -91,4 +93,6 @@ def _failures_of(connection: Connection) -> Iterator[None]:
         cause = error.__cause__ or error
         raise no_reply(connection, cause, was_taken=type(cause).__name__ == "ReadTimeout") from None
     except Exception as error:
-        raise CallFailed(Trouble.PASSING, _("The reply broke off: %s") % type(error).__name__) from None
+        raise CallFailed(
+            Trouble.PASSING, _("The reply broke off: %(error)s") % {"error": type(error).__name__}
+        ) from None

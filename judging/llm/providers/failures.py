@@ -58,8 +58,8 @@ def without_key(text: str, key: str) -> str:
 
 def sendable_key(connection: Connection) -> str:
     if not (connection.key.isascii() and connection.key.isprintable()):
-        message = _("The key in %s holds a line break or another character that cannot be sent.")
-        raise CallFailed(Trouble.SETTINGS, message % connection.key_env)
+        message = _("The key in %(variable)s holds a line break or another character that cannot be sent.")
+        raise CallFailed(Trouble.SETTINGS, message % {"variable": connection.key_env})
     return connection.key
 
 
@@ -131,7 +131,9 @@ def read_body(chunks: Iterator[str], deadline: float) -> str:
             return "".join(parts)
     except Exception as error:
         # The SDKs pass on whatever their HTTP library raises.
-        raise CallFailed(Trouble.PASSING, _("The reply broke off: %s") % type(error).__name__) from None
+        raise CallFailed(
+            Trouble.PASSING, _("The reply broke off: %(error)s") % {"error": type(error).__name__}
+        ) from None
     raise CallFailed(Trouble.PASSING, _("The reply did not end."))
 
 

@@ -18,7 +18,8 @@ from releases.review.triage import next_task, record_review, waiting_for
 from releases.watches.inbox import take_in
 from releases.watches.lifecycle import Settings, change_watch, restart_watch
 from releases.watches.selections import selected_cases
-from releases.watches.wording import headline, lead, watch_text
+from releases.watches.text import watch_text
+from releases.watches.wording import headline, lead
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from reports.manifests.staleness import staleness_of
