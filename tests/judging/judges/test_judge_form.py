@@ -58,7 +58,7 @@ def test_saving_an_untouched_form_adds_no_version(project):
 def test_an_own_prompt_is_stored_as_typed(project):
     prompt = "Grade: {{answer}}  \r\n  - yes: # or\r\nno"
 
-    Tab(project).send(is_own="on", prompt=prompt, pattern=r"\[\[(\w)\]\]", means="A=accept, B=reject")
+    Tab(project).send(is_own="on", prompt=prompt, pattern=r"\[\[(\w)\]\]", means="A=accept，B＝reject")
 
     definition = find_version(project, "judge").definition
     assert [one.content for one in definition.prompt] == [prompt.replace("\r", "")]
