@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
+import numpy as np
 from django.db import connection, models
 from django.db.models.base import ModelState
+from numpy.typing import NDArray
 
 M = TypeVar("M", bound=models.Model)
 
@@ -22,6 +24,36 @@ def raw_chunks(rows: "models.QuerySet[Any, Any]") -> Iterator[list[tuple[Any, ..
 
 def raw_rows(rows: "models.QuerySet[Any, Any]") -> Iterator[tuple[Any, ...]]:
     return chain.from_iterable(raw_chunks(rows))
+
+
+def raw_columns(rows: "models.QuerySet[Any, Any]", *names: str) -> list[list[Any]]:
+    columns: list[list[Any]] = [[] for _name in names]
+    for chunk in raw_chunks(rows.values_list(*names)):
+        for column, values in zip(columns, zip(*chunk, strict=True), strict=True):
+            column += values
+    return columns
+
+
+class _Joined(models.Aggregate):
+    template = "group_concat(%(expressions)s)"
+    output_field = models.TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="string_agg(%(expressions)s::text, ',')")
+
+
+def keys_by_group(
+    rows: "models.QuerySet[Any]", *keys: str, by: Sequence[str]
+) -> dict[tuple[Any, ...], NDArray[np.int64]]:
+    """For each distinct value of the `by` columns, an array of its rows' `keys`, with one line for each key.
+
+    The rows are in no order. They come as one text for each group, which is several times quicker.
+    """
+    joined = {f"joined_{key}": _Joined(key) for key in keys}
+    return {
+        row[: len(by)]: np.array([np.fromstring(text, np.int64, sep=",") for text in row[len(by) :]])
+        for row in raw_rows(rows.order_by().values_list(*by).annotate(**joined))
+    }
 
 
 def decoded(texts: Sequence[str]) -> list[Any]:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+import numpy as np
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from common.db.raw_reads import keys_by_group
 from judging.models import JudgeVersion, Run, Verdict
 from judging.verdicts.results import MISSING, results_of, verdicts_of
 from labeling.models import Case
@@ -33,6 +36,12 @@ class Unfinished:
     total: int
 
 
+class _Progress(NamedTuple):
+    judged: int
+    total: int
+    lacks_labelled: bool
+
+
 def unfinished(version: JudgeVersion) -> Unfinished | None:
     return unfinished_versions([version]).get(version.pk)
 
@@ -43,43 +52,84 @@ def unfinished_versions(versions: Sequence[JudgeVersion]) -> dict[int, Unfinishe
         return {}
     project, names = versions[0].project, {version.name for version in versions}
     cases = tuning_cases(project)
-    sizes = cases.aggregate(total=Count("pk"), labelled=Count("pk", filter=Q(status=Case.Status.SETTLED)))
     family = ("version__name", "version__answers_digest")
     own = Q(version__project=project, version__name__in=names, version__is_trial=False)
-    counts = (
-        Verdict.objects.filter(own, probe="", case__in=cases)
-        .values_list(*family)
-        .annotate(
-            judged=Count("case", distinct=True),
-            labelled=Count("case", distinct=True, filter=Q(case__status=Case.Status.SETTLED)),
-        )
-    )
-    judged_by = {(name, digest): (judged, labelled) for name, digest, judged, labelled in counts}
     runs = Run.objects.filter(own, purpose__in=_PASSES).order_by("pk")
     runs_by: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for name, digest, purpose, state, parent in runs.values_list(*family, "purpose", "state", "parent"):
         # A panel asks a member about some of the cases, as a trial does.
         runs_by.setdefault((name, digest), []).append((Run.Purpose.TRIAL if parent else purpose, state))
 
+    # A file is whole once it has any verdict, and what it leaves out is unscored. So it need not be counted.
+    from_files = [one for one in versions if not (one.members or one.kind.can_run or _key(one) in runs_by)]
+    whole = _with_any_verdict(from_files, cases)
+    versions = [version for version in versions if version.pk not in whole]
+    progress = _progress_of([version for version in versions if not version.members], cases)
+
     found = {}
     for version in versions:
-        key = (version.name, version.answers_digest)
+        own_runs = runs_by.get(_key(version), [])
         if version.members:
-            if so_far := _of_panel(version, runs_by.get(key, []), cases.filter(status=Case.Status.SETTLED)):
+            if so_far := _of_panel(version, own_runs, cases.filter(status=Case.Status.SETTLED)):
                 found[version.pk] = so_far
             continue
-        judged, labelled = judged_by.get(key, (0, 0))
-        stage = _stage(version, runs_by.get(key, []), judged)
+        judged, total, lacks_labelled = progress[version.pk]
+        stage = _stage(version, own_runs, judged)
         if stage in (Stage.TRIED, Stage.STOPPED):
             judged -= _half_judged_pairs(version, cases)
-            is_done = 0 < judged == sizes["total"]
+            is_done = 0 < judged == total
         elif stage == Stage.BEHIND:
-            # A new case that has no label yet changes no figure. What a file leaves out is unscored.
-            is_done = labelled == sizes["labelled"] or not version.kind.can_run
+            # A new case that has no label yet changes no figure.
+            is_done = not (lacks_labelled and version.kind.can_run)
         else:
             is_done = False
         if not is_done:
-            found[version.pk] = Unfinished(stage, judged, sizes["total"])
+            found[version.pk] = Unfinished(stage, judged, total)
+    return found
+
+
+def _key(version: JudgeVersion) -> tuple[str, str]:
+    return version.name, version.answers_digest
+
+
+def _siblings_of(versions: Sequence[JudgeVersion]) -> QuerySet[JudgeVersion]:
+    """And perhaps a few others."""
+    return JudgeVersion.objects.filter(
+        project=versions[0].project_id,
+        name__in={version.name for version in versions},
+        answers_digest__in={version.answers_digest for version in versions},
+    )
+
+
+def _with_any_verdict(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> set[int]:
+    if not versions:
+        return set()
+    is_among = Exists(cases.filter(pk=OuterRef("case")))
+    verdicts = Verdict.objects.filter(is_among, version=OuterRef("pk"), probe="")
+    judging = set(_siblings_of(versions).filter(Exists(verdicts)).values_list("name", "answers_digest"))
+    return {version.pk for version in versions if _key(version) in judging}
+
+
+def _progress_of(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dict[int, _Progress]:
+    """The database takes several times as long to count distinct cases as to list them."""
+    if not versions:
+        return {}
+    siblings = {
+        pk: (name, digest)
+        for pk, name, digest in _siblings_of(versions).values_list("pk", "name", "answers_digest")
+    }
+    judged_by = keys_by_group(Verdict.objects.filter(version__in=siblings, probe=""), "case", by=["version"])
+    by_status = keys_by_group(cases, "pk", by=["status"])
+    none = np.empty((1, 0), dtype=np.int64)
+    every, labelled = np.hstack([none, *by_status.values()]), by_status.get((Case.Status.SETTLED,), none)
+    found = {}
+    for version in versions:
+        judged = np.hstack(
+            [none, *(keys for (pk,), keys in judged_by.items() if siblings[pk] == _key(version))]
+        )
+        found[version.pk] = _Progress(
+            int(np.isin(every, judged).sum()), every.size, not np.isin(labelled, judged).all()
+        )
     return found
 
 
