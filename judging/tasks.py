@@ -10,7 +10,7 @@ from celery import shared_task
 from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 
-from common.background import swept, wake
+from common.background import leaving, swept, wake
 from common.errors import Refused, StuckChange
 from judging.checklist.model_advice import consult, unsent_consultations
 from judging.models import Connection, Run
@@ -20,6 +20,8 @@ from judging.runs.store_replies import halt
 from judging.runs.worker import work_through
 
 logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
 
 # A second worker on a run is harmless, but in the same process it is of no use.
 _working_on: dict[int, threading.Lock] = defaultdict(threading.Lock)
@@ -35,6 +37,15 @@ def work_on_run(run_id: int) -> None:
             _work_or_halt(run)
     finally:
         _working_on[run_id].release()
+
+
+def wait_for_end(run_id: int) -> None:
+    """Makes the run's calls in this thread, or waits for the worker that does. It gives up at a shutdown."""
+    running = Run.objects.filter(pk=run_id, state=Run.State.RUNNING)
+    work_on_run(run_id)
+    while running.exists() and not leaving.is_set():
+        time.sleep(POLL_SECONDS)
+        work_on_run(run_id)
 
 
 @shared_task

@@ -30,7 +30,7 @@ from labeling.voting.queue import next_assignment, submit_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.decisions.record import decide, state_of
 from releases.evaluations.lifecycle import Batch, start_evaluation
-from releases.models import ReleaseDecision
+from releases.models import Evaluation, ReleaseDecision
 from releases.report.build import report_in_brief
 from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.sittings import start_exam
@@ -179,6 +179,21 @@ def _ship_earlier_release(version: JudgeVersion, *, owner: Participant, expert: 
         submit_vote(assignment=assignment, answers=answers)
     seen = state_of(report_in_brief(evaluation))
     decide(evaluation=evaluation, owner=owner, choice=ReleaseDecision.Choice.SHIP, reason="", seen=seen)
+
+
+def next_release(project: Project) -> Evaluation:
+    """The release of the project in pairs that is left for a visitor to review, audit and decide."""
+    name = "Warmer and surer"
+    if started := project.evaluations.filter(name=name).first():
+        return started
+    batch = Batch(
+        cases=sample("pairs/release.jsonl"),
+        verdicts=sample("pairs/release-verdicts.csv"),
+        name=name,
+        audit_size=10,
+    )
+    version, owner = project.judgeversions.earliest("pk"), project.participants.get(user__username="owner")
+    return start_evaluation(version=version, batch=batch, actor=owner)[0]
 
 
 def _add_judge(project: Project, judge: str, verdicts: str) -> JudgeVersion:

@@ -1,45 +1,80 @@
-"""What only the demo serves: signing in with one click, and a release to upload."""
+"""What only the demo serves: buttons that sign a visitor in, and open the right page."""
 
+from collections.abc import Callable
 from ipaddress import ip_address
+from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import ObjectDoesNotExist
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
-from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_POST, require_safe
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt, csrf_protect
+from django.views.decorators.http import require_POST
 
-from jurat.demo import history
-from jurat.demo.samples import AGENT_SLUG, LIVE_SLUG, ORDERS_SLUG, PAIRS_SLUG, SLUG, sample
-from labeling.models import User
+from common.errors import Refused
+from jurat.demo import story
+from jurat.demo.other_projects import PROJECTS
+from jurat.demo.samples import ORDERS_SLUG, SLUG
+from labeling.models import Project, User
 
-RELEASE = {"name": "Warmer and surer", "audit_size": 10}
-RELEASE_FILES = ("release.jsonl", "release-verdicts.csv")
+View = Callable[..., HttpResponse]
 
 
-@login_not_required
-@require_POST
+def _demo_button(view: View) -> View:
+    """It may be pressed again after Back. `FormsActOnce` skips an exempt view, which checks its own token."""
+
+    def on_this_machine(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        if not (settings.JURAT_DEMO and ip_address(request.META["REMOTE_ADDR"]).is_loopback):
+            raise Http404
+        return view(request, **arguments)
+
+    return login_not_required(csrf_exempt(csrf_protect(require_POST(on_this_machine))))
+
+
+@_demo_button
 def sign_in_as(request: HttpRequest, name: str) -> HttpResponse:
-    if not (settings.JURAT_DEMO and ip_address(request.META["REMOTE_ADDR"]).is_loopback):
-        raise Http404
-    login(request, get_object_or_404(User, username=name))
-    if "release" in request.POST:
-        return redirect(reverse("releases:upload", args=[PAIRS_SLUG], query=RELEASE))
-    if "watch" in request.POST:
-        return redirect("releases:watch", LIVE_SLUG, history.NAME)
-    if "agent" in request.POST:
-        return redirect("labeling:label", AGENT_SLUG)
-    if "orders" in request.POST:
-        return redirect("reports:report", ORDERS_SLUG, "word-overlap", 1)
+    _sign_in(request, name)
     return redirect("project:overview", SLUG)
 
 
-@require_safe
-def sample_file(request: HttpRequest, name: str) -> HttpResponse:
-    """What the demo's owner uploads as a release."""
-    if not (settings.JURAT_DEMO and name in RELEASE_FILES):
+@_demo_button
+def open_step(request: HttpRequest, number: int) -> HttpResponse:
+    if (step := story.STEPS.get(number)) is None:
         raise Http404
-    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
-    return HttpResponse(sample(f"pairs/{name}").binary(), "text/plain; charset=utf-8", headers=headers)
+    _sign_in(request, step.role.value)
+    request.session[story.SESSION_KEY] = number
+    return _open(request, ORDERS_SLUG, step.reach)
+
+
+@_demo_button
+def open_project(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in PROJECTS:
+        raise Http404
+    _sign_in(request, "owner")
+    return _open(request, name, PROJECTS[name].prepare)
+
+
+def _sign_in(request: HttpRequest, name: str) -> None:
+    secret = request.META.get("CSRF_COOKIE")
+    login(request, get_object_or_404(User, username=name))
+    if secret:
+        # Signing in would outdate the buttons of the pages that Back leads to.
+        request.META["CSRF_COOKIE"] = secret
+
+
+def _open(request: HttpRequest, slug: str, prepare: Callable[[Project], str]) -> HttpResponse:
+    try:
+        with story.one_at_a_time:
+            return redirect(prepare(Project.objects.get(slug=slug, hidden_at=None)))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    except ObjectDoesNotExist:
+        pass
+    messages.error(
+        request, _("This project has been changed. Start the demo again to get it back as it was.")
+    )
+    return redirect("sign_in")

@@ -1,6 +1,5 @@
 """Replaying a frozen judge's canaries on the server, and what the last replay found."""
 
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from common.background import leaving
 from judging.models import JudgeVersion, Run
 from judging.runs.lifecycle import start_run
 from judging.runs.store_replies import halt
-from judging.tasks import work_on_run
+from judging.tasks import wait_for_end
 from labeling.models import Participant
 from labeling.projects.backlog import between_changes
 from reports.canaries.asking import canary_plan
@@ -23,8 +22,6 @@ from reports.canaries.wording import tally_in_words
 from reports.manifests.staleness import canaries_are_lost, trip_of
 from reports.models import CanaryCheck, CanaryResult, Exam, Manifest
 from stats.canaries import Health, Tally
-
-POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -122,13 +119,8 @@ def start_checks(
 
 
 def see_to_end(checks: Sequence[CanaryCheck]) -> None:
-    """Makes their calls in this thread, or waits for the worker that does. It gives up at a shutdown."""
     for check in checks:
-        running = Run.objects.filter(pk=check.run_id, state=Run.State.RUNNING)
-        work_on_run(check.run_id)
-        while running.exists() and not leaving.is_set():
-            time.sleep(POLL_SECONDS)
-            work_on_run(check.run_id)
+        wait_for_end(check.run_id)
         conclude_stopped_checks(check.exam)
 
 

@@ -36,7 +36,6 @@ NOT_PAGES = {
     "reports:lab_answers",
     "judging:estimate",
     "releases:regression_file",
-    "demo_sample",
     *(route.name for route in ROUTES if not route.is_page or route.name.startswith("api:")),
 }
 DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download", "releases:record_file"}

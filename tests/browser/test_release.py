@@ -1,4 +1,4 @@
-"""The demo's release, from the upload to "hold", in the real demo."""
+"""The demo's release, from its results to "hold", in the real demo."""
 
 import json
 import re
@@ -58,15 +58,9 @@ def gates(page):
     return {row.locator("th").inner_text(): row.locator(".tag").inner_text() for row in rows}
 
 
-def test_from_the_upload_through_triage_and_audit_to_hold(install, new_page):
+def test_from_the_results_through_triage_and_audit_to_hold(install, new_page):
     page = new_page(install.serve("demo").url)
-    press(page, "Upload its answers")
-    for link, field in (("answers", "cases"), ("verdicts", "verdicts")):
-        with page.expect_download() as download:
-            follow(page, link)
-        download.value.save_as(saved := install.folder / download.value.suggested_filename)
-        page.locator(f"[name={field}]").set_input_files(saved)
-    press(page, "Evaluate")
+    press(page, "Audit a release")
 
     expect_heading(
         page, "The candidate wins 14, ties 2 and loses 7 of 23 pairs. Jurat did not obtain these verdicts."

@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from jurat.demo.samples import load_live
@@ -33,6 +34,23 @@ def test_one_click_sign_in_is_only_in_the_demo_and_on_loopback(
 
     assert response.status_code == status
     assert ("_auth_user_id" in client.session) == (status == 302)
+
+
+@pytest.mark.parametrize("path", ["/demo/owner/", "/demo/steps/1/", "/demo/projects/support/"])
+def test_the_demos_buttons_need_their_forms_token(db, settings, path):
+    build.member(build.make_project(), "owner")
+    settings.JURAT_DEMO = True
+
+    assert Client(enforce_csrf_checks=True).post(path).status_code == 403
+
+
+def test_a_step_says_so_when_the_visitor_has_deleted_its_project(client, db, settings):
+    build.member(build.make_project(), "owner")
+    settings.JURAT_DEMO = True
+
+    response = client.post("/demo/steps/3/", follow=True)
+
+    assert "Start the demo again" in response.text
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=["SIGTERM", "Ctrl+C"])
