@@ -20,7 +20,7 @@ from reports.exams.sittings import conclude_exam, start_exam
 from reports.manifests.freezing import freeze
 from reports.models import Exam, Reading
 
-RELEASE = "Friendlier answers"
+RELEASE = "Friendlier tone"
 
 
 def finish_first_runs(project: Project) -> str:
