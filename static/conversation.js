@@ -1,6 +1,7 @@
 // Reading a conversation: its folds, a search in it, the first wrong step, and any case's images.
 import { cursor, moveCursor, moveSentence, moveToOtherSide, putCursor } from "./cursor.js";
 import { withStorage } from "./drafts.js";
+import { nameOf, onTyped } from "./strokes.js";
 
 const MAX_FOUND = 2000;
 const foldsIn = (within, kind) => [...within.querySelectorAll(kind ? `[data-fold="${kind}"]` : "[data-fold]")];
@@ -37,7 +38,7 @@ function zoom(picture) {
   dialog.append(image);
   dialog.addEventListener("click", ({ target }) => (target === image ? dialog.classList.toggle("whole-size") : dialog.close()));
   dialog.addEventListener("keydown", (event) => {
-    if (event.code !== "KeyO") return;
+    if (nameOf(event) !== "o") return;
     event.preventDefault();
     dialog.close();
   });
@@ -166,9 +167,9 @@ document.addEventListener("click", (event) => {
   // After a click with the mouse, Enter must go on submitting.
   if (event.detail) control.blur();
 });
-document.addEventListener("input", ({ target }) => target.matches("[data-searches]") && search(target, 0));
+onTyped(({ target }) => target.matches("[data-searches]") && search(target, 0));
 document.addEventListener("keydown", (event) => {
-  if (!event.target.matches("[data-searches]") || event.isComposing) return;
+  if (!event.target.matches("[data-searches]")) return;
   if (event.key === "Enter") search(event.target, event.shiftKey ? -1 : 1);
   if (event.key !== "Escape") return;
   // The browser would empty it. Instead what was found is selected, to go on from or to use as evidence.

@@ -1,6 +1,7 @@
 // Labeling, ruling and reviewing from the keyboard. A control names its key in data-key, and is clicked for it.
 import { read } from "./conversation.js";
 import { citing, current, isAllAnswered, moveBy, moveOn } from "./marker.js";
+import { nameOf } from "./strokes.js";
 
 // Someone who stops for this long has looked at the screen again.
 const PAUSE_MILLISECONDS = 1000;
@@ -13,17 +14,6 @@ const isTypedIn = (element) => element.matches(":is(textarea, select, input):not
 const isStroke = ({ key, ctrlKey, metaKey }) => key === "Enter" || (key.length === 1 && !ctrlKey && !metaKey);
 const isAnswerKey = (name) => ["j", "k"].includes(name) || document.querySelector(`#workbench [type=radio][data-key="${CSS.escape(name)}"]:enabled`);
 const showDropped = (visible) => document.getElementById("dropped")?.toggleAttribute("hidden", !visible);
-
-// A Latin letter counts as itself, wherever the layout puts it. In any other script, and for the digits,
-// which some layouts shift, it is the key's place on the keyboard that counts.
-function nameOf({ key, code, shiftKey }) {
-  if (key === "?" || (code === "Slash" && shiftKey)) return "?";
-  if (/^[a-z.,<>/]$/i.test(key)) return key.toLowerCase();
-  if (code === "Comma") return shiftKey ? "<" : ",";
-  if (code === "Period") return shiftKey ? ">" : ".";
-  if (code.startsWith("Numpad") && !/^\d$/.test(key)) return key;
-  return code.match(/^(?:Key|Digit|Numpad)(.)$/)?.[1].toLowerCase() ?? key;
-}
 
 function act(name, target, { shiftKey } = {}) {
   const form = document.querySelector("#workbench form[data-draft]");
@@ -59,7 +49,7 @@ function onKeyInDialog(event, dialog) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.isComposing || event.altKey || event.defaultPrevented || (event.repeat && !".,<>".includes(nameOf(event)))) return;
+  if (event.altKey || event.defaultPrevented || (event.repeat && !".,<>".includes(nameOf(event)))) return;
   const dialog = document.querySelector("dialog[open]");
   if (!document.getElementById("workbench")) {
     if (isStroke(event) && !dialog && !isTypedIn(event.target) && read(nameOf(event))) event.preventDefault();

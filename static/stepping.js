@@ -1,6 +1,8 @@
 // J and K step through a judge's mistakes: from link to link in a list, and from page to page on a case.
+import { nameOf } from "./strokes.js";
+
 document.addEventListener("keydown", (event) => {
-  const step = { KeyJ: 1, KeyK: -1 }[event.code];
+  const step = { j: 1, k: -1 }[nameOf(event)];
   if (!step || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
   const links = [...document.querySelectorAll("a[data-steps]")];
   const at = links.indexOf(document.activeElement);

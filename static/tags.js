@@ -1,4 +1,6 @@
 // Suggests the tags that this person has used before. They are fetched only once the field is in use.
+import { onTyped } from "./strokes.js";
+
 const BEFORE_LAST_TAG = /^.*[,;，、；،]\s*/;
 let known = [];
 
@@ -15,4 +17,4 @@ document.addEventListener("focusin", async ({ target }) => {
   known = await fetch(target.dataset.suggests).then((reply) => reply.json()).then(({ tags }) => tags, () => known);
   suggest(target);
 });
-document.addEventListener("input", ({ target }) => target.dataset.suggests && suggest(target));
+onTyped(({ target }) => target.dataset.suggests && suggest(target));

@@ -16,7 +16,7 @@ from labeling.cases.fields import (
     is_conversation,
 )
 from labeling.cases.steps import step_counts, steps_of
-from labeling.display import markup
+from labeling.display import markup, names
 from labeling.display.conversations import StepsView
 from labeling.display.direction import direction
 from labeling.display.pieces import FieldView
@@ -32,6 +32,11 @@ register.filter("markdown", markup.markdown_html)
 register.filter("plain", markup.plain_html)
 register.filter("html", FieldView.html)
 register.filter("direction", direction)
+register.filter("words", names.in_words)
+register.filter("answer_name", names.answer_name)
+register.filter("question_name", names.question_name)
+register.filter("speaker_name", names.speaker_name)
+register.filter("role_names", names.role_names)
 
 # A longer chat is shown from its last question at first, so that the answer is in sight.
 MAX_OPEN_TURNS = 3
@@ -138,11 +143,6 @@ def entries(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 @register.filter
 def any_note(stances: Iterable[ShownStance]) -> bool:
     return any(stance.note or stance.tags for stance in stances)
-
-
-@register.filter
-def words(name: str) -> str:
-    return name.replace("_", " ")
 
 
 @register.filter

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.http import HttpRequest, QueryDict
 from django.utils.crypto import salted_hmac
 
+from labeling.display.names import question_name, side_name
 from labeling.rubrics.definition import Answers, Criterion
 from labeling.voting.ballots import Ballot
 
@@ -27,7 +28,6 @@ class Option:
 class Question:
     name: str
     side: str
-    topic: str
     field: str
     criterion: Criterion
     chosen: str
@@ -35,7 +35,7 @@ class Question:
 
     @property
     def title(self) -> str:
-        return (f"{self.side}: " if self.side else "") + self.topic.replace("_", " ")
+        return question_name(self.name)
 
     @property
     def is_described(self) -> bool:
@@ -67,11 +67,11 @@ def questions_of(
     questions = []
     for number, (name, criterion) in enumerate(ballot.questions.items(), start=1):
         topic = ballot.rubric.topic_of(name)
-        side = name.removesuffix(topic).removesuffix(".").capitalize()
+        side = side_name(name.removesuffix(topic).removesuffix("."))
         given = [vote[name] for vote in votes if name in vote]
         # Fields are numbered, because a criterion may be named anything, `csrfmiddlewaretoken` included.
         questions.append(
-            Question(name, side, topic, f"answer-{number}", criterion, (chosen or {}).get(name, ""), given)
+            Question(name, side, f"answer-{number}", criterion, (chosen or {}).get(name, ""), given)
         )
     return questions
 
