@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.users import find_or_create_user, find_user, hold_accounts
 from common.errors import Conflict, Refused
@@ -34,7 +35,15 @@ def invite(
     if not roles:
         raise Refused(_("Choose at least one role."), "no_role")
     if len(name) > MAX_NAME or not is_storable(name):
-        raise Refused(_("An invitation's name is up to %d characters of text.") % MAX_NAME, "bad_name")
+        raise Refused(
+            ngettext(
+                "An invitation's name is up to %(count)d character of text.",
+                "An invitation's name is up to %(count)d characters of text.",
+                MAX_NAME,
+            )
+            % {"count": MAX_NAME},
+            "bad_name",
+        )
     if voter:
         require_unlinked(owner.project, voter)
     secret = secrets.token_urlsafe(24)

@@ -11,6 +11,7 @@ from django.core.mail import EmailMessage
 from django.db.models import Q
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import translation
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
@@ -29,16 +30,21 @@ def mail_password_links(request: HttpRequest, *, name_or_address: str) -> None:
     count_mail_request(request)
     named = find_user(name_or_address)
     people = User.objects.filter(Q(email__iexact=name_or_address) | Q(pk=named.pk if named else None))
-    body = _(
-        "Someone asked to replace the password of %(name)s. To choose a new one, open this link within "
-        "three days:\n\n%(link)s\n\nIf that was not you, do nothing. Your password stays as it is.\n"
-    )
     # Someone who has only single sign-on must not get a password that outlasts their place at the provider.
     for user in filter(User.has_usable_password, people.filter(is_active=True).exclude(email="")):
         with suppress(Throttled):
             count_mail_to(request, user)
-            link = settings.JURAT_URL + password_link(user, LinkKind.MAILED_RESET)
-            _send(user.email, _("Choose a new Jurat password"), body % {"name": user.username, "link": link})
+            _mail_password_link(user)
+
+
+def _mail_password_link(user: User) -> None:
+    link = settings.JURAT_URL + password_link(user, LinkKind.MAILED_RESET)
+    with _in_language_of(user):
+        body = _(
+            "Someone asked to replace the password of %(name)s. To choose a new one, open this link within "
+            "three days:\n\n%(link)s\n\nIf that was not you, do nothing. Your password stays as it is.\n"
+        )
+        _send(user.email, _("Choose a new Jurat password"), body % {"name": user.username, "link": link})
 
 
 def mail_address_link(request: HttpRequest, *, user: User, address: str) -> None:
@@ -46,11 +52,12 @@ def mail_address_link(request: HttpRequest, *, user: User, address: str) -> None
     count_mail_request(request)
     token = _signer(user).sign_object(address)
     link = settings.JURAT_URL + reverse("confirm_address", args=[token])
-    body = _(
-        "To have password links for %(name)s sent to this address, open this link within a day:\n\n"
-        "%(link)s\n\nIf you did not ask for this, do nothing.\n"
-    )
-    _send(address, _("Confirm your address for Jurat"), body % {"name": user.username, "link": link})
+    with _in_language_of(user):
+        body = _(
+            "To have password links for %(name)s sent to this address, open this link within a day:\n\n"
+            "%(link)s\n\nIf you did not ask for this, do nothing.\n"
+        )
+        _send(address, _("Confirm your address for Jurat"), body % {"name": user.username, "link": link})
 
 
 def address_in(token: str, user: User) -> str | None:
@@ -60,6 +67,11 @@ def address_in(token: str, user: User) -> str | None:
         return None
 
 
+def _in_language_of(user: User) -> translation.override:
+    """The one that they chose, or else that of the page which asks for the mail."""
+    return translation.override(user.language or translation.get_language())
+
+
 def _signer(user: User) -> signing.TimestampSigner:
     """A link is for one account, and ends when its address or password changes."""
     state = salted_hmac("address", f"{user.pk} {user.email} {user.password}", algorithm="sha256")
@@ -67,9 +79,13 @@ def _signer(user: User) -> signing.TimestampSigner:
 
 
 def _send(address: str, subject: str, body: str) -> None:
+    message = EmailMessage(
+        subject, body, to=[address], headers={"Content-Language": translation.get_language()}
+    )
+
     def deliver() -> None:
         try:
-            EmailMessage(subject, body, to=[address]).send()
+            message.send()
         except Exception:
             logger.exception("The mail server did not take a message")
 

@@ -103,9 +103,9 @@ def _refuse_if_over(limits: Mapping[str, int], address: str, mine: list[int]) ->
     minutes = math.ceil((max(ends) - now) / timedelta(minutes=1))
     raise Throttled(
         ngettext(
-            "Too many attempts. Try again in %d minute.",
-            "Too many attempts. Try again in %d minutes.",
+            "Too many attempts. Try again in %(count)d minute.",
+            "Too many attempts. Try again in %(count)d minutes.",
             minutes,
         )
-        % minutes
+        % {"count": minutes}
     )

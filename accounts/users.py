@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from knox.models import AuthToken
 
 from common.errors import Refused
@@ -72,7 +73,15 @@ def add_member(*, project: Project, name: str, roles: list[Role]) -> User:
 def create_api_token(user: User, *, name: str = "", lifetime: timedelta | None = None) -> str:
     """Only its hash is stored, so this is the one chance to read it."""
     if len(name) > MAX_TOKEN_NAME or not is_storable(name):
-        raise Refused(_("A token's name is up to %d characters of text.") % MAX_TOKEN_NAME, "bad_name")
+        raise Refused(
+            ngettext(
+                "A token's name is up to %(count)d character of text.",
+                "A token's name is up to %(count)d characters of text.",
+                MAX_TOKEN_NAME,
+            )
+            % {"count": MAX_TOKEN_NAME},
+            "bad_name",
+        )
     token, secret = AuthToken.objects.create(user, expiry=lifetime)
     if name:
         TokenName.objects.create(token=token, name=name)

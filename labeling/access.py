@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest
 from django.utils.translation import gettext as _
 
 from common.db.prepared import Given, prepared
-from common.text import listed
+from labeling.display.names import role_names
 from labeling.models import Participant, Role, User
 from labeling.projects.backlog import (
     catch_up,
@@ -69,7 +69,7 @@ def member_at_once(user: User | AnonymousUser, slug: str, *roles: Role) -> Parti
     me = found[0]
     if not me.has_any(*roles):
         raise PermissionDenied(
-            _("This needs one of these roles in the project: %s.") % listed(role.value for role in roles)
+            _("This needs one of these roles in the project: %(roles)s.") % {"roles": role_names(roles)}
         )
     return me
 

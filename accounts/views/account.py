@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import password_validation, update_session_auth_hash
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -15,6 +15,7 @@ from django.views.decorators.http import require_http_methods
 from accounts import mail, throttle
 from accounts.passwords import change_password
 from common.errors import Refused
+from labeling.access import signed_in
 from labeling.models import User
 
 
@@ -86,7 +87,9 @@ class NewAddress(Confirmed):
     def apply(self) -> None:
         address = self.cleaned_data["address"]
         mail.mail_address_link(self.request, user=self.user, address=address)
-        messages.success(self.request, gettext("Open the link that is on its way to %s.") % address)
+        messages.success(
+            self.request, gettext("Open the link that is on its way to %(address)s.") % {"address": address}
+        )
 
 
 class Connect(Confirmed):
@@ -104,7 +107,7 @@ class Disconnect(Confirmed):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def account(request: HttpRequest) -> HttpResponse:
-    user = _signed_in(request)
+    user = signed_in(request.user)
     is_connected = user.identities.exists()
     offered: dict[str, Confirmed] = {}
     if user.has_usable_password():
@@ -125,18 +128,12 @@ def account(request: HttpRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def confirm_address(request: HttpRequest, token: str) -> HttpResponse:
-    user = _signed_in(request)
+    user = signed_in(request.user)
     if not (address := mail.address_in(token, user)):
         return render(request, "accounts/dead_link.html", status=404)
     if request.method != "POST":
         return render(request, "accounts/confirm_address.html", {"address": address})
     user.email = address
     user.save(update_fields=["email"])
-    messages.success(request, gettext("Password links now go to %s.") % address)
+    messages.success(request, gettext("Password links now go to %(address)s.") % {"address": address})
     return redirect("account")
-
-
-def _signed_in(request: HttpRequest) -> User:
-    if not isinstance(request.user, User):
-        raise Http404
-    return request.user

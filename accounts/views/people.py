@@ -99,7 +99,10 @@ def save_roles(request: HttpRequest, me: Participant) -> HttpResponse:
         messages.error(request, str(refusal))
         return redirect("accounts:people", me.project.slug)
     if wanted:
-        messages.success(request, _("The roles of %s are saved.") % listed(person.name for person in wanted))
+        messages.success(
+            request,
+            _("The roles of %(names)s are saved.") % {"names": listed(person.name for person in wanted)},
+        )
     else:
         messages.info(request, _("No role was changed."))
     return _back_to_people(me)
@@ -118,7 +121,9 @@ def remove(request: HttpRequest, me: Participant, person_id: int) -> HttpRespons
         messages.error(request, str(refusal))
     else:
         messages.success(
-            request, _("%s is removed. Their votes stay, and their cases are freed.") % person.name
+            request,
+            _("%(person)s is removed. Their votes stay, and their cases are freed.")
+            % {"person": person.name},
         )
     return _back_to_people(me)
 

@@ -66,14 +66,14 @@ def find_webhook(name: str) -> Webhook:
 
 def try_webhook(webhook: Webhook) -> str:
     """Sends a test now, once. An address that takes it is turned on, and what waits for it goes at once."""
-    text = _("This is a test of Jurat’s webhook %s.") % webhook.name
+    text = f"This is a test of Jurat’s webhook {webhook.name}."
     body = body_for(webhook, "webhook.test", timezone.now(), text=text, path=reverse("projects"), facts={})
     result = send(webhook, uuid4(), body)
     if not result.is_delivered:
-        raise Refused(_("The test was not delivered. %s") % result.words, "not_delivered")
+        raise Refused(_("The test was not delivered. %(result)s") % {"result": result.words}, "not_delivered")
     Webhook.objects.filter(pk=webhook.pk).update(is_off=False)
     retry_now(webhook)
-    return _("The test was delivered. %s") % result.words
+    return _("The test was delivered. %(result)s") % {"result": result.words}
 
 
 def _host_of(url: str) -> str:

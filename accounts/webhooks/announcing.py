@@ -6,12 +6,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.webhooks.events import KINDS
+from common.language.english import in_english
 from labeling.models import Announcement, Delivery, Project, Webhook
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 
+@in_english()
 def announce(
     project: Project, kind: str, *, key: str, path: "StrOrPromise", **facts: str | float | None
 ) -> None:

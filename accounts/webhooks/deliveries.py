@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.webhooks.messages import body_of
 from accounts.webhooks.sending import TIMEOUT_SECONDS, Result, send
 from common.clock import Lease, holds
+from common.language.english import in_english
 from labeling.models import Delivery, Webhook
 
 # After each failed attempt but the last. They add up to a little over three days.
@@ -27,6 +28,7 @@ def due_deliveries() -> QuerySet[Delivery]:
     return waiting.filter(~holds("due_at", F("wait")), webhook__is_off=False)
 
 
+@in_english()
 def deliver_next(webhook_id: int) -> None:
     """A kill before the result is stored leaves a lease, after which it is sent again with the same id."""
     due = due_deliveries().filter(webhook=webhook_id).select_related("webhook", "project")

@@ -2,6 +2,7 @@
 
 They go to people outside the project, who may be its blind experts. So they are names, numbers and outcomes:
 never a case's text or id, a verdict, a person's name, or what someone typed or an endpoint replied.
+They are sent and stored in English, and are marked so that a webhook's page can retell them.
 """
 
 from collections.abc import Callable
@@ -17,15 +18,18 @@ if TYPE_CHECKING:
 
 
 def _alarm(*, watch: str, judge: str, limit: float, bad: int, audited: int) -> str:
-    text = _(
+    text = ngettext(
         "The alarm of the watch %(watch)s has sounded. More than %(limit)s of what %(judge)s accepts is bad: "
-        "people found %(bad)d bad answers among %(audited)d audited."
+        "people found %(count)d bad answer among %(audited)d audited.",
+        "The alarm of the watch %(watch)s has sounded. More than %(limit)s of what %(judge)s accepts is bad: "
+        "people found %(count)d bad answers among %(audited)d audited.",
+        bad,
     )
     return text % {
         "watch": watch,
         "judge": judge,
         "limit": f"{limit * 100:g}%",
-        "bad": bad,
+        "count": bad,
         "audited": audited,
     }
 
@@ -33,17 +37,17 @@ def _alarm(*, watch: str, judge: str, limit: float, bad: int, audited: int) -> s
 def _audits(*, waiting: int, watch: str | None = None, evaluation: int | None = None) -> str:
     if watch:
         text = ngettext(
-            "%(waiting)d case of the watch %(watch)s waits for an audit.",
-            "%(waiting)d cases of the watch %(watch)s wait for an audit.",
+            "%(count)d case of the watch %(watch)s waits for an audit.",
+            "%(count)d cases of the watch %(watch)s wait for an audit.",
             waiting,
         )
     else:
         text = ngettext(
-            "%(waiting)d case of evaluation %(evaluation)d waits for an audit.",
-            "%(waiting)d cases of evaluation %(evaluation)d wait for an audit.",
+            "%(count)d case of evaluation %(evaluation)d waits for an audit.",
+            "%(count)d cases of evaluation %(evaluation)d wait for an audit.",
             waiting,
         )
-    return text % {"waiting": waiting, "watch": watch, "evaluation": evaluation}
+    return text % {"count": waiting, "watch": watch, "evaluation": evaluation}
 
 
 def _stale(*, judge: str, exam: int) -> str:
@@ -53,10 +57,10 @@ def _stale(*, judge: str, exam: int) -> str:
 
 def _stopped(*, judge: str, purpose: str, cause: str) -> str:
     texts = {
-        "spending_cap": _("A run of %s has stopped at its spending cap."),
-        "call_failed": _("A run of %s has stopped, because its calls fail."),
+        "spending_cap": _("A run of %(judge)s has stopped at its spending cap."),
+        "call_failed": _("A run of %(judge)s has stopped, because its calls fail."),
     }
-    return texts.get(cause, _("A run of %s has stopped before its end.")) % judge
+    return texts.get(cause, _("A run of %(judge)s has stopped before its end.")) % {"judge": judge}
 
 
 def _examined(*, judge: str, exam: int, outcome: str) -> str:
@@ -70,12 +74,12 @@ def _examined(*, judge: str, exam: int, outcome: str) -> str:
 
 def _decided(*, evaluation: int, choice: str, against_gates: bool) -> str:
     texts = {
-        ("ship", False): _("The decision on evaluation %d is to ship."),
-        ("ship", True): _("The decision on evaluation %d is to ship, against the gates."),
-        ("hold", False): _("The decision on evaluation %d is to hold."),
-        ("hold", True): _("The decision on evaluation %d is to hold, though its gates pass."),
+        ("ship", False): _("The decision on evaluation %(evaluation)d is to ship."),
+        ("ship", True): _("The decision on evaluation %(evaluation)d is to ship, against the gates."),
+        ("hold", False): _("The decision on evaluation %(evaluation)d is to hold."),
+        ("hold", True): _("The decision on evaluation %(evaluation)d is to hold, though its gates pass."),
     }
-    return texts[choice, against_gates] % evaluation
+    return texts[choice, against_gates] % {"evaluation": evaluation}
 
 
 class Kind(NamedTuple):

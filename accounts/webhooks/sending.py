@@ -5,11 +5,13 @@ Of a reply, only the status is read. Its body, like an exception's message, may 
 
 import asyncio
 import logging
+import math
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from accounts.webhooks.sealing import unseal
 from labeling.models import Webhook
@@ -51,7 +53,12 @@ def send(webhook: Webhook, message_id: UUID, body: bytes) -> Result:
     try:
         status = asyncio.run(_post(target.url, headers, body))
     except TimeoutError:
-        return Result(_("It did not answer within %g seconds.") % TIMEOUT_SECONDS)
+        late = ngettext(
+            "It did not answer within %(count)s second.",
+            "It did not answer within %(count)s seconds.",
+            math.ceil(TIMEOUT_SECONDS),
+        )
+        return Result(late % {"count": TIMEOUT_SECONDS})
     except httpx.ConnectError:
         return Result(_("No connection could be made. Check its host, its port and its certificate."))
     except (httpx.HTTPError, OSError):
@@ -61,8 +68,10 @@ def send(webhook: Webhook, message_id: UUID, body: bytes) -> Result:
         logger.exception("Webhook %s could not be sent", webhook.name)
         return Result(_("Jurat met a fault of its own. The server’s log has more."))
     if 300 <= status < 400:
-        return Result(_("It answered %d, a redirect, which Jurat does not follow.") % status, status)
-    return Result(_("It answered %d.") % status, status)
+        return Result(
+            _("It answered %(status)d, a redirect, which Jurat does not follow.") % {"status": status}, status
+        )
+    return Result(_("It answered %(status)d.") % {"status": status}, status)
 
 
 async def _post(url: str, headers: dict[str, str], body: bytes) -> int:

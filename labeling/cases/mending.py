@@ -44,7 +44,7 @@ def cases_named(cases: QuerySet[Case], ids: Iterable[str]) -> list[int]:
     for batch in batches(dict.fromkeys(case_id.strip() for case_id in ids)):
         found = dict(latest_revisions(cases.filter(external_id__in=batch)).values_list("external_id", "pk"))
         if unknown := [case_id for case_id in batch if case_id not in found]:
-            raise Refused(_("There is no case %s.") % quoted(unknown[0]), "no_such_case")
+            raise Refused(_("There is no case %(case)s.") % {"case": quoted(unknown[0])}, "no_such_case")
         keys += found.values()
     return keys
 
@@ -83,7 +83,9 @@ def restore_cases(
         for batch in batches(taken):
             erased = Case.objects.filter(pk__in=batch, is_erased=True)
             for case_id in erased.values_list("external_id", flat=True)[:1]:
-                raise Refused(_("The text of case %s was erased for good.") % quoted(case_id), "erased")
+                raise Refused(
+                    _("The text of case %(case)s was erased for good.") % {"case": quoted(case_id)}, "erased"
+                )
         # A split may have been drawn, or the rubric may have quoted one, while they were away.
         return taken, splits_to_follow(project, project.every_case, returning=set(taken)) if taken else {}
 

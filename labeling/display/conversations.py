@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from labeling.cases.attachments import IMAGE_NAME
 from labeling.cases.content import Piece
 from labeling.cases.steps import Step, ToolUse
+from labeling.display.names import speaker_name
 from labeling.display.pieces import FieldView
 
 # A longer result is folded. An error is worth more room.
@@ -24,7 +26,11 @@ _JSON_MARKS = re.compile(r'[][{}"]')
 class StepsView:
     def __init__(self, field: FieldView, steps: Sequence[Step]) -> None:
         self._field, self._steps = field, steps
-        self._result, self._error = f"<b>{_('Result')}</b>", f' <span class="tag bad">{_("error")}</span>'
+        result, error = _("Result"), _("error")
+        self._result, self._error = (
+            f"<b>{escape(result)}</b>",
+            f' <span class="tag bad">{escape(error)}</span>',
+        )
 
     def outline(self) -> SafeString:
         links = (
@@ -39,9 +45,8 @@ class StepsView:
 
     def _step(self, step: Step) -> str:
         name = step.turn.name and f" <bdi>{escape(step.turn.name)}</bdi>"
-        heading = (
-            f"<b>{step.number}</b> {escape(step.turn.speaker)}{name}{self._error if step.is_error else ''}"
-        )
+        speaker = escape(speaker_name(step.turn.speaker))
+        heading = f"<b>{step.number}</b> {speaker}{name}{self._error if step.is_error else ''}"
         if step.is_prompt:
             said = self._folded("prompt", escape(step.gist[:GIST_CHARACTERS]), step.said)
         else:
@@ -53,7 +58,7 @@ class StepsView:
 
     def _piece(self, piece: Piece) -> str:
         return (
-            self._folded("thought", _("Its reasoning"), [piece])
+            self._folded("thought", escape(_("Its reasoning")), [piece])
             if piece.is_thought
             else self._field.html(piece)
         )
@@ -65,7 +70,7 @@ class StepsView:
 
     def _result_of(self, use: ToolUse) -> str:
         if use.result is None:
-            return f'<p class="muted">{_("No result was recorded.")}</p>'
+            return format_html('<p class="muted">{}</p>', _("No result was recorded."))
         text = "\n".join(piece.text for piece in use.result.pieces)
         size = len(text) + CHARACTERS_PER_LINE * text.count("\n")
         if size <= (MAX_OPEN_ERROR if use.is_error else MAX_OPEN_RESULT) or IMAGE_NAME.search(text):

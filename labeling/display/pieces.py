@@ -6,6 +6,7 @@ from html import escape
 from typing import Any, Self
 
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
@@ -50,7 +51,7 @@ class FieldView:
             return f'<pre dir="ltr">{code_html(piece.block.text)}</pre>'
         places = piece.places
         if not text:
-            return f'<p class="muted"><i>{_("Empty")}</i></p>'
+            return format_html('<p class="muted"><i>{}</i></p>', _("Empty"))
         if text in self.images or (text.startswith(NOT_SHOWN) and text.endswith("]")):
             return f'<div class="text placeholder" dir="ltr">{plain_html(text, places)}</div>'
         if piece.is_data:

@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 
 from common.errors import Conflict, Refused
 from common.free_text import check_reason
-from common.text import digest, read_whole_number
+from common.text import digest, listed, read_whole_number
 from labeling.cases.counts import count_asked, every_vote_of
+from labeling.display.names import answer_name
 from labeling.labels.history_steps import add_remark, open_for_adjudication
 from labeling.labels.refresh_status import lock_case_row, record_of, settle
 from labeling.models import (
@@ -159,11 +160,12 @@ def rule(
     # While its lock was outdated, a change of voters or of their number may have put it in dispute.
     if locked_label is not None and stored != locked_label:
         text = _(
-            "This case is in the locked test split, so a ruling can only give back its label: %s. "
+            "This case is in the locked test split, so a ruling can only give back its label: %(label)s. "
             "To change that, doubt it afterwards."
         )
         shown = ballot.shown_answers(locked_label)
-        raise Refused(text % ", ".join(f"{name} = {answer}" for name, answer in shown.items()), "locked")
+        label = listed(f"{name} = {answer_name(answer)}" for name, answer in shown.items())
+        raise Refused(text % {"label": label}, "locked")
     if not case.case_set.is_calibration and case.status != Case.Status.DISPUTED:
         _check_no_kinder(project, case, stored)
     wrong_steps = {} if excluded else ballot.read_steps(step, case.content)

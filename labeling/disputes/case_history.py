@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from labeling.cases.steps import WrongSteps
 from labeling.models import FRESH, Case, Decision, Participant, Remark, Ruling, Vote
@@ -54,7 +55,7 @@ class CaseHistory:
 
     def __init__(self, case: Case, reader: Participant, ballot: Ballot, *, named: bool) -> None:
         if case.status == Case.Status.OPEN:
-            raise ValueError("a case that still needs votes has no case_history")
+            raise ValueError("a case that still needs votes has no history to show")
         self._case, self._reader, self._ballot, self._named = case, reader, ballot, named
         self._told = Q() if named else FRESH
         votes = case.votes.filter(self._told).select_related(
@@ -126,13 +127,19 @@ class CaseHistory:
             return ""
         if self._ballot.candidate_first is not None:
             return _("This voter saw A and B the other way round.")
-        return _("This voter saw the candidate as %s.") % CANDIDATE_SHOWN_AS[candidate_first]
+        return _("This voter saw the candidate as %(letter)s.") % {
+            "letter": CANDIDATE_SHOWN_AS[candidate_first]
+        }
 
     def _vote(self, vote: Vote) -> HistoryLine:
-        what = _("amended their vote") if vote.revision > 1 else _("voted")
+        what = (
+            pgettext("what someone did with a case", "amended their vote")
+            if vote.revision > 1
+            else pgettext("what someone did with a case", "voted")
+        )
         tags = []
         if vote.imported_id is not None:
-            tags.append(_("imported"))
+            tags.append(pgettext("of a vote", "imported"))
         if not vote.blind:
             tags.append(_("not blind"))
         return HistoryLine(
@@ -148,15 +155,17 @@ class CaseHistory:
 
     def _remarks(self) -> Iterator[HistoryLine]:
         wording = {
-            Remark.Kind.SKIP: _("skipped it"),
-            Remark.Kind.FLAG: _("flagged it as broken"),
-            Remark.Kind.DISMISSAL: _("sent it back to the experts"),
-            Remark.Kind.COMMENT: _("wrote"),
-            Remark.Kind.DOUBT: _("doubted the label, so nothing before this counts"),
+            Remark.Kind.SKIP: pgettext("what someone did with a case", "skipped it"),
+            Remark.Kind.FLAG: pgettext("what someone did with a case", "flagged it as broken"),
+            Remark.Kind.DISMISSAL: pgettext("what someone did with a case", "sent it back to the experts"),
+            Remark.Kind.COMMENT: pgettext("what someone did with a case", "wrote"),
+            Remark.Kind.DOUBT: pgettext(
+                "what someone did with a case", "doubted the label, so nothing before this counts"
+            ),
         }
         # The reason may hold a judge's verdict, which must sway neither a vote nor a ruling.
         if self._case.doubted_at and not (self._named or may_take_votes(self._case)):
-            what = _("doubted its earlier label")
+            what = pgettext("what someone did with a case", "doubted its earlier label")
             yield HistoryLine(
                 self._case.doubted_step - 1, self._case.doubted_at, _("Someone"), what, timed=False
             )
@@ -175,7 +184,9 @@ class CaseHistory:
             "author__link", "rubric_version"
         ):
             rule = [proposal.get_bulk_rule_display()] if proposal.bulk_rule else []
-            entry = self._decision(proposal, proposal.author, _("proposed"), *rule)
+            entry = self._decision(
+                proposal, proposal.author, pgettext("what someone did with a case", "proposed"), *rule
+            )
             # The log says who proposed a rule, so this must not say which voter that is.
             yield replace(entry, who=proposal.author.name) if rule else entry
         told = self._case.rulings.filter(self._told)
@@ -183,7 +194,7 @@ class CaseHistory:
         for ruling in rulings:
             tags = []
             if ruling != rulings[-1]:
-                tags.append(_("superseded"))
+                tags.append(pgettext("of a ruling", "superseded"))
             if ruling.bulk_rule:
                 tags.append(ruling.get_bulk_rule_display())
             yield self._decision(ruling, ruling.adjudicator, _ruled(ruling), *tags)
@@ -212,7 +223,7 @@ class CaseHistory:
 
     def _version(self, row: Vote | Decision) -> list[str]:
         older = row.rubric_version != self._reader.project.rubric_version
-        return [_("rubric version %d") % row.rubric_version.number] if older else []
+        return [_("rubric version %(number)d") % {"number": row.rubric_version.number}] if older else []
 
     def _is_named(self, person: Participant) -> bool:
         return self._named or not (person.pk in self._seats or person.pk in self._people)
@@ -223,13 +234,21 @@ class CaseHistory:
         # An imported vote is never marked as the reader's, or a link would put a name to anyone's.
         if person.pk not in self._seats:
             return _("One of the voters")
-        name = _("Voter %d (you)") if person == self._reader else _("Voter %d")
-        return name % self._seats[person.pk]
+        name = _("Voter %(number)d (you)") if person == self._reader else _("Voter %(number)d")
+        return name % {"number": self._seats[person.pk]}
 
 
 def _ruled(ruling: Ruling) -> str:
     if ruling.imported_id:
-        return _("gave the label, imported")
+        return pgettext("what someone did with a case", "gave the label, imported")
     if ruling.bulk_rule:
-        return _("confirmed in bulk") if ruling.confirms_id else _("ruled in bulk")
-    return _("confirmed") if ruling.confirms_id else _("ruled")
+        return (
+            pgettext("what someone did with a case", "confirmed in bulk")
+            if ruling.confirms_id
+            else pgettext("what someone did with a case", "ruled in bulk")
+        )
+    return (
+        pgettext("what someone did with a case", "confirmed")
+        if ruling.confirms_id
+        else pgettext("what someone did with a case", "ruled")
+    )

@@ -12,7 +12,7 @@ from labeling.models import Case, Participant, Project, Remark
 
 
 def add_remark(case: Case, author: Participant, kind: Remark.Kind, text: str) -> Remark:
-    """The case is as `hold_case` gave it."""
+    """The case is as `lock_case_row` gave it."""
     end_step(Case.objects.filter(pk=case.pk))
     return Remark.objects.create(
         project=author.project, case=case, step=case.step, author=author, kind=kind, text=text

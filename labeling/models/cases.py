@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from labeling.cases.fields import CONVERSATION, CaseContent
 from labeling.models.people import Project
@@ -96,9 +97,9 @@ class Case(models.Model):
         IMPORT = "imported", _("An imported label")
 
     class Split(models.TextChoices):
-        DEV = "dev", _("Dev")
-        TEST = "test", _("Test")
-        RESERVE = "reserve", _("Reserve")
+        DEV = "dev", pgettext_lazy("split", "Dev")
+        TEST = "test", pgettext_lazy("split", "Test")
+        RESERVE = "reserve", pgettext_lazy("split", "Reserve")
 
     UNSETTLED = (Status.OPEN, Status.DISPUTED)
     SHORT_OF_VOTES = Q(status=Status.OPEN) | Q(dispute__in=[Dispute.STRANDED, Dispute.FLAGGED])

@@ -12,6 +12,7 @@ from labeling.notes.tags import TagNames, read_tags
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_project_as
 from labeling.rubrics.editing import add_criterion
+from labeling.rubrics.reasons import MADE_FROM_TAG
 from labeling.rubrics.versions import revise_rubric, rubric_file
 
 
@@ -24,7 +25,9 @@ def rename_tag(*, owner: Participant, old: str, new: str, reason: str = "") -> s
     # The refusal is the same for a tag that only hidden votes have.
     known = {fold(name) for tag in tags_for(owner) for name in (tag.name, *tag.earlier_names)}
     if fold(old) not in known:
-        raise Refused(_("No note that you can read has the tag %s.") % quoted(old), "no_such_tag")
+        raise Refused(
+            _("No note that you can read has the tag %(tag)s.") % {"tag": quoted(old)}, "no_such_tag"
+        )
     names = TagNames(owner.project)
     if fold(old) != fold(new):
         old = names.current(old)
@@ -39,7 +42,8 @@ def rename_tag(*, owner: Participant, old: str, new: str, reason: str = "") -> s
 
 
 def question_for(tag: str) -> str:
-    return _("Does the answer have this fault: “%s”?") % tag
+    """It becomes part of the rubric, which is the same whatever its author's language."""
+    return f"Does the answer have this fault: “{tag}”?"
 
 
 @transaction.atomic
@@ -53,7 +57,7 @@ def make_criterion(*, owner: Participant, tag: str, question: str) -> RubricVers
         owner=owner,
         file=rubric_file(add_criterion(current.source, tag, question, failing=("yes",))),
         replaces=current.number,
-        reason=_("Made from the tag “%s”.") % tag,
+        reason=MADE_FROM_TAG % {"tag": tag},
     )
 
 

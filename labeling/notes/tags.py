@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.text import distinct, fold, is_storable, quoted
@@ -24,7 +25,11 @@ def read_tags(typed: str | Sequence[str]) -> list[str]:
         raise Refused(_("A tag has a character that cannot be stored."), "bad_character")
     tags = distinct(" ".join(part.split()) for part in _BETWEEN_TAGS.split(line) if part.strip())
     if len(tags) > MAX_TAGS:
-        raise Refused(_("Give at most %d tags.") % MAX_TAGS, "too_many_tags")
+        raise Refused(
+            ngettext("Give at most %(count)d tag.", "Give at most %(count)d tags.", MAX_TAGS)
+            % {"count": MAX_TAGS},
+            "too_many_tags",
+        )
     for tag in tags:
         if len(tag) > MAX_TAG_CHARACTERS:
             cause = _("The tag %(tag)s is longer than %(limit)d characters. Put the details in the note.")

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from labeling.models import Case, Event, Participant, Project
-from labeling.projects.event_log import describe
+from labeling.projects.event_words import describe
 from labeling.visibility import finished_cases
 
 

@@ -73,7 +73,10 @@ def change_roles(*, owner: Participant, wanted: Mapping[Participant, Collection[
         # New owners first, so that the project can be handed over in one step.
         for person in sorted(wanted, key=lambda person: Role.OWNER not in wanted[person]):
             if not wanted[person]:
-                raise Refused(_("Give %s at least one role, or choose Remove.") % person.name, "no_role")
+                raise Refused(
+                    _("Give %(person)s at least one role, or choose Remove.") % {"person": person.name},
+                    "no_role",
+                )
             set_roles(person=person, roles=wanted[person], actor=owner)
 
 
@@ -117,4 +120,14 @@ def hold_as_owner(project: Project, actor: Participant | None) -> None:
 
 def require_role(participant: Participant, role: Role) -> None:
     if not participant.has_any(role):
-        raise Refused(_("This needs the %s role.") % role.value, "role_needed")
+        raise Refused(role_needed(role), "role_needed")
+
+
+def role_needed(role: Role) -> str:
+    return {
+        Role.EXPERT: _("This needs the expert role."),
+        Role.ADJUDICATOR: _("This needs the adjudicator role."),
+        Role.OWNER: _("This needs the owner role."),
+        Role.REVIEWER: _("This needs the reviewer role."),
+        Role.VIEWER: _("This needs the viewer role."),
+    }[role]

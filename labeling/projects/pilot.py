@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.batches import batches
 from common.errors import Refused
@@ -21,7 +22,15 @@ def start_pilot(*, owner: Participant, size: int) -> None:
     if not (count := waiting.count()):
         raise Refused(_("No case needs votes, so there is nothing to pilot."), "no_open_cases")
     if not 1 <= size <= count:
-        raise Refused(_("A pilot takes between 1 case and the %d that still need votes.") % count, "bad_size")
+        raise Refused(
+            ngettext(
+                "A pilot takes between 1 case and the %(count)d that still needs votes.",
+                "A pilot takes between 1 case and the %(count)d that still need votes.",
+                count,
+            )
+            % {"count": count},
+            "bad_size",
+        )
 
     project.cases.filter(in_pilot=True).update(in_pilot=False)
     for batch in batches(

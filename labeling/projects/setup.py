@@ -7,6 +7,7 @@ from pathlib import Path
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.files.source_file import TextFile
@@ -45,7 +46,9 @@ def create_project(
             slug=slug, name=name or slug, votes_per_case=votes_per_case, shown_fields=list(shown_fields)
         )
     except IntegrityError:
-        raise Refused(_("There is already a project %s.") % quoted(slug), "slug_taken") from None
+        raise Refused(
+            _("There is already a project %(slug)s.") % {"slug": quoted(slug)}, "slug_taken"
+        ) from None
     RubricVersion.objects.create(
         project=project,
         number=1,
@@ -100,7 +103,7 @@ def find_project_at_once(slug: str) -> Project:
     project = Project.objects.filter(slug=slug).first() if is_storable(slug) else None
     if project is None:
         raise Refused(
-            _("There is no project %s. Make it with `jurat project create`.") % quoted(slug),
+            _("There is no project %(slug)s. Make it with `jurat project create`.") % {"slug": quoted(slug)},
             "no_such_project",
         )
     return project
@@ -117,7 +120,8 @@ def change_settings(
         experts = project.participants.filter(is_expert=True).count()
         if votes_per_case > max(project.votes_per_case, experts):
             raise Refused(
-                _("Invite more experts first: the project has %d, and each votes once on a case.") % experts,
+                _("Invite more experts first: the project has %(count)d, and each votes once on a case.")
+                % {"count": experts},
                 "too_few_experts",
             )
 
@@ -144,4 +148,12 @@ def _check_settings(name: str, votes_per_case: int, shown_fields: Sequence[str])
     if len(name) > 200 or not is_storable("".join([name, *shown_fields])):
         raise Refused(_("A project's name is up to 200 characters of text."), "bad_name")
     if not 1 <= votes_per_case <= MAX_VOTES_PER_CASE:
-        raise Refused(_("Ask for between 1 and %d votes per case.") % MAX_VOTES_PER_CASE, "bad_vote_count")
+        raise Refused(
+            ngettext(
+                "Ask for between 1 and %(count)d vote per case.",
+                "Ask for between 1 and %(count)d votes per case.",
+                MAX_VOTES_PER_CASE,
+            )
+            % {"count": MAX_VOTES_PER_CASE},
+            "bad_vote_count",
+        )

@@ -6,6 +6,7 @@ case, the later vote counts.
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from common.errors import Conflict, Refused
 from common.text import listed, quoted
@@ -46,7 +47,10 @@ def find_voter(project: Project, name: str) -> Participant:
     for voter in voters:
         if voter.name.casefold() == wanted.casefold():
             return voter
-    names = {"name": quoted(name), "known": listed(quoted(voter.name) for voter in voters) or _("none")}
+    names = {
+        "name": quoted(name),
+        "known": listed(quoted(voter.name) for voter in voters) or pgettext("an empty list", "none"),
+    }
     raise Refused(
         _("No imported voter is called %(name)s. The imported voters are: %(known)s.") % names,
         "no_such_voter",
@@ -61,7 +65,10 @@ def unlinked_namesake(project: Project, username: str) -> Participant | None:
 
 def require_unlinked(project: Project, voter: Participant) -> None:
     if not imported_voters(project).filter(pk=voter.pk).exists():
-        raise Refused(_("%s is not an imported voter of this project.") % quoted(voter.name), "no_such_voter")
+        raise Refused(
+            _("%(voter)s is not an imported voter of this project.") % {"voter": quoted(voter.name)},
+            "no_such_voter",
+        )
     if link := VoterLink.objects.filter(voter=voter).first():
         names = {"voter": quoted(voter.name), "person": quoted(link.person.name)}
         raise Conflict(
@@ -95,7 +102,9 @@ def unlink_voter(*, voter: Participant, owner: Participant | None) -> None:
     with long_change(voter.project):
         voter.project.hold()
         if (link := VoterLink.objects.filter(voter=voter).first()) is None:
-            raise Conflict(_("%s is not linked to anyone.") % quoted(voter.name), "not_linked")
+            raise Conflict(
+                _("%(voter)s is not linked to anyone.") % {"voter": quoted(voter.name)}, "not_linked"
+            )
         _hold(link.person, owner)
         link.delete()
         _count_again(voter, link.person)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from pydantic import (
     BeforeValidator,
     Field,
@@ -109,7 +110,15 @@ class Criterion(Section):
     def _check(self) -> Self:
         kind = "labels" if self.scale is None else "scale"
         if not 2 <= len(self.choices) <= MAX_CHOICES:
-            raise Mistake(_("give between 2 and %d answers to choose from") % MAX_CHOICES, kind)
+            raise Mistake(
+                ngettext(
+                    "give between 2 and %(count)d answer to choose from",
+                    "give between 2 and %(count)d answers to choose from",
+                    MAX_CHOICES,
+                )
+                % {"count": MAX_CHOICES},
+                kind,
+            )
         if self.scale is None:
             self._check_labels()
         else:
@@ -127,7 +136,7 @@ class Criterion(Section):
             raise Mistake(_("a label is given twice"), "labels")
         for label in self.failing or ():
             if fold(label) not in known:
-                raise Mistake(_("%s is not one of the labels") % quoted(label), "failing")
+                raise Mistake(_("%(label)s is not one of the labels") % {"label": quoted(label)}, "failing")
         if self.failing is None and not self.failing_choices:
             raise Mistake(_("no label is `fail` or `no`, so say which ones fail with `failing`"), "labels")
         if len(self.failing_choices) == len(self.choices):
@@ -140,10 +149,12 @@ class Criterion(Section):
         if self.accept_from is None:
             raise Mistake(_("say from which level an answer passes, with `accept_from`"), "scale")
         if self.accept_from not in scale:
-            raise Mistake(_("must be one of the levels %s") % listed(self.choices), "accept_from")
+            raise Mistake(
+                _("must be one of the levels %(levels)s") % {"levels": listed(self.choices)}, "accept_from"
+            )
         for index, anchor in enumerate(self.anchors):
             if anchor.score not in scale:
-                cause = _("must be one of the levels %s") % listed(self.choices)
+                cause = _("must be one of the levels %(levels)s") % {"levels": listed(self.choices)}
                 raise Mistake(cause, "anchors", index, "score")
 
 
@@ -220,11 +231,15 @@ class Rubric(Document):
         given = {fold(name): answer for name, answer in typed.items()}
         known = {fold(name) for name in self.questions}
         if unknown := [quoted(name) for name in typed if fold(name) not in known]:
-            raise Refused(_("The rubric has no criterion %s.") % listed(unknown), "no_such_criterion")
+            raise Refused(
+                _("The rubric has no criterion %(name)s.") % {"name": listed(unknown)}, "no_such_criterion"
+            )
         if len(given) < len(typed):
             raise Refused(_("A criterion is answered twice."), "answered_twice")
         if missing := [name for name in self.questions if not given.get(fold(name), "").strip()]:
-            raise Refused(_("An answer is missing for %s.") % listed(missing), "answer_missing")
+            raise Refused(
+                _("An answer is missing for %(names)s.") % {"names": listed(missing)}, "answer_missing"
+            )
         return {name: self.read_answer(name, given[fold(name)], allow_uncertain) for name in self.questions}
 
     def read_answer(self, name: str, typed: str, allow_uncertain: bool) -> str:
@@ -269,7 +284,14 @@ class Rubric(Document):
 
 def check_names(criteria: Mapping[str, object]) -> None:
     if not 1 <= len(criteria) <= MAX_CRITERIA:
-        raise Mistake(_("give between 1 and %d questions") % MAX_CRITERIA)
+        raise Mistake(
+            ngettext(
+                "give between 1 and %(count)d question",
+                "give between 1 and %(count)d questions",
+                MAX_CRITERIA,
+            )
+            % {"count": MAX_CRITERIA}
+        )
     for name in criteria:
         if fold(name) in RESERVED_NAMES:
             raise Mistake(_("tables use a column of this name for something else; choose another"), name)

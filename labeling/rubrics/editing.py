@@ -20,7 +20,9 @@ def add_criterion(source: str, name: str, question: str, *, failing: tuple[str, 
     """One that is answered yes or no. No fails, unless `failing` says otherwise."""
     rubric, name = _parsed(source), name.strip()
     if fold(name) in map(fold, rubric.criteria):
-        raise Refused(_("The rubric already has a criterion %s.") % quoted(name), "name_taken")
+        raise Refused(
+            _("The rubric already has a criterion %(name)s.") % {"name": quoted(name)}, "name_taken"
+        )
     added = Criterion.model_construct(question=question.strip(), failing=failing)
     return rewritten(source, rubric.model_copy(update={"criteria": rubric.criteria | {name: added}}))
 

@@ -62,7 +62,9 @@ def changes_between(old: Rubric, new: Rubric, renames: Renames | None = None) ->
         )
     renames = renames or Renames()
     for name in renames.labels.keys() - new.criteria.keys():
-        raise Refused(_("The rubric has no criterion %s.") % quoted(name), "no_such_criterion")
+        raise Refused(
+            _("The rubric has no criterion %(name)s.") % {"name": quoted(name)}, "no_such_criterion"
+        )
     old_names = _old_names([*old.criteria], [*new.criteria], renames.criteria)
     for name, criterion in new.criteria.items():
         gone = (one for one in old.criteria if one not in old_names.values())

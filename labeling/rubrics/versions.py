@@ -41,18 +41,20 @@ class Effect:
 
     def __str__(self) -> str:
         sent = ngettext(
-            "This sends %s label back to be decided again.",
-            "This sends %s labels back to be decided again.",
+            "This sends %(count)s label back to be decided again.",
+            "This sends %(count)s labels back to be decided again.",
             self.sent_back,
         )
-        sentences = [sent % numeral(self.sent_back) if self.sent_back else _("This sends no label back.")]
+        sentences = [
+            sent % {"count": numeral(self.sent_back)} if self.sent_back else _("This sends no label back.")
+        ]
         if self.brought_back:
             brought = ngettext(
-                "%s case that has no label now gets one.",
-                "%s cases that have no label now get one.",
+                "%(count)s case that has no label now gets one.",
+                "%(count)s cases that have no label now get one.",
                 self.brought_back,
             )
-            sentences.append(brought % numeral(self.brought_back))
+            sentences.append(brought % {"count": numeral(self.brought_back)})
         return " ".join(sentences)
 
 
@@ -84,7 +86,8 @@ def draft_revision(
     old, rubric = project.rubric_version, Rubric.parse(file)
     if unknown := set(new_meaning) - rubric.topics.keys():
         raise Refused(
-            _("The rubric has no criterion %s.") % listed(map(quoted, sorted(unknown))), "no_such_criterion"
+            _("The rubric has no criterion %(name)s.") % {"name": listed(map(quoted, sorted(unknown)))},
+            "no_such_criterion",
         )
     changes = {change.name: change for change in changes_between(old.rubric, rubric, renames)}
     draft = RubricVersion(project=project, number=old.number + 1, source=file.open().read(), meanings={})
@@ -109,7 +112,7 @@ def draft_restoration(project: Project, number: int) -> RubricVersion:
     """The next version, unsaved, which says and means what that one did."""
     current = project.rubric_version
     if not 1 <= number <= current.number:
-        raise Refused(_("The rubric has no version %d.") % number, "no_such_version")
+        raise Refused(_("The rubric has no version %(number)d.") % {"number": number}, "no_such_version")
     earlier = current.numbered(number)
     return RubricVersion(
         project=project,
@@ -208,7 +211,9 @@ def rubric_file(source: str) -> TextFile:
     """As it came in a form or a request."""
     if len(data := source.encode()) > MAX_DOCUMENT_BYTES:
         raise Refused(
-            _("The rubric is larger than the limit of %d MB.") % (MAX_DOCUMENT_BYTES // 1024**2), "too_large"
+            _("The rubric is larger than the limit of %(limit)d MB.")
+            % {"limit": MAX_DOCUMENT_BYTES // 1024**2},
+            "too_large",
         )
     return TextFile(_("Rubric"), data)
 
@@ -222,8 +227,8 @@ def diff_lines(old: str, new: str) -> list[tuple[str, str]]:
 def _check_latest(project: Project, replaces: int) -> None:
     if replaces != project.rubric_version.number:
         raise Conflict(
-            _("The rubric is at version %d now. Check your edit against that.")
-            % project.rubric_version.number,
+            _("The rubric is at version %(number)d now. Check your edit against that.")
+            % {"number": project.rubric_version.number},
             "changed_meanwhile",
         )
 

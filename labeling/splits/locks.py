@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.text import digest
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Mend, Participant, Project, RubricVersion
@@ -35,14 +36,14 @@ def _snapshot(project: Project) -> Lock:
     """Unsaved, unless it is the latest. One query reads the cases, so they are of one moment."""
     # Otherwise a doubt would be a way to drop an awkward case from an exam.
     if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
-        cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %d.")
-        raise Refused(cause % doubted, "doubts_unsettled")
+        cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %(count)s.")
+        raise Refused(cause % {"count": numeral(doubted)}, "doubts_unsettled")
     if reopened := _count_reopened(project):
         cause = _(
             "Test cases that were locked before the rubric changed and went back must be settled again "
-            "before a new lock. Still waiting: %d."
+            "before a new lock. Still waiting: %(count)s."
         )
-        raise Refused(cause % reopened, "reopened_unsettled")
+        raise Refused(cause % {"count": numeral(reopened)}, "reopened_unsettled")
     settled, left_out = [], []
     for case in project.every_case.filter(split=Case.Split.TEST).iterator():
         if case.label is None:

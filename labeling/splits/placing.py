@@ -75,7 +75,9 @@ def draw_as_asked(
             "bad_shares",
         )
     if not 0 <= seed <= MAX_SEED:
-        raise Refused(_("The seed must be a whole number between 0 and %d.") % MAX_SEED, "bad_seed")
+        raise Refused(
+            _("The seed must be a whole number between 0 and %(limit)d.") % {"limit": MAX_SEED}, "bad_seed"
+        )
 
     if not project.cases.filter(split="").exists():
         _check_drawn_already(project, asked)
@@ -94,7 +96,9 @@ def draw_cases(
     rows: list[Any] = [*unplaced.values_list("pk", "group_key", "text_key", "label", "metadata", named=True)]
     known = {fold(field) for row in rows for field in row.metadata}
     if unknown := [quoted(field) for field in asked.by if fold(field) not in known]:
-        raise Refused(_("The cases have no metadata field %s.") % listed(unknown), "no_such_field")
+        raise Refused(
+            _("The cases have no metadata field %(name)s.") % {"name": listed(unknown)}, "no_such_field"
+        )
 
     cluster_of = clusters((row.group_key, row.text_key) for row in rows)
     strata: dict[str, Counter[Hashable]] = defaultdict(Counter)
@@ -112,13 +116,15 @@ def draw_cases(
     )
     if not {Case.Split.DEV, Case.Split.TEST} <= {*placed.values(), *split_sizes(project)}:
         cause = _(
-            "There are too few groups of cases to fill both dev and test at these shares: %d. "
+            "There are too few groups of cases to fill both dev and test at these shares: %(count)d. "
             "Cases with the same input are one group, unless a `group` column says otherwise."
         )
-        message = cause % len(strata)
+        message = cause % {"count": len(strata)}
         if kept_clusters:
-            cause = _("Groups that must stay in dev, as a judge was tried on them or is told them: %d.")
-            message += " " + cause % len(kept_clusters)
+            cause = _(
+                "Groups that must stay in dev, as a judge was tried on them or is told them: %(count)d."
+            )
+            message += " " + cause % {"count": len(kept_clusters)}
         raise TooFewGroups(message)
     return {row.pk: placed[cluster_of[row.group_key]] for row in rows}
 
@@ -240,7 +246,8 @@ def _straddling(examples: Iterable[tuple[str, str]]) -> Refused:
     """From the splits and ids of the cases."""
     named = listed(f"{quoted(case_id)} ({split})" for split, case_id in sorted(dict(examples).items()))
     return Refused(
-        _("Cases %s share a group, an input or their text, so they must be in one split.") % named,
+        _("Cases %(cases)s share a group, an input or their text, so they must be in one split.")
+        % {"cases": named},
         "group_straddles",
     )
 
@@ -251,14 +258,14 @@ def check_anchors(project: Project, rubric: Rubric) -> None:
 
 
 def _quoted_example(case: Case) -> Refused:
-    cause = _("The answer of case %s is an example in the rubric, so its group must be in dev.")
-    return Refused(cause % quoted(case.external_id), "quotes_test_case")
+    cause = _("The answer of case %(case)s is an example in the rubric, so its group must be in dev.")
+    return Refused(cause % {"case": quoted(case.external_id)}, "quotes_test_case")
 
 
 def check_prompt(project: Project, prompt: str) -> None:
     if case := next(_quoted(_held_back(project), project.rubric, text=prompt), None):
-        cause = _("The prompt quotes the answer of case %s, which is held back to test judges.")
-        raise Refused(cause % quoted(case.external_id), "quotes_test_case")
+        cause = _("The prompt quotes the answer of case %(case)s, which is held back to test judges.")
+        raise Refused(cause % {"case": quoted(case.external_id)}, "quotes_test_case")
 
 
 def _held_back(project: Project) -> QuerySet[Case]:

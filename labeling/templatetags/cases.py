@@ -22,6 +22,7 @@ from labeling.display.direction import direction
 from labeling.display.pieces import FieldView
 from labeling.disputes.case_history import ShownStance
 from labeling.rubrics.definition import UNCERTAIN, Criterion
+from labeling.rubrics.reasons import shown_reason
 
 register = template.Library()
 register.filter("inline_text", content.inline_text)
@@ -36,6 +37,7 @@ register.filter("words", names.in_words)
 register.filter("answer_name", names.answer_name)
 register.filter("question_name", names.question_name)
 register.filter("speaker_name", names.speaker_name)
+register.filter("shown_reason", shown_reason)
 register.filter("role_names", names.role_names)
 
 # A longer chat is shown from its last question at first, so that the answer is in sight.

@@ -13,14 +13,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.text import read_whole_number
+from labeling.display.names import question_name
 from labeling.disputes.adjudication import ballot_for_ruling, disputes_for, rulable_by
 from labeling.disputes.bulk_rulings import last_vote_in, minor_disputes_for, rule_in_bulk, rules_proposed_to
 from labeling.disputes.discussion import differing_questions, open_to_voter
 from labeling.disputes.visits import with_marks
 from labeling.models import BulkRule, Case, Participant, Role, Ruling, Sighting
+from labeling.projects.members import role_needed
 from labeling.views.access import project_page
-from labeling.views.ballot_form import questions_of
 from labeling.visibility import blind_view
 
 PAGE_SIZE = 50
@@ -36,10 +38,7 @@ def queue(request: HttpRequest, me: Participant) -> HttpResponse:
     page = Paginator(with_marks(me, mine), PAGE_SIZE).get_page(request.GET.get("page"))
     rows, differing = [], differing_questions(me, list(page))
     for case in page:
-        questions = questions_of(ballot_for_ruling(project, case))
-        rows.append(
-            _row(me, case) | {"differing": [one for one in questions if one.name in differing[case.pk]]}
-        )
+        rows.append(_row(me, case) | {"differing": [question_name(name) for name in differing[case.pk]]})
 
     discussed = _opened(me).exclude(pk__in=mine)
     open_ones = discussed.filter(status=Case.Status.DISPUTED)
@@ -81,7 +80,7 @@ def settled(request: HttpRequest, me: Participant) -> HttpResponse:
 @project_page(Role.ADJUDICATOR, Role.EXPERT)
 def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
     if not me.settles_disputes:
-        raise PermissionDenied(_("This needs the %s role.") % Role.ADJUDICATOR.value)
+        raise PermissionDenied(role_needed(Role.ADJUDICATOR))
     form = request.POST
     try:
         ruled, proposed = rule_in_bulk(
@@ -94,10 +93,16 @@ def bulk(request: HttpRequest, me: Participant) -> HttpResponse:
         messages.error(request, str(refusal))
     else:
         if ruled:
-            messages.success(request, _("Minor disputes ruled on: %d. Each ruling names the rule.") % ruled)
+            messages.success(
+                request,
+                _("Minor disputes ruled on: %(count)s. Each ruling names the rule.")
+                % {"count": numeral(ruled)},
+            )
         if proposed:
-            text = _("Proposals recorded: %d. A second person confirms them by choosing the same rule.")
-            messages.success(request, text % proposed)
+            text = _(
+                "Proposals recorded: %(count)s. A second person confirms them by choosing the same rule."
+            )
+            messages.success(request, text % {"count": numeral(proposed)})
     return redirect("labeling:disputes", me.project.slug)
 
 

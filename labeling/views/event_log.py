@@ -4,7 +4,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from labeling.models import Participant, Role
-from labeling.projects.event_log import ACTIONS
+from labeling.projects.event_log import ACTIONS, Kind
 from labeling.projects.log_reading import log_rows, readable_events
 from labeling.views.access import project_page
 
@@ -23,7 +23,7 @@ def log(request: HttpRequest, me: Participant) -> HttpResponse:
     events = readable_events(project)
     if kind:
         events = events.filter(
-            action__in=[action for action, (name, _words) in ACTIONS.items() if str(name) == kind]
+            action__in=[action for action, (its_kind, _words) in ACTIONS.items() if its_kind == kind]
         )
     if who in actors:
         events = events.filter(actor=actors[who])
@@ -33,7 +33,7 @@ def log(request: HttpRequest, me: Participant) -> HttpResponse:
         "me": me,
         "page": page,
         "rows": log_rows(me, list(page)),
-        "kinds": list(dict.fromkeys(str(name) for name, _words in ACTIONS.values())),
+        "kinds": Kind.choices,
         "people": [(str(pk), name) for pk, name in people.items()],
         "asked": {"kind": kind, "who": who},
     }

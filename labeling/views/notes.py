@@ -43,7 +43,7 @@ def rename(request: HttpRequest, me: Participant) -> HttpResponse:
         )
     except Refused as refusal:
         return _page(request, me, old, error=str(refusal))
-    messages.success(request, _("These notes now have the tag “%s”.") % name)
+    messages.success(request, _("These notes now have the tag “%(tag)s”.") % {"tag": name})
     return redirect(reverse("labeling:notes", args=[me.project.slug], query={"tag": name}))
 
 
@@ -55,7 +55,9 @@ def to_criterion(request: HttpRequest, me: Participant) -> HttpResponse:
         make_criterion(owner=me, tag=tag, question=request.POST.get("question", ""))
     except Refused as refusal:
         return _page(request, me, tag, error=str(refusal))
-    messages.success(request, _("“%s” is now a criterion. Each case needs an answer to its question.") % tag)
+    messages.success(
+        request, _("“%(tag)s” is now a criterion. Each case needs an answer to its question.") % {"tag": tag}
+    )
     return redirect("project:overview", me.project.slug)
 
 

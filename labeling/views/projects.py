@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_http_methods
 
 from common.errors import Refused
@@ -21,7 +22,7 @@ from labeling.views.access import project_page
 
 
 class ProjectForm(forms.Form):
-    name = forms.CharField(label=_("Name"), max_length=200)
+    name = forms.CharField(label=pgettext_lazy("of a project", "Name"), max_length=200)
     votes_per_case = forms.IntegerField(
         label=_("Votes per case"), min_value=1, max_value=MAX_VOTES_PER_CASE, initial=2
     )

@@ -15,6 +15,7 @@ from labeling.models import Participant, Role, RubricVersion
 from labeling.projects.backlog import (
     left_to_the_sweep,
 )
+from labeling.rubrics.reasons import BEFORE_ANY_VOTE
 from labeling.rubrics.renames import changes_between
 from labeling.rubrics.versions import (
     asked_again,
@@ -149,19 +150,23 @@ def _review(
     """Nothing is saved with another effect than the one that its author was shown."""
     project, form = me.project, request.POST
     effect, error = effect_of(revision, reader=me), ""
+    is_in_use = project.votes.exists() or project.rulings.exists()
+    usual_reason = "" if is_in_use else BEFORE_ANY_VOTE
     if replaces != project.rubric_version.number:
         error = _("Someone changed the rubric while you were editing. Check that you undo none of that.")
     elif form.get("step") == "save" and form.get("sends_back") not in (None, str(effect.sent_back)):
         error = _("Nothing was saved, because the number of labels that this sends back has changed.")
     elif form.get("step") == "save":
         try:
-            save_version(revision, owner=me, reason=form.get("reason", ""))
+            save_version(revision, owner=me, reason=form.get("reason") or usual_reason)
         except Refused as refusal:
             error = str(refusal)
         else:
             if not revision.restores:
                 request.session.pop(_draft_key(me), None)
-            messages.success(request, _("The rubric is now at version %d.") % revision.number)
+            messages.success(
+                request, _("The rubric is now at version %(number)d.") % {"number": revision.number}
+            )
             return redirect("labeling:rubric_version", project.slug, revision.number)
     changes_meaning = not revision.accepts_like(project.rubric_version)
     context |= {
@@ -172,7 +177,8 @@ def _review(
         "effect": effect,
         "changes_meaning": changes_meaning,
         "renamed": renamed_in(revision),
-        "is_in_use": project.votes.exists() or project.rulings.exists(),
+        "is_in_use": is_in_use,
+        "usual_reason": usual_reason,
         "reason": form.get("reason", ""),
         "new_meaning": form.getlist("new_meaning"),
         "error": error,

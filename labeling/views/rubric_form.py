@@ -78,7 +78,7 @@ class CriterionRow:
         if not (self.name and self.question):
             raise Refused(_("Give every criterion a name and a question."), "incomplete")
         if len(self.filled) < 2 or len({fold(answer.text) for answer in self.filled}) < len(self.filled):
-            raise self._mistake(_("%s needs at least two answers, and no two may be alike."))
+            raise self._mistake(_("%(name)s needs at least two answers, and no two may be alike."))
         kept = before.model_dump(exclude_defaults=True) if before else {}
         values = kept | {"question": self.question, "critical": self.critical}
         return values | (self._levels(before) if self.is_scale else self._labels(before))
@@ -88,11 +88,11 @@ class CriterionRow:
         scale: dict[int, str | None] = {}
         for answer in self.filled:
             if (level := read_whole_number(answer.text)) is None or level in scale:
-                raise self._mistake(_("The levels of %s must be different whole numbers."))
+                raise self._mistake(_("The levels of %(name)s must be different whole numbers."))
             is_as_typed = (typed.get(level) or "") == answer.description
             scale[level] = typed.get(level) if is_as_typed else answer.description
         if (accept_from := read_whole_number(self.accept_from)) not in scale:
-            raise self._mistake(_("The lowest passing level of %s must be one of its levels."))
+            raise self._mistake(_("The lowest passing level of %(name)s must be one of its levels."))
         return {"scale": scale, "accept_from": accept_from}
 
     def _labels(self, before: Criterion | None) -> dict[str, Any]:
@@ -100,10 +100,10 @@ class CriterionRow:
         failing = tuple(answer.text for answer in self.filled if answer.fails)
         if UNCERTAIN in map(fold, labels):
             raise self._mistake(
-                _("People can always say that they are uncertain. Take that answer out of %s.")
+                _("People can always say that they are uncertain. Take that answer out of %(name)s.")
             )
         if len(failing) == len(labels):
-            raise self._mistake(_("Every answer to %s fails, so nothing could pass."))
+            raise self._mistake(_("Every answer to %(name)s fails, so nothing could pass."))
         if before and (before.choices, before.failing_choices) == (labels, frozenset(failing)):
             return {}
         is_usual = failing and failing == tuple(label for label in labels if fold(label) in ("fail", "no"))
@@ -113,7 +113,7 @@ class CriterionRow:
         }
 
     def _mistake(self, cause: str) -> Refused:
-        return Refused(cause % quoted(self.name), "bad_criterion")
+        return Refused(cause % {"name": quoted(self.name)}, "bad_criterion")
 
 
 @dataclass
@@ -161,7 +161,7 @@ class RubricForm:
         rows = [row for row in self.criteria if row.key or row.name or row.question]
         for name, times in Counter(fold(row.name) for row in rows).items():
             if name and times > 1:
-                raise Refused(_("Two criteria are called %s.") % quoted(name), "name_taken")
+                raise Refused(_("Two criteria are called %(name)s.") % {"name": quoted(name)}, "name_taken")
         if not (rows or rubric.is_pairwise):
             raise Refused(_("A rubric needs at least one criterion."), "incomplete")
         values = rubric.model_dump(exclude_defaults=True) | {

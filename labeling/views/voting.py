@@ -13,7 +13,7 @@ from django_htmx.http import replace_url
 
 from common.db.prepared import Given, prepared
 from common.errors import Conflict, Refused
-from common.text import listed, read_whole_number
+from common.text import read_whole_number
 from labeling.access import signed_in
 from labeling.models import Assignment, Participant, Role
 from labeling.notes.tags import TagNames
@@ -81,7 +81,7 @@ def amend(request: HttpRequest, me: Participant, assignment_id: int) -> HttpResp
     filled = {
         "answers": ballot.shown_answers(cast.answers),
         "note": cast.note,
-        "tags": listed(TagNames(me.project).of(cast.tags)),
+        "tags": ", ".join(TagNames(me.project).of(cast.tags)),
         "evidence": ballot.shown_evidence(cast.evidence),
         "step": ballot.shown_steps(cast.wrong_steps),
     }

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.text import fold, quoted
@@ -81,7 +82,9 @@ class Ballot:
         counts = step_counts(content)
         fields = {self._shown_field(field): field for field in counts}
         if not typed.keys() <= fields.keys():
-            cause = _("Give a step for each side by its name, such as %s.") % quoted(min(fields, default=""))
+            cause = _("Give a step for each side by its name, such as %(name)s.") % {
+                "name": quoted(min(fields, default=""))
+            }
             raise Refused(
                 cause if fields else _("This case is no conversation, so it has no steps."), "bad_step"
             )
@@ -109,7 +112,15 @@ class Ballot:
     def read_evidence(self, marked: object, content: Mapping[str, Any]) -> list[Evidence]:
         """Offsets count code points of the stored text. The quote is taken from there, not the client."""
         if not isinstance(marked, list) or len(marked) > MAX_EVIDENCE:
-            raise Refused(_("Evidence is a list of at most %d selections.") % MAX_EVIDENCE, "bad_evidence")
+            raise Refused(
+                ngettext(
+                    "Evidence is a list of at most %(count)d selection.",
+                    "Evidence is a list of at most %(count)d selections.",
+                    MAX_EVIDENCE,
+                )
+                % {"count": MAX_EVIDENCE},
+                "bad_evidence",
+            )
         fields = {self._shown_field(field): field for field in content}
         evidence = []
         for item in marked:
@@ -123,7 +134,8 @@ class Ballot:
                 }:
                     if name not in self.questions:
                         raise Refused(
-                            _("The evidence is for %s, which is not being asked.") % quoted(name),
+                            _("The evidence is for %(name)s, which is not being asked.")
+                            % {"name": quoted(name)},
                             "bad_evidence",
                         )
                     parts = blocks(with_placeholders(content[fields[field]])) if field in fields else []
@@ -131,7 +143,12 @@ class Ballot:
                         raise Refused(_("The evidence lies outside the case's text."), "bad_evidence")
                     if end - start > MAX_QUOTE_CHARACTERS:
                         raise Refused(
-                            _("Select at most %d characters as evidence.") % MAX_QUOTE_CHARACTERS,
+                            ngettext(
+                                "Select at most %(count)d character as evidence.",
+                                "Select at most %(count)d characters as evidence.",
+                                MAX_QUOTE_CHARACTERS,
+                            )
+                            % {"count": MAX_QUOTE_CHARACTERS},
                             "bad_evidence",
                         )
                     place = {"field": fields[field], "part": int(part), "start": int(start), "end": int(end)}

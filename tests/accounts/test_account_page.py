@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from django.test import Client
+from django.utils import translation
 
 from accounts.invitations import invite
 from accounts.passwords import LinkKind, password_link
@@ -203,3 +204,22 @@ def test_a_change_offers_to_end_the_other_ways_in_ticked(ticks, left):
     change_password(client, **ticks)
 
     assert (working(), client.get("/").status_code) == (left, 200)
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [("", "ru"), ("zh-hans", "zh-hans"), ("en", "en")])
+def test_a_mail_is_in_the_language_that_its_reader_chose_or_else_in_the_browsers(mails, chosen, expected):
+    user = person(email=ADDRESS)
+    user.language = chosen
+    user.save()
+    russian = {"Accept-Language": "ru"}
+
+    Client().post(FORGOTTEN, {"who": "ann"}, headers=russian)
+    mails()
+    asked = {"change": "mail", "mail-address": "new@example.com", "mail-current": PASSWORD}
+    browser_of(user).post("/account/", asked, headers=russian)
+
+    with translation.override(expected):
+        subjects = map(translation.gettext, ["Choose a new Jurat password", "Confirm your address for Jurat"])
+        assert [mail["Subject"] for mail in mails()] == list(subjects)
+    assert [mail["Content-Language"] for mail in mails()] == [expected, expected]
+    assert [link_in(mail).split("/")[1] for mail in mails()] == ["password", "account"]

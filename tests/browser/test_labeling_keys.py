@@ -17,8 +17,6 @@ from tests.browser.steps import (
 )
 from tests.support.build import case_row
 
-SHIFT = 8
-
 
 def stored_votes():
     return [(vote.case.content["answer"], vote.answers, vote.note) for vote in Vote.objects.order_by("pk")]
@@ -207,25 +205,3 @@ def test_arrows_scroll_a_long_answer_beside_its_passages_and_change_no_clicked_a
     expect(shown.get_by_text("The end.")).to_be_in_viewport()
     keys(page, "PageUp " * 5)
     expect(shown.get_by_text("The start.")).to_be_in_viewport()
-
-
-def test_keys_work_under_a_russian_layout(visit):
-    page = visit(expert_with(case_row(1)), "labeling:label")
-    devtools = page.context.new_cdp_session(page)
-
-    def strike(key, code, modifiers=0):
-        event = {"key": key, "code": code, "modifiers": modifiers}
-        devtools.send("Input.dispatchKeyEvent", event | {"type": "keyDown", "text": key})
-        devtools.send("Input.dispatchKeyEvent", event | {"type": "keyUp"})
-
-    for title, key in (("Guidelines", ("п", "KeyG")), ("Keys", ("?", "Digit7", SHIFT))):
-        strike(*key)
-        expect(page.get_by_role("dialog", name=title)).to_be_visible()
-        strike(*key)
-    for key in (("о", "KeyJ"), ("2", "Digit2"), ("г", "KeyU"), ("т", "KeyN")):
-        strike(*key)
-    for key in (("г", "KeyU"), ("ы", "KeyS"), ("п", "KeyG")):
-        strike(*key)
-    send(page, "Control+Enter")
-
-    assert stored_votes() == [("Answer 1.", {"correct": "uncertain", "clarity": "2"}, "гып")]

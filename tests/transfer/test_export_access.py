@@ -124,7 +124,7 @@ def test_the_page_says_what_it_withholds_and_its_downloads_are_logged(project):
 
     assert download["Content-Disposition"] == 'attachment; filename="support-votes.csv"'
     assert download.getvalue().decode().startswith('\ufeff"case",annotator,correct,note,')
-    assert "owner exported votes as csv" in words_of(client.get("/projects/support/log/"))
+    assert "owner exported the table “votes” as csv" in words_of(client.get("/projects/support/log/"))
     for wrong in ("votes.pdf", "people.csv", "votes.csv?evaluation=x", "?evaluation=9"):
         assert client.get(PAGE + wrong).status_code == 404
     assert "There is no judge" in words_of(client.get(PAGE + "verdicts.csv?judge=nobody", follow=True))

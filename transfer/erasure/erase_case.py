@@ -22,7 +22,8 @@ from labeling.cases.mending import check_no_import_under_way, hold_for_mending, 
 from labeling.cases.search_index import forget_texts
 from labeling.labels.refresh_status import lock_case_rows, settle
 from labeling.models import Case, Event, Lock, Mend, Participant, Project, Vote
-from labeling.projects.event_log import describe, record_event
+from labeling.projects.event_log import record_event
+from labeling.projects.event_words import describe
 from releases.evaluations.matching import hashes_of
 from releases.mendable import keys_named
 from releases.models import Watch

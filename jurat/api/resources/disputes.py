@@ -6,7 +6,6 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
@@ -26,6 +25,7 @@ from labeling.disputes.discussion import (
 )
 from labeling.disputes.visits import record_visit, with_marks
 from labeling.models import BulkRule, Case, Cause, Proposal, Role
+from labeling.projects.members import role_needed
 from labeling.visibility import blind_view
 
 PEOPLE = (Role.ADJUDICATOR, Role.EXPERT)
@@ -184,7 +184,7 @@ def rule_on_minor(call: ApiRequest) -> BulkResult:
 
 def _check_settles(call: ApiRequest) -> None:
     if not call.me.settles_disputes:
-        raise PermissionDenied(_("This needs the %s role.") % Role.ADJUDICATOR.value)
+        raise PermissionDenied(role_needed(Role.ADJUDICATOR))
 
 
 def _dispute_or_404(call: ApiRequest, key: int) -> Case:

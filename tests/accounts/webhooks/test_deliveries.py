@@ -4,10 +4,10 @@ from datetime import timedelta
 import pytest
 import standardwebhooks
 from django.db import transaction
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from accounts.tasks import sweep_deliveries
-from accounts.webhooks import sending
+from accounts.webhooks import events, sending
 from accounts.webhooks.addresses import add_webhook, try_webhook
 from accounts.webhooks.announcing import announce
 from accounts.webhooks.deliveries import due_deliveries, forget_old_deliveries
@@ -271,3 +271,15 @@ def test_slacks_own_address_gets_its_format(db):
     )
 
     assert (webhook.format, webhook.host) == ("slack", "hooks.slack.com")
+
+
+def test_what_is_sent_and_stored_is_english_whoever_caused_it(project, receiver, monkeypatch):
+    monkeypatch.setattr(events, "ngettext", lambda *forms: translation.get_language() + " " + forms[1])
+    receiver.listen()
+
+    with translation.override("ru"):
+        alarm(project, limit=0.025)
+        deliver_all()
+
+    assert b"en The alarm of the watch live has sounded. More than 2.5% of" in receiver.posts[0].body
+    assert re.fullmatch(r"It answered 2\d\d\.", Delivery.objects.get().result)

@@ -192,7 +192,7 @@ def test_every_action_is_recorded_and_reads_as_words(db, fake_llm):
         "changed the settings: by consensus = yes; shown fields = 100%s",
         "withdrew an invitation: expert, viewer",
         "set the roles of cyd: none",
-        "ruled in bulk by the rule “kinder”; disputes: 1",
+        "ruled in bulk by the rule “Take the more lenient answer”; disputes: 1",
     }
     assert "olga took lock 1 of the test split" in words_of(signed_in(owner).get(LOG))
 
@@ -212,8 +212,8 @@ def test_the_log_filters_by_kind_and_person_and_names_a_case_only_once_it_is_set
     def listed(**asked):
         return [(row["who"], row["what"], row["case"]) for row in rows(owner, **asked)]
 
-    assert listed(kind="Votes") == [("ann", "voted", None), ("ben", "voted", None)]
+    assert listed(kind="votes") == [("ann", "voted", None), ("ben", "voted", None)]
     decide(owner, PASS)
     assert listed(who=ben.pk) == [("ben", "voted", "c1")]
-    assert listed(who="operator", kind="Project") == [(None, "made the project", None)]
-    assert listed(who=ben.pk, kind="Rulings") == listed(kind="\0") == []
+    assert listed(who="operator", kind="project") == [(None, "made the project", None)]
+    assert listed(who=ben.pk, kind="rulings") == listed(kind="\0") == []
