@@ -30,7 +30,7 @@ def test_it_shows_the_latest_revision_of_each_vote_and_nothing_of_other_people(d
     shown = [(row["assignment_id"], row["questions"][0].chosen) for row in before.context["rows"]]
     assert shown == [(first.assignment_id, "fail"), (second.assignment_id, "pass")]
     assert ("On &lt;b&gt;reflection" in before.text, "secret-model" in before.text) == (True, False)
-    main = re.compile("<main.*", re.DOTALL)
+    main = re.compile("<main.*</main>", re.DOTALL)
     assert main.findall(client.get(VOTES).text) == main.findall(before.text)
 
 
