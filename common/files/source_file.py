@@ -145,12 +145,8 @@ class TextFile:
     def lines(self) -> Iterator[str]:
         """One that is too long is refused without being held."""
         with self.open() as text:
-            for number in count(1):
-                if not (line := text.readline(PIECE_CHARACTERS)):
-                    return
-                if len(line) == PIECE_CHARACTERS and not line.endswith("\n"):
-                    line += self._rest_of_line(line, text, number)
-                yield line
+            # No variable here keeps a long line, so that its reader can let go of it.
+            yield from iter(partial(self._next_line, text, count(1)), "")
 
     def refuse_code_fence(self, start: str) -> None:
         """Text copied from a chat comes with one, and a parser's complaint would not name it."""
@@ -177,8 +173,17 @@ class TextFile:
         with self.open() as text:
             yield from iter(partial(text.readline, PIECE_CHARACTERS), "")
 
-    def _rest_of_line(self, start: str, text: io.TextIOWrapper, number: int) -> str:
-        """It is measured first, and then read."""
+    def _next_line(self, text: io.TextIOWrapper, numbers: Iterator[int]) -> str:
+        line, number = text.readline(PIECE_CHARACTERS), next(numbers)
+        if len(line) == PIECE_CHARACTERS and not line.endswith("\n"):
+            length = self._measure_rest(line, text, number)
+            for done in range(0, length, PIECE_CHARACTERS):
+                # This grows the line in place. Read at once, it would be held three times over.
+                line += text.read(min(PIECE_CHARACTERS, length - done))
+        return line
+
+    def _measure_rest(self, start: str, text: io.TextIOWrapper, number: int) -> int:
+        """The characters left in the line. They are still to be read."""
         place, length = text.tell(), 0
         if start.endswith("\r"):
             length = int(text.read(1) == "\n")
@@ -192,7 +197,7 @@ class TextFile:
                     length += piece.endswith("\r") and text.read(1) == "\n"
                     break
         text.seek(place)
-        return text.read(length)
+        return length
 
     def as_sent(self) -> BinaryIO:
         return io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")

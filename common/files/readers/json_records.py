@@ -59,10 +59,10 @@ def encoded(value: Any) -> str:
 
 
 def _lines(file: TextFile) -> Iterator[tuple[int, object]]:
-    for line, text in enumerate(file.lines(), start=1):
-        if not text.isspace():
+    for line, text in enumerate(map(str.rstrip, file.lines()), start=1):
+        if text:
             try:
-                value = _DECODER.decode(text.rstrip().removesuffix(",").lstrip("\ufeff"))
+                value = _DECODER.decode(text.removesuffix(",").lstrip("\ufeff"))
             except (ValueError, RecursionError, Refused) as error:
                 value = _refusal(error)
             yield line, value

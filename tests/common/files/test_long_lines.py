@@ -100,3 +100,19 @@ def test_an_item_within_the_limit_is_not_mistaken_for_a_longer_one(value, piece)
     with pytest.MonkeyPatch.context() as patch:
         limit(patch, PIECE_CHARACTERS=piece, MAX_ROW_CHARACTERS=len(json.dumps(rows[0])) + 30)
         assert records(json.dumps(rows)) == whole
+
+
+def test_a_long_line_is_held_only_as_its_text_and_its_value(monkeypatch):
+    limit(monkeypatch, PIECE_CHARACTERS=10_000)
+    file = TextFile("t.jsonl", b'{"answer": "' + b"x" * 1_000_000 + b'"}\n')
+    assert file.encoding == "utf-8"
+
+    tracemalloc.start()
+    try:
+        ((_line, record),) = json_records.json_records(file)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert len(record["answer"]) == 1_000_000
+    assert peak < 2_200_000
