@@ -21,6 +21,7 @@ from common.db.prepared import repeating_cursor
 M = TypeVar("M", bound=models.Model)
 
 _ROWS_IN_A_STATEMENT = 50
+_CACHE_KIB = 16 * 1024
 _AS_THEY_ARE = (
     models.CharField,
     models.TextField,
@@ -70,17 +71,23 @@ def insert_rows(rows: Sequence[models.Model]) -> None:
 
 @contextmanager
 def inserting_many() -> Iterator[None]:
-    """SQLite keeps a copy of each page that a statement changes. Here it does so in memory, not in a file."""
+    """SQLite keeps a copy of each page that a statement changes. Here it does so in memory, not in a file.
+
+    It also gets room for the changed pages, or it would write those of an index many times before the commit.
+    """
     database = connections[DEFAULT_DB_ALIAS]
     if database.vendor != "sqlite" or database.in_atomic_block:
         yield
         return
     with database.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
         cursor.execute("PRAGMA temp_store = MEMORY")
+        cursor.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         try:
             yield
         finally:
             cursor.execute("PRAGMA temp_store = DEFAULT")
+            cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
 def update_rows(model: type[models.Model], ids: Sequence[int], **values: object) -> None:
@@ -116,21 +123,24 @@ class _Table:
 
     def values_of_all(
         self, rows: Sequence[models.Model], database: BaseDatabaseWrapper
-    ) -> Iterator[list[Any]]:
-        """Rows made `like` one template share values such as their time, which are adapted once."""
-        last: dict[int, tuple[object, object]] = dict.fromkeys(
-            (at for at, _field in self._adapted), (None, None)
-        )
-        for row in rows:
-            values = list(self._read(row))
+    ) -> Iterator[Sequence[Any]]:
+        for batch in batches(rows):
+            columns: list[Sequence[Any]] = list(zip(*map(self._read, batch), strict=True))
             for index, field in self._adapted:
-                if (value := values[index]) is not None:
-                    before, adapted = last[index]
-                    if value is not before and not (value in ({}, []) and value == before):
-                        adapted = field.get_db_prep_save(value, database)
-                        last[index] = value, adapted
-                    values[index] = adapted
-            yield values
+                columns[index] = _adapt_column(columns[index], field, database)
+            yield from zip(*columns, strict=True)
+
+
+def _adapt_column(
+    values: Sequence[Any], field: "models.Field[Any, Any]", database: BaseDatabaseWrapper
+) -> list[Any]:
+    """Rows share many values, such as their time or an empty list. Each is adapted once."""
+    keys = [id(value) if value else repr(value) for value in values]
+    adapted = {
+        key: None if value is None else field.get_db_prep_save(value, database)
+        for key, value in dict(zip(keys, values, strict=True)).items()
+    }
+    return [adapted[key] for key in keys]
 
 
 _table_of = cache(_Table)

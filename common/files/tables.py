@@ -141,16 +141,17 @@ class Table:
         self.problems.add(line, cause)
 
     def row(self, line: int, record: Record) -> Row:
-        row = Row(line, {}, {})
         if self.columns.paths:
             record = with_paths(record, self.columns.paths)
+        values, others, characters = {}, {}, 0
         for (spelling, names), value in zip(self._plan(tuple(record)), record.values(), strict=True):
-            row.characters += check_value(spelling, value)
+            if value:
+                characters += check_value(spelling, value)
             for name in names:
-                row.values[name] = value
+                values[name] = value
             if not names:
-                row.others[spelling] = value
-        return row
+                others[spelling] = value
+        return Row(line, values, others, characters=characters)
 
     def _plan(self, found: tuple[str, ...]) -> _Plan:
         """Most rows have the same columns as the one before."""

@@ -89,6 +89,12 @@ class CaseTableImporter(Importer[M]):
             raise Refused(_("There is no case %s.") % quoted(external_id))
         return self.case_ids[external_id]
 
+    def save(self, staged: list[M]) -> None:
+        keys = self.staging.new_keys
+        for values in map(vars, staged):
+            values["case_id"] = keys.get(values["case_id"], values["case_id"])
+        super().save(staged)
+
     def staged(self) -> QuerySet[M]:
         return self.model._base_manager.filter(imported=self.record)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from django.db import models
@@ -16,6 +17,7 @@ from common.files.tables import Row, Table
 from common.text import listed, quoted
 from labeling.imports.answer_synonyms import Vocabulary
 from labeling.imports.duplicate_keys import Seen
+from labeling.imports.first_standings import FirstStandings
 from labeling.models import Case, Import, Participant, Project
 from labeling.projects.event_log import record_event
 
@@ -38,10 +40,18 @@ class Staging:
 
     record: Import
     actor: Participant | None
-    # Those of the batch in hand, which are still hidden. What the same file says of them may point to them.
+    # Those of the batch in hand, which are not stored yet. What the same file says of them points to the
+    # numbers that they have meanwhile, and `new_keys` has the key for each once they are.
     new_cases: Sequence[Case] = ()
+    new_keys: dict[int, int] = field(default_factory=dict)
+    # The cases that were stored with their standing.
+    settled: set[int] = field(default_factory=set)
     # Publishing has corrected or restored cases, so what was checked before it must be checked again.
     has_mended: bool = False
+
+    @cached_property
+    def first_standings(self) -> FirstStandings:
+        return FirstStandings(self.record.project)
 
 
 # One entry of a file: the rows that it gives, each with its importer. A case's own row comes first.

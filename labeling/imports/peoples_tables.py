@@ -179,7 +179,8 @@ class PeoplesImporter(CaseTableImporter[M]):
         self._last_said = self.model._base_manager.aggregate(last=Max("pk", default=0))["last"]
         self._check_none_is_closed(self.project.cases)
         self.answered = sorted(set(self.staged().values_list("case", flat=True)))
-        lock_case_rows(self.answered)
+        self.unsettled = [key for key in self.answered if key not in self.staging.settled]
+        lock_case_rows(self.unsettled)
         self.check_against_live_work(self.staged())
 
     def publish(self) -> None:
@@ -188,7 +189,8 @@ class PeoplesImporter(CaseTableImporter[M]):
         said_since = self.model._base_manager.filter(pk__gt=self._last_said)
         for batch in batches(set(said_since.values_list("case", flat=True))):
             self.check_against_live_work(self.staged().filter(case__in=batch))
-        for_cases(self.project, settle, self.answered)
+        is_current = self.staging.settled and self.staging.first_standings.still_hold()
+        for_cases(self.project, settle, self.unsettled if is_current else self.answered)
 
     def _check_none_is_closed(self, among: QuerySet[Case]) -> None:
         cases = among.filter(pk__in=self.staged().values("case"))

@@ -5,7 +5,7 @@ Rows are written in batches under a hidden import row, and published in one step
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -35,6 +35,8 @@ from labeling.projects.backlog import (
 SILENCE = timedelta(seconds=15)
 LARGEST_BATCH = 2500
 BATCH_CHARACTERS = 5_000_000
+# With the votes, labels and verdicts that come with its cases. Other writers wait while they are stored.
+BATCH_ROWS = 5000
 # A row may only name its images, and each takes a while to check.
 LARGEST_BATCH_FROM_ZIP = 20
 
@@ -111,18 +113,16 @@ def _read(reader: Reader, staging: Staging, pace: Pace) -> None:
             rows_for: dict[Importer[Any], list[Row]] = defaultdict(list)
             for importer, row in chain.from_iterable(entries):
                 rows_for[importer].append(row)
-            for importer, rows in rows_for.items():
-                _take(importer, rows, staging)
+            _take(rows_for, staging)
             pace.on_progress(line := _first_row(entries[-1]).line)
             # Or two batches would be in memory while the next is read.
             entries.clear()
-            rows.clear()
             rows_for.clear()
         if not reader.table.problems:
             reader.check_whole_file()
         if staging.record.pk and not reader.table.problems:
             for importer, rows in reader.held_back(staging):
-                _take(importer, rows, staging)
+                _take({importer: rows}, staging)
                 pace.on_progress(line)
         if reader.table.problems:
             raise BadFile(reader.table.problems)
@@ -130,12 +130,19 @@ def _read(reader: Reader, staging: Staging, pace: Pace) -> None:
         raise reader.vocabulary.with_unknown_words(refusal) from None
 
 
-def _take(importer: Importer[Any], rows: list[Row], staging: Staging) -> None:
-    built = importer.take(rows, staging)
-    if staging.record.pk:
+def _take(rows_for: Mapping[Importer[Any], list[Row]], staging: Staging) -> None:
+    built = {importer: importer.take(rows, staging) for importer, rows in rows_for.items()}
+    if not staging.record.pk:
+        return
+    settled = []
+    if staging.new_cases and len(built) > 1:
+        settled = staging.first_standings.give(staging.new_cases, chain.from_iterable(built.values()))
+    for importer, staged in built.items():
         with inserting_many(), transaction.atomic():
             touch_import(staging.record)
-            importer.save([] if importer.table.problems else built)
+            importer.save([] if importer.table.problems else staged)
+    staging.settled.update(case.pk for case in settled)
+    staging.new_cases = ()
 
 
 def _first_row(entry: Rows) -> Row:
@@ -151,13 +158,14 @@ def touch_import(record: Import, *, published: bool = False) -> None:
 def _growing_batches(entries: Iterable[Rows], largest: int) -> Iterator[list[Rows]]:
     """The larger the table, the more pages of its indexes a commit rewrites. So commits get rarer."""
     batch: list[Rows] = []
-    size, characters = min(BATCH_SIZE, largest), 0
+    size, characters, rows = min(BATCH_SIZE, largest), 0, 0
     for entry in entries:
         batch.append(entry)
         characters += _first_row(entry).characters
-        if len(batch) == size or characters > BATCH_CHARACTERS:
+        rows += len(entry)
+        if len(batch) == size or characters > BATCH_CHARACTERS or rows >= BATCH_ROWS:
             yield batch
-            batch, size, characters = [], min(2 * size, largest), 0
+            batch, size, characters, rows = [], min(2 * size, largest), 0, 0
     if batch:
         yield batch
 

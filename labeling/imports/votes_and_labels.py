@@ -57,9 +57,7 @@ class VoteImporter(PeoplesImporter[Vote]):
             stored.cast_here.update(valid if source is None else ())
             stored.rubric_changed_since |= source == self.file.digest and number in self.outdated_versions
             stored.from_this_file |= source == self.file.digest
-        self._seen = texts_seen(
-            self.project, self.case_ids.values() if self.project.sightings.exists() else ()
-        )
+        self._seen = texts_seen(self.project, self.older_cases, self.staging.new_cases)
 
     def build(self, row: Row) -> Vote | None:
         case_id = self.case_of(row)
@@ -196,7 +194,7 @@ class LabelImporter(PeoplesImporter[Ruling]):
 
     def publish(self) -> None:
         super().publish()
-        for_cases(self.project, end_steps, self.answered)
+        for_cases(self.project, end_steps, self.unsettled)
 
     def check_against_live_work(self, staged: QuerySet[Ruling]) -> None:
         live = Ruling.objects.filter(imported=None).exclude(rubric_version__number__in=self.outdated_versions)

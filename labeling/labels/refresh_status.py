@@ -1,7 +1,7 @@
 """Keeping each case's stored standing true to its history."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.db import connection, transaction
@@ -31,15 +31,29 @@ from labeling.projects.backlog import (
 )
 from labeling.voting.stances import standing_answers
 
+Rows = Sequence[tuple[Any, ...]]
+
 
 def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, Record]:
     cases = list(case_ids)
+    return records_from(
+        version,
+        facts=_facts(cases=cases),
+        votes=_votes(cases=cases),
+        rulings=_rulings(cases=cases),
+        remarks=_remarks(cases=cases),
+    )
+
+
+def records_from(
+    version: RubricVersion, *, facts: Rows, votes: Rows, rulings: Rows, remarks: Rows
+) -> dict[int, Record]:
+    """The rows are as the queries below give them."""
     records = {
         case_id: Record(votes, is_withdrawn and status == Case.Status.UNASKED, is_erased)
-        for case_id, votes, status, is_withdrawn, is_erased in _facts(cases=cases)
+        for case_id, votes, status, is_withdrawn, is_erased in facts
     }
 
-    votes, rulings = _votes(cases=cases), _rulings(cases=cases)
     said_under = [(vote[0], vote[3]) for vote in votes] + [(ruling[0], ruling[2]) for ruling in rulings]
     passed_over = versions_to_pass_over(version, dict(sorted(said_under, reverse=True)))
 
@@ -60,7 +74,7 @@ def records_of(version: RubricVersion, case_ids: Collection[int]) -> dict[int, R
         if valid:
             record.ruled_by = Case.SettledBy.IMPORT if imported else Case.SettledBy.RULING
 
-    for case_id, author, kind, answered in _remarks(cases=cases):
+    for case_id, author, kind, answered in remarks:
         record = records[case_id]
         if kind != Remark.Kind.SKIP:
             record.flagged = kind == Remark.Kind.FLAG and not answered and case_id not in passed_over
@@ -90,8 +104,7 @@ def settle(project: Project, case_ids: Iterable[int]) -> None:
         for case_id, record in records_of(project.rubric_version, batch).items():
             cases_in[standing_of(record, project.rubric_version, team)].append(case_id)
         for standing, ids in cases_in.items():
-            label = None if standing.label is None else dict(standing.label)
-            update_rows(Case, ids, **vars(standing) | {"label": label})
+            update_rows(Case, ids, **standing.columns())
 
 
 def settle_returned(project: Project, case_ids: Collection[int]) -> None:

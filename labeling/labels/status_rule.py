@@ -57,6 +57,10 @@ class Standing:
     asking_since: int = 0
     asking_except: str = ""
 
+    def columns(self) -> dict[str, object]:
+        """As a case stores it."""
+        return vars(self) | {"label": None if self.label is None else dict(self.label)}
+
 
 def standing_of(record: Record, version: RubricVersion, team: Team) -> Standing:
     if record.is_unasked:

@@ -41,14 +41,17 @@ def has_seen_text(person: Participant, case: Case) -> bool:
     return bool(_sightings(person=person.pk, text=case.text_key))
 
 
-def texts_seen(project: Project, case_ids: Collection[int]) -> set[tuple[int, int]]:
+def texts_seen(project: Project, case_ids: Collection[int], unsaved: Iterable[Case]) -> set[tuple[int, int]]:
     """The same for a batch: each case's key, with that of each person who has seen its text."""
-    cases = Case._base_manager.filter(pk__in=case_ids)
-    twins = Case._base_manager.filter(text_key__in=cases.values("text_key")).values("pk")
+    if not project.sightings.exists():
+        return set()
+    texts = dict(Case._base_manager.filter(pk__in=case_ids).values_list("pk", "text_key"))
+    texts |= {case.pk: case.text_key for case in unsaved}
+    twins = Case._base_manager.filter(text_key__in=texts.values()).values("pk")
     readers = defaultdict(set)
     for text, person in project.sightings.filter(case__in=twins).values_list("case__text_key", "participant"):
         readers[text].add(person)
-    return {(pk, person) for pk, text in cases.values_list("pk", "text_key") for person in readers[text]}
+    return {(pk, person) for pk, text in texts.items() for person in readers[text]}
 
 
 @prepared

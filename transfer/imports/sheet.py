@@ -82,6 +82,7 @@ class SheetCases(CaseImporter):
                 case_set=self.project.calibration_set, external_id__in=[case.external_id for case in staged]
             )
             keys = dict(hidden.order_by("revision").values_list("external_id", "pk"))
+            self.staging.new_keys = {case.pk: keys[case.external_id] for case in staged}
             for case in staged:
                 case.pk = keys[case.external_id]
 

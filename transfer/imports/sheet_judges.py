@@ -34,13 +34,15 @@ class WaitingVerdicts(VerdictImporter):
 
     def take(self, rows: Sequence[Row], staging: Staging) -> list[Verdict]:
         super().take(rows, staging)
-        if staging.record.pk and not self.table.problems:
-            has_checks = bool(self.version.definition.checks.names)
-            cases = [
-                (one.pk, one.external_id, one.content if has_checks else {}) for one in staging.new_cases
-            ]
-            pickle.dump(([(row.line, row.values) for row in rows], cases), self._kept)
+        self._rows = [(row.line, row.values) for row in rows]
         return []
+
+    def save(self, staged: list[Verdict]) -> None:
+        has_checks = bool(self.version.definition.checks.names)
+        cases = [
+            (one.pk, one.external_id, one.content if has_checks else {}) for one in self.staging.new_cases
+        ]
+        pickle.dump((self._rows, cases), self._kept)
 
     def batches(self) -> Iterator[tuple[list[Row], list[Case]]]:
         """The rows again, each batch with the new cases that it speaks of."""

@@ -1,7 +1,7 @@
 """The sheet that most teams have: a row for each answer, and a column for each person, label and judge."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from django.utils.translation import gettext as _
 
@@ -31,6 +31,8 @@ class Sheet:
             raise file.error(None, _("an explanation needs one judge's verdict or score beside it"))
         self._found: dict[str, str] = {}
         self._heading = cache(lambda column: heading_of(column, layout, questions))
+        # Most rows have the same columns.
+        self._remembered_columns = lru_cache(64)(self._said_columns)
         self._paths = [column for column in layout.columns if "." in column]
 
     def entries(self, cases: Iterable[tuple[int, Entry | Refused]]) -> Iterator[tuple[int, Entry | Refused]]:
@@ -53,8 +55,40 @@ class Sheet:
     def _read(self, entry: Entry) -> Entry:
         if self._paths:
             entry.case = with_paths(entry.case, self._paths)
-        for name in (*entry.case, *(said.by for said in entry.verdicts)):
-            self._found.setdefault(fold(name), name.strip())
+        columns = self._remembered_columns(tuple(entry.case))
+        if entry.verdicts:
+            self._sort_out_verdicts(entry)
+            columns = self._remembered_columns(tuple(entry.case))
+
+        speakers: dict[tuple[str, str], Said] = {}
+        for column, role, spelling, is_also_field in columns:
+            value = entry.case[column] if is_also_field else entry.case.pop(column)
+            if value is not None and not isinstance(value, str):
+                raise Refused(_("%s must be text, not a list or an object.") % quoted(column))
+            self._note(speakers, role, spelling, value or "")
+        for (kind, _name), said in speakers.items():
+            if kind == LABEL:
+                entry.label = said
+            else:
+                (entry.votes if kind == VOTE else entry.verdicts).append(said)
+        return entry
+
+    def _said_columns(self, columns: tuple[str, ...]) -> list[tuple[str, str, str, bool]]:
+        """Each with its role, its first spelling, and whether it also gives a field of the case."""
+        for column in columns:
+            self._found.setdefault(fold(column), column.strip())
+        said = [
+            (column, role, self._found[fold(column)], fold(column) in self._also_fields)
+            for column in columns
+            if (role := self._roles.get(fold(column)))
+        ]
+        # Verdicts come first, so that a judge is named after that column and not its score's.
+        return sorted(said, key=lambda one: one[1] != VERDICT)
+
+    def _sort_out_verdicts(self, entry: Entry) -> None:
+        """Those that another tool's file came with."""
+        for said in entry.verdicts:
+            self._found.setdefault(fold(said.by), said.by.strip())
         # A column that is named like one of Ragas's metrics may hold what a person said.
         for said in [one for one in entry.verdicts if self._roles.get(fold(one.by)) in (VOTE, LABEL)]:
             entry.verdicts.remove(said)
@@ -65,21 +99,6 @@ class Sheet:
             ]
         else:
             entry.verdicts = [said for said in entry.verdicts if not said.only_if_named]
-
-        speakers: dict[tuple[str, str], Said] = {}
-        # Verdicts come first, so that a judge is named after that column and not its score's.
-        for column in sorted(entry.case, key=lambda column: self._roles.get(fold(column)) != VERDICT):
-            if role := self._roles.get(fold(column)):
-                value = entry.case[column] if fold(column) in self._also_fields else entry.case.pop(column)
-                if not isinstance(value, str | None):
-                    raise Refused(_("%s must be text, not a list or an object.") % quoted(column))
-                self._note(speakers, role, self._found[fold(column)], value or "")
-        for (kind, _name), said in speakers.items():
-            if kind == LABEL:
-                entry.label = said
-            else:
-                (entry.votes if kind == VOTE else entry.verdicts).append(said)
-        return entry
 
     def _note(self, speakers: dict[tuple[str, str], Said], role: str, column: str, value: str) -> None:
         by, question = self._heading(column)
