@@ -1,6 +1,5 @@
 """Where a project stands in the loop, and the next thing for one person to do."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import Exists, OuterRef
@@ -8,9 +7,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from common.language.formats import numeral
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished_versions
 from judging.wording import stage_name, way_to_finish
+from jurat.overview import release_steps
+from jurat.overview.step import Step
 from labeling.cases.counts import count_asked, count_by
 from labeling.disputes.adjudication import count_disputes_for, may_rule_on_all, rulable_by
 from labeling.disputes.discussion import open_to_voter
@@ -21,20 +23,9 @@ from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock
 from labeling.splits.placing import split_sizes
 from labeling.voting.queue import count_cases_left_for
-from releases.models import Action, ReviewTask
-from releases.places import address_in
-from releases.review.triage import waiting_for
-from releases.watches.lifecycle import starts_in_force
 from reports.exams.false_accepts import READERS, latest_readings
-from reports.models import Exam, Manifest
+from reports.models import Manifest
 from stats.budgets import Outcome
-
-
-@dataclass(frozen=True)
-class Step:
-    sentence: str
-    button: str = ""
-    url: str = ""
 
 
 class Progress:
@@ -100,40 +91,26 @@ class Progress:
     @cached_property
     def steps(self) -> list[Step]:
         """What this person can do now, most pressing first. A step with no link says that there is none."""
-        pressing, others = _alarm_steps(self.me) + _review_steps(self.me), _watch_review_steps(self.me)
-        steps = [*pressing, *self._calibration_steps(), *others]
+        pressing = release_steps.alarm_steps(self.me) + release_steps.review_steps(self.me)
+        steps = [*pressing, *self._own_steps(), *release_steps.watch_review_steps(self.me)]
         return [step for step in steps if step.url] or steps
 
-    def _calibration_steps(self) -> list[Step]:
+    def _own_steps(self) -> list[Step]:
         me, steps = self.me, []
         if me.is_owner:
             steps += self._unblocking_steps()
         if me.is_expert and (left := count_cases_left_for(me)):
-            text = ngettext("%s case could use your vote", "%s cases could use your vote", left)
-            steps.append(self._step(text % f"{left:,}", _("Start labeling"), "labeling:label"))
-        if disputes := self._own_disputes:
-            text = ngettext("%s dispute waits for your ruling", "%s disputes wait for your ruling", disputes)
-            steps.append(self._step(text % f"{disputes:,}", _("Open the disputes"), "labeling:disputes"))
-        elif me.is_expert and not me.settles_disputes and (discussed := self._count_discussed()):
-            text = ngettext(
-                "%s vote of yours is being discussed", "%s votes of yours are being discussed", discussed
-            )
-            steps.append(self._step(text % f"{discussed:,}", _("Join the discussion"), "labeling:disputes"))
+            text = ngettext("%(count)s case could use your vote", "%(count)s cases could use your vote", left)
+            steps.append(self._step(text % {"count": numeral(left)}, _("Start labeling"), "labeling:label"))
+        steps += self._dispute_steps()
         if me.is_owner and not self.judges:
             steps += self._steps_to_a_first_judge()
         if me.is_owner and (text := self._what_the_split_needs()):
             steps.append(self._step(text, _("Split and lock"), "project:split"))
-        if me.has_any(*READERS) and (exam := self._exam_to_read()):
-            text = (
-                _(
-                    "Read the bad answers that %s let through in its exam, "
-                    "so that it can be frozen for use on releases"
-                )
-                % exam.version
-            )
-            steps.append(
-                Step(text, _("Open the exam"), reverse("reports:exam", args=[self.project.slug, exam.number]))
-            )
+        if me.has_any(*READERS):
+            steps += self._steps_to_freeze()
+        if me.is_owner and self.manifest:
+            steps += release_steps.owner_steps(me)
         if me.is_owner and self.statuses["settled"] and not self.manifest:
             steps += self._steps_to_finish_judges()
         if me.reads_reports and self.judges:
@@ -144,6 +121,23 @@ class Progress:
             )
         return steps or [Step(_("Nothing waits for you right now"))]
 
+    def _dispute_steps(self) -> list[Step]:
+        if count := self._own_disputes:
+            text = ngettext(
+                "%(count)s dispute waits for your ruling", "%(count)s disputes wait for your ruling", count
+            )
+            button = _("Open the disputes")
+        elif self.me.is_expert and not self.me.settles_disputes and (count := self._count_discussed()):
+            text = ngettext(
+                "%(count)s vote of yours is being discussed",
+                "%(count)s votes of yours are being discussed",
+                count,
+            )
+            button = _("Join the discussion")
+        else:
+            return []
+        return [self._step(text % {"count": numeral(count)}, button, "labeling:disputes")]
+
     def _unblocking_steps(self) -> list[Step]:
         """What holds everyone else up."""
         steps = []
@@ -152,16 +146,17 @@ class Progress:
                 self._step(_("Import the answers to be labelled"), _("Import a file"), "transfer:import")
             )
         if self.experts < self.project.votes_per_case and (self.statuses["open"] or not self.total):
-            counts = {"votes": self.project.votes_per_case, "experts": self.experts}
-            text = (
-                _(
+            if self.project.participants.exclude(pk=self.me.pk).exists():
+                text = _(
                     "Invite experts to label the answers: each case needs %(votes)d, and the project has "
                     "%(experts)d"
                 )
-                % counts
-            )
-            if not self.project.participants.exclude(pk=self.me.pk).exists():
-                text += ". " + _("To work alone, take the expert’s role and ask for one vote")
+            else:
+                text = _(
+                    "Invite experts to label the answers: each case needs %(votes)d, and the project has "
+                    "%(experts)d. To work alone, take the expert’s role and ask for one vote"
+                )
+            text %= {"votes": self.project.votes_per_case, "experts": self.experts}
             steps.append(self._step(text, _("Invite people"), "accounts:people"))
         if self.pilot and not self.pilot["left"]:
             text = _("The pilot round is done. See how people agree before the rest is labelled")
@@ -194,9 +189,20 @@ class Progress:
                 steps.append(Step(text, _("Open the judge"), url))
         return steps
 
-    def _exam_to_read(self) -> Exam | None:
-        passed = self.project.exams.filter(outcome=Outcome.PASS, manifest=None).order_by("-number")
-        return next((exam for exam in passed if len(latest_readings(exam)) < len(exam.false_accepts)), None)
+    def _steps_to_freeze(self) -> list[Step]:
+        for exam in self.project.exams.filter(outcome=Outcome.PASS, manifest=None).order_by("-number"):
+            if len(latest_readings(exam)) < len(exam.false_accepts):
+                text = _(
+                    "Read the bad answers that %(judge)s let through in its exam, "
+                    "so that it can be frozen for use on releases"
+                )
+            elif self.me.is_owner and not self.manifest:
+                text = _("%(judge)s has passed its exam. Freeze it for use on releases")
+            else:
+                continue
+            url = reverse("reports:exam", args=[self.project.slug, exam.number])
+            return [Step(text % {"judge": exam.version}, _("Open the exam"), url)]
+        return []
 
     def _count_discussed(self) -> int:
         return open_to_voter(self.me).filter(status=Case.Status.DISPUTED).count()
@@ -206,11 +212,11 @@ class Progress:
             return _("Set test cases aside before you tune a judge") if self.statuses["settled"] else ""
         if unplaced := self.sizes.get(""):
             text = ngettext(
-                "%s case is not yet in dev or test, and is placed at the next run",
-                "%s cases are not yet in dev or test, and are placed at the next run",
+                "%(count)s case is not yet in dev or test, and is placed at the next run",
+                "%(count)s cases are not yet in dev or test, and are placed at the next run",
                 unplaced,
             )
-            return text % f"{unplaced:,}"
+            return text % {"count": numeral(unplaced)}
         ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
         if self.lock and not doubted_cases(self.project).exists() and count_changed_labels(self.lock):
             return _("A locked label has changed, so an exam needs a new lock")
@@ -239,50 +245,3 @@ class Progress:
 
     def _step(self, sentence: str, button: str, route: str) -> Step:
         return Step(sentence, button, reverse(route, args=[self.project.slug]))
-
-
-def _review_steps(me: Participant) -> list[Step]:
-    """A release that has been decided no longer presses."""
-    if not (me.is_reviewer or me.is_adjudicator):
-        return []
-    undecided = me.project.evaluations.filter(decisions=None, tasks__action__in=["", Action.ESCALATE])
-    steps = []
-    for evaluation in undecided.distinct().order_by("-number")[:5]:
-        if count := waiting_for(me, evaluation).count():
-            text = ngettext(
-                "%(count)s case of %(name)s waits for your review",
-                "%(count)s cases of %(name)s wait for your review",
-                count,
-            )
-            url = reverse("releases:review", args=[me.project.slug, evaluation.number])
-            steps.append(
-                Step(text % {"count": f"{count:,}", "name": evaluation.name}, _("Start reviewing"), url)
-            )
-    return steps
-
-
-def _alarm_steps(me: Participant) -> list[Step]:
-    sounding = starts_in_force(me.project).filter(alarm__isnull=False) if me.reads_reports else ()
-    return [
-        Step(_("The alarm of the watch %s is sounding") % start.name, _("Open the watch"), address_in(start))
-        for start in sounding
-    ]
-
-
-def _watch_review_steps(me: Participant) -> list[Step]:
-    if not (me.is_reviewer or me.is_adjudicator):
-        return []
-    waiting = ReviewTask.objects.filter(
-        case__case_set=OuterRef("case_set"), evaluation=None, action__in=["", Action.ESCALATE]
-    )
-    steps = []
-    for start in starts_in_force(me.project).filter(Exists(waiting))[:5]:
-        if count := waiting_for(me, start).count():
-            text = ngettext(
-                "%(count)d case of the watch %(name)s could use your review",
-                "%(count)d cases of the watch %(name)s could use your review",
-                count,
-            )
-            sentence = text % {"count": count, "name": start.name}
-            steps.append(Step(sentence, _("Start reviewing"), address_in(start, "review")))
-    return steps

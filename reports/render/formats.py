@@ -4,6 +4,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.utils.safestring import mark_safe
 
 from reports.calibration.schema import Report
@@ -13,9 +14,8 @@ from reports.render.text import report_text
 def standalone_page(template: str, context: Mapping[str, object]) -> str:
     """One file, which asks the network for nothing."""
     stylesheet = Path(str(finders.find("jurat.css"))).read_text(encoding="utf-8")
-    return render_to_string(
-        template, {**context, "stylesheet": mark_safe(stylesheet), "is_demo": settings.JURAT_DEMO}
-    )
+    frame = {"stylesheet": mark_safe(stylesheet), "is_demo": settings.JURAT_DEMO, "made_at": timezone.now()}
+    return render_to_string(template, {**context, **frame})
 
 
 def standalone_html(report: Report) -> str:

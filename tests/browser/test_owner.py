@@ -64,7 +64,7 @@ def test_owner_runs_the_labeling_with_no_terminal(committed_db, live_server, new
     send(expert, "1 1 2 2 Enter")
 
     follow(owner, "Overview")
-    expect_heading(owner, "1 of 1 cases are labelled")
+    expect_heading(owner, "1 of 1 case is labelled")
     answers = {"supported": "yes", "relevant": "yes", "complete": "partial", "tone": "no"}
     assert list(Vote.objects.values_list("voter__name", "answers")) == [("newcomer", answers)]
 

@@ -2,14 +2,18 @@ from labeling.projects.members import set_roles
 from labeling.projects.pilot import start_pilot
 from labeling.splits.locks import lock_test_split
 from labeling.splits.placing import split_cases
+from reports.exams.sittings import start_exam
+from reports.manifests.freezing import freeze
 from tests.labeling.disputing import configure, decide, dispute_url, voted
 from tests.labeling.labels.test_doubts import Locked
+from tests.releases.releasing import Team
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in, words_of
 
 NOTHING = ["Nothing waits for you right now"]
 ADD_JUDGE = "Add a judge: a model that answers the same questions, to compare with the labels"
+COMPARE = "See how the judges compare with the labels"
 NOBODY = (
     "Some disputes have nobody to rule on them. "
     "Add an adjudicator to decide them, or let the voters agree by consensus"
@@ -105,3 +109,20 @@ def test_a_corrected_test_label_asks_for_a_new_lock(db):
 
     lock_test_split(project=world.project)
     assert relock not in steps(world.owner)
+
+
+def test_an_owner_is_led_from_a_passed_exam_to_a_decision(db):
+    team = Team(frozen=False)
+    lock_test_split(project=team.project)
+    start_exam(version=team.version)
+    assert steps(team.olga) == [f"{team.version} has passed its exam. Freeze it for use on releases", COMPARE]
+
+    freeze(version=team.version)
+    assert steps(team.olga) == ["A judge is frozen. Give it the answers of your next release", COMPARE]
+
+    evaluation = team.evaluate(["fine"])
+    assert steps(team.olga) == [f"Decide whether to ship the release {evaluation.name}", COMPARE]
+    assert steps(build.member(team.project, "viewer")) == [COMPARE]
+
+    team.decide(evaluation, "hold", "Not this week.")
+    assert steps(team.olga) == [COMPARE]
