@@ -10,11 +10,14 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.background import swept, wake
 from common.clock import Lease
 from common.disk import NO_ROOM, DiskFull, is_disk_full, write_or_postpone
 from common.errors import Conflict, Refused
+from common.language.english import in_english
+from common.language.formats import numeral
 from judging.models import Upload
 from labeling.imports.staging import Pace
 from transfer.erasure.delete_project import abandoned_projects, remove_rows
@@ -38,7 +41,9 @@ def start_import(upload: Upload, *, at_once: bool) -> None:
 
 
 @shared_task
+@in_english()
 def work_on_upload(upload_id: int) -> None:
+    """A page may call it too. Its problems and notes are stored, and `retold` to whoever reads them."""
     running = Upload.objects.filter(pk=upload_id, state=Upload.State.RUNNING)
     if not (upload := running.exclude(LEASE.held()).first()):
         return
@@ -57,7 +62,15 @@ def work_on_upload(upload_id: int) -> None:
 
     try:
         if upload.tries >= MAX_TRIES:
-            raise Refused(_("The import was cut off %d times, and was given up.") % MAX_TRIES, "given_up")
+            raise Refused(
+                ngettext(
+                    "The import was cut off %(count)s time, and was given up.",
+                    "The import was cut off %(count)s times, and was given up.",
+                    MAX_TRIES,
+                )
+                % {"count": numeral(MAX_TRIES)},
+                "given_up",
+            )
         mine.update(lines=table_of(upload).count_lines())
         imported = import_upload(upload, Pace(go_on))
     except Refused as refusal:

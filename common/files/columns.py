@@ -46,9 +46,9 @@ class Columns:
                 cause = _("cannot map %(name)s; the fields are %(fields)s")
                 raise Refused(cause % {"name": quoted(typed), "fields": listed(fields.values())})
             if name in chosen:
-                raise Refused(_("%s is mapped twice") % name)
+                raise Refused(_("%(name)s is mapped twice") % {"name": name})
             if name in required and not column.strip() and not mapping.get(STAND_INS.get(name, "")):
-                raise Refused(_("Choose the column that holds %s.") % name)
+                raise Refused(_("Choose the column that holds %(field)s.") % {"field": name})
             chosen[name] = column
         self.mapped = {name: column for name, column in chosen.items() if column.strip()}
         self.paths = [column for column in self.mapped.values() if "." in column]

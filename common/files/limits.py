@@ -1,5 +1,9 @@
 """What a table may hold. docs/reference/files.md states each of these."""
 
+from django.utils.translation import ngettext
+
+from common.language.formats import numeral
+
 MAX_CELL_CHARACTERS = 5_000_000
 # A line, or one JSON value. It has room for a case's images, and for another tool's results as one document.
 MAX_ROW_CHARACTERS = 100_000_000
@@ -22,3 +26,25 @@ MAX_IMAGE_SIDE = 8000
 MAX_IMAGE_PIXELS = 25_000_000
 MAX_IMAGES_IN_CASE = 100
 MAX_UNZIPPED_BYTES = 256 * 1024**2
+
+
+def cell_too_long() -> str:
+    return ngettext(
+        "A cell is longer than %(count)s character.",
+        "A cell is longer than %(count)s characters.",
+        MAX_CELL_CHARACTERS,
+    ) % {"count": numeral(MAX_CELL_CHARACTERS)}
+
+
+def too_many_columns() -> str:
+    cause = ngettext(
+        "There is more than %(count)s column.", "There are more than %(count)s columns.", MAX_COLUMNS
+    )
+    return cause % {"count": numeral(MAX_COLUMNS)}
+
+
+def nested_too_deep() -> str:
+    cause = ngettext(
+        "Nested deeper than %(count)s level.", "Nested deeper than %(count)s levels.", MAX_JSON_DEPTH
+    )
+    return cause % {"count": numeral(MAX_JSON_DEPTH)}

@@ -28,26 +28,26 @@ _FIELDS = {
 def an_object(value: object, place: str) -> Record:
     if value is None or isinstance(value, dict):
         return value or {}
-    raise Refused(_("%s must be an object.") % place)
+    raise Refused(_("%(name)s must be an object.") % {"name": place})
 
 
 def a_list(value: object, place: str) -> list[Any]:
     if value is None or isinstance(value, list):
         return value or []
-    raise Refused(_("%s must be a list.") % place)
+    raise Refused(_("%(name)s must be a list.") % {"name": place})
 
 
 def objects(value: object, place: str) -> list[Record]:
     items = a_list(value, place)
     for index, item in enumerate(items):
         if not isinstance(item, dict):
-            raise Refused(_("%s must be an object.") % f"{place}[{index}]")
+            raise Refused(_("%(name)s must be an object.") % {"name": f"{place}[{index}]"})
     return items
 
 
 def text(value: object, place: str) -> str:
     if isinstance(value, list | dict):
-        raise Refused(_("%s must be text, not a list or an object.") % place)
+        raise Refused(_("%(name)s must be text, not a list or an object.") % {"name": place})
     return any_text(value)
 
 
@@ -71,7 +71,7 @@ def truth(value: object, place: str) -> bool | None:
     """At the top of a record, true has been read as the text that was written."""
     written = text(value, place)
     if written not in ("true", "false", ""):
-        raise Refused(_("%s must be true or false.") % place)
+        raise Refused(_("%(name)s must be true or false.") % {"name": place})
     return written == "true" if written else None
 
 
@@ -96,7 +96,7 @@ def folded(record: Record, names: tuple[str, ...]) -> Record:
     for column, value in record.items():
         name = fold(column) if fold(column) in names else column
         if name in spelled:
-            raise Refused(_("%s is given twice.") % quoted(column))
+            raise Refused(_("%(name)s is given twice.") % {"name": quoted(column)})
         spelled[name] = value
     return spelled
 

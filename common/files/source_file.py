@@ -16,6 +16,7 @@ from typing import BinaryIO, Self
 
 import chardet
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import BadFile, Refused
 from common.files.limits import MAX_ROW_CHARACTERS
@@ -42,7 +43,9 @@ class TextFile:
     def read(cls, path: Path, *, limit: int = MAX_TABLE_BYTES) -> Self:
         try:
             if path.stat().st_size > limit:
-                cause = _("the file is larger than the limit of %(size)s MB") % {"size": limit // 1024**2}
+                cause = _("the file is larger than the limit of %(size)s MB") % {
+                    "size": numeral(limit // 1024**2)
+                }
                 raise BadFile([f"{path}: {cause}"])
             with path.open("rb") as stream:
                 # A pipe can be read only once.
@@ -120,10 +123,9 @@ class TextFile:
         """A code page is a guess, which the user should hear of."""
         if not self.is_text or self.encoding.lower().startswith("utf"):
             return None
-        return (
-            _("The file is not UTF-8, and was read as %s. If its text looks wrong, save it as UTF-8.")
-            % self.encoding
-        )
+        return _(
+            "The file is not UTF-8, and was read as %(encoding)s. If its text looks wrong, save it as UTF-8."
+        ) % {"encoding": self.encoding}
 
     def count_lines(self) -> int | None:
         """None where places are not lines, and for broken text, which its reader will refuse."""
@@ -156,17 +158,35 @@ class TextFile:
     def problem(self, line: int | None, cause: str) -> str:
         if line is None:
             return f"{self.name}: {cause}"
-        return f"{self.name}, {self.place(line)}: {cause}"
+        problems = {
+            "row": _("%(file)s, row %(number)d: %(cause)s"),
+            "sample": _("%(file)s, sample %(number)d: %(cause)s"),
+            "item": _("%(file)s, item %(number)d: %(cause)s"),
+            "line": _("%(file)s, line %(number)d: %(cause)s"),
+        }
+        return problems[self._unit] % {"file": self.name, "number": line, "cause": cause}
 
-    def place(self, line: int) -> str:
-        if self.is_workbook:
-            return _("row %d") % line
-        if self.is_inspect_log:
-            return _("sample %d") % line
-        return (_("item %d") if self.is_one_line_list else _("line %d")) % line
+    def first_is_on(self, line: int) -> str:
+        """To follow a sentence about several rows."""
+        places = {
+            "row": _("The first is on row %(number)d."),
+            "sample": _("The first is in sample %(number)d."),
+            "item": _("The first is in item %(number)d."),
+            "line": _("The first is on line %(number)d."),
+        }
+        return places[self._unit] % {"number": line}
 
     def error(self, line: int | None, cause: str) -> BadFile:
         return BadFile([self.problem(line, cause)])
+
+    @property
+    def _unit(self) -> str:
+        """What the numbers of its places count."""
+        if self.is_workbook:
+            return "row"
+        if self.is_inspect_log:
+            return "sample"
+        return "item" if self.is_one_line_list else "line"
 
     def _pieces(self) -> Iterator[str]:
         """The lines, with each long one in several pieces."""
@@ -213,5 +233,9 @@ class TextFile:
 
 
 def row_too_long() -> str:
-    cause = _("A row or JSON object is longer than %s characters. Split it into smaller ones.")
-    return cause % numeral(MAX_ROW_CHARACTERS)
+    cause = ngettext(
+        "A row or JSON object is longer than %(count)s character. Split it into smaller ones.",
+        "A row or JSON object is longer than %(count)s characters. Split it into smaller ones.",
+        MAX_ROW_CHARACTERS,
+    )
+    return cause % {"count": numeral(MAX_ROW_CHARACTERS)}

@@ -8,16 +8,26 @@ from math import inf
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import BadFile, Refused
 from common.files.columns import Aliases, Columns
-from common.files.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ID_CHARACTERS, MAX_JSON_DEPTH
+from common.files.limits import (
+    MAX_CELL_CHARACTERS,
+    MAX_COLUMNS,
+    MAX_ID_CHARACTERS,
+    MAX_JSON_DEPTH,
+    cell_too_long,
+    nested_too_deep,
+    too_many_columns,
+)
 from common.files.paths import with_paths
 from common.files.readers.csv_records import csv_records
 from common.files.readers.inspect_records import inspect_records
 from common.files.readers.json_records import json_records
 from common.files.sheets.entries import Entry
 from common.files.source_file import TextFile
+from common.language.formats import numeral
 from common.text import fold, is_storable, quoted
 
 MAX_PROBLEMS = 20
@@ -46,18 +56,20 @@ class Row:
     def text(self, name: str) -> str:
         value = self.values.get(name) or ""
         if not isinstance(value, str):
-            raise Refused(_("%s must be text, not a list or an object.") % name)
+            raise Refused(_("%(name)s must be text, not a list or an object.") % {"name": name})
         return value
 
     def identifier(self, name: str, *, required: bool = True) -> str:
         value = self.text(name).strip()
         if required and not value:
-            raise Refused(_("%s is empty.") % name)
+            raise Refused(_("%(name)s is empty.") % {"name": name})
         if len(value) > MAX_ID_CHARACTERS:
-            raise Refused(
-                _("%(name)s is longer than %(limit)d characters.")
-                % {"name": name, "limit": MAX_ID_CHARACTERS}
+            cause = ngettext(
+                "%(name)s is longer than %(count)d character.",
+                "%(name)s is longer than %(count)d characters.",
+                MAX_ID_CHARACTERS,
             )
+            raise Refused(cause % {"name": name, "count": MAX_ID_CHARACTERS})
         return value
 
 
@@ -73,7 +85,17 @@ class Problems(list[str]):
         self._lines.insert(index, line or inf)
         self.insert(index, self._file.problem(line, cause))
         if len(self) >= MAX_PROBLEMS:
-            raise BadFile([*self, _("Reading stopped after %d problems.") % MAX_PROBLEMS])
+            raise BadFile(
+                [
+                    *self,
+                    ngettext(
+                        "Reading stopped after %(count)s problem.",
+                        "Reading stopped after %(count)s problems.",
+                        MAX_PROBLEMS,
+                    )
+                    % {"count": numeral(MAX_PROBLEMS)},
+                ]
+            )
 
 
 class Table:
@@ -127,7 +149,7 @@ class Table:
                 row.entry = record if isinstance(record, Entry) else None
                 yield row
             if len(self._found) > MAX_COLUMNS:
-                raise self.file.error(line, _("There are more than %d columns.") % MAX_COLUMNS)
+                raise self.file.error(line, too_many_columns())
         if self.problems:
             return
         if not self._found:
@@ -161,7 +183,7 @@ class Table:
         for column in found:
             check_value(column, column)
             if fold(column) in spellings:
-                raise Refused(_("%s is given twice.") % quoted(column))
+                raise Refused(_("%(name)s is given twice.") % {"name": quoted(column)})
             spellings[fold(column)] = self._found.setdefault(fold(column), column.strip())
         self.columns.require(self.columns.required, found)
         plan = list(zip(spellings.values(), self.columns.assign(found).values(), strict=True))
@@ -212,7 +234,7 @@ def _whole_table_in(record: Record | Refused, columns: Columns) -> Refused | Non
         for key, rows in record.items():
             names = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else ()
             if any(name in columns.required for inner in names for name in columns.fields_in(inner)):
-                return Refused(_("The rows are inside %s. Save that list alone.") % quoted(key))
+                return Refused(_("The rows are inside %(key)s. Save that list alone.") % {"key": quoted(key)})
     return None
 
 
@@ -220,13 +242,16 @@ def check_value(column: str, value: object, depth: int = 0) -> int:
     """Refuses what cannot be stored, or gives its length in characters."""
     if isinstance(value, str):
         if len(value) > MAX_CELL_CHARACTERS:
-            raise Refused(_("A cell is longer than %d characters.") % MAX_CELL_CHARACTERS)
+            raise Refused(cell_too_long())
         if not is_storable(value):
-            raise Refused(_("%s has a NUL or a broken character, which cannot be stored.") % quoted(column))
+            raise Refused(
+                _("%(name)s has a NUL or a broken character, which cannot be stored.")
+                % {"name": quoted(column)}
+            )
         return len(value)
     if not isinstance(value, list | dict):
         return 0
     if depth >= MAX_JSON_DEPTH:
-        raise Refused(_("Nested deeper than %d levels.") % MAX_JSON_DEPTH)
+        raise Refused(nested_too_deep())
     items = (*value, *value.values()) if isinstance(value, dict) else value
     return sum(check_value(column, item, depth + 1) for item in items)

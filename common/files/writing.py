@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.utils.translation import gettext as _
 from pydantic_core import to_json
 
 from common.batches import batches
@@ -65,21 +64,23 @@ class TableWriter:
     def notes(self) -> list[str]:
         """Complete once the file has been written."""
         wording = {
-            "escaped": _(
-                "Cells with text that a spreadsheet could run as a formula, now with a ' before it: %d."
+            "escaped": (
+                "Cells with text that a spreadsheet could run as a formula, now with a ' before it: {count}."
             ),
-            "nested": _(
-                "Lists and objects, written as JSON text, which an import reads as text "
-                "unless they are chat messages: %d."
+            "nested": (
+                "Lists and objects, written as JSON text, which an import reads as text unless "
+                "they are chat messages: {count}."
             ),
-            "cut": _("Cells too long for XLSX, each cut and marked at its end: %d."),
+            "cut": "Cells too long for XLSX, each cut and marked at its end: {count}.",
         }
-        exact = _("JSON Lines has them exactly.")
+        exact = "JSON Lines has them exactly."
         notes = [
-            f"{text % self._changes[key]} {exact}" for key, text in wording.items() if self._changes[key]
+            f"{text.format(count=self._changes[key])} {exact}"
+            for key, text in wording.items()
+            if self._changes[key]
         ]
         if self._changes["sheets"] > 1:
-            notes.append(_("One sheet cannot hold the rows, so they fill %d.") % self._changes["sheets"])
+            notes.append(f"One sheet cannot hold the rows, so they fill {self._changes['sheets']}.")
         return notes
 
     def _jsonl(self) -> Iterator[bytes]:
@@ -167,7 +168,7 @@ class TableWriter:
         if len(text) <= XLSX_CELL_UNITS // 2 or len(units := text.encode("utf-16-le")) <= 2 * XLSX_CELL_UNITS:
             return text
         self._changes["cut"] += 1
-        mark = _("… [cut: XLSX cannot hold all %d characters]") % len(text)
+        mark = f"… [cut: XLSX cannot hold all {len(text)} characters]"
         return units[: 2 * (XLSX_CELL_UNITS - len(mark))].decode("utf-16-le", errors="ignore") + mark
 
     def _cells(self) -> Iterator[list[object]]:

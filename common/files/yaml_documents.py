@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any, ClassVar, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
@@ -16,6 +17,7 @@ from ruamel.yaml.reader import ReaderError
 
 from common.errors import BadFile
 from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
+from common.language.formats import numeral
 from common.text import fold, is_storable, listed, quoted
 
 MAX_VALUES = 20_000
@@ -46,8 +48,10 @@ class Section(BaseModel):
             if fold(key) not in cls.model_fields:
                 close = get_close_matches(fold(key), cls.model_fields, n=1)
                 if close:
-                    raise Mistake(_("unknown key; did you mean %s?") % close[0], key)
-                raise Mistake(_("unknown key; the keys here are %s") % listed(cls.model_fields), key)
+                    raise Mistake(_("unknown key; did you mean %(key)s?") % {"key": close[0]}, key)
+                raise Mistake(
+                    _("unknown key; the keys here are %(keys)s") % {"keys": listed(cls.model_fields)}, key
+                )
         return {fold(key): value for key, value in data.items() if value is not None}
 
 
@@ -112,9 +116,19 @@ class _Reader:
 
     def _check_size(self, line: int, *, values: int, depth: int) -> None:
         if values > MAX_VALUES:
-            raise self.file.error(line, _("more than %d values") % MAX_VALUES)
+            raise self.file.error(
+                line,
+                ngettext("more than %(count)s value", "more than %(count)s values", MAX_VALUES)
+                % {"count": numeral(MAX_VALUES)},
+            )
         if depth > MAX_DEPTH:
-            raise self.file.error(line, _("nested deeper than %d levels") % MAX_DEPTH)
+            raise self.file.error(
+                line,
+                ngettext(
+                    "nested deeper than %(count)s level", "nested deeper than %(count)s levels", MAX_DEPTH
+                )
+                % {"count": numeral(MAX_DEPTH)},
+            )
 
     def _value(self, node: Node, place: Place) -> Any:
         line = node.start_mark.line + 1
@@ -147,7 +161,7 @@ class _Reader:
                 raise self.file.error(line, _("text that starts with { or [ needs quotes around it"))
             key = self._text(key_node)
             if fold(key) in seen:
-                raise self.file.error(line, _("%s is given twice") % quoted(key))
+                raise self.file.error(line, _("%(name)s is given twice") % {"name": quoted(key)})
             seen.add(fold(key))
             self.lines[(*place, fold(key))] = line
             value = self._value(value_node, (*place, fold(key)))
@@ -171,7 +185,9 @@ class _Reader:
     def _syntax_error(self, error: Exception, text: str) -> BadFile:
         if isinstance(error, ReaderError):
             line = text.count("\n", 0, error.position) + 1
-            return self.file.error(line, _("remove the character U+%04X") % error.character)
+            return self.file.error(
+                line, _("remove the character U+%(code)s") % {"code": f"{error.character:04X}"}
+            )
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         if mark and (spot := re.search(r"^ *\xa0|^[ \w-]+:\xa0", text, re.MULTILINE)):
@@ -182,20 +198,44 @@ class _Reader:
         elif "'\\t'" in problem:
             problem = _("indent with spaces, not tabs")
         elif start := getattr(error, "context_mark", None):
-            problem += _(" (in what starts on line %d)") % (start.line + 1)
-        return self.file.error(mark.line + 1 if mark else None, _("not valid YAML: %s") % problem)
+            problem = _("%(cause)s (in what starts on line %(number)d)") % {
+                "cause": problem,
+                "number": start.line + 1,
+            }
+        return self.file.error(
+            mark.line + 1 if mark else None, _("not valid YAML: %(cause)s") % {"cause": problem}
+        )
 
 
 def _plain_cause(error: ErrorDetails) -> str:
+    facts = error.get("ctx", {})
+    bounds = {
+        "gt": _("must be greater than %(limit)s"),
+        "ge": _("must be greater than or equal to %(limit)s"),
+        "lt": _("must be less than %(limit)s"),
+        "le": _("must be less than or equal to %(limit)s"),
+    }
+    for kind, cause in bounds.items():
+        if kind in facts:
+            # As it would be typed in the file.
+            return cause % {"limit": error["msg"].rpartition(" ")[2]}
+    if error["type"] in ("literal_error", "enum"):
+        return _("must be one of: %(choices)s") % {"choices": facts["expected"].replace("' or '", "', '")}
+    if error["type"] in ("too_long", "string_too_long"):
+        return _("is too long; the limit is %(limit)s") % {"limit": numeral(facts["max_length"])}
+    if error["type"] == "too_short":
+        return _("is too short; the least is %(limit)s") % {"limit": numeral(facts["min_length"])}
     causes = {
         "missing": _("this key is required"),
         "model_type": _("expected keys and values, such as `name: value`"),
         "dict_type": _("expected keys and values, such as `name: value`"),
         "tuple_type": _("expected a list, such as [a, b]"),
+        "list_type": _("expected a list, such as [a, b]"),
+        "finite_number": _("expected a finite number"),
         "string_type": _("expected text"),
         "string_too_short": _("must not be empty"),
-        "int_parsing": _("expected a whole number, not %s") % quoted(error["input"]),
-        "float_parsing": _("expected a number, not %s") % quoted(error["input"]),
-        "bool_parsing": _("expected true or false, not %s") % quoted(error["input"]),
+        "int_parsing": _("expected a whole number, not %(value)s") % {"value": quoted(error["input"])},
+        "float_parsing": _("expected a number, not %(value)s") % {"value": quoted(error["input"])},
+        "bool_parsing": _("expected true or false, not %(value)s") % {"value": quoted(error["input"])},
     }
     return causes.get(error["type"], error["msg"].replace("Input should", "must"))

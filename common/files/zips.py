@@ -11,6 +11,7 @@ from unicodedata import normalize
 from urllib.parse import unquote
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.files.limits import MAX_UNPACKED_RATIO, MAX_UNZIPPED_BYTES, UNPACKED_BYTES_ALWAYS_TAKEN
@@ -59,7 +60,8 @@ class Zipped:
             raise Refused(_("this zip holds no table; put one CSV, XLSX or JSON Lines file in it"))
         if len(tables) > 1:
             raise Refused(
-                _("this zip holds several tables, and may hold one: %s") % listed(map(quoted, tables[:5]))
+                _("this zip holds several tables, and may hold one: %(files)s")
+                % {"files": listed(map(quoted, tables[:5]))}
             )
         return tables[0]
 
@@ -67,17 +69,25 @@ class Zipped:
         """Python unpacks no more of an entry than it declares."""
         entry = self._entries[name]
         if entry.file_size > limit:
-            cause = _("%(name)s is larger than the limit of %(limit)s bytes")
-            raise Refused(cause % {"name": quoted(name), "limit": numeral(limit)})
+            cause = ngettext(
+                "%(name)s is larger than the limit of %(count)s byte",
+                "%(name)s is larger than the limit of %(count)s bytes",
+                limit,
+            )
+            raise Refused(cause % {"name": quoted(name), "count": numeral(limit)})
         if entry.file_size > max(UNPACKED_BYTES_ALWAYS_TAKEN, MAX_UNPACKED_RATIO * entry.compress_size):
-            cause = _("%(name)s unpacks to more than %(ratio)d times its size")
-            raise Refused(cause % {"name": quoted(name), "ratio": MAX_UNPACKED_RATIO})
+            cause = ngettext(
+                "%(name)s unpacks to more than %(count)d time its size",
+                "%(name)s unpacks to more than %(count)d times its size",
+                MAX_UNPACKED_RATIO,
+            )
+            raise Refused(cause % {"name": quoted(name), "count": MAX_UNPACKED_RATIO})
         try:
             return self._archive.read(name)
         except Exception:
             # Each method of packing has errors of its own.
             raise Refused(
-                _("%s cannot be unpacked. It is damaged, or has a password") % quoted(name)
+                _("%(file)s cannot be unpacked. It is damaged, or has a password") % {"file": quoted(name)}
             ) from None
 
     def find(self, path: str) -> str | None:

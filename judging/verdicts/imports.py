@@ -169,8 +169,8 @@ class VerdictImporter(CaseTableImporter[Verdict]):
         verdict = self._read(row)
         key, named = (verdict.case_id, verdict.repeat), {"case": quoted(row.text("case"))}
         if first := self.seen_before(row, (*key, verdict.order), row.line):
-            cause = _("A verdict on case %(case)s is also on %(place)s.")
-            raise Refused(cause % (named | {"place": self.file.place(first)}))
+            cause = _("A verdict on case %(case)s is given twice.") % named
+            raise Refused(self.repeat_of(cause, first))
         earlier = [bool(one.order) for one in self._stored[key]]
         if (not verdict.order) in (*earlier, self.seen_before(row, key, bool(verdict.order))):
             raise Refused(

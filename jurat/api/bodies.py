@@ -6,7 +6,6 @@ from io import BytesIO
 from typing import Any
 
 from django.core.files.uploadedfile import TemporaryUploadedFile
-from django.utils.translation import gettext as _
 from rest_framework.exceptions import ParseError, UnsupportedMediaType, ValidationError
 from rest_framework.request import Request
 
@@ -38,9 +37,9 @@ def check_size(request: Request, limit: int) -> None:
     length = request.META.get("CONTENT_LENGTH") or ""
     if not length and "Transfer-Encoding" in request.headers:
         # Django would take such a body for an empty one.
-        raise LengthRequired(_("Send the body whole, with a Content-Length header."))
+        raise LengthRequired("Send the body whole, with a Content-Length header.")
     if length.isdecimal() and float(length) > limit:
-        raise TooLarge(_("The body is larger than the limit of %d MB.") % (limit // 1024**2))
+        raise TooLarge(f"The body is larger than the limit of {limit // 1024**2} MB.")
 
 
 def media_type(request: Request) -> str:
@@ -56,9 +55,9 @@ def json_of(request: Request) -> Any:
     try:
         return json.loads(body, parse_float=_as_written, parse_constant=_no_constant)
     except RecursionError:
-        raise ParseError(_("The JSON is nested too deeply.")) from None
+        raise ParseError("The JSON is nested too deeply.") from None
     except ValueError as error:
-        raise ParseError(_("The body is not valid JSON: %s.") % error) from None
+        raise ParseError(f"The body is not valid JSON: {error}.") from None
 
 
 def table_of(request: Request, name: str) -> TextFile:
@@ -67,7 +66,7 @@ def table_of(request: Request, name: str) -> TextFile:
     if kind == MULTIPART:
         uploads = request.FILES.getlist("file")
         if len(uploads) != 1 or len(request.data) > 1:
-            raise ValidationError({"file": [_("Send one file, in a part of this name, and no other part.")]})
+            raise ValidationError({"file": ["Send one file, in a part of this name, and no other part."]})
         return uploaded_table(uploads[0])
     if kind not in TABLE_SUFFIXES:
         raise _unsupported(request, [*TABLE_SUFFIXES, MULTIPART])
@@ -89,8 +88,8 @@ def _as_written(text: str) -> float | str:
 
 
 def _no_constant(name: str) -> None:
-    raise ValueError(_("%s is no JSON value") % name)
+    raise ValueError(f"{name} is no JSON value")
 
 
 def _unsupported(request: Request, known: list[str]) -> UnsupportedMediaType:
-    return UnsupportedMediaType(media_type(request), _("Set Content-Type to one of: %s.") % listed(known))
+    return UnsupportedMediaType(media_type(request), f"Set Content-Type to one of: {listed(known)}.")

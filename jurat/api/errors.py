@@ -8,7 +8,6 @@ from django.core.exceptions import PermissionDenied
 from django.core.handlers.exception import response_for_exception
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.urls import resolve
-from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
@@ -91,8 +90,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if status == 507:
         return Response(error_body(CODES[507], NO_ROOM), 507)
     if status == 400:
-        return Response(error_body("unreadable", _("The request could not be read.")), 400)
-    return Response(error_body(CODES[500], _("The server failed. Its log has the cause.")), 500)
+        return Response(error_body("unreadable", "The request could not be read."), 400)
+    return Response(error_body(CODES[500], "The server failed. Its log has the cause."), 500)
 
 
 @csrf_exempt
@@ -105,7 +104,7 @@ def unknown_route(request: HttpRequest) -> HttpResponse:
 
 
 def _nothing_here() -> str:
-    return _("There is nothing here, or nothing that you may see.")
+    return "There is nothing here, or nothing that you may see."
 
 
 def _by_field(detail: object, place: tuple[str, ...] = ()) -> Iterator[str]:

@@ -19,7 +19,6 @@ from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponseBase, QueryDict
 from django.urls import URLPattern, path
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from drf_spectacular.utils import extend_schema
 from knox.auth import TokenAuthentication
@@ -165,8 +164,8 @@ def _unknown_names(kind: object, data: object) -> dict[Any, Any]:
             if name in kind.fields:
                 found[name] = _unknown_names(kind.fields[name], data[name])
             else:
-                names = listed(kind.fields) or _("none")
-                found[name] = [_("This name is unknown. The names here are: %s.") % names]
+                names = listed(kind.fields) or "none"
+                found[name] = [f"This name is unknown. The names here are: {names}."]
     elif (child := getattr(kind, "child", None)) is not None:
         if isinstance(data, Mapping):
             found = {key: _unknown_names(child, item) for key, item in data.items()}
@@ -178,7 +177,7 @@ def _unknown_names(kind: object, data: object) -> dict[Any, Any]:
 def _refuse_repeats(shape: Shape, given: QueryDict) -> None:
     for name, values in given.lists():
         if len(values) > 1 and not _takes_many(shape, name):
-            raise ValidationError({name: [_("Give this once.")]})
+            raise ValidationError({name: ["Give this once."]})
 
 
 def _takes_many(shape: Shape, name: str) -> bool:
@@ -195,7 +194,7 @@ class Token(TokenAuthentication):  # type: ignore[misc]
     def authenticate_credentials(self, token: bytes) -> Any:
         # Knox would crash on bytes that are not text.
         if not token.isalnum():
-            raise AuthenticationFailed(_("Invalid token."))
+            raise AuthenticationFailed("Invalid token.")
         # Knox's own search takes two unprepared queries, so it is left to refuse the rest.
         for found in _tokens(digest=hash_token(token.decode()), now=timezone.now()):
             return self.validate_user(found)

@@ -7,7 +7,6 @@ import zlib
 from typing import Any
 
 from django.http import HttpResponse
-from django.utils.translation import gettext as _
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 from google.protobuf.wrappers_pb2 import StringValue
@@ -29,9 +28,9 @@ MAX_EXPORT_BYTES = 64 * 1024**2
 def body_of(request: Request) -> bytes:
     """As it was sent, packed or not."""
     if (kind := bodies.media_type(request)) not in (PROTOBUF, bodies.JSON):
-        raise UnsupportedMediaType(kind, _("Set Content-Type to one of: %s.") % f"{PROTOBUF}, {bodies.JSON}")
+        raise UnsupportedMediaType(kind, f"Set Content-Type to one of: {PROTOBUF}, {bodies.JSON}.")
     if _encoding_of(request) not in ("gzip", "identity"):
-        raise UnsupportedMediaType(kind, _("Compress the body with gzip, or not at all."))
+        raise UnsupportedMediaType(kind, "Compress the body with gzip, or not at all.")
     if "Transfer-Encoding" in request.headers:
         # Node's exporter sends chunks, which Django would take for an empty body.
         return _within_limit(request.META["wsgi.input"])
@@ -49,19 +48,19 @@ def spans_of(request: Request, body: bytes) -> list[OtelSpan]:
             # Protobuf's own parser would take the ids, which are in hex, for base64.
             export = json.loads(body or b"{}")
         if not isinstance(export, dict):
-            raise ParseError(_("Expected an object with resourceSpans."))
+            raise ParseError("Expected an object with resourceSpans.")
         return list(spans_in(export))
     except (OSError, EOFError, zlib.error):
-        raise ParseError(_("The body is not whole gzip.")) from None
+        raise ParseError("The body is not whole gzip.") from None
     except (DecodeError, ValueError, RecursionError):
-        raise ParseError(_("The body is no export of traces in %s.") % bodies.media_type(request)) from None
+        raise ParseError(f"The body is no export of traces in {bodies.media_type(request)}.") from None
 
 
 def export_reply(request: Request, rejected: int) -> HttpResponse:
     reply = ExportTraceServiceResponse()
     if rejected:
         reply.partial_success.rejected_spans = rejected
-        reply.partial_success.error_message = _("A span needs a trace id of 16 bytes and a span id of 8.")
+        reply.partial_success.error_message = "A span needs a trace id of 16 bytes and a span id of 8."
     if bodies.media_type(request) == PROTOBUF:
         return HttpResponse(reply.SerializeToString(), PROTOBUF)
     return HttpResponse(json.dumps(MessageToDict(reply)), bodies.JSON)
@@ -84,5 +83,5 @@ def _within_limit(stream: Any) -> bytes:
     while chunk := stream.read(1024**2):
         body += chunk
         if len(body) > MAX_EXPORT_BYTES:
-            raise TooLarge(_("The body is larger than the limit of %d MB.") % (MAX_EXPORT_BYTES // 1024**2))
+            raise TooLarge(f"The body is larger than the limit of {MAX_EXPORT_BYTES // 1024**2} MB.")
     return bytes(body)

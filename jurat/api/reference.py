@@ -6,7 +6,6 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularAPIView
@@ -37,6 +36,6 @@ class Schema(SpectacularAPIView):
 @login_not_required
 def reference(request: HttpRequest) -> HttpResponse:
     if request.method not in ("GET", "HEAD"):
-        error = error_body(CODES[405], _("This page can only be read."))
+        error = error_body(CODES[405], "This page can only be read.")
         return JsonResponse(error, status=405, headers={"Allow": "GET, HEAD"})
     return render(request, "site/api_reference.html")

@@ -1,5 +1,6 @@
 import re
 import sys
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -31,6 +32,15 @@ class Format(StrEnum):
     HTML = "html"
 
 
+class Language(StrEnum):
+    """Those of the setting LANGUAGES, which cannot be read before a command has chosen its settings."""
+
+    ENGLISH = "en"
+    RUSSIAN = "ru"
+    CHINESE = "zh-hans"
+
+
+LanguageOption = Annotated[Language, typer.Option(case_sensitive=False, help="For the HTML report alone.")]
 HtmlFile = Annotated[Path | None, typer.Option("--html", help="Also write the HTML report here.")]
 
 
@@ -43,6 +53,13 @@ def check_outputs(paths: list[Path | None], *, inputs: list[Path | None]) -> Non
         if path.resolve() in taken:
             raise Refused(f"{path}: this file is named twice, and would be overwritten")
         taken.add(path.resolve())
+
+
+def language_for(format_name: str, language: Language) -> AbstractContextManager[None]:
+    """Around the rendering of a report. Scripts read the other formats, so those stay in English."""
+    from django.utils import translation
+
+    return translation.override(language.value if format_name == Format.HTML else Language.ENGLISH.value)
 
 
 def exit_for(outcome: str | None) -> NoReturn:

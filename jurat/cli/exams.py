@@ -11,6 +11,8 @@ from jurat.cli.common import (
     NOT_ENOUGH_EVIDENCE,
     Format,
     JudgeName,
+    Language,
+    LanguageOption,
     Slug,
     check_outputs,
     open_judge,
@@ -39,6 +41,7 @@ def exam(
     concurrency: Concurrency = None,
     spending_cap: SpendingCap = None,
     format_name: FormatOption = Format.TEXT,
+    language: LanguageOption = Language.ENGLISH,
 ) -> None:
     """Score a judge on the locked test split, against its budgets. Again, it prints the same exam."""
     version = open_judge(slug, name)
@@ -76,7 +79,7 @@ def exam(
         warn(f"It is frozen as {frozen.digest}.")
     elif why := superseded(taken):
         warn(f"This version cannot be frozen. {why}")
-    print_and_exit(report, format_name)
+    print_and_exit(report, format_name, language)
 
 
 def ledger(slug: Slug) -> None:

@@ -15,9 +15,12 @@ from jurat.cli.common import (
     NOT_ENOUGH_EVIDENCE,
     HtmlFile,
     JudgeName,
+    Language,
+    LanguageOption,
     Slug,
     check_outputs,
     exit_for,
+    language_for,
     open_judge,
     open_project,
     read_document,
@@ -85,6 +88,7 @@ def gate(
     format_name: OutputOption = Output.TEXT,
     json_file: Annotated[Path | None, typer.Option("--json", help="Also write the JSON here.")] = None,
     html_file: HtmlFile = None,
+    language: LanguageOption = Language.ENGLISH,
     markdown_file: Annotated[
         Path | None, typer.Option("--markdown", help="Also write the summary here.")
     ] = None,
@@ -120,7 +124,6 @@ def gate(
     from jurat.standalone.gate import Uncalibrated, gate_files
     from jurat.standalone.sources import Endpoint, Members, Source
     from releases.decisions.policy import Policy
-    from releases.report.formats import RENDERERS
     from reports.canaries.file import beside
     from reports.manifests.file import MAX_BYTES
     from reports.manifests.frozen_judge import FrozenJudge
@@ -154,8 +157,8 @@ def gate(
     )
     for name, path in files.items():
         if path:
-            path.write_bytes(RENDERERS[name](report).encode())
-    _print_and_exit(report, format_name)
+            path.write_bytes(_rendered(report, name, language))
+    _print_and_exit(report, format_name, language)
 
 
 @evaluation_app.command("add")
@@ -176,6 +179,7 @@ def add(
     concurrency: Concurrency = None,
     spending_cap: SpendingCap = None,
     format_name: OutputOption = Output.TEXT,
+    language: LanguageOption = Language.ENGLISH,
 ) -> None:
     """Judge a batch, draw its audit and fill the reviewers' queue. Waits for the judge, not for people."""
     version = open_judge(slug, judge)
@@ -196,12 +200,16 @@ def add(
     )
     for note in [*notes, f"This is evaluation {evaluation.number}."]:
         warn(note)
-    _finish(evaluation, format_name)
+    _finish(evaluation, format_name, language)
 
 
 @evaluation_app.command("resume")
 def resume(
-    slug: Slug, number: int, spending_cap: SpendingCap = None, format_name: OutputOption = Output.TEXT
+    slug: Slug,
+    number: int,
+    spending_cap: SpendingCap = None,
+    format_name: OutputOption = Output.TEXT,
+    language: LanguageOption = Language.ENGLISH,
 ) -> None:
     """Go on with an evaluation whose run has stopped."""
     project = open_project(slug)
@@ -212,7 +220,7 @@ def resume(
     evaluation.check_not_cancelled()
     if not is_concluded(evaluation) and evaluation.run:
         resume_run(run=evaluation.run, spending_cap=spending_cap)
-    _finish(evaluation, format_name)
+    _finish(evaluation, format_name, language)
 
 
 @evaluation_app.command("show")
@@ -223,6 +231,7 @@ def show(
         bool, typer.Option("--as-decided", help="As they stood at its latest decision.")
     ] = False,
     format_name: OutputOption = Output.TEXT,
+    language: LanguageOption = Language.ENGLISH,
 ) -> None:
     """Print an evaluation's gates and figures as they stand."""
     project = open_project(slug)
@@ -243,7 +252,7 @@ def show(
     else:
         warn(f"The judge has not finished evaluation {number}.")
         raise typer.Exit(NOT_ENOUGH_EVIDENCE)
-    _print_and_exit(report, format_name)
+    _print_and_exit(report, format_name, language)
 
 
 @evaluation_app.command("cancel")
@@ -267,7 +276,7 @@ def past_cases(slug: Slug) -> None:
     sys.stdout.buffer.writelines(line.encode() for line in regression_lines(project))
 
 
-def _finish(evaluation: "Evaluation", format_name: Output) -> None:
+def _finish(evaluation: "Evaluation", format_name: Output, language: Language) -> None:
     from releases.evaluations.lifecycle import conclude_evaluations
     from releases.report.build import evaluation_report
 
@@ -282,11 +291,16 @@ def _finish(evaluation: "Evaluation", format_name: Output) -> None:
             raise typer.Exit(NOT_ENOUGH_EVIDENCE) from None
     conclude_evaluations(evaluation.project)
     evaluation.check_not_cancelled()
-    _print_and_exit(evaluation_report(evaluation), format_name)
+    _print_and_exit(evaluation_report(evaluation), format_name, language)
 
 
-def _print_and_exit(report: "EvaluationReport", format_name: Output) -> None:
+def _print_and_exit(report: "EvaluationReport", format_name: Output, language: Language) -> None:
+    sys.stdout.buffer.write(_rendered(report, format_name, language))
+    exit_for(report.outcome)
+
+
+def _rendered(report: "EvaluationReport", format_name: Output, language: Language) -> bytes:
     from releases.report.formats import RENDERERS
 
-    sys.stdout.buffer.write(RENDERERS[format_name](report).encode())
-    exit_for(report.outcome)
+    with language_for(format_name, language):
+        return RENDERERS[format_name](report).encode()

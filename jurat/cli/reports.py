@@ -13,9 +13,12 @@ from jurat.cli.common import (
     Format,
     HtmlFile,
     JudgeName,
+    Language,
+    LanguageOption,
     Slug,
     check_outputs,
     exit_for,
+    language_for,
     offer_to_split,
     open_judge,
     read_document,
@@ -57,6 +60,7 @@ def calibrate(
     ] = None,
     format_name: FormatOption = Format.TEXT,
     html_file: HtmlFile = None,
+    language: LanguageOption = Language.ENGLISH,
 ) -> None:
     """Make a calibration report from a sheet or from files, with no server and nothing left behind."""
     if not (table := sheet or cases) or (sheet and cases):
@@ -70,7 +74,6 @@ def calibrate(
     check_outputs([html_file], inputs=[table, rubric, verdicts, votes, labels, judge])
     boot("base")
     from jurat.standalone.calibrate import calibrate_files
-    from reports.render.formats import standalone_html
 
     result = calibrate_files(
         rubric=read_document(rubric) if rubric else None,
@@ -85,17 +88,22 @@ def calibrate(
         is_sheet=bool(sheet),
     )
     if html_file:
-        html_file.write_bytes(standalone_html(result).encode())
-    print_and_exit(result, format_name)
+        html_file.write_bytes(_rendered(result, Format.HTML, language))
+    print_and_exit(result, format_name, language)
 
 
-def report(slug: Slug, name: JudgeName, format_name: FormatOption = Format.TEXT) -> None:
+def report(
+    slug: Slug,
+    name: JudgeName,
+    format_name: FormatOption = Format.TEXT,
+    language: LanguageOption = Language.ENGLISH,
+) -> None:
     """Print a judge's calibration report, on dev or on all cases before a split."""
     version = open_judge(slug, name)
     from reports.calibration.build import project_report
 
     offer_to_split(version)
-    print_and_exit(project_report(version), format_name)
+    print_and_exit(project_report(version), format_name, language)
 
 
 def compare(
@@ -133,11 +141,16 @@ def plan(
         )
 
 
-def print_and_exit(result: "Report", format_name: Format) -> None:
-    from reports.render.formats import render_report
-
-    # UTF-8 whatever the locale, which is what the HTML says of itself.
-    sys.stdout.buffer.write(render_report(result, format_name).encode())
+def print_and_exit(result: "Report", format_name: Format, language: Language) -> None:
+    sys.stdout.buffer.write(_rendered(result, format_name, language))
     if result.stale:
         raise typer.Exit(BUDGET_FAILS)
     exit_for(result.outcome)
+
+
+def _rendered(result: "Report", format_name: Format, language: Language) -> bytes:
+    from reports.render.formats import render_report
+
+    # UTF-8 whatever the locale, which is what the HTML says of itself.
+    with language_for(format_name, language):
+        return render_report(result, format_name).encode()

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
@@ -25,7 +25,7 @@ class AddressForm(forms.Form):
         label=_("Kind"),
         choices=[
             (Connection.Provider.OPENAI, _("OpenAI, or a server that copies its API")),
-            (Connection.Provider.ANTHROPIC, _("Anthropic")),
+            (Connection.Provider.ANTHROPIC, "Anthropic"),
             (Connection.Provider.HTTP, _("Your own judging service")),
         ],
     )
@@ -52,8 +52,8 @@ class PriceForm(forms.Form):
     model = forms.CharField(
         label=_("Model"), widget=forms.TextInput({"list": "models", "autocomplete": "off"})
     )
-    input_price = forms.FloatField(label=_("Input"))
-    output_price = forms.FloatField(label=_("Output"))
+    input_price = forms.FloatField(label=pgettext_lazy("price of tokens", "Input"))
+    output_price = forms.FloatField(label=pgettext_lazy("price of tokens", "Output"))
     cached_price = forms.FloatField(label=_("Cached input"), required=False)
 
 

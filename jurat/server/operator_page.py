@@ -16,6 +16,8 @@ from django.views.decorators.http import require_safe
 from accounts.webhooks.addresses import all_webhooks
 from accounts.webhooks.deliveries import log_of
 from common.clock import within
+from common.language.formats import numeral
+from common.language.retelling import retold
 from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
 from judging.runs.heartbeats import live_workers
@@ -102,8 +104,12 @@ def _runs(alive: list[Worker]) -> Iterator[Stuck]:
         runs = runs.exclude(connection=None).exclude(connection__in=with_key).exclude(connection__key_env="")
     for run in runs.order_by("pk")[:MOST_SHOWN]:
         if alive and run.connection:
-            cause = _("No worker has the key for the connection %s.") % run.connection.name
-            remedy = _("Set %s for the workers, and start them again.") % run.connection.key_env
+            cause = _("No worker has the key for the connection %(connection)s.") % {
+                "connection": run.connection.name
+            }
+            remedy = _("Set %(variable)s for the workers, and start them again.") % {
+                "variable": run.connection.key_env
+            }
         else:
             cause, remedy = _("No worker is alive."), _start_a_worker()
         yield _stuck_run(run, cause, remedy, run.created_at)
@@ -114,26 +120,33 @@ def _leases() -> Iterator[Stuck]:
     found = list(expired.values_list("run").annotate(Count("pk"), Min("due_at")).order_by("run")[:MOST_SHOWN])
     runs = _running().in_bulk([run for run, _calls, _since in found])
     for run, calls, since in found:
-        cause = ngettext("The lease of %d call has run out.", "The leases of %d calls have run out.", calls)
+        cause = ngettext(
+            "The lease of %(count)s call has run out.", "The leases of %(count)s calls have run out.", calls
+        )
         remedy = _("Its worker died. The next worker with the key makes the lost calls again.")
         if run in runs:
-            yield _stuck_run(runs[run], cause % calls, remedy, since)
+            yield _stuck_run(runs[run], cause % {"count": numeral(calls)}, remedy, since)
 
 
 def _uploads() -> Iterator[Stuck]:
     attended = UPLOAD_LEASE.held() | within("due_at", PATIENCE)
     unclaimed = Upload.objects.filter(state=Upload.State.RUNNING).exclude(attended)
     for one in unclaimed.select_related("project").order_by("pk")[:MOST_SHOWN]:
-        what = _("Upload of %s") % one.kind
+        what = _("Upload: %(kind)s") % {"kind": one.get_kind_display()}
         yield Stuck(one.project.slug, what, _("No worker has taken it up."), _start_a_worker(), one.due_at)
 
 
 def _imports() -> Iterator[Stuck]:
     dead = Import.objects.filter(published=False).exclude(within("touched_at", PATIENCE))
+    kinds = {
+        "votes": _("Import of votes"),
+        "labels": _("Import of labels"),
+        "verdicts": _("Import of verdicts"),
+    }
     for one in dead.select_related("project").order_by("pk")[:MOST_SHOWN]:
         yield Stuck(
             one.project.slug,
-            _("Import of %s") % one.kind,
+            kinds.get(one.kind, _("Import of cases")),
             _("It stopped part of the way. None of its rows can be seen."),
             _("Import the file again. The project’s next import clears these rows away."),
             one.touched_at,
@@ -162,15 +175,21 @@ def _evaluations() -> Iterator[Stuck]:
         else:
             cause = _("It is judged, but its audit has not been drawn.")
             remedy = _("A worker does that. If one is alive, its log has the cause.")
-        yield Stuck(one.project.slug, _("Evaluation %d") % one.number, cause, remedy, one.created_at)
+        yield Stuck(
+            one.project.slug,
+            _("Evaluation %(number)d") % {"number": one.number},
+            cause,
+            remedy,
+            one.created_at,
+        )
 
 
 def _deliveries() -> Iterator[Stuck]:
     """For each webhook, the oldest that it has not taken."""
     for webhook in all_webhooks():
         if one := log_of(webhook).filter(state=Delivery.State.WAITING).exclude(result="").last():
-            what = _("Delivery to the webhook %s") % webhook.name
+            what = _("Delivery to the webhook %(webhook)s") % {"webhook": webhook.name}
             remedy = _(
                 "Jurat keeps trying for three days. Once it is mended, send it a test to end the wait."
             )
-            yield Stuck(one.project.slug, what, one.result, remedy, one.created_at)
+            yield Stuck(one.project.slug, what, retold(one.result), remedy, one.created_at)

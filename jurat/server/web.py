@@ -18,7 +18,6 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connections
-from django.utils.translation import gettext as _
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
@@ -41,9 +40,9 @@ def reserve_address(host: str, port: int) -> tuple[str, int]:
             return probe.getsockname()[:2]  # type: ignore[no-any-return]
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise Refused(_("Port %d is in use. Choose another with --port.") % port, "port_in_use") from None
+            raise Refused(f"Port {port} is in use. Choose another with --port.", "port_in_use") from None
         raise Refused(
-            _("Cannot listen on %(host)s: %(cause)s.") % {"host": host, "cause": error.strerror},
+            f"Cannot listen on {host}: {error.strerror}.",
             "cannot_listen",
         ) from None
 

@@ -71,7 +71,7 @@ def webhook(request: HttpRequest, key: int) -> HttpResponse:
         return _show(request, found)
     if request.POST.get("step") == "remove":
         found.delete()
-        messages.success(request, gettext("The webhook %s is removed.") % found.name)
+        messages.success(request, gettext("The webhook %(webhook)s is removed.") % {"webhook": found.name})
         return redirect("operations")
     try:
         messages.success(request, try_webhook(found))

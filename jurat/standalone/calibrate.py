@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from django.utils.translation import gettext as _
-
 from common.errors import Refused
 from common.files.sheets.layout import VERDICT, VOTE, Layout
 from common.files.sheets.speakers import heading_of
@@ -79,13 +77,11 @@ def calibrate_files(
     imported = import_file(project=project, file=cases, layout=layout, with_splits=False)
     pass_on(cases, imported.notes)
     if not (votes or labels or imported.beside.keys() & {"votes", "labels"}):
-        cause = _(
-            "No column holds people's votes or labels. Name them: --map vote=COLUMN, --map label=COLUMN."
-        )
+        cause = "No column holds people's votes or labels. Name them: --map vote=COLUMN, --map label=COLUMN."
         raise cases.error(None, cause)
     if len(imported.judges) > 1:
-        cause = _("The file has several judges: %s. Choose one with --map verdict=NAME.")
-        raise cases.error(None, cause % listed(imported.judges))
+        cause = f"The file has several judges: {listed(imported.judges)}. Choose one with --map verdict=NAME."
+        raise cases.error(None, cause)
     for importer, file in ((VoteImporter, votes), (LabelImporter, labels)):
         if file:
             pass_on(file, import_entries(importer(project, file, words=layout.words)).notes)
@@ -93,12 +89,11 @@ def calibrate_files(
         pass_on(verdicts, import_entries(VerdictImporter(version, verdicts, words=layout.words)).notes)
     elif version and not imported.judges:
         raise Refused(
-            _("There are no verdicts for the judge. Give --verdicts, or --map verdict=COLUMN."), "no_verdicts"
+            "There are no verdicts for the judge. Give --verdicts, or --map verdict=COLUMN.", "no_verdicts"
         )
 
     if short := project.cases.filter(status=Case.Status.OPEN, vote_count__gt=0).count():
-        note = _("Cases with fewer than %(needed)d votes: %(count)d. To let fewer do, lower --min-votes.")
-        warn(note % {"needed": needed, "count": short})
+        warn(f"Cases with fewer than {needed} votes: {short}. To let fewer do, lower --min-votes.")
     if version or imported.judges:
         version = version or find_version(project, imported.judges[0])
         return replace(build_report(version, project.cases, scope="all"), project="")
@@ -123,4 +118,4 @@ def _plain_rubric(sample: Sample, layout: Layout) -> TextFile:
         source = {
             "criteria": {name: {"question": "Is the answer acceptable?"} for name in names or ["acceptable"]}
         }
-    return TextFile(_("the rubric made for this file"), json.dumps(source, ensure_ascii=False).encode())
+    return TextFile("the rubric made for this file", json.dumps(source, ensure_ascii=False).encode())

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -11,7 +11,6 @@ from pydantic import ValidationError
 
 from common.errors import Refused
 from common.files.source_file import TextFile
-from common.language.formats import numeral
 from common.text import listed, quoted
 from judging.connections import save_connection, set_limits
 from judging.judges.definition import JudgeDefinition
@@ -70,9 +69,7 @@ def gate_files(
     verdicts: TextFile | dict[str, TextFile] | None = source if isinstance(source, TextFile) else None
     if frozen and frozen.members:
         if not isinstance(source, Members):
-            raise Refused(
-                _("%s is a panel. Say how to reach its members, with --members.") % frozen, "no_members"
-            )
+            raise Refused(f"{frozen} is a panel. Say how to reach its members, with --members.", "no_members")
         each = source.for_each(frozen.members)
         for place, (member, own) in enumerate(zip(frozen.members, each, strict=True)):
             _install_frozen(project, member, own, f"{SLUG}-{place}", is_member=True)
@@ -82,7 +79,7 @@ def gate_files(
         version = frozen.as_version(project.rubric_version)
         version.save()
     elif isinstance(source, Members):
-        raise Refused(_("--members is for the manifest of a panel."), "not_a_panel")
+        raise Refused("--members is for the manifest of a panel.", "not_a_panel")
     elif isinstance(judge, FrozenJudge):
         version = _install_frozen(project, judge, source, SLUG)
     else:
@@ -91,11 +88,9 @@ def gate_files(
     if baseline:
         before = _read_baseline(baseline, version, frozen)
         if before.judge.is_imported and not version.kind.is_imported:
-            raise baseline.error(
-                None, _("Jurat did not obtain this baseline's verdicts. Run its cases again")
-            )
+            raise baseline.error(None, "Jurat did not obtain this baseline's verdicts. Run its cases again")
     if before and holds_both_sides(version.project, cases):
-        raise Refused(_("These cases hold their own baseline, so they take no --baseline."), "own_baseline")
+        raise Refused("These cases hold their own baseline, so they take no --baseline.", "own_baseline")
 
     batch = Batch(cases, verdicts=verdicts)
     evaluation, notes = start_evaluation(version=version, batch=batch, concurrency=concurrency)
@@ -104,17 +99,19 @@ def gate_files(
         earlier = Baseline.from_report(PurePath(baseline.name).name, before)
         scored = {unprefixed_id(case.id) for case in before.cases if case.candidate.accepted is not None}
         if scored.isdisjoint(map(unprefixed_id, evaluation.cases.values_list("external_id", flat=True))):
-            raise baseline.error(None, _("none of its scored cases has an `id` that is among these answers"))
+            raise baseline.error(None, "none of its scored cases has an `id` that is among these answers")
     trouble, replayed = "", None
     if entries_of_canaries:
         replayed, why_stopped = replay(version, entries_of_canaries, concurrency)
     if frozen and version.kind.is_imported:
         notes.append(
-            _("No canaries can be replayed on recorded verdicts, so a change of their judge would not show.")
+            "No canaries can be replayed on recorded verdicts, so a change of their judge would not show."
         )
     if replayed and replayed.outcome != Health.STEADY:
         # Its verdicts would cost money, and could only mislead, here or as a later baseline.
-        trouble = f"{_('The answers were not judged, because of the canaries.')} {why_stopped}".strip()
+        trouble = " ".join(
+            filter(None, [_("The answers were not judged, because of the canaries."), why_stopped])
+        )
         conclude(evaluation)
     elif run := evaluation.run:
         work_through(run, after_turn=_telling_progress(run, warn))
@@ -135,15 +132,9 @@ def gate_files(
     )
     facts = replace(facts, canaries=replayed)
     if frozen and (others := {*facts.answered_by} - {*frozen.answered_by}):
-        names = {
-            "now": listed(map(quoted, sorted(others))),
-            "then": listed(map(quoted, frozen.answered_by)) or _("an unnamed one"),
-        }
-        facts = replace(
-            facts, stale=[_("Another model answered: %(now)s, where in the exam it was %(then)s.") % names]
-        )
+        facts = replace(facts, stale=[_other_model_answered(sorted(others), frozen.answered_by)])
     if baseline and before and not facts.stale and _had_another_model(before.judge, facts, frozen):
-        raise baseline.error(None, _("another model answered in this baseline. Run its cases again"))
+        raise baseline.error(None, "another model answered in this baseline. Run its cases again")
     report, shown = summarise(results, facts)
     return gated(replace(report, cases=results.in_full(shown), trouble=trouble), policy)
 
@@ -151,16 +142,23 @@ def gate_files(
 def _read_canaries(frozen: FrozenJudge | None, file: TextFile | None) -> list[Entry]:
     if not (frozen and "canaries" in frozen.manifest):
         if file:
-            raise file.error(None, _("this judge was not frozen with canaries"))
+            raise file.error(None, "this judge was not frozen with canaries")
         return []
     if file is None:
-        cause = _(
-            "%s was frozen with canaries, and their file is missing. It lies beside the manifest: for "
-            "judge.json, it is judge.canaries.json. Freeze the judge again to write it, download it from the "
-            "exam's page, or name it with --canaries."
+        cause = (
+            f"{frozen} was frozen with canaries, and their file is missing. It lies beside the "
+            "manifest: for judge.json, it is judge.canaries.json. Freeze the judge again to write "
+            "it, download it from the exam's page, or name it with --canaries."
         )
-        raise Refused(cause % frozen, "no_canaries")
+        raise Refused(cause, "no_canaries")
     return read_canaries(file, frozen.manifest)
+
+
+def _other_model_answered(now: Sequence[str], then: Sequence[str]) -> str:
+    cause = _("Another model answered: %(now)s, where in the exam it was %(then)s.")
+    if not then:
+        cause = _("Another model answered: %(now)s, where in the exam it was an unnamed one.")
+    return cause % {"now": listed(map(quoted, now)), "then": listed(map(quoted, then))}
 
 
 def _had_another_model(before: JudgeFacts, now: JudgeFacts, frozen: FrozenJudge | None) -> bool:
@@ -177,8 +175,7 @@ def _telling_progress(run: Run, warn: Callable[[str], object]) -> Callable[[], N
         nonlocal due
         if time.monotonic() >= due:
             progress, due = progress_of(run), time.monotonic() + PROGRESS_SECONDS
-            counts = {"done": numeral(progress.done), "total": numeral(progress.total)}
-            warn(f"{_('%(done)s of %(total)s judged.') % counts} {pause_note(progress)}".strip())
+            warn(f"{progress.done:,} of {progress.total:,} judged. {pause_note(progress)}".strip())
 
     return tell
 
@@ -187,22 +184,21 @@ def _install_frozen(
     project: Project, frozen: FrozenJudge, source: Source, connection_name: str, *, is_member: bool = False
 ) -> JudgeVersion:
     def option(name: str) -> str:
-        return _("its `%s` under --members") % name.replace("-", "_") if is_member else f"--{name}"
+        return f"its `{name.replace('-', '_')}` under --members" if is_member else f"--{name}"
 
     if frozen.provider and not isinstance(source, Endpoint):
-        names = {"judge": frozen, "option": option("function" if frozen.provider == "python" else "base-url")}
+        wanted = option("function" if frozen.provider == "python" else "base-url")
         if source is None:
-            raise Refused(_("Jurat calls %(judge)s itself. Give %(option)s.") % names, "no_endpoint")
-        cause = _(
-            "Jurat calls %(judge)s itself, and cannot tell that a file's verdicts are its own. "
-            "Give %(option)s."
+            raise Refused(f"Jurat calls {frozen} itself. Give {wanted}.", "no_endpoint")
+        raise Refused(
+            f"Jurat calls {frozen} itself, and cannot tell that a file's verdicts are its own. "
+            f"Give {wanted}.",
+            "verdicts_not_taken",
         )
-        raise Refused(cause % names, "verdicts_not_taken")
     version = frozen.as_version(project.rubric_version, _connect(connection_name, source, frozen.provider))
     if source is None and version.kind.is_imported:
-        names = {"judge": frozen, "option": option("verdicts")}
         raise Refused(
-            _("The verdicts of %(judge)s are imported. Give them as %(option)s.") % names, "no_verdicts"
+            f"The verdicts of {frozen} are imported. Give them as {option('verdicts')}.", "no_verdicts"
         )
     version.save()
     return version
@@ -211,14 +207,14 @@ def _install_frozen(
 def _install_uncalibrated(project: Project, judge: Uncalibrated, source: Source) -> JudgeVersion:
     definition, connection = JudgeDefinition.parse(judge.judge), _connect(SLUG, source, None)
     if definition.panel or definition.examples:
-        raise judge.judge.error(None, _("a panel or `examples` need their project. Freeze the judge there"))
+        raise judge.judge.error(None, "a panel or `examples` need their project. Freeze the judge there")
     if connection and not (connection.is_program or definition.model):
-        raise judge.judge.error(None, _("it names no `model` for the endpoint"))
+        raise judge.judge.error(None, "it names no `model` for the endpoint")
     keys = definition.model_dump(mode="json", exclude={"connection"}, exclude_defaults=True)
     text = json.dumps(keys | ({"connection": SLUG} if connection else {}), ensure_ascii=False)
     version = add_judge(project=project, file=TextFile(judge.judge.name, text.encode()))[0]
     if source is None and version.kind.is_imported:
-        raise Refused(_("Give --base-url for the model, or --verdicts that were recorded."), "no_verdicts")
+        raise Refused("Give --base-url for the model, or --verdicts that were recorded.", "no_verdicts")
     return version
 
 
@@ -237,7 +233,7 @@ def _connect(name: str, source: Source, examined_through: str | None) -> Connect
 
 
 def _read_baseline(file: TextFile, version: JudgeVersion, frozen: FrozenJudge | None) -> EvaluationReport:
-    refusal = _("this is not a report that `jurat gate` wrote as JSON")
+    refusal = "this is not a report that `jurat gate` wrote as JSON"
     try:
         report = EvaluationReport.from_json(file.open().read())
     except ValidationError as error:
@@ -253,14 +249,16 @@ def _read_baseline(file: TextFile, version: JudgeVersion, frozen: FrozenJudge | 
         # A report from before the freeze has the version's own fingerprint.
         is_same = report.judge.fingerprint == frozen.hash or (is_same and report.judge.name == str(frozen))
     if not is_same:
-        cause = _(
-            "this baseline was judged by another judge (%(name)s, %(hash)s), and two judges cannot "
-            "be compared. Run the baseline's cases through this one"
+        cause = (
+            f"this baseline was judged by another judge ({report.judge.name}, "
+            f"{report.judge.fingerprint[:12]}), and two judges cannot be compared. Run the "
+            "baseline's cases through this one"
         )
-        raise file.error(None, cause % {"name": report.judge.name, "hash": report.judge.fingerprint[:12]})
+        raise file.error(None, cause)
     if len(report.cases) != report.total:
-        cause = _(
-            "this report lists %(listed)d of its %(total)d cases. Download it again once its audit is over"
+        cause = (
+            f"this report lists {len(report.cases)} of its {report.total} cases. Download it again "
+            "once its audit is over"
         )
-        raise file.error(None, cause % {"listed": len(report.cases), "total": report.total})
+        raise file.error(None, cause)
     return report

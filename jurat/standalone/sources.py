@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from django.utils.translation import gettext as _
 from pydantic import ConfigDict, model_validator
 
 from common.files.source_file import TextFile
@@ -45,7 +44,7 @@ class _Member(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(map(bool, [self.base_url, self.function, self.verdicts])) != 1:
-            raise Mistake(_("give one of `base_url`, `function` and `verdicts`"))
+            raise Mistake("give one of `base_url`, `function` and `verdicts`")
         return self
 
 
@@ -73,12 +72,11 @@ class Members:
         }
         names = [[fold(str(member)), fold(member.definition.name)] for member in members]
         if unknown := entries.keys() - {name for both in names for name in both}:
-            facts = {"name": quoted(min(unknown)), "members": listed(map(str, members))}
-            raise self.file.error(None, _("%(name)s is no member. The panel has %(members)s") % facts)
+            cause = f"{quoted(min(unknown))} is no member. The panel has {listed(members)}"
+            raise self.file.error(None, cause)
         for name in entries:
             if len(meant := [str(one) for one, both in zip(members, names, strict=True) if name in both]) > 1:
-                facts = {"name": quoted(name), "members": listed(meant)}
-                raise self.file.error(None, _("%(name)s could be %(members)s. Name each in full") % facts)
+                raise self.file.error(None, f"{quoted(name)} could be {listed(meant)}. Name each in full")
         return [self._source(entries.get(whole) or entries.get(name)) for whole, name in names]
 
     def _source(self, entry: _Member | None) -> Source:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import BadFile, Refused, UnknownWords
 from common.files.cells import GAPS, is_missing, plain_word
@@ -192,7 +193,11 @@ class Vocabulary:
         if not matched and len(ours) == len(given) == 1 and not self._renamed:
             matched = dict(zip(ours.values(), given, strict=True))
         if list(given) == [WHOLE] and len(ours) > 1:
-            cause = _("The rubric has %(count)d questions. Give a column for each, named like %(example)s.")
+            cause = ngettext(
+                "The rubric has %(count)d question. Give a column for each, named like %(example)s.",
+                "The rubric has %(count)d questions. Give a column for each, named like %(example)s.",
+                len(ours),
+            )
             raise Refused(
                 cause % {"count": len(ours), "example": quoted(f"NAME.{next(iter(rubric.questions))}")}
             )
@@ -225,8 +230,10 @@ def read_score(cell: str) -> float | None:
         return None
     score = read_number(cell)
     if score is None and not (is_missing(cell) or is_failure(cell) or plain_word(cell[:100]) in _DOUBTS):
-        cause = _("The score %s is not a plain number. Write it like 0.75, with no thousands separator.")
-        raise Refused(cause % quoted(cell))
+        cause = _(
+            "The score %(score)s is not a plain number. Write it like 0.75, with no thousands separator."
+        )
+        raise Refused(cause % {"score": quoted(cell)})
     return score
 
 

@@ -130,16 +130,18 @@ class ContentReader:
             name for name, file in files.items() if file and (file in shown or name in self._fields_with_text)
         ]
         for name in mentions:
-            note = _("Cells of %s that only mention an image stay text. To show it, write ![](name.png).")
-            self._notes[note % name] = None
+            note = _(
+                "Cells of %(field)s that only mention an image stay text. To show it, write ![](name.png)."
+            )
+            self._notes[note % {"field": name}] = None
         return mentions
 
     def notes(self) -> Iterator[str]:
         yield from self._notes
         if self._image_columns:
-            yield _("Columns of images, which are shown with the input: %s.") % listed(
-                map(quoted, self._image_columns)
-            )
+            yield _("Columns of images, which are shown with the input: %(columns)s.") % {
+                "columns": listed(map(quoted, self._image_columns))
+            }
         yield from self._images.notes()
 
     def _understood(self, field: str, value: Value) -> Value:
@@ -149,7 +151,8 @@ class ContentReader:
                 check_value(field, inner)
                 value = _checked(field, inner)
                 self._notes[
-                    _("Cells of %s that hold JSON were read as the messages or text in it.") % field
+                    _("Cells of %(field)s that hold JSON were read as the messages or text in it.")
+                    % {"field": field}
                 ] = None
         if field in SIDES and isinstance(value, list):
             messages = read_messages(value) or []
@@ -167,9 +170,10 @@ class ContentReader:
             if ANSWER not in row.values or (column and cell):
                 name = quoted(column) if column else CONVERSATION
                 if decoded(cell) in (None, "", []):
-                    raise Refused(_("%s is empty.") % name)
+                    raise Refused(_("%(name)s is empty.") % {"name": name})
                 raise Refused(
-                    _("%s must be chat messages that each have a role. In a cell, write them as JSON.") % name
+                    _("%(name)s must be chat messages that each have a role. In a cell, write them as JSON.")
+                    % {"name": name}
                 )
             if cell not in (None, ""):
                 metadata[self._table.spelling(CONVERSATION)] = cell
@@ -187,7 +191,9 @@ class ContentReader:
         """A request to Anthropic or Gemini has it beside the messages."""
         for column in metadata:
             if fold(column) in map(fold, SYSTEM_KEYS):
-                self._notes[_("The column %s was read as the system prompt.") % quoted(column)] = None
+                self._notes[
+                    _("The column %(column)s was read as the system prompt.") % {"column": quoted(column)}
+                ] = None
                 return system_messages(metadata.pop(column))
         return []
 
@@ -195,7 +201,7 @@ class ContentReader:
 def _checked(field: str, value: Any) -> Value:
     checked: Value = value
     if field in PASSAGE_FIELDS and isinstance(value, dict):
-        raise Refused(_("%s must be text or a list.") % field)
+        raise Refused(_("%(name)s must be text or a list.") % {"name": field})
     if isinstance(value, str) or field in PASSAGE_FIELDS or is_chat(value):
         return checked
     if (isinstance(value, list) or is_reply(value)) and (
@@ -204,7 +210,9 @@ def _checked(field: str, value: Any) -> Value:
         check_value(field, messages)
         return messages
     if isinstance(value, list):
-        raise Refused(_("%s must be text, an object, or chat messages that each have a role.") % field)
+        raise Refused(
+            _("%(name)s must be text, an object, or chat messages that each have a role.") % {"name": field}
+        )
     return checked
 
 

@@ -10,6 +10,7 @@ from common.errors import Refused
 from common.files.cells import is_missing
 from common.files.columns import JUDGEMENT_ALIASES
 from common.files.tables import Row
+from common.language.formats import numeral
 from common.text import quoted
 from labeling.cases.mending import latest_revisions
 from labeling.cases.steps import WrongSteps, read_step, step_counts
@@ -86,7 +87,7 @@ class CaseTableImporter(Importer[M]):
     def case_of(self, row: Row) -> int:
         external_id = row.identifier("case")
         if external_id not in self.case_ids:
-            raise Refused(_("There is no case %s.") % quoted(external_id))
+            raise Refused(_("There is no case %(case)s.") % {"case": quoted(external_id)})
         return self.case_ids[external_id]
 
     def save(self, staged: list[M]) -> None:
@@ -105,10 +106,12 @@ class CaseTableImporter(Importer[M]):
     def notes_on_stored(self) -> Iterator[str]:
         """Those that hold for a part of a sheet too."""
         if self.stepless:
-            yield _("Steps of cases that are no conversation, passed over: %d.") % self.stepless
+            yield _("Steps of cases that are no conversation, passed over: %(count)s.") % {
+                "count": numeral(self.stepless)
+            }
         if self.uncompared:
             note = _(
-                "Rows for which hidden answers are already stored: %d. "
-                "Those stand, and the rows were not compared with them."
+                "Rows for which hidden answers are already stored: %(count)s. Those stand, and "
+                "the rows were not compared with them."
             )
-            yield note % self.uncompared
+            yield note % {"count": numeral(self.uncompared)}

@@ -11,6 +11,7 @@ from common.db.raw_writes import like
 from common.errors import Refused
 from common.files.columns import CASE_ALIASES
 from common.files.tables import Row
+from common.language.formats import numeral
 from common.text import digest, fold, listed, quoted
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS, CaseContent
@@ -74,7 +75,9 @@ class CaseReader(Importer[Case]):
 
     def _check_id_is_new(self, case: Case, row: Row) -> None:
         if first := self.seen.add(case.external_id, row.line):
-            cause = self.repeat_of(_("The id %s") % quoted(case.external_id), first)
+            cause = self.repeat_of(
+                _("The id %(id)s is given twice.") % {"id": quoted(case.external_id)}, first
+            )
             advice = _("If it names the question, map its column to group.")
             raise Refused(cause if self.table.has("group") else f"{cause} {advice}")
 
@@ -87,15 +90,15 @@ class CaseReader(Importer[Case]):
             yield from self._content.notes()
         if self.numbered:
             note = _(
-                "Rows with no id: %(count)d. Each is named by its row's number, counting from %(first)s."
+                "Rows with no id: %(count)s. Each is named by its row's number, counting from %(first)s."
             )
-            yield note % {"count": self.numbered, "first": f"{self._id_prefix}1"}
+            yield note % {"count": numeral(self.numbered), "first": f"{self._id_prefix}1"}
         if self.table.other_columns and not (self.table.has("input") or self._has_conversations):
-            note = _("No column is named input. These are metadata, which no judge is shown: %s.")
-            yield note % listed(map(quoted, self.table.other_columns))
+            note = _("No column is named input. These are metadata, which no judge is shown: %(columns)s.")
+            yield note % {"columns": listed(map(quoted, self.table.other_columns))}
         if self.empty_answers:
-            note = _("Cases with an empty answer: %(count)d, the first on %(place)s.")
-            yield note % {"count": self.empty_answers, "place": self.file.place(self.first_empty_line)}
+            note = _("Cases with an empty answer: %(count)s.") % {"count": numeral(self.empty_answers)}
+            yield f"{note} {self.file.first_is_on(self.first_empty_line)}"
 
     @cached_property
     def _template(self) -> Case:
@@ -118,7 +121,9 @@ class CaseReader(Importer[Case]):
         split = fold(row.text("split"))
         split = Case.Split.DEV if split in DEV_ALIASES else split
         if split and split not in Case.Split.values:
-            raise Refused(_("The split %s is not dev, test or reserve.") % quoted(row.text("split")))
+            raise Refused(
+                _("The split %(split)s is not dev, test or reserve.") % {"split": quoted(row.text("split"))}
+            )
 
         content, metadata = self._content.as_written(row) if as_written else self._content.read(row)
         return like(
@@ -173,7 +178,8 @@ class CaseImporter(CaseReader):
             return case
         if case.split not in ("", stored.split) and (stored.split or not stored.is_withdrawn):
             raise Refused(
-                _("Case %s is stored with another split, and cases never move.") % quoted(case.external_id)
+                _("Case %(case)s is stored with another split, and cases never move.")
+                % {"case": quoted(case.external_id)}
             )
         differing = self._differences(stored, case)
         # Version 0.1.0 stored each cell as it was written.
@@ -227,28 +233,30 @@ class CaseImporter(CaseReader):
         yield from super().notes()
         yield from self._corrections.notes()
         if self.withdrawn:
-            yield _("Rows of cases that were withdrawn or erased, which stay so: %d.") % self.withdrawn
+            yield _("Rows of cases that were withdrawn or erased, which stay so: %(count)s.") % {
+                "count": numeral(self.withdrawn)
+            }
         if self.duplicates:
             note = _(
-                "Duplicates, with the input and answer of another case: %(count)d, such as %(id)s. "
+                "Duplicates, with the input and answer of another case: %(count)s, such as %(id)s. "
                 "Each is a case of its own, until you withdraw it."
             )
-            yield note % {"count": self.duplicates, "id": quoted(self._first_duplicate)}
+            yield note % {"count": numeral(self.duplicates), "id": quoted(self._first_duplicate)}
         if self.next_answers:
             note = _(
-                "New cases with no id that look like a stored one, reworded: %d. "
-                "If they are to replace those, import the file as a correction (--correct)."
+                "New cases with no id that look like a stored one, reworded: %(count)s. If they "
+                "are to replace those, import the file as a correction (--correct)."
             )
-            yield note % self.next_answers
+            yield note % {"count": numeral(self.next_answers)}
         if self.other_metadata:
-            note = _("Cases with more or less metadata than is stored, which stays as it is: %d.")
-            yield note % self.other_metadata
+            note = _("Cases with more or less metadata than is stored, which stays as it is: %(count)s.")
+            yield note % {"count": numeral(self.other_metadata)}
         if not self.record.pk:
             return
         if is_split(self.project) and (unplaced := self.project.cases.filter(split="").count()):
             yield (
-                _("Cases with no split: %d. Runs and reports pass them over until you split again.")
-                % unplaced
+                _("Cases with no split: %(count)s. Runs and reports pass them over until you split again.")
+                % {"count": numeral(unplaced)}
             )
         if not self.project.cases.filter(split__in=["", Case.Split.DEV]).exists():
             yield _(

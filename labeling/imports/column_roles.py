@@ -44,10 +44,11 @@ _MOSTLY = 0.8
 
 @dataclass(frozen=True)
 class Sample:
-    """`tool` names the tool that wrote the file, if one did."""
+    """`tool` names the tool that wrote the file, if one did, and `read_as` says so to the user."""
 
     entries: list[Entry]
     tool: str = ""
+    read_as: str = ""
 
     @property
     def columns(self) -> list[str]:
@@ -82,7 +83,7 @@ def sample_of(
     """`fields` and the columns `named` help to find the header. With `pairwise` None, no tool is tried."""
     if pairwise is not None and (tool := recognise_tool(file, pairwise=pairwise, mapped=named)):
         read = [entry for _line, entry in islice(tool, SAMPLE_ROWS)]
-        return Sample([entry for entry in read if isinstance(entry, Entry)], tool.name)
+        return Sample([entry for entry in read if isinstance(entry, Entry)], tool.name, str(tool.read_as))
     records = list(islice(read_records(file, Columns([], [*fields, *named], {}, aliases), []), SAMPLE_ROWS))
     entries = [Entry(record) for _line, record in records if not isinstance(record, Refused)]
     if not entries:
@@ -155,13 +156,17 @@ def doubts(sample: Sample, rubric: Rubric, layout: Layout) -> Iterator[str]:
             if has_words:
                 by_name.append(quoted(column))
     if by_name:
-        note = _("These are named like judgements but have unknown words, so are metadata unless mapped: %s.")
-        yield note % listed(by_name)
+        note = _(
+            "These are named like judgements but have unknown words, so are metadata unless "
+            "mapped: %(columns)s."
+        )
+        yield note % {"columns": listed(by_name)}
     if by_cells:
         note = _(
-            "These look like judgements too, but are metadata unless mapped to vote, label or verdict: %s."
+            "These look like judgements too, but are metadata unless mapped to vote, label or "
+            "verdict: %(columns)s."
         )
-        yield note % listed(by_cells)
+        yield note % {"columns": listed(by_cells)}
 
 
 def _metadata(sample: Sample, layout: Layout) -> list[str]:

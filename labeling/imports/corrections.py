@@ -1,5 +1,6 @@
 """What a file changes in the cases that are stored already. It takes effect as the import is published."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from django.utils.translation import gettext as _
 from common.batches import batches
 from common.errors import Refused
 from common.free_text import check_reason
+from common.language.english import in_english
+from common.language.formats import numeral
 from common.text import quoted
 from labeling.cases.mending import record_mends, restore_cases, take_out
 from labeling.imports.importer import Staging
@@ -30,15 +33,18 @@ class Corrections:
 
     def notes(self) -> Iterator[str]:
         counts = {
-            _("Cases with a corrected text, which need new votes and verdicts: %d."): self.replaced,
-            _("Cases with corrected metadata, which keep their votes and verdicts: %d."): self.regrouped,
-            _("Cases of an import that was undone, which come back: %d."): self.restored,
+            _("Cases with a corrected text, which need new votes and verdicts: %(count)s."): self.replaced,
+            _(
+                "Cases with corrected metadata, which keep their votes and verdicts: %(count)s."
+            ): self.regrouped,
+            _("Cases of an import that was undone, which come back: %(count)s."): self.restored,
         }
-        return (note % len(cases) for note, cases in counts.items() if cases)
+        return (note % {"count": numeral(len(cases))} for note, cases in counts.items() if cases)
 
     def apply(self, staging: Staging, reason: str) -> None:
         project, actor = staging.record.project, staging.actor
-        reason = reason or _("The file %s was imported.") % staging.record.file_name
+        with in_english():
+            reason = reason or _by_file(staging.record.file_name)
         check_reason(reason)
         staging.has_mended = bool(self)
         lock_case_rows([*self.replaced, *self.regrouped])
@@ -54,7 +60,10 @@ class Corrections:
             case = Case.objects.filter(pk=pk)
             before[pk] = dict(case.values(*columns).get())
             if not case.filter(is_erased=False).update(**columns):
-                raise Refused(_("Case %s was erased during the import.") % quoted(case.get().external_id))
+                raise Refused(
+                    _("Case %(case)s was erased during the import.")
+                    % {"case": quoted(case.get().external_id)}
+                )
         record_mends(project, before, Mend.Kind.METADATA, reason, actor, before)
         if count := standing + len(before):
             record_event(project, "cases.corrected", actor=actor, cases=count, file=staging.record.pk)
@@ -63,6 +72,16 @@ class Corrections:
             Case.objects.filter(pk__in=batch).update(imported=staging.record)
         if self.restored:
             restore_cases(project=project, case_ids=self.restored, reason=reason, actor=actor)
+
+
+def reason_in_words(stored: str) -> str:
+    """A person's reason stays as it was typed."""
+    found = re.fullmatch(r"The file (.+) was imported\.", stored)
+    return _by_file(found[1]) if found else stored
+
+
+def _by_file(name: str) -> str:
+    return _("The file %(file)s was imported.") % {"file": name}
 
 
 def _hand_on(earlier: dict[int, Case], staging: Staging) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.files.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_IMAGE_SIDE, MAX_IMAGES_IN_CASE
@@ -62,7 +63,14 @@ class ImageKeeper:
         kept = {field: value if field in as_text else self._value(value) for field, value in content.items()}
         addresses = set(stored_addresses_in(kept))
         if len(addresses) > MAX_IMAGES_IN_CASE:
-            raise Refused(_("A case may have %d images.") % MAX_IMAGES_IN_CASE)
+            raise Refused(
+                ngettext(
+                    "A case may have %(count)s image.",
+                    "A case may have %(count)s images.",
+                    MAX_IMAGES_IN_CASE,
+                )
+                % {"count": numeral(MAX_IMAGES_IN_CASE)}
+            )
         for address in addresses:
             if not self._stored_type(address.partition(",")[2]):
                 raise Refused(
@@ -107,17 +115,21 @@ class ImageKeeper:
 
     def notes(self) -> Iterator[str]:
         wording = {
-            "new": _("New images: %d."),
-            "animated": _("Animated images, of which people and judges see the first frame: %d."),
-            "damaged": _("Images in messages that are cut short or damaged: %d."),
+            "new": _("New images: %(count)s."),
+            "animated": _("Animated images, of which people and judges see the first frame: %(count)s."),
+            "damaged": _("Images in messages that are cut short or damaged: %(count)s."),
             "left_out": _(
-                "Linked images and other files, for which people and judges get the same placeholder: %d."
+                "Linked images and other files, for which people and judges get the same "
+                "placeholder: %(count)s."
             ),
             "named": _(
-                "Cells that name an image, and stay metadata: %d. To show those, zip them with the table."
+                "Cells that name an image, and stay metadata: %(count)s. To show those, zip them "
+                "with the table."
             ),
         }
-        return (note % self._counts[key] for key, note in wording.items() if self._counts[key])
+        return (
+            note % {"count": numeral(self._counts[key])} for key, note in wording.items() if self._counts[key]
+        )
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -173,7 +185,7 @@ class ImageKeeper:
         data = self._bytes_of(written)
         digest = hashlib.sha256(data).hexdigest()
         if not self._stored_type(digest):
-            self._store(digest, data, _("An image") if _DATA_ADDRESS.match(written) else quoted(written))
+            self._store(digest, data, quoted(written))
         return f"data:{self._media_types[digest]};sha256,{digest}"
 
     def _bytes_of(self, written: str) -> bytes:
@@ -184,7 +196,10 @@ class ImageKeeper:
                 raise NoImage(_("An image's data is not whole base64.")) from None
         assert self._zipped
         if (name := self._zipped.find(written)) is None:
-            raise Refused(_("The zip has no image %s, or several of that name.") % quoted(written.strip()))
+            raise Refused(
+                _("The zip has no image %(file)s, or several of that name.")
+                % {"file": quoted(written.strip())}
+            )
         return self._zipped.read(name, MAX_IMAGE_BYTES)
 
     def _stored_type(self, digest: str) -> str:
@@ -251,10 +266,19 @@ def _checked(data: bytes, name: str) -> tuple[str, bool]:
     import PIL.Image
 
     if len(data) > MAX_IMAGE_BYTES:
-        cause = _("%(name)s is larger than the limit of %(limit)s bytes.")
-        raise Refused(cause % {"name": name, "limit": numeral(MAX_IMAGE_BYTES)})
-    limits = {"name": name, "side": numeral(MAX_IMAGE_SIDE), "all": numeral(MAX_IMAGE_PIXELS)}
-    too_large = Refused(_("%(name)s has more than %(side)s pixels on a side, or %(all)s in all.") % limits)
+        cause = ngettext(
+            "%(name)s is larger than the limit of %(count)s byte.",
+            "%(name)s is larger than the limit of %(count)s bytes.",
+            MAX_IMAGE_BYTES,
+        )
+        raise Refused(cause % {"name": name, "count": numeral(MAX_IMAGE_BYTES)})
+    limits = {"name": name, "count": numeral(MAX_IMAGE_SIDE), "all": numeral(MAX_IMAGE_PIXELS)}
+    cause = ngettext(
+        "%(name)s has more than %(count)s pixel on a side, or %(all)s in all.",
+        "%(name)s has more than %(count)s pixels on a side, or %(all)s in all.",
+        MAX_IMAGE_SIDE,
+    )
+    too_large = Refused(cause % limits)
     try:
         with PIL.Image.open(io.BytesIO(data), formats=list(_MEDIA_TYPES)) as image:
             if max(image.size) > MAX_IMAGE_SIDE or image.width * image.height > MAX_IMAGE_PIXELS:
@@ -268,4 +292,4 @@ def _checked(data: bytes, name: str) -> tuple[str, bool]:
         raise too_large from None
     except Exception:
         # The library raises whatever a damaged file makes it run into.
-        raise NoImage(_("%s is no whole PNG, JPEG, WebP or GIF.") % name) from None
+        raise NoImage(_("%(file)s is no whole PNG, JPEG, WebP or GIF.") % {"file": name}) from None

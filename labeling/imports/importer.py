@@ -178,7 +178,10 @@ class Importer(ABC, Generic[M]):
             yield self.file.encoding_note
         yield from self.table.notes
         if self.table.other_columns and not self.keeps_other_columns:
-            yield _("Columns not used: %s.") % listed(map(quoted, self.table.other_columns))
+            yield _("Columns not used: %(columns)s.") % {
+                "columns": listed(map(quoted, self.table.other_columns))
+            }
 
-    def repeat_of(self, what: str, line: int) -> str:
-        return _("%(what)s is also on %(place)s.") % {"what": what, "place": self.file.place(line)}
+    def repeat_of(self, cause: str, first_line: int) -> str:
+        """`cause` says what is given twice."""
+        return f"{cause} {self.file.first_is_on(first_line)}"

@@ -13,6 +13,7 @@ from common.batches import batches
 from common.db.raw_writes import like
 from common.errors import Refused
 from common.files.tables import Row
+from common.language.formats import numeral
 from common.text import fold, listed, quoted
 from labeling.cases.steps import WrongSteps
 from labeling.imports.answer_synonyms import read_truth
@@ -89,10 +90,12 @@ class PeoplesImporter(CaseTableImporter[M]):
         watched = cases.filter(Q(split=Case.Split.TEST) | Q(doubted_at__isnull=False))
         found = list(watched.order_by("external_id").values_list("pk", "external_id", "doubted_at"))
         locked = locked_ids(self.project) if found else set()
-        doubted = _("The label of case %s has been doubted, so it takes no votes or labels from a file.")
-        tested = _("Case %s is in the locked test split, so it takes no new votes or labels.")
+        doubted = _(
+            "The label of case %(case)s has been doubted, so it takes no votes or labels from a file."
+        )
+        tested = _("Case %(case)s is in the locked test split, so it takes no new votes or labels.")
         return {
-            pk: (doubted if doubted_at else tested) % quoted(name)
+            pk: (doubted if doubted_at else tested) % {"case": quoted(name)}
             for pk, name, doubted_at in found
             if doubted_at or name in locked
         }
@@ -200,13 +203,15 @@ class PeoplesImporter(CaseTableImporter[M]):
     def notes(self) -> Iterator[str]:
         yield from super().notes()
         if self.blank_rows:
-            yield _("Rows with no answers, passed over: %d.") % self.blank_rows
+            yield _("Rows with no answers, passed over: %(count)s.") % {"count": numeral(self.blank_rows)}
 
     def notes_on_stored(self) -> Iterator[str]:
         yield from super().notes_on_stored()
         if self._namesakes:
-            note = _("Names that a member also has, taken as other people: %s. Link them under People.")
-            yield note % listed(map(quoted, self._namesakes))
+            note = _(
+                "Names that a member also has, taken as other people: %(names)s. Link them under People."
+            )
+            yield note % {"names": listed(map(quoted, self._namesakes))}
 
     @abstractmethod
     def check_against_live_work(self, staged: QuerySet[M]) -> None:

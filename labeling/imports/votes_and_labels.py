@@ -67,14 +67,18 @@ class VoteImporter(PeoplesImporter[Vote]):
         stored = self._stored_for(case_id, name)
         answers = self.checked(said, stored, allow_uncertain=True, is_partial=self.says(row, "partial"))
         if first := self.seen_before(row, (case_id, name.casefold()), row.line):
-            raise Refused(self.repeat_of(_vote_in(row), first))
+            cause = _("A vote by %(name)s on case %(case)s is given twice.") % _names_in(row)
+            raise Refused(self.repeat_of(cause, first))
         new = {question: answer for question, answer in answers.items() if question not in stored.answers}
         wrong_steps = self.steps_in(row, case_id)
         differs = stored.contradicts(answers, wrong_steps) or not (
             new or stored.from_this_file or note == stored.note
         )
         if stored.cast_here & answers.keys() or (self.may_compare(case_id, stored, answers) and differs):
-            raise Refused(_("%s is already stored, and votes are never overwritten.") % _vote_in(row))
+            cause = _(
+                "A vote by %(name)s on case %(case)s is already stored, and votes are never overwritten."
+            )
+            raise Refused(cause % _names_in(row))
         if stored.rubric_changed_since or not new:
             self.result.unchanged += 1
             return None
@@ -158,14 +162,15 @@ class LabelImporter(PeoplesImporter[Ruling]):
             return None
         stored = self._stored[case_id]
         answers = self.checked(said, stored, allow_uncertain=False)
-        what = _("A label for case %s") % quoted(row.text("case"))
-        if first := self.seen_before(row, case_id, row.line):
-            raise Refused(self.repeat_of(what, first))
+        self._check_is_first(row, case_id)
         if self._excluded.get(case_id):
-            raise Refused(_("Case %s has been excluded, so it takes no label.") % quoted(row.text("case")))
+            raise Refused(
+                _("Case %(case)s has been excluded, so it takes no label.")
+                % {"case": quoted(row.text("case"))}
+            )
         wrong_steps = self.steps_in(row, case_id)
         if self.may_compare(case_id, stored, answers) and stored.contradicts(answers, wrong_steps):
-            raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
+            raise _other_label_stored(row)
         if stored.from_this_file or answers.keys() <= stored.answers.keys():
             self.result.unchanged += 1
             return None
@@ -174,16 +179,19 @@ class LabelImporter(PeoplesImporter[Ruling]):
         )
 
     def _exclusion(self, row: Row, case_id: int) -> Ruling | None:
-        what = _("A label for case %s") % quoted(row.text("case"))
-        if first := self.seen_before(row, case_id, row.line):
-            raise Refused(self.repeat_of(what, first))
+        self._check_is_first(row, case_id)
         stored = self._stored[case_id]
         if stored.answers and self.may_compare(case_id, stored, stored.answers):
-            raise Refused(_("%s is already stored with other answers, and is never overwritten.") % what)
+            raise _other_label_stored(row)
         if stored.answers or stored.from_this_file or self._excluded.get(case_id):
             self.result.unchanged += 1
             return None
         return self._ruling(row, case_id, answers={}, excluded=True)
+
+    def _check_is_first(self, row: Row, case_id: int) -> None:
+        if first := self.seen_before(row, case_id, row.line):
+            cause = _("A label for case %(case)s is given twice.") % {"case": quoted(row.text("case"))}
+            raise Refused(self.repeat_of(cause, first))
 
     def _ruling(self, row: Row, case_id: int, **decision: object) -> Ruling:
         self.require_open(case_id)
@@ -200,12 +208,18 @@ class LabelImporter(PeoplesImporter[Ruling]):
         live = Ruling.objects.filter(imported=None).exclude(rubric_version__number__in=self.outdated_versions)
         ruled = live.filter(case__in=staged.values("case"))
         for case_id in ruled.values_list("case__external_id", flat=True)[:1]:
-            raise self.file.error(None, _("Case %s was ruled on during the import.") % quoted(case_id))
+            raise self.file.error(
+                None, _("Case %(case)s was ruled on during the import.") % {"case": quoted(case_id)}
+            )
 
 
-def _vote_in(row: Row) -> str:
-    names = {"name": quoted(row.identifier("annotator")), "case": quoted(row.text("case"))}
-    return _("A vote by %(name)s on case %(case)s") % names
+def _names_in(row: Row) -> dict[str, str]:
+    return {"name": quoted(row.identifier("annotator")), "case": quoted(row.text("case"))}
+
+
+def _other_label_stored(row: Row) -> Refused:
+    cause = _("A label for case %(case)s is already stored with other answers, and is never overwritten.")
+    return Refused(cause % {"case": quoted(row.text("case"))})
 
 
 def _name_in(row: Row, column: str, *, required: bool = True) -> str:

@@ -3,9 +3,12 @@
 from pathlib import Path
 
 import pytest
+import typer
 
 from common.errors import BadFile
 from common.files.sheets.layout import Layout
+from jurat.cli.common import Format, Language
+from jurat.cli.reports import print_and_exit
 from jurat.standalone.calibrate import calibrate_files
 from reports.calibration.schema import Confusion
 from reports.render.formats import render_report
@@ -65,6 +68,21 @@ def test_without_a_judge_it_is_about_the_people(format_name):
 
     assert "People agree in 50.0% of all pairs of votes." in shown
     assert "False accept" not in shown
+
+
+@pytest.mark.parametrize("format_name", list(Format))
+def test_a_language_changes_the_html_alone(format_name, capsysbinary, settings):
+    report, printed = calibrate(SHEET), {}
+    for language in Language:
+        with pytest.raises(typer.Exit):
+            print_and_exit(report, format_name, language)
+        printed[language] = capsysbinary.readouterr().out.decode()
+
+    assert list(printed) == [code for code, _name in settings.LANGUAGES]
+    if format_name == Format.HTML:
+        assert "50,0\xa0%" in printed["ru"]
+    else:
+        assert printed["ru"] == printed["zh-hans"] == printed["en"]
 
 
 @pytest.mark.parametrize(

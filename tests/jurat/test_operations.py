@@ -95,7 +95,7 @@ def test_dead_imports_and_waiting_uploads_are_listed_with_a_fixed_number_of_quer
     (_page, few), (text, more) = leave_stuck("first"), leave_stuck("second")
 
     assert "Import of votes first It stopped part of the way." in text
-    assert "Upload of cases second No worker has taken it up." in text
+    assert "Upload: Cases second No worker has taken it up." in text
     assert ("4 things are stuck" in text, "private" in text, more) == (True, False, few)
 
 

@@ -172,7 +172,7 @@ def test_a_header_far_down_is_found(project, save, above):
 
 
 def test_a_header_past_the_limit_is_named_as_the_cause(project):
-    with pytest.raises(BadFile, match="the header must be within the first 1000 lines"):
+    with pytest.raises(BadFile, match="the header must be within the first 1,000 lines"):
         import_file(project=project, file=semicolons([["Notes"]] * 1000 + [["id", "answer"], ["a", "So."]]))
 
 

@@ -90,7 +90,7 @@ def test_importing_it_again_adds_only_what_was_filled_in_since():
             "'First': 'Oui' is not a known word. Say which of these it means: pass, fail, uncertain.",
         ),
         ("x,Q,A,,,,0.8", "'GPT 4': '0.8' is not a known word."),
-        ("0,Q,A,,,,", "The id '0' is also on line 2."),
+        ("0,Q,A,,,,", "The id '0' is given twice. The first is on line 2."),
     ],
 )
 @pytest.mark.parametrize("roles", [ROLES, ROLES[:3]], ids=["checked first", "staged"])

@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from django.utils.translation import gettext as _
-
 from common.errors import BadFile, Refused
 from common.text import quoted
 
@@ -41,7 +39,7 @@ def pack(stream: BinaryIO, tables: Iterable[tuple[str, Iterable[Row]]], *, now: 
                 for row in rows:
                     line = f"{encode(row)}\n".encode()
                     if len(line) > MAX_ROW_BYTES:
-                        raise Refused(_("A row of %s is too large for an archive.") % name, "too_large")
+                        raise Refused(f"A row of {name} is too large for an archive.", "too_large")
                     member.write(line)
                     digest.update(line)
                     count += 1
@@ -69,14 +67,14 @@ class Archive:
         # Whoever unpacks an archive to look inside, and packs it again, packs its folder too.
         found = [name for name in zipped.namelist() if name.rpartition("/")[2] == INDEX]
         if len(found) != 1:
-            raise self.error(_("this is not a project archive; `jurat project export` writes one"))
+            raise self.error("this is not a project archive; `jurat project export` writes one")
         self._folder = found[0].removesuffix(INDEX)
         self._check_size()
         self.tables = self._read_index()
         for name, digest in self.tables.items():
             with self._open(f"{name}.jsonl") as member:
                 if hashlib.file_digest(member, "sha256").hexdigest() != digest:
-                    raise self.damaged(_("%s does not match its hash") % quoted(name))
+                    raise self.damaged(f"{quoted(name)} does not match its hash")
 
     def lines(self, table: str) -> Iterator[bytes]:
         """None for a table that was added after the archive was made."""
@@ -84,37 +82,37 @@ class Archive:
             with self._open(f"{table}.jsonl") as member:
                 while line := member.readline(MAX_ROW_BYTES + 1):
                     if len(line) > MAX_ROW_BYTES:
-                        raise self.damaged(_("a row of %s is too large") % table)
+                        raise self.damaged(f"a row of {table} is too large")
                     yield line
 
     def error(self, cause: str) -> BadFile:
         return BadFile([f"{self.path}: {cause}"])
 
     def damaged(self, cause: object) -> BadFile:
-        return self.error(_("the archive is damaged: %s") % cause)
+        return self.error(f"the archive is damaged: {cause}")
 
     def too_new(self) -> BadFile:
-        return self.error(_("this archive is from a later version of Jurat; upgrade this server first"))
+        return self.error("this archive is from a later version of Jurat; upgrade this server first")
 
     @contextmanager
     def _open(self, name: str) -> Iterator[Any]:
         try:
             entry = self._zipped.getinfo(self._folder + name)
         except KeyError:
-            raise self.damaged(_("it has no %s") % quoted(name)) from None
+            raise self.damaged(f"it has no {quoted(name)}") from None
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or entry.flag_bits & 1:
-            raise self.error(_("it has been packed again, with a password or an unusual method"))
+            raise self.error("it has been packed again, with a password or an unusual method")
         try:
             with self._zipped.open(entry) as member:
                 yield member
         except (BadZipFile, EOFError, NotImplementedError, OSError, UnicodeError, zlib.error):
-            raise self.damaged(_("%s cannot be unpacked") % quoted(name)) from None
+            raise self.damaged(f"{quoted(name)} cannot be unpacked") from None
 
     def _check_size(self) -> None:
         """Python unpacks no more of an entry than it declares."""
         unpacked = sum(entry.file_size for entry in self._zipped.infolist())
         if unpacked > max(ANY_GROWTH_BYTES, MAX_GROWTH * self.path.stat().st_size):
-            raise self.error(_("it unpacks to over %d times its size, as no real archive does") % MAX_GROWTH)
+            raise self.error(f"it unpacks to over {MAX_GROWTH} times its size, as no real archive does")
 
     def _read_index(self) -> dict[str, str]:
         with self._open(INDEX) as member:
@@ -127,7 +125,7 @@ class Archive:
                 raise self.too_new()
             return {name: entry["sha256"] for name, entry in index["tables"].items()}
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
-            raise self.damaged(_("%s cannot be read") % INDEX) from None
+            raise self.damaged(f"{INDEX} cannot be read") from None
 
 
 @contextmanager
@@ -137,7 +135,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
     except OSError as error:
         raise BadFile([f"{path}: {error.strerror}"]) from None
     except (BadZipFile, NotImplementedError, ValueError):
-        cause = _("this is not a project archive, or not all of one; `jurat project export` writes one")
+        cause = "this is not a project archive, or not all of one; `jurat project export` writes one"
         raise BadFile([f"{path}: {cause}"]) from None
     with zipped:
         yield Archive(path, zipped)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from django.db.models import CharField, Value
 from django.db.models.functions import Concat
-from django.utils.translation import gettext as _
 
 from accounts.users import find_or_create_user, find_user
 from common.errors import Refused
@@ -26,23 +25,27 @@ class Accounts:
         accounts = {name: account for name, account in had.items() if account}
         spelt = {name.casefold(): name for name in accounts}
         if unknown := [quoted(name) for name in self.chosen if name.casefold() not in spelt]:
-            cause = _("Nobody called %(names)s had an account. These did: %(known)s.")
+            cause = (
+                f"Nobody called {listed(unknown)} had an account. These did: "
+                f"{listed(map(quoted, accounts)) or 'nobody'}."
+            )
             raise Refused(
-                cause % {"names": listed(unknown), "known": listed(map(quoted, accounts)) or _("nobody")},
+                cause,
                 "no_such_person",
             )
         chosen = {spelt[name.casefold()]: User.normalize_username(one) for name, one in self.chosen.items()}
         unsure = [name for name, account in accounts.items() if name not in chosen and find_user(account)]
         if unsure and not self.same_names:
-            cause = _(
-                "This server already has accounts called %s. If they are the same people, add --same-people. "
-                "Otherwise give each an account with --person NAME=ACCOUNT."
+            cause = (
+                f"This server already has accounts called {listed(map(quoted, unsure))}. If they "
+                "are the same people, add --same-people. Otherwise give each an account with "
+                "--person NAME=ACCOUNT."
             )
-            raise Refused(cause % listed(map(quoted, unsure)), "name_taken")
+            raise Refused(cause, "name_taken")
         accounts |= chosen
         names = [account.casefold() for account in accounts.values()]
         if twice := [account for account in accounts.values() if names.count(account.casefold()) > 1]:
-            raise Refused(_("Two people in the project would be called %s.") % quoted(twice[0]), "name_taken")
+            raise Refused(f"Two people in the project would be called {quoted(twice[0])}.", "name_taken")
         return accounts
 
 

@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any
 
 from django.db.models import Field, Model
-from django.utils.translation import gettext as _
 
 from common.batches import BATCH_SIZE
 from common.text import is_storable
@@ -48,8 +47,7 @@ def read_rows(archive: Archive, table: Table, numbering: Numbering) -> Iterator[
                 batch, size = [], 0
             batch.append(table.renumbered(row, numbering))
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            place = {"number": number, "table": table.name}
-            raise archive.damaged(_("row %(number)d of %(table)s cannot be read") % place) from None
+            raise archive.damaged(f"row {number} of {table.name} cannot be read") from None
         size += len(line)
         if len(batch) == BATCH_SIZE or size > BATCH_BYTES:
             yield batch
@@ -71,7 +69,7 @@ def missing_steps(archive: Archive) -> Steps:
     try:
         return steps_from_log(read)
     except (LookupError, OverflowError, TypeError, ValueError):
-        raise archive.damaged(_("its history does not fit its log")) from None
+        raise archive.damaged("its history does not fit its log") from None
 
 
 class _RowNumbers:

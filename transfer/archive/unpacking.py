@@ -11,10 +11,10 @@ from typing import Any
 from django.db import DataError, IntegrityError, transaction
 from django.db.models import Model
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from accounts.users import hold_accounts
 from common.errors import Conflict, Refused
+from common.language.english import in_english
 from common.text import listed, quoted
 from judging.models import Connection, Exchange, Run, Verdict
 from judging.runs.answering_models import note_watch_models
@@ -42,6 +42,7 @@ class Arrival:
     notes: list[str] = field(default_factory=list)
 
 
+@in_english()
 def import_project(*, path: Path, slug: str = "", accounts: Accounts | None = None) -> Arrival:
     with open_archive(path) as archive:
         unpacking = _Unpacking(archive, slug, accounts or Accounts())
@@ -53,7 +54,7 @@ def import_project(*, path: Path, slug: str = "", accounts: Accounts | None = No
             if unpacking.project.pk:
                 remove_rows(unpacking.project.pk)
             if isinstance(error, DataError | IntegrityError | OverflowError):
-                raise archive.damaged(_("the rows of %s do not fit together") % unpacking.table) from None
+                raise archive.damaged(f"the rows of {unpacking.table} do not fit together") from None
             raise
 
 
@@ -80,7 +81,7 @@ class _Unpacking:
         if not archive.tables.keys() <= {table.name for table in TABLES}:
             raise archive.too_new()
         if len(rows := next(read_rows(archive, PROJECT, self.keys), [])) != 1:
-            raise archive.damaged(_("it does not hold one project"))
+            raise archive.damaged("it does not hold one project")
         self.project = Project(**rows[0])
         self.slug = slug or self.project.slug
         self._check_slug()
@@ -102,7 +103,7 @@ class _Unpacking:
         self._mark_runs()
         note_watch_models(Exchange.objects.filter(project=project))
         if not (project.rubricversions.exists() and project.case_sets.filter(is_calibration=True).exists()):
-            raise self.archive.damaged(_("it has no rubric or no calibration set"))
+            raise self.archive.damaged("it has no rubric or no calibration set")
         join_spellings(Case._base_manager.filter(case_set__project=project))
         if self.steps:
             settle_after_upgrade(project)
@@ -164,7 +165,7 @@ class _Unpacking:
         for row in runs.values("pk", *RUNS.keys_inside):
             pk = row.pop("pk")
             if not all(0 <= mark <= len(self.keys.given[Verdict]) for mark in row.values()):
-                raise self.archive.damaged(_("the rows of %s do not fit together") % RUNS.name)
+                raise self.archive.damaged(f"the rows of {RUNS.name} do not fit together")
             marks = {name: self.keys.up_to(Verdict, mark) for name, mark in row.items()}
             Run.objects.filter(pk=pk).update(**marks)
 
@@ -173,7 +174,7 @@ class _Unpacking:
         is_there = mine.update(**{"hidden_at": timezone.now()} | changes)
         if not is_there or Tombstone.objects.filter(project_id=self.project.pk).exists():
             raise Conflict(
-                _("This import stalled, and was cleared away. Nothing was stored; try again."),
+                "This import stalled, and was cleared away. Nothing was stored; try again.",
                 "import_stalled",
             )
 
@@ -181,19 +182,21 @@ class _Unpacking:
         check_slug(self.slug)
         if Project.objects.filter(slug=self.slug).exists():
             raise Refused(
-                _("There is already a project %s. Give another with --slug.") % quoted(self.slug),
+                f"There is already a project {quoted(self.slug)}. Give another with --slug.",
                 "slug_taken",
             )
 
     def _notes(self) -> Iterator[str]:
         named = {version.definition.connection for version in self.project.judgeversions.all()}
         if missing := sorted(name for name in named if name and name not in self.connections):
-            note = _(
-                "Its judges name connections that this server lacks: %s. `jurat connection add` adds one."
+            yield (
+                "Its judges name connections that this server lacks: "
+                f"{listed(map(quoted, missing))}. `jurat connection add` adds one."
             )
-            yield note % listed(map(quoted, missing))
         if self.stopped_runs:
-            yield _("Runs that were under way, and are now stopped: %d.") % self.stopped_runs
+            yield f"Runs that were under way, and are now stopped: {self.stopped_runs}."
         if self.lost_consultations:
-            note = _("Pieces of a model's advice on a checklist, left out for want of their connection: %d.")
-            yield note % self.lost_consultations
+            yield (
+                "Pieces of a model's advice on a checklist, left out for want of their "
+                f"connection: {self.lost_consultations}."
+            )

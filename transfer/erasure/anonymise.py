@@ -10,7 +10,6 @@ from typing import Any
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import CASCADE, CharField, F, Field, JSONField, TextField
-from django.utils.translation import gettext as _
 
 from accounts.users import find_user, hold_accounts
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space
@@ -77,10 +76,10 @@ def _find_people(name: str, user: User | None, only_in: Project | None) -> list[
         or name.casefold() in (person.name.casefold(), person.name.removesuffix(VOTER_MARK).casefold())
     ]
     if not (people or user):
-        raise Refused(_("Nobody is called %s.") % quoted(name), "no_such_person")
+        raise Refused(f"Nobody is called {quoted(name)}.", "no_such_person")
     if only_in and not (people := [person for person in people if person.user_id is None]):
         raise Refused(
-            _("%s has an account, so they are anonymised in every project or in none.") % quoted(name),
+            (f"{quoted(name)} has an account, so they are anonymised in every project or in none."),
             "has_account",
         )
     for person in people:
@@ -91,7 +90,7 @@ def _find_people(name: str, user: User | None, only_in: Project | None) -> list[
         if person.is_owner and person.project.participants.filter(is_owner=True).count() == 1
     ]:
         raise Refused(
-            _("They are the only owner of %s. Make someone else an owner first.") % listed(alone),
+            f"They are the only owner of {listed(alone)}. Make someone else an owner first.",
             "last_owner",
         )
     return people

@@ -40,7 +40,8 @@ def delete_project(*, project: Project, confirm: str, reason: str, owner: Partic
         require_role(owner, Role.OWNER)
     if confirm.strip() != project.slug:
         raise Refused(
-            _("Nothing was deleted. To confirm, give the project's slug: %s.") % quoted(project.slug),
+            _("Nothing was deleted. To confirm, give the project's slug: %(slug)s.")
+            % {"slug": quoted(project.slug)},
             "not_confirmed",
         )
     check_reason(reason)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
 from common.errors import Refused
+from common.language.english import in_english
 from common.text import is_storable, listed, quoted
 from judging.judges.examples import OPENING
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
@@ -54,23 +55,25 @@ class Erased:
 
     def notes(self) -> Iterator[str]:
         if self.copies:
-            yield _("Its copies were erased with it: %s.") % listed(self.copies)
+            yield _("Its copies were erased with it: %(cases)s.") % {"cases": listed(self.copies)}
         if self.sharing:
-            yield _("Other cases have the same input, and keep it until you erase them: %s.") % listed(
-                self.sharing
-            )
+            yield _("Other cases have the same input, and keep it until you erase them: %(cases)s.") % {
+                "cases": listed(self.sharing)
+            }
         if self.judges:
-            yield _("These judges held its text, so they are stale and cannot run: %s.") % listed(self.judges)
+            yield _("These judges held its text, so they are stale and cannot run: %(judges)s.") % {
+                "judges": listed(self.judges)
+            }
         if self.was_in_rubric:
             yield _("The rubric quoted it, and now has a gap there.")
         if self.short_lines_in:
             text = _(
-                "These have a short line of it, which was left since it may be their own words: %s. "
-                "Check them, and save a version without it if it is private."
+                "These have a short line of it, which was left since it may be their own words: "
+                "%(names)s. Check them, and save a version without it if it is private."
             )
-            yield text % listed(self.short_lines_in)
+            yield text % {"names": listed(self.short_lines_in)}
         for file in self.files:
-            yield _("A file that has left the server may hold it: %s.") % file
+            yield _("A file that has left the server may hold it: %(export)s.") % {"export": file}
         yield _(
             "Jurat cannot reach backups, reports that were downloaded, the file that it came in, "
             "or what a judge's provider has kept."
@@ -224,7 +227,7 @@ def _erase(project: Project, cases: list[Case], reason: str, actor: Participant 
 def _still_holding(project: Project, lines: Collection[str]) -> Iterator[str]:
     eraser = Eraser(lines)
     for rubric in eraser.find_in(project.rubricversions.order_by("number")):
-        yield _("version %d of the rubric") % rubric.number
+        yield _("version %(number)d of the rubric") % {"number": rubric.number}
     yield from map(str, eraser.find_in(project.judgeversions.order_by("pk")))
 
 
@@ -272,12 +275,9 @@ def _erase_exchanges(project: Project, keys: Collection[int]) -> None:
     )
     for one in rows_of(Consultation, project.pk).only("cases"):
         if not set(keys).isdisjoint(one.cases):
-            gone = {
-                "request": "{}",
-                "reply": "",
-                "findings": None,
-                "trouble": _("One of its cases was erased."),
-            }
+            with in_english():
+                trouble = _("One of its cases was erased.")
+            gone = {"request": "{}", "reply": "", "findings": None, "trouble": trouble}
             Consultation.objects.filter(pk=one.pk).update(**gone)
 
 

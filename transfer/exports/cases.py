@@ -1,7 +1,6 @@
 from array import array
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
 from common.batches import batches
@@ -46,8 +45,11 @@ def cases_table(scope: Scope) -> Table:
                     **{moved.get(fold(name), name): metadata[name] for name in sorted(metadata)},
                 }
 
-    note = _("Metadata that has the name of one of a case's own columns is written as: %s.")
-    notes = [note % listed(map(quoted, moved.values()))] if moved else []
+    note = (
+        "Metadata that has the name of one of a case's own columns is written as: "
+        f"{listed(map(quoted, moved.values()))}."
+    )
+    notes = [note] if moved else []
     return Table([*own, *columns.values()], rows(), notes)
 
 

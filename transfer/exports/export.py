@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy
 from common.disk import DiskFull, is_disk_full, write_or_postpone
 from common.errors import Refused
 from common.files.writing import TableFormat, TableWriter
+from common.language.english import in_english
+from common.language.formats import numeral
 from common.text import listed
 from judging.judges.versions import find_version
 from judging.models import JudgeVersion
@@ -37,13 +39,13 @@ _TABLES = {
     Kind.RULINGS: rulings_table,
     Kind.REVIEWS: reviews_table,
 }
-_IN_AUDIT = gettext_lazy("Cases left out until their audit is labelled:")
-_WITHDRAWN = gettext_lazy("Cases left out because they were withdrawn or erased:")
-_HELD_BACK = gettext_lazy("Cases left out because they are not in dev:")
-_UNSETTLED = gettext_lazy("Cases left out until they are settled:")
-_VOTING = gettext_lazy("Cases left out until their votes are in:")
-_YOURS_TO_LABEL = gettext_lazy("Cases left out because you could be asked to label them:")
-_UNLABELLED = gettext_lazy("Cases left out because they have no label:")
+_IN_AUDIT = gettext_lazy("Cases left out until their audit is labelled: %(count)s.")
+_WITHDRAWN = gettext_lazy("Cases left out because they were withdrawn or erased: %(count)s.")
+_HELD_BACK = gettext_lazy("Cases left out because they are not in dev: %(count)s.")
+_UNSETTLED = gettext_lazy("Cases left out until they are settled: %(count)s.")
+_VOTING = gettext_lazy("Cases left out until their votes are in: %(count)s.")
+_YOURS_TO_LABEL = gettext_lazy("Cases left out because you could be asked to label them: %(count)s.")
+_UNLABELLED = gettext_lazy("Cases left out because they have no label: %(count)s.")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,14 @@ class Export:
     writer: TableWriter
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self.writer)
+        # The rows are read as the pieces are asked for, and between two of them a page may be at work.
+        pieces = iter(self.writer)
+        while True:
+            with in_english():
+                piece = next(pieces, None)
+            if piece is None:
+                return
+            yield piece
 
     @property
     def notes(self) -> list[str]:
@@ -84,7 +93,8 @@ def export_table(
         raise Refused(_("Name only one of a judge, an evaluation and an exam."), "bad_choice")
 
     scope, part = scope_of(project, reader, evaluation), ""
-    withheld = [] if exam is not None else list(withheld_from(scope, kind))
+    with in_english():
+        withheld = [] if exam is not None else list(withheld_from(scope, kind))
     if exam is not None:
         table, part = _exam_verdicts(scope, exam, spend_test_cases), f"-exam-{exam}"
     elif kind != Kind.VERDICTS:
@@ -103,7 +113,7 @@ def export_table(
     if reader and reader.is_expert and kind != Kind.CASES:
         _log_or_refuse(log)
     elif not write_or_postpone(log):
-        withheld.append(_("The disk is full, so this export is not in the project’s log."))
+        withheld.append("The disk is full, so this export is not in the project’s log.")
     writer = TableWriter(kind, table.columns, table.rows, file_format)
     return Export(f"{project.slug}{part}-{kind}.{file_format}", withheld, table, writer)
 
@@ -125,7 +135,9 @@ def _log_or_refuse(log: Callable[[], None]) -> None:
 def scope_of(project: Project, reader: Participant | None, evaluation: int | None) -> Scope:
     found = None if evaluation is None else find_evaluation(project, evaluation)
     if found and not is_concluded(found):
-        raise Refused(_("Evaluation %d is still being judged.") % found.number, "still_judging")
+        raise Refused(
+            _("Evaluation %(number)d is still being judged.") % {"number": found.number}, "still_judging"
+        )
     return Scope(project, reader, found)
 
 
@@ -157,13 +169,16 @@ def withheld_from(scope: Scope, kind: Kind) -> Iterator[str]:
         else withdrawn_cases(scope.project)
     )
     counts.append((withdrawn.count(), _WITHDRAWN))
-    return (f"{reason} {count:,}." for count, reason in counts if count)
+    return (reason % {"count": numeral(count)} for count, reason in counts if count)
 
 
 def judge_to_export(project: Project, name: str) -> JudgeVersion:
     names = sorted({*project.judgeversions.values_list("name", flat=True)})
     if not name and len(names) > 1:
-        raise Refused(_("Name the judge whose verdicts to export: %s.") % listed(names), "judge_needed")
+        raise Refused(
+            _("Name the judge whose verdicts to export: %(judges)s.") % {"judges": listed(names)},
+            "judge_needed",
+        )
     return find_version(project, name or "".join(names))
 
 
@@ -172,7 +187,7 @@ def _exam_verdicts(scope: Scope, number: int, spend_test_cases: bool) -> Table:
     if scope.reader:
         require_role(scope.reader, Role.OWNER)
     if (exam := scope.project.exams.filter(number=number).first()) is None:
-        raise Refused(_("The project has no exam %d.") % number, "no_such_exam")
+        raise Refused(_("The project has no exam %(number)d.") % {"number": number}, "no_such_exam")
     if not spend_test_cases:
         raise Refused(
             _(

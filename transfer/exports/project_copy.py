@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from common.files.writing import TableFormat, TableWriter
+from common.language.english import in_english
 from common.language.formats import numeral
 from judging.judges.examples import record_examples_seen
 from judging.models import JudgeVersion
@@ -27,7 +28,7 @@ def copy_project(*, owner: Participant, file_format: TableFormat) -> IO[bytes]:
     """A temporary file, which goes when it is closed. Making it spends no test case."""
     require_role(owner, Role.OWNER)
     file = TemporaryFile()  # noqa: SIM115
-    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+    with in_english(), ZipFile(file, "w", ZIP_DEFLATED) as archive:
         _Copy(owner, file_format, archive).write()
     file.seek(0)
     return file
@@ -64,7 +65,7 @@ class _Copy:
         for number, conclusion in project.evaluations.order_by("number").values_list("number", "conclusion"):
             folder = f"evaluations/{number}/"
             if conclusion is None:
-                self._list(folder, _("Left out, because its judging has not ended."))
+                self._list(folder, "Left out, because its judging has not ended.")
                 continue
             for kind in Kind:
                 self._add_table(folder, kind, evaluation=number)
@@ -74,7 +75,7 @@ class _Copy:
         folder = f"judges/{version.name}@{version.number}/"
         self._add_text(folder + "judge.yaml", version.source)
         if cases_spent_by_showing([version], Scope(self.project, self.owner).judged_cases).exists():
-            cause = _("Left out until the cases are split. A case whose verdict is shown is no fresh test.")
+            cause = "Left out until the cases are split. A case whose verdict is shown is no fresh test."
             self._list(f"{folder}verdicts.{self.file_format}", cause)
         else:
             self._add_table(folder, Kind.VERDICTS, judge=f"{version.name}@{version.number}")
@@ -94,14 +95,14 @@ class _Copy:
         table = open_cases_table(self.owner)
         if table.columns:
             name = f"open-cases.{self.file_format}"
-            note = _("The cases that you could be asked to label, as the labeling screen shows them.")
+            note = "The cases that you could be asked to label, as the labeling screen shows them."
             writer = TableWriter(Kind.CASES, table.columns, table.rows, self.file_format)
             self._add_export(name, Export(name, [note], table, writer))
 
     def _add_export(self, name: str, export: Export) -> None:
         with self.archive.open(name, "w", force_zip64=True) as stream:
             stream.writelines(export)
-        self._list(name, _("Rows: %s.") % numeral(export.writer.rows_written), *export.notes)
+        self._list(name, f"Rows: {numeral(export.writer.rows_written)}.", *export.notes)
 
     def _add_text(self, name: str, text: str) -> None:
         self.archive.writestr(name, text)
@@ -111,11 +112,11 @@ class _Copy:
         self.contents += [name, *(f"    {note}" for note in notes)]
 
     def _readme(self) -> Iterator[str]:
-        names = {"project": self.project.slug, "name": self.owner.name, "date": timezone.now().date()}
-        yield _("A copy of what %(name)s could export from the project %(project)s on %(date)s.") % names
-        yield _(
+        name, slug, today = self.owner.name, self.project.slug, timezone.now().date()
+        yield f"A copy of what {name} could export from the project {slug} on {today}."
+        yield (
             "To use it, make a project from rubric.yaml, and import cases, votes and labels in that order."
         )
         yield from ("", *self.contents, "")
-        yield _("It also leaves these out. An archive, which the server's operator can make, has them all:")
+        yield ("It also leaves these out. An archive, which the server's operator can make, has them all:")
         yield from (f"- {one}" for one in never_copied())

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef
 from pydantic_core import from_json
 
-from common.text import distinct, listed
+from common.text import distinct
 from labeling.labels.wrong_steps import settled_steps
 from labeling.models import FRESH, Case, RubricVersion, Ruling, Vote, person_behind
 from labeling.notes.tags import TagNames
@@ -48,7 +48,7 @@ def votes_table(scope: Scope) -> Table:
                 values = (case_id, name, *answers, stance.note, *marks, *shown_as, None in answers)
                 row = dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
                 tags = standing_tags([vote for vote in votes if vote.step >= doubted_step])
-                yield row | dict.fromkeys(tag_columns, listed(tag_names.of(tags)))
+                yield row | dict.fromkeys(tag_columns, ", ".join(tag_names.of(tags)))
 
     return Table([*columns, *steps.values(), *tag_columns], rows())
 

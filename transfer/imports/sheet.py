@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import BadFile, Refused
 from common.files.columns import CASE_ALIASES
@@ -15,6 +16,7 @@ from common.files.sheets.wide_sheet import Sheet
 from common.files.source_file import TextFile
 from common.files.tables import Row, read_records
 from common.files.tools import recognise_tool
+from common.language.formats import numeral
 from common.text import fold, listed, quoted
 from labeling.imports.answer_synonyms import Vocabulary
 from labeling.imports.case_tables import CaseTableImporter
@@ -123,8 +125,10 @@ class SheetReader:
 
     def check_whole_file(self) -> None:
         if self.layout.judge and len(self.judges) > 1:
-            cause = _("The file has several judges: %s. To name one, map `verdict` to it alone.")
-            self.table.complain(None, cause % listed(judge.said_by for judge in self.judges.values()))
+            cause = _("The file has several judges: %(judges)s. To name one, map `verdict` to it alone.")
+            self.table.complain(
+                None, cause % {"judges": listed(judge.said_by for judge in self.judges.values())}
+            )
         for judge in self.judges.values():
             try:
                 judge.check()
@@ -152,20 +156,25 @@ class SheetReader:
 
     def _notes(self) -> Iterator[str]:
         if self.tool:
-            yield _("Read as %s.") % self.tool.name
+            yield str(self.tool.read_as)
             yield from self.tool.notes
         yield from self.cases.notes()
         if self.vocabulary.passed_over:
-            yield _("Questions that the rubric does not ask, passed over: %s.") % listed(
-                map(quoted, self.vocabulary.passed_over)
-            )
+            yield _("Questions that the rubric does not ask, passed over: %(questions)s.") % {
+                "questions": listed(map(quoted, self.vocabulary.passed_over))
+            }
         if self.cases.duplicates and self.cases.numbered and self.cases.is_worked_in:
             yield _("If a row is one person's vote, give each person a column.")
         if self._partial_voters:
-            note = _("These people have columns for only some questions, and their votes count on those: %s.")
-            yield note % listed(map(quoted, self._partial_voters))
+            note = _(
+                "These people have columns for only some questions, and their votes count on "
+                "those: %(columns)s."
+            )
+            yield note % {"columns": listed(map(quoted, self._partial_voters))}
         if self._uncertain_labels:
-            yield _("Labels that say uncertain, passed over: %d.") % self._uncertain_labels
+            yield _("Labels that say uncertain, passed over: %(count)s.") % {
+                "count": numeral(self._uncertain_labels)
+            }
         for part in self._parts.values():
             yield from part.notes_on_stored()
         for judge in self.judges.values():
@@ -248,7 +257,15 @@ class SheetReader:
             return None
         if said.by not in self.judges:
             if len(self.judges) == MAX_JUDGES:
-                raise self.file.error(None, _("There are more than %d judges.") % MAX_JUDGES)
+                raise self.file.error(
+                    None,
+                    ngettext(
+                        "There is more than %(count)s judge.",
+                        "There are more than %(count)s judges.",
+                        MAX_JUDGES,
+                    )
+                    % {"count": numeral(MAX_JUDGES)},
+                )
             taken = [judge.name for judge in self.judges.values() if not self.layout.judge]
             self.judges[said.by] = FileJudge(self.project, self.file, said.by, self.layout, taken)
             self._join(f"verdicts {said.by}", self.judges[said.by].importer)

@@ -15,6 +15,7 @@ from common.files.sheets.entries import Said
 from common.files.sheets.layout import Layout
 from common.files.source_file import TextFile
 from common.files.tables import Row
+from common.language.formats import numeral
 from common.text import quoted
 from judging.judges.versions import add_judge, bare_judge_file, judge_name_from
 from judging.models import Verdict
@@ -104,19 +105,28 @@ class FileJudge:
         if self._is_new:
             if self._goes_by_score and self._is_off_scale and self._stated_threshold is None:
                 raise Refused(
-                    _("%s gives scores outside 0 to 1. Say from which threshold it accepts.")
-                    % quoted(self.said_by)
+                    _("%(judge)s gives scores outside 0 to 1. Say from which threshold it accepts.")
+                    % {"judge": quoted(self.said_by)}
                 )
         elif stored is None and self._goes_by_score:
             raise Refused(
-                _("%s has no threshold, so it cannot count scores. Use another name.") % self.version
+                _("%(judge)s has no threshold, so it cannot count scores. Use another name.")
+                % {"judge": self.version}
             )
         elif stored is not None and self._has_answers and not self._has_scores:
-            raise Refused(_("%s has a threshold, so it needs scores. Use another name.") % self.version)
+            raise Refused(
+                _("%(judge)s has a threshold, so it needs scores. Use another name.")
+                % {"judge": self.version}
+            )
         elif self._lower_is_better and not self.version.definition.lower_is_better:
-            raise Refused(_("For %s a higher score is better. Edit the judge to change that.") % self.version)
+            raise Refused(
+                _("For %(judge)s a higher score is better. Edit the judge to change that.")
+                % {"judge": self.version}
+            )
         elif self._has_scores and self._given_threshold not in (None, stored):
-            raise Refused(_("%s has another threshold. Edit the judge to change it.") % self.version)
+            raise Refused(
+                _("%(judge)s has another threshold. Edit the judge to change it.") % {"judge": self.version}
+            )
 
     def add(self, actor: Participant | None) -> None:
         """Stores the judge if the project lacks it."""
@@ -132,23 +142,25 @@ class FileJudge:
     def assumptions(self) -> Iterator[str]:
         """What `add` will take for granted."""
         if self._is_new and self._goes_by_score and self._given_threshold is None:
-            note = _("%(name)s gives only scores, and is taken to accept from %(threshold)g.")
+            note = _("%(name)s gives only scores, and is taken to accept from %(threshold)s.")
             if self._lower_is_better:
-                note = _("%(name)s gives only scores, and is taken to accept up to %(threshold)g.")
-            yield note % {"name": self.name, "threshold": self._threshold}
+                note = _("%(name)s gives only scores, and is taken to accept up to %(threshold)s.")
+            yield note % {"name": self.name, "threshold": numeral(self._threshold, "g")}
 
     def notes(self) -> Iterator[str]:
         yield from self.assumptions()
         if self._unreadable:
-            note = _("Replies of %(name)s that do not open with a verdict, and so are unscored: %(count)d.")
-            yield note % {"name": self.name, "count": self._unreadable}
+            note = _("Replies of %(name)s that do not open with a verdict, and so are unscored: %(count)s.")
+            yield note % {"name": self.name, "count": numeral(self._unreadable)}
         if self._partial:
-            note = _("Verdicts of %(name)s that leave out a question, and so are unscored: %(count)d.")
-            yield note % {"name": self.name, "count": self._partial}
+            note = _("Verdicts of %(name)s that leave out a question, and so are unscored: %(count)s.")
+            yield note % {"name": self.name, "count": numeral(self._partial)}
         if self._given_threshold is not None and not self._has_scores:
-            yield _("%s gives no scores, so the threshold is not used for it.") % self.name
+            yield _("%(judge)s gives no scores, so the threshold is not used for it.") % {"judge": self.name}
         if len(self._thresholds) > 1 and self._goes_by_score:
-            yield _("The file has several thresholds for %s, and a judge has one.") % self.name
+            yield _("The file has several thresholds for %(judge)s, and a judge has one.") % {
+                "judge": self.name
+            }
 
     @property
     def _is_new(self) -> bool:

@@ -41,7 +41,7 @@ def imports_of(project: Project) -> QuerySet[Import]:
 
 def find_import(project: Project, number: int) -> Import:
     if number < 1 or not (found := list(imports_of(project)[min(number, 2**31) - 1 :][:1])):
-        raise Refused(_("There is no import %d.") % number, "no_such_import")
+        raise Refused(_("There is no import %(number)d.") % {"number": number}, "no_such_import")
     return found[0]
 
 

@@ -118,7 +118,7 @@ class LayoutForm:
             else [],
             "unplaced": self._unplaced(layout),
             "asked": list(rubric.questions) if len(rubric.questions) > 1 else [],
-            "tool": self.sample.tool,
+            "read_as": self.sample.read_as,
             "is_whole": takes_messages_whole(layout),
             "has_messages": self.sample.tool == OpenAIChat.name or takes_messages_whole(layout),
             "fields": self.fields,

@@ -23,7 +23,7 @@ class DeletionForm(forms.Form):
 def delete(request: HttpRequest, me: Participant) -> HttpResponse:
     project = me.project
     form = DeletionForm(request.POST if request.method == "POST" else None)
-    form.fields["confirm"].label = _("Type “%s” to confirm") % project.slug
+    form.fields["confirm"].label = _("Type “%(slug)s” to confirm") % {"slug": project.slug}
     if form.is_valid():
         try:
             delete_project(project=project, owner=me, **form.cleaned_data)
@@ -31,7 +31,7 @@ def delete(request: HttpRequest, me: Participant) -> HttpResponse:
             form.add_error(None, str(refusal))
         else:
             wake(remove_project, project.pk)
-            messages.success(request, _("%s has been deleted.") % project.name)
+            messages.success(request, _("%(project)s has been deleted.") % {"project": project.name})
             return redirect("projects")
     members = [person for person in project.participants.exclude(pk=me.pk) if person.roles]
     context = {"me": me, "form": form, "cases": project.cases.count(), "others": len(members)}

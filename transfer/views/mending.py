@@ -23,6 +23,7 @@ from labeling.cases.blind_browsing import blind_case, find_blind_cases
 from labeling.cases.browsing import Search, find_cases
 from labeling.cases.mending import latest_revisions, restore_cases, withdraw_cases, withdrawn_cases
 from labeling.disputes.case_history import CaseHistory
+from labeling.imports.corrections import reason_in_words
 from labeling.imports.typed_correction import correct_case
 from labeling.models import Case, Mend, Participant, Role
 from labeling.projects.backlog import (
@@ -63,7 +64,7 @@ class Box:
         try:
             return json.loads(typed)
         except (ValueError, RecursionError):
-            raise Refused(_("%s must stay valid JSON.") % quoted(self.name)) from None
+            raise Refused(_("%(name)s must stay valid JSON.") % {"name": quoted(self.name)}) from None
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -125,7 +126,9 @@ def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
         "boxes": [(box.name, request.POST.get(f"box-{at}", box.text)) for at, box in enumerate(boxes)],
         "typed": request.POST,
         "error": error,
-        "mends": mends.select_related("author").order_by("pk"),
+        "mends": [
+            (one, reason_in_words(one.reason)) for one in mends.select_related("author").order_by("pk")
+        ],
         "earlier": list(_earlier_texts(me, case)),
     }
     return render(request, "transfer/change_case.html", context, status=422 if error else 200)
@@ -143,7 +146,7 @@ def withdrawn(request: HttpRequest, me: Participant) -> HttpResponse:
             count = restore_cases(
                 project=me.project, case_ids=keys, reason=request.POST.get("reason", ""), actor=me
             )
-            messages.success(request, _("Cases restored: %s.") % numeral(count))
+            messages.success(request, _("Cases restored: %(count)s.") % {"count": numeral(count)})
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("transfer:withdrawn", me.project.slug)
@@ -171,7 +174,7 @@ def withdraw_found(request: HttpRequest, me: Participant) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect(reverse("labeling:cases", args=[me.project.slug], query=request.GET))
-    messages.success(request, _("Cases withdrawn: %s.") % numeral(count))
+    messages.success(request, _("Cases withdrawn: %(count)s.") % {"count": numeral(count)})
     return redirect("transfer:withdrawn", me.project.slug)
 
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST
 
 from common.errors import Refused
+from common.language.retelling import retold
 from judging.judges.versions import versions_named
 from judging.models import Upload
 from labeling.models import Participant, Role
@@ -96,7 +97,7 @@ def show(request: HttpRequest, me: Participant, upload_id: int) -> HttpResponse:
         "upload": upload,
         "findings": findings
         if findings.problems or not upload.problems
-        else Findings(problems=upload.problems),
+        else Findings(problems=[retold(problem) for problem in upload.problems]),
         "checked_rows": CHECKED_ROWS,
         **form.context(list(findings.unknown_words), unread),
     }
@@ -123,7 +124,7 @@ def undo(request: HttpRequest, me: Participant, import_id: int) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        messages.success(request, _("The import of %s is undone.") % record.file_name)
+        messages.success(request, _("The import of %(file)s is undone.") % {"file": record.file_name})
     return redirect("transfer:import", me.project.slug)
 
 
@@ -131,5 +132,6 @@ def _follow(request: HttpRequest, me: Participant, upload: Upload) -> HttpRespon
     names = (upload.outcome or {}).get("judges", [])
     judges = [version for name in names for version in versions_named(me.project, name)[:1]]
     can_label = me.is_expert and cases_left_for(me).exists()
-    context = {"me": me, "upload": upload, "judges": judges, "can_label": can_label}
+    notes = [retold(note) for note in (upload.outcome or {}).get("notes", [])]
+    context = {"me": me, "upload": upload, "notes": notes, "judges": judges, "can_label": can_label}
     return render(request, "transfer/uploads/progress.html", context)

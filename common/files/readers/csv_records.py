@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from common.errors import Refused
 from common.files.columns import Columns
 from common.files.formulas import is_guarded, unguarded
-from common.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS, MAX_HEADER_LINE
+from common.files.limits import HEADER_SEARCH_LINES, MAX_CELL_CHARACTERS, MAX_HEADER_LINE, cell_too_long
 from common.files.readers.headers import (
     NO_HEADER,
     grid_records,
@@ -63,7 +63,7 @@ def csv_records(
         yield from grid_records(rows(), columns)
     except csv.Error as error:
         if "field limit" in str(error):
-            yield line, Refused(_("A cell is longer than %d characters.") % MAX_CELL_CHARACTERS)
+            yield line, Refused(cell_too_long())
         else:
             yield line, Refused(_('A quoted cell is not closed properly. Inside one, write " as "".'))
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from common.files.columns import Columns
-from common.files.limits import MAX_COLUMNS, MAX_HEADER_LINE
+from common.files.limits import MAX_COLUMNS, MAX_HEADER_LINE, too_many_columns
+from common.language.formats import numeral
 from common.text import fold, quoted
 
 Score = tuple[int, int, int, bool]
@@ -46,7 +48,9 @@ def is_late_header(cells: Sequence[str], title: Sequence[str], columns: Columns)
 
 
 def passed_over(header_line: int) -> str:
-    return _("The header is on line %d. The lines above it were passed over.") % header_line
+    return _("The header is on line %(number)d. The lines above it were passed over.") % {
+        "number": header_line
+    }
 
 
 def grid_records(
@@ -66,10 +70,20 @@ def grid_records(
             if may_be_short:
                 cells += [""] * (len(header) - len(cells))
             if len(header) < width <= padded_to:
-                yield line, Refused(_("Column %d has a value here, but no name in the header.") % width)
+                yield (
+                    line,
+                    Refused(
+                        _("Column %(number)d has a value here, but no name in the header.")
+                        % {"number": width}
+                    ),
+                )
             elif len(cells) < len(header) or width > len(header):
-                cause = _("The row has %(found)d columns, and the header has %(wanted)d.")
-                yield line, Refused(cause % {"found": len(cells), "wanted": len(header)})
+                cause = ngettext(
+                    "The row has %(count)d column, and the header has %(wanted)d.",
+                    "The row has %(count)d columns, and the header has %(wanted)d.",
+                    len(cells),
+                )
+                yield line, Refused(cause % {"count": len(cells), "wanted": len(header)})
             elif not _repeats_header(cells, header):
                 yield line, dict(zip(header, cells, strict=False))
 
@@ -88,21 +102,32 @@ def _width(cells: Sequence[str]) -> int:
 
 def _header(cells: list[str], columns: Columns) -> list[str]:
     if not (cells := cells[: _width(cells)]):
-        raise Refused(_("There is no header in the first %d lines.") % MAX_HEADER_LINE)
+        raise Refused(
+            ngettext(
+                "There is no header in the first %(count)s line.",
+                "There is no header in the first %(count)s lines.",
+                MAX_HEADER_LINE,
+            )
+            % {"count": numeral(MAX_HEADER_LINE)}
+        )
     if len(cells) > MAX_COLUMNS:
-        raise Refused(_("There are more than %d columns.") % MAX_COLUMNS)
+        raise Refused(too_many_columns())
     header = [cell.strip() or f"column {number}" for number, cell in enumerate(cells, start=1)]
     seen: set[str] = set()
     for column in header:
         if fold(column) in seen:
-            raise Refused(_("Two columns are named %s.") % quoted(column))
+            raise Refused(_("Two columns are named %(column)s.") % {"column": quoted(column)})
         seen.add(fold(column))
     try:
         columns.require([*columns.required, *columns.mapped], header, is_header=True)
     except Refused as refusal:
         if len(header) > 1 or columns.could_give(header):
             raise
-        limit = _("If that is a title, the header must be within the first %d lines.") % MAX_HEADER_LINE
+        limit = ngettext(
+            "If that is a title, the header must be within the first %(count)s line.",
+            "If that is a title, the header must be within the first %(count)s lines.",
+            MAX_HEADER_LINE,
+        ) % {"count": numeral(MAX_HEADER_LINE)}
         raise Refused(f"{refusal} {limit}") from None
     columns.assign(header)
     return header

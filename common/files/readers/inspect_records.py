@@ -22,7 +22,10 @@ def inspect_records(log: Zipped) -> Iterator[tuple[int, dict[str, Any] | Refused
             yield place, refusal
         else:
             is_whole = isinstance(sample, dict)
-            yield place, sample if is_whole else Refused(_("%s is not a JSON object.") % quoted(name))
+            yield (
+                place,
+                sample if is_whole else Refused(_("%(name)s is not a JSON object.") % {"name": quoted(name)}),
+            )
 
 
 def _by_number(name: str) -> str:

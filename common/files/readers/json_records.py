@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
-from common.files.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS
+from common.files.limits import MAX_ROW_CHARACTERS, nested_too_deep
 from common.files.source_file import PIECE_CHARACTERS, TextFile, row_too_long
 from common.text import quoted
 
@@ -194,7 +194,7 @@ def _refusal(error: Exception) -> Refused:
             _("Not valid JSON at character %(at)d: %(cause)s.") % {"at": error.colno, "cause": cause}
         )
     if isinstance(error, RecursionError):
-        return Refused(_("Nested deeper than %d levels.") % MAX_JSON_DEPTH)
+        return Refused(nested_too_deep())
     return Refused(str(error))
 
 
@@ -202,7 +202,7 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for key, value in pairs:
         if key in record:
-            raise Refused(_("%s is given twice.") % quoted(key))
+            raise Refused(_("%(name)s is given twice.") % {"name": quoted(key)})
         record[key] = value
     return record
 

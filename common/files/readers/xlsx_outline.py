@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from common.files.limits import MAX_COLUMNS
+from common.language.formats import numeral
 from common.text import listed, quoted
 
 MAX_NAMED = 20
@@ -47,14 +48,16 @@ class Outline:
 
     def notes(self, header: Sequence[str], header_row: int) -> Iterator[str]:
         if rows := sorted(number for number in self.hidden_rows if number > header_row):
-            yield _("Hidden rows, read like the others: %s. Delete any that you do not mean.") % _some(
-                _runs(rows)
-            )
+            yield _("Hidden rows, read like the others: %(rows)s. Delete any that you do not mean.") % {
+                "rows": _some(_runs(rows))
+            }
         names = [quoted(name) for index, name in enumerate(header) if name and index in self.hidden_columns]
         if names:
-            yield _("Hidden columns, read like the others: %s.") % _some(names)
+            yield _("Hidden columns, read like the others: %(columns)s.") % {"columns": _some(names)}
         if cells := sorted(self.errors, key=coordinate_to_tuple):
-            yield _("Cells that show an error such as #NAME?, read as empty: %s.") % _some(cells)
+            yield _("Cells that show an error such as #NAME?, read as empty: %(cells)s.") % {
+                "cells": _some(cells)
+            }
 
     def _add(self, tag: bytes, attributes: dict[str, str], *, is_empty: bool) -> None:
         if tag == b"mergeCell":
@@ -83,7 +86,7 @@ def _runs(numbers: Sequence[int]) -> list[str]:
 def _some(names: Sequence[str]) -> str:
     if len(names) <= MAX_NAMED:
         return listed(names)
-    return _("%(names)s and %(count)d more") % {
+    return _("%(names)s and %(count)s more") % {
         "names": listed(names[:MAX_NAMED]),
-        "count": len(names) - MAX_NAMED,
+        "count": numeral(len(names) - MAX_NAMED),
     }

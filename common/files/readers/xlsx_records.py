@@ -12,6 +12,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from openpyxl import Workbook
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
@@ -29,6 +30,7 @@ from common.files.limits import (
     MAX_UNPACKED_RATIO,
     MAX_WORKBOOK_ROWS,
     UNPACKED_BYTES_ALWAYS_TAKEN,
+    too_many_columns,
 )
 from common.files.readers.headers import (
     NO_HEADER,
@@ -42,6 +44,7 @@ from common.files.readers.headers import (
 )
 from common.files.readers.xlsx_outline import Outline
 from common.files.source_file import MAX_TABLE_BYTES, TextFile
+from common.language.formats import numeral
 from common.text import listed, quoted
 
 # They are about styles, validation and the like, none of which is read.
@@ -94,12 +97,22 @@ class _Book:
             )
             raise file.error(None, cause)
         if unpacked > min(MAX_TABLE_BYTES, max(UNPACKED_BYTES_ALWAYS_TAKEN, MAX_UNPACKED_RATIO * file.size)):
-            cause = _("the workbook unpacks to %d MB, which is over the limit for its size; save it as CSV")
-            raise file.error(None, cause % (unpacked // 1024**2))
+            cause = _(
+                "the workbook unpacks to %(size)s MB, which is over the limit for its size; save it as CSV"
+            )
+            raise file.error(None, cause % {"size": numeral(unpacked // 1024**2)})
         self._typed = self._load(results=False)
         self._results: Workbook | None = None
         if len(self._typed.worksheets) > MAX_SHEETS:
-            raise file.error(None, _("the workbook has more than %d sheets") % MAX_SHEETS)
+            raise file.error(
+                None,
+                ngettext(
+                    "the workbook has more than %(count)s sheet",
+                    "the workbook has more than %(count)s sheets",
+                    MAX_SHEETS,
+                )
+                % {"count": numeral(MAX_SHEETS)},
+            )
 
     def find_header(self, columns: Columns, notes: list[str]) -> tuple[str, int]:
         """Its sheet, and how many rows stand above it."""
@@ -120,21 +133,23 @@ class _Book:
                         break
         hidden = [quoted(sheet.title) for sheet in self._typed.worksheets if sheet.sheet_state != "visible"]
         if hidden and not found:
-            cause = _("the visible sheets are empty; unhide the one that you mean of %s")
-            raise self.file.error(None, cause % listed(hidden))
+            cause = _("the visible sheets are empty; unhide the one that you mean of %(sheets)s")
+            raise self.file.error(None, cause % {"sheets": listed(hidden)})
         if not found:
             raise self.file.error(None, _("the file is empty"))
         name = max(found, key=lambda title: found[title][0])
         best, skipped, has_title = found[name]
         alike = [title for title in found if found[title][0] == best]
         if len(alike) > 1 and best[1] and best[0] == len(columns.required):
-            cause = _("the sheets %s have the same columns; save the one that you mean as a file of its own")
-            raise self.file.error(None, cause % listed(map(quoted, alike)))
+            cause = _(
+                "the sheets %(sheets)s have the same columns; save the one that you mean as a file of its own"
+            )
+            raise self.file.error(None, cause % {"sheets": listed(map(quoted, alike))})
         if others := [quoted(title) for title in found if title != name]:
             note = _("The sheet %(name)s was read. Passed over: %(others)s.")
             notes.append(note % {"name": quoted(name), "others": listed(others)})
         if hidden:
-            notes.append(_("Hidden sheets, passed over: %s.") % listed(hidden))
+            notes.append(_("Hidden sheets, passed over: %(sheets)s.") % {"sheets": listed(hidden)})
         if has_title:
             notes.append(passed_over(skipped + 1))
         self._counts.clear()
@@ -163,8 +178,8 @@ class _Book:
                     spanning[index] = last, cells[index]
             # One stored string can fill any number of cells.
             if (characters := characters + sum(map(len, cells))) > MAX_TABLE_BYTES:
-                cause = _("the sheet holds more than %d MB of text")
-                raise self.file.error(None, cause % (MAX_TABLE_BYTES // 1024**2))
+                cause = _("the sheet holds more than %(size)s MB of text")
+                raise self.file.error(None, cause % {"size": numeral(MAX_TABLE_BYTES // 1024**2)})
             if number == header:
                 names = cells
             elif header < number <= last_of_header:
@@ -177,14 +192,18 @@ class _Book:
 
     def notes(self) -> Iterator[str]:
         notes = {
-            "formula": _("Formulas, read as the results that were saved with them: %d."),
-            "unworked": _("Formulas with no saved result, read as they were typed: %d."),
+            "formula": _("Formulas, read as the results that were saved with them: %(count)s."),
+            "unworked": _("Formulas with no saved result, read as they were typed: %(count)s."),
             "rounded": _(
-                "Numbers that the spreadsheet has rounded to 15 digits: %d. "
-                "If they are ids, format the column as text and enter them again."
+                "Numbers that the spreadsheet has rounded to 15 digits: %(count)s. If they are "
+                "ids, format the column as text and enter them again."
             ),
         }
-        return (note % self._counts[kind] for kind, note in notes.items() if self._counts[kind])
+        return (
+            note % {"count": numeral(self._counts[kind])}
+            for kind, note in notes.items()
+            if self._counts[kind]
+        )
 
     def _load(self, *, results: bool) -> Workbook:
         stream = self._opened.enter_context(self.file.binary())
@@ -196,9 +215,17 @@ class _Book:
         results: Iterator[tuple[int, Any]] | None = None
         for number, row in _stored_rows(self._typed[name]):
             if number > MAX_WORKBOOK_ROWS:
-                raise self.file.error(None, _("the sheet has more than %d rows") % MAX_WORKBOOK_ROWS)
+                raise self.file.error(
+                    None,
+                    ngettext(
+                        "the sheet has more than %(count)s row",
+                        "the sheet has more than %(count)s rows",
+                        MAX_WORKBOOK_ROWS,
+                    )
+                    % {"count": numeral(MAX_WORKBOOK_ROWS)},
+                )
             if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
-                raise self.file.error(number, _("There are more than %d columns.") % MAX_COLUMNS)
+                raise self.file.error(number, too_many_columns())
             row = row[:MAX_COLUMNS]
             if any(cell.data_type == "f" for cell in row):
                 self._results = self._results or self._load(results=True)

@@ -52,10 +52,10 @@ class Layout:
             role, _colon, about = name.partition(":")
             if not is_sheet or fold(role) not in ROLES:
                 if name in layout.fields:
-                    raise Refused(_("%s is mapped twice.") % quoted(name))
+                    raise Refused(_("%(name)s is mapped twice.") % {"name": quoted(name)})
                 layout.fields[name] = column
             elif fold(column) in map(fold, layout.said_columns):
-                raise Refused(_("The column %s is mapped twice.") % quoted(column))
+                raise Refused(_("The column %(column)s is mapped twice.") % {"column": quoted(column)})
             else:
                 layout.said.setdefault(fold(role), []).extend([column.strip()] if column.strip() else [])
                 speaker, _colon, question = about.partition(":")
@@ -67,7 +67,7 @@ class Layout:
                     layout.questions[fold(column)] = question.strip()
         for word, meaning in words:
             if fold(layout.words.setdefault(fold(word), meaning)) != fold(meaning):
-                raise Refused(_("The word %s is given two meanings.") % quoted(word))
+                raise Refused(_("The word %(word)s is given two meanings.") % {"word": quoted(word)})
         return layout
 
     @classmethod

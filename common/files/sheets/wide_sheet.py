@@ -64,7 +64,7 @@ class Sheet:
         for column, role, spelling, is_also_field in columns:
             value = entry.case[column] if is_also_field else entry.case.pop(column)
             if value is not None and not isinstance(value, str):
-                raise Refused(_("%s must be text, not a list or an object.") % quoted(column))
+                raise Refused(_("%(name)s must be text, not a list or an object.") % {"name": quoted(column)})
             self._note(speakers, role, spelling, value or "")
         for (kind, _name), said in speakers.items():
             if kind == LABEL:

@@ -11,12 +11,16 @@ from common.text import fold
 def split_chat(reader: Reader, messages: list[Record], place: str) -> tuple[list[Record], str | list[Record]]:
     for index, message in enumerate(messages):
         if not isinstance(message.get("role"), str):
-            raise Refused(_("%s has no role.") % f"{place}[{index}]")
+            raise Refused(_("%(name)s has no role.") % {"name": f"{place}[{index}]"})
     turns = [index for index, message in enumerate(messages) if fold(message["role"]) == "assistant"]
     if not turns:
-        raise Refused(_("%s has no turn by the assistant, so there is no answer to judge.") % place)
+        raise Refused(
+            _("%(name)s has no turn by the assistant, so there is no answer to judge.") % {"name": place}
+        )
     if turns[-1] < len(messages) - 1:
-        reader.count(_("Conversations with turns after the assistant's last, which were passed over: %d."))
+        reader.count(
+            _("Conversations with turns after the assistant's last, which were passed over: %(count)s.")
+        )
     # Libraries write every key that a message could have.
     *before, last = (
         {key: value for key, value in message.items() if value not in (None, [], {})}

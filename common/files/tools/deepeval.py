@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.shapes import Record, add_metadata, cell, folded, number, objects, passed, text, truth
@@ -35,6 +36,7 @@ _RUN_LISTS = ("testCases", "conversationalTestCases")
 
 class DeepEvalDataset(Reader):
     name = "DeepEval"
+    read_as = gettext_lazy("Read as DeepEval.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -53,13 +55,14 @@ class DeepEvalDataset(Reader):
                 case[column] = value.split("|")
                 if "|" in value:
                     self.count(
-                        _("Contexts split into passages at each |: %d. A JSON dataset needs no guess.")
+                        _("Contexts split into passages at each |: %(count)s. A JSON dataset needs no guess.")
                     )
         return Entry(_case(self, case))
 
 
 class DeepEvalRun(Reader):
     name = "DeepEval test run"
+    read_as = gettext_lazy("Read as DeepEval test run.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -104,9 +107,10 @@ class DeepEvalRun(Reader):
             return Said(name, note=error, threshold=threshold)
         if threshold is None and success is not None:
             note = _(
-                "The scores of %s have no single mark from which they pass. Its passes and fails are used."
+                "The scores of %(metric)s have no single mark from which they pass. Its passes "
+                "and fails are used."
             )
-            self.note(note % quoted(name))
+            self.note(note % {"metric": quoted(name)})
             return Said(name, passed(success), reason)
         score = "" if number(metric.get("score"), "score") is None else text(metric["score"], "score")
         return Said(name, note=reason, score=score, threshold=threshold)
@@ -125,7 +129,7 @@ def _case(reader: Reader, row: Record) -> Record:
         found = [turn.get("retrieval_context") or turn.get("retrievalContext") for turn in turns]
         row["retrieval_context"] = [one for some in found if isinstance(some, list) for one in some]
     if row.get("actual_output") is None:
-        reader.count(_("Cases with no actual_output, read as empty answers: %d."))
+        reader.count(_("Cases with no actual_output, read as empty answers: %(count)s."))
     # The answer was written from what was retrieved. `context` is what should have been.
     ideal = row.pop("context", None)
     if not row.get("retrieval_context"):
@@ -147,9 +151,9 @@ def _metrics(row: Record) -> dict[str, Record]:
     for index, metric in enumerate(objects(row.get("metricsData"), "metricsData")):
         name = text(metric.get("name"), f"metricsData[{index}].name").strip()
         if not name:
-            raise Refused(_("%s is empty.") % f"metricsData[{index}].name")
+            raise Refused(_("%(name)s is empty.") % {"name": f"metricsData[{index}].name"})
         if name in metrics:
-            raise Refused(_("%s is given twice.") % quoted(name))
+            raise Refused(_("%(name)s is given twice.") % {"name": quoted(name)})
         metrics[name] = metric
     return metrics
 

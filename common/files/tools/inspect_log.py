@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.shapes import Record, a_list, add_metadata, an_object, any_text, passed
@@ -19,6 +20,7 @@ _GRADES = {"C": True, "I": False, "P": False, "N": False}
 
 class InspectLog(Reader):
     name = "an Inspect log"
+    read_as = gettext_lazy("Read as an Inspect log.")
     gives_conversations = True
 
     @staticmethod
@@ -40,7 +42,7 @@ class InspectLog(Reader):
         sample = _resolved({key: row.get(key) for key in ("messages", "input", "target")}, attachments)
         messages = messages_or_text(a_list(sample["messages"], "messages") or sample["input"], USER)
         if error := an_object(row.get("error"), "error"):
-            self.count(_("Samples that ended in an error, which is their last step: %d."))
+            self.count(_("Samples that ended in an error, which is their last step: %(count)s."))
             messages.append({"role": ASSISTANT, "content": None, "error": any_text(error.get("message"))})
         name, epoch = any_text(row.get("id")), any_text(row.get("epoch"))
         case = {

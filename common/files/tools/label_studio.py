@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.shapes import (
@@ -31,6 +32,7 @@ _REGION_KEYS = {"start", "x", "points"}
 
 class LabelStudio(Reader):
     name = "Label Studio"
+    read_as = gettext_lazy("Read as Label Studio.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -48,7 +50,7 @@ class LabelStudio(Reader):
             waiting[key].append(row)
             if len(waiting[key]) == times[key]:
                 copies = waiting.pop(key)
-                self.count(_("Repeats of a task, joined into one case: %d."), len(copies) - 1)
+                self.count(_("Repeats of a task, joined into one case: %(count)s."), len(copies) - 1)
                 try:
                     yield line, _joined(copies)
                 except Refused as refusal:
@@ -61,7 +63,7 @@ class LabelStudio(Reader):
             annotations = objects(row.get("annotations"), "annotations")
             self._add_votes(entry, annotations, sides)
             self._add_verdicts(entry, a_list(row.get("predictions"), "predictions"), annotations, sides)
-            self.count(_("Drafts, which are no votes: %d."), len(a_list(row.get("drafts"), "drafts")))
+            self.count(_("Drafts, which are no votes: %(count)s."), len(a_list(row.get("drafts"), "drafts")))
         except Refused as refusal:
             words = {"id": quoted(row.get("id", "")), "cause": refusal}
             raise Refused(_("Task %(id)s: %(cause)s") % words) from None
@@ -70,7 +72,7 @@ class LabelStudio(Reader):
     def _case(self, task: Record) -> Record:
         case = {key: cell(value) for key, value in an_object(task.get("data"), "data").items()}
         if not case:
-            raise Refused(_("%s is empty.") % "data")
+            raise Refused(_("%(name)s is empty.") % {"name": "data"})
         if not gives(case, "id") and (number := text(task.get("id"), "id")):
             case["id"] = number
         add_metadata(case, an_object(task.get("meta"), "meta"), "meta")
@@ -100,21 +102,25 @@ class LabelStudio(Reader):
         votes: dict[str, Said] = {}
         for place, annotation in _oldest_first(annotations, "annotations"):
             if truth(annotation.get("was_cancelled"), f"{place}.was_cancelled"):
-                self.count(_("Skips, which are no votes: %d."))
+                self.count(_("Skips, which are no votes: %(count)s."))
                 continue
             said = self._said(_author(annotation, place), annotation, place, sides)
             if not said.answers:
-                self.count(_("Annotations with no answer, passed over: %d."))
+                self.count(_("Annotations with no answer, passed over: %(count)s."))
             elif truth(annotation.get("ground_truth"), f"{place}.ground_truth"):
                 if entry.label and entry.label.answers != said.answers:
                     raise Refused(_("Two annotations are marked as ground truth, and they differ."))
-                self.count(_("Annotations marked as ground truth, read as labels and not as votes: %d."))
+                self.count(
+                    _("Annotations marked as ground truth, read as labels and not as votes: %(count)s.")
+                )
                 entry.label = said
             else:
                 if said.by in votes:
-                    self.count(_("Annotations passed over for a later one by the same person: %d."))
+                    self.count(_("Annotations passed over for a later one by the same person: %(count)s."))
                 if annotation.get("parent_prediction"):
-                    self.count(_("Votes that started from a prediction, and so may lean towards it: %d."))
+                    self.count(
+                        _("Votes that started from a prediction, and so may lean towards it: %(count)s.")
+                    )
                 votes[said.by] = said
         entry.votes = list(votes.values())
 
@@ -129,18 +135,20 @@ class LabelStudio(Reader):
             if isinstance(copy, dict) and copy.get("id") in ids:
                 ids.remove(copy["id"])
                 whole.append(copy)
-        note = _("Predictions that this export has only the id of: %d. Export a snapshot to bring them in.")
+        note = _(
+            "Predictions that this export has only the id of: %(count)s. Export a snapshot to bring them in."
+        )
         self.count(note, len(ids))
 
         verdicts: dict[str, Said] = {}
         for place, prediction in _oldest_first(whole, "predictions"):
             model = text(prediction.get("model_version"), f"{place}.model_version").strip() or self.name
             if model in verdicts:
-                self.count(_("Predictions passed over for a later one by the same model: %d."))
+                self.count(_("Predictions passed over for a later one by the same model: %(count)s."))
             # Its `score` is how sure the model was, whichever way it answered, so it is no judge's score.
             said = verdicts[model] = self._said(model, prediction, place, sides)
             if not (said.answers or said.note):
-                said.note = _("The prediction has no answer.")
+                said.note = "The prediction has no answer."
         entry.verdicts = list(verdicts.values())
 
     def _said(self, by: str, source: Record, place: str, sides: dict[str, str]) -> Said:
@@ -154,7 +162,10 @@ class LabelStudio(Reader):
                 or _REGION_KEYS & value.keys()
             ):
                 self.count(
-                    _("Spans, boxes and other results that are no answer on the case, passed over: %d.")
+                    _(
+                        "Spans, boxes and other results that are no answer on the case, passed "
+                        "over: %(count)s."
+                    )
                 )
                 continue
             if kind == "textarea":
@@ -177,6 +188,7 @@ class LabelStudioFlat(Reader):
     """JSON-MIN and CSV have a row for each annotation, and do not say which columns are its answers."""
 
     name = "Label Studio"
+    read_as = gettext_lazy("Read as Label Studio.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -194,10 +206,15 @@ class LabelStudioFlat(Reader):
                 cells = {fold(column): any_text(value) for column, value in row.items()}
                 task, content = cells.get("id", ""), digest(cells)
                 if row_of.get(task) == content:
-                    self.count(_("Repeats of a task, joined into one case: %d."))
+                    self.count(_("Repeats of a task, joined into one case: %(count)s."))
                     continue
                 if task in row_of:
-                    yield line, Refused(_("Task %s has several annotations.") % quoted(task) + " " + advice)
+                    yield (
+                        line,
+                        Refused(
+                            _("Task %(id)s has several annotations.") % {"id": quoted(task)} + " " + advice
+                        ),
+                    )
                     return
                 if task:
                     row_of[task] = content
@@ -220,8 +237,10 @@ def _joined(copies: list[Record]) -> Record:
     if len(copies) == 1:
         return copies[0]
     if any(copy.get("data") != copies[0].get("data") for copy in copies):
-        cause = _("Task %s is in the file more than once, with different data. Keep the copy that you mean.")
-        raise Refused(cause % quoted(copies[0]["id"]))
+        cause = _(
+            "Task %(id)s is in the file more than once, with different data. Keep the copy that you mean."
+        )
+        raise Refused(cause % {"id": quoted(copies[0]["id"])})
     task = dict(copies[-1])
     for name in ("annotations", "predictions", "drafts"):
         items = [item for copy in copies for item in a_list(copy.get(name), name)]
@@ -244,7 +263,7 @@ def _author(annotation: Record, place: str) -> str:
         person = person.get("email") or person.get("id")
     name = text(person, f"{place}.completed_by").strip()
     if not name:
-        raise Refused(_("%s is empty.") % f"{place}.completed_by")
+        raise Refused(_("%(name)s is empty.") % {"name": f"{place}.completed_by"})
     # A bare number would be the same person as annotator 1 of any other file.
     return f"label-studio-{name}" if name.isdecimal() else name
 

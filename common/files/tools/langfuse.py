@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.readers.json_records import decoded
@@ -40,6 +41,7 @@ _ASIDE = ("embedding", "evaluator")
 
 class Langfuse(TraceReader):
     name = "Langfuse traces"
+    read_as = gettext_lazy("Read as Langfuse traces.")
     was_plain_table = True
 
     @staticmethod
@@ -123,7 +125,7 @@ class Langfuse(TraceReader):
     def _add_score(self, row: Record, trace: Trace) -> None:
         name, comment = any_text(row.get("name")), any_text(row.get("comment"))
         if row.get("observationid"):
-            self.count(_("Scores of one observation, and not of a whole trace, passed over: %d."))
+            self.count(_("Scores of one observation, and not of a whole trace, passed over: %(count)s."))
             return
         value = row.get("stringvalue") or row.get("value")
         if fold(any_text(row.get("source"))) != "annotation":
@@ -163,6 +165,7 @@ def _time(written: Any) -> float:
         moment = datetime.fromisoformat(any_text(written).strip(' "'))
     except ValueError:
         raise Refused(
-            _("startTime must be a time such as 2026-01-31T09:30:00Z, not %s.") % quoted(written)
+            _("startTime must be a time such as 2026-01-31T09:30:00Z, not %(value)s.")
+            % {"value": quoted(written)}
         ) from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,6 +1,7 @@
 """OpenAI's chat format: `messages` on each line, as for fine-tuning."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.files.shapes import Record, add_metadata, an_object, gives, objects
 from common.files.sheets.entries import Entry
@@ -14,6 +15,7 @@ _OWN_KEYS = {"messages", "tools", "functions", "parallel_tool_calls", "metadata"
 
 class OpenAIChat(Reader):
     name = "OpenAI chat"
+    read_as = gettext_lazy("Read as OpenAI chat.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -37,8 +39,9 @@ class OpenAIChat(Reader):
         if has_used_tools(before):
             self.count(
                 _(
-                    "Conversations with tool calls before the last reply, which alone is judged: %d. "
-                    "To judge all of each, map conversation=messages, or rename the column to conversation."
+                    "Conversations with tool calls before the last reply, which alone is judged: "
+                    "%(count)s. To judge all of each, map conversation=messages, or rename the "
+                    "column to conversation."
                 )
             )
         rest = {key: value for key, value in row.items() if key != "messages"}

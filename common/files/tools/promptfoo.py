@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.shapes import (
@@ -59,6 +60,7 @@ class _Result:
 
 class Promptfoo(Reader):
     name = "promptfoo"
+    read_as = gettext_lazy("Read as promptfoo.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -94,12 +96,12 @@ class Promptfoo(Reader):
         output = an_object(row.get("response"), "response").get("output")
         test_case = an_object(row.get("testCase"), "testCase")
         if output is None:
-            self.count(_("Rows where the provider gave no output, read as empty answers: %d."))
+            self.count(_("Rows where the provider gave no output, read as empty answers: %(count)s."))
         grading = an_object(row.get("gradingResult"), "gradingResult")
         parts = objects(grading.get("componentResults"), "componentResults")
         ratings = [part for part in parts if _assertion(part).get("type") == "human"]
         if ratings:
-            self.count(_("Ratings from promptfoo's viewer, read as the votes of one person: %d."))
+            self.count(_("Ratings from promptfoo's viewer, read as the votes of one person: %(count)s."))
         comment = text(grading.get("comment"), "comment")
         return _Result(
             test,
@@ -136,7 +138,9 @@ class PromptfooPairs(Promptfoo):
                     raise row
                 test, column = _index(row, "testIdx"), _index(row, "promptIdx")
                 if column in waiting[test]:
-                    raise Refused(_("%s is given twice.") % f"testIdx {test}, promptIdx {column}")
+                    raise Refused(
+                        _("%(name)s is given twice.") % {"name": f"testIdx {test}, promptIdx {column}"}
+                    )
             except Refused as refusal:
                 yield line, refusal
                 continue
@@ -151,7 +155,7 @@ class PromptfooPairs(Promptfoo):
 
     def _pairs(self, rows: dict[int, tuple[int, Record]], first: int) -> Iterator[tuple[int, Record]]:
         if first not in rows or len(rows) == 1:
-            self.count(_("Rows with no other side to make a pair, passed over: %d."), len(rows))
+            self.count(_("Rows with no other side to make a pair, passed over: %(count)s."), len(rows))
             return
         self.note(_("The first prompt and provider is taken as the baseline, and each other as a candidate."))
         for column in sorted(rows.keys() - {first}):
@@ -163,7 +167,9 @@ class PromptfooPairs(Promptfoo):
         case: Record = {"id": f"{baseline.test}-{baseline.column}-{candidate.column}-{content}"}
         case["input"] = baseline.prompt
         if baseline.prompt != candidate.prompt:
-            self.count(_("Pairs whose prompts differ, so that the test's variables are their input: %d."))
+            self.count(
+                _("Pairs whose prompts differ, so that the test's variables are their input: %(count)s.")
+            )
             shown = {name: value for name, value in baseline.variables.items() if fold(name) != "reference"}
             case["input"] = "\n\n".join(f"{name}: {any_text(value)}" for name, value in shown.items())
         for side, result in (("baseline", baseline), ("candidate", candidate)):
@@ -179,7 +185,7 @@ class PromptfooPairs(Promptfoo):
 def _index(row: Record, key: str) -> int:
     index = read_whole_number(text(row.get(key), key))
     if index is None or not 0 <= index < 10**9:
-        raise Refused(_("%s must be a whole number.") % key)
+        raise Refused(_("%(name)s must be a whole number.") % {"name": key})
     return index
 
 
@@ -213,7 +219,7 @@ def _described(case: Record, result: _Result) -> Record:
 def _verdicts(row: Record, grading: Record, parts: list[Record], ratings: list[Record]) -> list[Said]:
     """The test as a whole, then each metric that its assertions name."""
     if number(row.get("failureReason"), "failureReason") == _ERROR:
-        return [Said(JUDGE, note=text(row.get("error"), "error") or _("promptfoo reported an error."))]
+        return [Said(JUDGE, note=text(row.get("error"), "error") or "promptfoo reported an error.")]
     parts = [part for part in parts if part not in ratings]
     if not (parts or _errors(grading)):
         # With no assertions, promptfoo passes a row that nothing has judged.
@@ -221,7 +227,7 @@ def _verdicts(row: Record, grading: Record, parts: list[Record], ratings: list[R
     if not ratings:
         whole = _verdict(JUDGE, [grading])
     elif an_object(row.get("testCase"), "testCase").get("threshold") is not None:
-        whole = Said(JUDGE, note=_("A person's rating has replaced this verdict."))
+        whole = Said(JUDGE, note="A person's rating has replaced this verdict.")
     else:
         # The rating has replaced the row's own pass. A set's members are listed again beside the set.
         members = [member for part in parts for member in _members(part)]
@@ -246,7 +252,7 @@ def _verdict(judge: str, parts: list[Record]) -> Said:
 def _errors(part: Record) -> list[str]:
     reason = text(part.get("reason"), "reason")
     if an_object(part.get("metadata"), "metadata").get("graderError"):
-        return [reason or _("promptfoo reported an error.")]
+        return [reason or "promptfoo reported an error."]
     if members := _members(part):
         # A set's reason is a copy of a member's, unless the function that scores the set crashed.
         own = [reason] if has_crashed(reason) else []
@@ -265,7 +271,7 @@ def _assertion(part: Record) -> Record:
 def _passes(part: Record) -> bool:
     success = truth(part.get("pass"), "pass")
     if success is None:
-        raise Refused(_("%s must be true or false.") % "pass")
+        raise Refused(_("%(name)s must be true or false.") % {"name": "pass"})
     return success
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.utils.translation import gettext_lazy
+
 from common.files.shapes import Record, add_metadata, gives
 from common.files.sheets.entries import Entry
 from common.files.tools.reader import Reader
@@ -20,6 +22,7 @@ from common.files.traces.parts import is_action, kind_of
 
 class ProviderCalls(Reader):
     name = "requests and responses"
+    read_as = gettext_lazy("Read as requests and responses.")
     gives_conversations = True
     was_plain_table = True
 

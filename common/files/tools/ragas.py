@@ -6,6 +6,7 @@ import re
 from typing import TypeGuard
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
 from common.files.shapes import Record, folded, gives, number, objects, text
@@ -42,6 +43,7 @@ _INDEX = ("column 1", "Unnamed: 0")
 
 class Ragas(Reader):
     name = "Ragas"
+    read_as = gettext_lazy("Read as Ragas.")
 
     @staticmethod
     def knows(first: Record) -> bool:
@@ -89,7 +91,7 @@ def _is_printed_list(value: object) -> TypeGuard[str]:
 
 def _verdict(metric: str, value: object) -> Said:
     if number(value, metric) is None:
-        return Said(fold(metric), note=_("Ragas gave no score."))
+        return Said(fold(metric), note="Ragas gave no score.")
     return Said(fold(metric), score=text(value, metric).strip())
 
 
@@ -110,7 +112,9 @@ def _passages(value: object, column: str) -> object:
     if re.fullmatch(r"\s*\[\s*\]\s*", _STRING.sub("", value)):
         value = "[" + ", ".join(_STRING.findall(value)) + "]"
     elif "..." in _STRING.sub("", value):
-        raise Refused(_("%s was shortened with ... when it was saved. Save it as JSON Lines.") % column)
+        raise Refused(
+            _("%(name)s was shortened with ... when it was saved. Save it as JSON Lines.") % {"name": column}
+        )
     return _literal(value, column)
 
 
@@ -123,4 +127,6 @@ def _literal(written: str, column: str) -> object:
             # By way of JSON, which refuses what a case cannot hold, such as a set.
             return json.loads(json.dumps(ast.literal_eval(written.strip()), allow_nan=False))
     except (ValueError, SyntaxError, TypeError, MemoryError, OverflowError):
-        raise Refused(_("%s starts like a list, but cannot be read as one.") % column) from None
+        raise Refused(
+            _("%(name)s starts like a list, but cannot be read as one.") % {"name": column}
+        ) from None

@@ -6,17 +6,22 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
 from common.errors import Refused
 from common.files.columns import Columns
-from common.files.limits import MAX_JSON_DEPTH, MAX_ROW_CHARACTERS
+from common.files.limits import MAX_ROW_CHARACTERS, nested_too_deep
 from common.files.shapes import Record
 from common.files.sheets.entries import Entry
 from common.files.source_file import PIECE_CHARACTERS, TextFile
 from common.files.tables import read_records
+from common.language.formats import numeral
 from common.text import is_storable
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 # By these the header of a CSV file is told from a title above it, and from a table quoted below it.
 _KNOWN_COLUMNS = (
@@ -35,6 +40,8 @@ class Reader(ABC):
     """A row is what becomes one entry: a record of the file, unless the tool nests them in a document."""
 
     name: str
+    # For the user, as a whole sentence.
+    read_as: "StrOrPromise"
     gives_conversations = False
     # Some of its files fit a table of cases too, and were read as one when `message_format` was 1.
     was_plain_table = False
@@ -61,7 +68,7 @@ class Reader(ABC):
             self.notes.append(note)
 
     def count(self, note: str, times: int = 1) -> None:
-        """For a note with a %d."""
+        """For a note with a `count` in it."""
         if times:
             self._counts[note] += times
 
@@ -70,7 +77,7 @@ class Reader(ABC):
         self._counts.clear()
         for line, row in self.rows():
             yield line, row if isinstance(row, Refused) else self._checked_entry(row)
-        self.notes += [note % count for note, count in self._counts.items()]
+        self.notes += [note % {"count": numeral(count)} for note, count in self._counts.items()]
 
     def _checked_entry(self, row: Record) -> Entry | Refused:
         try:
@@ -78,7 +85,7 @@ class Reader(ABC):
         except Refused as refusal:
             return refusal
         except RecursionError:
-            return Refused(_("Nested deeper than %d levels.") % MAX_JSON_DEPTH)
+            return Refused(nested_too_deep())
         for said in filter(None, [*entry.votes, entry.label, *entry.verdicts]):
             if not all(map(is_storable, [said.by, said.note, *said.answers, *said.answers.values()])):
                 return Refused(
@@ -94,7 +101,7 @@ class Reader(ABC):
         for key in path:
             items = items.get(key) if isinstance(items, dict) else None
         if not isinstance(items, list):
-            yield line, Refused(_("%s must be a list.") % ".".join(path))
+            yield line, Refused(_("%(name)s must be a list.") % {"name": ".".join(path)})
             return
         lines: Iterator[int] = repeat(line)
         if items and self.file.first_line == "{":
@@ -102,7 +109,12 @@ class Reader(ABC):
             lines = _lines_of_items(text, line, path, len(items))
         for index, (start, item) in enumerate(zip(lines, items, strict=False)):
             place = f"{'.'.join(path)}[{index}]"
-            yield start, item if isinstance(item, dict) else Refused(_("%s must be an object.") % place)
+            yield (
+                start,
+                item
+                if isinstance(item, dict)
+                else Refused(_("%(name)s must be an object.") % {"name": place}),
+            )
 
 
 def _lines_of_items(text: str, line: int, path: Sequence[str], items: int) -> Iterator[int]:

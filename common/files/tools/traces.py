@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from common.errors import Refused
-from common.files.limits import MAX_JSON_DEPTH
+from common.files.limits import nested_too_deep
 from common.files.shapes import Record, add_metadata
 from common.files.sheets.entries import Entry
 from common.files.tools.reader import Reader
@@ -48,14 +49,14 @@ class TraceReader(Reader):
             self.finish()
             told = {name: conversation_of([*trace.spans.values()]) for name, trace in self.traces.items()}
         except RecursionError:
-            raise self.file.error(None, _("Nested deeper than %d levels.") % MAX_JSON_DEPTH) from None
+            raise self.file.error(None, nested_too_deep()) from None
         told = {name: messages for name, messages in told.items() if any(map(_has_content, messages))}
         if self.traces and not told:
             cause = _(
                 "none of its traces holds a message. Turn on the capture of message content, and export again"
             )
             raise self.file.error(None, cause)
-        self.count(_("Traces that hold no message, passed over: %d."), len(self.traces) - len(told))
+        self.count(_("Traces that hold no message, passed over: %(count)s."), len(self.traces) - len(told))
         self.notes += hold_back_unclear(said for name in told for said in self.traces[name].verdicts)
         for name, messages in told.items():
             yield self.traces[name].line, {"id": name, "conversation": messages}
@@ -69,6 +70,7 @@ class TraceReader(Reader):
 
 class OpenTelemetry(TraceReader):
     name = "OpenTelemetry traces"
+    read_as = gettext_lazy("Read as OpenTelemetry traces.")
 
     @staticmethod
     def knows(first: Record) -> bool:

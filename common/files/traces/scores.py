@@ -38,10 +38,10 @@ def hold_back_unclear(verdicts: Iterable[Said]) -> Iterator[str]:
             said.only_if_named = True
     if unclear:
         note = _(
-            "Scores that do not say which way is better, passed over: %s. "
-            "To bring one in, map `score` to it with its threshold, or say that lower is better."
+            "Scores that do not say which way is better, passed over: %(names)s. To bring one in, "
+            "map `score` to it with its threshold, or say that lower is better."
         )
-        yield note % listed(map(quoted, unclear))
+        yield note % {"names": listed(map(quoted, unclear))}
 
 
 def _is_plain(said: Said) -> bool:

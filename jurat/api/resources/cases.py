@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from common.files.sheets.layout import Layout
@@ -34,7 +33,7 @@ class CaseFilters(Paging):
     def validate_slice(self, typed: str) -> SliceKey:
         name, equals, value = typed.partition("=")
         if not equals:
-            raise serializers.ValidationError(_("Write it as FIELD=VALUE."))
+            raise serializers.ValidationError("Write it as FIELD=VALUE.")
         return slice_key(name, value)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from judging.access import version_or_404
@@ -84,7 +83,7 @@ def add_version(call: ApiRequest) -> tuple[object, int]:
             detail += {run.why_stopped for run in latest_runs(review.draft) if run.why_stopped}
             is_waiting = review.needs_answers and not detail[1:]
             if start_trials(review.draft, actor=me) and not is_waiting:
-                detail.append(_("The calls that failed are being made again. Send the request again."))
+                detail.append("The calls that failed are being made again. Send the request again.")
         body = error_body("waiting" if is_waiting else "conflict", "\n".join(detail))
         return body | {"steps": [_step(step) for step in review.steps]}, 202 if is_waiting else 409
     return version, 201 if created else 200

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from jurat.api.operations import PROJECT, ApiRequest, operation, route
@@ -55,7 +54,7 @@ def list_projects(call: ApiRequest) -> Page[Participant]:
 def make_project(call: ApiRequest) -> Participant:
     """For the operator, and for owners of other projects. You become its owner."""
     if not may_create_projects(call.user):
-        raise PermissionDenied(_("Projects are made by the operator, and by the owners of other projects."))
+        raise PermissionDenied("Projects are made by the operator, and by the owners of other projects.")
     project = create_project(rubric=rubric_file(call.sent.pop("rubric")), owner=call.user, **call.sent)
     return project.participants.get(user=call.user)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse
-from django.utils.translation import gettext as _
 from rest_framework import serializers
 from rest_framework.response import Response
 
@@ -79,7 +78,7 @@ class TrafficEndpoint(Endpoint):
             logger.error("The database did not take a watch's traffic", exc_info=exc)
         elif (response := super().handle_exception(exc)).status_code != 500:
             return response
-        body = error_body(CODES[503], _("The server cannot store this just now. Send it again."))
+        body = error_body(CODES[503], "The server cannot store this just now. Send it again.")
         return Response(body, 503, headers={"Retry-After": str(RETRY_SECONDS)})
 
 

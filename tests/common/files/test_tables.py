@@ -102,7 +102,7 @@ def test_json_keys_spelled_two_ways_are_one_column():
 BAD_CSV = [
     ("id,answer,\n1,a,b\n", 2, "Column 3 has a value here, but no name in the header."),
     ("id,answer\n1,a,b\n", 2, "The row has 3 columns, and the header has 2."),
-    ('id,answer\n1,"a\nb"\n2\n', 4, "The row has 1 columns, and the header has 2."),
+    ('id,answer\n1,"a\nb"\n2\n', 4, "The row has 1 column, and the header has 2."),
     ('id,answer\n1,"a\n2,b\n', 2, 'A quoted cell is not closed properly. Inside one, write " as "".'),
     ("id,answer,Answer\n1,a,b\n", 1, "Two columns are named 'Answer'."),
     (
@@ -115,7 +115,7 @@ BAD_CSV = [
         3,
         "'answer' has a NUL or a broken character, which cannot be stored.",
     ),
-    ("\n" * 1000 + CSV, 1, "There is no header in the first 1000 lines."),
+    ("\n" * 1000 + CSV, 1, "There is no header in the first 1,000 lines."),
     ("id,answer\n", None, "the file has no rows"),
     (" \n", None, "the file is empty"),
     ("```csv\n" + CSV + "```", None, "remove the ``` lines around the text"),
@@ -173,7 +173,7 @@ def test_a_cell_may_be_as_long_as_the_limit_and_no_longer(name):
 
     assert len(values(holding(5_000_000), name)[0]["answer"]) == 5_000_000
     assert problems(holding(5_000_001), name) == [
-        f"{name}, line 2: A cell is longer than 5000000 characters."
+        f"{name}, line 2: A cell is longer than 5,000,000 characters."
     ]
 
 
@@ -187,7 +187,7 @@ def test_nesting_is_limited(depth):
 def test_columns_are_limited():
     text = json.dumps({"answer": "a"} | {f"c{number}": "x" for number in range(1000)})
 
-    assert problems(text, "t.jsonl") == ["t.jsonl, line 1: There are more than 1000 columns."]
+    assert problems(text, "t.jsonl") == ["t.jsonl, line 1: There are more than 1,000 columns."]
 
 
 def test_a_file_that_is_too_large_or_absent_is_refused(tmp_path):

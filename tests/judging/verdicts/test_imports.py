@@ -155,7 +155,10 @@ NEEDS_COLUMNS = "Give a column for each of right, safe, or only a `verdict` colu
             "case,right,safe\nc1,yes,error\n",
             "v.csv, line 2: 'error' is not an answer to safe. Use one of: yes, no, uncertain.",
         ),
-        ("case,verdict\nc1,accept\nc1,reject\n", "v.csv, line 3: A verdict on case 'c1' is also on line 2."),
+        (
+            "case,verdict\nc1,accept\nc1,reject\n",
+            "v.csv, line 3: A verdict on case 'c1' is given twice. The first is on line 2.",
+        ),
         (
             "case,verdict,repeat\nc1,accept,1.5\n",
             "v.csv, line 2: The repeat '1.5' is not a whole number from 0 to 999999.",

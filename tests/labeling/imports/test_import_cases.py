@@ -98,7 +98,7 @@ def test_whatever_may_be_a_slip_is_mentioned(project):
     assert imported.notes[1:] == [
         "Rows with no id: 2. Each is named by its row's number, counting from 1.",
         "No column is named input. These are metadata, which no judge is shown: 'ticket', 'asked'.",
-        "Cases with an empty answer: 1, the first on line 3.",
+        "Cases with an empty answer: 1. The first is on line 3.",
     ]
 
 
@@ -127,7 +127,11 @@ def test_the_same_cases_in_another_format_add_nothing(project):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        (case_row(2), "The id 'c2' is also on line 1. If it names the question, map its column to group."),
+        (
+            case_row(2),
+            "The id 'c2' is given twice. The first is on line 1. "
+            "If it names the question, map its column to group.",
+        ),
         (
             case_row(1, answer="Changed."),
             f"The project has a case 'c1' with other content. It differs in 'answer'. {CORRECT}",

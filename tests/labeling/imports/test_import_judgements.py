@@ -100,13 +100,13 @@ def test_importing_again_adds_only_what_is_new(project, add):
             vote("c3", "a", "meh"),
             "'meh' is not an answer to correct. Use one of: pass, fail, uncertain.",
         ),
-        (add_votes, vote("c2", "A"), "A vote by 'A' on case 'c2' is also on line 1."),
+        (add_votes, vote("c2", "A"), "A vote by 'A' on case 'c2' is given twice. The first is on line 1."),
         (
             add_votes,
             vote("c1", "a", "fail"),
             "A vote by 'a' on case 'c1' is already stored, and votes are never overwritten.",
         ),
-        (add_labels, vote("c2", "b"), "A label for case 'c2' is also on line 1."),
+        (add_labels, vote("c2", "b"), "A label for case 'c2' is given twice. The first is on line 1."),
         (
             add_labels,
             vote("c3", "a", "uncertain"),

@@ -61,7 +61,7 @@ def test_a_bad_last_case_leaves_nothing():
     project = build.make_project()
     before = row_counts()
 
-    with pytest.raises(BadFile, match=f"line {MANY + 1}: The id 'c1' is also on line 1"):
+    with pytest.raises(BadFile, match=f"line {MANY + 1}: The id 'c1' is given twice. The first is on line 1"):
         build.add_cases(project, [case_row(number) for number in [*range(1, MANY + 1), 1]])
 
     assert row_counts() == before

@@ -33,7 +33,7 @@ def problems(text):
         (["labels: [ok, bad]", "failing: [poor]"], 5, "failing: 'poor' is not one of the labels"),
         (["failing: [yes, no]"], 4, "failing: every label fails, so no answer could pass"),
         (["critical: very"], 4, "critical: expected true or false, not 'very'"),
-        (["weights: cubic"], 4, "weights: must be 'linear' or 'quadratic'"),
+        (["weights: cubic"], 4, "weights: must be one of: 'linear', 'quadratic'"),
         (["accept_from: 2"], 4, "accept_from: only a criterion with a `scale` takes this key"),
         ([SCALE], 4, "scale: say from which level an answer passes, with `accept_from`"),
         ([SCALE, "accept_from: 3"], 5, "accept_from: must be one of the levels 1, 2"),
@@ -130,7 +130,7 @@ def alias_bomb():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (alias_bomb(), "more than 20000 values"),
+        (alias_bomb(), "more than 20,000 values"),
         (f"output: [&a {'x' * 20_000}{', *a' * 60}]", "more than 1 MB of text, counting aliases"),
         ("output: &a [*a]", "nested deeper than 20 levels"),
         ("output: " + "[" * 100_000, "nested deeper than 20 levels"),

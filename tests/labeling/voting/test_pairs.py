@@ -81,7 +81,7 @@ def test_a_preference_alone_is_a_rubric(criteria):
             "6: criteria.Preference: a pairwise rubric uses this name",
         ),
         (PAIRWISE.replace("pairwise", "pointwise"), "2: preference: only a rubric with `kind: pairwise`"),
-        (PAIRWISE.replace("pairwise", "pairs"), "1: kind: must be 'pointwise' or 'pairwise'"),
+        (PAIRWISE.replace("pairwise", "pairs"), "1: kind: must be one of: 'pointwise', 'pairwise'"),
         ("kind: pairwise\npreference: Which?", "2: preference: expected keys and values"),
         ("kind: pairwise\npreference: {question: Q, labels: [A, B]}", "2: preference.labels: unknown key"),
     ],

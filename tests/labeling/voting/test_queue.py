@@ -197,7 +197,7 @@ def test_cases_are_not_handed_out_in_the_files_order(db):
         ({}, "", "missing for correct"),
         ({"correct": "mostly"}, "", "'mostly' is not an answer to correct"),
         ({**PASS, "tone": "pass"}, "", "no criterion 'tone'"),
-        (PASS, "x" * 10_001, "within 10000 characters"),
+        (PASS, "x" * 10_001, "within 10,000 characters"),
         (PASS, "a\x00b", "cannot be stored"),
     ],
     ids=range(5),
