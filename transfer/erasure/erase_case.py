@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
 from common.errors import Refused
 from common.language.english import in_english
+from common.language.formats import moment
 from common.text import is_storable, listed, quoted
 from judging.judges.examples import OPENING
 from judging.models import Call, Consultation, Exchange, JudgeVersion, Run, Upload, Verdict
@@ -327,7 +328,7 @@ def _files_that_left(
     events = project.events.filter(Q(action__in=_LEAVING, created_at__gte=since) | frozen)
     for event in events.select_related("actor").order_by("pk"):
         who = event.actor.name if event.actor else _("the operator")
-        yield f"{event.created_at:%Y-%m-%d %H:%M} UTC, {who} {describe(event, people={}, files={})}"
+        yield f"{moment(event.created_at)}, {who} {describe(event, people={}, files={})}"
 
 
 def _name_of(case: Case) -> str:

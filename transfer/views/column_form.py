@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from common.errors import Refused
 from common.files.columns import Columns
@@ -17,10 +18,12 @@ from judging.models import Upload
 from labeling.cases.attachments import with_placeholders
 from labeling.cases.content import inline_text
 from labeling.cases.fields import ANSWER, CONVERSATION, is_chat, is_question
+from labeling.display.names import answer_name
 from labeling.imports.answer_synonyms import ACCEPT, REJECT
 from labeling.imports.column_roles import doubts
 from labeling.rubrics.definition import UNCERTAIN
 from transfer.imports.uploads import plain_importer, sample_for, takes_messages_whole
+from transfer.views.field_names import field_name
 
 EXAMPLES = 3
 EXAMPLE_CHARACTERS = 90
@@ -104,6 +107,11 @@ class LayoutForm:
             EXPLANATION: _("The judge's explanation"),
         }
         choices = (choice for criterion in rubric.questions.values() for choice in criterion.choices)
+        meanings = {choice: answer_name(choice) for choice in choices} | {
+            ACCEPT: pgettext("what a word in a file means", "accept"),
+            REJECT: pgettext("what a word in a file means", "reject"),
+            UNCERTAIN: answer_name(UNCERTAIN),
+        }
         words = {fold(word): storable(word) for word in (*layout.words, *unknown_words)}
         theirs = [name for name in self.sample.questions if is_storable(name)]
         return {
@@ -121,13 +129,15 @@ class LayoutForm:
             "read_as": self.sample.read_as,
             "is_whole": takes_messages_whole(layout),
             "has_messages": self.sample.tool == OpenAIChat.name or takes_messages_whole(layout),
-            "fields": self.fields,
+            "fields": [
+                (name, name if name in rubric.questions else field_name(name)) for name in self.fields
+            ],
             "roles": roles if self.has_roles else {},
             "layout": layout,
             "may_correct": self.has_roles and self.upload.project.every_case.exists(),
             # A word's control keeps its id and place, so that a choice survives the page's being refreshed.
             "words": [(digest(key)[:12], word, layout.words.get(key)) for key, word in sorted(words.items())],
-            "meanings": list(dict.fromkeys([*choices, ACCEPT, REJECT, UNCERTAIN])),
+            "meanings": list(meanings.items()),
             "their_questions": theirs,
             "questions": [(name, layout.fields.get(name, "")) for name in rubric.questions]
             if len(theirs) > 1

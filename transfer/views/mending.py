@@ -36,6 +36,7 @@ from labeling.voting.ballots import Ballot
 from releases.access import case_or_404
 from releases.models import Source, source_of
 from transfer.erasure.erase_case import erase_case
+from transfer.views.field_names import field_name
 
 PAGE_SIZE = 50
 
@@ -46,6 +47,11 @@ class Box:
 
     name: str
     stored: Any
+    is_metadata: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name if self.is_metadata else field_name(self.name)
 
     @property
     def text(self) -> str:
@@ -123,7 +129,7 @@ def _change(request: HttpRequest, me: Participant, case: Case) -> HttpResponse:
         "stored": case,
         "source": source,
         "is_blind": is_blind,
-        "boxes": [(box.name, request.POST.get(f"box-{at}", box.text)) for at, box in enumerate(boxes)],
+        "boxes": [(box, request.POST.get(f"box-{at}", box.text)) for at, box in enumerate(boxes)],
         "typed": request.POST,
         "error": error,
         "mends": [
@@ -186,7 +192,8 @@ def _boxes_for(case: Case, *, is_blind: bool) -> list[Box]:
     )
     if is_blind:
         return [Box(name, value) for name, value in fields if name not in SIDES]
-    return [Box(*item) for item in [*fields, *sorted(case.metadata.items()), ("group", case.group)]]
+    metadata = [Box(name, value, is_metadata=True) for name, value in sorted(case.metadata.items())]
+    return [*(Box(name, value) for name, value in fields), *metadata, Box("group", case.group)]
 
 
 def _act(request: HttpRequest, me: Participant, case: Case, boxes: list[Box]) -> Case:
