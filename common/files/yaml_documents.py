@@ -101,7 +101,7 @@ class _Reader:
         place = tuple(fold(key) for key in keys)
         while place not in self.lines:
             place = place[:-1]
-        cause = str(mistake) if mistake else _plain_cause(error)
+        cause = str(mistake) if mistake else plain_cause(error)
         return self.file.problem(self.lines[place], f"{'.'.join(keys)}: {cause}" if keys else cause)
 
     def _measure(self, text: str) -> None:
@@ -207,7 +207,7 @@ class _Reader:
         )
 
 
-def _plain_cause(error: ErrorDetails) -> str:
+def plain_cause(error: ErrorDetails) -> str:
     facts = error.get("ctx", {})
     bounds = {
         "gt": _("must be greater than %(limit)s"),

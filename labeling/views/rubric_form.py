@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from common.errors import Refused
+from common.files.yaml_documents import plain_cause
 from common.text import fold, quoted, read_whole_number
 from labeling.rubrics.definition import UNCERTAIN, Criterion, Rubric
 from labeling.rubrics.renames import Renames
@@ -189,7 +190,7 @@ class RubricForm:
 def _in_words(error: Any) -> str:
     mistake = error.get("ctx", {}).get("error")
     place = [key for key in (*error["loc"], *getattr(mistake, "at", ())) if key not in ("criteria", "[key]")]
-    return f"{', '.join(map(str, place))}: {mistake or error['msg']}"
+    return f"{', '.join(map(str, place))}: {mistake or plain_cause(error)}"
 
 
 def _rows(form: QueryDict, prefix: str) -> list[str]:

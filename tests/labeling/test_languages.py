@@ -1,13 +1,18 @@
 """The reader's language changes what is shown, and nothing that is stored."""
 
+from dataclasses import replace
+
 import pytest
 from django.utils import translation
 
+from common.errors import Refused
 from labeling.models import Event
 from labeling.notes.sorting import make_criterion, question_for
 from labeling.projects.event_words import describe
 from labeling.projects.setup import create_project, rubric_template
 from labeling.rubrics import reasons
+from labeling.rubrics.definition import Rubric
+from labeling.views.rubric_form import RubricForm
 from tests.support import build
 from tests.support.clients import signed_in
 
@@ -60,3 +65,11 @@ def test_the_logs_filter_has_one_address_in_every_language(db):
 def test_the_log_has_whole_sentences_and_the_readers_numbers(language, action, detail, words):
     with translation.override(language):
         assert words in describe(Event(action=action, detail=detail), people={}, files={})
+
+
+def test_the_rubric_form_names_a_mistake_in_words_that_can_be_translated():
+    rubric = Rubric.parse(rubric_template("checklist"))
+    form = replace(RubricForm.of(rubric), max_failures="many")
+
+    with pytest.raises(Refused, match="max_failures: expected a whole number, not 'many'"):
+        form.applied_to(rubric)
