@@ -27,6 +27,9 @@ from common.errors import Refused
 THREADS = 16
 # For the judges' calls under way, which are paid for. A second Ctrl+C does not wait.
 GRACE_SECONDS = 30
+# After each call to the database, a request waits this long for a busy thread to let it run. At Python's
+# own 5 ms, that makes a vote wait for tenths of a second beside an import.
+SWITCH_SECONDS = 0.001
 
 
 def reserve_address(host: str, port: int) -> tuple[str, int]:
@@ -91,6 +94,7 @@ def _load_application(greeting: Callable[[], str], unsaid: Semaphore, stops: Any
         start_embedded_worker()
     # What is loaded stays for good. An import's many small objects would have it searched again and again.
     gc.freeze()
+    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     threading.Thread(target=_wind_down_when_stopped, args=[stops]).start()
     if unsaid.acquire(block=False):
