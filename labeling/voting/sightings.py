@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils.timezone import now
 
@@ -13,13 +13,17 @@ from common.db.turns import giving_way
 from labeling.models import FRESH, Assignment, Case, Participant, Project, Sighting, Vote
 
 
-def record_sightings(person: Participant, case_ids: Iterable[int]) -> None:
-    """Every page that shows a case's votes or label calls this, so that later votes are marked truly."""
+def record_sightings(person: Participant, case_ids: Iterable[int], *, leaves_gaps: bool = True) -> None:
+    """Every page that shows a case's votes or label calls this, so that later votes are marked truly.
+
+    A caller that does other work between its batches needs no gaps for other writers.
+    """
     for batch in batches(case_ids):
         seen = set(person.sightings.filter(case__in=batch).values_list("case", flat=True))
         if new := [pk for pk in batch if pk not in seen]:
             # An export sees every case, and making a model for each would take a third of its time.
-            with giving_way(new), connection.cursor() as cursor:
+            turn = giving_way(new) if leaves_gaps else transaction.atomic(savepoint=False)
+            with turn, connection.cursor() as cursor:
                 cursor.execute(
                     f"INSERT INTO {Sighting._meta.db_table} "
                     "(project_id, participant_id, created_at, case_id) "

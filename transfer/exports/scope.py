@@ -61,16 +61,16 @@ class Scope:
     def read(self, cases: QuerySet[Case], *columns: str) -> Iterator[dict[int, Any]]:
         """Batches of these columns by primary key, for a table that tells what was said of the cases."""
         for batch in in_batches(cases, *columns):
-            self.record_seen([row[0] for row in batch])
+            self.record_seen([row[0] for row in batch], leaves_gaps=False)
             yield {row[0]: row[1:] for row in batch}
 
-    def record_seen(self, case_ids: Sequence[int]) -> None:
+    def record_seen(self, case_ids: Sequence[int], *, leaves_gaps: bool = True) -> None:
         """On a full disk it may wait, but not for someone who labels: lost, it would pass a vote as blind."""
         if self.reader and self.reader.is_expert:
-            record_sightings(self.reader, case_ids)
+            record_sightings(self.reader, case_ids, leaves_gaps=leaves_gaps)
         elif self.reader:
             for batch in batches(case_ids):
-                write_or_postpone(partial(record_sightings, self.reader, batch))
+                write_or_postpone(partial(record_sightings, self.reader, batch, leaves_gaps=leaves_gaps))
 
 
 def keys_of(rows: QuerySet[Any]) -> Sequence[int]:

@@ -47,8 +47,10 @@ def votes_table(scope: Scope) -> Table:
                 answers = [*map(stance.answers.get, questions)]
                 values = (case_id, name, *answers, stance.note, *marks, *shown_as, None in answers)
                 row = dict(zip(columns, values, strict=True)) | step_cells(steps, stance.wrong_steps)
-                tags = standing_tags([vote for vote in votes if vote.step >= doubted_step])
-                yield row | dict.fromkeys(tag_columns, ", ".join(tag_names.of(tags)))
+                for column in tag_columns:
+                    tags = standing_tags([vote for vote in votes if vote.step >= doubted_step])
+                    row[column] = ", ".join(tag_names.of(tags))
+                yield row
 
     return Table([*columns, *steps.values(), *tag_columns], rows())
 
