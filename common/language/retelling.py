@@ -32,7 +32,7 @@ _PLACEHOLDER = re.compile(r"%\((\w+)\)([sd])")
 _NUMERAL = re.compile(r"[<>+-]?\d{1,3}(,\d{3})*(\.\d+)?%?")
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|“[^“”]*+”)(?!\w)"""
 _QUOTED_VALUES = re.compile(rf"{_QUOTED}(?:, {_QUOTED})*")
-_FIGURE_OR_QUOTED = re.compile(rf"[$<>+-]?\d[\d,.]*%?|{_QUOTED}")
+_FIGURE_OR_QUOTED = re.compile(rf"[$<>+-]?\d[\d,.]*%?|{_QUOTED_VALUES.pattern}")
 _NAME = rf"(?:{_QUOTED}|(?:[^\s,]|,(?=\S))++)"
 _NAMES = re.compile(rf"{_NAME}(?:, {_NAME})*+")
 # Where one sentence ends and another begins, or a name is followed by what is wrong with it.

@@ -15,6 +15,7 @@ from jurat.cli.common import (
     LanguageOption,
     Slug,
     check_outputs,
+    language_for,
     open_judge,
     open_project,
     say,
@@ -72,7 +73,8 @@ def exam(
             )
         raise Refused(f"{left} The exam stays open, with no totals, and has used no attempt. {advice}")
     warn(state_in_words(use_of(sitting.lock)))
-    report = exam_report(taken)
+    with language_for(format_name, language):
+        report = exam_report(taken)
     if missing := report.missing_budgets:
         warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
     if frozen := version.project.manifests.filter(exam=taken).first():

@@ -301,6 +301,8 @@ def _print_and_exit(report: "EvaluationReport", format_name: Output, language: L
 
 def _rendered(report: "EvaluationReport", format_name: Output, language: Language) -> bytes:
     from releases.report.formats import RENDERERS
+    from releases.report.retelling import retold_report
 
     with language_for(format_name, language):
-        return RENDERERS[format_name](report).encode()
+        shown = retold_report(report) if format_name == Output.HTML else report
+        return RENDERERS[format_name](shown).encode()

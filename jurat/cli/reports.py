@@ -103,7 +103,9 @@ def report(
     from reports.calibration.build import project_report
 
     offer_to_split(version)
-    print_and_exit(project_report(version), format_name, language)
+    with language_for(format_name, language):
+        result = project_report(version)
+    print_and_exit(result, format_name, language)
 
 
 def compare(

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from common.language.retelling import retold
 from releases.decisions.policy import Policy
 from releases.models import Evaluation, ReleaseDecision, Review
 from releases.report import wording
 from releases.report.findings import act_of, with_text, without_text
+from releases.report.retelling import retold_report
 from releases.report.schema import Decision, EvaluationReport, Finding
 from releases.review.audits import withheld_cases
 
@@ -22,14 +22,11 @@ def report_as_decided(decision: ReleaseDecision) -> EvaluationReport:
     stored = _reviewed_by_then(decision) if report.findings is None else report.findings
     findings = list(with_text(decision.evaluation, stored, withheld_cases(decision.evaluation)))
     return replace(
-        report,
+        retold_report(report),
         findings=findings,
         hidden=report.hidden + len(stored) - len(findings),
         decisions=[_described(decision, report)],
         as_decided=True,
-        gates=[replace(gate, finding=retold(gate.finding)) for gate in report.gates],
-        banner=retold(report.banner),
-        warnings=list(map(retold, report.warnings)),
     )
 
 

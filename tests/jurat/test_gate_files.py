@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -9,6 +10,8 @@ from django.db import transaction
 from markdown_it import MarkdownIt
 
 from common.errors import Refused
+from jurat.cli.common import Language
+from jurat.cli.releases import Output, _rendered
 from jurat.standalone.gate import Uncalibrated, gate_files
 from releases.decisions.policy import Policy
 from releases.report.build import evaluation_report
@@ -17,6 +20,7 @@ from releases.report.schema import EvaluationReport
 from reports.manifests.frozen_judge import FrozenJudge
 from tests.releases.releasing import RUBRIC, Team, gates, rows_of, verdicts_for
 from tests.support import build
+from tests.support.shouting import shouting  # noqa: F401
 
 pytestmark = pytest.mark.django_db
 
@@ -188,6 +192,15 @@ def test_a_projects_evaluation_is_a_baseline_for_its_manifest():
 @pytest.mark.parametrize("name", RENDERERS)
 def test_every_output_says_that_the_judge_is_uncalibrated(name):
     assert "Uncalibrated: nothing shows" in RENDERERS[name](gate(["fine"]))
+
+
+@pytest.mark.usefixtures("shouting")
+def test_a_language_changes_the_html_alone():
+    report = replace(gate(["fine"]), warnings=["New images: 2."])
+
+    for name in Output:
+        shown = _rendered(report, name, Language.RUSSIAN).decode()
+        assert "NEW IMAGES: 2." in shown if name == Output.HTML else shown == RENDERERS[name](report)
 
 
 def test_text_stays_text_in_every_output():
