@@ -233,7 +233,7 @@ def test_a_judge_does_one_kind_of_run_at_a_time(db, fake_llm):
     start_run(Plan(version, Run.Purpose.TRIAL))
 
     for start in (lambda: start_run(Plan(version)), lambda: resume_run(run=stopped)):
-        with pytest.raises(Refused, match=r"is busy \(trial\)"):
+        with pytest.raises(Refused, match=r"is busy \(Trial\)"):
             start()
 
 
