@@ -8,6 +8,7 @@ from django.utils.translation import ngettext, pgettext
 from common.language.formats import moment, numeral, respelled
 from common.text import listed
 from judging.wording import check_name
+from labeling.display.names import answer_name, question_name
 from releases.models import Action
 from releases.report.schema import (
     Act,
@@ -211,7 +212,7 @@ def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
 def deduction_title(deduction: Deduction) -> str:
     if deduction.is_check:
         return _("fails the check “%(check)s”") % {"check": check_name(deduction.name)}
-    return f"{deduction.name.replace('_', ' ')}: {deduction.answer}"
+    return f"{question_name(deduction.name)}: {answer_name(deduction.answer)}"
 
 
 def deduction_reason(deduction: Deduction) -> str:
