@@ -20,9 +20,9 @@ class LabelingConfig(AppConfig):
 
 def _settle_upgraded_projects(*, plan: Sequence[tuple[Any, bool]] = (), **_signal: object) -> None:
     """No migration can do this: the rule of standing needs today's models."""
-    from labeling.labels.refresh_status import settle_after_upgrade
-    from labeling.models import Project
-
     if any(migration.name.endswith("_steps_from_the_log") and not backwards for migration, backwards in plan):
+        from labeling.labels.refresh_status import settle_after_upgrade
+        from labeling.models import Project
+
         for project in Project.objects.all():
             settle_after_upgrade(project)
