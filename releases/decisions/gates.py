@@ -171,28 +171,42 @@ def _confirmed_critical_fails(report: EvaluationReport, triage: Triage, allowed:
 
 
 def _by_the_judge(report: EvaluationReport, policy: Policy) -> Iterator[Gate]:
-    """For `jurat gate` alone, so its own sentences are not translated."""
     new = report.new_critical
     old = sum(case.candidate.is_critical and not case.is_new_critical for case in report.cases)
-    finding = "No answer newly fails a check or a critical criterion."
+    sentences = [_("No answer newly fails a check or a critical criterion.")]
     if new:
-        failing = "1 answer newly fails" if new == 1 else f"{new:,} answers newly fail"
-        finding = f"{failing} a check or a critical criterion. The policy allows {policy.critical_fails}."
+        text = ngettext(
+            "%(count)s answer newly fails a check or a critical criterion.",
+            "%(count)s answers newly fail a check or a critical criterion.",
+            new,
+        )
+        sentences = [
+            text % {"count": numeral(new)},
+            _("The policy allows %(allowed)d.") % {"allowed": policy.critical_fails},
+        ]
     if old:
-        finding += f" Failing as in the baseline: {old:,}."
-    yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, finding)
+        sentences.append(_("Failing as in the baseline: %(count)s.") % {"count": numeral(old)})
+    yield Gate("new_critical_fails", FAIL if new > policy.critical_fails else PASS, " ".join(sentences))
 
     unscored = report.stages[Stage.UNSCORED]
     is_over = unscored / report.total > policy.unscored or unscored == report.total or bool(report.trouble)
-    finding = (
-        f"{unscored:,} of {report.total:,} cases are unscored. The policy allows {limit(policy.unscored)}."
+    text = ngettext(
+        "%(unscored)s of %(count)s case is unscored. The policy allows %(limit)s.",
+        "%(unscored)s of %(count)s cases are unscored. The policy allows %(limit)s.",
+        report.total,
     )
+    total = numeral(report.total)
+    finding = text % {"unscored": numeral(unscored), "count": total, "limit": limit(policy.unscored)}
     yield Gate("unscored", WAITING if is_over else PASS, f"{finding} {report.trouble}".strip())
 
     if deferred := report.stages[Stage.DEFERRED]:
         is_over = deferred / report.total > policy.deferred or deferred + unscored == report.total
-        finding = f"{deferred:,} of {report.total:,} cases wait for a person."
-        finding += f" The policy allows {limit(policy.deferred)}."
+        text = ngettext(
+            "%(deferred)s of %(count)s case waits for a person. The policy allows %(limit)s.",
+            "%(deferred)s of %(count)s cases wait for a person. The policy allows %(limit)s.",
+            report.total,
+        )
+        finding = text % {"deferred": numeral(deferred), "count": total, "limit": limit(policy.deferred)}
         yield Gate("deferred", WAITING if is_over else PASS, finding)
 
     if policy.pass_rate is not None:
