@@ -77,6 +77,16 @@ def cohen_kappa(
     return Kappa(kappa, max(-1.0, kappa - below), min(1.0, kappa + above), n)
 
 
+def kappa_of_table(table: Counts, weights: Weights | None = None) -> float | None:
+    """The same kappa with no interval, from how often each pair of classes was given."""
+    n = int(table.sum())
+    if table.diagonal().max() == n:
+        return None
+    credit = _credit_for_agreement(len(table), weights)
+    chance = float((table.sum(axis=1) / n) @ credit @ (table.sum(axis=0) / n))
+    return (float((credit * table).sum()) / n - chance) / (1 - chance)
+
+
 def gwet_ac1(pairs: Sequence[Sequence[int]], *, classes: int) -> Coefficient:
     """Gwet (2008). Unlike kappa, it stays high when raters agree and one class dominates.
 

@@ -15,17 +15,20 @@ def stand_out(parts: Sequence[tuple[Rate, Rate]]) -> list[bool]:
     tested = [place for place, (part, whole) in enumerate(parts) if 0 < part.n < whole.n]
     if not any(_is_higher(*parts[place]) for place in tested):
         return [False] * len(parts)
-    # It takes a second to load, so only where a slice could stand out.
-    from statsmodels.stats.multitest import multipletests
-    from statsmodels.stats.proportion import binom_test
+    # statsmodels has both tests, but takes a second to load, and collects all garbage on each call.
+    from scipy.special import bdtrc
 
     chances = []
     for part, whole in (parts[place] for place in tested):
         effect = max(rate.n / (rate.effective_n or rate.n) for rate in (part, whole))
         inside, outside = floor(part.count / effect + 1e-9), round((whole.count - part.count) / effect)
-        chances.append(binom_test(inside, inside + outside, part.n / whole.n, "larger") if inside else 1.0)
-    is_found = dict(zip(tested, multipletests(chances, RISK, "holm")[0], strict=True))
-    return [bool(is_found.get(place)) and _is_higher(*parts[place]) for place in range(len(parts))]
+        chances.append(float(bdtrc(inside - 1, inside + outside, part.n / whole.n)) if inside else 1.0)
+    found = set()
+    for rank, (chance, place) in enumerate(sorted(zip(chances, tested, strict=True))):
+        if chance > RISK / (len(tested) - rank):
+            break
+        found.add(place)
+    return [place in found and _is_higher(*parts[place]) for place in range(len(parts))]
 
 
 def _is_higher(part: Rate, whole: Rate) -> bool:

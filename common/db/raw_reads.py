@@ -26,9 +26,9 @@ def raw_rows(rows: "models.QuerySet[Any, Any]") -> Iterator[tuple[Any, ...]]:
     return chain.from_iterable(raw_chunks(rows))
 
 
-def raw_columns(rows: "models.QuerySet[Any, Any]", *names: str) -> list[list[Any]]:
-    columns: list[list[Any]] = [[] for _name in names]
-    for chunk in raw_chunks(rows.values_list(*names)):
+def raw_columns(rows: "models.QuerySet[Any, Any]", *fields: Any) -> list[list[Any]]:
+    columns: list[list[Any]] = [[] for _field in fields]
+    for chunk in raw_chunks(rows.values_list(*fields)):
         for column, values in zip(columns, zip(*chunk, strict=True), strict=True):
             column += values
     return columns

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import count, zip_longest
 from math import isnan
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet, TextField
+from django.db.models.functions import Cast, JSONArray
 
-from common.db.raw_reads import instances, raw_chunks
+from common.db.raw_reads import decoded, instances, raw_chunks
 from judging.models import JudgeVersion, Verdict
 from judging.verdicts.pair_order import orders_for
 from judging.verdicts.results import (
@@ -29,20 +30,27 @@ from labeling.models import Case
 from stats.patterns import Counts, Flags, alike, firsts
 from stats.rates import Floats
 
-_DECIDING = ("order", "repeat", "fault", "deferred", "stated", "answers", "failed_checks")
+_PLAIN = ("order", "repeat", "fault", "model")
+_FLAGS = ("deferred", "stated")
+_JSON = ("answers", "failed_checks", "wrong_steps")
+_IS_PAID = ~Q(exchange_ids=[])
+# What differs from each verdict to the next, and so is no part of an outline.
+HAS_DETAILS = _IS_PAID | ~Q(evidence={})
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Each case has the one of `results` that its number names. Those hold only what decides.
+    """Each case has the one of `results` that its number names. Those hold only what many verdicts share.
 
-    `costs` and `scores` are each case's own, and NaN where it has none. Of a pair, the score is the lower.
+    `costs` and `scores` are each case's own, and NaN where it has none. Of a pair, the score is the worse.
+    `detailed` has a row for each case: the key of each of its result's verdicts that has details, or else -1.
     """
 
     results: Sequence[Result]
     numbers: Counts
     costs: Floats
     scores: Floats
+    detailed: Counts
 
     @property
     def says(self) -> Counts:
@@ -64,6 +72,7 @@ class _Stored(NamedTuple):
     is_called: Flags
     costs: Floats
     scores: Floats
+    detailed: Counts
 
 
 def outlines_of(
@@ -96,34 +105,37 @@ def outlines_of(
 
 def _read(verdicts: QuerySet[Verdict], keys: Counts) -> tuple[Counts, _Stored, list[tuple[Any, ...]]]:
     """Each verdict's version, the verdicts, and the values of each kind."""
-    numbers: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-    flags = [ExpressionWrapper(one, BooleanField()) for one in (Q(call__isnull=False), ~Q(exchange_ids=[]))]
-    rows = verdicts.values_list("pk", "version", "case", *flags, "cost", "score", *_DECIDING)
-    parts = [np.empty((8, 0))]
-    for chunk in raw_chunks(rows):
-        columns = list(zip(*chunk, strict=True))
-        kinds = list(map(numbers.__getitem__, zip(*columns[7:], strict=True)))
-        parts.append(np.array([*columns[:7], kinds], dtype=np.float64))
+    flags = [ExpressionWrapper(one, BooleanField()) for one in (Q(call__isnull=False), _IS_PAID, HAS_DETAILS)]
+    # One text is fetched and looked up far sooner than its dozen parts.
+    shared = JSONArray("version", *flags, *_PLAIN, *_FLAGS, *(Cast(name, TextField()) for name in _JSON))
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    parts = [np.empty((5, 0))]
+    for chunk in raw_chunks(verdicts.values_list("pk", "case", "cost", "score", shared)):
+        *own, texts = zip(*chunk, strict=True)
+        parts.append(np.array([*own, list(map(numbers.__getitem__, texts))], dtype=np.float64))
     table = np.concatenate(parts, axis=1)
     parts.clear()
     # Here, sorting takes a fraction of the database's time.
-    wanted = np.flatnonzero(np.isin(table[2].astype(np.int64), keys))
-    _pks, versions, cases, is_called, is_paid, costs, scores, kind = table[
-        :, wanted[np.argsort(table[0, wanted])]
-    ]
+    wanted = np.flatnonzero(np.isin(table[1].astype(np.int64), keys))
+    pks, cases, costs, scores, kind = table[:, wanted[np.argsort(table[0, wanted], kind="stable")]]
+    rows, kinds = decoded(list(numbers)), kind.astype(np.int64)
+    versions, is_called, is_paid, has_details = (
+        np.array([row[place] for row in rows], dtype=np.int64)[kinds] for place in range(4)
+    )
     stored = _Stored(
         np.searchsorted(keys, cases.astype(np.int64)),
-        kind.astype(np.int64),
+        kinds,
         is_called == 1,
         np.where(is_paid == 1, costs, np.nan),
         scores,
+        np.where(has_details == 1, pks, -1).astype(np.int64),
     )
-    loads = cache(json.loads)
-    return (
-        versions.astype(np.int64),
-        stored,
-        [(*plain, loads(answers), loads(checks)) for *plain, answers, checks in numbers],
-    )
+    loads, values = cache(json.loads), []
+    for row in rows:
+        *plain, deferred, stated = row[4 : -len(_JSON)]
+        flagged = bool(deferred), None if stated is None else bool(stated)
+        values.append((*plain, *flagged, *map(loads, row[-len(_JSON) :])))
+    return versions, stored, values
 
 
 def _of_speaker(
@@ -132,35 +144,44 @@ def _of_speaker(
     """`case_ids` has the id of each case for which orders are drawn."""
     size = len(case_ids)
     if not len(stored.positions):
-        return Outline([NO_RESULT], np.zeros(size, np.int64), np.full(size, np.nan), np.full(size, np.nan))
+        unknown = np.full(size, np.nan)
+        return Outline([NO_RESULT], np.zeros(size, np.int64), unknown, unknown, np.full((size, 1), -1))
     table = _by_case(stored.positions, size)
     cuts = score_cuts(version)
     zones = 1 + np.searchsorted(cuts, stored.scores, "left") + np.searchsorted(cuts, stored.scores, "right")
     deciding = 1 + alike(stored.kinds, np.where(np.isnan(stored.scores), 0, zones))
-    orders: list[Sequence[str]] = [()] * size
+    orders: dict[int, Sequence[str]] = {}
     if draws_orders(version):
         # Verdicts from a file have the orders that they came with, whatever the judge file would draw.
         for position in np.flatnonzero((table[:, 0] >= 0) & stored.is_called[table[:, 0]]).tolist():
             orders[position] = orders_for(version, case_ids[position] or "")
-    numbers = alike(np.fromiter(map(len, orders), np.int64), *np.where(table >= 0, deciding[table], 0).T)
+    expected = np.zeros(size, dtype=np.int64)
+    expected[list(orders)] = list(map(len, orders.values()))
+    numbers = alike(expected, *np.where(table >= 0, deciding[table], 0).T)
 
-    results, counted = [], []
+    results, places = [], []
     for position in firsts(numbers).tolist():
         rows = [row for row in table[position].tolist() if row >= 0]
         values = (
             (*kinds[stored.kinds[row]], None if isnan(score := stored.scores.item(row)) else score)
             for row in rows
         )
-        verdicts = list(instances(Verdict, (*_DECIDING, "score"), values))
-        results.append(over_repeats(version, verdicts, orders[position]) if verdicts else NO_RESULT)
-        taken = set(map(id, results[-1].verdicts))
-        counted.append(
-            [id(verdict) in taken for verdict in verdicts] + [False] * (table.shape[1] - len(rows))
-        )
-    counts = np.array(counted, dtype=np.bool_)[numbers]
-    lowest = np.where(counts, stored.scores[table], np.inf).min(axis=1)
-    costs = _total(np.where(counts, stored.costs[table], np.nan))
-    return Outline(results, numbers, costs, np.where(counts.any(axis=1), lowest, np.nan))
+        verdicts = list(instances(Verdict, (*_PLAIN, *_FLAGS, *_JSON, "score"), values))
+        results.append(over_repeats(version, verdicts, orders.get(position, ())) if verdicts else NO_RESULT)
+        identities = list(map(id, verdicts))
+        places.append([identities.index(id(verdict)) for verdict in results[-1].verdicts])
+    # For each case, the places in its row of the table of those verdicts that its result has.
+    taken = np.array(list(zip_longest(*places, fillvalue=-1)), dtype=np.int64).T[numbers]
+    counts, counted = taken >= 0, np.take_along_axis(table, taken, axis=1)
+    sign = -1 if version.definition.lower_is_better else 1
+    worst = sign * np.where(counts, sign * stored.scores[counted], np.inf).min(axis=1)
+    return Outline(
+        results,
+        numbers,
+        costs=_total(np.where(counts, stored.costs[counted], np.nan)),
+        scores=np.where(counts.any(axis=1), worst, np.nan),
+        detailed=np.where(counts, stored.detailed[counted], -1),
+    )
 
 
 def _by_case(positions: Counts, size: int) -> Counts:
@@ -181,7 +202,9 @@ def _of_panel(panel: JudgeVersion, members: Sequence[Outline]) -> Outline:
         results.append(NO_RESULT if all(one is NO_RESULT for one in own) else together_in(panel, own))
     taken = np.array([len(result.members) for result in results], dtype=np.int64)[numbers]
     costs = [np.where(place < taken, member.costs, np.nan) for place, member in enumerate(members)]
-    return Outline(results, numbers, _total(np.column_stack(costs)), np.full(len(numbers), np.nan))
+    detailed = [np.where(place < taken[:, None], member.detailed, -1) for place, member in enumerate(members)]
+    no_scores = np.full(len(numbers), np.nan)
+    return Outline(results, numbers, _total(np.column_stack(costs)), no_scores, np.hstack(detailed))
 
 
 def _total(costs: Floats) -> Floats:

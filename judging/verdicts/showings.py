@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from common.batches import batches
 from common.db.turns import giving_way
@@ -20,7 +20,9 @@ def count_seen_test_cases(project: Project) -> int:
 
 def cases_spent_by_showing(versions: Iterable[JudgeVersion], cases: QuerySet[Case]) -> QuerySet[Case]:
     """Those of the cases that could still be a fresh test, until these versions' verdicts are shown."""
-    if not (versions := list(versions)):
+    unshown = cases.exclude(split=Case.Split.DEV).exclude(Exists(Showing.objects.filter(case=OuterRef("pk"))))
+    # Mostly there is none, which can be told without reading any verdict.
+    if not ((versions := list(versions)) and unshown.exists()):
         return cases.none()
     of_versions = Q()
     for name, answers_digest, _is_trial in {one.family for version in versions for one in version.speakers}:

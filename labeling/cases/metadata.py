@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from common.text import fold
@@ -41,10 +41,17 @@ def is_worth_slicing(values: int, *, memberships: int) -> bool:
 
 
 class Slicing:
-    """The slices of many cases, each holding the positions of its cases."""
+    """The slices of many cases, each holding the positions of its cases.
 
-    def __init__(self, metadata: Iterable[Mapping[str, Any]]) -> None:
+    With `counts`, each entry stands for so many cases.
+    """
+
+    def __init__(self, metadata: Iterable[Mapping[str, Any]], counts: Sequence[int] | None = None) -> None:
         cases = list(metadata)
+
+        def size(positions: list[int]) -> int:
+            return len(positions) if counts is None else sum(map(counts.__getitem__, positions))
+
         names: dict[str, str] = {}
         members: dict[str, dict[str, list[int]]] = {}
         for folded, values in _positions_by_slice(cases).items():
@@ -56,11 +63,11 @@ class Slicing:
         self.fields: dict[str, dict[str, list[int]]] = {}
         self.unsliced: list[str] = []
         for field, spelled in sorted(members.items()):
-            if not is_worth_slicing(len(spelled), memberships=sum(map(len, spelled.values()))):
+            if not is_worth_slicing(len(spelled), memberships=sum(map(size, spelled.values()))):
                 self.unsliced.append(names[field])
             else:
                 largest_first = sorted(
-                    spelled.items(), key=lambda entry: (-len(entry[1]), entry[0].casefold())
+                    spelled.items(), key=lambda entry: (-size(entry[1]), entry[0].casefold())
                 )
                 self.fields[names[field]] = dict(largest_first)
 

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 
-from common.db.raw_reads import raw_rows
+from common.db.raw_reads import keys_by_group
 from labeling.models import Participant, RubricVersion, Vote
 from labeling.rubrics.definition import Answers
+from stats.patterns import Counts, Shared, alike, firsts
 
 Voter = TypeVar("Voter", bound=Hashable)
 
@@ -60,26 +62,62 @@ def standing_answers(
     return standing
 
 
-def standing_by_case(version: RubricVersion, votes: QuerySet[Vote]) -> dict[int, dict[str, Answers]]:
-    """The same for very many votes, by case and by the name of the person behind the voter.
+class Standings(NamedTuple):
+    """An entry for each person on each case: by the case's key, and then in the order of voting."""
+
+    cases: Counts
+    names: Shared[str]
+    answers: Shared[Answers]
+
+    def by_case(self) -> dict[int, dict[str, Answers]]:
+        found: dict[int, dict[str, Answers]] = defaultdict(dict)
+        for case, name, answers in zip(self.cases.tolist(), self.names, self.answers, strict=True):
+            found[case][name] = answers
+        return found
+
+
+def standings_of(version: RubricVersion, votes: QuerySet[Vote]) -> Standings:
+    """The same for very many votes, by the name of the person behind the voter.
 
     Few sets of answers are possible, so each is worked out once, and is shared by those who gave it.
     """
-    rows = list(raw_rows(votes.order_by("pk").values_list("case", "voter", "answers", "rubric_version")))
+    groups = keys_by_group(votes, "pk", "case", by=["voter", "rubric_version", "answers"])
     people = Participant.objects.filter(project=version.project_id)
-    names = dict(people.values_list("pk", Coalesce("link__person__name", "name")))
+    name_of = dict(people.values_list("pk", Coalesce("link__person__name", "name")))
     numbers = dict(RubricVersion.objects.filter(project=version.project_id).values_list("pk", "number"))
 
     @cache
-    def still_valid(text: str, given_under: int) -> Answers:
+    def still_valid(given_under: int, text: str) -> Answers:
         return version.still_valid(json.loads(text), numbers[given_under])
 
-    standing: dict[int, dict[str, Answers]] = defaultdict(dict)
-    for case, voter, text, given_under in rows:
-        if valid := still_valid(text, given_under):
-            own, name = standing[case], names[voter]
-            own[name] = own[name] | valid if name in own else valid
-    return standing
+    groups = {kind: keys for kind, keys in groups.items() if still_valid(*kind[1:])}
+    pks, cases = np.hstack([np.empty((2, 0), dtype=np.int64), *groups.values()])
+    order = np.lexsort([pks, cases])
+    kinds = np.repeat(np.arange(len(groups)), [keys.shape[1] for keys in groups.values()])[order]
+    names = Shared.of_equal(name_of[kind[0]] for kind in groups).among(kinds)
+    answers = Shared.of([still_valid(*kind[1:]) for kind in groups]).among(kinds)
+    return _with_later_votes_merged(Standings(cases[order], names, answers))
+
+
+def _with_later_votes_merged(votes: Standings) -> Standings:
+    """Someone's first vote on a case takes over the answers of their later ones."""
+    entries = alike(votes.cases, votes.names.numbers)
+    first_of = firsts(entries)[entries]
+    is_first = first_of == np.arange(len(entries))
+    if is_first.all():
+        return votes
+    answers, numbers = list(votes.answers.kinds), votes.answers.numbers.copy()
+
+    @cache
+    def merged(earlier: int, later: int) -> int:
+        answers.append(answers[earlier] | answers[later])
+        return len(answers) - 1
+
+    for first, later in zip(first_of[~is_first].tolist(), numbers[~is_first].tolist(), strict=True):
+        numbers[first] = merged(numbers.item(first), later)
+    return Standings(
+        votes.cases[is_first], votes.names.among(is_first), Shared.taken(answers, numbers[is_first])
+    )
 
 
 def stance_of(version: RubricVersion, votes: Sequence[Cast]) -> Stance:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from labeling.rubrics.definition import Criterion, Rubric
 from reports.calibration.rates import Outcomes
 from reports.calibration.schema import BesideOnePerson, CriterionReport, ErrorRates, Humans, VoterPair
 from reports.calibration.vote_table import UNDECIDED, Scale, VoteTable
-from stats.agreement import Coefficient, Kappa, ac1_of_counts, alpha_of_counts, cohen_kappa
+from stats.agreement import Coefficient, Kappa, ac1_of_counts, alpha_of_counts, cohen_kappa, kappa_of_table
 from stats.patterns import Counts, numbered
 from stats.rates import Rate, rate_of_cases, rate_of_tallies
 from stats.scales import mean_difference, rank_correlation
@@ -23,6 +24,20 @@ class Comparison:
     raw_agreement: Rate
     kappa: Kappa
     ac1: Coefficient
+
+
+class PairKappa(NamedTuple):
+    a: str
+    b: str
+    n: int
+    kappa: float | None
+
+
+class _SharedVotes(NamedTuple):
+    others: Counts
+    own: Counts
+    theirs: Counts
+    groups: Counts
 
 
 def decision_scale(rubric: Rubric) -> Scale:
@@ -67,25 +82,53 @@ def between_people(votes: VoteTable, scale: Scale, *, with_pairs: bool = True) -
     return Humans(
         raw_agreement=rate_of_tallies(hits=agreeing, sizes=decided * (decided - 1) // 2, groups=votes.groups),
         alpha=alpha_of_counts(counts, ordered=scale.ordered),
-        pairs=sorted(_pairs(votes, scale), key=lambda pair: -pair.n) if with_pairs else [],
+        pairs=voter_pairs(votes, scale) if with_pairs else [],
         uncertain=int(votes.where(scale.is_uncertain).sum()),
         one_class_dominates=one_class_dominates(counts[decided > 1].sum(axis=0)),
     )
 
 
-def _pairs(votes: VoteTable, scale: Scale) -> Iterator[VoterPair]:
-    """In the order of their names."""
+def voter_pairs(votes: VoteTable, scale: Scale, *, of: str | None = None) -> list[VoterPair]:
+    """All of them, or those `of` one person. Those who share most cases come first."""
+    found = []
+    for a, shared in _shared_votes(votes, scale):
+        for b in np.unique(shared.others).tolist():
+            if of in (None, votes.names[a], votes.names[b]):
+                theirs = shared.others == b
+                pair = compare(shared.own[theirs], shared.theirs[theirs], shared.groups[theirs], scale)
+                n = pair.kappa.n
+                found.append(
+                    VoterPair(votes.names[a], votes.names[b], n, pair.raw_agreement, pair.kappa, pair.ac1)
+                )
+    return sorted(found, key=lambda pair: -pair.n)
+
+
+def pair_kappas(votes: VoteTable, scale: Scale) -> list[PairKappa]:
+    """Of the same pairs. Without intervals, a large team's take a tenth of the time."""
+    found, size = [], scale.classes
+    for a, shared in _shared_votes(votes, scale):
+        cells = (shared.others * size + shared.own) * size + shared.theirs
+        tables = np.bincount(cells, minlength=len(votes.names) * size**2).reshape(-1, size, size)
+        for b, n in enumerate(tables.sum(axis=(1, 2)).tolist()):
+            if n:
+                found.append(
+                    PairKappa(votes.names[a], votes.names[b], n, kappa_of_table(tables[b], scale.weights))
+                )
+    return sorted(found, key=lambda pair: -pair.n)
+
+
+def _shared_votes(votes: VoteTable, scale: Scale) -> Iterator[tuple[int, _SharedVotes]]:
+    """For each person's number, the votes on the same cases by those whose names come later."""
     classes = votes.classes(scale)
     cases, voters, classes = (column[classes != UNDECIDED] for column in (votes.cases, votes.voters, classes))
-    for a, name in enumerate(votes.names):
+    for a in range(len(votes.names) - 1):
         own = np.full(len(votes.groups), UNDECIDED)
         own[cases[voters == a]] = classes[voters == a]
         shared = np.flatnonzero((voters > a) & (own[cases] != UNDECIDED))
-        others = voters[shared]
-        for b in np.unique(others).tolist():
-            theirs = shared[others == b]
-            found = compare(own[cases[theirs]], classes[theirs], votes.groups[cases[theirs]], scale)
-            yield VoterPair(name, votes.names[b], len(theirs), found.raw_agreement, found.kappa, found.ac1)
+        yield (
+            a,
+            _SharedVotes(voters[shared], own[cases[shared]], classes[shared], votes.groups[cases[shared]]),
+        )
 
 
 def beside_one_person(votes: VoteTable, outcomes: Outcomes, scale: Scale) -> BesideOnePerson | None:

@@ -1,13 +1,11 @@
 """The judge's rates against the budgets in its file."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from judging.judges.definition import Budgets
 from reports.calibration import reliability
-from reports.calibration.rates import Outcomes
+from reports.calibration.case_table import CaseTable
 from reports.calibration.schema import BudgetCheck
-from reports.calibration.scored_cases import ScoredCase
 from reports.calibration.slices import FEWEST_TO_SHOW, budgets_to_withhold, positions_where
 from stats.budgets import Outcome, check_budget
 from stats.rates import Rate
@@ -15,8 +13,9 @@ from stats.undefined import Undefined
 
 
 def check_budgets(
-    budgets: Budgets, cases: Sequence[ScoredCase], outcomes: Outcomes, *, is_pairwise: bool, is_exam: bool
+    budgets: Budgets, cases: CaseTable, *, is_pairwise: bool, is_exam: bool
 ) -> list[BudgetCheck]:
+    outcomes = cases.outcomes
     overall = [
         ("false_accept", budgets.false_accept, outcomes.false_accept_rate),
         ("false_reject", budgets.false_reject, outcomes.false_reject_rate),
@@ -24,7 +23,7 @@ def check_budgets(
         ("deferred", budgets.deferred, outcomes.deferred_rate),
     ]
     if is_pairwise:
-        overall.append(("flips", budgets.flips, reliability.flip_rate(cases)))
+        overall.append(("flips", budgets.flips, reliability.flip_rate(cases.shapes, cases.groups)))
     checks = [_check(name, {}, limit, rate) for name, limit, rate in overall if limit is not None]
     withheld = budgets_to_withhold(cases, budgets) if is_exam else []
     for part in budgets.slices:

@@ -1,29 +1,26 @@
 """The calibration report: one judge version against people's labels."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from django.db.models import QuerySet
 
-from common.batches import batches
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
-from judging.verdicts.results import models_of
+from judging.verdicts.results import models_of, probe_verdicts_of
 from judging.verdicts.showings import record_showing
-from labeling.cases.fields import CaseContent
 from labeling.cases.mending import withdrawn_cases
-from labeling.cases.notes import notes_on
 from labeling.models import Case, Lock, Participant, RubricVersion
 from labeling.rubrics.additions import Addition
-from labeling.rubrics.definition import Rubric
 from labeling.splits.locks import is_outdated, latest_lock
 from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
 from labeling.voting.sightings import record_sightings_by_id
 from reports.calibration import agreement, reliability
 from reports.calibration.budgets import check_budgets
-from reports.calibration.rates import Outcomes
+from reports.calibration.case_summaries import describe_judged
+from reports.calibration.case_table import CaseTable
+from reports.calibration.derived_fields import labelled_for_slicing
 from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
 from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
 from reports.calibration.scored_cases import (
@@ -32,7 +29,6 @@ from reports.calibration.scored_cases import (
     count_not_blind,
     gather,
     gather_before,
-    labelled_for_slicing,
 )
 from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.steps import step_agreement
@@ -44,7 +40,7 @@ from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
 from reports.probes.altered import probe_findings
 from stats.budgets import Outcome, check_budget, worst_outcome
-from stats.patterns import distinct, firsts
+from stats.patterns import Flags
 from stats.scores import Costs
 
 
@@ -105,33 +101,34 @@ def build_report(
 ) -> Report:
     """With a lock, it plans for an exam on that."""
     project, budgets = version.project, version.definition.budgets
-    if addition := Addition.since(project, version.rubric_version):
-        labelled_under, scored_cases = addition.before, gather_before(addition, cases, version)
+    addition = Addition.since(project, version.rubric_version)
+    labelled_under = addition.before if addition else project.rubric_version
+    if addition:
+        probed = gather_before(addition, cases, version)
+        table, votes = _tables_of(version, probed)
     else:
-        labelled_under, scored_cases = project.rubric_version, gather(project, cases, version)
-    everyone, votes = Outcomes.of(scored_cases), VoteTable.of(scored_cases)
-    report = _summarise(version, scored_cases, everyone, votes, labelled_under, scope=scope, costs=costs)
+        table, probed = CaseTable.read(version, cases), _probed_cases(version, cases)
+        votes = VoteTable.read(labelled_under, table.keys, table.groups)
+    everyone = table.outcomes
+    report = _summarise(version, table, votes, labelled_under, scope=scope, costs=costs)
     if addition:
         # A small slice would tell the label of a case that is being voted on.
         report = replace(report, criteria_left_out=addition.criteria, slices=[], slices_withheld=0)
     if lock and report.budgets:
         locked = faultless_on(lock)
-        plan = (
-            plan_sample(budgets.false_accept, everyone, Outcomes.of(locked)) if budgets.false_accept else None
-        )
+        plan = plan_sample(budgets.false_accept, everyone, locked.outcomes) if budgets.false_accept else None
         report = replace(report, plan=plan, out_of_reach=out_of_reach(budgets, lock, locked))
     examples = len(version.example_ids)
-    unlabelled = cases.count() - examples - len(scored_cases)
-    named = [] if addition else scored_cases
-    mistakes = {
-        name: list(describe_cases([case for case in named if case.cell == cell][:listed], project.rubric))
-        for name, cell in (("false_accepts", "fp"), ("false_rejects", "fn"))
-    }
+    unlabelled = cases.count() - examples - len(table)
+
+    def described(mistakes: Flags) -> list[CaseSummary]:
+        return [] if addition else list(describe_judged(version, table.keys[mistakes][:listed].tolist()))
+
     return replace(
         report,
         cases=replace(
             report.cases,
-            total=len(scored_cases) + unlabelled,
+            total=len(table) + unlabelled,
             unlabelled=unlabelled,
             unplaced=project.cases.filter(split="").count() if scope == "dev" else 0,
             examples=examples,
@@ -140,10 +137,10 @@ def build_report(
             .count(),
         ),
         votes_not_blind=count_not_blind(project, cases),
-        checklist=checklist_report(version, scored_cases),
-        probes=[probe.finding for probe in probe_findings(version, scored_cases)],
-        false_accepts=mistakes["false_accepts"],
-        false_rejects=mistakes["false_rejects"],
+        checklist=checklist_report(version, table),
+        probes=[probe.finding for probe in probe_findings(version, probed)] if probed else [],
+        false_accepts=described(everyone.bad & everyone.accepted),
+        false_rejects=described(everyone.good & everyone.rejected),
         beside_one_person=agreement.beside_one_person(
             votes, everyone, agreement.decision_scale(labelled_under.rubric)
         ),
@@ -159,14 +156,25 @@ def summarise(
     costs: Costs | None = None,
 ) -> Report:
     """Totals alone: no single case can be read from it."""
-    everyone, votes = Outcomes.of(scored_cases), VoteTable.of(scored_cases)
-    return _summarise(version, scored_cases, everyone, votes, labelled_under, scope=scope, costs=costs)
+    return _summarise(version, *_tables_of(version, scored_cases), labelled_under, scope=scope, costs=costs)
+
+
+def _tables_of(version: JudgeVersion, cases: Sequence[ScoredCase]) -> tuple[CaseTable, VoteTable]:
+    return CaseTable.of(cases, lower_is_better=version.definition.lower_is_better), VoteTable.of(cases)
+
+
+def _probed_cases(version: JudgeVersion, cases: QuerySet[Case]) -> list[ScoredCase]:
+    verdicts = probe_verdicts_of(version)
+    return (
+        gather(version.project, cases.filter(pk__in=verdicts.values("case")), version)
+        if verdicts.exists()
+        else []
+    )
 
 
 def _summarise(
     version: JudgeVersion,
-    scored_cases: Sequence[ScoredCase],
-    everyone: Outcomes,
+    cases: CaseTable,
     votes: VoteTable,
     labelled_under: RubricVersion,
     *,
@@ -174,35 +182,34 @@ def _summarise(
     costs: Costs | None,
 ) -> Report:
     rubric, definition, is_exam = labelled_under.rubric, version.definition, scope == "test"
-    labelled = labelled_for_slicing(version.project, scored_cases, rubric)
-    rates = everyone.among(np.array([case.label is not None for case in scored_cases], dtype=np.bool_))
+    labelled = labelled_for_slicing(version.project, cases, rubric)
+    rates, shapes = labelled.outcomes, labelled.shapes
     decided, scored = rates.among(rates.is_scored & ~rates.is_deferred), int(rates.is_scored.sum())
     decision = agreement.decision_scale(rubric)
     good, accepted = decided.good.astype(np.int64), decided.accepted.astype(np.int64)
     judge = agreement.compare(good, accepted, decided.groups, decision)
-    sliced = slice_cases(labelled, rates, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
-    budgets = check_budgets(
-        definition.budgets, labelled, rates, is_pairwise=rubric.is_pairwise, is_exam=is_exam
-    )
+    sliced = slice_cases(labelled, definition.budgets, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
+    budgets = check_budgets(definition.budgets, labelled, is_pairwise=rubric.is_pairwise, is_exam=is_exam)
     outcomes = [check.outcome for check in budgets]
     outdated = not version.rubric_version.accepts_like(labelled_under) if is_exam else version.is_outdated
     if budgets and outdated:
         outcomes.append(Outcome.NOT_ENOUGH_EVIDENCE)
-    models = models_of(case.result for case in labelled)
+    models = models_of(shape.result for shape in shapes.kinds)
     false_accepts, budget = rates.false_accept_rate, definition.budgets.false_accept
     is_proven = is_exam and budget is not None and check_budget(false_accepts, budget) == Outcome.PASS
     if costs is None and definition.costs:
         costs = Costs(**definition.costs.model_dump())
-    criteria = _criteria(version, scored_cases, votes, labelled_under)
-    statuses = Counter([case.status for case in scored_cases])
-    settled_by = Counter([case.settled_by for case in labelled])
+    criteria = _criteria(version, cases, votes, labelled_under)
+    statuses = cases.shapes.tally(lambda shape: [shape.status])
+    settled_by = shapes.tally(lambda shape: [shape.settled_by])
+    causes = shapes.tally(lambda shape: [] if shape.good is None else [shape.result.unscored_cause])
     return Report(
         project=version.project.name,
         judge=Judge(version.name, version.number, definition.model, sorted(models), outdated),
         scope=scope,
         votes_per_case=version.project.votes_per_case,
         cases=Counts(
-            total=len(scored_cases),
+            total=len(cases),
             labelled=len(labelled),
             disputed=statuses[Case.Status.DISPUTED],
             excluded=statuses[Case.Status.EXCLUDED],
@@ -211,9 +218,9 @@ def _summarise(
             unscored=len(labelled) - scored,
         ),
         settled_by={way: settled_by[way] for way in Case.SettledBy.values},
-        unscored_causes=dict(Counter(filter(None, (case.unscored_cause for case in labelled))).most_common()),
+        unscored_causes={cause: count for cause, count in causes.most_common() if cause},
         unscored_range=rates.unscored_range,
-        retried=sum(case.result.was_retried for case in labelled),
+        retried=int(shapes.where(lambda shape: shape.result.was_retried).sum()),
         confusion=rates.confusion,
         false_accept_rate=false_accepts,
         false_reject_rate=rates.false_reject_rate,
@@ -229,13 +236,15 @@ def _summarise(
         unsliced_fields=sliced.unsliced,
         budgets=budgets,
         outcome=worst_outcome(outcomes),
-        pairwise=reliability.pairwise(labelled, definition.budgets.flips) if rubric.is_pairwise else None,
+        pairwise=reliability.pairwise(shapes, rates.groups, definition.budgets.flips)
+        if rubric.is_pairwise
+        else None,
         score=score_report(labelled, definition, costs, tuning=not is_exam),
         instability=reliability.instability(labelled),
         invented_quotes=reliability.invented_quotes(labelled),
         failed_checks=reliability.failed_checks(labelled),
         # How often a panel needed its later members would tell of the first one's verdicts.
-        usage=None if is_exam and version.members else reliability.usage(labelled),
+        usage=None if is_exam and version.members else reliability.usage(labelled.verdicts),
         deferred=rates.deferred,
         deferred_rate=rates.deferred_rate,
         step_agreement=step_agreement(version.project, labelled),
@@ -245,11 +254,11 @@ def _summarise(
 
 
 def _criteria(
-    version: JudgeVersion, cases: Sequence[ScoredCase], votes: VoteTable, labelled_under: RubricVersion
+    version: JudgeVersion, cases: CaseTable, votes: VoteTable, labelled_under: RubricVersion
 ) -> dict[str, CriterionReport]:
-    labels, label_numbers = distinct([case.label for case in cases])
-    _answers, answer_numbers = distinct([case.result.answers for case in cases])
-    answers = [answers_as_labelled(cases[first], version, labelled_under) for first in firsts(answer_numbers)]
+    labels = cases.shapes.mapped(lambda shape: shape.label).mapped(lambda label: label or {})
+    given = cases.shapes.mapped(lambda shape: shape.result.answers)
+    answers = given.mapped(lambda answers: answers_as_labelled(answers, version, labelled_under))
     found = {}
     for name, criterion in labelled_under.rubric.questions.items():
         scale = agreement.criterion_scale(name, criterion)
@@ -257,26 +266,10 @@ def _criteria(
             votes,
             scale,
             criterion,
-            labels=scale.classes_of([label or {} for label in labels])[label_numbers],
-            verdicts=scale.classes_of(answers)[answer_numbers],
+            labels=scale.classes_among(labels),
+            verdicts=scale.classes_among(answers),
         )
     return found
-
-
-def describe_cases(cases: Sequence[ScoredCase], rubric: Rubric) -> Iterator[CaseSummary]:
-    for batch in batches(cases):
-        content = dict(Case.objects.filter(pk__in=[case.pk for case in batch]).values_list("pk", "content"))
-        notes = notes_on(content.keys())
-        for case in batch:
-            yield CaseSummary(
-                case=case.id,
-                input=CaseContent(content[case.pk]).opening,
-                answer=CaseContent(content[case.pk]).judged,
-                baseline=CaseContent(content[case.pk]).baseline,
-                failed=rubric.failed(case.label or {}),
-                explanation=case.result.explanation,
-                notes=notes.get(case.pk, []),
-            )
 
 
 def _discreet(part: CriterionReport) -> CriterionReport:

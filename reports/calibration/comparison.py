@@ -148,7 +148,7 @@ def _judged(
 def _standing(
     version: JudgeVersion, compared: Sequence[ScoredCase], all_cases: Sequence[ScoredCase]
 ) -> Standing:
-    usage = reliability.usage(all_cases)
+    usage = reliability.usage(verdict for case in all_cases for verdict in case.result.all_verdicts)
     return _standing_on(version, Outcomes.of(compared), Outcomes.of(all_cases), usage.cost if usage else None)
 
 

@@ -1,17 +1,20 @@
 """What an exam needs: how many more cases, and which budgets its lock is too small to show."""
 
-from collections.abc import Sequence
+from functools import cache
 from math import ceil
 
 import numpy as np
 
+from common.db.raw_reads import decoded, raw_columns
 from judging.judges.definition import Budgets
 from judging.verdicts.results import Result
 from labeling.models import Case, Lock
 from reports.calibration.budgets import check_budgets
+from reports.calibration.case_table import CaseTable
+from reports.calibration.derived_fields import labelled_for_slicing
 from reports.calibration.rates import Outcomes
 from reports.calibration.schema import BudgetCheck, SamplePlan
-from reports.calibration.scored_cases import ScoredCase, labelled_for_slicing
+from reports.calibration.scored_cases import ScoredCase
 from stats.budgets import Outcome
 from stats.planning import error_sharing, fewest_in_groups, plan_in_groups
 from stats.rates import Counts, numbered
@@ -44,30 +47,30 @@ def plan_sample(budget: float, measured: Outcomes, locked: Outcomes | None = Non
     )
 
 
-def faultless_on(lock: Lock) -> list[ScoredCase]:
+def faultless_on(lock: Lock) -> CaseTable:
     """The locked cases as a judge that makes no error would leave them. No stored verdict is read."""
     labels, rubric = {entry["id"]: entry["label"] for entry in lock.cases}, lock.rubric_version.rubric
     results = {good: Result(accepted=good, flipped=False) for good in (True, False, None)}
-    rows = lock.project.cases.filter(split=Case.Split.TEST).values_list(
-        "pk", "external_id", "group_key", "metadata"
-    )
+    test_cases = lock.project.cases.filter(split=Case.Split.TEST)
+    *columns, texts = raw_columns(test_cases, "pk", "external_id", "group_key", "metadata")
+    accepts = cache(lambda *answers: rubric.accepts(dict(answers)))
     cases = []
-    for pk, case_id, group, metadata in rows:
+    for pk, case_id, group, metadata in zip(*columns, decoded(texts), strict=True):
         if label := labels.get(case_id):
-            good = rubric.accepts(label)
+            good = accepts(*label.items())
             cases.append(
                 ScoredCase(
                     pk, case_id, group, metadata, {}, Case.Status.SETTLED, label, "", good, results[good]
                 )
             )
-    return cases
+    return CaseTable.of(cases)
 
 
-def out_of_reach(budgets: Budgets, lock: Lock, faultless: Sequence[ScoredCase]) -> list[BudgetCheck]:
+def out_of_reach(budgets: Budgets, lock: Lock, faultless: CaseTable) -> list[BudgetCheck]:
     """The budgets that no judge can pass on this lock."""
     rubric = lock.rubric_version.rubric
     cases = labelled_for_slicing(lock.project, faultless, rubric) if budgets.slices else faultless
-    checks = check_budgets(budgets, cases, Outcomes.of(cases), is_pairwise=rubric.is_pairwise, is_exam=True)
+    checks = check_budgets(budgets, cases, is_pairwise=rubric.is_pairwise, is_exam=True)
     return [check for check in checks if check.outcome != Outcome.PASS]
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from typing import Any, Self, cast
@@ -422,8 +422,16 @@ class Report:
     def budget(self, name: str) -> BudgetCheck | None:
         return next((check for check in self.budgets if check.name == name and not check.where), None)
 
+    def to_dict(self) -> dict[str, Any]:
+        """As `asdict`, which would copy every part of what may be thousands of cases."""
+        listed = {
+            "false_accepts": [dict(vars(case)) for case in self.false_accepts],
+            "false_rejects": [dict(vars(case)) for case in self.false_rejects],
+        }
+        return asdict(replace(self, false_accepts=[], false_rejects=[])) | listed
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2, allow_nan=False) + "\n"
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n"
 
 
 # Building one takes far longer than reading a report with it.

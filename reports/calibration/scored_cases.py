@@ -1,7 +1,7 @@
 """What people and a judge said about each case, gathered from the database."""
 
 import json
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from operator import itemgetter
@@ -13,14 +13,12 @@ from common.db.raw_reads import decoded, raw_rows
 from judging.models import JudgeVersion
 from judging.verdicts.results import NO_RESULT, Result, results_of
 from judging.verdicts.showings import unspent_by_showing
-from labeling.cases.content import inline_text
-from labeling.cases.fields import CaseContent
 from labeling.models import Case, Lock, Mend, Project, RubricVersion, Vote
 from labeling.rubrics.additions import Addition
-from labeling.rubrics.definition import PREFERENCE, Answers, Rubric
+from labeling.rubrics.definition import PREFERENCE, Answers
 from labeling.splits.locks import first_locks, rows_in
 from labeling.visibility import revealed
-from labeling.voting.stances import standing_by_case
+from labeling.voting.stances import standings_of
 
 Cell = Literal["tp", "fp", "tn", "fn"]
 # By what people and the judge say.
@@ -30,11 +28,6 @@ _CELLS: dict[tuple[bool | None, bool | None], Cell] = {
     (False, False): "tn",
     (True, False): "fn",
 }
-
-ANSWER_LENGTH = "answer length"
-FAILING_CRITERION = "failing criterion"
-
-_decode = json.JSONDecoder().raw_decode
 
 
 # Nothing changes one. It is not frozen only because that takes four times as long to make.
@@ -57,13 +50,13 @@ class ScoredCase:
     def __post_init__(self) -> None:
         self.cell = _CELLS.get((self.good, self.result.accepted))
 
-    def having(self, metadata: dict[str, Any], result: Result) -> "ScoredCase":
+    def having(self, result: Result) -> "ScoredCase":
         """What `replace` gives, in a tenth of the time."""
         return ScoredCase(
             self.pk,
             self.id,
             self.group,
-            metadata,
+            self.metadata,
             self.votes,
             self.status,
             self.label,
@@ -109,7 +102,7 @@ def gather_before(
     if version:
         cases = unspent_by_showing([version], cases)
     results = results_of(version, cases) if version else {}
-    found = _read(cases, addition.before, results, votes=Vote.objects.filter(case__in=cases))
+    found = _read(cases, addition.before, results, votes=Vote.objects.filter(blind=True, case__in=cases))
     standings, scored_cases = addition.standings(case.pk for case in found), []
     for case in found:
         standing = standings[case.pk]
@@ -167,12 +160,12 @@ def _as_first_examined(project: Project) -> dict[int, dict[str, Any]]:
 
 
 def with_results(scored_cases: Sequence[ScoredCase], results: Mapping[int, Result]) -> list[ScoredCase]:
-    return [case.having(case.metadata, results.get(case.pk, NO_RESULT)) for case in scored_cases]
+    return [case.having(results.get(case.pk, NO_RESULT)) for case in scored_cases]
 
 
-def answers_as_labelled(case: ScoredCase, version: JudgeVersion, labelled_under: RubricVersion) -> Answers:
+def answers_as_labelled(given: Answers, version: JudgeVersion, labelled_under: RubricVersion) -> Answers:
     """The judge's answers to the questions that people were asked too, in the words of their labels."""
-    answers = {} if version.members else case.result.answers
+    answers = {} if version.members else given
     if version.definition.checklist is not None:
         # A checklist's item may share a criterion's name, and nothing else.
         is_pairwise = labelled_under.rubric.is_pairwise
@@ -180,61 +173,15 @@ def answers_as_labelled(case: ScoredCase, version: JudgeVersion, labelled_under:
     return labelled_under.still_valid(answers, version.rubric_version.number)
 
 
-def labelled_for_slicing(
-    project: Project, scored_cases: Sequence[ScoredCase], rubric: Rubric
-) -> list[ScoredCase]:
-    """The labelled cases, with two more fields: the answer's third by length, and what it failed."""
-    labelled = {case.pk: case for case in scored_cases if case.label is not None}
-    lengths = _answer_lengths(project, labelled)
-    ordered = sorted(lengths.values())
-    cuts = (
-        sorted({ordered[(len(ordered) - 1) * third // 3] for third in (1, 2)} - {ordered[-1]})
-        if ordered
-        else []
-    )
-    band = cache(lambda length: _band(length, cuts))
-    failed = cache(lambda *answers: rubric.failed(dict(answers)))
-    has_several = len(rubric.questions) > 1
-    sliceable = []
-    for pk, case in labelled.items():
-        derived: dict[str, Any] = {ANSWER_LENGTH: band(lengths[pk])} if cuts else {}
-        if has_several and not case.good:
-            derived[FAILING_CRITERION] = failed(*(case.label or {}).items())
-        sliceable.append(case.having(derived | case.metadata, case.result))
-    return sliceable
-
-
-def _answer_lengths(project: Project, wanted: Container[int]) -> dict[int, int]:
-    judged_among = cache(lambda *fields: CaseContent(dict.fromkeys(fields, "")).judged_field)
-    lengths = {}
-    for pk, text in raw_rows(project.every_case.values_list("pk", "content")):
-        if pk in wanted:
-            content = _decode(text)[0]
-            lengths[pk] = len(inline_text(content[judged_among(*content)]))
-    return lengths
-
-
-def blind_votes(
-    cases: QuerySet[Case], rubric_version: RubricVersion, votes: QuerySet[Vote] | None = None
-) -> dict[int, dict[str, Answers]]:
-    """By case and person. Read the cases first: one that closes meanwhile must not count with no votes."""
-    if votes is None:
-        so_far = [version.pk for version in rubric_version.so_far()]
-        votes = Vote.objects.filter(case__in=revealed(cases), rubric_version__in=so_far)
-    return standing_by_case(rubric_version, votes.filter(blind=True))
+def blind_votes(rubric_version: RubricVersion) -> QuerySet[Vote]:
+    """Read the cases first: one that closes meanwhile must not count with no votes."""
+    return Vote.objects.filter(blind=True, rubric_version__in=[one.pk for one in rubric_version.so_far()])
 
 
 def count_not_blind(project: Project, cases: QuerySet[Case]) -> int:
     """There are few, so it looks up their cases, and not every case's votes."""
     is_among = Exists(revealed(cases).filter(pk=OuterRef("case")))
     return Vote.objects.filter(is_among, project=project, blind=False).count()
-
-
-def _band(length: int, cuts: Sequence[int]) -> str:
-    """These are values of a field, which links and budgets name, so they are not translated."""
-    low = max((cut + 1 for cut in cuts if cut < length), default=0)
-    high = min((cut for cut in cuts if cut >= length), default=None)
-    return f"{low:,} characters or more" if high is None else f"{low:,} to {high:,} characters"
 
 
 def _read(
@@ -252,7 +199,9 @@ def _read(
 
     columns = ("metadata", "pk", "external_id", "group_key", "status", "settled_by", "label", "dispute")
     rows = sorted(raw_rows(cases.order_by().values_list(*columns)), key=itemgetter(1))
-    stances = blind_votes(cases, rubric_version, votes)
+    if votes is None:
+        votes = blind_votes(rubric_version).filter(case__in=revealed(cases))
+    stances = standings_of(rubric_version, votes).by_case()
     scored_cases = []
     for metadata, row in zip(decoded([row[0] for row in rows]), rows, strict=True):
         _text, pk, external_id, group, status, settled_by, text, dispute = row

@@ -10,10 +10,14 @@ import numpy as np
 from common.text import fold, listed
 from judging.judges.definition import Budgets, SliceBudget
 from labeling.cases.metadata import Slicing, slice_key, slices_of
+from labeling.models import Project
+from labeling.rubrics.definition import Rubric
 from reports.calibration import reliability
+from reports.calibration.case_table import CaseTable
+from reports.calibration.derived_fields import ANSWER_LENGTH, labelled_for_slicing
 from reports.calibration.rates import Outcomes
 from reports.calibration.schema import Slice
-from reports.calibration.scored_cases import ANSWER_LENGTH, ScoredCase
+from reports.calibration.scored_cases import ScoredCase
 from stats.disclosure import Disclosure
 from stats.patterns import Counts, alike, firsts, numbered
 from stats.standouts import stand_out
@@ -40,52 +44,48 @@ class _Part:
     own_budget: float | None = None
 
 
-def slice_cases(
-    cases: Sequence[ScoredCase],
-    outcomes: Outcomes,
-    budgets: Budgets,
-    *,
-    is_pairwise: bool,
-    is_exam: bool = False,
-) -> Sliced:
+def slice_cases(cases: CaseTable, budgets: Budgets, *, is_pairwise: bool, is_exam: bool = False) -> Sliced:
     """Of labelled cases. An exam withholds those that, alone or with others, would tell a few verdicts."""
     parts = [
         _Part(part.where, positions_where(cases, part.where), part.false_accept) for part in budgets.slices
     ]
     declared = [_keys(part.where) for part in budgets.slices]
-    slicing = Slicing(case.metadata for case in cases)
+    slicing = Slicing(cases.metadata.kinds, cases.metadata.counts())
     for field, values in slicing.fields.items():
         for value in sorted(values, key=_first_number) if field == ANSWER_LENGTH else values:
             if _keys({field: value}) not in declared:
-                parts.append(_Part({field: value}, np.array(values[value])))
+                parts.append(_Part({field: value}, cases.metadata.positions_of(values[value])))
     shown = _discreet(cases, parts) if is_exam else parts
-    slices = [_measure(part, cases, outcomes, budgets, is_pairwise=is_pairwise) for part in shown]
-    return Sliced(_with_standouts(slices, outcomes), len(parts) - len(shown), slicing.unsliced)
+    slices = [_measure(part, cases, budgets, is_pairwise=is_pairwise) for part in shown]
+    return Sliced(_with_standouts(slices, cases.outcomes), len(parts) - len(shown), slicing.unsliced)
 
 
-def budgets_to_withhold(cases: Sequence[ScoredCase], budgets: Budgets) -> list[SliceBudget]:
+def budgets_to_withhold(cases: CaseTable, budgets: Budgets) -> list[SliceBudget]:
     """Those whose figure in an exam, alone or beside the earlier ones', would single out a few cases."""
     bad = _disclosure(cases, good=False)
     return [
         part
         for part in budgets.slices
-        if not bad.add_if_allowed([case.pk for case in cases_where(cases, part.where)])
+        if not bad.add_if_allowed(cases.keys[positions_where(cases, part.where)].tolist())
     ]
 
 
-def cases_where(cases: Sequence[ScoredCase], where: Mapping[str, str]) -> list[ScoredCase]:
-    return [cases[position] for position in positions_where(cases, where).tolist()]
+def cases_where(
+    project: Project, labelled: Sequence[ScoredCase], rubric: Rubric, where: Mapping[str, str]
+) -> list[ScoredCase]:
+    cases = labelled_for_slicing(project, CaseTable.of(labelled), rubric)
+    return [labelled[position] for position in positions_where(cases, where).tolist()]
 
 
-def positions_where(cases: Sequence[ScoredCase], where: Mapping[str, str]) -> Counts:
+def positions_where(cases: CaseTable, where: Mapping[str, str]) -> Counts:
     wanted, fields = _keys(where), {fold(field) for field in where}
-    metadata = [case.metadata for case in cases]
+    metadata = cases.metadata.kinds
     named = [field for field in set(chain.from_iterable(metadata)) if fold(field) in fields]
     # By their spelling, since a list has no hash, and 1 equals true.
     columns = [numbered([repr(one.get(field, ...)) for one in metadata]) for field in named]
-    kinds = alike(np.zeros(len(cases), dtype=np.int64), *columns)
+    kinds = alike(np.zeros(len(metadata), dtype=np.int64), *columns)
     is_member = [wanted <= slices_of(metadata[first]).keys() for first in firsts(kinds).tolist()]
-    return np.flatnonzero(np.array(is_member, dtype=np.bool_)[kinds])
+    return np.flatnonzero(np.array(is_member, dtype=np.bool_)[kinds][cases.metadata.numbers])
 
 
 def _with_standouts(slices: Sequence[Slice], outcomes: Outcomes) -> list[Slice]:
@@ -101,12 +101,12 @@ def _with_standouts(slices: Sequence[Slice], outcomes: Outcomes) -> list[Slice]:
     ]
 
 
-def _discreet(cases: Sequence[ScoredCase], parts: Sequence[_Part]) -> list[_Part]:
+def _discreet(cases: CaseTable, parts: Sequence[_Part]) -> list[_Part]:
     """By the labels alone, so that what is withheld says nothing of the verdicts either."""
     bad, good = _disclosure(cases, good=False), _disclosure(cases, good=True)
 
     def keys_of(part: _Part) -> list[int]:
-        return [cases[position].pk for position in part.positions.tolist()]
+        return list(cases.keys[part.positions].tolist())
 
     for part in parts:
         if part.own_budget is not None:
@@ -121,19 +121,16 @@ def _discreet(cases: Sequence[ScoredCase], parts: Sequence[_Part]) -> list[_Part
     return shown
 
 
-def _disclosure(cases: Sequence[ScoredCase], *, good: bool) -> Disclosure:
-    return Disclosure([case.pk for case in cases if case.good == good], fewest=FEWEST_TO_SHOW)
+def _disclosure(cases: CaseTable, *, good: bool) -> Disclosure:
+    members = cases.outcomes.good if good else cases.outcomes.bad
+    return Disclosure(cases.keys[members].tolist(), fewest=FEWEST_TO_SHOW)
 
 
-def _measure(
-    part: _Part, cases: Sequence[ScoredCase], outcomes: Outcomes, budgets: Budgets, *, is_pairwise: bool
-) -> Slice:
-    members, budget = outcomes.among(part.positions), part.own_budget or budgets.false_accept
+def _measure(part: _Part, cases: CaseTable, budgets: Budgets, *, is_pairwise: bool) -> Slice:
+    members, budget = cases.outcomes.among(part.positions), part.own_budget or budgets.false_accept
     rate, pairwise = members.false_accept_rate, None
     if is_pairwise:
-        pairwise = reliability.pairwise(
-            [cases[position] for position in part.positions.tolist()], budgets.flips
-        )
+        pairwise = reliability.pairwise(cases.shapes.among(part.positions), members.groups, budgets.flips)
     is_clear = budget is not None and not (rate.lower_bound or 0) <= budget < (rate.upper_bound or 1)
     return Slice(
         field=listed(part.where),

@@ -1,15 +1,17 @@
 """People's votes on many cases, as arrays with an entry for each vote."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
+from labeling.models import Case, RubricVersion
 from labeling.rubrics.definition import UNCERTAIN, Answers
-from reports.calibration.scored_cases import ScoredCase
+from labeling.voting.stances import standings_of
+from reports.calibration.scored_cases import ScoredCase, blind_votes
 from stats.agreement import Weights
-from stats.patterns import Counts, Flags, distinct, numbered
+from stats.patterns import Counts, Flags, Shared, numbered
 
 UNDECIDED = -1
 
@@ -30,33 +32,45 @@ class Scale:
     def is_partial(self, answers: Answers) -> bool:
         return any(name not in answers for name in self.questions)
 
-    def classes_of(self, answers: Sequence[Answers]) -> Counts:
-        return np.array(
-            [UNDECIDED if one is None else one for one in map(self.read, answers)], dtype=np.int64
-        )
+    def classes_among(self, answers: Shared[Answers]) -> Counts:
+        classes = [UNDECIDED if one is None else one for one in map(self.read, answers.kinds)]
+        return np.array(classes, dtype=np.int64)[answers.numbers]
 
 
 class VoteTable:
     """`cases` has the position of each vote's case, and `voters` the number of its person among `names`."""
 
-    def __init__(self, by_case: Sequence[Mapping[str, Answers]], groups: Counts) -> None:
-        self._by_case, self.groups = by_case, groups
-        self.cases = np.repeat(np.arange(len(by_case)), np.fromiter(map(len, by_case), dtype=np.int64))
-        voters = list(chain.from_iterable(by_case))
-        self.names = sorted(set(voters))
+    def __init__(self, cases: Counts, names: Shared[str], answers: Shared[Answers], groups: Counts) -> None:
+        self.cases, self._answers, self.groups = cases, answers, groups
+        self.names = sorted(names.kinds)
         numbers = {name: number for number, name in enumerate(self.names)}
-        self.voters = np.fromiter(map(numbers.__getitem__, voters), dtype=np.int64)
-        self._answers, self._kinds = distinct([answers for votes in by_case for answers in votes.values()])
+        self.voters = np.array([numbers[name] for name in names.kinds], dtype=np.int64)[names.numbers]
 
     @classmethod
     def of(cls, cases: Sequence[ScoredCase]) -> "VoteTable":
-        return cls([case.votes for case in cases], numbered([case.group for case in cases]))
+        return cls(
+            np.repeat(np.arange(len(cases)), [len(case.votes) for case in cases]),
+            Shared.of_equal(name for case in cases for name in case.votes),
+            Shared.of([answers for case in cases for answers in case.votes.values()]),
+            numbered([case.group for case in cases]),
+        )
+
+    @classmethod
+    def read(cls, version: RubricVersion, keys: Counts, groups: Counts) -> "VoteTable":
+        """The blind votes on the revealed cases that have these keys, which ascend."""
+        # A flagged case may lack some of its votes, and go back for them.
+        flagged = version.project.cases.filter(status=Case.Status.DISPUTED, dispute=Case.Dispute.FLAGGED)
+        # The database takes longer to pick out the cases than to send every vote.
+        cases, names, answers = standings_of(version, blind_votes(version).exclude(case__in=flagged))
+        if not (wanted := np.isin(cases, keys)).all():
+            cases, names, answers = cases[wanted], names.among(wanted), answers.among(wanted)
+        return cls(np.searchsorted(keys, cases), names, answers, groups)
 
     def classes(self, scale: Scale) -> Counts:
-        return scale.classes_of(self._answers)[self._kinds]
+        return scale.classes_among(self._answers)
 
     def where(self, holds: Callable[[Answers], bool]) -> Flags:
-        return np.array(list(map(holds, self._answers)), dtype=np.bool_)[self._kinds]
+        return self._answers.where(holds)
 
     def counts(self, scale: Scale, *, with_joined: bool = True) -> Counts:
         """A row for each case, with its votes for each class."""
@@ -74,9 +88,12 @@ class VoteTable:
 
         They are joined in the order of voting. Being no one person's, they belong to no pair of people.
         """
-        found = {}
-        for position in np.flatnonzero(np.bincount(self.cases[self.where(scale.is_partial)]) > 1).tolist():
-            parts = list(filter(scale.is_partial, self._by_case[position].values()))
+        partial = np.flatnonzero(self.where(scale.is_partial))
+        partial = partial[np.bincount(self.cases[partial])[self.cases[partial]] > 1]
+        parts_by_case, found = defaultdict(list), {}
+        for position, part in zip(self.cases[partial].tolist(), self._answers.at(partial), strict=True):
+            parts_by_case[position].append(part)
+        for position, parts in parts_by_case.items():
             columns = [[answers[name] for answers in parts if name in answers] for name in scale.questions]
             if rows := list(zip(*columns, strict=False)):
                 found[position] = [dict(zip(scale.questions, row, strict=True)) for row in rows]
@@ -85,7 +102,7 @@ class VoteTable:
     def disputed(self, question: str) -> Counts:
         """The positions of the cases on which answers differ, or one is uncertain."""
         answered = self.where(lambda answers: question in answers)
-        given = numbered([answers.get(question) for answers in self._answers])[self._kinds]
+        given = numbered([answers.get(question) for answers in self._answers.kinds])[self._answers.numbers]
         any_one = np.zeros(len(self.groups), dtype=np.int64)
         any_one[self.cases[answered]] = given[answered]
         differs = answered & (given != any_one[self.cases])

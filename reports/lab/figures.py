@@ -1,6 +1,6 @@
 """The checklist lab: what each item does on the labelled dev cases, and what another rule would do."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,8 +11,8 @@ from judging.checklist.edit_review import Moved, is_frozen, moved_cases
 from judging.checklist.sheets import Labelled
 from judging.models import JudgeVersion
 from labeling.rubrics.additions import Addition
+from reports.calibration.case_table import CaseTable
 from reports.calibration.schema import ChecklistReport
-from reports.calibration.scored_cases import ScoredCase
 from stats.checklists import (
     ItemFigures,
     Row,
@@ -134,20 +134,21 @@ class Lab:
         return [(one, two_rates(sheet.rows, rule_of(one.questions))) for one, sheet in sheets]
 
 
-def checklist_report(version: JudgeVersion, scored_cases: Sequence[ScoredCase]) -> ChecklistReport | None:
+def checklist_report(version: JudgeVersion, cases: CaseTable) -> ChecklistReport | None:
     """From the version's own verdicts, like the rest of a report."""
     questions = version.questions
     if not has_items(version) or (version.definition.checklist is None and len(questions.topics) == 1):
         return None
-    cases = [case for case in scored_cases if case.good is not None]
-    if not any(case.result.answers for case in cases):
+    decided = cases.outcomes.good | cases.outcomes.bad
+    shapes = cases.shapes.among(decided)
+    if not any(shape.result.answers for shape in shapes.kinds):
         return None
-    numbers = numbered([(case.good, case.result.is_barred, id(case.result.answers)) for case in cases])
-    kinds = [
-        row_of(questions, cases[first].result, good=bool(cases[first].good), group="")
-        for first in firsts(numbers)
-    ]
-    rows = Rows(kinds, numbers, numbered([case.group for case in cases]))
+    alike = numbered(
+        [(shape.good, shape.result.is_barred, id(shape.result.answers)) for shape in shapes.kinds]
+    )
+    examples = [shapes.kinds[first] for first in firsts(alike).tolist()]
+    kinds = [row_of(questions, shape.result, good=bool(shape.good), group="") for shape in examples]
+    rows = Rows(kinds, alike[shapes.numbers], numbered(cases.groups[decided]))
     return _figures(version, rows, rule_of(questions))
 
 

@@ -1,20 +1,26 @@
 """What the calibration set holds and lacks, and whether it has enough bad answers to test a budget."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from common.db.raw_reads import decoded, raw_columns
 from common.text import fold
 from labeling.cases.browsing import state_of
 from labeling.cases.content import inline_text
+from labeling.cases.lengths import answer_lengths
 from labeling.cases.metadata import Slicing, slices_of
 from labeling.models import Case, Participant, Project
 from labeling.rubrics.additions import Addition, addition_under_way
 from labeling.visibility import is_split
 from labeling.voting.sightings import record_sightings
+from stats.patterns import Shared
 from stats.planning import cases_needed
 from stats.rates import grouped_rate
 
@@ -127,32 +133,44 @@ def record_one_sided_slices(reader: Participant, cases: QuerySet[Case]) -> None:
     """For a page that counts labels by slice. Where a slice's are all alike, that shows each of them."""
     if not reader.was_expert:
         return
-    rubric = reader.project.rubric
-    labels, metadata = [], []
-    of_kind: dict[str, list[int]] = defaultdict(list)
-    for position, case in enumerate(cases.exclude(status=Case.Status.EXCLUDED).iterator()):
-        labels.append((case.pk, rubric.accepts(case.label or {})))
-        metadata.append(case.metadata)
-        for kind in ("all", *_kinds_of(case)):
-            of_kind[kind].append(position)
-    shown: set[int] = set()
-    for slices in (of_kind, *Slicing(metadata).fields.values()):
-        for positions in slices.values():
-            found = (labels[position] for position in positions)
-            labelled = {pk: accepted for pk, accepted in found if accepted is not None}
-            if len(set(labelled.values())) == 1:
-                shown.update(labelled)
-    record_sightings(reader, sorted(shown))
+    rubric, counted = reader.project.rubric, cases.exclude(status=Case.Status.EXCLUDED)
+    pks, label_texts, metadata_texts = raw_columns(counted.order_by("pk"), "pk", "label", "metadata")
+    keys, texts = np.array(pks, dtype=np.int64), Shared.of_equal(metadata_texts)
+    metadata = Shared(decoded(texts.kinds), texts.numbers)
+    accepted = Shared.of_equal(label_texts).mapped(lambda text: rubric.accepts(json.loads(text or "{}")))
+    good, bad = accepted.where(lambda one: one is True), accepted.where(lambda one: one is False)
+    labelled = np.flatnonzero(good | bad)
+
+    longest = Shared.of_equal(answer_lengths(reader.project, keys[labelled]).longest.tolist())
+    named = metadata.among(labelled).mapped(_kinds_named_in)
+    measured = longest.mapped(_kinds_by_length)
+    slices = [labelled]
+    for kind in KINDS:
+        is_named = {kind}.issubset
+        slices.append(labelled[named.where(is_named) | measured.where(is_named)])
+    for values in Slicing(metadata.kinds, metadata.counts()).fields.values():
+        slices += map(metadata.positions_of, values.values())
+    is_shown = np.zeros(len(keys), dtype=np.bool_)
+    for positions in slices:
+        if good[positions].any() != bad[positions].any():
+            is_shown[positions] = True
+    record_sightings(reader, keys[is_shown & (good | bad)].tolist())
 
 
-def _kinds_of(case: Case) -> set[str]:
-    found = {field if value in YES else fold(value) for field, value in slices_of(case.metadata)}
+def _kinds_of(case: Case) -> frozenset[str]:
     length = max(len(inline_text(answer)) for answer in case.parts.answers.values())
+    return _kinds_named_in(case.metadata) | _kinds_by_length(length)
+
+
+def _kinds_named_in(metadata: Mapping[str, Any]) -> frozenset[str]:
+    named = {field if value in YES else fold(value) for field, value in slices_of(metadata)}
+    return frozenset(named & KINDS.keys())
+
+
+def _kinds_by_length(length: int) -> frozenset[str]:
     if length < SHORT_CHARACTERS:
-        found.add("short")
-    elif length >= LONG_CHARACTERS:
-        found.add("long")
-    return found & KINDS.keys()
+        return frozenset(["short"])
+    return frozenset(["long"] if length >= LONG_CHARACTERS else [])
 
 
 def _tally(name: str, states: Iterable[str]) -> Tally:

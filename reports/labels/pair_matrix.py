@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from common.language.formats import numeral
-from reports.calibration.schema import VoterPair
+from reports.calibration.agreement import PairKappa
 
 # More columns would not fit a page.
 MAX_PEOPLE = 40
@@ -38,8 +38,8 @@ class PairMatrix:
     left_out: list[str]
 
 
-def pair_matrix(pairs: Sequence[VoterPair]) -> PairMatrix:
-    of_person: dict[str, dict[str, VoterPair]] = defaultdict(dict)
+def pair_matrix(pairs: Sequence[PairKappa]) -> PairMatrix:
+    of_person: dict[str, dict[str, PairKappa]] = defaultdict(dict)
     for pair in pairs:
         of_person[pair.a][pair.b] = of_person[pair.b][pair.a] = pair
     shared = Counter({name: sum(pair.n for pair in own.values()) for name, own in sorted(of_person.items())})
@@ -48,13 +48,13 @@ def pair_matrix(pairs: Sequence[VoterPair]) -> PairMatrix:
     rows = []
     for name in names:
         found = map(of_person[name].get, names)
-        spots = [_spot(pair.kappa.value, pair.n) if pair else Spot("", "") for pair in found]
+        spots = [_spot(pair.kappa, pair.n) if pair else Spot("", "") for pair in found]
         rows.append(PersonRow(name, _spot(means[name], shared[name]), spots))
     return PairMatrix(rows, sorted(of_person.keys() - means.keys()))
 
 
-def _mean_kappa(pairs: Sequence[VoterPair]) -> float | None:
-    known = [(pair.kappa.value, pair.n) for pair in pairs if pair.kappa.value is not None]
+def _mean_kappa(pairs: Sequence[PairKappa]) -> float | None:
+    known = [(pair.kappa, pair.n) for pair in pairs if pair.kappa is not None]
     return sum(kappa * n for kappa, n in known) / sum(n for _kappa, n in known) if known else None
 
 

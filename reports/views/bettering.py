@@ -26,7 +26,7 @@ from labeling.models import Participant, Role
 from labeling.models.people import REPORT_READERS
 from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
-from reports.calibration.build import describe_cases
+from reports.calibration.case_summaries import describe_cases
 from reports.combining import wording as combining
 from reports.combining.finding import contenders_in, find_combination, limits_for, save_combination
 from reports.improving import wording as improving

@@ -25,7 +25,7 @@ from labeling.models.people import REPORT_READERS
 from labeling.rubrics.versions import diff_lines
 from labeling.views.access import project_page
 from labeling.visibility import cases_with_open_verdicts, is_split, tuning_cases
-from reports.calibration.build import describe_cases
+from reports.calibration.case_summaries import describe_cases
 from reports.calibration.comparison import compare_versions, standings
 from reports.manifests.staleness import staleness_by_exam
 from reports.probes.altered import probe_results

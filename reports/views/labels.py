@@ -17,7 +17,6 @@ from labeling.projects.pilot import end_pilot, pilot_progress, start_pilot
 from labeling.views.access import project_page
 from reports.labels import coverage as coverage_rules
 from reports.labels.agreement import DECISION, agreement_with_focus
-from reports.labels.pair_matrix import pair_matrix
 
 DEFAULT_BUDGET_PERCENT = 5.0
 
@@ -36,8 +35,8 @@ def agreement(request: HttpRequest, me: Participant) -> HttpResponse:
         "pilot": pilot_progress(me.project),
     }
     if in_focus:
-        own = [pair for pair in in_focus.pairs if person in (pair.a, pair.b)]
-        context |= {"focus": focus, "matrix": pair_matrix(in_focus.pairs), "person": person, "own_pairs": own}
+        own = in_focus.pairs_of(person)
+        context |= {"focus": focus, "matrix": in_focus.matrix(), "person": person, "own_pairs": own}
     return render(request, "reports/agreement.html", context)
 
 

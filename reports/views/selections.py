@@ -20,8 +20,8 @@ from labeling.views.ballot_form import questions_of
 from labeling.views.cases import whole_case
 from labeling.voting.ballots import Ballot
 from reports.calibration import reliability
-from reports.calibration.build import describe_cases
-from reports.calibration.scored_cases import ScoredCase, answers_as_labelled, labelled_for_slicing
+from reports.calibration.case_summaries import describe_cases
+from reports.calibration.scored_cases import ScoredCase, answers_as_labelled
 from reports.calibration.slices import cases_where
 
 PAGE_SIZE = 25
@@ -65,7 +65,7 @@ SELECTIONS = {
     "invented": Selection(
         _("Invented quotes"),
         _("The judge quoted words that are not in these."),
-        lambda case: any(reliability.quotes_of(case)),
+        lambda case: any(reliability.quotes_of(case.result.verdicts)),
         False,
     ),
 }
@@ -83,7 +83,7 @@ def listing(
         raise Http404
     where = dict(zip(query.getlist("field"), query.getlist("value"), strict=False))
     labelled = [case for case in scored_cases if case.label is not None]
-    cases = cases_where(labelled_for_slicing(me.project, labelled, rubric), where) if where else labelled
+    cases = cases_where(me.project, labelled, rubric, where) if where else labelled
     selection = SELECTIONS.get(name) or _matrix_cell(
         version, labelled_under, *(query.get(key, "") for key in ("on", "label", "judge"))
     )
@@ -148,7 +148,7 @@ def _matrix_cell(
     version: JudgeVersion, labelled_under: RubricVersion, question: str, label: str, answer: str
 ) -> Selection:
     def holds(case: ScoredCase) -> bool:
-        verdict = answers_as_labelled(case, version, labelled_under)
+        verdict = answers_as_labelled(case.result.answers, version, labelled_under)
         return ((case.label or {}).get(question), verdict.get(question)) == (label, answer)
 
     return Selection(

@@ -10,7 +10,7 @@ from stats.agreement import cohen_kappa
 from stats.budgets import Outcome, check_budget
 from stats.rates import rate_of_groups
 from stats.scales import mean_difference, rank_correlation
-from stats.scores import auc
+from stats.scores import Scored, auc
 
 ERROR_RATES = (0.05, 0.15, 0.3)
 GOOD_SHARES = (0.5, 0.85)
@@ -105,11 +105,11 @@ def auc_coverage(sample, error_rate, good_share, trials):
     """Scores are normal, and three deviations higher where the judge takes the answer for good."""
     apart = NormalDist().cdf(3 / 2**0.5)
     truth = (1 - error_rate) ** 2 * apart + error_rate**2 * (1 - apart) + error_rate * (1 - error_rate)
-    random, groups, estimates = np.random.default_rng(1), sample.groups.tolist(), []
+    random, estimates = np.random.default_rng(1), []
     for _ in range(trials):
         good = sample.draws(random) < good_share
         scores = random.normal(3 * (good ^ sample.errors(random, error_rate)))
-        estimates.append(auc(list(zip(scores.tolist(), good.tolist(), groups, strict=True))))
+        estimates.append(auc(Scored(scores, good, sample.groups)))
     return covered(estimates, truth)
 
 

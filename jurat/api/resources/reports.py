@@ -24,7 +24,7 @@ from reports.probes.summary import CASES_SHOWN, survey
 @operation("Read a judge's report", roles=REPORT_READERS, reply={200: OpenApiTypes.OBJECT})
 def read_report(call: ApiRequest, name: str, number: int) -> dict[str, Any]:
     """On dev, or on all cases before a split. It is the JSON that `jurat report` prints."""
-    return asdict(project_report(version_or_404(call.me, name, number), reader=call.me))
+    return project_report(version_or_404(call.me, name, number), reader=call.me).to_dict()
 
 
 class ProbeOptions(serializers.Serializer[Any]):
