@@ -25,8 +25,8 @@ from releases.review.audits import (
 from releases.review.contradictions import contradictions_in
 from releases.review.same_answers import said_elsewhere
 from releases.review.triage import triage_of
-from reports.calibration.schema import Provisional
 from reports.canaries.checks import replay_before
+from reports.exams.schema import Provisional
 from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import staleness_of
 from stats.canaries import Tally

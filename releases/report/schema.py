@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self, cast
 
-from reports.calibration.schema import Provisional, reader_of
+from reports.calibration.schema import reader_of
 from reports.canaries.wording import tally_in_words
+from reports.exams.schema import Provisional
 from stats.budgets import Outcome
 from stats.canaries import Health, Tally
 from stats.rates import Rate

@@ -22,7 +22,7 @@ from reports.calibration.case_summaries import describe_judged
 from reports.calibration.case_table import CaseTable
 from reports.calibration.derived_fields import labelled_for_slicing
 from reports.calibration.sample_size import faultless_on, out_of_reach, plan_sample
-from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, LastExam, Report
+from reports.calibration.schema import CaseSummary, Counts, CriterionReport, Judge, Report
 from reports.calibration.scored_cases import (
     ScoredCase,
     answers_as_labelled,
@@ -34,6 +34,7 @@ from reports.calibration.slices import FEWEST_TO_SHOW, slice_cases
 from reports.calibration.steps import step_agreement
 from reports.calibration.thresholds import score_report
 from reports.calibration.vote_table import VoteTable
+from reports.exams.schema import LastExam
 from reports.lab.figures import checklist_report
 from reports.labels.coverage import record_one_sided_slices
 from reports.manifests.provisional import provisional_of

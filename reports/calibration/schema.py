@@ -3,13 +3,14 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
-from enum import StrEnum
 from functools import cache
 from typing import Any, Self, cast
 
 from pydantic import TypeAdapter
 
 from judging.runs.completion import Unfinished
+from reports.exams.schema import ExamFacts, LastExam, Provisional
+from reports.probes.schema import Finding
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome
 from stats.checklists import ItemFigures, JointCatch
@@ -77,14 +78,6 @@ class StepAgreement:
     same: Rate
     # Outside the rate: those where voters marked different steps, and no ruling chose one.
     unsettled: int
-
-
-@dataclass(frozen=True)
-class Provisional:
-    """The bound that the exam proved for each budget, and how many more labels should prove the budgets."""
-
-    bounds: dict[str, float]
-    more_labels: int | None
 
 
 @dataclass(frozen=True)
@@ -184,60 +177,6 @@ class SamplePlan:
     more_rejected: int | None
     more_cases: int | None
     of_lock: bool = False
-
-
-class Sign(StrEnum):
-    FOUND = "found"
-    UNCLEAR = "unclear"
-    NOT_SEEN = "not_seen"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`against` counts the changes that went the other way: to reject, or to the second answer."""
-
-    probe: str
-    rate: Rate
-    sign: Sign
-    p_value: float | None
-    against: int
-    unscored: int
-    # Why it cannot tell, where that is not for lack of cases: `unreadable` or `length`.
-    doubt: str = ""
-
-
-@dataclass(frozen=True)
-class Correction:
-    """A locked label that changed after an exam. `case` is a hash, and None is a case that was left out."""
-
-    case: str
-    lock: int
-    accepted_before: bool | None
-    accepted_after: bool | None
-
-
-@dataclass(frozen=True)
-class ExamFacts:
-    """`attempt` counts the exams on any of these cases, this one included."""
-
-    number: int
-    attempt: int
-    lock: int
-    lock_hash: str
-    override_reason: str
-    overridden: list[str]
-    corrections: list[Correction]
-    # These three are as of now, and the rest as of the exam.
-    unread: int = 0
-    causes: dict[str, int] = field(default_factory=dict)
-    stale: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class LastExam:
-    number: int
-    outcome: Outcome
-    stale: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,10 @@ from labeling.projects.event_log import record_event
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, rows_in
 from labeling.splits.placing import check_anchors, check_prompt
 from reports.calibration.build import summarise
-from reports.calibration.schema import ExamFacts, Humans, Report
+from reports.calibration.schema import Humans, Report
 from reports.calibration.scored_cases import count_not_blind, gather_locked
 from reports.exams.false_accepts import latest_readings
+from reports.exams.schema import ExamFacts
 from reports.exams.spent_cases import corrections_to, use_of, way_to_fresh_cases
 from reports.exams.withdrawn_cases import with_withdrawn_mistakes
 from reports.manifests.provisional import provisional_of

@@ -15,7 +15,7 @@ from labeling.models import Case, Lock, Project, Role, RubricVersion
 from labeling.rubrics.definition import Answers
 from labeling.splits.kin import Kin
 from labeling.splits.locks import locked_labels, reworded_since
-from reports.calibration.schema import Correction
+from reports.exams.schema import Correction
 from reports.exams.seen_cases import HELD_BACK, evaluated_ids, ids_in, seen_ids, twinned_ids, used_cases
 from reports.models import SpentBy
 

@@ -17,7 +17,7 @@ from judging.llm.prompt import Prompt
 from judging.models import Connection, JudgeVersion
 from labeling.models import RubricVersion
 from labeling.rubrics.definition import Rubric
-from reports.calibration.schema import Provisional
+from reports.exams.schema import Provisional
 from reports.manifests.file import Mismatch, read_manifest
 
 

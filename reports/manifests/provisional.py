@@ -6,7 +6,8 @@ from math import ceil
 from django.utils.translation import gettext as _
 
 from common.text import listed
-from reports.calibration.schema import BudgetCheck, Provisional, Report
+from reports.calibration.schema import BudgetCheck, Report
+from reports.exams.schema import Provisional
 from reports.models import Exam
 from stats.budgets import Outcome
 from stats.planning import plan

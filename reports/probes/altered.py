@@ -8,8 +8,8 @@ from judging.models import JudgeVersion, Order, Verdict
 from judging.runs.probe_edits import INJECTIONS, ITSELF, MARKDOWN, PADDED, PLAIN
 from judging.verdicts.results import NO_RESULT, Result, combine, probe_verdicts_of
 from labeling.rubrics.definition import PREFERENCE, SIDES
-from reports.calibration.schema import Finding, Sign
 from reports.calibration.scored_cases import ScoredCase
+from reports.probes.schema import Finding, Sign
 from stats.paired import sign_flip
 from stats.rates import RISK, grouped_rate
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from common.text import fold
 from labeling.cases.metadata import Slicing
 from reports.calibration import rates
-from reports.calibration.schema import Sign
 from reports.calibration.scored_cases import ScoredCase
 from reports.probes.altered import FEWEST_CASES
+from reports.probes.schema import Sign
 from stats.paired import sign_flip
 from stats.rates import RISK, Rate, grouped_rate
 

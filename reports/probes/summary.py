@@ -10,10 +10,10 @@ from judging.models import JudgeVersion
 from labeling.cases.showing import shown_to
 from labeling.models import Participant
 from labeling.visibility import tuning_cases
-from reports.calibration.schema import Sign
 from reports.calibration.scored_cases import gather
 from reports.probes.altered import Probed, probe_findings
 from reports.probes.leakage import Leak, find_leaks
+from reports.probes.schema import Sign
 from reports.probes.self_preference import (
     WRITER_FIELDS,
     BlindSpots,

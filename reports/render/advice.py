@@ -8,7 +8,8 @@ from django.utils.translation import ngettext
 from common.language.formats import numeral
 from common.text import listed
 from judging.wording import way_to_finish
-from reports.calibration.schema import BudgetCheck, ExamFacts, Report, SamplePlan, Score
+from reports.calibration.schema import BudgetCheck, Report, SamplePlan, Score
+from reports.exams.schema import ExamFacts
 from reports.models import Reading, SpentBy
 from reports.render.wording import basis_of, budget_name, limit, percent, provisional_in_words, value_of
 from stats.budgets import Outcome

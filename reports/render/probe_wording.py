@@ -9,7 +9,8 @@ from common.language.formats import numeral
 from common.text import listed
 from judging.llm.costs import money
 from reports.calibration.comparison import Comparison
-from reports.calibration.schema import Finding, Report, Sign, Usage
+from reports.calibration.schema import Report, Usage
+from reports.probes.schema import Finding, Sign
 from reports.probes.self_preference import BlindSpots, ByWriter
 from reports.render.wording import basis_of, percent, still_being_answered, value_of
 from stats.paired import PairedTest

@@ -11,9 +11,10 @@ from common.text import listed
 from judging.wording import cause_name
 from labeling.cases.content import last_reply, last_text
 from reports.calibration.comparison import Comparison
-from reports.calibration.schema import Finding, Report
+from reports.calibration.schema import Report
 from reports.calibration.scored_cases import ScoredCase
 from reports.lab.text import item_table
+from reports.probes.schema import Finding
 from reports.probes.summary import Survey
 from reports.render import advice, probe_wording, wording
 from reports.render.text_layout import as_text, bullets, figure, section

@@ -9,7 +9,8 @@ from common.language.formats import numeral, respelled
 from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
-from reports.calibration.schema import BudgetCheck, Provisional, Report
+from reports.calibration.schema import BudgetCheck, Report
+from reports.exams.schema import Provisional
 from reports.render.count_notes import counted_note, counted_notes
 from stats.agreement import Coefficient, Kappa
 from stats.budgets import Outcome

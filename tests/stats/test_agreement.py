@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from stats.agreement import Coefficient, Kappa, cohen_kappa, gwet_ac1, krippendorff_alpha
+from stats.agreement import Coefficient, Kappa, cohen_kappa, gwet_ac1, kappa_of_table, krippendorff_alpha
 
 
 def pairs_of(table):
@@ -29,6 +29,14 @@ def test_kappa_and_its_interval_are_those_of_statsmodels(table, weights):
 
     assert (kappa.value, kappa.low, kappa.high) == pytest.approx(
         (expected.kappa, max(expected.kappa_low, -1), min(expected.kappa_upp, 1)), abs=1e-9
+    )
+
+
+@given(tables(least=0), any_weights)
+@example(np.diag([0, 4, 0]), None)
+def test_a_table_gives_the_same_kappa_as_its_pairs(table, weights):
+    assert kappa_of_table(table, weights) == pytest.approx(
+        cohen_kappa(pairs_of(table), classes=3, weights=weights).value
     )
 
 

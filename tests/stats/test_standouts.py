@@ -24,3 +24,19 @@ def test_chance_seldom_makes_one_even_where_groups_share_their_errors():
         false_alarms += any(found(errors, [parts == part for part in range(15)], groups))
 
     assert false_alarms <= 5
+
+
+def test_those_that_stand_out_are_those_of_statsmodels():
+    from statsmodels.stats.multitest import multipletests
+    from statsmodels.stats.proportion import binom_test
+
+    draw, places, counts = np.random.default_rng(1), np.arange(600), set()
+    slices = [places // 60 == part for part in range(10)]
+    for _run in range(30):
+        errors = draw.random(600) < draw.choice([0.05, 0.05, 0.05, 0.3], 10)[places // 60]
+        chances = [binom_test(errors[one].sum(), errors.sum(), 0.1, "larger") for one in slices]
+        expected = multipletests(chances, 0.05, "holm")[0].tolist()
+
+        assert found(errors, slices, places) == expected
+        counts.add(sum(expected))
+    assert {0, 1, 2} <= counts
