@@ -10,6 +10,7 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from common.background import leaving
+from common.language.english import in_english
 from judging.models import JudgeVersion, Run
 from judging.runs.lifecycle import start_run
 from judging.runs.store_replies import halt
@@ -75,6 +76,7 @@ def canary_state(manifest: Manifest) -> CanaryState | None:
     )
 
 
+@in_english()
 def check_before(run: Run) -> None:
     """An evaluation's run waits here, at its start and after each resume. It stops if they are unsure.
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from ruamel.yaml import YAML
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.text import digest
 from judging.judges.versions import add_judge, judge_file
 from judging.models import JudgeVersion
@@ -63,6 +65,11 @@ class Combined:
     def holds_up(self) -> bool:
         return self.meets and self.held_out.are_within(self.limits)
 
+    @property
+    def fingerprint(self) -> str:
+        """So that what is saved is what was shown."""
+        return digest(self.keys)
+
     def file(self, name: str) -> str:
         yaml, text = YAML(pure=True), io.StringIO()
         yaml.default_flow_style = None
@@ -78,6 +85,7 @@ def limits_for(project: Project, **given: float | None) -> Limits:
     for name, share in given.items():
         if share is not None:
             if not (0 < share <= 1 or (name == "deferred" and share == 0)):
+                # xgettext: no-python-format
                 raise Refused(_("A budget is a share above 0 and up to 1: give 5% as 0.05."), "bad_budget")
             limits[name] = share
     return Limits(**limits)
@@ -110,8 +118,12 @@ def find_combination(project: Project, limits: Limits) -> Combined:
     numbers = {group: number for number, group in enumerate(sorted(set(group_keys), key=digest))}
     groups = np.array([numbers[group] for group in group_keys], dtype=np.int64)
     if any(len(np.unique(groups[kind])) < FOLDS for kind in (good, labelled.bad[kept])):
-        cause = _("The search needs at least %d independent good answers in dev, and as many bad ones.")
-        raise Refused(cause % FOLDS, "too_few_labels")
+        cause = ngettext(
+            "The search needs at least %(count)s independent good answer in dev, and as many bad ones.",
+            "The search needs at least %(count)s independent good answers in dev, and as many bad ones.",
+            FOLDS,
+        )
+        raise Refused(cause % {"count": numeral(FOLDS)}, "too_few_labels")
 
     outlines = outlines_of(versions, shown, labelled.keys)
     contenders = [_contender(version, own, kept) for version, own in zip(versions, outlines, strict=True)]

@@ -1,6 +1,7 @@
 """A combination in words and as a chart, so that the page and the command say the same."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral
 from common.text import listed
@@ -36,20 +37,23 @@ def headline(found: Combined) -> str:
 
 def rule_in_words(found: Combined) -> str:
     keys, panel = found.keys, found.keys["panel"]
-    facts = panel | keys | {"members": listed(panel["members"])}
+    facts = panel | {"judges": listed(panel["members"])}
+    facts |= {
+        key: numeral(keys[key], "g") for key in ("threshold", "reject_below", "reject_above") if key in keys
+    }
     if "reject_below" in keys:
-        text = _("%(members)s accepts from %(threshold)g, and rejects below %(reject_below)g.")
+        text = _("%(judges)s accepts from %(threshold)s, and rejects below %(reject_below)s.")
     elif "reject_above" in keys:
-        text = _("%(members)s accepts up to %(threshold)g, and rejects above %(reject_above)g.")
+        text = _("%(judges)s accepts up to %(threshold)s, and rejects above %(reject_above)s.")
     elif "threshold" in keys:
-        text = _("%(members)s, with a threshold of %(threshold)g.")
+        text = _("%(judges)s, with a threshold of %(threshold)s.")
     elif len(panel["members"]) == 1:
-        text = _("%(members)s alone.")
+        text = _("%(judges)s alone.")
     else:
         text = _(
-            "A panel of %(members)s. It accepts when %(accept)d accept, and rejects when %(reject)d reject."
+            "A panel of %(judges)s. It accepts when %(accept)d accept, and rejects when %(reject)d reject."
         )
-    return text % facts if found.meets else f"{_('The nearest:')} {text % facts}"
+    return text % facts if found.meets else _("The nearest: %(rule)s") % {"rule": text % facts}
 
 
 def advice(found: Combined) -> str:
@@ -72,12 +76,17 @@ def rows(found: Combined) -> list[tuple[str, float, Rate, Rate]]:
 
 def notes(found: Combined) -> list[str]:
     facts = {
-        "tried": numeral(found.combinations),
+        "count": numeral(found.combinations),
         "judges": listed(found.judges),
         "cases": numeral(found.cases),
     }
     said = [
-        _("It tried %(tried)s combinations of %(judges)s, on %(cases)s dev cases.") % facts,
+        ngettext(
+            "It tried %(count)s combination of %(judges)s, on %(cases)s dev cases.",
+            "It tried %(count)s combinations of %(judges)s, on %(cases)s dev cases.",
+            found.combinations,
+        )
+        % facts,
         _(
             "For the figures on unseen cases, the search was repeated five times. "
             "Each time it was scored on a fifth of the cases, which it had not seen."
@@ -86,7 +95,7 @@ def notes(found: Combined) -> list[str]:
     if found.on_dev.deferred_rate.count:
         said.append(_("Deferred cases are left to people. These figures assume that people get those right."))
     if found.cost:
-        said.append(_("A case costs at most about %s.") % money(found.cost))
+        said.append(_("A case costs at most about %(amount)s.") % {"amount": money(found.cost)})
     return said
 
 
@@ -107,21 +116,23 @@ def frontier_chart(found: Combined) -> Chart | None:
         for x in (start, end)
     ]
     chart.draw(steps)
-    chart.mark(_("budgets"), limits.deferred, limits.false_accept)
+    chart.mark(pgettext("point on a chart", "budgets"), limits.deferred, limits.false_accept)
     chart.mark_rates(
-        _("chosen") if found.meets else _("nearest"), chosen.deferred_rate, chosen.false_accept_rate
+        pgettext("point on a chart", "chosen") if found.meets else pgettext("point on a chart", "nearest"),
+        chosen.deferred_rate,
+        chosen.false_accept_rate,
     )
     return chart
 
 
 def combination_text(found: Combined) -> str:
-    header = ["", _("Budget"), _("On unseen cases"), _("On dev")]
+    header = ["", "Budget", "On unseen cases", "On dev"]
     table = [[name, limit(most), figure(held), value_of(own)] for name, most, held, own in rows(found)]
     curve = [
         [numeral(deferred, ".1%"), numeral(false_accept, ".1%")] for deferred, false_accept in found.frontier
     ]
-    parts = [headline(found), rule_in_words(found), advice(found), *section(_("Figures"), [header, *table])]
+    parts = [headline(found), rule_in_words(found), advice(found), *section("Figures", [header, *table])]
     if curve:
         shown = [*curve[: -1 : len(curve) // 10 + 1], curve[-1]]
-        parts += section(_("The best on dev"), [[_("Deferred"), _("False accepts")], *shown])
+        parts += section("The best on dev", [["Deferred", "False accepts"], *shown])
     return as_text([*parts, *bullets(notes(found))])

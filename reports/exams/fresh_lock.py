@@ -18,7 +18,8 @@ def lock_fresh_cases(*, project: Project, use_reserve: bool = True, actor: Parti
     project.hold()
     if sitting := sittings_under_way(project).first():
         raise Refused(
-            _("The exam of %s is under way. Wait for it to end.") % sitting.version, "exam_under_way"
+            _("The exam of %(judge)s is under way. Wait for it to end.") % {"judge": sitting.version},
+            "exam_under_way",
         )
     retired = 0
     # A case that comes to dev shows its verdicts, and so those of any twin that is still held back.

@@ -12,6 +12,7 @@ from django.utils.translation import ngettext
 from accounts.webhooks.announcing import announce
 from common.errors import Refused
 from common.free_text import check_note
+from common.language.english import in_english
 from common.language.formats import numeral
 from common.text import digest
 from judging.judges.definition import Budgets
@@ -63,10 +64,12 @@ class CallsLeft:
 
     def __str__(self) -> str:
         if self.are_all_failed:
-            text = ngettext("%s call failed.", "%s calls failed.", self.total)
+            text = ngettext("%(count)s call failed.", "%(count)s calls failed.", self.total)
         else:
-            text = ngettext("%s call is still to be made.", "%s calls are still to be made.", self.total)
-        return text % numeral(self.total)
+            text = ngettext(
+                "%(count)s call is still to be made.", "%(count)s calls are still to be made.", self.total
+            )
+        return text % {"count": numeral(self.total)}
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
@@ -87,20 +90,24 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
         raise NoLock(_("There is no locked test split yet. Split the cases, and lock it."))
     if version.is_outdated:
         raise Refused(
-            _("The rubric has changed its meaning since %s. Add the judge again.") % version, "rubric_changed"
+            _("The rubric has changed its meaning since %(judge)s. Add the judge again.")
+            % {"judge": version},
+            "rubric_changed",
         )
     if is_outdated(lock):
         raise NoLock(_("The rubric has changed its meaning since the lock. Relabel, and lock again."))
     test_cases = project.cases.filter(split=Case.Split.TEST)
     if changed := count_changed_labels(lock):
         cause = _(
-            "Locked labels that have changed, or are being voted on again: %d. Settle them, and lock again."
+            "Locked labels that have changed, or are being voted on again: %(count)s. Settle them, and "
+            "lock again."
         )
-        raise NoLock(cause % changed)
+        raise NoLock(cause % {"count": numeral(changed)})
     budgets = version.definition.budgets
     if (budgets if project.rubric.is_pairwise else budgets.model_copy(update={"flips": None})) == Budgets():
         raise Refused(
-            _("An exam is taken against budgets, and %s declares none. Add `budgets`.") % version,
+            _("An exam is taken against budgets, and %(judge)s declares none. Add `budgets`.")
+            % {"judge": version},
             "no_budgets",
         )
     for speaker in version.speakers:
@@ -117,13 +124,16 @@ def lock_to_sit(version: JudgeVersion) -> Lock:
 def _check_imported(version: JudgeVersion, test_cases: QuerySet[Case], after_verdict: int) -> None:
     imported = verdicts_of(version).filter(case__in=test_cases)
     if not imported.exists():
-        raise Refused(_("%s has no verdict on any test case. Import them first.") % version, "no_verdicts")
+        raise Refused(
+            _("%(judge)s has no verdict on any test case. Import them first.") % {"judge": version},
+            "no_verdicts",
+        )
     if not imported.filter(pk__gt=after_verdict).exists():
         cause = _(
-            "The verdicts of %s are from before an audit contradicted it. "
-            "Run that judge again, and import its verdicts under a new name."
+            "The verdicts of %(judge)s are from before an audit contradicted it. Run that judge again, "
+            "and import its verdicts under a new name."
         )
-        raise Refused(cause % version, "outdated_verdicts")
+        raise Refused(cause % {"judge": version}, "outdated_verdicts")
 
 
 def calls_left(version: JudgeVersion, lock: Lock) -> CallsLeft:
@@ -161,7 +171,8 @@ def start_exam(
         if under_way := sittings_under_way(project).first():
             if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
                 raise Refused(
-                    _("The exam of %s is under way. Wait for it to end.") % under_way.version,
+                    _("The exam of %(judge)s is under way. Wait for it to end.")
+                    % {"judge": under_way.version},
                     "exam_under_way",
                 )
             if under_way.run and (concurrency, spending_cap) != (None, None):
@@ -230,6 +241,7 @@ def _score_those_with_no_run(project: Project) -> None:
         _store_exam(sitting)
 
 
+@in_english()
 def _store_exam(sitting: Sitting) -> None:
     project, lock = sitting.project, sitting.lock
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
@@ -276,6 +288,7 @@ def _store_exam(sitting: Sitting) -> None:
         )
 
 
+@in_english()
 def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
     """As it was scored, with what has happened since. Give `stale` if it is known already."""
     if stale is None:

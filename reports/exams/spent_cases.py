@@ -80,9 +80,9 @@ def cost_of_exam(use: Use) -> str:
     if use.is_exempt:
         text = _(
             "These test cases are spent for later versions, but this one was examined before they were "
-            "opened. This is exam %d on them."
+            "opened. This is exam %(number)d on them."
         )
-        return text % (use.exams + 1)
+        return text % ({"number": use.exams + 1})
     if use.exams + 1 >= MAX_EXAMS:
         return _("This is the third exam on these test cases, and spends them.")
     text = _("This is exam %(attempt)d of the %(most)d that these test cases can take before they are spent.")
@@ -95,11 +95,11 @@ def state_in_words(use: Use) -> str:
         return " ".join([later, *(str(kind.label) for kind in use.wear)])
     left = MAX_EXAMS - use.exams
     text = ngettext(
-        "The test cases can take %d more exam before they are spent.",
-        "The test cases can take %d more exams before they are spent.",
+        "The test cases can take %(count)s more exam before they are spent.",
+        "The test cases can take %(count)s more exams before they are spent.",
         left,
     )
-    return text % left
+    return text % {"count": numeral(left)}
 
 
 def way_to_fresh_cases(lock: Lock) -> str:
@@ -109,18 +109,18 @@ def way_to_fresh_cases(lock: Lock) -> str:
     ways = []
     if test := unused.count((Case.Split.TEST, Case.Status.SETTLED)):
         text = ngettext(
-            "%s labelled test case is unused, and can be locked without the used ones.",
-            "%s labelled test cases are unused, and can be locked without the used ones.",
+            "%(count)s labelled test case is unused, and can be locked without the used ones.",
+            "%(count)s labelled test cases are unused, and can be locked without the used ones.",
             test,
         )
-        ways.append(text % numeral(test))
+        ways.append(text % {"count": numeral(test)})
     if reserve := sum(split == Case.Split.RESERVE for split, _status in unused):
         text = ngettext(
-            "The reserve has %s case, from which a fresh test split can be locked.",
-            "The reserve has %s cases, from which a fresh test split can be locked.",
+            "The reserve has %(count)s case, from which a fresh test split can be locked.",
+            "The reserve has %(count)s cases, from which a fresh test split can be locked.",
             reserve,
         )
-        ways.append(text % numeral(reserve))
+        ways.append(text % {"count": numeral(reserve)})
     if ways:
         return " ".join(ways)
     if Case.Split.RESERVE in used.values():

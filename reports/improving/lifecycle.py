@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from common.clock import time_left
 from common.errors import Refused
@@ -52,9 +53,14 @@ def start_improvement(
     if (last := latest_improvement(version)) and not last.ended_at:
         return last, None
     if not can_improve(version):
-        raise Refused(_("%s sends no prompt to a model, so there is none to improve.") % version, "no_prompt")
+        raise Refused(
+            _("%(judge)s sends no prompt to a model, so there is none to improve.") % {"judge": version},
+            "no_prompt",
+        )
     if (latest := versions_named(version.project, version.name)[0]) != version:
-        raise Refused(_("%s is the latest version. Improve that one.") % latest, "not_latest")
+        raise Refused(
+            _("%(judge)s is the latest version. Improve that one.") % {"judge": latest}, "not_latest"
+        )
     check_run(version, Run.Purpose.SEARCH, None, spending_cap)
     placed = split_unsplit_cases(project=version.project, actor=actor)
     if not parts_for(version).are_usable:
@@ -69,12 +75,13 @@ def start_improvement(
 def latest_improvement(version: JudgeVersion) -> Improvement | None:
     last = version.improvements.order_by("pk").last()
     if last and not last.ended_at and not time_left((last.alive_at or last.created_at) + SILENCE, SILENCE):
-        end_improvement(last, _("Nothing is at work on it. The server may have been restarted."))
+        end_improvement(last, gettext_noop("Nothing is at work on it. The server may have been restarted."))
         last.refresh_from_db()
     return last
 
 
 def end_improvement(improvement: Improvement, trouble: str = "") -> None:
+    """`trouble` is stored, so it is in English."""
     under_way = Improvement.objects.filter(pk=improvement.pk, ended_at=None)
     under_way.update(ended_at=timezone.now(), trouble=trouble)
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from common.background import leaving
 from common.errors import Refused
+from common.language.english import in_english
 from judging.checklist.model_advice import asker_for
 from judging.checklist.trials import store_trial
 from judging.judges.examples import examples_text
@@ -36,6 +37,7 @@ BEAT_SECONDS = 1
 CHECK_MARGIN = 2
 
 
+@in_english()
 def carry_out(improvement_id: int, *, on_progress: Callable[[Improvement], object] | None = None) -> None:
     """Once, however often it is called. A worker that lacks the key leaves it to another."""
     waiting = Improvement.objects.filter(pk=improvement_id, alive_at=None, ended_at=None)
@@ -67,8 +69,10 @@ class _Work:
         parts, definition = parts_for(self.version), self.version.definition
         self.set_aside = self._cost_of_check(parts.check)
         if (cap := self.improvement.spending_cap) is not None and cap <= self.set_aside:
-            cause = _("The check alone may cost %s, which leaves nothing to search with. Raise the cap.")
-            raise Refused(cause % money(self.set_aside), "cap_too_low")
+            cause = _(
+                "The check alone may cost %(amount)s, which leaves nothing to search with. Raise the cap."
+            )
+            raise Refused(cause % {"amount": money(self.set_aside)}, "cap_too_low")
         best = best_wording(self.start, parts.learn, parts.pick, definition, self._judge, self._rewrite)
         if best != self.start:
             self.set_aside = 0
@@ -162,7 +166,9 @@ class _Work:
         return left
 
     def _cap_reached(self) -> str:
-        return _("The spending cap of %s ended the search.") % money(self.improvement.spending_cap or 0)
+        return _("The spending cap of %(amount)s ended the search.") % {
+            "amount": money(self.improvement.spending_cap or 0)
+        }
 
     def _enough(self, cause: str) -> Enough:
         self.cut_short = cause

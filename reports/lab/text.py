@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
 from common.language.formats import numeral
@@ -23,28 +22,28 @@ MAX_CASES = 20
 def lab_text(lab: Lab) -> str:
     figures, rule = lab.figures, lab.rule
     off = [item.name for item in lab.items if not item.is_on]
-    parts: list[RenderableType] = [f"{lab.version}, " + _("on labelled dev cases"), ""]
+    parts: list[RenderableType] = [f"{lab.version}, " + "on labelled dev cases", ""]
     if lab.is_trying:
         critical = [item.name for item in lab.items if item.is_on and item.is_critical and not item.is_fixed]
         words = wording.rule_in_words(
             rule.max_failures, critical, is_pairwise=lab.version.questions.is_pairwise
         )
-        parts.append(_("What if: %s.") % (words + ("; " + _("off: %s") % listed(off) if off else "")))
+        parts.append("What if: %s." % (words + ("; " + f"off: {listed(off)}" if off else "")))
     parts += [lab_wording.lab_headline(figures), lab_wording.prediction(figures)]
     if lab.is_trying:
-        parts += section(_("Against the saved rule"), [*_rates(lab.saved_rates, figures), *_moved(lab.moved)])
+        parts += section("Against the saved rule", [*_rates(lab.saved_rates, figures), *_moved(lab.moved)])
     else:
-        parts += section(_("Rates"), list(_rates(figures)))
+        parts += section("Rates", list(_rates(figures)))
     parts += item_table(figures, off=off)
     reasons = [[name, wording.advice_reason(one)] for name, one in figures.items.items()]
     notes = [*lab_wording.lab_warnings(figures), *lab_wording.borrowed_answers(lab)]
-    return as_text([*parts, *(section(_("Advice"), reasons) if figures.can_tell else []), *bullets(notes)])
+    return as_text([*parts, *(section("Advice", reasons) if figures.can_tell else []), *bullets(notes)])
 
 
 def item_table(figures: ChecklistReport, off: Sequence[str] = ()) -> Iterator[RenderableType]:
     rows = [
         [
-            name + (_(" (off)") if name in off else ""),
+            name + (" (off)" if name in off else ""),
             lab_wording.credit(one.catch_credit),
             lab_wording.credit(one.false_fails),
             numeral(one.unique_catches),
@@ -52,7 +51,7 @@ def item_table(figures: ChecklistReport, off: Sequence[str] = ()) -> Iterator[Re
         ]
         for name, one in figures.items.items()
     ]
-    return section(_("Items"), [["", _("Catch credit"), _("False fails"), _("Unique catches"), ""], *rows])
+    return section("Items", [["", "Catch credit", "False fails", "Unique catches", ""], *rows])
 
 
 def review_text(review: EditReview) -> str:
@@ -63,10 +62,10 @@ def review_text(review: EditReview) -> str:
         rows = [*_rates(step.before, step.after)] if step.is_measured else []
         rows += _moved(step.moved)
         if step.finding == Finding.FAILS_GOOD:
-            rows.append([_("Good answers that it fails"), _ids(step.fails_good)])
+            rows.append(["Good answers that it fails", _ids(step.fails_good)])
         if step.figures and step.finding.stops:
             advice = f"{wording.advice_name(step.figures.advice)}. {wording.advice_reason(step.figures)}"
-            rows.append([_("Advice"), advice])
+            rows.append(["Advice", advice])
         parts += section(f"{title} {wording.reason(step)}", rows)
     return as_text(parts)
 
@@ -78,19 +77,19 @@ def consultation_text(consultation: Consultation) -> str:
     for one in consultation.findings or []:
         if consultation.kind == Consultation.Kind.AUDIT:
             title = f"{one['item']}: {lab_wording.audit_finding(one['finding'])}"
-            lines = [one["explanation"], one["verified"] and _("Quote: %s") % one["quote"]]
+            lines = [one["explanation"], one["verified"] and "Quote: {}".format(one["quote"])]
         else:
             title, lines = (
                 wording.change_name(one["action"], one["item"]),
                 [one["question"], one["explanation"]],
             )
         parts += section(title, [[line] for line in lines if line])
-    return as_text(parts if consultation.findings else [*parts, _("The model proposes no edit.")])
+    return as_text(parts if consultation.findings else [*parts, "The model proposes no edit."])
 
 
 def _rates(*moments: TwoRates | ChecklistReport) -> Iterator[list[str]]:
-    yield [_("Good answers passed"), " -> ".join(figure(one.good_passed) for one in moments)]
-    yield [_("Bad answers caught"), " -> ".join(figure(one.bad_caught) for one in moments)]
+    yield ["Good answers passed", " -> ".join(figure(one.good_passed) for one in moments)]
+    yield ["Bad answers caught", " -> ".join(figure(one.bad_caught) for one in moments)]
 
 
 def _moved(moved: list[Moved]) -> list[list[str]]:
@@ -100,5 +99,5 @@ def _moved(moved: list[Moved]) -> list[list[str]]:
 
 
 def _ids(cases: Sequence[Labelled]) -> str:
-    more = [_("and %s more") % numeral(len(cases) - MAX_CASES)] if len(cases) > MAX_CASES else []
+    more = [f"and {numeral(len(cases) - MAX_CASES)} more"] if len(cases) > MAX_CASES else []
     return listed([*(case.id for case in cases[:MAX_CASES]), *more])

@@ -22,14 +22,14 @@ def what_if(
     max_failures: int | None = None,
 ) -> Lab:
     if not has_items(version):
-        raise Refused(_("%s answers no items.") % version, "no_checklist")
+        raise Refused(_("%(judge)s answers no items.") % {"judge": version}, "no_checklist")
     if max_failures is not None and version.questions.is_pairwise:
         cause = _("A pair is accepted by its preference and critical items alone. Use --critical.")
         raise Refused(cause, "bad_pair_checklist")
     found = Lab(version)
     if not found.sheet.has_answers:
-        cause = _("%s has answered no item on a labelled dev case. Run it, or import its verdicts.")
-        raise Refused(cause % version, "no_verdicts")
+        cause = _("%(judge)s has answered no item on a labelled dev case. Run it, or import its verdicts.")
+        raise Refused(cause % {"judge": version}, "no_verdicts")
     found.try_rule(
         on=found.saved.items - {find_item(version, typed) for typed in off},
         critical=found.saved.critical | {find_item(version, typed) for typed in critical},

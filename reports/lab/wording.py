@@ -1,9 +1,9 @@
 """The lab's figures in words."""
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
-from common.language.formats import numeral
+from common.language.formats import numeral, respelled
 from common.text import listed
 from judging.checklist.edit_review import Moved
 from judging.checklist.item_audit import NOT_REQUIRED, REQUIRED, UNVERIFIED
@@ -24,19 +24,19 @@ def lab_headline(figures: ChecklistReport) -> str:
 def prediction(figures: ChecklistReport) -> str:
     if figures.predicted_pass_rate is None:
         return ""
-    text = _("If its items' mistakes were unrelated, %s of good answers would pass.")
-    return text % percent(figures.predicted_pass_rate)
+    text = _("If its items' mistakes were unrelated, %(share)s of good answers would pass.")
+    return text % {"share": percent(figures.predicted_pass_rate)}
 
 
 def lab_warnings(figures: ChecklistReport) -> list[str]:
-    notes = [] if figures.can_tell else [f"{_('The lab cannot tell yet.')} {cannot_tell()}"]
+    notes = [] if figures.can_tell else [" ".join([_("The lab cannot tell yet."), cannot_tell()])]
     if figures.unscored:
         text = ngettext(
-            "%s case is unscored (it has no usable verdict), and in neither rate.",
-            "%s cases are unscored (they have no usable verdict), and in neither rate.",
+            "%(count)s case is unscored (it has no usable verdict), and in neither rate.",
+            "%(count)s cases are unscored (they have no usable verdict), and in neither rate.",
             figures.unscored,
         )
-        notes.append(text % numeral(figures.unscored))
+        notes.append(text % {"count": numeral(figures.unscored)})
     return notes + [_joint_warning(joint) for joint in figures.joint_catches[:5]]
 
 
@@ -48,17 +48,17 @@ def borrowed_answers(lab: Lab) -> list[str]:
         notes.append(text % {"items": listed(never_asked), "judge": lab.version})
     if lab.carried:
         text = ngettext(
-            "On %s case, answers come from earlier versions or trials of the same questions.",
-            "On %s cases, answers come from earlier versions or trials of the same questions.",
+            "On %(count)s case, answers come from earlier versions or trials of the same questions.",
+            "On %(count)s cases, answers come from earlier versions or trials of the same questions.",
             lab.carried,
         )
         own = _("Reports and exams use only this version's own verdicts.")
-        notes.append(f"{text % f'{lab.carried:,}'} {own}")
+        notes.append(" ".join([text % {"count": numeral(lab.carried)}, own]))
     return notes
 
 
 def credit(amount: float) -> str:
-    return numeral(amount, ",.1f") if round(amount, 1) or not amount else "<0.1"
+    return numeral(amount, ",.1f") if round(amount, 1) or not amount else respelled("<0.1")
 
 
 def movements(moved: list[Moved]) -> list[tuple[str, str, list[Moved]]]:
@@ -80,11 +80,11 @@ def movements(moved: list[Moved]) -> list[tuple[str, str, list[Moved]]]:
 
 def audit_finding(finding: str) -> str:
     names = {
-        REQUIRED: _("Required"),
-        NOT_REQUIRED: _("Not required"),
+        REQUIRED: pgettext("whether the rubric requires an item", "Required"),
+        NOT_REQUIRED: pgettext("whether the rubric requires an item", "Not required"),
         UNVERIFIED: _("Said to be required, but its quote was not found"),
     }
-    return names.get(finding, _("Uncertain"))
+    return names.get(finding, pgettext("whether the rubric requires an item", "Uncertain"))
 
 
 def audit_tone(finding: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from common.db.raw_reads import decoded, raw_columns
 from common.text import fold
@@ -31,12 +31,12 @@ YES = ("yes", "true", "1")
 
 # A case is of a kind when its metadata has that value, or a yes under that name. Length is also measured.
 KINDS = {
-    "borderline": _("Borderline"),
-    "long": _("Long"),
-    "short": _("Short"),
-    "refusal": _("Refusal"),
-    "policy_violation": _("Policy violation"),
-    "hallucination": _("Hallucination"),
+    "borderline": pgettext_lazy("kind of case", "Borderline"),
+    "long": pgettext_lazy("kind of case", "Long"),
+    "short": pgettext_lazy("kind of case", "Short"),
+    "refusal": pgettext_lazy("kind of case", "Refusal"),
+    "policy_violation": pgettext_lazy("kind of case", "Policy violation"),
+    "hallucination": pgettext_lazy("kind of case", "Hallucination"),
 }
 
 

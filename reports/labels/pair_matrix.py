@@ -61,6 +61,7 @@ def _mean_kappa(pairs: Sequence[PairKappa]) -> float | None:
 def _spot(kappa: float | None, cases: int) -> Spot:
     if kappa is None:
         return Spot("–", "muted")
+    # Where the decimal sign is a point, the zero before it can go, to save room.
     text = numeral(kappa, "z.2f").replace("0.", ".").replace(".00", "" if abs(kappa) > 0.5 else "0")
     if cases < FEWEST_TO_SHADE:
         return Spot(text, "muted")

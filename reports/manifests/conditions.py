@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.errors import Refused
+from common.language.formats import numeral
 from common.text import listed
 from judging.models import JudgeVersion
 from reports.calibration.schema import Report
@@ -38,28 +39,33 @@ class OnlyProvisional(NotYet):
 def exam_to_freeze(version: JudgeVersion, *, provisional: bool = False) -> Exam:
     """Its latest exam, unless something stands in the way."""
     if (exam := version.exams.order_by("number").last()) is None:
-        raise Refused(_("%s has taken no exam. It must pass one to be frozen.") % version, "no_exam")
+        raise Refused(
+            _("%(judge)s has taken no exam. It must pass one to be frozen.") % {"judge": version}, "no_exam"
+        )
     if exam.outcome == Outcome.FAIL:
-        raise Failed(_("%s failed its exam.") % version)
+        raise Failed(_("%(judge)s failed its exam.") % {"judge": version})
     report = Report.from_json(exam.stored_report)
     if missing := report.missing_budgets:
         raise Refused(
-            _("Freezing needs these budgets too: %s. Add them, as a new version.") % listed(missing),
+            _("Freezing needs these budgets too: %(budgets)s. Add them, as a new version.")
+            % {"budgets": listed(missing)},
             "no_budgets",
         )
     if exam.outcome != Outcome.PASS:
-        cause = _("The exam of %s gave not enough evidence.") % version
+        cause = _("The exam of %(judge)s gave not enough evidence.") % {"judge": version}
         if obstacle := why_not_provisional(report):
             raise NotYet(f"{cause} {obstacle}")
         if not provisional:
-            raise OnlyProvisional(f"{cause} {_('It can be frozen as provisional.')}")
+            raise OnlyProvisional(" ".join([cause, _("It can be frozen as provisional.")]))
     if reasons := staleness_of(exam):
-        raise Failed(" ".join([_("The exam of %s is stale.") % version, *reasons]))
+        raise Failed(" ".join([_("The exam of %(judge)s is stale.") % {"judge": version}, *reasons]))
     if unread := len({*exam.false_accepts} - {*exam.readings.values_list("case", flat=True)}):
         text = ngettext(
-            "%d false accept has yet to be read.", "%d false accepts have yet to be read.", unread
+            "%(count)s false accept has yet to be read.",
+            "%(count)s false accepts have yet to be read.",
+            unread,
         )
-        raise Unread(text % unread)
+        raise Unread(text % {"count": numeral(unread)})
     return exam
 
 
@@ -68,4 +74,8 @@ def superseded(exam: Exam) -> str:
     if exam.outcome != Outcome.PASS:
         return ""
     latest = exam.version.exams.latest("number")
-    return "" if latest.outcome == Outcome.PASS else _("It did not pass its later exam %d.") % latest.number
+    return (
+        ""
+        if latest.outcome == Outcome.PASS
+        else _("It did not pass its later exam %(number)d.") % {"number": latest.number}
+    )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from common.language.english import in_english
 from common.text import digest
 from judging.checklist.consent import overrides_up_to
 from judging.judges.definition import FIRST_KEYS
@@ -31,6 +32,7 @@ _FIGURES = (
 _DEFERRAL = ("deferred", "deferred_rate")
 
 
+@in_english()
 def store_manifest(
     exam: Exam, canaries: Mapping[JudgeVersion, Mapping[int, Says]], *, actor: Participant | None
 ) -> Manifest:

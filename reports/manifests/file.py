@@ -43,9 +43,9 @@ def read_manifest(file: TextFile, *, expected_hash: str | None = None) -> dict[s
         is_manifest = isinstance(manifest, dict) and manifest.get("format") == FORMAT
         found = hash_of(manifest) if is_manifest else ""
     except json.JSONDecodeError as error:
-        raise file.error(error.lineno, _("not valid JSON: %s") % error.msg) from None
+        raise file.error(error.lineno, _("not valid JSON: %(problem)s") % {"problem": error.msg}) from None
     except (ValueError, RecursionError) as error:
-        raise file.error(None, _("not a manifest: %s") % error) from None
+        raise file.error(None, _("not a manifest: %(problem)s") % {"problem": error}) from None
     if not is_manifest:
         raise file.error(None, _("not a manifest; `jurat freeze` writes one"))
     if manifest.get("hash") != found:
@@ -53,7 +53,9 @@ def read_manifest(file: TextFile, *, expected_hash: str | None = None) -> dict[s
     if manifest.get("format_version") not in FORMAT_VERSIONS:
         raise file.error(None, _("this manifest is from a later version of Jurat"))
     if expected_hash is not None and expected_hash.strip().lower().removeprefix("sha256:") != found:
-        raise Mismatch(file.problem(None, _("its hash is %s, not the one that was pinned") % found))
+        raise Mismatch(
+            file.problem(None, _("its hash is %(hash)s, not the one that was pinned") % {"hash": found})
+        )
     return dict(manifest)
 
 

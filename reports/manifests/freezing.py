@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from common.errors import Refused
 from judging.llm.costs import Estimate
@@ -65,7 +66,7 @@ def begin_freezing(
         try:
             start_checks(exam, cases, times=TIMES_ASKED, actor=actor, is_for_freezing=True)
         except Refused as refusal:
-            raise NoCanaries(f"{_('Its canaries cannot be made.')} {refusal}") from None
+            raise NoCanaries(" ".join([_("Its canaries cannot be made."), str(refusal)])) from None
     return exam
 
 
@@ -93,13 +94,16 @@ def why_not_made(exam: Exam) -> str:
         if result.outcome == Health.STEADY:
             continue
         if result.changed >= TRIPPING_CHANGES:
-            cause = _(
+            cause = ngettext(
                 "Nothing was frozen: %(judge)s goes against the labels or its earlier verdicts on "
-                "%(changed)d of %(total)d dev cases, so its model may have changed since the exam."
+                "%(changed)d of %(count)d dev case, so its model may have changed since the exam.",
+                "Nothing was frozen: %(judge)s goes against the labels or its earlier verdicts on "
+                "%(changed)d of %(count)d dev cases, so its model may have changed since the exam.",
+                result.total,
             )
         else:
             cause = _("Nothing was frozen: %(judge)s gave too few verdicts to make its canaries.")
-        facts = vars(result.tally) | {"judge": check.run.version}
+        facts = {"judge": check.run.version, "changed": result.changed, "count": result.total}
         return f"{cause % facts} {check.run.why_stopped}".strip()
     return ""
 

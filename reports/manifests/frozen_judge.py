@@ -97,7 +97,9 @@ class FrozenJudge:
         keys = _judge_keys(self.stated)
         if connection:
             if self.provider is None:
-                raise Refused(_("%s calls no model, so it takes no endpoint.") % self, "no_model")
+                raise Refused(
+                    _("%(judge)s calls no model, so it takes no endpoint.") % {"judge": self}, "no_model"
+                )
             if connection.provider != self.provider:
                 names = {"judge": self, "provider": self.provider}
                 raise Refused(
@@ -107,10 +109,10 @@ class FrozenJudge:
             function = connection.named_function
             if function and function.source_hash() != self.stated.get("source_hash"):
                 cause = _(
-                    "The source of this function is not the one that %s was examined with. "
-                    "It has been edited, or other files are named with --source."
+                    "The source of this function is not the one that %(judge)s was examined with. It has been "
+                    "edited, or other files are named with --source."
                 )
-                raise Mismatch(cause % self)
+                raise Mismatch(cause % {"judge": self})
             keys["connection"] = connection.name
         return JudgeVersion(
             project=rubric_version.project,

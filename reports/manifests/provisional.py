@@ -4,8 +4,8 @@ import json
 from math import ceil
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from common.text import listed
 from reports.calibration.schema import BudgetCheck, Report
 from reports.exams.schema import Provisional
 from reports.models import Exam
@@ -20,8 +20,12 @@ def why_not_provisional(report: Report) -> str:
     if any(check.rate.value is None for check in report.budgets):
         return _("A provisional freeze needs a figure for every budget.")
     if (independent := int(round(report.false_accept_rate.effective_n or 0, 6))) < FEWEST_BAD_ANSWERS:
-        text = _("A provisional freeze needs %(needed)d independent bad answers, and the exam had %(had)d.")
-        return text % {"needed": FEWEST_BAD_ANSWERS, "had": independent}
+        text = ngettext(
+            "A provisional freeze needs %(count)d independent bad answer, and the exam had %(had)d.",
+            "A provisional freeze needs %(count)d independent bad answers, and the exam had %(had)d.",
+            FEWEST_BAD_ANSWERS,
+        )
+        return text % {"count": FEWEST_BAD_ANSWERS, "had": independent}
     return ""
 
 
@@ -43,7 +47,8 @@ def provisional_of(exam: Exam) -> Provisional | None:
 
 
 def _key(check: BudgetCheck) -> str:
-    where = listed(f"{field} = {value}" for field, value in check.where.items())
+    """It goes into the manifest, so it is the same in every language."""
+    where = ", ".join(f"{field} = {value}" for field, value in check.where.items())
     return f"{check.name} ({where})" if where else check.name
 
 

@@ -69,7 +69,9 @@ def staleness_by_exam(project: Project, exams: Sequence[Exam]) -> dict[int, list
         if exam.pk in lost:
             yield _too_many_erased()
         if last_failed.get(version.pk, 0) > exam.number:
-            yield _("The same version has since failed exam %d.") % last_failed[version.pk]
+            yield _("The same version has since failed exam %(number)d.") % {
+                "number": last_failed[version.pk]
+            }
         for found in contradictions:
             if _answers_alike(found.version, version) and exam.after_verdict < found.last_verdict:
                 yield from found.findings
@@ -210,8 +212,12 @@ def _change_of_meaning(version: JudgeVersion) -> str:
         current.rubric.topic_of(name) for name in current.meanings if not current.means_the_same(name, pinned)
     }
     number = min(one.number for one in current.so_far() if one.number > pinned and one.accepts_like(current))
-    facts = {"number": number, "what": listed(sorted(changed)) or _("the accept rule")}
-    return _("Version %(number)d of the rubric changed its meaning: %(what)s.") % facts
+    if not changed:
+        return _("Version %(number)d of the rubric changed its meaning: the accept rule.") % {
+            "number": number
+        }
+    text = _("Version %(number)d of the rubric changed its meaning: %(criteria)s.")
+    return text % {"number": number, "criteria": listed(sorted(changed))}
 
 
 def _change_of_model(
@@ -232,8 +238,8 @@ def _change_of_model(
         if one.model in (examined or [""]) and one.after_verdict < exam.last_verdict
     ]
     if others := sorted({model for model, last in unexamined if last > max(as_examined, default=0)}):
-        facts = {
-            "now": listed(map(quoted, others)),
-            "then": listed(map(quoted, examined)) or _("an unnamed one"),
-        }
-        yield _("Another model has answered since the exam: %(now)s, where it was %(then)s.") % facts
+        if examined:
+            text = _("Another model has answered since the exam: %(new_model)s, where it was %(old_model)s.")
+        else:
+            text = _("Another model has answered since the exam: %(new_model)s, where it was an unnamed one.")
+        yield text % {"new_model": listed(map(quoted, others)), "old_model": listed(map(quoted, examined))}

@@ -128,11 +128,22 @@ def _telling_words(
             if seen[good] >= max(PURITY * seen.total(), LEAST_COVERAGE * sizes[good], 5)
         }
         if pure and pure[word := min(sorted(pure), key=pure.__getitem__)] * len(counts) < RISK:
-            what = {"": _("It is empty"), " ": _("It is filled in")}.get(
-                word, _("It has the word %s") % quoted(word)
-            )
-            where = _("almost only where people accept.") if good else _("almost only where people reject.")
-            yield f"{what} {where}", [case for case in cases if word in words[case.pk] and case.good == good]
+            found = [case for case in cases if word in words[case.pk] and case.good == good]
+            yield _how_it_tells(word, good=good), found
+
+
+def _how_it_tells(word: str, *, good: bool) -> str:
+    sentences = {
+        ("", True): _("It is empty almost only where people accept."),
+        ("", False): _("It is empty almost only where people reject."),
+        (" ", True): _("It is filled in almost only where people accept."),
+        (" ", False): _("It is filled in almost only where people reject."),
+    }
+    if (word, good) in sentences:
+        return sentences[word, good]
+    if good:
+        return _("It has the word %(word)s almost only where people accept.") % {"word": quoted(word)}
+    return _("It has the word %(word)s almost only where people reject.") % {"word": quoted(word)}
 
 
 def _chance_of(seen: Counter[bool | None], good: bool, sizes: Counter[bool | None]) -> float:

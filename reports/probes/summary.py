@@ -54,7 +54,9 @@ def survey(
     reader: Participant | None = None,
 ) -> Survey:
     if second == version:
-        raise Refused(_("Choose another judge than %s to set beside it.") % version, "same_judge")
+        raise Refused(
+            _("Choose another judge than %(judge)s to set beside it.") % {"judge": version}, "same_judge"
+        )
     project, cases = version.project, tuning_cases(version.project)
     ours = [case for case in gather(project, cases, version) if case.label is not None]
     theirs = gather(project, cases, second) if second else None
@@ -62,10 +64,10 @@ def survey(
     wanted = [fold(writer_field)] if writer_field else WRITER_FIELDS
     field = next((field for field in fields if fold(field) in wanted), None)
     if writer_field and field is None:
-        cause = _("The cases have no field %(field)s to slice by. They have: %(known)s.")
-        raise Refused(
-            cause % {"field": quoted(writer_field), "known": listed(fields) or _("none")}, "no_such_field"
-        )
+        cause = _("The cases have no field %(field)s to slice by.") % {"field": quoted(writer_field)}
+        if fields:
+            cause += " " + _("They have: %(fields)s.") % {"fields": listed(fields)}
+        raise Refused(cause, "no_such_field")
     found = Survey(
         version=version,
         second=second,

@@ -1,17 +1,16 @@
 """What a report means for the person who reads it, and what they should do next."""
 
-from collections.abc import Iterable
-
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from common.language.formats import numeral
+from common.language.formats import numeral, respelled
+from common.language.retelling import retold
 from common.text import listed
 from judging.wording import way_to_finish
 from reports.calibration.schema import BudgetCheck, Report, SamplePlan, Score
 from reports.exams.schema import ExamFacts
 from reports.models import Reading, SpentBy
-from reports.render.wording import basis_of, budget_name, limit, percent, provisional_in_words, value_of
+from reports.render.wording import basis_of, budgets_listed, limit, percent, provisional_in_words, value_of
 from stats.budgets import Outcome
 from stats.planning import cases_needed
 from stats.rates import RISK
@@ -31,7 +30,9 @@ def verdict(report: Report) -> str:
     if not report.cases.labelled:
         return _("Label some cases first.")
     if report.last_exam and report.has_failed_exam:
-        return _("Do not rely on it: it failed exam %d, on the test cases.") % report.last_exam.number
+        return _("Do not rely on it: it failed exam %(number)d, on the test cases.") % {
+            "number": report.last_exam.number
+        }
     if report.stale:
         return _("Do not rely on it: its exam is stale.")
     if report.provisional:
@@ -55,13 +56,15 @@ def verdict(report: Report) -> str:
         return _("The result is void: its verdict too often depends on which answer it reads first.")
     if report.judge.rubric_outdated:
         return _("Do not rely on it: it answers an older rubric.")
-    names = _names(check for check in report.budgets if check.outcome == report.outcome)
+    names = budgets_listed(check for check in report.budgets if check.outcome == report.outcome)
     if report.outcome == Outcome.FAIL:
-        return _("Do not rely on it yet. Over budget: %s.") % names
+        return _("Do not rely on it yet. Over budget: %(budgets)s.") % {"budgets": names}
     if report.last_exam and report.last_exam.outcome == Outcome.PASS:
         return _("None of its rates is over budget on these dev cases.")
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        return _("It may be good enough, but these cases are too few to show it. In doubt: %s.") % names
+        return _("It may be good enough, but these cases are too few to show it. In doubt: %(budgets)s.") % {
+            "budgets": names
+        }
     if report.exam and report.exam.overridden:
         return _(
             "It passed its exam, but on spent test cases: they were used before, so it may have been "
@@ -75,14 +78,17 @@ def verdict(report: Report) -> str:
 def next_step(report: Report) -> str:
     if report.stale:
         return " ".join(
-            [*report.stale, _("Make a new version, or lock the test cases again, and then take a new exam.")]
+            [
+                *map(retold, report.stale),
+                _("Make a new version, or lock the test cases again, and then take a new exam."),
+            ]
         )
     if report.unfinished and report.cases.labelled and not report.judge.rubric_outdated:
         return way_to_finish(report.unfinished)
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:
         return ""
     if report.last_exam and report.last_exam.outcome == Outcome.PASS:
-        return _("It passed exam %d, on the test cases.") % report.last_exam.number
+        return _("It passed exam %(number)d, on the test cases.") % {"number": report.last_exam.number}
     if report.outcome == Outcome.FAIL or report.has_failed_exam:
         if report.exam:
             return _("Read its mistakes on the dev cases. Then improve it, or combine it with other judges.")
@@ -94,19 +100,21 @@ def next_step(report: Report) -> str:
     if empty := [
         check for check in report.budgets if check.where and check.rate.reason == Undefined.NO_CASES
     ]:
-        text = _("No bad answer here counts towards: %s. Check the spelling, or label such cases.")
-        return text % _names(empty)
+        text = _("No bad answer here counts towards: %(budgets)s. Check the spelling, or label such cases.")
+        return text % {"budgets": budgets_listed(empty)}
     if report.last_exam:
-        text = _("Exam %d gave not enough evidence. Label and lock more test cases, and take it again.")
-        return text % report.last_exam.number
+        text = _(
+            "Exam %(number)d gave not enough evidence. Label and lock more test cases, and take it again."
+        )
+        return text % {"number": report.last_exam.number}
     if report.out_of_reach:
         return out_of_reach(report)
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not _lock_may_settle_it(report):
         return _more_cases(report)
     if missing := report.missing_budgets:
         return _(
-            "To be frozen for use on releases, it also needs these budgets, in a new version: %s."
-        ) % listed(missing)
+            "To be frozen for use on releases, it also needs these budgets, in a new version: %(budgets)s."
+        ) % {"budgets": listed(missing)}
     if report.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
         return _(
             "The locked test split is large enough to tell, so take the exam: its final check, on cases "
@@ -120,22 +128,20 @@ def next_step(report: Report) -> str:
         )
     if unread := report.exam.unread:
         text = ngettext(
-            "Read its %d false accept, then freeze it.", "Read its %d false accepts, then freeze it.", unread
+            "Read its %(count)s false accept, then freeze it.",
+            "Read its %(count)s false accepts, then freeze it.",
+            unread,
         )
-        return text % unread
+        return text % {"count": numeral(unread)}
     return _("It is fit to be frozen. That fixes this version for use on releases.")
 
 
 def out_of_reach(report: Report) -> str:
     text = _(
-        "Lock more test cases before an exam. "
-        "Even if it made no error, there are too few to prove these budgets: %s."
+        "Lock more test cases before an exam. Even if it made no error, there are too few to prove "
+        "these budgets: %(budgets)s."
     )
-    return text % _names(report.out_of_reach)
-
-
-def _names(checks: Iterable[BudgetCheck]) -> str:
-    return listed(name[0].lower() + name[1:] for name in map(budget_name, checks))
+    return text % {"budgets": budgets_listed(report.out_of_reach)}
 
 
 def _in_doubt(report: Report) -> list[BudgetCheck]:
@@ -168,19 +174,22 @@ def exam_notes(exam: ExamFacts) -> list[str]:
     ]
     if exam.attempt > 1:
         text = _(
-            "Each exam has a 5%% risk of passing a judge that is over budget, so by now that is up to %s."
+            "Each exam has a 5%% risk of passing a judge that is over budget, so by now that is up to "
+            "%(risk)s."
         )
-        notes.append(text % limit(min(RISK * exam.attempt, 1)))
+        notes.append(text % {"risk": limit(min(RISK * exam.attempt, 1))})
     if exam.overridden:
         notes += [str(SpentBy(kind).label) for kind in exam.overridden]
-        notes.append(_("The exam was taken all the same, because: %s") % exam.override_reason)
+        notes.append(
+            _("The exam was taken all the same, because: %(reason)s") % {"reason": exam.override_reason}
+        )
     if count := len(exam.corrections):
         text = ngettext(
-            "%d test label was corrected after an earlier exam.",
-            "%d test labels were corrected after an earlier exam.",
+            "%(count)s test label was corrected after an earlier exam.",
+            "%(count)s test labels were corrected after an earlier exam.",
             count,
         )
-        notes.append(text % count)
+        notes.append(text % {"count": numeral(count)})
     return notes
 
 
@@ -190,41 +199,41 @@ def reading_tally(exam: ExamFacts) -> list[tuple[str, int]]:
 
 
 def plan_in_words(plan: SamplePlan) -> list[str]:
-    figures = {
-        "budget": limit(plan.budget),
-        "rate": percent(plan.assumed_rate, plan.budget),
-        "fewest": numeral(plan.fewest_rejected),
-        "needed": numeral(plan.rejected_needed or 0),
-        "have": numeral(plan.rejected_at_hand),
-        "more": numeral(plan.more_rejected or 0),
-        "cases": numeral(plan.more_cases or 0),
-    }
-    sentences = [
-        _(
-            "A budget of %(budget)s takes at least %(fewest)s bad answers to prove, with no false "
-            "accept among them."
-        )
-    ]
+    text = ngettext(
+        "A budget of %(budget)s takes at least %(count)s bad answer to prove, with no false accept "
+        "among them.",
+        "A budget of %(budget)s takes at least %(count)s bad answers to prove, with no false accept "
+        "among them.",
+        plan.fewest_rejected,
+    )
+    sentences = [text % {"budget": limit(plan.budget), "count": numeral(plan.fewest_rejected)}]
     if plan.fewest_rejected > cases_needed(plan.budget):
         sentences.append(_("That allows for related cases, which tend to share their errors."))
+    rate = percent(plan.assumed_rate, plan.budget)
     if plan.rejected_needed is None:
-        sentences.append(
-            _("At a true rate of %(rate)s, more cases will not help: the judge must get better.")
-        )
-    else:
-        sentences.append(_("If the true rate is %(rate)s, about %(needed)s give an 80%% chance of passing."))
-        sentences.append(
-            _("The locked test split has %(have)s.") if plan.of_lock else _("There are %(have)s here.")
-        )
-        if not plan.more_rejected:
-            sentences.append(_("That is enough."))
-        elif plan.more_cases:
-            sentences.append(
-                _("It needs %(more)s more, which takes %(cases)s more cases if bad answers stay as common.")
-            )
-        else:
-            sentences.append(_("It needs %(more)s more."))
-    return [sentence % figures for sentence in sentences]
+        text = _("At a true rate of %(rate)s, more cases will not help: the judge must get better.")
+        return [*sentences, text % {"rate": rate}]
+    text = _("If the true rate is %(rate)s, about %(bad_answers)s give an 80%% chance of passing.")
+    sentences.append(text % {"rate": rate, "bad_answers": numeral(plan.rejected_needed)})
+    text = (
+        _("The locked test split has %(bad_answers)s.")
+        if plan.of_lock
+        else _("There are %(bad_answers)s here.")
+    )
+    return [*sentences, text % {"bad_answers": numeral(plan.rejected_at_hand)}, _shortfall(plan)]
+
+
+def _shortfall(plan: SamplePlan) -> str:
+    if not plan.more_rejected:
+        return _("That is enough.")
+    if not plan.more_cases:
+        return _("It needs %(bad_answers)s more.") % {"bad_answers": numeral(plan.more_rejected)}
+    text = ngettext(
+        "It needs %(bad_answers)s more, which takes %(count)s more case if bad answers stay as common.",
+        "It needs %(bad_answers)s more, which takes %(count)s more cases if bad answers stay as common.",
+        plan.more_cases,
+    )
+    return text % {"bad_answers": numeral(plan.more_rejected), "count": numeral(plan.more_cases)}
 
 
 def score_in_words(report: Report) -> list[str]:
@@ -243,48 +252,55 @@ def score_in_words(report: Report) -> list[str]:
     if not score.curve:
         return sentences
     if budget and score.safest:
-        facts = {"budget": limit(budget.limit), "point": _point(score.safest)}
-        sentences.append(
-            _("The most lenient threshold that is safely within the budget of %(budget)s is %(point)s.")
-            % facts
+        text = _(
+            "The most lenient threshold that is safely within the budget of %(budget)s is %(threshold)s, "
+            "with %(false_accept_rate)s false accepts and %(false_reject_rate)s false rejects."
         )
+        sentences.append(text % (_point(score.safest) | {"budget": limit(budget.limit)}))
         if (other := report.budget("false_reject")) and score.safest.false_reject > other.limit:
-            text = _("That is over the false reject budget of %s, so no threshold meets both.")
-            sentences.append(text % limit(other.limit))
+            text = _("That is over the false reject budget of %(budget)s, so no threshold meets both.")
+            sentences.append(text % {"budget": limit(other.limit)})
     elif budget:
         sentences.append(
             _(
                 "No threshold is safe: whichever you choose, these cases cannot show a false accept rate "
-                "within %s."
+                "within %(budget)s."
             )
-            % limit(budget.limit)
+            % {"budget": limit(budget.limit)}
         )
     if score.costs:
         sentences.append(_cheapest(score))
         if budget and score.cheapest and score.cheapest.false_accept > budget.limit:
-            sentences.append(_("That is over the false accept budget of %s.") % limit(budget.limit))
+            sentences.append(
+                _("That is over the false accept budget of %(budget)s.") % {"budget": limit(budget.limit)}
+            )
     return sentences
 
 
 def _cheapest(score: Score) -> str:
     assert score.costs
     facts = {
-        "accept": f"{score.costs.false_accept:g}",
-        "reject": f"{score.costs.false_reject:g}",
+        "accept_cost": numeral(score.costs.false_accept, "g"),
+        "reject_cost": numeral(score.costs.false_reject, "g"),
         "share": limit(score.costs.bad_share),
     }
-    given = (
-        _("If a false accept costs %(accept)s, a false reject %(reject)s, and %(share)s of answers are bad,")
-        % facts
-    )
     if score.cheapest is None:
-        return f"{given} " + _("no threshold is cheaper than rejecting everything.")
-    return f"{given} " + _("the cheapest threshold is %s.") % _point(score.cheapest)
+        text = _(
+            "If a false accept costs %(accept_cost)s, a false reject %(reject_cost)s, and %(share)s of "
+            "answers are bad, no threshold is cheaper than rejecting everything."
+        )
+        return text % facts
+    text = _(
+        "If a false accept costs %(accept_cost)s, a false reject %(reject_cost)s, and %(share)s of "
+        "answers are bad, the cheapest threshold is %(threshold)s, with %(false_accept_rate)s false "
+        "accepts and %(false_reject_rate)s false rejects."
+    )
+    return text % (facts | _point(score.cheapest))
 
 
-def _point(point: Point) -> str:
-    return _("%(threshold)s, with %(far)s false accepts and %(frr)s false rejects") % {
-        "threshold": repr(point.threshold).removesuffix(".0"),
-        "far": percent(point.false_accept),
-        "frr": percent(point.false_reject),
+def _point(point: Point) -> dict[str, str]:
+    return {
+        "threshold": respelled(repr(point.threshold).removesuffix(".0")),
+        "false_accept_rate": percent(point.false_accept),
+        "false_reject_rate": percent(point.false_reject),
     }

@@ -1,14 +1,18 @@
-"""Small charts, as coordinates for an inline SVG. Numbers are text, so no locale puts a comma in them."""
+"""Small charts, as coordinates for an inline SVG. Coordinates are text, so no locale puts a comma in them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
+from unicodedata import east_asian_width
 
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
+from common.language.formats import numeral, respelled
+from common.text import listed
 from judging.models import JudgeVersion
 from reports.calibration.comparison import Standing
 from reports.calibration.schema import Score
@@ -17,7 +21,7 @@ from stats.rates import Rate
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 464, 12, 252
 # Of a label, in the chart's own units. The width errs on the wide side.
-LETTER_WIDTH, LINE_HEIGHT = 7.2, 15
+LETTER_WIDTH, IDEOGRAPH_WIDTH, LINE_HEIGHT = 7.2, 12, 15
 LONGEST_LABEL = 26
 
 
@@ -34,7 +38,10 @@ class Axis:
 
     def ticks(self, at: Callable[[float], str]) -> list[tuple[str, str]]:
         values = (self.low * (1 - step / 4) + self.high * step / 4 for step in range(5))
-        return [(at(value), f"{value * 100:.3g}%" if self.is_share else f"{value:.3g}") for value in values]
+        return [(at(value), self._label(value)) for value in values]
+
+    def _label(self, value: float) -> str:
+        return respelled(f"{value * 100:.3g}%" if self.is_share else f"{value:.3g}")
 
 
 class Chart:
@@ -64,7 +71,7 @@ class Chart:
         place = {"x": self.x(x), "y": self.y(y)}
         same = next((mark for mark in reversed(self.marks) if mark | place == mark), None)
         if same and len(same["label"] + label) < LONGEST_LABEL:
-            same["label"] += f", {label}"
+            same["label"] = listed([same["label"], label])
         else:
             self.marks.append(place | ranges | {"label": label})
 
@@ -84,7 +91,7 @@ class Chart:
         taken = [Box(x - 5, y - 5, x + 5, y + 5) for x, y in points]
         labels = []
         for mark, (x, y) in zip(self.marks, points, strict=True):
-            spots = _spots(x, y, width=len(mark["label"]) * LETTER_WIDTH)
+            spots = _spots(x, y, width=_width_of(mark["label"]))
             nearest = list(islice((spot for spot in spots if not any(map(spot.meets, taken))), 4))
             if box := min(nearest, key=lambda spot: any(map(spot.meets, self._inked)), default=None):
                 taken.append(box)
@@ -136,6 +143,10 @@ class Label:
         return f"M{self.point_x:.1f} {self.point_y:.1f}L{self.x} {middle:.1f}" if is_far else ""
 
 
+def _width_of(text: str) -> float:
+    return sum(IDEOGRAPH_WIDTH if east_asian_width(letter) in ("W", "F") else LETTER_WIDTH for letter in text)
+
+
 def _spots(x: float, y: float, *, width: float) -> Iterator[Box]:
     for lines in range((BOTTOM - TOP) // LINE_HEIGHT):
         for top in (y - 2 - (lines + 1) * LINE_HEIGHT, y + 2 + lines * LINE_HEIGHT):
@@ -152,7 +163,8 @@ def roc_chart(score: Score) -> Chart:
         Axis(_("Good answers accepted"), 0, 1, is_share=True),
     )
     chart.draw([*((point.false_accept, 1 - point.false_reject) for point in score.curve), (0, 0)])
-    for label, point in ((_("now"), score.current), (_("safe"), score.safest)):
+    now, safe = pgettext("threshold on a chart", "now"), pgettext("threshold on a chart", "safe")
+    for label, point in ((now, score.current), (safe, score.safest)):
         if point:
             chart.mark(label, point.false_accept, 1 - point.false_reject)
     return chart
@@ -168,7 +180,8 @@ def cost_chart(score: Score) -> Chart | None:
         Axis(_("Cost per answer"), 0, round_up(max(map(costs.of, score.curve)))),
     )
     chart.draw([(point.threshold, costs.of(point)) for point in score.curve])
-    for label, point in ((_("now"), score.current), (_("cheapest"), score.cheapest)):
+    now, cheapest = pgettext("threshold on a chart", "now"), pgettext("threshold on a chart", "cheapest")
+    for label, point in ((now, score.current), (cheapest, score.cheapest)):
         if point:
             chart.mark(label, point.threshold, costs.of(point))
     return chart
@@ -206,7 +219,7 @@ def history_charts(history: Sequence[tuple[JudgeVersion, TwoRates]]) -> list[Cha
         chart.draw([(number, rate.value) for number, rate in points])
         for number, rate in points:
             ends = {"x_low": chart.x(number), "y_low": chart.y(rate.low), "y_high": chart.y(rate.high)}
-            label = f"{rate.value:.0%}" if number in (first, last) else ""
+            label = numeral(rate.value, ".0%") if number in (first, last) else ""
             chart.mark(label, number, rate.value, x_high=chart.x(number), **ends)
         charts.append(chart)
     return charts

@@ -1,18 +1,18 @@
 """A judge's conduct, probes and comparisons in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
-from common.language.formats import numeral
+from common.language.formats import numeral, respelled
 from common.text import listed
 from judging.llm.costs import money
 from reports.calibration.comparison import Comparison
 from reports.calibration.schema import Report, Usage
 from reports.probes.schema import Finding, Sign
 from reports.probes.self_preference import BlindSpots, ByWriter
-from reports.render.wording import basis_of, percent, still_being_answered, value_of
+from reports.render.wording import percent, still_being_answered, value_of, with_basis
 from stats.paired import PairedTest
 from stats.rates import RISK, Rate
 
@@ -39,22 +39,37 @@ def probe_name(finding: Finding) -> str:
     return str(PROBES[finding.probe][0])
 
 
+def probes_listed(findings: Iterable[Finding]) -> str:
+    return listed(map(probe_name, findings))
+
+
 def probe_measure(finding: Finding) -> str:
     return str(PROBES[finding.probe][1])
 
 
 def probe_detail(finding: Finding) -> str:
     if finding.doubt == "unreadable":
-        return _("Too many of its replies could not be read. Unscored: %d.") % finding.unscored
+        return _("Too many of its replies could not be read. Unscored: %(count)s.") % {
+            "count": numeral(finding.unscored)
+        }
     if finding.doubt == "length":
         return _("Padding alone sways this judge as much, so the added length may be all that it reacts to.")
-    if finding.probe in ("position", "itself"):
-        sides = {"first": finding.rate.count - finding.against, "second": finding.against}
-        parts = [_("It leans to the first answer in %(first)d, and to the second in %(second)d") % sides]
-    else:
-        parts = [_("Changes the other way: %d") % finding.against]
-    detail = f"{parts[0]} ({chance(finding.p_value)})." if finding.rate.count or finding.against else ""
-    return f"{detail} " + _("Unscored: %d.") % finding.unscored if finding.unscored else detail
+    sentences = [_changes(finding)] if finding.rate.count or finding.against else []
+    if finding.unscored:
+        sentences.append(_("Unscored: %(count)s.") % {"count": numeral(finding.unscored)})
+    return " ".join(sentences)
+
+
+def _changes(finding: Finding) -> str:
+    against, p_value = numeral(finding.against), chance(finding.p_value)
+    if finding.probe not in ("position", "itself"):
+        return _("Changes the other way: %(count)s (%(p_value)s).") % {"count": against, "p_value": p_value}
+    text = _("It leans to the first answer in %(first)s, and to the second in %(second)s (%(p_value)s).")
+    return text % {
+        "first": numeral(finding.rate.count - finding.against),
+        "second": against,
+        "p_value": p_value,
+    }
 
 
 def sign_name(sign: Sign) -> str:
@@ -68,7 +83,7 @@ def sign_tone(sign: Sign) -> str:
 def chance(p_value: float | None) -> str:
     if p_value is None:
         return _("no cases")
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+    return respelled("p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}")
 
 
 def reliability_rows(report: Report) -> list[tuple[str, Rate, str]]:
@@ -90,30 +105,39 @@ def reliability_notes(report: Report) -> list[str]:
     notes = []
     if report.pairwise and report.pairwise.pairs:
         figures = {name: numeral(count) for name, count in vars(report.pairwise.correct).items()}
-        text = _(
-            "Of %(pairs)s pairs judged in both orders, it agrees with people in %(baseline_first)s with "
-            "the baseline first, %(candidate_first)s with the candidate first, and %(both)s in both. "
-            "Where the two orders disagree, which is a flip, the pair counts as a tie."
+        text = ngettext(
+            "Of %(count)s pair judged in both orders, it agrees with people in %(baseline_first)s with "
+            "the baseline first, %(candidate_first)s with the candidate first, and %(both)s in both.",
+            "Of %(count)s pairs judged in both orders, it agrees with people in %(baseline_first)s with "
+            "the baseline first, %(candidate_first)s with the candidate first, and %(both)s in both.",
+            report.pairwise.pairs,
         )
-        notes.append(text % (figures | {"pairs": numeral(report.pairwise.pairs)}))
+        on_flips = _("Where the two orders disagree, which is a flip, the pair counts as a tie.")
+        notes.append(" ".join([text % (figures | {"count": numeral(report.pairwise.pairs)}), on_flips]))
     if report.failed_checks:
         counts = listed(
-            f"{name.replace('_', ' ')} ({count:,})" for name, count in report.failed_checks.items()
+            f"{name.replace('_', ' ')} ({numeral(count)})" for name, count in report.failed_checks.items()
         )
-        notes.append(_("Rejected by an automatic check, before any model was asked: %s.") % counts)
+        notes.append(
+            _("Rejected by an automatic check, before any model was asked: %(checks)s.") % {"checks": counts}
+        )
     return [*notes, *(_usage(report.usage) if report.usage else [])]
 
 
 def _usage(usage: Usage) -> Iterator[str]:
     if usage.seconds is not None:
-        yield _("The median case takes %s s.") % numeral(usage.seconds, ",.2f")
+        yield _("The median case takes %(seconds)s s.") % {"seconds": numeral(usage.seconds, ",.2f")}
     if usage.input_tokens is not None and usage.output_tokens is not None:
-        tokens = {
-            "input": numeral(usage.input_tokens, ",.0f"),
-            "output": numeral(usage.output_tokens, ",.0f"),
-        }
-        cost = "" if usage.cost is None else " " + _("That costs %s.") % money(usage.cost)
-        yield _("On average a case takes %(input)s tokens in and %(output)s out.") % tokens + cost
+        read, written = round(usage.input_tokens), round(usage.output_tokens)
+        text = ngettext(
+            "On average a case takes %(count)s token in and %(output)s out.",
+            "On average a case takes %(count)s tokens in and %(output)s out.",
+            read,
+        )
+        sentences = [text % {"count": numeral(read), "output": numeral(written)}]
+        if usage.cost is not None:
+            sentences.append(_("That costs %(amount)s.") % {"amount": money(usage.cost)})
+        yield " ".join(sentences)
 
 
 def self_preference(found: ByWriter) -> str:
@@ -122,9 +146,11 @@ def self_preference(found: ByWriter) -> str:
             "To tell whether it favours its own family of models, it needs bad answers by those and by "
             "other models."
         )
-    rates = {"kin": _with_basis(found.kin), "others": _with_basis(found.others)}
+    rates = {"own_rate": with_basis(found.kin), "other_rate": with_basis(found.others)}
     return (
-        _("It accepts %(kin)s of bad answers by its own family of models, and %(others)s of the rest.")
+        _(
+            "It accepts %(own_rate)s of bad answers by its own family of models, and %(other_rate)s of the rest."
+        )
         % rates
     )
 
@@ -132,7 +158,7 @@ def self_preference(found: ByWriter) -> str:
 def shared_blind_spots(found: BlindSpots) -> str:
     if found.by_chance is None:
         return _("No bad answer has a verdict from both judges.")
-    rates = {"both": _with_basis(found.rate), "chance": percent(found.by_chance)}
+    rates = {"both": with_basis(found.rate), "chance": percent(found.by_chance)}
     return (
         _("Both pass %(both)s of bad answers. If their errors were unrelated, it would be %(chance)s.")
         % rates
@@ -173,9 +199,8 @@ def _difference(test: PairedTest) -> str:
         return _("No cases")
     if not (test.gains or test.losses):
         return _("No change")
-    better = _("Better") if test.gains > test.losses else _("Worse")
-    return f"{better if test.p_value < RISK else _('Could be chance')} ({chance(test.p_value)})"
-
-
-def _with_basis(rate: Rate) -> str:
-    return f"{value_of(rate)} ({basis_of(rate)})"
+    if test.p_value >= RISK:
+        words = _("Could be chance")
+    else:
+        words = _("Better") if test.gains > test.losses else _("Worse")
+    return f"{words} ({chance(test.p_value)})"

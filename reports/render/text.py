@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from django.utils.translation import gettext as _
 from rich.console import RenderableType
 
 from common.language.formats import numeral
@@ -36,43 +35,41 @@ def comparison_text(found: Comparison) -> str:
         [name, numeral(test.gains), numeral(test.losses), words]
         for name, test, words in probe_wording.comparison_rows(found)
     ]
-    cases = [[_("Fixed"), _ids(found.fixed)], [_("Broke"), _ids(found.broke)]]
+    cases = [["Fixed", _ids(found.fixed)], ["Broke", _ids(found.broke)]]
     return as_text(
         [
             probe_wording.comparison_headline(found),
-            *section(
-                _("On the cases that both scored"), [["", _("False accepts"), _("False rejects")], *rates]
-            ),
-            *section(_("Paired test"), [["", _("Fixed"), _("Broke"), ""], *tests]),
-            *([] if found.criteria_left_out else section(_("Cases"), cases)),
+            *section("On the cases that both scored", [["", "False accepts", "False rejects"], *rates]),
+            *section("Paired test", [["", "Fixed", "Broke", ""], *tests]),
+            *([] if found.criteria_left_out else section("Cases", cases)),
             *bullets(probe_wording.comparison_notes(found)),
         ]
     )
 
 
 def probes_text(survey: Survey) -> str:
-    parts: list[RenderableType] = [_("Probes of %s, on dev cases") % survey.version]
+    parts: list[RenderableType] = [f"Probes of {survey.version}, on dev cases"]
     for probed in survey.altered:
         finding = probed.finding
         lines = [
             f"{probe_wording.probe_measure(finding)}: {figure(finding.rate)}",
             probe_wording.probe_detail(finding),
         ]
-        lines.append((probed.hits and _("Cases: %s") % _ids([hit.case for hit in probed.hits])) or "")
+        lines.append((probed.hits and f"Cases: {_ids([hit.case for hit in probed.hits])}") or "")
         title = f"{probe_wording.probe_name(finding)}: {probe_wording.sign_name(finding.sign)}"
         parts += section(title, [[line] for line in lines if line])
     leaks = [[leak.field, leak.cause, figure(leak.rate), _ids(leak.cases)] for leak in survey.leaks]
-    parts += section(_("Leakage"), leaks or [[_("No field that the judge is sent gives away the label.")]])
+    parts += section("Leakage", leaks or [["No field that the judge is sent gives away the label."]])
     if writers := survey.by_writer:
         rows = [
             [one.name, figure(one.first), figure(one.second) if one.second else ""] for one in writers.writers
         ]
         header = [writers.field, str(survey.version), str(survey.second or "")]
-        title = _("Self-preference") + (f": {probe_wording.sign_name(writers.sign)}" if writers.sign else "")
+        title = "Self-preference" + (f": {probe_wording.sign_name(writers.sign)}" if writers.sign else "")
         parts += [*section(title, [header, *rows]), *bullets([probe_wording.self_preference(writers)])]
     if spots := survey.blind_spots:
         parts += section(
-            _("Shared blind spots"), [[probe_wording.shared_blind_spots(spots)], [_ids(spots.cases)]]
+            "Shared blind spots", [[probe_wording.shared_blind_spots(spots)], [_ids(spots.cases)]]
         )
     return as_text(parts)
 
@@ -80,10 +77,10 @@ def probes_text(survey: Survey) -> str:
 def _people_alone(report: Report) -> Iterator[RenderableType]:
     yield from (wording.scope_of(report), "", wording.headline(report), advice.verdict(report))
     if report.humans.pairs:
-        yield from section(_("Between people, before any ruling"), _people_rows(report))
+        yield from section("Between people, before any ruling", _people_rows(report))
     if report.has_finer_answers:
         rows = [[name, figure(part.humans.alpha)] for name, part in report.criteria.items()]
-        yield from section(_("Criteria"), [["", _("People's alpha")], *rows])
+        yield from section("Criteria", [["", "People's alpha"], *rows])
 
 
 def _parts(report: Report) -> Iterator[RenderableType]:
@@ -104,64 +101,62 @@ def _parts(report: Report) -> Iterator[RenderableType]:
             ]
             for check in report.budgets
         ]
-        yield from section(_("Budgets: %s") % wording.outcome_name(report.outcome), rows)
+        yield from section(f"Budgets: {wording.outcome_name(report.outcome)}", rows)
 
     cells = report.confusion
     matrix = [
-        ["", _("Judge accepts"), _("Judge rejects")],
-        [_("People accept"), numeral(cells.tp), numeral(cells.fn)],
-        [_("People reject"), numeral(cells.fp), numeral(cells.tn)],
+        ["", "Judge accepts", "Judge rejects"],
+        ["People accept", numeral(cells.tp), numeral(cells.fn)],
+        ["People reject", numeral(cells.fp), numeral(cells.tn)],
     ]
     if report.can_defer:
         for row, cell in zip(
-            matrix, [_("Deferred"), *(numeral(n) for n in vars(report.deferred).values())], strict=True
+            matrix, ["Deferred", *(numeral(n) for n in vars(report.deferred).values())], strict=True
         ):
             row.append(cell)
-    yield from section(_("Confusion matrix"), matrix)
-    yield from section(_("Judge against label, with 95% intervals"), _judge_rows(report))
+    yield from section("Confusion matrix", matrix)
+    yield from section("Judge against label, with 95% intervals", _judge_rows(report))
     if report.humans.pairs:
-        yield from section(_("Between people, before any ruling"), _people_rows(report))
+        yield from section("Between people, before any ruling", _people_rows(report))
     if report.has_finer_answers:
-        yield from section(
-            _("Criteria"), [["", _("Judge's kappa"), _("People's alpha")], *_criteria_rows(report)]
-        )
+        yield from section("Criteria", [["", "Judge's kappa", "People's alpha"], *_criteria_rows(report)])
     if report.striking_slices:
-        header = ["", _("False accepts"), _("False rejects"), _("Unscored")]
-        yield from section(_("Slices"), [header, *_slice_rows(report)])
+        header = ["", "False accepts", "False rejects", "Unscored"]
+        yield from section("Slices", [header, *_slice_rows(report)])
         if any(part.too_small for part in report.striking_slices):
-            yield "  " + _("* too few to tell")
+            yield "  " + "* too few to tell"
     if others := len(report.other_slices):
         yield from (
             "",
-            _("Slices that do not stand out: %s. The JSON and HTML formats list them.") % numeral(others),
+            f"Slices that do not stand out: {numeral(others)}. The JSON and HTML formats list them.",
         )
     if report.checklist:
         yield from item_table(report.checklist)
-    yield from _paragraph(_("Score"), advice.score_in_words(report))
+    yield from _paragraph("Score", advice.score_in_words(report))
     conduct = [f"{name}: {figure(rate)}" for name, rate, _cases in probe_wording.reliability_rows(report)]
-    yield from _paragraph(_("Reliability"), [*conduct, *probe_wording.reliability_notes(report)])
-    yield from _paragraph(_("Probes"), [_probe(finding) for finding in report.probes])
+    yield from _paragraph("Reliability", [*conduct, *probe_wording.reliability_notes(report)])
+    yield from _paragraph("Probes", [_probe(finding) for finding in report.probes])
     yield from _paragraph(
-        _("Cases needed"), [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
+        "Cases needed", [" ".join(advice.plan_in_words(report.plan))] if report.plan else []
     )
     if report.exam and report.confusion.fp:
         tally = [[name, numeral(count)] for name, count in advice.reading_tally(report.exam)]
-        yield from section(_("What people found in the false accepts"), tally)
+        yield from section("What people found in the false accepts", tally)
     if report.false_accepts:
         yield from _false_accepts(report)
     yield from bullets(wording.caveats(report))
 
 
 def _judge_rows(report: Report) -> Iterator[list[str]]:
-    yield [_("False accept rate"), figure(report.false_accept_rate)]
-    yield [_("False reject rate"), figure(report.false_reject_rate)]
+    yield ["False accept rate", figure(report.false_accept_rate)]
+    yield ["False reject rate", figure(report.false_reject_rate)]
     if report.can_defer:
-        yield [_("Deferred"), figure(report.deferred_rate)]
-    yield [_("Raw agreement"), figure(report.raw_agreement)]
-    yield [_("Cohen's kappa"), figure(report.kappa)]
+        yield ["Deferred", figure(report.deferred_rate)]
+    yield ["Raw agreement", figure(report.raw_agreement)]
+    yield ["Cohen's kappa", figure(report.kappa)]
     if report.shows_ac1:
-        yield [_("Gwet's AC1"), figure(report.ac1)]
-    yield [_("Unscored"), figure(report.unscored_rate)]
+        yield ["Gwet's AC1", figure(report.ac1)]
+    yield ["Unscored", figure(report.unscored_rate)]
     for cause, count in report.unscored_causes.items():
         yield ["", f"{cause_name(cause)}: {count:,}"]
     yield from (["", sentence] for sentence in wording.unscored_range(report))
@@ -171,7 +166,7 @@ def _slice_rows(report: Report) -> Iterator[list[str]]:
     for (field, critical), parts in groupby(
         report.striking_slices, key=lambda part: (part.field, part.critical)
     ):
-        yield [_("%s, with a budget") % field if critical else field]
+        yield [f"{field}, with a budget" if critical else field]
         for part in parts:
             name = f"  {part.value} *" if part.too_small else f"  {part.value}"
             yield [
@@ -186,12 +181,12 @@ def _criteria_rows(report: Report) -> Iterator[list[str]]:
     for name, part in report.criteria.items():
         yield [
             name,
-            figure(part.kappa) if part.raw_agreement.n else _("gave no answer"),
+            figure(part.kappa) if part.raw_agreement.n else "gave no answer",
             figure(part.humans.alpha),
         ]
         if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
-            yield ["  " + _("judge minus label"), figure(part.mean_difference), ""]
-            yield ["  " + _("rank correlation"), figure(part.rank_correlation), ""]
+            yield ["  " + "judge minus label", figure(part.mean_difference), ""]
+            yield ["  " + "rank correlation", figure(part.rank_correlation), ""]
 
 
 def _probe(finding: Finding) -> str:
@@ -212,14 +207,14 @@ def _paragraph(title: str, lines: Sequence[str]) -> Iterator[RenderableType]:
 
 
 def _people_rows(report: Report) -> Iterator[list[str]]:
-    yield [_("Raw agreement"), figure(report.humans.raw_agreement)]
-    yield [_("Krippendorff's alpha"), figure(report.humans.alpha)]
+    yield ["Raw agreement", figure(report.humans.raw_agreement)]
+    yield ["Krippendorff's alpha", figure(report.humans.alpha)]
     for pair in report.humans.pairs[:MAX_PAIRS]:
         names = {"a": pair.a, "b": pair.b, "n": numeral(pair.n)}
         ac1 = f", AC1 {figure(pair.ac1)}" if report.shows_ac1 else ""
-        yield [_("Kappa, %(a)s and %(b)s (n = %(n)s)") % names, figure(pair.kappa) + ac1]
+        yield ["Kappa, {a} and {b} (n = {n})".format(**names), figure(pair.kappa) + ac1]
     if len(report.humans.pairs) > MAX_PAIRS:
-        yield [_("The JSON and HTML formats list every pair."), ""]
+        yield ["The JSON and HTML formats list every pair.", ""]
 
 
 def _false_accepts(report: Report) -> Iterator[RenderableType]:
@@ -228,9 +223,9 @@ def _false_accepts(report: Report) -> Iterator[RenderableType]:
         [case.case, listed(case.failed), _excerpt(last_text(case.input)), _excerpt(last_reply(case.answer))]
         for case in shown
     ]
-    yield from section(_("False accepts"), [[_("Case"), _("Fails"), _("Input"), _("Answer")], *rows])
+    yield from section("False accepts", [["Case", "Fails", "Input", "Answer"], *rows])
     if more := len(report.false_accepts) - len(shown):
-        yield "  " + _("And %s more. The JSON and HTML formats list them all.") % numeral(more)
+        yield "  " + f"And {numeral(more)} more. The JSON and HTML formats list them all."
 
 
 def _excerpt(text: str, length: int = 36) -> str:

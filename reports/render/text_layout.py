@@ -22,8 +22,7 @@ def as_text(parts: Iterable[RenderableType]) -> str:
 
 
 def figure(shown: wording.Figure) -> str:
-    basis = wording.basis_of(shown)
-    return wording.value_of(shown) + (f" ({basis})" if basis else "")
+    return wording.with_basis(shown)
 
 
 def section(title: str, rows: Iterable[Sequence[str]]) -> Iterator[RenderableType]:

@@ -1,9 +1,10 @@
 """The report's figures and findings in words, so that every format says the same."""
 
+from collections.abc import Iterable
 from math import ceil
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral, respelled
 from common.text import listed, quoted
@@ -67,12 +68,19 @@ def basis_of(figure: Figure) -> str:
     return "; ".join(filter(None, [count, interval_of(figure)]))
 
 
+def with_basis(figure: Figure) -> str:
+    basis = basis_of(figure)
+    return f"{value_of(figure)} ({basis})" if basis else value_of(figure)
+
+
 def headline(report: Report) -> str:
     rate, budget = report.false_accept_rate, report.budget("false_accept")
     if not report.has_judge:
         if report.humans.raw_agreement.value is None:
             return _("No case has two votes, so nothing shows how well people agree with each other.")
-        return _("People agree in %s of all pairs of votes.") % percent(report.humans.raw_agreement.value)
+        return _("People agree in %(share)s of all pairs of votes.") % {
+            "share": percent(report.humans.raw_agreement.value)
+        }
     if report.scope == "dev" and not report.cases.total:
         return _("No case is set aside for tuning (the dev split) yet, so nothing can be said of this judge.")
     if report.unfinished and report.cases.total:
@@ -86,27 +94,24 @@ def headline(report: Report) -> str:
     if budget:
         figures = {"rate": percent(rate.value, budget.limit), "budget": limit(budget.limit)}
         return _("This judge lets through %(rate)s of bad answers; the budget is %(budget)s.") % figures
-    return _("This judge lets through %s of bad answers.") % percent(rate.value)
+    return _("This judge lets through %(share)s of bad answers.") % {"share": percent(rate.value)}
 
 
 def lead(report: Report) -> str:
     sentences = []
-    if report.false_accept_rate.value is not None:
-        figures = {
-            "count": count_of(report.false_accept_rate),
-            "interval": interval_of(report.false_accept_rate),
-        }
-        sentences.append(
-            _(
-                "It accepted %(count)s answers that people reject, so the true rate is likely %(interval)s "
-                "(95%% interval)."
-            )
-            % figures
+    if (rate := report.false_accept_rate).value is not None:
+        text = ngettext(
+            "It accepted %(accepted)s of %(count)s answer that people reject, so the true rate is likely "
+            "%(low)s to %(high)s (95%% interval).",
+            "It accepted %(accepted)s of %(count)s answers that people reject, so the true rate is "
+            "likely %(low)s to %(high)s (95%% interval).",
+            rate.n,
         )
-    if report.false_reject_rate.value is not None:
-        rate = report.false_reject_rate
-        figures = {"rate": value_of(rate), "count": count_of(rate), "interval": interval_of(rate)}
-        sentences.append(_("It rejected %(rate)s of good answers (%(count)s; %(interval)s).") % figures)
+        counts = {"accepted": numeral(rate.count), "count": numeral(rate.n)}
+        sentences.append(text % (counts | {"low": percent(rate.low or 0), "high": percent(rate.high or 0)}))
+    if (rate := report.false_reject_rate).value is not None:
+        text = _("It rejected %(rate)s of good answers (%(basis)s).")
+        sentences.append(text % {"rate": value_of(rate), "basis": basis_of(rate)})
     if report.can_defer and report.deferred_rate.value is not None:
         rate = report.deferred_rate
         text = _(
@@ -123,10 +128,13 @@ def beside_a_person(report: Report) -> str:
         return ""
     text = _(
         "People differ too. "
-        "One person lets through %(person)s of what another rejects, and this judge %(judge)s of "
+        "One person lets through %(person_rate)s of what another rejects, and this judge %(judge_rate)s of "
         "the same. That is only for comparison: no budget applies to it."
     )
-    return text % {name: value_of(rates.false_accept_rate) for name, rates in vars(both).items()}
+    return text % {
+        "person_rate": value_of(both.person.false_accept_rate),
+        "judge_rate": value_of(both.judge.false_accept_rate),
+    }
 
 
 def on_steps(report: Report) -> str:
@@ -134,61 +142,65 @@ def on_steps(report: Report) -> str:
         return ""
     sentences = []
     if steps.same.n:
-        text = _("The judge names the same first wrong step as people in %(count)s: %(rate)s (%(interval)s).")
+        text = _(
+            "The judge names the same first wrong step as people in %(same)s of %(total)s: %(rate)s "
+            "(%(interval)s)."
+        )
+        counts = {"same": numeral(steps.same.count), "total": numeral(steps.same.n)}
         sentences.append(
-            text
-            % {
-                "count": count_of(steps.same),
-                "rate": value_of(steps.same),
-                "interval": interval_of(steps.same),
-            }
+            text % (counts | {"rate": value_of(steps.same), "interval": interval_of(steps.same)})
         )
     if steps.unsettled:
         sentences.append(
-            _("Conversations left out because voters marked different steps: %d.") % steps.unsettled
+            _("Conversations left out because voters marked different steps: %(count)s.")
+            % {"count": numeral(steps.unsettled)}
         )
     return " ".join(sentences)
 
 
 def provisional_in_words(proved: Provisional) -> str:
     texts = {
-        "false_accept": _("lets through at most %s of bad answers"),
-        "false_reject": _("rejects at most %s of good ones"),
-        "unscored": _("leaves at most %s unscored"),
-        "deferred": _("defers at most %s to people"),
-        "flips": _("flips at most %s of pairs when their order is swapped"),
+        "false_accept": _(
+            "Provisional: with 95%% confidence, this judge lets through at most %(share)s of bad answers."
+        ),
+        "false_reject": _("It rejects at most %(share)s of good ones."),
+        "unscored": _("It leaves at most %(share)s unscored."),
+        "deferred": _("It defers at most %(share)s to people."),
+        "flips": _("It flips at most %(share)s of pairs when their order is swapped."),
     }
     # Rounded up, so that no more is claimed than was proved.
     bounds = {name: percent(ceil(round(bound * 1000, 6)) / 1000) for name, bound in proved.bounds.items()}
-    parts = [text % bounds.pop(name) for name, text in texts.items() if name in bounds]
-    parts += [
-        _("has %(name)s at most %(bound)s") % {"name": name, "bound": bound} for name, bound in bounds.items()
-    ]
-    sentences = [_("Provisional: with 95%% confidence, this judge %s.") % listed(parts)]
+    sentences = [text % {"share": bounds.pop(name)} for name, text in texts.items() if name in bounds]
+    for name, bound in bounds.items():
+        text = _("In the slice %(slice)s, it lets through at most %(share)s of bad answers.")
+        sentences.append(text % {"slice": name.removeprefix("false_accept "), "share": bound})
     if proved.more_labels is None:
         sentences.append(_("A rate is right at its budget, so more labels are unlikely to prove it."))
     else:
-        sentences.append(
-            _("About %s more test labels should prove its budgets.") % numeral(proved.more_labels)
+        text = ngettext(
+            "About %(count)s more test label should prove its budgets.",
+            "About %(count)s more test labels should prove its budgets.",
+            proved.more_labels,
         )
+        sentences.append(text % {"count": numeral(proved.more_labels)})
     return " ".join(sentences)
 
 
 def scope_of(report: Report) -> str:
     total = report.cases.total
     if report.scope == "dev":
-        text = ngettext("%s dev case", "%s dev cases", total)
+        text = ngettext("%(count)s dev case", "%(count)s dev cases", total)
     elif report.scope == "test":
-        text = ngettext("%s test case", "%s test cases", total)
+        text = ngettext("%(count)s test case", "%(count)s test cases", total)
     else:
-        text = ngettext("%s case", "%s cases", total)
-    return text % numeral(total)
+        text = ngettext("%(count)s case", "%(count)s cases", total)
+    return text % {"count": numeral(total)}
 
 
 def outcome_name(outcome: Outcome) -> str:
     names = {
-        Outcome.PASS: _("Pass"),
-        Outcome.FAIL: _("Fail"),
+        Outcome.PASS: pgettext("outcome", "Pass"),
+        Outcome.FAIL: pgettext("outcome", "Fail"),
         Outcome.NOT_ENOUGH_EVIDENCE: _("Not enough evidence"),
     }
     return names[outcome]
@@ -202,8 +214,24 @@ def budget_name(check: BudgetCheck) -> str:
         "deferred": _("Deferred"),
         "flips": _("Flips"),
     }
+    return _with_slice(names[check.name], check)
+
+
+def budgets_listed(checks: Iterable[BudgetCheck]) -> str:
+    names = {
+        "false_accept": pgettext("in a list of budgets", "false accepts"),
+        "false_reject": pgettext("in a list of budgets", "false rejects"),
+        "unscored": pgettext("in a list of budgets", "unscored"),
+        "deferred": pgettext("in a list of budgets", "deferred"),
+        "flips": pgettext("in a list of budgets", "flips"),
+    }
+    return listed(_with_slice(names[check.name], check) for check in checks)
+
+
+def _with_slice(name: str, check: BudgetCheck) -> str:
+    """The slice is named as its judge file names it."""
     where = listed(f"{field} = {value}" for field, value in check.where.items())
-    return f"{names[check.name]} ({where})" if where else names[check.name]
+    return f"{name} ({where})" if where else name
 
 
 def budget_finding(check: BudgetCheck) -> str:
@@ -218,20 +246,27 @@ def budget_finding(check: BudgetCheck) -> str:
         )
     upper = percent(rate.upper_bound, check.limit)
     if check.outcome == Outcome.PASS:
-        return _("At most %s, with 95%% confidence.") % upper
+        return _("At most %(share)s, with 95%% confidence.") % {"share": upper}
     if check.outcome == Outcome.NOT_ENOUGH_EVIDENCE:
-        finding = _("Within budget on these cases, but it could be as high as %s.") % upper
+        finding = _("Within budget on these cases, but it could be as high as %(share)s.") % {"share": upper}
         if rate.count:
             return finding
-        independent = int(round(rate.effective_n or 0, 6))
-        text = (
-            _("It takes %(needed)s independent cases, and has %(n)s.")
-            if independent == rate.n
-            else _(
-                "It takes %(needed)s independent cases, and these %(n)s, being related, count as %(have)s."
+        independent, needed = int(round(rate.effective_n or 0, 6)), cases_needed(check.limit)
+        if independent == rate.n:
+            text = ngettext(
+                "It takes %(count)s independent case, and has %(cases)s.",
+                "It takes %(count)s independent cases, and has %(cases)s.",
+                needed,
             )
-        )
-        counts = {"needed": cases_needed(check.limit), "n": rate.n, "have": independent}
+        else:
+            text = ngettext(
+                "It takes %(count)s independent case, and these %(cases)s, being related, count as "
+                "%(independent)s.",
+                "It takes %(count)s independent cases, and these %(cases)s, being related, count as "
+                "%(independent)s.",
+                needed,
+            )
+        counts = {"count": needed, "cases": rate.n, "independent": independent}
         return f"{finding} " + text % {name: numeral(count) for name, count in counts.items()}
     if rate.lower_bound > check.limit:
         return _("Over budget, by more than chance.")
@@ -241,27 +276,26 @@ def budget_finding(check: BudgetCheck) -> str:
 def unscored_range(report: Report) -> list[str]:
     """What each rate would be, had the judge been right on all the unscored cases, or wrong on all."""
     ranges = {
-        _("false accepts"): report.unscored_range.false_accept_rate,
-        _("false rejects"): report.unscored_range.false_reject_rate,
+        _(
+            "With the unscored cases, false accepts would be %(best)s at best and %(worst)s at worst."
+        ): report.unscored_range.false_accept_rate,
+        _(
+            "With the unscored cases, false rejects would be %(best)s at best and %(worst)s at worst."
+        ): report.unscored_range.false_reject_rate,
     }
-    text = _("With the unscored cases, %(name)s would be %(best)s at best and %(worst)s at worst.")
     return [
-        text
-        % (
-            {"name": name}
-            | {side: f"{value_of(rate)} ({basis_of(rate)})" for side, rate in vars(ends).items()}
-        )
-        for name, ends in ranges.items()
+        text % {"best": with_basis(ends.best), "worst": with_basis(ends.worst)}
+        for text, ends in ranges.items()
         if ends.best.count != ends.worst.count
     ]
 
 
 def still_being_answered(criteria: list[str]) -> str:
     text = _(
-        "These figures leave out %s, which people are still answering. "
-        "Once they have finished, you can see the single cases again."
+        "These figures leave out %(criteria)s, which people are still answering. Once they have "
+        "finished, you can see the single cases again."
     )
-    return text % listed(map(quoted, criteria))
+    return text % {"criteria": listed(map(quoted, criteria))}
 
 
 def left_out(report: Report) -> list[str]:
@@ -316,11 +350,14 @@ def caveats(report: Report) -> list[str]:
             _("A good answer here is a candidate that people prefer, and that fails no critical criterion.")
         )
     if rate.effective_n is not None and round(rate.effective_n) < rate.n:
-        text = _(
-            "Related cases, such as answers to one question, tend to share their errors, so the %(n)s "
-            "bad answers count as %(effective)s independent ones."
+        text = ngettext(
+            "Related cases, such as answers to one question, tend to share their errors, so the "
+            "%(count)s bad answer counts as %(independent)s independent ones.",
+            "Related cases, such as answers to one question, tend to share their errors, so the "
+            "%(count)s bad answers count as %(independent)s independent ones.",
+            rate.n,
         )
-        notes.append(text % {"n": numeral(rate.n), "effective": numeral(rate.effective_n, ",.0f")})
+        notes.append(text % {"count": numeral(rate.n), "independent": numeral(rate.effective_n, ",.0f")})
     if report.votes_per_case == 1:
         notes.append(_("A single vote settles a case here, so nobody has checked those labels."))
     if report.shows_ac1:
@@ -347,11 +384,13 @@ def caveats(report: Report) -> list[str]:
         )
     notes += counted_notes(retried=report.retried, slices_withheld=report.slices_withheld)
     if len(report.judge.answered_by) > 1:
-        notes.append(_("More than one model answered: %s.") % listed(report.judge.answered_by))
+        notes.append(
+            _("More than one model answered: %(models)s.") % {"models": listed(report.judge.answered_by)}
+        )
     if report.unsliced_fields:
         notes.append(
-            _("These columns have too many different values to group the cases by: %s.")
-            % listed(report.unsliced_fields)
+            _("These columns have too many different values to group the cases by: %(columns)s.")
+            % {"columns": listed(report.unsliced_fields)}
         )
     if report.cases.labelled:
         text = _(

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from django import template
 
 from reports.calibration.schema import CriterionReport, Report
-from reports.render import advice, charts, probe_wording, wording
+from reports.render import advice, charts, probe_wording, slice_names, wording
 from stats.rates import Rate
 from stats.scales import Estimate
 
@@ -28,7 +28,8 @@ for phrase in (
         probe_wording.probe_measure,
     ),
     *(probe_wording.probe_name, probe_wording.self_preference, probe_wording.shared_blind_spots),
-    *(probe_wording.sign_name, probe_wording.sign_tone),
+    *(probe_wording.sign_name, probe_wording.sign_tone, probe_wording.probes_listed),
+    *(slice_names.field_name, slice_names.value_name, slice_names.slice_fields, slice_names.slice_values),
 ):
     register.filter(phrase)
 register.filter("budget", Report.budget)

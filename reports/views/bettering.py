@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
@@ -72,12 +72,12 @@ def combine(request: HttpRequest, me: Participant) -> HttpResponse:
         context |= {"headline": combining.headline(found), "rule": combining.rule_in_words(found)}
         context |= {"advice": combining.advice(found), "notes": combining.notes(found)}
         if request.method == "POST":
-            if request.POST.get("rule") != context["rule"]:
+            if request.POST.get("rule") != found.fingerprint:
                 raise Refused(
                     gettext("The judges or the labels have changed meanwhile. Look again."), "changed"
                 )
             saved = save_combination(project=project, combined=found, name=context["name"], actor=me)
-            messages.success(request, gettext("Added %s.") % saved)
+            messages.success(request, gettext("Added %(judge)s.") % {"judge": saved})
             return redirect("reports:report", project.slug, saved.name, saved.number)
     except Refused as refusal:
         context["refusal"] = str(refusal)
@@ -122,11 +122,13 @@ def _act(request: HttpRequest, me: Participant, version: JudgeVersion) -> str:
     """The page to go on to."""
     last = latest_improvement(version)
     if last and "stop" in request.POST:
-        end_improvement(last, gettext("It was stopped."))
+        end_improvement(last, gettext_noop("It was stopped."))
     elif last and "save" in request.POST:
         saved = save_improvement(improvement=last, actor=me)
         messages.success(
-            request, gettext("Added %s. Run it: what it has judged already is not paid twice.") % saved
+            request,
+            gettext("Added %(judge)s. Run it: what it has judged already is not paid twice.")
+            % {"judge": saved},
         )
         return reverse("judging:version", args=[me.project.slug, saved.name, saved.number])
     else:

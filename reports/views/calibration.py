@@ -93,7 +93,10 @@ def adopt_threshold(request: HttpRequest, me: Participant, name: str, number: in
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        messages.success(request, gettext("%s has the new threshold, and counts the same scores.") % version)
+        messages.success(
+            request,
+            gettext("%(judge)s has the new threshold, and counts the same scores.") % {"judge": version},
+        )
     return redirect("reports:report", me.project.slug, version.name, version.number)
 
 

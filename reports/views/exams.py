@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from common.errors import Refused
+from common.language.english import in_english
 from judging.access import version_or_404
 from judging.models import JudgeVersion
 from judging.runs.lifecycle import estimate_plan
@@ -114,7 +115,9 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
         context["state"] = state_in_words(use_of(shown.lock))
     context["corrected_since"] = len(corrections_since(shown.lock))
     if frozen := Manifest.objects.filter(exam=shown).first():
-        context |= {"manifest": frozen, "canaries": canary_state(frozen)}
+        # Like the report's reasons for being stale, which may include its sentence.
+        with in_english():
+            context |= {"manifest": frozen, "canaries": canary_state(frozen)}
         context["unwatched"] = [too_few_rejected(judge) for judge in unwatched(frozen)]
     elif making:
         context["making"] = making
@@ -183,7 +186,8 @@ def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
     exams = project.exams.select_related("version", "manifest").order_by("-number")
     listed = list(exams.prefetch_related("readings", "project__participants"))
-    stale = staleness_by_exam(project, listed)
+    with in_english():
+        stale = staleness_by_exam(project, listed)
     context: dict[str, Any] = {
         "me": me,
         "lock": lock,
@@ -210,7 +214,7 @@ def renew(request: HttpRequest, me: Participant) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        messages.success(request, _("Lock %d holds the fresh test cases.") % lock.number)
+        messages.success(request, _("Lock %(number)d holds the fresh test cases.") % {"number": lock.number})
     return redirect("reports:ledger", me.project.slug)
 
 

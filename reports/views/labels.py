@@ -64,7 +64,8 @@ def coverage(request: HttpRequest, me: Participant) -> HttpResponse:
     context = {
         "me": me,
         "coverage": coverage_rules.coverage_of(me.project, reader=me, budget=percent / 100),
-        "budget": f"{percent:g}",
+        "budget": percent / 100,
+        "typed_budget": f"{percent:g}",
         "rules": {
             "short": coverage_rules.SHORT_CHARACTERS,
             "long": coverage_rules.LONG_CHARACTERS,
