@@ -95,6 +95,13 @@ class Result:
         reasons += [item["explanation"] for _name, item in sorted(verdict.evidence.items())]
         return " ".join([*reasons, verdict.explanation]).strip()
 
+    @property
+    def is_explained_by_jurat(self) -> bool:
+        """Its `explanation` says why a check or a call failed, and has none of the judge's own words."""
+        if not self.verdicts or (verdict := self.verdicts[0]).evidence:
+            return False
+        return bool(verdict.fault or (verdict.failed_checks and not verdict.explanation))
+
 
 NO_RESULT = Result(unscored_cause=MISSING)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from django.db.models import QuerySet
 
+from common.language.english import in_english
 from judging.models import JudgeVersion
 from judging.runs.completion import Unfinished, unfinished
 from judging.verdicts.results import models_of, probe_verdicts_of
@@ -45,6 +46,7 @@ from stats.patterns import Flags
 from stats.scores import Costs
 
 
+@in_english()
 def project_report(
     version: JudgeVersion,
     *,

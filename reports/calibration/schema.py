@@ -234,6 +234,8 @@ class CaseSummary:
     explanation: str
     # What the experts and the adjudicator wrote.
     notes: list[str] = field(default_factory=list)
+    # A failed check or call, in place of the judge's own words.
+    explained_by_jurat: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from common.text import fold, listed
+from common.text import fold
 from judging.judges.definition import Budgets, SliceBudget
 from labeling.cases.metadata import Slicing, slice_key, slices_of
 from labeling.models import Project
@@ -133,8 +133,8 @@ def _measure(part: _Part, cases: CaseTable, budgets: Budgets, *, is_pairwise: bo
         pairwise = reliability.pairwise(cases.shapes.among(part.positions), members.groups, budgets.flips)
     is_clear = budget is not None and not (rate.lower_bound or 0) <= budget < (rate.upper_bound or 1)
     return Slice(
-        field=listed(part.where),
-        value=listed(part.where.values()),
+        field=", ".join(part.where),
+        value=", ".join(part.where.values()),
         where=dict(part.where),
         confusion=members.confusion,
         false_accept_rate=rate,

@@ -82,7 +82,7 @@ def cost_of_exam(use: Use) -> str:
             "These test cases are spent for later versions, but this one was examined before they were "
             "opened. This is exam %(number)d on them."
         )
-        return text % ({"number": use.exams + 1})
+        return text % {"number": use.exams + 1}
     if use.exams + 1 >= MAX_EXAMS:
         return _("This is the third exam on these test cases, and spends them.")
     text = _("This is exam %(attempt)d of the %(most)d that these test cases can take before they are spent.")

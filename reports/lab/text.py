@@ -22,13 +22,13 @@ MAX_CASES = 20
 def lab_text(lab: Lab) -> str:
     figures, rule = lab.figures, lab.rule
     off = [item.name for item in lab.items if not item.is_on]
-    parts: list[RenderableType] = [f"{lab.version}, " + "on labelled dev cases", ""]
+    parts: list[RenderableType] = [f"{lab.version}, on labelled dev cases", ""]
     if lab.is_trying:
         critical = [item.name for item in lab.items if item.is_on and item.is_critical and not item.is_fixed]
         words = wording.rule_in_words(
             rule.max_failures, critical, is_pairwise=lab.version.questions.is_pairwise
         )
-        parts.append("What if: %s." % (words + ("; " + f"off: {listed(off)}" if off else "")))
+        parts.append(f"What if: {words}; off: {listed(off)}." if off else f"What if: {words}.")
     parts += [lab_wording.lab_headline(figures), lab_wording.prediction(figures)]
     if lab.is_trying:
         parts += section("Against the saved rule", [*_rates(lab.saved_rates, figures), *_moved(lab.moved)])

@@ -109,8 +109,8 @@ class FrozenJudge:
             function = connection.named_function
             if function and function.source_hash() != self.stated.get("source_hash"):
                 cause = _(
-                    "The source of this function is not the one that %(judge)s was examined with. It has been "
-                    "edited, or other files are named with --source."
+                    "The source of this function is not the one that %(judge)s was examined with. "
+                    "It has been edited, or other files are named with --source."
                 )
                 raise Mismatch(cause % {"judge": self})
             keys["connection"] = connection.name

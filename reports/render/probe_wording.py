@@ -147,12 +147,10 @@ def self_preference(found: ByWriter) -> str:
             "other models."
         )
     rates = {"own_rate": with_basis(found.kin), "other_rate": with_basis(found.others)}
-    return (
-        _(
-            "It accepts %(own_rate)s of bad answers by its own family of models, and %(other_rate)s of the rest."
-        )
-        % rates
+    text = _(
+        "It accepts %(own_rate)s of bad answers by its own family of models, and %(other_rate)s of the rest."
     )
+    return text % rates
 
 
 def shared_blind_spots(found: BlindSpots) -> str:

@@ -124,7 +124,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         header = ["", "False accepts", "False rejects", "Unscored"]
         yield from section("Slices", [header, *_slice_rows(report)])
         if any(part.too_small for part in report.striking_slices):
-            yield "  " + "* too few to tell"
+            yield "  * too few to tell"
     if others := len(report.other_slices):
         yield from (
             "",
@@ -185,8 +185,8 @@ def _criteria_rows(report: Report) -> Iterator[list[str]]:
             figure(part.humans.alpha),
         ]
         if part.mean_difference and part.rank_correlation and part.raw_agreement.n:
-            yield ["  " + "judge minus label", figure(part.mean_difference), ""]
-            yield ["  " + "rank correlation", figure(part.rank_correlation), ""]
+            yield ["  judge minus label", figure(part.mean_difference), ""]
+            yield ["  rank correlation", figure(part.rank_correlation), ""]
 
 
 def _probe(finding: Finding) -> str:
@@ -210,9 +210,8 @@ def _people_rows(report: Report) -> Iterator[list[str]]:
     yield ["Raw agreement", figure(report.humans.raw_agreement)]
     yield ["Krippendorff's alpha", figure(report.humans.alpha)]
     for pair in report.humans.pairs[:MAX_PAIRS]:
-        names = {"a": pair.a, "b": pair.b, "n": numeral(pair.n)}
         ac1 = f", AC1 {figure(pair.ac1)}" if report.shows_ac1 else ""
-        yield ["Kappa, {a} and {b} (n = {n})".format(**names), figure(pair.kappa) + ac1]
+        yield [f"Kappa, {pair.a} and {pair.b} (n = {numeral(pair.n)})", figure(pair.kappa) + ac1]
     if len(report.humans.pairs) > MAX_PAIRS:
         yield ["The JSON and HTML formats list every pair.", ""]
 
@@ -225,7 +224,7 @@ def _false_accepts(report: Report) -> Iterator[RenderableType]:
     ]
     yield from section("False accepts", [["Case", "Fails", "Input", "Answer"], *rows])
     if more := len(report.false_accepts) - len(shown):
-        yield "  " + f"And {numeral(more)} more. The JSON and HTML formats list them all."
+        yield f"  And {numeral(more)} more. The JSON and HTML formats list them all."
 
 
 def _excerpt(text: str, length: int = 36) -> str:

@@ -60,7 +60,7 @@ def test_the_page_saves_it_once_and_says_when_nothing_meets_the_budgets(project)
         signed_in(build.member(project, "owner")),
         "/projects/support/judges/combine/?false_accept=10",
     )
-    rule = owner.get(url).context["rule"]
+    rule = owner.get(url).context["found"].fingerprint
 
     for _click in range(2):
         assert owner.post(url, {"name": "both", "rule": rule}).status_code == 302

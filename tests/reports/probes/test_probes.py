@@ -224,7 +224,7 @@ def test_probes_need_labels(fake_llm):
 
 @pytest.mark.parametrize(
     ("count", "headline"),
-    [(16, "found a bias in this judge: verbosity"), (4, "too few to tell a bias from chance")],
+    [(16, "found a bias in this judge: Verbosity"), (4, "too few to tell a bias from chance")],
 )
 def test_one_click_runs_the_probes_and_each_rate_leads_to_its_cases(fake_llm, count, headline):
     fake_llm.respond = passing(lambda text: is_right(text) or is_long(text))
