@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from common.language.formats import numeral, respelled
 from common.text import listed
 from judging.llm.costs import money
+from judging.wording import check_name
 from reports.calibration.comparison import Comparison
 from reports.calibration.schema import Report, Usage
 from reports.probes.schema import Finding, Sign
@@ -116,7 +117,7 @@ def reliability_notes(report: Report) -> list[str]:
         notes.append(" ".join([text % (figures | {"count": numeral(report.pairwise.pairs)}), on_flips]))
     if report.failed_checks:
         counts = listed(
-            f"{name.replace('_', ' ')} ({numeral(count)})" for name, count in report.failed_checks.items()
+            f"{check_name(name)} ({numeral(count)})" for name, count in report.failed_checks.items()
         )
         notes.append(
             _("Rejected by an automatic check, before any model was asked: %(checks)s.") % {"checks": counts}

@@ -7,6 +7,7 @@ from django.utils.translation import ngettext
 
 from common.language.formats import numeral
 from common.text import listed
+from labeling.display.names import question_name
 from reports.calibration.schema import Slice
 from reports.calibration.scored_cases import ANSWER_LENGTH, FAILING_CRITERION
 
@@ -19,6 +20,8 @@ def field_name(field: str) -> str:
 
 
 def value_name(value: str, field: str) -> str:
+    if field == FAILING_CRITERION:
+        return question_name(value)
     if field != ANSWER_LENGTH or (band := _BAND.fullmatch(value)) is None:
         return value
     low = int(band[1].replace(",", ""))

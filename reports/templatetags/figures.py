@@ -1,9 +1,11 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
 from django import template
 
+from common.text import listed
+from labeling.display.names import question_name
 from reports.calibration.schema import CriterionReport, Report
 from reports.render import advice, charts, probe_wording, slice_names, wording
 from stats.rates import Rate
@@ -33,6 +35,11 @@ for phrase in (
 ):
     register.filter(phrase)
 register.filter("budget", Report.budget)
+
+
+@register.filter
+def questions_listed(names: Iterable[str]) -> str:
+    return listed(map(question_name, names))
 
 
 @register.filter

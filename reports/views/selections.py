@@ -14,6 +14,7 @@ from judging.models import Exchange, JudgeVersion, Verdict
 from judging.verdicts.results import Result
 from labeling.cases.notes import notes_on
 from labeling.cases.showing import page_shown_to, shown_to
+from labeling.display.names import answer_name, question_name
 from labeling.labels.wrong_steps import settled_steps
 from labeling.models import Participant, RubricVersion
 from labeling.views.ballot_form import questions_of
@@ -152,8 +153,9 @@ def _matrix_cell(
         return ((case.label or {}).get(question), verdict.get(question)) == (label, answer)
 
     return Selection(
-        question.replace("_", " "),
-        _("People say %(label)s, and the judge %(answer)s.") % {"label": label, "answer": answer},
+        question_name(question),
+        _("People say %(label)s, and the judge %(answer)s.")
+        % {"label": answer_name(label), "answer": answer_name(answer)},
         holds,
     )
 

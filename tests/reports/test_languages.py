@@ -80,7 +80,7 @@ def test_the_json_of_a_stale_judge_is_the_same_in_every_language(path):
     version = new_version(locked_project())
     examined(version)
     member = build.member(version.project, "owner")
-    revise(member, version.project.rubric_version.source + "accept: {max_failures: 1}\n")
+    revise(member, "correct")
     owner = signed_in(member)
 
     english = owner.get(f"/projects/support/{path}").text

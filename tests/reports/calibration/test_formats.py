@@ -112,7 +112,7 @@ def test_every_link_of_the_report_leads_to_as_many_cases_as_it_counts(viewer):
 
 def test_a_case_page_sets_the_judge_beside_the_votes(viewer):
     assert "c2: the judge and people reject this answer" in words_of(viewer.get(f"{PAGE}case/?id=c2"))
-    assert "No verdict was given" in words_of(viewer.get(f"{PAGE}case/?id=c4"))
+    assert "No verdict was given." in words_of(viewer.get(f"{PAGE}case/?id=c4"))
     assert viewer.get(f"{PAGE}case/?id=%00").status_code == 404
 
 
