@@ -50,4 +50,5 @@ def _summary(
         failed=failed,
         explanation=result.explanation,
         notes=notes,
+        explained_by_jurat=result.is_explained_by_jurat,
     )

@@ -8,8 +8,8 @@ from django.utils.translation import ngettext
 from common.language.formats import numeral
 from common.text import listed
 from labeling.display.names import question_name
+from reports.calibration.derived_fields import ANSWER_LENGTH, FAILING_CRITERION
 from reports.calibration.schema import Slice
-from reports.calibration.scored_cases import ANSWER_LENGTH, FAILING_CRITERION
 
 _BAND = re.compile(r"([0-9][0-9,]{0,14}) (?:to ([0-9][0-9,]{0,14}) characters|characters or more)")
 

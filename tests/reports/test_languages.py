@@ -8,6 +8,8 @@ from django.db import transaction
 from django.utils import timezone, translation
 from django.utils.translation.trans_real import DjangoTranslation
 
+from judging.models import Verdict
+from judging.verdicts.results import Result
 from reports.exams.sittings import exam_report
 from reports.improving.lifecycle import SILENCE, latest_improvement
 from reports.manifests.freezing import freeze
@@ -146,3 +148,16 @@ def test_only_jurats_own_slices_are_reworded():
         )
         assert slice_names.value_name("1 to 9 characters", "size") == "1 to 9 characters"
         assert [*map(slice_names.field_name, ["answer length", "topic"])] == ["«answer length»", "topic"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "is_jurats"),
+    [
+        ({"failed_checks": [{"message": "The answer is too long."}]}, True),
+        ({"fault": "error", "explanation": "The call timed out."}, True),
+        ({"explanation": "Run it."}, False),
+        ({"failed_checks": [{"message": "The answer is too long."}], "explanation": "Run it."}, False),
+    ],
+)
+def test_a_judges_own_explanation_is_never_taken_for_one_of_jurats(verdict, is_jurats):
+    assert Result(verdicts=[Verdict(**verdict)]).is_explained_by_jurat == is_jurats
