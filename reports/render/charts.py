@@ -21,7 +21,7 @@ from stats.rates import Rate
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 464, 12, 252
 # Of a label, in the chart's own units. The width errs on the wide side.
-LETTER_WIDTH, IDEOGRAPH_WIDTH, LINE_HEIGHT = 7.2, 12, 15
+LETTER_WIDTH, CYRILLIC_WIDTH, IDEOGRAPH_WIDTH, LINE_HEIGHT = 7.2, 8.6, 12, 15
 LONGEST_LABEL = 26
 
 
@@ -91,7 +91,7 @@ class Chart:
         taken = [Box(x - 5, y - 5, x + 5, y + 5) for x, y in points]
         labels = []
         for mark, (x, y) in zip(self.marks, points, strict=True):
-            spots = _spots(x, y, width=_width_of(mark["label"]))
+            spots = _spots(x, y, width=sum(map(_width_of, mark["label"])))
             nearest = list(islice((spot for spot in spots if not any(map(spot.meets, taken))), 4))
             if box := min(nearest, key=lambda spot: any(map(spot.meets, self._inked)), default=None):
                 taken.append(box)
@@ -143,8 +143,10 @@ class Label:
         return f"M{self.point_x:.1f} {self.point_y:.1f}L{self.x} {middle:.1f}" if is_far else ""
 
 
-def _width_of(text: str) -> float:
-    return sum(IDEOGRAPH_WIDTH if east_asian_width(letter) in ("W", "F") else LETTER_WIDTH for letter in text)
+def _width_of(letter: str) -> float:
+    if letter.isascii():
+        return LETTER_WIDTH
+    return IDEOGRAPH_WIDTH if east_asian_width(letter) in ("W", "F") else CYRILLIC_WIDTH
 
 
 def _spots(x: float, y: float, *, width: float) -> Iterator[Box]:

@@ -126,7 +126,7 @@ def test_labels_get_a_decimal_comma_and_coordinates_never_do(path):
     assert {point.count(",") for point in points} == {1}
 
 
-def test_a_label_in_ideographs_is_given_more_room():
+def test_a_label_in_another_script_is_given_more_room():
     def width(label):
         chart = Chart("", Axis("", 0, 1), Axis("", 0, 1))
         chart.mark(label, 0.5, 0.5)
@@ -134,6 +134,8 @@ def test_a_label_in_ideographs_is_given_more_room():
         return placed.box.right - placed.box.left
 
     assert width("当前阈值") >= 4 * 11.5 > width("safe")
+    # As Chromium draws it.
+    assert width("самый дешёвый") >= 109
 
 
 def test_only_jurats_own_slices_are_reworded():
