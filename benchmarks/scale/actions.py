@@ -9,7 +9,7 @@ from benchmarks.experts import ApiExpert
 from benchmarks.scale import scenes
 from benchmarks.scale.bench import Bench, Pair
 from benchmarks.scene import RUBRIC, SLUG
-from benchmarks.site import Site
+from benchmarks.site import Site, json_lines
 
 CASES = 100_000
 LONGEST_WAIT = 0.5
@@ -50,6 +50,34 @@ def waits(bench: Bench) -> None:
     with bench.pair(sheet_scene(bench)) as pair:
         for title, action in actions.items():
             _compare(bench, pair, f"{title}, {bench.scaled(CASES):,} cases", action)
+        _newer_actions(bench, pair.new)
+
+
+def _newer_actions(bench: Bench, site: Site) -> None:
+    """Today's alone: the release lacks the first two, and the third would double the time."""
+    count = bench.scaled(CASES)
+    reworded = [case | {"answer": f"{case['answer']} Reworded."} for case in scenes.cases(count // 10)]
+    withdrawal = {"ids": [f"c{number}" for number in range(count // 5)], "reason": "Old."}
+    # All answers but one have no verdict, and so go to the reviewers.
+    tables = {
+        "cases": json_lines({"id": f"e{number}", "answer": f"Answer {number}."} for number in range(count)),
+        "verdicts": json_lines([{"case": "e0", "verdict": "pass", "score": 1}]),
+    }
+    files = {name: (f"{name}.jsonl", content) for name, content in tables.items()}
+    actions: dict[str, Callable[[Site], object]] = {
+        "correcting a tenth of the texts": lambda site: site.send_table("cases/?correct=true", reworded),
+        "withdrawing a fifth": lambda site: site.post("cases/withdraw/", withdrawal),
+        "an evaluation with all for review": lambda site: site.post(
+            "evaluations/", data={"judge": "judge"}, files=files
+        ),
+    }
+    for name, action in actions.items():
+        with bench.table.attempt((title := f"{name}, {count:,} cases").capitalize()):
+            took = _while_voting(site, action)
+            bench.table.compare(
+                f"The worst wait of a vote during {title}", None, took.worst_wait, under=LONGEST_WAIT
+            )
+            bench.table.compare(title.capitalize(), None, took.seconds)
 
 
 def _split(site: Site) -> None:
@@ -82,7 +110,7 @@ def _compare(
         bench.table.compare(title.capitalize(), old.seconds, new.seconds, times=times)
 
 
-def _while_voting(site: Site, action: Callable[[Site], None]) -> Timed:
+def _while_voting(site: Site, action: Callable[[Site], object]) -> Timed:
     """A wait is that of a vote and the next case. The API and the commands end only once all is written."""
     expert, waited = ApiExpert(site, "expert0", scenes.OTHER_PROJECT), []
     expert.work(seconds=60, cycles=1)
@@ -98,7 +126,7 @@ def _while_voting(site: Site, action: Callable[[Site], None]) -> Timed:
     return Timed(acting.result(), max(waited))
 
 
-def _seconds(site: Site, action: Callable[[Site], None]) -> float:
+def _seconds(site: Site, action: Callable[[Site], object]) -> float:
     began = time.perf_counter()
     action(site)
     return time.perf_counter() - began

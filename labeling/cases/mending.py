@@ -69,8 +69,7 @@ def store_withdrawal(project: Project, taken: list[int], reason: str, actor: Par
 def withdraw_batch(project: Project, case_ids: list[int], *, reason: str, author_id: int | None) -> None:
     """A job."""
     take_out(project, case_ids)
-    author = project.participants.get(pk=author_id) if author_id else None
-    record_mends(project, case_ids, Mend.Kind.WITHDRAWAL, reason, author)
+    record_mends(project, case_ids, Mend.Kind.WITHDRAWAL, reason, author_of(project, author_id))
 
 
 def restore_cases(
@@ -79,31 +78,45 @@ def restore_cases(
     """Their votes and verdicts count again. Says how many had been withdrawn."""
 
     def plan() -> tuple[list[int], dict[int, str]]:
-        taken = held_cases(project, case_ids, is_withdrawn=True)
-        for batch in batches(taken):
-            erased = Case.objects.filter(pk__in=batch, is_erased=True)
-            for case_id in erased.values_list("external_id", flat=True)[:1]:
-                raise Refused(
-                    _("The text of case %(case)s was erased for good.") % {"case": quoted(case_id)}, "erased"
-                )
+        taken = cases_to_restore(project, case_ids)
         # A split may have been drawn, or the rubric may have quoted one, while they were away.
-        return taken, splits_to_follow(project, project.every_case, returning=set(taken)) if taken else {}
+        coming = {pk: {"is_withdrawn": False} for pk in taken}
+        return taken, splits_to_follow(project, project.every_case, coming) if taken else {}
 
     with planned_change(project, plan) as (taken, splits):
         hold_for_mending(project, actor, reason)
-        if taken:
-            for_cases(project, restore_batch, taken, reason=reason, author_id=actor.pk if actor else None)
-            place_cases(project, splits)
-            record_event(project, "cases.restored", actor=actor, cases=len(taken))
+        store_restoration(project, taken, reason, actor)
+        place_cases(project, splits)
     return len(taken)
+
+
+def cases_to_restore(project: Project, case_ids: Collection[int]) -> list[int]:
+    taken = held_cases(project, case_ids, is_withdrawn=True)
+    for batch in batches(taken):
+        erased = Case.objects.filter(pk__in=batch, is_erased=True)
+        for case_id in erased.values_list("external_id", flat=True)[:1]:
+            raise Refused(
+                _("The text of case %(case)s was erased for good.") % {"case": quoted(case_id)}, "erased"
+            )
+    return taken
+
+
+def store_restoration(project: Project, taken: list[int], reason: str, actor: Participant | None) -> None:
+    """Of cases as `cases_to_restore` gave them."""
+    if taken:
+        for_cases(project, restore_batch, taken, reason=reason, author_id=actor.pk if actor else None)
+        record_event(project, "cases.restored", actor=actor, cases=len(taken))
 
 
 def restore_batch(project: Project, case_ids: list[int], *, reason: str, author_id: int | None) -> None:
     """A job."""
     Case.objects.filter(pk__in=case_ids).update(is_withdrawn=False)
     settle_returned(project, list(project.cases.filter(pk__in=case_ids).values_list("pk", flat=True)))
-    author = project.participants.get(pk=author_id) if author_id else None
-    record_mends(project, case_ids, Mend.Kind.RESTORATION, reason, author)
+    record_mends(project, case_ids, Mend.Kind.RESTORATION, reason, author_of(project, author_id))
+
+
+def author_of(project: Project, author_id: int | None) -> Participant | None:
+    return project.participants.get(pk=author_id) if author_id else None
 
 
 def hold_for_mending(project: Project, actor: Participant | None, reason: str) -> None:

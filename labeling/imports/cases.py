@@ -26,7 +26,7 @@ from labeling.models import Case
 from labeling.projects.backlog import (
     for_cases,
 )
-from labeling.splits.placing import follow_placed_cases, place_cases, splits_to_follow
+from labeling.splits.placing import place_cases, splits_to_follow
 from labeling.visibility import is_split
 
 DEV_ALIASES = ("train", "validation", "val", "development")
@@ -266,7 +266,8 @@ class CaseImporter(CaseReader):
     def prepare_to_publish(self) -> None:
         with_hidden = Case._base_manager.filter(case_set=self.project.calibration_set)
         with self._blaming_the_file():
-            self._followers = {} if self._corrections else splits_to_follow(self.project, with_hidden)
+            coming = self._corrections.prepare(self.staging) if self._corrections else {}
+            self._followers = splits_to_follow(self.project, with_hidden, coming)
 
     def publish(self) -> None:
         project = self.project
@@ -274,8 +275,6 @@ class CaseImporter(CaseReader):
             return
         with self._blaming_the_file():
             self._corrections.apply(self.staging, self.reason)
-            if self._corrections:
-                follow_placed_cases(project)
         place_cases(project, self._followers)
         # The number of votes may have been changed while the file was being read.
         if self._template.votes_needed != project.votes_per_case:

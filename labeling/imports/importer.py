@@ -46,8 +46,9 @@ class Staging:
     new_keys: dict[int, int] = field(default_factory=dict)
     # The cases that were stored with their standing.
     settled: set[int] = field(default_factory=set)
-    # Publishing has corrected or restored cases, so what was checked before it must be checked again.
-    has_mended: bool = False
+    # Once the cases are prepared to be published: whether that corrects or restores any, and the restored.
+    has_mends: bool = False
+    returning: list[int] = field(default_factory=list)
 
     @cached_property
     def first_standings(self) -> FirstStandings:

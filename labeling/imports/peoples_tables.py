@@ -1,7 +1,7 @@
 """What tables of votes and of labels share: their authors, and the cases that are hidden or closed."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import ClassVar
@@ -85,11 +85,13 @@ class PeoplesImporter(CaseTableImporter[M]):
         if case_id in self._closed:
             raise Refused(self._closed[case_id])
 
-    def _closed_among(self, cases: QuerySet[Case]) -> dict[int, str]:
+    def _closed_among(self, cases: QuerySet[Case], returning: Collection[int] = ()) -> dict[int, str]:
         """Those that take nothing new from a file, each with the reason."""
-        watched = cases.filter(Q(split=Case.Split.TEST) | Q(doubted_at__isnull=False))
+        # A corrected text that is still hidden has yet to be given its case's split.
+        unplaced = Q(split="", revision__gt=1, imported=self.record.pk or 0)
+        watched = cases.filter(Q(split=Case.Split.TEST) | unplaced | Q(doubted_at__isnull=False))
         found = list(watched.order_by("external_id").values_list("pk", "external_id", "doubted_at"))
-        locked = locked_ids(self.project) if found else set()
+        locked = locked_ids(self.project, returning) if found else set()
         doubted = _(
             "The label of case %(case)s has been doubted, so it takes no votes or labels from a file."
         )
@@ -180,24 +182,27 @@ class PeoplesImporter(CaseTableImporter[M]):
 
     def prepare_to_publish(self) -> None:
         self._last_said = self.model._base_manager.aggregate(last=Max("pk", default=0))["last"]
-        self._check_none_is_closed(self.project.cases)
+        self._check_none_is_closed()
         self.answered = sorted(set(self.staged().values_list("case", flat=True)))
         self.unsettled = [key for key in self.answered if key not in self.staging.settled]
         lock_case_rows(self.unsettled)
         self.check_against_live_work(self.staged())
 
     def publish(self) -> None:
-        if self.staging.has_mended:
-            self._check_none_is_closed(self.project.every_case)
         said_since = self.model._base_manager.filter(pk__gt=self._last_said)
         for batch in batches(set(said_since.values_list("case", flat=True))):
             self.check_against_live_work(self.staged().filter(case__in=batch))
         is_current = self.staging.settled and self.staging.first_standings.still_hold()
         for_cases(self.project, settle, self.unsettled if is_current else self.answered)
 
-    def _check_none_is_closed(self, among: QuerySet[Case]) -> None:
-        cases = among.filter(pk__in=self.staged().values("case"))
-        for cause in self._closed_among(cases).values():
+    def _check_none_is_closed(self) -> None:
+        answered = Q(pk__in=self.staged().values("case"))
+        if self.staging.has_mends:
+            cases = Case._base_manager.filter(answered, case_set=self.project.calibration_set)
+            closed = self._closed_among(cases, self.staging.returning)
+        else:
+            closed = self._closed_among(self.project.cases.filter(answered))
+        for cause in closed.values():
             raise self.file.error(None, cause)
 
     def notes(self) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """The lock on the test cases."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from common.batches import batches
 from common.errors import Refused
 from common.language.formats import numeral
 from common.text import digest
@@ -24,28 +25,44 @@ T = TypeVar("T")
 
 def lock_test_split(*, project: Project, actor: Participant | None = None) -> Lock:
     """Locking again gives the same lock, unless the test cases or the rubric have changed since."""
-    with planned_change(project, lambda: _snapshot(project), despite=ROUTINE) as lock:
-        if lock.pk is None:
-            lock.created_at = timezone.now()
-            lock.save()
-            record_event(project, "split.locked", actor=actor, lock=lock.number, digest=lock.digest)
+    with planned_change(project, lambda: next_lock(project), despite=ROUTINE) as lock:
+        store_lock(lock, actor)
     return lock
 
 
-def _snapshot(project: Project) -> Lock:
-    """Unsaved, unless it is the latest. One query reads the cases, so they are of one moment."""
+def store_lock(lock: Lock, actor: Participant | None) -> None:
+    """As `next_lock` gave it. The project must be held."""
+    if lock.pk is None:
+        lock.created_at = timezone.now()
+        lock.save()
+        record_event(lock.project, "split.locked", actor=actor, lock=lock.number, digest=lock.digest)
+
+
+def next_lock(
+    project: Project, splits: Sequence[str] = (Case.Split.TEST,), without: Set[int] = frozenset()
+) -> Lock:
+    """Unsaved, unless it is the latest. One query reads the cases, so they are of one moment.
+
+    Its cases are those of these `splits`, `without` the ones that are about to leave them.
+    """
+
+    def keys_of(cases: QuerySet[Case]) -> set[int]:
+        return set(cases.filter(split__in=splits).values_list("pk", flat=True)) - without
+
     # Otherwise a doubt would be a way to drop an awkward case from an exam.
-    if doubted := doubted_cases(project).filter(split=Case.Split.TEST).count():
+    if doubted := len(keys_of(doubted_cases(project))):
         cause = _("Doubted test cases must be settled again before a new lock. Still waiting: %(count)s.")
         raise Refused(cause % {"count": numeral(doubted)}, "doubts_unsettled")
-    if reopened := _count_reopened(project):
+    if reopened := len(keys_of(project.cases.filter(status__in=Case.UNSETTLED)) & _rows_at_risk(project)):
         cause = _(
             "Test cases that were locked before the rubric changed and went back must be settled again "
             "before a new lock. Still waiting: %(count)s."
         )
         raise Refused(cause % {"count": numeral(reopened)}, "reopened_unsettled")
     settled, left_out = [], []
-    for case in project.every_case.filter(split=Case.Split.TEST).iterator():
+    for case in project.every_case.filter(split__in=splits).iterator():
+        if case.pk in without:
+            continue
         if case.label is None:
             left_out.append(case.external_id)
         else:
@@ -77,16 +94,15 @@ def _snapshot(project: Project) -> Lock:
     )
 
 
-def _count_reopened(project: Project) -> int:
+def _rows_at_risk(project: Project) -> set[int]:
     """While a lock is outdated, asking for more votes or linking voters can cost its cases their labels."""
     lock, current = _lock_in_force(project), project.rubric_version
     if lock is None:
-        return 0
+        return set()
     since = range(lock.rubric_version.number, current.number)
     if all(current.numbered(number).accepts_like(current) for number in since):
-        return 0
-    unsettled = project.cases.filter(split=Case.Split.TEST, status__in=Case.UNSETTLED)
-    return len(rows_in(lock).keys() & set(unsettled.values_list("pk", flat=True)))
+        return set()
+    return set(rows_in(lock))
 
 
 def _entry_for(case: Case) -> dict[str, Any]:
@@ -187,10 +203,14 @@ def _holds(lock: Lock, case: Case) -> bool:
     return (case.external_id, case.revision) in map(_name_of, lock.cases)
 
 
-def locked_ids(project: Project) -> set[str]:
+def locked_ids(project: Project, returning: Collection[int] = ()) -> set[str]:
+    """The `returning` cases are about to be restored."""
     if (lock := _lock_in_force(project)) is None:
         return set()
     restored = set(_back_in_use(lock).values_list("external_id", flat=True))
+    for batch in batches(returning):
+        back = Case.objects.filter(pk__in=batch, split=Case.Split.TEST)
+        restored.update(back.values_list("external_id", flat=True))
     if restored:
         restored &= {entry["id"] for one in _locks_in_force(project) for entry in one.cases}
     return {entry["id"] for entry in lock.cases} | restored

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, QuerySet
 from django.utils.translation import gettext as _
@@ -39,6 +39,19 @@ class Draw:
     seed: int
     reserve: float = 0
     by: Sequence[str] = ()
+
+
+# By case key, the new `split`, `group_key` or `is_withdrawn` that a change is about to store.
+Coming = Mapping[int, Mapping[str, Any]]
+
+
+class _Standing(NamedTuple):
+    pk: int
+    external_id: str
+    is_withdrawn: bool
+    split: str
+    group_key: str
+    text_key: str
 
 
 class TooFewGroups(Refused):
@@ -188,57 +201,61 @@ def quoted_cases(project: Project, prompt: str) -> set[int]:
     return {case.pk for case in _quoted(project.cases.filter(split=""), project.rubric, text=prompt)}
 
 
-def splits_to_follow(
-    project: Project, cases: QuerySet[Case], returning: Collection[int] = ()
-) -> dict[int, str]:
+def splits_to_follow(project: Project, cases: QuerySet[Case], coming: Coming | None = None) -> dict[int, str]:
     """Neither groups nor duplicates straddle splits: a case that names none follows those it belongs with.
 
-    `cases` are all of the calibration set. It refuses them if they cannot be kept apart, or if the rubric
-    quotes one that would be held back. The `returning` ones are about to be withdrawn no longer.
+    `cases` are all of the calibration set, and are taken as they will be after what is `coming`. It refuses
+    them if they cannot be kept apart, or if the rubric quotes one that would be held back.
     """
+    coming = coming or {}
     # One that was withdrawn still binds its copies, which could otherwise take its verdicts to another split.
-    placed, unplaced = cases.filter(split__in=Case.Split.values), cases.filter(split="")
+    placed = cases.filter(split__in=Case.Split.values)
     if not placed.exists():
         return {}
-    for link in _LINKS:
-        torn = placed.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
-        for key in torn.values_list(link, flat=True)[:1]:
-            raise _straddling(placed.filter(**{link: key}).order_by("pk").values_list("split", "external_id"))
-    splits = _followers(placed, unplaced, returning)
-    candidates = (cases if splits else placed).exclude(split=Case.Split.DEV)
+    # The database cannot tell which cases a new split or group will link.
+    relinks = any("split" in then or "group_key" in then for then in coming.values())
+    rows = _standings(cases) if relinks else _linked(placed, cases.filter(split=""))
+    splits = _followers([row._replace(**coming[row.pk]) if row.pk in coming else row for row in rows])
+    candidates = (cases if splits or coming else placed).exclude(split=Case.Split.DEV)
     for case in _quoted_in_rubric(candidates, project.rubric):
-        is_present = not case.is_withdrawn or case.pk in returning
-        if is_present and splits.get(case.pk, case.split) in (Case.Split.TEST, Case.Split.RESERVE):
+        then = coming.get(case.pk, {})
+        split = splits.get(case.pk) or then.get("split", case.split)
+        if split in (Case.Split.TEST, Case.Split.RESERVE) and not then.get("is_withdrawn", case.is_withdrawn):
             raise _quoted_example(case)
     return splits
 
 
-def follow_placed_cases(project: Project) -> None:
-    place_cases(project, splits_to_follow(project, project.every_case))
+def _standings(cases: QuerySet[Case]) -> list[_Standing]:
+    return list(map(_Standing._make, cases.order_by("pk").values_list(*_Standing._fields)))
 
 
-def _followers(
-    placed: QuerySet[Case], unplaced: QuerySet[Case], returning: Collection[int]
-) -> dict[int, str]:
-    leaders = {}
+def _linked(placed: QuerySet[Case], unplaced: QuerySet[Case]) -> list[_Standing]:
+    """All that `_followers` needs of them, which is usually none."""
+    leaders: set[_Standing] = set()
     for link in _LINKS:
-        linked = placed.filter(**{f"{link}__in": unplaced.values(link)}).order_by("pk")
-        leaders[link] = {
-            key: (split, name) for key, split, name in linked.values_list(link, "split", "external_id")
-        }
-    if not any(leaders.values()):
-        return {}
-    found: Any = unplaced.order_by("pk").values_list("pk", "external_id", "is_withdrawn", *_LINKS, named=True)
-    rows = [row for row in found if not row.is_withdrawn or row.pk in returning]
-    cluster_of = clusters((row.group_key, row.text_key) for row in rows)
+        torn = placed.values(link).annotate(splits=Count("split", distinct=True)).filter(splits__gt=1)
+        for key in torn.values_list(link, flat=True)[:1]:
+            return _standings(placed.filter(**{link: key}))
+        leaders.update(_standings(placed.filter(**{f"{link}__in": unplaced.values(link)})))
+    return [*sorted(leaders), *_standings(unplaced)] if leaders else []
+
+
+def _followers(rows: Sequence[_Standing]) -> dict[int, str]:
+    placed = [row for row in rows if row.split]
+    leaders = {link: {getattr(row, link): row for row in placed} for link in _LINKS}
+    for link, row in product(_LINKS, placed):
+        if row.split != leaders[link][key := getattr(row, link)].split:
+            raise _straddling((one.split, one.external_id) for one in placed if getattr(one, link) == key)
+    unplaced = [row for row in rows if not (row.split or row.is_withdrawn)]
+    cluster_of = clusters((row.group_key, row.text_key) for row in unplaced)
     split_of: dict[str, str] = {}
-    for link, row in product(_LINKS, rows):
+    for link, row in product(_LINKS, unplaced):
         if leader := leaders[link].get(getattr(row, link)):
-            split = split_of.setdefault(cluster_of[row.group_key], leader[0])
-            if split != leader[0]:
-                raise _straddling([(split, row.external_id), leader])
+            split = split_of.setdefault(cluster_of[row.group_key], leader.split)
+            if split != leader.split:
+                raise _straddling([(split, row.external_id), (leader.split, leader.external_id)])
     return {
-        row.pk: split_of[cluster_of[row.group_key]] for row in rows if cluster_of[row.group_key] in split_of
+        row.pk: split_of[cluster] for row in unplaced if (cluster := cluster_of[row.group_key]) in split_of
     }
 
 

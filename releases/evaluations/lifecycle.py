@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from common.db.raw_writes import insert_rows
 from common.errors import Refused
 from common.files.source_file import TextFile
 from common.free_text import check_reason
@@ -19,7 +18,7 @@ from judging.runs.lifecycle import Owed, check_run, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, CaseSet, Participant, Project
-from labeling.projects.backlog import long_change, stuck_projects
+from labeling.projects.backlog import catch_up, for_cases, long_change, stuck_projects
 from labeling.projects.event_log import record_event
 from labeling.projects.members import hold_as_owner
 from labeling.splits.placing import MAX_SEED
@@ -31,8 +30,8 @@ from releases.models import Cancellation, Conclusion, Evaluation, ReleaseDecisio
 from releases.report.schema import Side, Stage
 from releases.review.audits import cancelled_with_same_answers, check_audit_size, draw_audit, in_order_of_lots
 from releases.review.cancelled_audits import call_off_cancelled_audits, resume_cancelled_audits
-from releases.review.same_answers import left_in_doubt, note_baselines_seen, refer_doubts
-from releases.review.triage import task_for
+from releases.review.same_answers import doubts_of, left_in_doubt, note_baselines_seen
+from releases.review.triage import by_kind, store_tasks, task_for
 from reports.exams.seen_cases import held_back_copies
 from reports.manifests.staleness import last_verdict_of_changed_model
 from reports.models import Manifest
@@ -95,8 +94,8 @@ def start_evaluation(
         _check_answers(project, batch, importer.staged)
         if version.kind.can_run:
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
-        # A panel's calls depend on verdicts that are still hidden.
-        if version.kind.can_run and not version.members:
+        # The calls of a panel with imported members depend on verdicts that are still hidden.
+        if version.kind.can_run and not version.kind.is_imported:
             _manifest, outdated = manifest_and_outdated()
             owed[outdated] = Owed.by(plan_after(outdated))
 
@@ -154,8 +153,12 @@ def conclude_evaluations(project: Project | None = None) -> None:
 
 
 def conclude(evaluation: Evaluation) -> None:
-    """Fixes the verdicts, draws the audit and fills the reviewers' queue, all at once."""
+    """Fixes the verdicts, draws the audit and fills the reviewers' queue.
+
+    The queue may follow in chores. So whoever has found the conclusion must `catch_up` before reading that.
+    """
     project = evaluation.project
+    catch_up(project)
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
     erasures, tasks = count_erasures(evaluation), []
 
@@ -168,6 +171,7 @@ def conclude(evaluation: Evaluation) -> None:
     deferred = [case for case in comparison.cases if case.stage == Stage.DEFERRED]
     pass_rate = grouped_rate((bool(case.accepted), case.group) for case in [*scored, *deferred])
     doubted = left_in_doubt(evaluation, {case.pk for case in scored if case.accepted})
+    queued = by_kind([*tasks, *doubts_of(evaluation, doubted - {task.case_id for task in tasks})])
     packed = comparison.pack()
     lined_up = in_order_of_lots(evaluation, [(case.pk, case.id, bool(case.accepted)) for case in scored])
     with long_change(project):
@@ -183,9 +187,8 @@ def conclude(evaluation: Evaluation) -> None:
         )
         store_comparison(evaluation, packed, erasures)
         draw_audit(evaluation, lined_up)
-        # Not as chores: a gate that found the conclusion without them could pass.
-        insert_rows(tasks)
-        refer_doubts(evaluation, doubted)
+        for kind, case_ids in queued.items():
+            for_cases(project, store_tasks, case_ids, evaluation_id=evaluation.pk, **kind._asdict())
         resume_cancelled_audits(project)
         note_baselines_seen(project)
 

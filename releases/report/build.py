@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from common.text import digest
 from judging.models import JudgeVersion
+from labeling.projects.backlog import catch_up
 from releases.decisions.as_decided import decisions_beside
 from releases.decisions.gates import gated
 from releases.decisions.policy import policy_of
@@ -61,6 +62,8 @@ def _report(
     results: Results, precisions: Collection[float], *, first: int | None
 ) -> tuple[EvaluationReport, list[ComparedCase]]:
     evaluation, entries = results.evaluation, results.cases
+    # It may have been concluded since this request began, and no gate may see half of its review queue.
+    catch_up(evaluation.project)
     manifest = evaluation.manifest
     judge = judge_facts(
         results,

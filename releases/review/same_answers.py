@@ -74,13 +74,12 @@ def said_elsewhere(evaluation: Evaluation, *, without: Collection[int] = ()) -> 
     return found
 
 
-def refer_doubts(evaluation: Evaluation, doubted: Collection[int]) -> None:
-    """Puts these cases in the reviewers' queue, unless they are there already."""
-    tasks = [
+def doubts_of(evaluation: Evaluation, doubted: Collection[int]) -> list[ReviewTask]:
+    """Unsaved, for the reviewers' queue."""
+    return [
         ReviewTask(evaluation=evaluation, case_id=pk, is_unscored=False, is_doubted=True, severity=0)
         for pk in sorted(doubted)
     ]
-    ReviewTask.objects.bulk_create(tasks, batch_size=1000, ignore_conflicts=True)
 
 
 def left_in_doubt(evaluation: Evaluation, accepted: Collection[int]) -> set[int]:

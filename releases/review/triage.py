@@ -1,18 +1,21 @@
 """The reviewers' queue: critical fails and undecided cases, worst first, each leased to one person."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from common.clock import Lease
+from common.db.raw_writes import insert_rows, like
 from common.errors import Conflict, Refused
 from common.free_text import check_note, check_reason
 from judging.verdicts.results import NO_RESULT, Result, combine, results_of
 from labeling.labels.refresh_status import lock_case_row
-from labeling.models import Case, Participant, Role
+from labeling.models import Case, Participant, Project, Role
 from labeling.projects.event_log import record_event
 from labeling.projects.members import require_role
 from labeling.voting.sightings import record_sightings
@@ -28,6 +31,12 @@ NEED_A_REASON = (Action.OVERTURN, Action.ACCEPT, Action.ESCALATE)
 FLAGGERS = (Role.OWNER, Role.REVIEWER)
 
 
+class TaskKind(NamedTuple):
+    is_unscored: bool
+    is_doubted: bool
+    severity: int
+
+
 def task_for(source: Source, case_id: int, side: Side) -> ReviewTask | None:
     """Unsaved. A failed check is a fact, not an opinion, so it goes to an owner and not to this queue."""
     if side.stage not in (Stage.CRITICAL, Stage.UNSCORED, Stage.DEFERRED):
@@ -37,6 +46,20 @@ def task_for(source: Source, case_id: int, side: Side) -> ReviewTask | None:
     return ReviewTask(
         evaluation=evaluation, case_id=case_id, is_unscored=side.accepted is None, severity=severity
     )
+
+
+def by_kind(tasks: Iterable[ReviewTask]) -> dict[TaskKind, list[int]]:
+    """Their cases' keys."""
+    found = defaultdict(list)
+    for task in tasks:
+        found[TaskKind(task.is_unscored, task.is_doubted, task.severity)].append(task.case_id)
+    return found
+
+
+def store_tasks(_project: Project, case_ids: list[int], *, evaluation_id: int, **kind: object) -> None:
+    """A job, with the fields of a `TaskKind`."""
+    template = ReviewTask(evaluation_id=evaluation_id, **kind)
+    insert_rows([like(template, case_id=pk) for pk in case_ids])
 
 
 def result_of(source: Source, case: Case) -> Result:

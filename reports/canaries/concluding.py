@@ -8,6 +8,7 @@ from django.db.models import Max, QuerySet
 from common.errors import Refused
 from judging.models import JudgeVersion, Run, Verdict
 from labeling.models import Case
+from labeling.projects.backlog import stuck_projects
 from reports.canaries.asking import heard_in, says_of
 from reports.canaries.candidates import Candidates, candidates_among
 from reports.manifests.conditions import exam_to_freeze
@@ -25,7 +26,8 @@ def conclude_check(run: Run) -> None:
 def conclude_stopped_checks(exam: Exam | None = None) -> None:
     """A run that stops concludes nothing, and what it heard until then may be enough to trip."""
     stopped = CanaryCheck.objects.filter(run__state=Run.State.STOPPED, result=None)
-    for check in stopped.filter(exam=exam) if exam else stopped.filter(project__hidden_at=None):
+    going_on = stopped.filter(project__hidden_at=None).exclude(project__in=stuck_projects())
+    for check in stopped.filter(exam=exam) if exam else going_on:
         _conclude(check)
 
 

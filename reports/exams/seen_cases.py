@@ -1,11 +1,13 @@
 """Which held-back cases have had their verdicts shown outside an exam."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 from django.db.models import QuerySet
 
+from common.batches import batches
 from common.text import digest
 from judging.models import Verdict
 from judging.verdicts.showings import seen_before_split
@@ -35,11 +37,11 @@ def evaluated_ids(project: Project) -> set[str]:
     return held_back_copies(project, evaluated)
 
 
-def twinned_ids(project: Project) -> set[str]:
+def twinned_ids(project: Project, retired: Collection[int] = ()) -> set[str]:
     """The held-back cases that a judge cannot tell from a dev case that it has judged.
 
     Duplicates share a split, but a judge that is not shown every field can get one request for two cases.
-    It then has one verdict for both, from the cache.
+    It then has one verdict for both, from the cache. The `retired` cases count as in dev already.
     """
     versions: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for version in project.judgeversions.all():
@@ -50,16 +52,18 @@ def twinned_ids(project: Project) -> set[str]:
     found: set[str] = set()
     for sources, pks in versions.items():
         judged = Verdict.objects.filter(version__in=pks).values("case")
-        dev = project.every_case.filter(split=Case.Split.DEV, pk__in=judged).values_list("content", flat=True)
-        if sent := {_as_sent(content, sources) for content in dev.iterator()}:
+        tried = project.every_case.filter(pk__in=judged)
+        parts = [tried.filter(split=Case.Split.DEV), *(tried.filter(pk__in=one) for one in batches(retired))]
+        dev = chain.from_iterable(part.values_list("content", flat=True).iterator() for part in parts)
+        if sent := {_as_sent(content, sources) for content in dev}:
             held = project.cases.filter(split__in=HELD_BACK).values_list("external_id", "content")
             found |= {case_id for case_id, content in held.iterator() if _as_sent(content, sources) in sent}
     return found
 
 
-def used_cases(project: Project) -> dict[int, str]:
+def used_cases(project: Project, retired: Collection[int] = ()) -> dict[int, str]:
     """The held-back cases that were in an exam or had a verdict shown, and their kin, with their splits."""
-    used = seen_ids(project) | evaluated_ids(project) | twinned_ids(project)
+    used = seen_ids(project) | evaluated_ids(project) | twinned_ids(project, retired)
     for lock in project.locks.filter(exams__isnull=False).distinct():
         used |= ids_in(lock)
     kin = Kin(project.every_case)

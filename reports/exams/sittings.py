@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.urls import reverse_lazy
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -17,12 +18,13 @@ from common.language.formats import numeral
 from common.text import digest
 from judging.judges.definition import Budgets
 from judging.models import Fault, JudgeVersion, Run, Verdict
-from judging.runs.lifecycle import start_run
+from judging.runs.lifecycle import Owed, start_run
 from judging.runs.plans import Plan
 from judging.verdicts.results import verdicts_of
 from labeling.models import Case, Lock, Participant, Project
 from labeling.projects.backlog import (
-    long_change,
+    ROUTINE,
+    planned_change,
 )
 from labeling.projects.event_log import record_event
 from labeling.splits.locks import count_changed_labels, is_outdated, latest_lock, rows_in
@@ -70,6 +72,14 @@ class CallsLeft:
                 "%(count)s call is still to be made.", "%(count)s calls are still to be made.", self.total
             )
         return text % {"count": numeral(self.total)}
+
+
+class _Planned(NamedTuple):
+    """The sitting is unsaved, unless it has begun already."""
+
+    sitting: Sitting
+    asked: Plan | None = None
+    owed: Owed | None = None
 
 
 def exam_plan(version: JudgeVersion, lock: Lock) -> Plan:
@@ -163,51 +173,53 @@ def start_exam(
     project = version.project
     check_note(override_reason)
     _score_those_with_no_run(project)
-    with long_change(project):
-        project.hold()
-        if taken := version.exams.filter(lock=latest_lock(project)).first():
-            return taken.sitting
-        lock = lock_to_sit(version)
-        if under_way := sittings_under_way(project).first():
-            if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
-                raise Refused(
-                    _("The exam of %(judge)s is under way. Wait for it to end.")
-                    % {"judge": under_way.version},
-                    "exam_under_way",
-                )
-            if under_way.run and (concurrency, spending_cap) != (None, None):
-                # With no cases of its own, this only gives the limits to the run that is under way.
-                joining = Plan(version, Run.Purpose.EXAM, cases=[])
-                start_run(joining, concurrency=concurrency, spending_cap=spending_cap, actor=actor)
-            return under_way
-        wear = use_of(lock, version).wear
-        override_reason = override_reason.strip() or reason_given_before(version, lock, wear)
-        if wear and not override_reason:
-            advice = _("Or override this with a reason, which the manifest prints.")
-            raise Spent(" ".join([*(str(kind.label) for kind in wear), way_to_fresh_cases(lock), advice]))
+    with planned_change(
+        project, lambda: _plan_sitting(version, override_reason, close=close), despite=ROUTINE
+    ) as (sitting, asked, owed):
         run = None
-        if close:
-            if not calls_left(version, lock).are_all_failed:
-                raise Refused(
-                    _("An exam can be closed only when failed calls are all that it lacks."), "calls_left"
-                )
-        elif version.kind.can_run:
-            run = start_run(
-                exam_plan(version, lock), concurrency=concurrency, spending_cap=spending_cap, actor=actor
-            )
-        sitting = Sitting.objects.create(
-            project=project,
-            version=version,
-            lock=lock,
-            run=run,
-            started_by=actor,
-            overridden=wear,
-            override_reason=override_reason if wear else "",
-        )
+        if asked and (sitting.pk is None or (concurrency, spending_cap) != (None, None)):
+            run = start_run(asked, concurrency=concurrency, spending_cap=spending_cap, actor=actor, owed=owed)
+        if sitting.pk:
+            return sitting
+        sitting.run, sitting.started_by, sitting.created_at = run, actor, timezone.now()
+        sitting.save()
         action = "exam.closed" if close else "exam.started"
-        record_event(project, action, actor=actor, judge=str(version), lock=lock.number)
+        record_event(project, action, actor=actor, judge=str(version), lock=sitting.lock.number)
     _score_those_with_no_run(project)
     return sitting
+
+
+def _plan_sitting(version: JudgeVersion, override_reason: str, *, close: bool) -> _Planned:
+    project = version.project
+    if taken := version.exams.filter(lock=latest_lock(project)).first():
+        return _Planned(taken.sitting)
+    lock = lock_to_sit(version)
+    if under_way := sittings_under_way(project).first():
+        if (under_way.version, under_way.lock) != (version, lock) or (close and under_way.run):
+            raise Refused(
+                _("The exam of %(judge)s is under way. Wait for it to end.") % {"judge": under_way.version},
+                "exam_under_way",
+            )
+        # With no cases of its own, this only gives new limits to the run that is under way.
+        return _Planned(under_way, Plan(version, Run.Purpose.EXAM, cases=[]) if under_way.run else None)
+    wear = use_of(lock, version).wear
+    override_reason = override_reason.strip() or reason_given_before(version, lock, wear)
+    if wear and not override_reason:
+        advice = _("Or override this with a reason, which the manifest prints.")
+        raise Spent(" ".join([*(str(kind.label) for kind in wear), way_to_fresh_cases(lock), advice]))
+    if close and not calls_left(version, lock).are_all_failed:
+        raise Refused(_("An exam can be closed only when failed calls are all that it lacks."), "calls_left")
+    sitting = Sitting(
+        project=project,
+        version=version,
+        lock=lock,
+        overridden=wear,
+        override_reason=override_reason if wear else "",
+    )
+    if close or not version.kind.can_run:
+        return _Planned(sitting)
+    asked = exam_plan(version, lock)
+    return _Planned(sitting, asked, Owed.by(asked))
 
 
 def reason_given_before(version: JudgeVersion, lock: Lock, wear: Sequence[SpentBy]) -> str:
@@ -247,19 +259,18 @@ def _store_exam(sitting: Sitting) -> None:
     last_verdict = Verdict.objects.aggregate(last=Max("pk", default=0))["last"]
     after_verdict = last_outdated_verdict(sitting.version)
     report, false_accepts = _score(sitting, after_verdict, last_verdict)
-    with transaction.atomic():
-        project.hold()
+    with planned_change(project, lambda: (use_of(lock).exams, corrections_to(lock))) as (exams, corrections):
         if sitting.version.exams.filter(lock=lock).exists():
             return
         number = project.exams.count() + 1
         facts = ExamFacts(
             number=number,
-            attempt=use_of(lock).exams + 1,
+            attempt=exams + 1,
             lock=lock.number,
             lock_hash=lock.digest,
             override_reason=sitting.override_reason,
             overridden=sitting.overridden,
-            corrections=corrections_to(lock),
+            corrections=corrections,
         )
         ids = {name: str(pk) for name, pk in project.participants.values_list("name", "pk")}
         Exam.objects.create(

@@ -20,10 +20,11 @@ from judging.llm.material import LATEST_FORMAT
 from judging.llm.providers import PROVIDERS, ask
 from judging.llm.providers.base import CallFailed
 from judging.models import JudgeVersion, Run
-from judging.runs.lifecycle import connection_of, estimate_plan, start_run, stop_run
+from judging.runs.lifecycle import Owed, connection_of, estimate_plan, start_run, stop_run
 from judging.runs.plans import Plan
 from judging.runs.worker import work_through
 from judging.verdicts.results import results_of
+from labeling.projects.backlog import long_change
 from reports.calibration.scored_cases import ScoredCase, with_results
 from reports.improving import rewriting
 from reports.improving.lifecycle import end_improvement, parts_for
@@ -94,7 +95,11 @@ class _Work:
         version = self.version if wording == self.start else self._version_with(wording)
         plan = Plan(version, Run.Purpose.SEARCH, cases=list({case.pk: case.id for case in cases}.items()))
         self._beat()
-        if plan.calls() and (run := start_run(plan, spending_cap=self._money_left())):
+        owed, run = Owed.by(plan), None
+        if owed.slots:
+            with long_change(version.project):
+                run = start_run(plan, spending_cap=self._money_left(), owed=owed)
+        if run:
             self.run = run
             try:
                 work_through(run, after_turn=self._beat)

@@ -20,6 +20,7 @@ from judging.views.runs import RunForm
 from labeling.access import member_or_404
 from labeling.models import Case, Participant, Role
 from labeling.models.people import REPORT_READERS
+from labeling.projects.backlog import left_to_the_sweep
 from labeling.splits.locks import latest_lock
 from labeling.views.access import project_page
 from reports.access import exam_or_404
@@ -210,7 +211,8 @@ def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
 @project_page(Role.OWNER)
 def renew(request: HttpRequest, me: Participant) -> HttpResponse:
     try:
-        lock = lock_fresh_cases(project=me.project, use_reserve="reserve" in request.POST, actor=me)
+        with left_to_the_sweep():
+            lock = lock_fresh_cases(project=me.project, use_reserve="reserve" in request.POST, actor=me)
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:

@@ -16,6 +16,7 @@ from common.errors import BadFile, Conflict, StuckChange
 from judging.models import Call, Run
 from judging.runs import lifecycle, worker
 from judging.runs.claims import claim_calls
+from judging.runs.panel_runs import next_part
 from judging.runs.plans import Plan
 from judging.runs.split_first import draw_split, launch_run
 from judging.runs.split_undo import undo_split
@@ -23,7 +24,9 @@ from judging.runs.store_replies import finish_if_done
 from labeling import tasks
 from labeling.cases import mending
 from labeling.cases.mending import withdraw_cases
+from labeling.imports.cases import CaseImporter
 from labeling.imports.peoples_tables import PeoplesImporter
+from labeling.imports.staging import import_entries
 from labeling.models import Case, Chore, Mend, Project
 from labeling.projects import backlog
 from labeling.projects.backlog import catch_up, do_next_chore, left_to_the_sweep, planned_change
@@ -36,10 +39,15 @@ from labeling.splits import locks
 from labeling.splits.placing import split_sizes
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
+from releases.evaluations.lifecycle import is_concluded
+from releases.report.build import report_in_brief
 from releases.watches.rounds import latest_round, take_step
+from reports.exams.fresh_lock import lock_fresh_cases
+from reports.exams.sittings import start_exam
 from tests.judging.driving import finish
 from tests.releases.releasing import Team
 from tests.releases.watching import afresh, send, watch_for
+from tests.reports.examining import BUDGETS, locked_project, new_version
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from transfer.archive.packing import export_project
@@ -111,12 +119,51 @@ def lose_the_experts(project):
         set_roles(person=person(project, name), roles=[])
 
 
+def correct(project, **columns):
+    importer = CaseImporter(project, build.jsonl(build.case_row(n + 1, **columns) for n in range(CASES)))
+    importer.corrects = True
+    import_entries(importer)
+
+
+def split_and_correct(project):
+    split(project)
+    rows = [build.case_row(n + 1, answer=f"Reworded {n}.") for n in range(CASES)]
+    importer = CaseImporter(project, build.jsonl(rows))
+    importer.corrects = True
+    import_entries(importer)
+
+
+def undo_and_import_again(project):
+    undo_import(record=project.imports.get(kind="cases"), reason="Wrong file.")
+    correct(project)
+
+
+def examine(project):
+    build.add_labels(project, [{"case": f"c{n + 1}", **FAIL} for n in range(CASES)])
+    split(project)
+    locks.lock_test_split(project=project)
+    version = build.make_judge(project, CHECKS + BUDGETS)
+    version.salt = "It orders the calls."
+    start_exam(version=version)
+
+
+def start_a_panels_member(project):
+    build.make_judge(project, CHECKS)
+    panel = build.make_judge(project, "{name: panel, panel: {members: [checks@1]}}")
+    next_part(launch_run(Plan(panel)).run)
+
+
 CLOSING = [partial(votes_of, "Piet"), ask_for_one_vote, withdraw_all]
 CHANGES = [
     *CLOSING,
     add_criterion,
     split,
     split_and_undo,
+    split_and_correct,
+    partial(correct, tenant="new"),
+    undo_and_import_again,
+    examine,
+    start_a_panels_member,
     lose_the_experts,
     lambda project: link_voter(voter=find_voter(project, "Olga"), person=person(project, "ann"), owner=None),
     lambda project: undo_import(record=project.imports.get(kind="votes"), reason="Wrong file."),
@@ -129,7 +176,7 @@ def stored():
     return (
         list(Case.objects.order_by("pk").values()),
         list(Call.objects.order_by("pk").values_list("case", "state")),
-        sorted(Mend.objects.values_list("case", "kind", "reason")),
+        list(Mend.objects.order_by("case", "pk").values_list("case", "kind", "reason", "before")),
     )
 
 
@@ -221,6 +268,50 @@ def test_nobody_reads_a_half_written_split(project, read):
     assert split_sizes(project) == {"dev": 4, "test": 4}
 
 
+def test_a_vote_finds_a_corrected_case_in_its_split_and_never_the_old_text(project):
+    with left_to_the_sweep():
+        split_and_correct(project)
+
+    case = next_assignment(person(project, "ann")).case
+
+    assert Chore.objects.exists()
+    assert case.revision == 2
+    assert case.split == project.every_case.get(external_id=case.external_id, revision=1).split != ""
+
+
+def test_a_correction_that_would_join_two_splits_is_refused_before_any_chore(project):
+    split(project)
+    before = stored()
+
+    with pytest.raises(BadFile, match="must be in one split"):
+        correct(project, group="one")
+
+    assert stored() == before
+
+
+def test_a_fresh_lock_is_whole_before_its_cases_have_moved(in_chores):
+    project = locked_project(bad=2, good=2, reserve=2)
+    start_exam(version=new_version(project))
+
+    with left_to_the_sweep():
+        lock = lock_fresh_cases(project=project)
+
+    assert Chore.objects.count() == 4
+    catch_up(project)
+    assert split_sizes(project) == {"dev": 10, "test": 4}
+    assert locks.lock_test_split(project=project) == lock
+
+
+def test_a_gate_never_sees_half_of_the_review_queue(in_chores):
+    team = Team()
+    with left_to_the_sweep():
+        evaluation = team.start([f"promise {n}" for n in range(6)])
+    assert is_concluded(evaluation)
+    assert not evaluation.tasks.exists()
+
+    assert report_in_brief(evaluation).triage.waiting == 6
+
+
 def test_a_run_neither_drops_calls_nor_finishes_while_chores_are_left(project):
     with left_to_the_sweep():
         run = launch_run(Plan(build.make_judge(project, CHECKS))).run
@@ -238,7 +329,7 @@ def test_a_lock_has_an_amendment_that_came_while_it_was_worked_out(project, monk
     ann = person(project, "ann")
     votes = [build.vote_next(ann, PASS) for _case in range(CASES)]
     late = next(vote for vote in votes if vote.case.split == Case.Split.TEST)
-    snapshot, in_transaction = locks._snapshot, []
+    snapshot, in_transaction = locks.next_lock, []
 
     def snapshot_then_amend(project):
         in_transaction.append(is_in_transaction())
@@ -246,7 +337,7 @@ def test_a_lock_has_an_amendment_that_came_while_it_was_worked_out(project, monk
         amend_vote(assignment=late.assignment, answers=FAIL)
         return lock
 
-    monkeypatch.setattr(locks, "_snapshot", snapshot_then_amend)
+    monkeypatch.setattr(locks, "next_lock", snapshot_then_amend)
     lock = locks.lock_test_split(project=project)
 
     assert (lock.left_out, len(lock.cases)) == ([late.case.external_id], 3)
