@@ -7,9 +7,13 @@ A change to what is worked out here needs a migration that empties `StoredCompar
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from common.language.english import in_english
 from judging.verdicts.results import NO_RESULT, Result, results_of
@@ -19,7 +23,8 @@ from releases.evaluations.baselines import EarlierCase, earlier_cases
 from releases.evaluations.case_outcomes import is_otherwise_rejected, judge_case
 from releases.evaluations.matching import CaseKey, Matcher, answer_hash_of, case_key, past_answers_in
 from releases.models import Evaluation, StoredComparison
-from releases.report.schema import ACCEPTS, Judged, Side, Stage
+from releases.report.schema import ACCEPTS, CRITICAL_STAGES, Judged, Side, Stage
+from stats.patterns import Counts, numbered
 
 
 class ComparedCase(NamedTuple):
@@ -80,7 +85,12 @@ class Comparison:
 
     def pack(self) -> bytes:
         """By column, which is far quicker to read."""
-        return json.dumps(vars(self) | {"cases": list(zip(*self.cases, strict=True))}).encode()
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        return json.dumps(parts | {"cases": list(zip(*self.cases, strict=True))}).encode()
+
+    @cached_property
+    def columns(self) -> "Columns":
+        return Columns(self)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -92,12 +102,44 @@ class Comparison:
         return cls(**parts | {"cases": list(map(ComparedCase._make, zip(*columns.values(), strict=True)))})
 
 
+class Columns:
+    """A comparison as arrays. A case's place is that in `Comparison.cases`, where the keys ascend."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        cases = comparison.cases
+        stages = np.array([case.stage for case in cases], dtype=object)
+        self.keys = _keys_of(cases)
+        self.groups = numbered([case.group for case in cases])
+        self.is_accepted, self.is_scored = stages == Stage.ACCEPTED, stages != Stage.UNSCORED
+        self.is_critical = np.array([stage in CRITICAL_STAGES for stage in stages], dtype=np.bool_)
+        self.was_accepted = np.array([case.baseline_stage for case in cases], dtype=object) == Stage.ACCEPTED
+        self.changes = np.array([case.change or 0 for case in cases], dtype=np.int64)
+        self.is_compared = np.array([case.change is not None for case in cases], dtype=np.bool_)
+        # For each field, a row for each `Membership`, with the case's place for its key.
+        self.memberships = [
+            np.column_stack([np.searchsorted(self.keys, keys), values, nths])
+            for keys, values, nths in comparison.slices
+        ]
+
+    def places_of(self, cases: Sequence[ComparedCase]) -> Counts:
+        return np.searchsorted(self.keys, _keys_of(cases))
+
+
+def _keys_of(cases: Sequence[ComparedCase]) -> Counts:
+    return np.fromiter(map(attrgetter("pk"), cases), dtype=np.int64, count=len(cases))
+
+
+# People go back and forth between one evaluation's pages. The key is all that is stored, read afresh each
+# time, so this is never stale. Requests share what it gives, and must not change that.
+_unpacked = lru_cache(maxsize=1)(Comparison.unpack)
+
+
 def comparison_of(evaluation: Evaluation) -> Comparison:
     """It must be concluded. One from an archive or an earlier release is worked out when it is first read."""
     erasures = count_erasures(evaluation)
     stored = StoredComparison.objects.filter(evaluation=evaluation, erasures=erasures)
     if packed := stored.values_list("packed", flat=True).first():
-        return Comparison.unpack(bytes(packed))
+        return _unpacked(bytes(packed))
     comparison = compare(evaluation, evaluation.last_verdict)
     store_comparison(evaluation, comparison.pack(), erasures)
     return comparison

@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from statistics import fmean
 
-import numpy as np
-
 from judging.models import JudgeVersion
-from releases.evaluations.comparisons import ComparedCase
+from releases.evaluations.comparisons import Columns, ComparedCase
 from releases.report.results import Results
 from releases.report.schema import (
     ACCEPTS,
@@ -29,31 +27,18 @@ from stats.regression import Difference, LossTest, loss_test, paired_difference
 from stats.scales import mean_difference
 
 
-class _Columns:
-    """The cases as arrays. A part of them is chosen by their places."""
+def _pass_rate(columns: Columns, part: Counts) -> Rate:
+    """Of the cases at these places. A deferred answer has not passed."""
+    return rate_among(columns.is_accepted[part], columns.is_scored[part], columns.groups[part])
 
-    def __init__(self, cases: Sequence[ComparedCase]) -> None:
-        self.all = np.arange(len(cases))
-        self._groups = numbered([case.group for case in cases])
-        self._stages = np.array([case.stage for case in cases], dtype=object)
-        self._before = np.array([case.baseline_stage for case in cases], dtype=object)
-        self._changes = np.array([case.change or 0 for case in cases], dtype=np.int64)
-        self._is_compared = np.array([case.change is not None for case in cases], dtype=np.bool_)
 
-    def pass_rate(self, part: Counts) -> Rate:
-        """A deferred answer has not passed."""
-        stages = self._stages[part]
-        return rate_among(stages == Stage.ACCEPTED, stages != Stage.UNSCORED, self._groups[part])
+def _baseline_pass_rate(columns: Columns, part: Counts) -> Rate:
+    return rate_among(columns.was_accepted[part], columns.is_compared[part], columns.groups[part])
 
-    def baseline_pass_rate(self) -> Rate:
-        return rate_among(self._before == Stage.ACCEPTED, self._is_compared, self._groups)
 
-    def difference(self, part: Counts) -> Difference | None:
-        compared = part[self._is_compared[part]]
-        return paired_difference(self._changes[compared], numbered(self._groups[compared]))
-
-    def count_critical(self, part: Counts) -> int:
-        return sum(int((self._stages[part] == stage).sum()) for stage in CRITICAL_STAGES)
+def _difference(columns: Columns, part: Counts) -> Difference | None:
+    compared = part[columns.is_compared[part]]
+    return paired_difference(columns.changes[compared], numbered(columns.groups[compared]))
 
 
 def summarise(
@@ -76,7 +61,8 @@ def summarise(
     ] or results.cases
     is_pairwise = evaluation.version.questions.is_pairwise
     shown = [case for case in cases if case.pk not in hidden]
-    stages, columns = Counter(case.stage for case in cases), _Columns(cases)
+    stages, columns = Counter(case.stage for case in cases), results.comparison.columns
+    places = columns.places_of(cases)
     compared = [case for case in cases if case.change is not None]
     flips = [(case.flipped, case.group) for case in cases if case.flipped is not None]
     report = EvaluationReport(
@@ -103,9 +89,9 @@ def summarise(
             case.accepted is not None for case in cases if case.change is None and case.baseline_stage
         ),
         unexplained=_count_unexplained(evaluation.version, cases),
-        pass_rate=columns.pass_rate(columns.all),
-        baseline_pass_rate=columns.baseline_pass_rate() if compared and not is_pairwise else None,
-        difference=columns.difference(columns.all),
+        pass_rate=_pass_rate(columns, places),
+        baseline_pass_rate=_baseline_pass_rate(columns, places) if compared and not is_pairwise else None,
+        difference=_difference(columns, places),
         scores=list(_mean_scores(cases)),
         flip_rate=grouped_rate(flips) if is_pairwise and evaluation.version.kind.has_opinion else None,
         flip_budget=evaluation.version.definition.budgets.flips,
@@ -182,10 +168,12 @@ def _lengths(compared: Sequence[ComparedCase]) -> Lengths:
 
 
 def _slices(results: Results, cases: Sequence[ComparedCase]) -> Iterator[EvaluationSlice]:
-    columns = _Columns(cases)
-    for field, value, places in results.slices(cases):
-        if len(places) < len(cases):
-            part = np.array(places)
+    columns = results.comparison.columns
+    places = columns.places_of(cases)
+    for field, value, members in results.slices(cases):
+        if len(members) < len(cases):
+            part = places[members]
+            critical = int(columns.is_critical[part].sum())
             yield EvaluationSlice(
-                field, value, columns.pass_rate(part), columns.difference(part), columns.count_critical(part)
+                field, value, _pass_rate(columns, part), _difference(columns, part), critical
             )

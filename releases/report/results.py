@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from common.batches import batches
 from common.text import fold
 from judging.verdicts.results import NO_RESULT, results_of
@@ -26,6 +28,7 @@ from releases.evaluations.matching import (
 from releases.models import Evaluation, source_of
 from releases.report.schema import OWN_BASELINE, Judged, Side
 from releases.review.regression_set import regression_cases
+from stats.patterns import Counts, firsts, numbered
 
 
 class Slice(NamedTuple):
@@ -98,20 +101,16 @@ class Results:
 
     def slices(self, cases: Sequence[ComparedCase]) -> Iterator[Slice]:
         """Those of these cases, as `Slicing` would spell and order them."""
-        by_key = {one.pk: place for place, one in enumerate(cases)}
-        for keys, values, nths in self.comparison.slices:
-            held = [value for pk, value in zip(keys, values, strict=True) if pk in by_key]
-            if held and is_worth_slicing(len(set(held)), memberships=len(held)):
-                found = self._named(by_key, keys, values, nths)
+        for memberships in self._memberships(cases):
+            if is_worth_slicing(len(np.unique(memberships[:, 1])), memberships=len(memberships)):
+                found = self._named(cases, memberships)
                 if fold(found[0].field) != PAST_ANSWER:
                     yield from sorted(found, key=lambda one: (-len(one.places), one.value.casefold()))
 
     def in_slice(self, cases: Sequence[ComparedCase], wanted: SliceKey) -> list[ComparedCase]:
-        by_key = {one.pk: place for place, one in enumerate(cases)}
-        for keys, values, nths in self.comparison.slices:
-            [(field, _value)] = self._spellings([(keys[0], nths[0])])
-            if fold(field) == wanted[0]:
-                for one in self._named(by_key, keys, values, nths):
+        for memberships in self._memberships(cases):
+            if fold(self._named(cases, memberships[:1])[0].field) == wanted[0]:
+                for one in self._named(cases, memberships):
                     if slice_key(one.field, one.value) == wanted:
                         return [cases[place] for place in one.places]
         return []
@@ -151,27 +150,33 @@ class Results:
         if self._given:
             matches = (self._matcher.find(CaseKey(one.id, one.input_hash)) for one in cases)
             return [self._given.cases[key].side if key else None for key in matches]
-        rows = Case.objects.filter(pk__in=[one.match for one in cases if one.match])
+        if not (matched := [one.match for one in cases if one.match]):
+            return [None] * len(cases)
+        rows = Case.objects.filter(pk__in=matched)
         earlier = earlier_cases(self.evaluation.version, rows, self.evaluation.last_verdict)
         sides = {one.pk: one.side for one in earlier.values()}
         return [sides.get(one.match) for one in cases]
 
-    def _named(
-        self, place_of: dict[int, int], keys: list[int], values: list[int], nths: list[int]
-    ) -> list[Slice]:
+    def _memberships(self, cases: Sequence[ComparedCase]) -> Iterator[Counts]:
+        """For each field that any of these cases has, as in `Columns`, but with their places among these."""
+        columns = self.comparison.columns
+        among = np.full(len(self.cases), -1)
+        among[columns.places_of(cases)] = np.arange(len(cases))
+        for memberships in columns.memberships:
+            places = among[memberships[:, 0]]
+            if (held := places >= 0).any():
+                yield np.column_stack([places, memberships[:, 1:]])[held]
+
+    def _named(self, cases: Sequence[ComparedCase], memberships: Counts) -> list[Slice]:
         """One field's slices. Each is spelled as its first case has it, and the field as the very first."""
-        members: dict[int, list[int]] = {}
-        firsts = []
-        for pk, value, nth in zip(keys, values, nths, strict=True):
-            if pk in place_of:
-                if value not in members:
-                    members[value] = []
-                    firsts.append((pk, nth))
-                members[value].append(place_of[pk])
-        spellings = self._spellings(firsts)
+        places, values = memberships[:, 0], numbered(memberships[:, 1])
+        parts = np.split(places[np.argsort(values, kind="stable")], np.cumsum(np.bincount(values))[:-1])
+        spellings = self._spellings(
+            [(cases[place].pk, nth) for place, _value, nth in memberships[firsts(values)].tolist()]
+        )
         return [
-            Slice(spellings[0][0], value, part)
-            for (_field, value), part in zip(spellings, members.values(), strict=True)
+            Slice(spellings[0][0], value, part.tolist())
+            for (_field, value), part in zip(spellings, parts, strict=True)
         ]
 
     def _spellings(self, places: Collection[tuple[int, int]]) -> list[tuple[str, str]]:

@@ -12,6 +12,7 @@ from django.utils.translation import ngettext
 
 from accounts.webhooks.announcing import announce
 from common.batches import batches
+from common.db.prepared import Given, prepared
 from common.errors import Refused
 from common.text import digest
 from labeling.labels.refresh_status import lock_case_rows, records_of
@@ -128,12 +129,39 @@ def _drawn_before(evaluation: Evaluation) -> tuple[set[int], int]:
 
 def broken_off_audits(project: Project) -> QuerySet[Evaluation]:
     """Those cancelled with their audit unfinished. Its cases may be asked again, so they stay hidden."""
-    called_off = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status=Case.Status.UNASKED)
-    return project.evaluations.filter(Exists(called_off), cancellation__isnull=False)
+    return _broken_off().filter(project=project)
 
 
 def is_broken_off(evaluation: Evaluation) -> bool:
-    return broken_off_audits(evaluation.project).filter(pk=evaluation.pk).exists()
+    return bool(_if_broken_off(evaluation=evaluation.pk))
+
+
+def _broken_off() -> QuerySet[Evaluation]:
+    called_off = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status=Case.Status.UNASKED)
+    return Evaluation.objects.filter(Exists(called_off), cancellation__isnull=False)
+
+
+@prepared
+def _if_broken_off(evaluation: Given) -> QuerySet[Evaluation, int]:
+    return _broken_off().filter(pk=evaluation).values_list("pk", flat=True)
+
+
+@prepared
+def _audited(evaluation: Given) -> QuerySet[Case, tuple[int, str, str, int | None]]:
+    cases = Case.objects.filter(audit__evaluation=evaluation)
+    return cases.values_list("pk", "external_id", "status", "dispute")
+
+
+@prepared
+def _with_open_audits(project: Given) -> QuerySet[Evaluation]:
+    unsettled = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status__in=Case.UNSETTLED)
+    return Evaluation.objects.filter(Exists(unsettled), project=project).order_by("number")
+
+
+@prepared
+def _open_in_watches(project: Given) -> QuerySet[WatchAudit, tuple[str, int]]:
+    drawn = WatchAudit.objects.filter(project=project, case__status__in=Case.UNSETTLED)
+    return drawn.order_by("pk").values_list("start__watch__name", "case")
 
 
 def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
@@ -142,11 +170,7 @@ def hidden_cases(evaluation: Evaluation) -> dict[int, str]:
     While any audited case can take votes, all of them are hidden: otherwise the totals, less the cases in
     view, would give away the last one's verdict. After that, only those that wait for a ruling.
     """
-    rows = list(
-        Case.objects.filter(audit__evaluation=evaluation).values_list(
-            "pk", "external_id", "status", "dispute"
-        )
-    )
+    rows = _audited(evaluation=evaluation.pk)
     is_voting = any(status == Case.Status.OPEN or why == Case.Dispute.FLAGGED for *_ids, status, why in rows)
     return {pk: case_id for pk, case_id, status, _why in rows if is_voting or status == Case.Status.DISPUTED}
 
@@ -183,17 +207,16 @@ def _hidden_by_others(evaluation: Evaluation) -> Iterator[tuple[OtherAudit, set[
 
     They have the same answer, or are shown beside their baseline, which it hides.
     """
-    unsettled = AuditCase.objects.filter(evaluation=OuterRef("pk"), case__status__in=Case.UNSETTLED)
-    others = Evaluation.objects.filter(Exists(unsettled), project=evaluation.project_id)
-    for other in others.exclude(pk=evaluation.pk).order_by("number"):
+    for other in _with_open_audits(project=evaluation.project_id):
+        if other.pk == evaluation.pk:
+            continue
         theirs = hidden_cases(other)
         same = _same_as(evaluation, theirs)
         if hidden := same | _compared_with(evaluation, theirs):
             yield OtherAudit(other.number, other.name, len(hidden), len(same)), hidden
 
-    drawn = WatchAudit.objects.filter(project=evaluation.project_id, case__status__in=Case.UNSETTLED)
     in_watches = defaultdict(list)
-    for watch, case in drawn.order_by("pk").values_list("start__watch__name", "case"):
+    for watch, case in _open_in_watches(project=evaluation.project_id):
         in_watches[watch].append(case)
     for watch, waiting in in_watches.items():
         same = _same_as(evaluation, waiting)

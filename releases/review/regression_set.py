@@ -104,6 +104,8 @@ def regression_cases(project: Project) -> QuerySet[PastCase]:
     """Those that were kept, but for any that people have cleared since."""
     kept = project.past_cases.order_by("pk")
     rows = list(kept.values_list("pk", "case__case_set", "case__label", "case__review_task__action"))
+    if not rows:
+        return kept.none()
     sets = kept.values("case__case_set")
     evaluations = project.evaluations.filter(case_set__in=sets).select_related("version__rubric_version")
     starts = project.watchstarts.filter(case_set__in=sets).select_related(

@@ -227,6 +227,8 @@ def side_without_checks(evaluation: Evaluation, case: Case) -> Side:
 
 def triage_of(evaluation: Evaluation) -> Triage:
     actions = Counter(evaluation.tasks.values_list("action", flat=True))
+    # The project's are few. Asked for one evaluation's, the database would go through all its cases.
+    waivers = evaluation.project.reviews.filter(action=Action.WAIVE).values_list("case__case_set", flat=True)
     waiting = actions[""] + actions[Action.ESCALATE]
     return Triage(
         waiting=waiting,
@@ -234,7 +236,7 @@ def triage_of(evaluation: Evaluation) -> Triage:
         done=actions.total() - waiting,
         confirmed=actions[Action.CONFIRM],
         overturned=actions[Action.OVERTURN],
-        waived=Review.objects.filter(case__case_set=evaluation.case_set_id, action=Action.WAIVE).count(),
+        waived=sum(case_set == evaluation.case_set_id for case_set in waivers),
     )
 
 
