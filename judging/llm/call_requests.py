@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from common.batches import batches
+from common.db.prepared import Given, prepared
 from common.errors import Refused
 from common.language.english import in_english
 from common.text import digest
@@ -266,6 +268,9 @@ def steps_failing(failed_checks: Sequence[Mapping[str, Any]]) -> dict[str, int]:
 def fill_from_cache(askings: Sequence[Asking], *, retrying: bool, after_verdict: int) -> None:
     """Gives each request its latest reply. A retry passes over those that decided nothing before it."""
     keys = {request.key for asking in askings for request in asking.requests}
+    # Usually none has a reply. Calls wait while this is asked, and the full query is slow to build.
+    if not any(_exchanges_with(keys=list(batch)) for batch in batches(keys)):
+        return
     exchanges = Exchange.objects.defer("request", "reply").order_by("pk")
     if after_verdict:
         exchanges = exchanges.filter(call__run__last_verdict__gte=after_verdict)
@@ -283,3 +288,8 @@ def fill_from_cache(askings: Sequence[Asking], *, retrying: bool, after_verdict:
 def _total(exchanges: Iterable[Exchange], name: str) -> Any:
     values = [getattr(exchange, name) for exchange in exchanges]
     return sum(values) if values and None not in values else None
+
+
+@prepared
+def _exchanges_with(keys: Given) -> QuerySet[Exchange, int]:
+    return Exchange.objects.filter(key__in=keys).values_list("pk", flat=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -15,7 +15,7 @@ from common.db.raw_writes import update_rows
 from judging.llm import costs
 from judging.llm.call_requests import Asking, Request, fill_from_cache
 from judging.models import Call, Connection, Exchange, Run
-from judging.models.connections import LONGEST_GAP
+from judging.models.connections import LONGEST_GAP, MAX_CONCURRENCY
 from judging.runs.retry_policy import MAX_PAUSE
 from judging.runs.store_replies import (
     Claim,
@@ -118,21 +118,47 @@ def tend_leases(run: Run, mine: Sequence[Claim] = (), *, take_back: bool = True)
 
 
 def _next_calls(run: Run, wanted: int, share: Share) -> Sequence[Call]:
-    due = _due_calls(run)
-    if share.workers > 1 and run.lanes > 1:
-        own = due.alias(place=F("pk") % share.workers).filter(place=share.place)
-        if calls := list(own[:wanted]):
-            return calls
-    return list(due[:wanted])
+    keys = _due_calls(run, share)[:wanted] if wanted else []
+    found = {call.pk: call for call in _with_cases(calls=keys)} if keys else {}
+    for call in found.values():
+        call.run = run
+    return [found[pk] for pk in keys if pk in found]
 
 
-def _due_calls(run: Run) -> QuerySet[Call]:
-    waiting = run.calls.filter(state=Call.State.WAITING).select_related("case")
+def _due_calls(run: Run, share: Share) -> list[int]:
+    now = timezone.now()
     # Until the endpoint answers, one call uses up its attempts before another is tried.
-    if not run.answered and (retried := waiting.filter(failures__gt=0).order_by("-failures", "pk").first()):
-        waiting = waiting.filter(pk=retried.pk)
+    if not run.answered:
+        retried = run.calls.filter(state=Call.State.WAITING, failures__gt=0).order_by("-failures", "pk")
+        if first := retried.first():
+            return list(_due(run.pk, now).filter(pk=first.pk).values_list("pk", flat=True))
+    if share.workers > 1 and run.lanes > 1:
+        own = _first_due_in_share(run=run.pk, now=now, workers=share.workers, place=share.place)
+        if own:
+            return own
+    return _first_due(run=run.pk, now=now)
+
+
+def _due(run: int | Given, now: datetime | Given) -> QuerySet[Call]:
+    waiting = Call.objects.filter(run=run, state=Call.State.WAITING)
     # Only a call that has failed waits on its own. Any other waits with its whole connection.
-    return waiting.exclude(holds("due_at", MAX_PAUSE), failures__gt=0).order_by("due_at", "pk")
+    return waiting.exclude(holds("due_at", MAX_PAUSE, now), failures__gt=0).order_by("due_at", "pk")
+
+
+@prepared
+def _first_due(run: Given, now: Given) -> QuerySet[Call, int]:
+    return _due(run, now).values_list("pk", flat=True)[:MAX_CONCURRENCY]
+
+
+@prepared
+def _first_due_in_share(run: Given, now: Given, workers: Given, place: Given) -> QuerySet[Call, int]:
+    own = _due(run, now).alias(place=F("pk") % workers).filter(place=place)
+    return own.values_list("pk", flat=True)[:MAX_CONCURRENCY]
+
+
+@prepared
+def _with_cases(calls: Given) -> QuerySet[Call]:
+    return Call.objects.filter(pk__in=calls).select_related("case")
 
 
 def _under_way(run: Run) -> QuerySet[Call]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from common.db.prepared import Given, prepared
-from common.db.raw_writes import update_rows
+from common.db.raw_writes import insert_row, insert_rows, update_rows
 from judging.llm.call_requests import Asking, Request
 from judging.llm.providers.base import CallFailed, Trouble
 from judging.models import Call, Connection, Exchange, Fault, Run, Verdict
@@ -83,7 +83,7 @@ def replies_in(outcomes: Sequence[Arrival]) -> list[Exchange]:
 def store_arrivals(run: Run, outcomes: Sequence[Arrival]) -> Run:
     run = hold_run(run)
     # A reply is kept and paid for even if its call has since gone to another worker.
-    exchanges = Exchange.objects.bulk_create(replies_in(outcomes))
+    exchanges = [insert_row(reply) for reply in replies_in(outcomes)]
     if exchanges and run.purpose == Run.Purpose.WATCH:
         note_watch_models(Exchange.objects.filter(pk__in=[one.pk for one in exchanges]))
     if exchanges:
@@ -121,7 +121,7 @@ def store_verdicts(run: Run, verdicts: Sequence[Verdict]) -> None:
     before_split = not is_split(run.version.project)
     for verdict in verdicts:
         verdict.before_split = before_split
-    Verdict.objects.bulk_create(verdict for verdict in verdicts if verdict.call_id not in taken)
+    insert_rows([verdict for verdict in verdicts if verdict.call_id not in taken])
 
 
 def answered_meanwhile(run: Run, calls: Sequence[Call]) -> set[int]:

@@ -165,6 +165,11 @@ class Case(models.Model):
             models.Index(fields=["case_set", "id", "imported", "is_withdrawn"], name="case_in_order"),
             models.Index(fields=["case_set", "position"], condition=Q(in_pilot=True), name="case_pilot"),
             models.Index(fields=["case_set"], condition=Q(is_withdrawn=True), name="case_withdrawn"),
+            models.Index(
+                fields=["case_set", "status", "asking_since"],
+                condition=Q(asking_since__gt=0),
+                name="case_begun",
+            ),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
             models.Index(fields=["text_key"], name="case_text"),
             models.Index(fields=["case_set", "split", "imported", "is_withdrawn"], name="case_split"),

@@ -239,7 +239,8 @@ def ever_locked_ids(project: Project) -> set[str]:
 def count_changed_labels(lock: Lock) -> int:
     """Its labels that have changed since or are being voted on again, and its cases that were mended."""
     reworded = reworded_since(lock)
-    labels = dict(lock.project.cases.filter(split=Case.Split.TEST).values_list("external_id", "label"))
+    settled = lock.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
+    labels = dict(settled.values_list("external_id", "label"))
     locked = locked_labels(lock, lock.project.rubric_version)
     return sum(labels.get(case_id) != label or case_id in reworded for case_id, label in locked.items())
 

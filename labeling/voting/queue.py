@@ -49,6 +49,8 @@ from labeling.voting.slots import (
 )
 from labeling.voting.stances import standing_answers
 
+FEW_BEGUN = 500
+
 
 def next_assignment(expert: Participant) -> Assignment | None:
     """The same assignment until it is answered or lost. None when nothing is free for this expert."""
@@ -163,9 +165,13 @@ def cases_left_for(expert: Participant) -> QuerySet[Case]:
 
 
 def count_cases_left_for(expert: Participant) -> int:
-    """It reads the open cases or, where they are fewer, those that this expert has had to do with."""
+    """It reads the fewest that will do: the open cases that are begun, all open ones, or this expert's."""
     project = expert.project
     count = count_asked(project, Case.Status.OPEN)
+    # Only settling a case sets this, and that follows every vote and skip.
+    begun = project.asked_cases.filter(status=Case.Status.OPEN, asking_since__gt=0)
+    if not project.piloting and len(keys := begun.values_list("pk", flat=True)[: FEW_BEGUN + 1]) <= FEW_BEGUN:
+        return count - Case.objects.filter(~waits_for(expert.pk), pk__in=list(keys)).count()
     votes = every_vote_of(expert).values("case")
     if project.piloting or votes[count : count + 1].exists():
         return cases_left_for(expert).count()

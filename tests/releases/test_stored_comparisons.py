@@ -139,3 +139,16 @@ def test_the_slices_of_any_cases_are_those_that_their_metadata_gives():
             for value, places in values.items()
         ]
     assert [case.id for case in results.in_slice(results.cases, slice_key("Ticket", "T1"))] == ["r2", "r37"]
+
+
+def test_a_decoded_comparison_is_shared_only_while_the_stored_one_is_the_same(db):
+    team = Team()
+    first, second = team.evaluate(["fine", "promise", "muddle"], audit_size=2), team.evaluate(["other"])
+    kept = Results(first).comparison
+
+    assert evaluation_report(first).hidden == 2
+    team.label()
+    assert evaluation_report(first).hidden == 0
+    assert Results(first).comparison is kept
+    assert kept.pack() == bytes(StoredComparison.objects.get(evaluation=first).packed)
+    assert len(Results(second).cases) == 1

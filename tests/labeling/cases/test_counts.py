@@ -12,6 +12,7 @@ from labeling.cases.counts import count_asked, count_by
 from labeling.db.tallies import drop_tallies
 from labeling.disputes.adjudication import count_disputes_for, disputes_for
 from labeling.models import Case
+from labeling.voting import queue
 from labeling.voting.queue import cases_left_for, count_cases_left_for, next_assignment, skip_assignment
 from tests.support import build
 from tests.support.build import FAIL, PASS
@@ -50,7 +51,9 @@ def test_a_migration_counts_afresh(committed_db):
     assert count_by(project, "status") == {"open": 2, "disputed": 1}
 
 
-def test_the_cases_and_disputes_left_to_a_person_are_those_of_their_queues(db):
+@pytest.mark.parametrize("few_begun", [0, queue.FEW_BEGUN])
+def test_the_cases_and_disputes_left_to_a_person_are_those_of_their_queues(db, monkeypatch, few_begun):
+    monkeypatch.setattr(queue, "FEW_BEGUN", few_begun)
     project = build.make_project(cases=7)
     build.add_votes(project, [{"case": "c1", "annotator": "ann", **PASS}])
     ann = build.voter_as_member(project, "ann", "expert", "adjudicator")
