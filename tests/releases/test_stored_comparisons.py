@@ -143,10 +143,10 @@ def test_the_slices_of_any_cases_are_those_that_their_metadata_gives():
 
 def test_a_decoded_comparison_is_shared_only_while_the_stored_one_is_the_same(db):
     team = Team()
-    first, second = team.evaluate(["fine", "promise", "muddle"], audit_size=2), team.evaluate(["other"])
+    first, second = team.evaluate(["fine", "promise", "muddle"], audit_size=3), team.evaluate(["other"])
     kept = Results(first).comparison
 
-    assert evaluation_report(first).hidden == 2
+    assert evaluation_report(first).hidden == 3
     team.label()
     assert evaluation_report(first).hidden == 0
     assert Results(first).comparison is kept
