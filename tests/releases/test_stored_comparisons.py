@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 from django.db import connection
 from django.db.models.signals import post_init
-from django.test.utils import CaptureQueriesContext
 
 from judging.models import Verdict
 from labeling.cases.mending import withdraw_cases
@@ -60,7 +59,14 @@ def test_polling_reads_no_case_call_or_verdict(fake_llm):
     team.decide(judged, "ship")
     running = team.start(["usable"])
 
-    with CaptureQueriesContext(connection) as queries:
+    queries = []
+
+    def note(execute, sql, *rest):
+        """On PostgreSQL, Django's own log lacks the text of a prepared query."""
+        queries.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         replies = [client.get(address % number).json() for number in (1, 2)]
 
     assert replies == [
@@ -68,7 +74,8 @@ def test_polling_reads_no_case_call_or_verdict(fake_llm):
         {"number": 2, "state": "running", "decision": None, "cancelled": None, "run": running.run_id},
     ]
     tables = ("labeling_case", "judging_call", "judging_verdict", "judging_exchange", "storedcomparison")
-    assert not [query for query in queries if any(table in query["sql"] for table in tables)]
+    assert queries
+    assert not [sql for sql in queries if any(table in sql for table in tables)]
 
 
 def test_what_changes_later_shows_at_once():
