@@ -15,14 +15,15 @@ def stand_out(parts: Sequence[tuple[Rate, Rate]]) -> list[bool]:
     tested = [place for place, (part, whole) in enumerate(parts) if 0 < part.n < whole.n]
     if not any(_is_higher(*parts[place]) for place in tested):
         return [False] * len(parts)
-    # statsmodels has both tests, but takes a second to load, and collects all garbage on each call.
-    from scipy.special import bdtrc
+    # It takes a second to load, so only where a slice could stand out.
+    from statsmodels.stats.proportion import binom_test
 
     chances = []
     for part, whole in (parts[place] for place in tested):
         effect = max(rate.n / (rate.effective_n or rate.n) for rate in (part, whole))
         inside, outside = floor(part.count / effect + 1e-9), round((whole.count - part.count) / effect)
-        chances.append(float(bdtrc(inside - 1, inside + outside, part.n / whole.n)) if inside else 1.0)
+        chances.append(binom_test(inside, inside + outside, part.n / whole.n, "larger") if inside else 1.0)
+    # statsmodels' own Holm collects all garbage on each call, which takes longer than a small report.
     found = set()
     for rank, (chance, place) in enumerate(sorted(zip(chances, tested, strict=True))):
         if chance > RISK / (len(tested) - rank):
