@@ -15,7 +15,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # NumPy and SciPy start threads that spin while they wait, which costs about a tenth of a command's time.
 export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format docs wheel
+.PHONY: demo test test-slow test-all test-faults test-packaging test-local-model check format docs messages wheel
 
 # `uv run` only adds to .venv, so this leaves the test tools there if `make test` came first.
 demo: $(UV)
@@ -55,6 +55,11 @@ format: $(UV)
 
 docs: $(UV)
 	$(RUN) python -m jurat.cli.reference > docs/reference/commands.md
+
+# Brings each catalogue up to date with the source, or starts one with LOCALE=de. Needs gettext.
+messages: $(UV)
+	$(RUN) python manage.py makemessages --settings jurat.settings.base $(if $(LOCALE),--locale $(LOCALE),--all) \
+		--no-wrap --no-obsolete --add-location file $(addprefix --ignore ,benchmarks client docs examples tests)
 
 wheel: $(UV)
 	$(UV) build --wheel
