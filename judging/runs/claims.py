@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from common.clock import Lease, holds
@@ -140,7 +140,7 @@ def _due_calls(run: Run, share: Share) -> list[int]:
 
 
 def _due(run: int | Given, now: datetime | Given) -> QuerySet[Call]:
-    waiting = Call.objects.filter(run=run, state=Call.State.WAITING)
+    waiting = Call.objects.filter(Q(run=run), state=Call.State.WAITING)
     # Only a call that has failed waits on its own. Any other waits with its whole connection.
     return waiting.exclude(holds("due_at", MAX_PAUSE, now), failures__gt=0).order_by("due_at", "pk")
 

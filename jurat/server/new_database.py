@@ -19,7 +19,8 @@ def create_tables(migrations: Iterable[tuple[str, str]], *, except_for: Containe
     """In one transaction, which also records the migrations as applied. `except_for` names apps."""
     applied = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
-        for model in [applied, *apps.get_models()]:
+        editor.create_model(applied)
+        for model in apps.get_models():
             if model._meta.app_label not in except_for and model._meta.can_migrate(connection):
                 editor.create_model(model)
         applied.objects.bulk_create(

@@ -22,7 +22,8 @@ class Lengths(NamedTuple):
 def answer_lengths(project: Project, keys: Counts) -> Lengths:
     """In the order of `keys`. The database takes longer to find an answer in its JSON than Python does."""
     wanted = set(keys.tolist())
-    found, judged, longest = [], [], []
+    found: list[int] = []
+    judged, longest = [], []
     for chunk in raw_chunks(project.every_case.order_by("pk").values_list("pk", "content")):
         texts = {pk: text for pk, text in chunk if pk in wanted}
         found += texts

@@ -140,7 +140,7 @@ def regroup_batch(project: Project, encoded: list[str], *, reason: str, author_i
     overwrite_freed_space()
     regrouped = dict(map(json.loads, encoded))
     stored = Case.objects.filter(pk__in=regrouped).values("pk", "metadata", "group", "group_key")
-    before = {row.pop("pk"): row for row in map(dict, stored)}
+    before = {row["pk"]: {name: value for name, value in row.items() if name != "pk"} for row in stored}
     for pk, columns in regrouped.items():
         update_rows(Case, [pk], **columns)
     record_mends(project, regrouped, Mend.Kind.METADATA, reason, author_of(project, author_id), before)
