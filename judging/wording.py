@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral
+from common.language.punctuation import comma
 from common.language.retelling import retold
 from common.text import listed
 from judging.llm.costs import Estimate, money
@@ -163,7 +164,7 @@ def _parts(placed: Placed) -> str:
         _("%(count)s held back for the exam"): placed.test,
         _("%(count)s for later exams (the reserve)"): placed.reserve,
     }
-    return listed(text % {"count": numeral(count)} for text, count in parts.items() if count)
+    return comma().join(text % {"count": numeral(count)} for text, count in parts.items() if count)
 
 
 def spending(run: Run, progress: Progress) -> str:
@@ -180,7 +181,7 @@ def spending(run: Run, progress: Progress) -> str:
         )
     elif run.spent:
         parts.append(_("%(amount)s spent") % {"amount": money(run.spent)})
-    return listed(parts)
+    return comma().join(parts)
 
 
 def pause_note(progress: Progress) -> str:

@@ -1,4 +1,4 @@
-"""Every template has these filters."""
+"""Every template has these filters and tags."""
 
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -6,9 +6,13 @@ from datetime import date, datetime
 from django import template
 
 from common import text
-from common.language import formats, retelling
+from common.language import formats, punctuation, retelling
 
 register = template.Library()
+for mark in (punctuation.colon, punctuation.semicolon, punctuation.comma):
+    register.simple_tag(mark)
+register.filter(punctuation.captioned)
+register.filter(punctuation.in_brackets)
 
 
 @register.filter

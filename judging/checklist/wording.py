@@ -4,6 +4,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral, respelled
+from common.language.punctuation import in_brackets, semicolon
 from common.text import listed
 from judging.checklist.edit_review import EditReview, Finding, Step
 from judging.checklist.edits import Kind
@@ -18,7 +19,7 @@ def rule_in_words(max_failures: int, critical: list[str], *, is_pairwise: bool) 
     else:
         words = ngettext("at most %(count)d item may fail", "at most %(count)d items may fail", max_failures)
         words %= {"count": max_failures}
-    return words + ("; " + _("critical: %(items)s") % {"items": listed(critical)} if critical else "")
+    return words + (semicolon() + _("critical: %(items)s") % {"items": listed(critical)} if critical else "")
 
 
 def change_name(kind: str, item: str) -> str:
@@ -148,7 +149,7 @@ def advice_name(advice: Advice) -> str:
         Advice.UNTESTED: _("Untested"),
         Advice.KEEP: _("Worth having"),
         Advice.HARMLESS: _("Does no harm"),
-        Advice.REMOVE: _("Remove it"),
+        Advice.REMOVE: pgettext("advice on a checklist's item", "Remove it"),
         Advice.FROZEN: _("Frozen: it stays"),
         Advice.COSTLY: _("Costs more than it gains"),
         Advice.NOT_SHOWN: _("Not shown to beat chance"),
@@ -204,4 +205,4 @@ def cannot_tell() -> str:
 def _in_brackets(p_value: float | None) -> str:
     if p_value is None:
         return ""
-    return respelled(" (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})")
+    return in_brackets(respelled("p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"))

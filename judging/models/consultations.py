@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from judging.models.connections import Connection
 from judging.models.versions import JudgeVersion
@@ -13,7 +14,7 @@ class Consultation(models.Model):
     """One question to a model about a checklist, and its answer."""
 
     class Kind(models.TextChoices):
-        AUDIT = "audit", _("Audit")
+        AUDIT = "audit", pgettext_lazy("a model's second opinion", "Audit")
         PROPOSALS = "proposals", _("Proposed edits")
 
     version = models.ForeignKey(JudgeVersion, models.PROTECT, related_name="consultations")

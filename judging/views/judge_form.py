@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from common.errors import Refused
+from common.language.punctuation import captioned
 from common.text import read_number
 from judging.judges.definition import JudgeDefinition
 from judging.judges.rewriting import Change, as_block, with_values
@@ -83,7 +84,7 @@ class JudgeForm(forms.Form):
     def as_source(self) -> str:
         if not self.is_valid():
             raise Refused(
-                " ".join(f"{self[name].label}: {errors[0]}" for name, errors in self.errors.items()),
+                " ".join(captioned(self[name].label, errors[0]) for name, errors in self.errors.items()),
                 "bad_form",
             )
         typed = {name: _with_plain_breaks(value) for name, value in self.cleaned_data.items()}

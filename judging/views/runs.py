@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from common.errors import Refused
+from common.language.punctuation import captioned
 from judging.access import version_or_404
 from judging.judges.previews import trial_results
 from judging.judges.versions import follow_source
@@ -41,7 +42,7 @@ class RunForm(forms.Form):
         form = cls(data)
         if not form.is_valid():
             raise Refused(
-                " ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()),
+                " ".join(captioned(form[name].label, errors[0]) for name, errors in form.errors.items()),
                 "bad_form",
             )
         return form

@@ -17,6 +17,7 @@ from accounts.webhooks.addresses import all_webhooks
 from accounts.webhooks.deliveries import log_of
 from common.clock import within
 from common.language.formats import numeral
+from common.language.punctuation import captioned
 from common.language.retelling import retold
 from judging.models import Call, Connection, Run, Upload
 from judging.runs.claims import LEASE
@@ -91,7 +92,7 @@ def _running() -> QuerySet[Run]:
 
 
 def _stuck_run(run: Run, cause: str, remedy: str, since: datetime) -> Stuck:
-    what = f"{run.get_purpose_display()}: {run.version}"
+    what = captioned(run.get_purpose_display(), run.version)
     return Stuck(run.version.project.slug, what, cause, remedy, since)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from common.batches import batches
 from labeling.cases.metadata import SliceKey, Slicing, slice_key, slices_of
@@ -22,8 +23,8 @@ from labeling.voting.sightings import record_sightings
 STATES = {
     Case.Status.OPEN.value: Case.Status.OPEN.label,
     Case.Status.DISPUTED.value: Case.Status.DISPUTED.label,
-    "accepted": _("Accepted"),
-    "rejected": _("Rejected"),
+    "accepted": pgettext_lazy("one case", "Accepted"),
+    "rejected": pgettext_lazy("one case", "Rejected"),
     Case.Status.EXCLUDED.value: Case.Status.EXCLUDED.label,
 }
 # Of open cases that wait only for an added criterion, by their labels on the others.

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from common.language.punctuation import captioned
 from common.text import listed
 
 _ANSWERS = {
@@ -49,7 +50,7 @@ def question_name(name: str) -> str:
     """A criterion, or one of a pair's questions: `preference`, or `candidate.correct`, say."""
     side, _dot, criterion = name.partition(".")
     if criterion and side in _SIDES:
-        return f"{side_name(side)}: {in_words(criterion)}"
+        return captioned(side_name(side), in_words(criterion))
     return str(_PREFERENCE) if name == "preference" else in_words(name)
 
 

@@ -1,7 +1,7 @@
 """A look at a file's first rows, and what its columns seem to hold. No database."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -133,10 +133,7 @@ def guess_layout(sample: Sample, rubric: Rubric, given: Layout) -> tuple[Layout,
         and max(len(said.get(role, ())) for role in (VERDICT, SCORE)) == 1
     ):
         said[EXPLANATION] = guessed[EXPLANATION]
-    notes = [
-        _("Read as %(role)s: %(columns)s.") % {"role": role, "columns": listed(map(quoted, columns))}
-        for role, columns in said.items()
-    ]
+    notes = [_read_as(role, columns) for role, columns in said.items()]
     if len(said.get(VOTE, ())) > 1 and len(rubric.questions) == 1:
         notes.append(_("Each column of votes is taken for one person's, on the same question."))
     layout = replace(given, said=said | given.said)
@@ -210,3 +207,14 @@ def _are_judgements(
     if any(number is not None and not number.is_integer() for number in numbers):
         return False
     return bool(values) and sum(vocabulary.knows(rubric, word) for word in words) >= _MOSTLY * len(values)
+
+
+def _read_as(role: str, columns: Iterable[str]) -> str:
+    notes = {
+        VOTE: _("Read as vote: %(columns)s."),
+        LABEL: _("Read as label: %(columns)s."),
+        VERDICT: _("Read as verdict: %(columns)s."),
+        SCORE: _("Read as score: %(columns)s."),
+        EXPLANATION: _("Read as explanation: %(columns)s."),
+    }
+    return notes[role] % {"columns": listed(map(quoted, columns))}

@@ -77,7 +77,7 @@ class Case(models.Model):
     class Status(models.TextChoices):
         OPEN = "open", _("Waiting for votes")
         DISPUTED = "disputed", _("Waiting for a ruling")
-        SETTLED = "settled", _("Labelled")
+        SETTLED = "settled", pgettext_lazy("one case", "Labelled")
         EXCLUDED = "excluded", _("Excluded")
         # An evaluation's case that is not in its audit, or one that was withdrawn from calibration.
         UNASKED = "unasked", _("Not sent for labeling")

@@ -2,6 +2,7 @@
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from common.db.raw_writes import insert_row
 from labeling.models import Event, Participant, Project
@@ -12,7 +13,7 @@ class Kind(TextChoices):
 
     PROJECT = "project", _("Project")
     RUBRIC = "rubric", _("Rubric")
-    PEOPLE = "people", _("People")
+    PEOPLE = "people", pgettext_lazy("a project's members", "People")
     IMPORTS = "imports", _("Imports")
     MENDS = "mends", _("Changes to cases")
     EXPORTS = "exports", _("Exports")

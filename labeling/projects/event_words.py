@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext, pgettext_lazy
 
 from common.language.formats import numeral
+from common.language.punctuation import semicolon
 from common.text import listed
 from labeling.display.names import in_words, role_names
 from labeling.models import BulkRule, Event
@@ -49,7 +50,7 @@ def describe(event: Event, *, people: Mapping[int, str], files: Mapping[int, str
         "participant": people.get(event.detail.get("participant")),
         "voter": people.get(event.detail.get("voter")),
         "file": files.get(event.detail.get("file")),
-        "changes": "; ".join(
+        "changes": semicolon().join(
             f"{_SETTINGS.get(key, in_words(key))} = {value}" for key, value in detail.items()
         ),
     }

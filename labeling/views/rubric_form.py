@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from common.errors import Refused
 from common.files.yaml_documents import plain_cause
-from common.text import fold, quoted, read_whole_number
+from common.language.punctuation import captioned
+from common.text import fold, listed, quoted, read_whole_number
 from labeling.rubrics.definition import UNCERTAIN, Criterion, Rubric
 from labeling.rubrics.renames import Renames
 
@@ -190,7 +191,7 @@ class RubricForm:
 def _in_words(error: Any) -> str:
     mistake = error.get("ctx", {}).get("error")
     place = [key for key in (*error["loc"], *getattr(mistake, "at", ())) if key not in ("criteria", "[key]")]
-    return f"{', '.join(map(str, place))}: {mistake or plain_cause(error)}"
+    return captioned(listed(place), mistake or plain_cause(error))
 
 
 def _rows(form: QueryDict, prefix: str) -> list[str]:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import moment, numeral, respelled
+from common.language.punctuation import captioned, comma
 from common.text import listed
 from judging.wording import check_name
 from labeling.display.names import answer_name, question_name
@@ -190,29 +191,39 @@ def gate_status(gate: Gate, report: EvaluationReport) -> str:
         return outcome_name(gate.outcome)
     if gate.excused:
         return _("Warning")
-    return _("Waiting") if report.triage else _("Not enough evidence")
+    return pgettext("a gate that waits for people", "Waiting") if report.triage else _("Not enough evidence")
 
 
 def stage_name(stage: Stage, is_pairwise: bool = False) -> str:
     return {
         Stage.CHECK: _("Fails a check"),
         Stage.UNSCORED: _("Unscored"),
-        Stage.DEFERRED: _("Deferred"),
+        Stage.DEFERRED: pgettext("one case", "Deferred"),
         Stage.CRITICAL: _("Critical fail"),
-        Stage.REJECTED: _("Not preferred") if is_pairwise else _("Rejected"),
-        Stage.ACCEPTED: pgettext("one answer of a pair", "Wins") if is_pairwise else _("Accepted"),
+        Stage.REJECTED: _("Not preferred") if is_pairwise else pgettext("one case", "Rejected"),
+        Stage.ACCEPTED: pgettext("one answer of a pair", "Wins")
+        if is_pairwise
+        else pgettext("one case", "Accepted"),
     }[stage]
+
+
+def stage_heading(stage: Stage, is_pairwise: bool = False) -> str:
+    """Over all the cases at that stage, where `stage_name` is for one."""
+    headings = {Stage.DEFERRED: _("Deferred")}
+    if not is_pairwise:
+        headings |= {Stage.REJECTED: _("Rejected"), Stage.ACCEPTED: _("Accepted")}
+    return headings.get(stage) or stage_name(stage, is_pairwise)
 
 
 def stage_rows(report: EvaluationReport) -> list[tuple[Stage, str, int]]:
     stages = [stage for stage in Stage if stage != Stage.DEFERRED or report.stages.get(stage)]
-    return [(stage, stage_name(stage, report.is_pairwise), report.stages[stage]) for stage in stages]
+    return [(stage, stage_heading(stage, report.is_pairwise), report.stages[stage]) for stage in stages]
 
 
 def deduction_title(deduction: Deduction) -> str:
     if deduction.is_check:
         return _("fails the check “%(check)s”") % {"check": check_name(deduction.name)}
-    return f"{question_name(deduction.name)}: {answer_name(deduction.answer)}"
+    return captioned(question_name(deduction.name), answer_name(deduction.answer))
 
 
 def deduction_reason(deduction: Deduction) -> str:
@@ -309,7 +320,7 @@ def action_name(act: Act) -> str:
 
 
 def signature(act: Act) -> str:
-    return listed([act.author or _("The operator"), moment(datetime.fromisoformat(act.at))])
+    return comma().join([act.author or _("The operator"), moment(datetime.fromisoformat(act.at))])
 
 
 def decision_note(decision: Decision) -> str:
@@ -330,7 +341,8 @@ def audit_sizes(audit: Audit) -> str:
         for key, size in audit.sizes.items()
     )
     # Translators: `sizes` is a list such as "50 cases for ±10 points, 200 cases for ±5 points".
-    return _("At these rates, an audit of such a batch takes about %(sizes)s.") % {"sizes": listed(sizes)}
+    text = _("The rough size of an audit of such a batch, at these rates: %(sizes)s.")
+    return text % {"sizes": comma().join(sizes)}
 
 
 def warnings(report: EvaluationReport) -> list[str]:

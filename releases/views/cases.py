@@ -33,7 +33,7 @@ from releases.models import Action, Evaluation, ReviewTask, Source, source_of
 from releases.places import address_of_case
 from releases.report.results import Results
 from releases.report.schema import Stage
-from releases.report.wording import stage_name
+from releases.report.wording import stage_heading
 from releases.review import regression_set as mistakes
 from releases.review.audits import hidden_by_own_audit, other_audits_of, people_accept, withheld_cases
 from releases.review.triage import flag_answer, may_flag, may_review, result_of, waive_checks
@@ -65,7 +65,7 @@ def listing(request: HttpRequest, me: Participant, evaluation_number: int) -> Ht
     labels = evaluation.cases.filter(status=Case.Status.SETTLED).values_list("pk", "label")
     good = {pk: people_accept(evaluation, label) for pk, label in labels}
     is_pairwise = evaluation.version.questions.is_pairwise
-    titles = {str(stage): stage_name(stage, is_pairwise) for stage in Stage} | SELECTIONS
+    titles = {str(stage): stage_heading(stage, is_pairwise) for stage in Stage} | SELECTIONS
     selected = _selections(results, entries, good)
     groups = {key: (str(title), selected[key]) for key, title in titles.items()}
     if (shown := query.get("show", "all")) not in groups:

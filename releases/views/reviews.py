@@ -11,6 +11,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 from django_htmx.http import replace_url
 
 from common.errors import Conflict, Refused
+from common.language.punctuation import captioned
 from common.text import read_whole_number
 from labeling.disputes.case_history import CaseHistory
 from labeling.models import Case, Participant, Role
@@ -78,7 +79,7 @@ def _learn(request: HttpRequest, me: Participant, task: ReviewTask) -> None:
             try:
                 workflow(case=task.case, actor=me)
             except Refused as refusal:
-                messages.warning(request, f"{task.case.external_id}: {refusal}")
+                messages.warning(request, captioned(task.case.external_id, refusal))
 
 
 def _next(

@@ -213,27 +213,43 @@ def plan_in_words(plan: SamplePlan) -> list[str]:
     if plan.rejected_needed is None:
         text = _("At a true rate of %(rate)s, more cases will not help: the judge must get better.")
         return [*sentences, text % {"rate": rate}]
-    text = _("If the true rate is %(rate)s, about %(bad_answers)s give an 80%% chance of passing.")
-    sentences.append(text % {"rate": rate, "bad_answers": numeral(plan.rejected_needed)})
-    text = (
-        _("The locked test split has %(bad_answers)s.")
-        if plan.of_lock
-        else _("There are %(bad_answers)s here.")
+    text = ngettext(
+        "If the true rate is %(rate)s, about %(count)s bad answer gives an 80%% chance of passing.",
+        "If the true rate is %(rate)s, about %(count)s bad answers give an 80%% chance of passing.",
+        plan.rejected_needed,
     )
-    return [*sentences, text % {"bad_answers": numeral(plan.rejected_at_hand)}, _shortfall(plan)]
+    sentences.append(text % {"rate": rate, "count": numeral(plan.rejected_needed)})
+    return [*sentences, _at_hand(plan), _shortfall(plan)]
+
+
+def _at_hand(plan: SamplePlan) -> str:
+    count = plan.rejected_at_hand
+    if plan.of_lock:
+        text = ngettext(
+            "The locked test split has %(count)s bad answer.",
+            "The locked test split has %(count)s bad answers.",
+            count,
+        )
+    else:
+        text = ngettext("There is %(count)s bad answer here.", "There are %(count)s bad answers here.", count)
+    return text % {"count": numeral(count)}
 
 
 def _shortfall(plan: SamplePlan) -> str:
     if not plan.more_rejected:
         return _("That is enough.")
-    if not plan.more_cases:
-        return _("It needs %(bad_answers)s more.") % {"bad_answers": numeral(plan.more_rejected)}
     text = ngettext(
-        "It needs %(bad_answers)s more, which takes %(count)s more case if bad answers stay as common.",
-        "It needs %(bad_answers)s more, which takes %(count)s more cases if bad answers stay as common.",
+        "It needs %(count)s more bad answer.", "It needs %(count)s more bad answers.", plan.more_rejected
+    )
+    needed = text % {"count": numeral(plan.more_rejected)}
+    if not plan.more_cases:
+        return needed
+    text = ngettext(
+        "That takes %(count)s more case if bad answers stay as common.",
+        "That takes %(count)s more cases if bad answers stay as common.",
         plan.more_cases,
     )
-    return text % {"bad_answers": numeral(plan.more_rejected), "count": numeral(plan.more_cases)}
+    return " ".join([needed, text % {"count": numeral(plan.more_cases)}])
 
 
 def score_in_words(report: Report) -> list[str]:

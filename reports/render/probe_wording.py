@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
 from common.language.formats import numeral, respelled
+from common.language.punctuation import in_brackets
 from common.text import listed
 from judging.llm.costs import money
 from judging.wording import check_name
@@ -117,7 +118,7 @@ def reliability_notes(report: Report) -> list[str]:
         notes.append(" ".join([text % (figures | {"count": numeral(report.pairwise.pairs)}), on_flips]))
     if report.failed_checks:
         counts = listed(
-            f"{check_name(name)} ({numeral(count)})" for name, count in report.failed_checks.items()
+            check_name(name) + in_brackets(numeral(count)) for name, count in report.failed_checks.items()
         )
         notes.append(
             _("Rejected by an automatic check, before any model was asked: %(checks)s.") % {"checks": counts}
@@ -202,4 +203,4 @@ def _difference(test: PairedTest) -> str:
         words = _("Could be chance")
     else:
         words = _("Better") if test.gains > test.losses else _("Worse")
-    return f"{words} ({chance(test.p_value)})"
+    return words + in_brackets(chance(test.p_value))

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral, respelled
+from common.language.punctuation import in_brackets, semicolon
 from common.text import listed, quoted
 from judging.wording import how_far
 from labeling.models import Case
@@ -65,12 +66,11 @@ def count_of(rate: Rate) -> str:
 def basis_of(figure: Figure) -> str:
     """What stands beside every figure: its count and interval, or why it has none."""
     count = count_of(figure) if isinstance(figure, Rate) and figure.n else ""
-    return "; ".join(filter(None, [count, interval_of(figure)]))
+    return semicolon().join(filter(None, [count, interval_of(figure)]))
 
 
 def with_basis(figure: Figure) -> str:
-    basis = basis_of(figure)
-    return f"{value_of(figure)} ({basis})" if basis else value_of(figure)
+    return value_of(figure) + in_brackets(basis_of(figure))
 
 
 def headline(report: Report) -> str:
@@ -231,7 +231,7 @@ def budgets_listed(checks: Iterable[BudgetCheck]) -> str:
 def _with_slice(name: str, check: BudgetCheck) -> str:
     """The slice is named as its judge file names it."""
     where = listed(f"{field} = {value}" for field, value in check.where.items())
-    return f"{name} ({where})" if where else name
+    return name + in_brackets(where)
 
 
 def budget_finding(check: BudgetCheck) -> str:

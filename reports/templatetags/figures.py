@@ -8,6 +8,7 @@ from common.text import listed
 from labeling.display.names import question_name
 from reports.calibration.schema import CriterionReport, Report
 from reports.render import advice, charts, probe_wording, slice_names, wording
+from reports.render.reasons import reasons_of
 from stats.rates import Rate
 from stats.scales import Estimate
 
@@ -34,6 +35,7 @@ for phrase in (
     *(slice_names.field_name, slice_names.value_name, slice_names.slice_fields, slice_names.slice_values),
 ):
     register.filter(phrase)
+register.filter(reasons_of)
 register.filter("budget", Report.budget)
 
 

@@ -34,7 +34,7 @@ def test_one_click_signs_in_as_each_role_and_every_page_says_what_the_sample_is(
             expect(notice).to_be_visible()
             if (role, tab) == ("Adjudicator", "Disputes"):
                 expect_heading(page, "8 disputes wait for a ruling")
-        press(page, "Switch role")
+        page.get_by_role("link", name="Story, projects and roles").click()
 
 
 def test_the_story_goes_from_a_judge_that_fails_to_a_release_that_is_held(install, new_page):
@@ -51,7 +51,7 @@ def test_the_story_goes_from_a_judge_that_fails_to_a_release_that_is_held(instal
     page.get_by_role("button", name="Next: Try a new release").dblclick()
     expect_heading(page, "The judge passes 80.0% of these answers.")
     press(page, "Next: Check what it rejected")
-    expect(account).to_contain_text("reviewer")
+    expect(account).to_contain_text("Reviewer")
     expect(page.get_by_text("The context does not have")).to_be_visible()
 
     page.go_back()
@@ -60,7 +60,7 @@ def test_the_story_goes_from_a_judge_that_fails_to_a_release_that_is_held(instal
     expect(page).to_have_url(re.compile(r"/releases/1/\?step=4$"))
     press(page, "Next: Check what it rejected")
     press(page, "Next: Hold the release")
-    expect(account).to_contain_text("owner")
+    expect(account).to_contain_text("Owner")
     expect(page.get_by_text("Decided to hold")).to_be_visible()
     expect(page.get_by_text("Confirmed: 8; overturned: 0.")).to_be_visible()
 

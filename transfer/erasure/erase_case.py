@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet, TextField
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from common.db.sqlite.erase import empty_write_ahead_log, overwrite_freed_space, rewrite_file
 from common.errors import Refused
@@ -328,7 +329,13 @@ def _files_that_left(
     events = project.events.filter(Q(action__in=_LEAVING, created_at__gte=since) | frozen)
     for event in events.select_related("actor").order_by("pk"):
         who = event.actor.name if event.actor else _("the operator")
-        yield f"{moment(event.created_at)}, {who} {describe(event, people={}, files={})}"
+        what = describe(event, people={}, files={})
+        # Translators: `what` is a phrase of the project's log, such as "exported the cases".
+        yield pgettext("a line of the log", "%(moment)s, %(who)s %(what)s") % {
+            "moment": moment(event.created_at),
+            "who": who,
+            "what": what,
+        }
 
 
 def _name_of(case: Case) -> str:

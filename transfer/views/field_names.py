@@ -2,6 +2,8 @@
 
 from django.utils.translation import pgettext_lazy
 
+from common.language.punctuation import in_brackets
+
 _MEANINGS = {
     "id": pgettext_lazy("a column of a file", "id"),
     "input": pgettext_lazy("a column of a file", "input"),
@@ -32,4 +34,4 @@ _MEANINGS = {
 
 def field_name(name: str) -> str:
     meaning = str(_MEANINGS.get(name, name))
-    return name if meaning == name else f"{meaning} ({name})"
+    return name if meaning == name else meaning + in_brackets(name)

@@ -114,11 +114,12 @@ class Sheet:
         elif role == EXPLANATION:
             said.note = "\n".join(filter(None, [said.note, value]))
         elif question in said.answers:
-            raise self.file.error(
-                None,
-                _("%(column)s and another column give the same %(role)s")
-                % {"column": quoted(column), "role": role},
-            )
+            causes = {
+                VOTE: _("%(column)s and another column give the same vote"),
+                LABEL: _("%(column)s and another column give the same label"),
+                VERDICT: _("%(column)s and another column give the same verdict"),
+            }
+            raise self.file.error(None, causes[kind] % {"column": quoted(column)})
         else:
             said.answers[question] = value
 

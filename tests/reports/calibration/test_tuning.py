@@ -146,8 +146,8 @@ def test_the_planner_counts_from_the_rate_on_dev_and_the_cases_in_the_lock():
 
     assert (plan.assumed_rate, plan.fewest_rejected, plan.rejected_needed) == (0.02, 59, 234)
     assert advice.plan_in_words(plan)[2:] == [
-        "The locked test split has 34.",
-        "It needs 200 more, which takes 600 more cases if bad answers stay as common.",
+        "The locked test split has 34 bad answers.",
+        "It needs 200 more bad answers. That takes 600 more cases if bad answers stay as common.",
     ]
 
 
