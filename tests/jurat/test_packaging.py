@@ -66,6 +66,9 @@ def test_calibrate_writes_text_and_html(installed):
     headline = re.search(r"This judge lets through [\d.]+% of bad answers\.", text)[0]
     assert f"<h1>{headline}</h1>" in html
     assert re.search(r"<style>.*:root.*</style>", html, re.DOTALL)
+    for language, opening in (("ru", "Этот судья пропускает"), ("zh-hans", "评判器")):
+        translated = installed.run(*arguments, "--format=html", f"--language={language}").stdout
+        assert opening in re.search("<h1>.*</h1>", translated)[0]
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_none_could_end_an_attribute_that_it_is_put_in(messages):
 
 
 def test_the_compiled_catalogue_is_current(language, messages):
-    """If not, run `uv sync`, or any `make` command."""
+    """If not, run `.tools/uv sync --reinstall-package jurat`."""
     with translation.override(language):
         for one in messages:
             if one.context is None and not one.pluralizable:
