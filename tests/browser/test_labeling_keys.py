@@ -187,7 +187,7 @@ def test_help_guidelines_raw_text_and_earlier_turns_are_a_key_away(visit):
     expect(dialog).to_have_count(0)
     assert chosen(page) == []
 
-    for key, text in (("r", "It has **left**."), ("h", "Calls find_order with")):
+    for key, text in (("r", "It has **left**."), ("h", "Calls find_order with these arguments:")):
         expect(page.get_by_text(text)).to_be_hidden()
         keys(page, key)
         expect(page.get_by_text(text)).to_be_visible()

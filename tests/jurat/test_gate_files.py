@@ -20,7 +20,6 @@ from releases.report.schema import EvaluationReport
 from reports.manifests.frozen_judge import FrozenJudge
 from tests.releases.releasing import RUBRIC, Team, gates, rows_of, verdicts_for
 from tests.support import build
-from tests.support.shouting import shouting  # noqa: F401
 
 pytestmark = pytest.mark.django_db
 
@@ -194,13 +193,12 @@ def test_every_output_says_that_the_judge_is_uncalibrated(name):
     assert "Uncalibrated: nothing shows" in RENDERERS[name](gate(["fine"]))
 
 
-@pytest.mark.usefixtures("shouting")
 def test_a_language_changes_the_html_alone():
     report = replace(gate(["fine"]), warnings=["New images: 2."])
 
     for name in Output:
         shown = _rendered(report, name, Language.RUSSIAN).decode()
-        assert "NEW IMAGES: 2." in shown if name == Output.HTML else shown == RENDERERS[name](report)
+        assert "Новых изображений: 2." in shown if name == Output.HTML else shown == RENDERERS[name](report)
 
 
 def test_text_stays_text_in_every_output():

@@ -12,11 +12,8 @@ from judging.models import Upload, Verdict
 from labeling.models import Mend
 from tests.support import build
 from tests.support.clients import signed_in, words_of
-from tests.support.shouting import shouting  # noqa: F401
 from transfer import tasks
 from transfer.imports import uploads
-
-pytestmark = pytest.mark.usefixtures("shouting")
 
 RUSSIAN = {"Accept-Language": "ru"}
 
@@ -44,8 +41,8 @@ def test_an_import_that_a_page_does_itself_stores_english_and_shows_the_readers_
     assert Upload.objects.get().outcome["notes"][0] == "Read as Ragas."
     assert Verdict.objects.get().explanation == "Ragas gave no score."
     for page in pages:
-        assert "READ AS RAGAS." in words_of(page)
-        assert "ROWS WITH NO ID: 1." in words_of(page)
+        assert "Прочитано как Ragas." in words_of(page)
+        assert "Строк без идентификатора: 1." in words_of(page)
 
 
 def test_a_workers_problem_is_shown_in_the_readers_language(owner, monkeypatch):
@@ -57,7 +54,7 @@ def test_a_workers_problem_is_shown_in_the_readers_language(owner, monkeypatch):
     problem = "rows.csv, line 4: The id 'a' is given twice. The first is on line 2."
     assert Upload.objects.get().problems == [problem]
     shown = unescape(words_of(signed_in(owner).get(page.request["PATH_INFO"], headers=RUSSIAN)))
-    assert "rows.csv, LINE 4: THE ID 'a' IS GIVEN TWICE. THE FIRST IS ON LINE 2." in shown
+    assert "rows.csv, строка 4: Идентификатор 'a' указан дважды. Первое вхождение — в строке 2." in shown
 
 
 def test_a_files_correction_has_its_reason_stored_in_english(owner):
@@ -66,7 +63,7 @@ def test_a_files_correction_has_its_reason_stored_in_english(owner):
 
     assert Mend.objects.get().reason == "The file rows.csv was imported."
     address = f"/projects/support/cases/{owner.project.cases.get().pk}/change/"
-    assert "THE FILE rows.csv WAS IMPORTED." in words_of(signed_in(owner).get(address, headers=RUSSIAN))
+    assert "Импортирован файл rows.csv." in words_of(signed_in(owner).get(address, headers=RUSSIAN))
 
 
 @pytest.mark.parametrize("name", ["votes.csv", "votes.jsonl", "cases.xlsx", "copy/csv.zip"])

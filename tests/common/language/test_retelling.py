@@ -2,7 +2,7 @@
 
 import pytest
 from django.utils import translation
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import BadFile
@@ -11,9 +11,6 @@ from common.files.tables import Table
 from common.language import retelling
 from common.text import quoted
 from labeling.rubrics.definition import Rubric
-from tests.support.shouting import shouting  # noqa: F401
-
-pytestmark = pytest.mark.usefixtures("shouting")
 
 
 def retold(stored):
@@ -60,25 +57,26 @@ def test_a_stored_problem_reads_as_if_it_had_been_found_in_that_language(name, t
 @pytest.mark.parametrize(
     ("stored", "shown"),
     [
-        ("a.xlsx, row 1200: id is empty.", "a.xlsx, ROW 1200: id IS EMPTY."),
-        ("New images: 1,200.", "NEW IMAGES: 1\xa0200."),
-        ("A case may have 21 images.", "A CASE MAY HAVE 21 IMAGES.[ONE]"),
-        ("A case may have 1,002 images.", "A CASE MAY HAVE 1\xa0002 IMAGES.[FEW]"),
+        ("a.xlsx, row 1200: id is empty.", "a.xlsx, строка 1200: Поле id пусто."),
+        ("New images: 1,200.", "Новых изображений: 1\xa0200."),
+        ("A case may have 21 images.", "В примере может быть не больше 21 изображения."),
+        ("A case may have 1,002 images.", "В примере может быть не больше 1\xa0002 изображений."),
         (
             "a.json, item 2: Task '7': The id '1,5' is given twice. The first is in item 1.",
-            "a.json, ITEM 2: TASK '7': THE ID '1,5' IS GIVEN TWICE. THE FIRST IS IN ITEM 1.",
+            "a.json, элемент 2: Задача '7': Идентификатор '1,5' указан дважды. "
+            "Первое вхождение — в элементе 1.",
         ),
         (
             "Hidden columns, read like the others: 'Cases', 'a, b' and 3 more.",
-            "HIDDEN COLUMNS, READ LIKE THE OTHERS: 'Cases', 'a, b' AND 3 MORE.",
+            "Скрытые столбцы, прочитанные наравне с остальными: 'Cases', 'a, b' и ещё 3.",
         ),
         (
             "Columns not used: 'a'. Not ours. New images: 2.",
-            "COLUMNS NOT USED: 'a'. Not ours. NEW IMAGES: 2.",
+            "Неиспользованные столбцы: 'a'. Not ours. Новых изображений: 2.",
         ),
-        ("The endpoint said: Stopped: failed to connect", "THE ENDPOINT SAID: Stopped: failed to connect"),
-        ("Stopped", "STOPPED"),
-        ("3 to 5", "3 TO 5"),
+        ("a.csv, line 2: Stopped: failed to connect", "a.csv, строка 2: Stopped: failed to connect"),
+        ("Stopped", "Остановлен"),
+        ("3 to 5", "от 3 до 5"),
     ],
 )
 def test_jurats_words_change_and_the_values_stay(stored, shown):
@@ -94,7 +92,6 @@ def test_what_is_no_message_stays_as_it_is(foreign):
     assert retold(foreign) == foreign
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(
         st.sampled_from([*"'\"\\%\n", ". ", ": ", ", ", " is empty.", " is given twice.", "Cases", "1.5"])
@@ -103,15 +100,17 @@ def test_what_is_no_message_stays_as_it_is(foreign):
 def test_a_quoted_value_is_never_touched(pieces):
     value = quoted("".join(pieces))
 
-    assert retold(f"a.csv, line 2: {value} is given twice.") == f"a.csv, LINE 2: {value} IS GIVEN TWICE."
+    assert (
+        retold(f"a.csv, line 2: {value} is given twice.") == f"a.csv, строка 2: {value} встречается дважды."
+    )
 
 
-@pytest.mark.parametrize("piece", ["a, ", "a: ", "a, line 1: ", "Task '1': ", "x is empty. "])
+@pytest.mark.parametrize("piece", ["q, ", "q: ", "q, line 1: ", "Task 'q': ", "q is empty. "])
 def test_the_work_on_a_line_grows_no_faster_than_the_line(piece, monkeypatch):
     tried = []
     values_in = retelling.Wording.values_in
     monkeypatch.setattr(retelling.Wording, "values_in", lambda *both: tried.append(1) or values_in(*both))
     line = piece * (retelling.LONGEST_LINE // len(piece))
 
-    assert retold(line).lower() == line.lower()
+    assert retold(line).count("q") == line.count("q")
     assert len(tried) < 10 * len(line)
