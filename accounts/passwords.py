@@ -2,15 +2,28 @@
 
 from enum import Enum
 
+from django.contrib.auth.password_validation import MinimumLengthValidator
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
+from django.utils.translation import ngettext
 from knox.models import AuthToken
 
 from accounts.invitations import withdraw_all_from
 from accounts.users import hold_accounts
 from labeling.models import User
+
+
+class LongEnough(MinimumLengthValidator):
+    """Django's own message has no Chinese translation."""
+
+    def get_error_message(self) -> str:
+        return ngettext(
+            "This password is too short. It must contain at least %(count)d character.",
+            "This password is too short. It must contain at least %(count)d characters.",
+            self.min_length,
+        ) % {"count": self.min_length}
 
 
 class LinkKind(Enum):

@@ -4,6 +4,8 @@ import re
 import threading
 
 import pytest
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
 from django.test import Client
 from django.utils import translation
 
@@ -223,3 +225,12 @@ def test_a_mail_is_in_the_language_that_its_reader_chose_or_else_in_the_browsers
         assert [mail["Subject"] for mail in mails()] == list(subjects)
     assert [mail["Content-Language"] for mail in mails()] == [expected, expected]
     assert [link_in(mail).split("/")[1] for mail in mails()] == ["password", "account"]
+
+
+@pytest.mark.parametrize("language", ["ru", "zh-hans"])
+def test_every_fault_of_a_weak_password_is_told_in_the_readers_language(language):
+    with translation.override(language), pytest.raises(ValidationError) as refusal:
+        validate_password("123456")
+
+    assert len(refusal.value.messages) == 3
+    assert not re.search("[a-z]", " ".join(refusal.value.messages))
