@@ -5,7 +5,7 @@ from functools import cached_property
 from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 
 from common.language.formats import numeral
 from judging.models import JudgeVersion
@@ -184,7 +184,11 @@ class Progress:
         steps = []
         for version, so_far in self.judges_so_far:
             if so_far and not version.is_outdated:
-                text = f"{version.name} · {stage_name(so_far)}. {way_to_finish(so_far)}"
+                text = pgettext("an unfinished judge", "%(judge)s · %(stage)s. %(what_to_do)s") % {
+                    "judge": version.name,
+                    "stage": stage_name(so_far),
+                    "what_to_do": way_to_finish(so_far),
+                }
                 url = reverse("judging:version", args=[self.project.slug, version.name, version.number])
                 steps.append(Step(text, _("Open the judge"), url))
         return steps
