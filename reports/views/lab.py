@@ -189,7 +189,7 @@ def _consultations(me: Participant, version: JudgeVersion) -> dict[str, Any]:
     cited = tuning_cases(me.project).filter(pk__in=[one["case"] for one in proposals if one["case"]])
     cases = {case.pk: case for case in cited.filter(label__isnull=False).defer("content")}
     return {
-        "connections": Connection.objects.order_by("name"),
+        "connections": [one for one in Connection.objects.order_by("name") if not one.is_program],
         "audit": audit,
         "proposed": proposed,
         "proposals": [one | {"case": cases.get(one["case"])} for one in proposals],

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from common.files.source_file import TextFile
+from judging.connections import save_connection
 from judging.models import Run
 from judging.verdicts.imports import import_verdicts
 from jurat.cli import app
@@ -274,3 +275,13 @@ def test_the_same_table_of_answers_can_be_given_again_with_a_confirmation(comman
 
     assert "Add gap: Accepted" in command(*arguments, status=3)
     assert "Added judge@2" in command(*arguments, "--confirm")
+
+
+def test_only_a_models_endpoint_is_offered_for_a_second_opinion(db, fake_llm):
+    bench = Bench(FIRST, llm=fake_llm, **CASES)
+    save_connection(name="service", provider="http", base_url=fake_llm.url)
+
+    page = signed_in(bench.owner).get(LAB).content.decode()
+
+    assert '<option value="local"' in page
+    assert '<option value="service"' not in page
