@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, given, settings
 
 from common.errors import BadFile
+from common.files.sheets.layout import LABEL, Layout
 from judging.judges.versions import find_version
 from judging.verdicts.imports import import_verdicts
 from jurat.demo.samples import load_answers, sample
@@ -28,6 +29,7 @@ from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import api_client
 from tests.transfer.exporting import columns, exported, exported_file, start_export
 from transfer.exports import scope
+from transfer.imports.sheet import import_file
 
 IMPORTERS = {"cases": CaseImporter, "votes": VoteImporter, "labels": LabelImporter}
 
@@ -254,3 +256,36 @@ def test_queries_grow_with_the_batches_and_not_with_the_rows(db, monkeypatch, ki
         return len(made)
 
     assert queries("few", 1) == queries("many", 8)
+
+
+@pytest.mark.parametrize("kind", ["cases", "labels"])
+def test_a_case_that_is_corrected_during_an_export_is_in_it_once(db, monkeypatch, kind):
+    def import_sheet(answer):
+        rows = [case_row(n, answer=f"{answer} {n}.", label="pass") for n in (1, 2, 3)]
+        layout = Layout(said={LABEL: ["label"]}, corrects=True)
+        import_file(project=project, file=build.jsonl(rows), layout=layout)
+
+    project = build.make_project()
+    import_sheet("Old")
+    monkeypatch.setattr(scope, "BATCH_SIZE", 1)
+    rows = iter(start_export(project, kind).table.rows)
+    first = next(rows)
+
+    import_sheet("New")
+
+    assert [row.get("id") or row["case"] for row in [first, *rows]] == ["c1", "c2", "c3"]
+
+
+def test_metadata_that_a_correction_adds_during_an_export_is_left_out_and_noted(db):
+    project = build.make_project(cases=2)
+    export = start_export(project, "cases", "csv")
+    importer = CaseImporter(
+        project, build.jsonl([case_row(1, tenant="a"), case_row(2, answer="New.", tenant="b")])
+    )
+    importer.corrects = True
+    import_entries(importer)
+
+    lines = b"".join(export).decode().splitlines()
+
+    assert [line.partition(",")[0] for line in lines[1:]] == ["c1", "c2"]
+    assert "Export again" in export.notes[0]

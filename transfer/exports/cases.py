@@ -10,8 +10,10 @@ from labeling.cases.browsing import Search
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS
 from labeling.cases.images import with_image_data
 from labeling.models import Case, Participant, has_conversations
-from transfer.exports.scope import Scope, as_text, in_batches
+from transfer.exports.scope import Scope, as_text, cases_in_batches
 from transfer.exports.table import Row, Table, make_way
+
+_CAME_LATE = "A correction added fields of metadata during this export. Export again to get them."
 
 
 def cases_table(scope: Scope) -> Table:
@@ -24,17 +26,23 @@ def cases_table(scope: Scope) -> Table:
     # The header comes first, so the metadata is read twice. Cases that arrive meanwhile are left out.
     spellings: dict[str, None] = {}
     keys = array("q")
-    for batch in in_batches(scope.cases, as_text("metadata")):
+    for batch in cases_in_batches(scope.project, scope.cases, as_text("metadata")):
         spellings.update((name, None) for _pk, text in batch for name in sorted(from_json(text)))
         keys.extend(pk for pk, _text in batch)
     columns = make_way(distinct(spellings), taken=own, prefix="metadata.")
     moved = {fold(name): column for name, column in columns.items() if name != column}
 
+    known = set(map(fold, spellings))
+
     def rows() -> Iterator[Row]:
         stored = ("external_id", "group", "split", as_text("content"), as_text("metadata"))
-        for batch in in_batches(scope.cases, *stored, keys=keys):
+        for batch in cases_in_batches(scope.project, scope.cases, *stored, keys=keys):
             for _pk, case_id, group, split, *texts in batch:
                 content, metadata = map(from_json, texts)
+                if late := [name for name in metadata if name not in spellings and fold(name) not in known]:
+                    metadata = {name: value for name, value in metadata.items() if name not in late}
+                    if _CAME_LATE not in notes:
+                        notes.append(_CAME_LATE)
                 if has_images:
                     content = with_image_data(scope.project.pk, content)
                 yield {

@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from common.batches import BATCH_SIZE, batches
 from common.disk import write_or_postpone
 from labeling.models import Case, Participant, Project, has_conversations
+from labeling.projects.backlog import catch_up
 from labeling.rubrics.definition import Rubric
 from labeling.visibility import browsable, revealed, tuning_cases
 from labeling.voting.ballots import step_columns
@@ -60,7 +61,7 @@ class Scope:
 
     def read(self, cases: QuerySet[Case], *columns: str) -> Iterator[dict[int, Any]]:
         """Batches of these columns by primary key, for a table that tells what was said of the cases."""
-        for batch in in_batches(cases, *columns):
+        for batch in cases_in_batches(self.project, cases, *columns):
             self.record_seen([row[0] for row in batch], leaves_gaps=False)
             yield {row[0]: row[1:] for row in batch}
 
@@ -93,6 +94,28 @@ def in_batches(rows: QuerySet[Any], *columns: Any, keys: Sequence[int] | None = 
         found = between(rows, batch).order_by("pk").values_list("pk", *columns)
         if wanted := [row for row in found if row[0] in batch]:
             yield wanted
+
+
+def cases_in_batches(
+    project: Project, cases: QuerySet[Case], *columns: Any, keys: Sequence[int] | None = None
+) -> Iterator[list[Any]]:
+    """The same for cases. One that is corrected before its turn comes at the end, with its new text."""
+    keys = keys_of(cases) if keys is None else keys
+    # Of a correction that is half written, the keys have both texts.
+    catch_up(project)
+    gone: list[int] = []
+    for part in batches(keys, BATCH_SIZE):
+        found = next(in_batches(cases, *columns, keys=part), [])
+        gone += set(part).difference(row[0] for row in found)
+        if found:
+            yield found
+    if gone:
+        catch_up(project)
+        successors: set[int] = set()
+        for part in batches(gone):
+            ids = Case.objects.filter(pk__in=part).values("external_id")
+            successors.update(keys_of(cases.filter(external_id__in=ids, revision__gt=1)))
+        yield from in_batches(cases, *columns, keys=sorted(successors.difference(keys)))
 
 
 def as_text(column: str) -> Cast:

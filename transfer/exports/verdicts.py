@@ -10,7 +10,7 @@ from judging.verdicts.results import combine, results_of, verdicts_of
 from labeling.imports.answer_synonyms import ACCEPT, DEFER, REJECT
 from labeling.models import Case
 from stats.panel_rule import Says
-from transfer.exports.scope import in_batches, step_cells, steps_beside
+from transfer.exports.scope import cases_in_batches, step_cells, steps_beside
 from transfer.exports.table import Row, Table, added_columns, moment, renamed
 
 _WORDS = {Says.ACCEPT: ACCEPT, Says.REJECT: REJECT, Says.DEFER: DEFER, Says.UNSCORED: None}
@@ -70,7 +70,7 @@ def verdicts_table(
         }
 
     def rows() -> Iterator[Row]:
-        for batch in in_batches(cases, "external_id"):
+        for batch in cases_in_batches(version.project, cases, "external_id"):
             ids = {pk: case_id for pk, case_id in batch if only_ids is None or case_id in only_ids}
             found = verdicts.filter(case__in=ids).order_by("pk")
             latest = {(verdict.case_id, verdict.repeat, verdict.order): verdict for verdict in found}
@@ -86,7 +86,7 @@ def _panel_table(
     """The explanation has what each member said."""
 
     def rows() -> Iterator[Row]:
-        for batch in in_batches(cases, "external_id"):
+        for batch in cases_in_batches(panel.project, cases, "external_id"):
             ids = {pk: case_id for pk, case_id in batch if only_ids is None or case_id in only_ids}
             for pk, result in results_of(panel, Case.objects.filter(pk__in=ids), up_to=up_to).items():
                 yield {
