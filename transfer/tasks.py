@@ -15,11 +15,12 @@ from django.utils.translation import ngettext
 from common.background import swept, wake
 from common.clock import Lease
 from common.disk import NO_ROOM, DiskFull, is_disk_full, write_or_postpone
-from common.errors import Conflict, Refused
+from common.errors import Conflict, Refused, StuckChange
 from common.language.english import in_english
 from common.language.formats import numeral
 from judging.models import Upload
 from labeling.imports.staging import Pace
+from labeling.projects.backlog import has_backlog
 from transfer.erasure.delete_project import abandoned_projects, remove_rows
 from transfer.imports.uploads import import_upload, mark_started, remove, table_of
 
@@ -76,7 +77,10 @@ def work_on_upload(upload_id: int) -> None:
     except Refused as refusal:
         fail(refusal)
     except Exception as error:
-        if is_disk_full(error):
+        if isinstance(error, StuckChange) or (is_disk_full(error) and has_backlog(upload.project)):
+            # The change that has to wait may be this import, which is then stored. So it begins again later.
+            write_or_postpone(partial(mine.update, tries=upload.tries))
+        elif is_disk_full(error):
             write_or_postpone(partial(fail, DiskFull(str(NO_ROOM))))
         elif isinstance(error, InterfaceError | OperationalError):
             # The database is away. The lease will run out, and the import begin again.

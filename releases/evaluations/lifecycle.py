@@ -94,9 +94,8 @@ def start_evaluation(
         _check_answers(project, batch, importer.staged)
         if version.kind.can_run:
             to_judge.extend(_cases_to_judge(case_set, baseline_set))
-        # The calls of a panel with imported members depend on verdicts that are still hidden.
-        if version.kind.can_run and not version.kind.is_imported:
             _manifest, outdated = manifest_and_outdated()
+            # A panel's run also lists the cases that its imported members will settle, and asks nobody those.
             owed[outdated] = Owed.by(plan_after(outdated))
 
     def start() -> None:

@@ -1,5 +1,6 @@
 """A large change is written in chores. The promises hold between any two of them, and after a kill."""
 
+import errno
 import io
 from datetime import timedelta
 from functools import partial
@@ -9,10 +10,12 @@ import pytest
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.users import create_api_token
 from common.background import sweep_once
 from common.errors import BadFile, Conflict, StuckChange
+from common.files.sheets.layout import Layout
 from judging.models import Call, Run
 from judging.runs import lifecycle, worker
 from judging.runs.claims import claim_calls
@@ -21,12 +24,14 @@ from judging.runs.plans import Plan
 from judging.runs.split_first import draw_split, launch_run
 from judging.runs.split_undo import undo_split
 from judging.runs.store_replies import finish_if_done
+from jurat.api.bulk import upload_status
 from labeling import tasks
 from labeling.cases import mending
 from labeling.cases.mending import withdraw_cases
 from labeling.imports.cases import CaseImporter
 from labeling.imports.peoples_tables import PeoplesImporter
 from labeling.imports.staging import import_entries
+from labeling.labels import refresh_status
 from labeling.models import Case, Chore, Mend, Project
 from labeling.projects import backlog
 from labeling.projects.backlog import catch_up, do_next_chore, left_to_the_sweep, planned_change
@@ -39,8 +44,8 @@ from labeling.splits import locks
 from labeling.splits.placing import split_sizes
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, submit_vote
-from releases.evaluations.lifecycle import is_concluded
-from releases.report.build import report_in_brief
+from releases.evaluations.lifecycle import Batch, conclude_evaluations, is_concluded, start_evaluation
+from releases.report.build import evaluation_report, report_in_brief
 from releases.watches.rounds import latest_round, take_step
 from reports.exams.fresh_lock import lock_fresh_cases
 from reports.exams.sittings import start_exam
@@ -50,8 +55,11 @@ from tests.releases.watching import afresh, send, watch_for
 from tests.reports.examining import BUDGETS, locked_project, new_version
 from tests.support import build
 from tests.support.build import FAIL, PASS
+from tests.transfer.exporting import exported
 from transfer.archive.packing import export_project
 from transfer.imports.undo import undo_import
+from transfer.imports.uploads import keep_for_import, mark_started
+from transfer.tasks import MAX_TRIES, work_on_upload
 
 pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite leaves chores.")
 
@@ -502,3 +510,63 @@ def test_a_project_with_a_stuck_change_can_be_deleted(project, mend):
     owner.post(url, {"confirm": project.slug, "reason": "Stuck."})
 
     assert not Project.objects.exists()
+
+
+def test_an_export_has_no_case_twice_while_a_correction_is_written(project):
+    with left_to_the_sweep():
+        split_and_correct(project)
+    assert Chore.objects.exists()
+
+    assert [row["answer"] for row in exported(project, "cases")] == [f"Reworded {n}." for n in range(CASES)]
+
+
+@pytest.mark.parametrize("fault", [KeyError(), OSError(errno.ENOSPC, "No space left")])
+def test_a_background_import_that_is_stored_is_never_said_to_have_failed(
+    project, monkeypatch, settings, tmp_path, fault
+):
+    def fail(*_arguments):
+        raise fault
+
+    file = build.jsonl({"case": f"c{n + 1}", "annotator": "Piet", **PASS} for n in range(CASES))
+    settings.MEDIA_ROOT = tmp_path
+    upload = keep_for_import(owner=person(project, "owner"), kind="votes", file=file, layout=Layout())
+    mark_started(upload)
+    monkeypatch.setattr(backlog, "RETRY_AFTER", timedelta())
+
+    def work():
+        project.uploads.update(due_at=timezone.now())
+        work_on_upload(upload.pk)
+        return upload_status(project.uploads.get())["state"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(refresh_status, "records_of", fail)
+        assert {work() for _try in range(MAX_TRIES + 1)} == {"running"}
+
+    assert work() == "done"
+    assert project.cases.filter(status=Case.Status.SETTLED).count() == CASES
+
+
+def test_a_panel_with_imported_and_called_members_plans_before_it_holds_the_lock(project, monkeypatch):
+    build.add_verdicts(project, [{"case": "c1", **PASS}])
+    build.make_judge(project, CHECKS)
+    panel = build.make_judge(project, "{name: panel, panel: {members: [judge, checks], reject: 1}}")
+    rows = [build.case_row(n, answer=f"Write to a{n}@mail.org." if n == 2 else "Hi.") for n in range(4)]
+    verdicts = [{"case": row["id"], **(FAIL if n == 0 else PASS)} for n, row in enumerate(rows)]
+    calls, in_transaction = Plan.calls, []
+    monkeypatch.setattr(Plan, "calls", lambda plan: in_transaction.append(is_in_transaction()) or calls(plan))
+
+    evaluation, _notes = start_evaluation(
+        version=panel, batch=Batch(build.jsonl(rows), build.jsonl(verdicts))
+    )
+    finish(evaluation.run)
+    conclude_evaluations()
+
+    assert set(in_transaction) == {False}
+    # The imported member has settled the first.
+    assert evaluation.run.parts.get().calls.count() == 3
+    assert [case.candidate.accepted for case in evaluation_report(evaluation).cases] == [
+        False,
+        True,
+        False,
+        True,
+    ]
