@@ -1,5 +1,6 @@
 """axe, with all of its default rules, on every page in light and in dark."""
 
+import os
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -40,6 +41,7 @@ NOT_PAGES = {
 }
 DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download", "releases:record_file"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
+LANGUAGE = os.environ.get("TEST_LANGUAGE", "en")
 SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
   .flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`))"""
@@ -87,11 +89,12 @@ def test_the_audit_notices_text_that_is_faint_only_in_the_dark(new_page, audit):
 
 def test_every_page(visit, new_page, live_server, fake_llm, audit):
     scene = make_scene(fake_llm)
-    pages = {
-        role: visit(scene.people[role], "project:overview") for role in ("reviewer", "adjudicator", "expert")
-    }
-    owner = pages["owner"] = visit(scene.people["owner"], "project:overview")
-    stranger = new_page(f"{live_server.url}/sign-in/")
+    # Unlike a locale, a header also goes with the downloads.
+    asking = {"extra_http_headers": {"Accept-Language": LANGUAGE}}
+    roles = ("owner", "reviewer", "adjudicator", "expert")
+    pages = {role: visit(scene.people[role], "project:overview", **asking) for role in roles}
+    owner, stranger = pages["owner"], new_page(f"{live_server.url}/sign-in/", **asking)
+    assert owner.locator("html").get_attribute("lang") == LANGUAGE
     audit.open(stranger, reverse("first_account", args=[make_setup_token()]))
     audit.open(stranger, password_link(scene.people["viewer"].user))
 
@@ -99,9 +102,7 @@ def test_every_page(visit, new_page, live_server, fake_llm, audit):
         if route.method != "get" or route.status != 200 or route.name in NOT_PAGES | audit.routes:
             continue
         path = reverse(route.name, args=[getattr(scene, name) for name in route.arguments])
-        page = next(
-            pages[role] for role in ("owner", "reviewer", "adjudicator", "expert") if role in route.allowed
-        )
+        page = next(pages[role] for role in roles if role in route.allowed)
         if route.name not in DOWNLOADS:
             audit.open(stranger if "anonymous" in route.allowed else page, f"{path}?{urlencode(route.data)}")
         elif "html" in route.arguments:
