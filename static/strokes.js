@@ -27,3 +27,16 @@ export function onTyped(listener) {
   document.addEventListener("input", (event) => event.isComposing || listener(event));
   document.addEventListener("compositionend", listener);
 }
+
+// In a number field, Chromium drops every decimal sign but that of its own menus, so 0,5 would become 5.
+const pageWritesComma = (0.5).toLocaleString(document.documentElement.lang).includes(",");
+addEventListener("beforeinput", (event) => {
+  const { target, data, isComposing } = event;
+  if (target.type !== "number" || !data || isComposing) return;
+  // Elsewhere a comma sets off thousands, but never after a lone 0.
+  const isDecimal = pageWritesComma || /^-?0?[,，]/.test(target.value + data);
+  const plain = data.replace(isDecimal ? /[,，。]/g : /。/g, ".");
+  if (plain === data) return;
+  event.preventDefault();
+  document.execCommand("insertText", false, plain);
+});

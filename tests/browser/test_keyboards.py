@@ -1,10 +1,13 @@
 """The keys under other layouts, and in an input method. Chromium is sent what such a keyboard would send."""
 
+import pytest
 from playwright.sync_api import expect
 
 from labeling.models import Remark, Vote
 from tests.browser.projects import expert_with
 from tests.browser.steps import chosen, keys, next_screen, send
+from tests.reports.examining import locked_project
+from tests.support import build
 from tests.support.talks import refund
 
 SHIFT = 8
@@ -126,3 +129,23 @@ def test_no_key_acts_while_an_input_method_has_it(visit):
     send(page, "Enter")
     vote = Vote.objects.get()
     assert (vote.tags, vote.note, Remark.objects.count()) == (["错误"], "错误", 0)
+
+
+@pytest.mark.parametrize(
+    ("locale", "read_as"),
+    [
+        ("ru", {"0,5": "0.5", "12,5 %": "12.5", "1 000": "1000", "1.5": "1.5"}),
+        ("zh-CN", {"0,5": "0.5", "1。5": "1.5", "1,000": "1000"}),
+    ],
+)
+def test_a_number_field_takes_a_number_as_the_page_writes_it(visit, locale, read_as):
+    page = visit(
+        build.member(locked_project(bad=1, good=1), "owner", "owner"), "reports:coverage", locale=locale
+    )
+    field = page.locator("#budget")
+
+    for typed, number in read_as.items():
+        for enter in (page.keyboard.type, page.keyboard.insert_text):
+            field.clear()
+            enter(typed)
+            assert field.input_value() == number
