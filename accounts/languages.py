@@ -40,5 +40,5 @@ class ReadersLanguage:
         """By now the user is known."""
         if request.path_info.startswith(READ_BY_SCRIPTS):
             return
-        if request.user.is_authenticated and request.user.language:
-            translation.activate(request.user.language)
+        if request.user.is_authenticated and (chosen := request.user.chosen_language):
+            translation.activate(chosen)

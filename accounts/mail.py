@@ -69,7 +69,7 @@ def address_in(token: str, user: User) -> str | None:
 
 def _in_language_of(user: User) -> translation.override:
     """The one that they chose, or else that of the page which asks for the mail."""
-    return translation.override(user.language or translation.get_language())
+    return translation.override(user.chosen_language or translation.get_language())
 
 
 def _signer(user: User) -> signing.TimestampSigner:

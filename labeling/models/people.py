@@ -2,6 +2,7 @@ from functools import cached_property
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
@@ -29,6 +30,11 @@ class User(AbstractUser):
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="username_once_in_any_case")]
+
+    @property
+    def chosen_language(self) -> str | None:
+        """None also for one that this server no longer has."""
+        return self.language if self.language in dict(settings.LANGUAGES) else None
 
 
 class TokenName(models.Model):

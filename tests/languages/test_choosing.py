@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone, translation
 
 from common.language.formats import day, moment, numeral
@@ -91,3 +92,22 @@ def test_numbers_lists_and_dates_follow_the_language(language, written):
         numbers = [numeral(1234567), numeral(0.1326, ".1%"), numeral(0.695, ".3f")]
 
         assert [*numbers, listed("ab"), day(EVENING), moment(EVENING)] == written
+
+
+@pytest.mark.parametrize("removed", ["de", "xx"])
+def test_a_choice_that_the_server_no_longer_has_counts_as_none(owner, removed):
+    User.objects.update(language=removed)
+
+    page = signed_in(owner).get("/projects/support/", headers={"Accept-Language": "ru"})
+
+    assert language_of(page) == "ru"
+
+
+def test_no_choice_is_offered_on_a_page_that_cannot_be_loaded_again(owner):
+    client = signed_in(owner)
+
+    shown_once = client.post(reverse("tokens"), {"name": "CI", "days": 30}).text
+
+    assert 'id="secret"' in shown_once
+    assert "/language/" not in shown_once
+    assert "/language/" in client.get(reverse("tokens")).text
