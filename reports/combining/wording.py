@@ -51,7 +51,7 @@ def rule_in_words(found: Combined) -> str:
         text = _("%(judges)s alone.")
     else:
         text = _(
-            "A panel of %(judges)s. It accepts when %(accept)d accept, and rejects when %(reject)d reject."
+            "A panel of %(judges)s. It takes %(accept)d to accept an answer, and %(reject)d to reject it."
         )
     return text % facts if found.meets else _("The nearest: %(rule)s") % {"rule": text % facts}
 
