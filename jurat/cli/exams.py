@@ -48,7 +48,6 @@ def exam(
     version = open_judge(slug, name)
     from reports.exams.sittings import Spent, calls_left, exam_report, start_exam
     from reports.exams.spent_cases import state_in_words, use_of
-    from reports.manifests.conditions import superseded
 
     try:
         sitting = start_exam(
@@ -79,8 +78,8 @@ def exam(
         warn(f"This version cannot be frozen, because it has no budget for: {', '.join(missing)}.")
     if frozen := version.project.manifests.filter(exam=taken).first():
         warn(f"It is frozen as {frozen.digest}.")
-    elif why := superseded(taken):
-        warn(f"This version cannot be frozen. {why}")
+    elif later := report.exam and report.exam.superseded_by:
+        warn(f"This version cannot be frozen. It did not pass its later exam {later}.")
     print_and_exit(report, format_name, language)
 
 

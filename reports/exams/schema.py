@@ -34,10 +34,13 @@ class ExamFacts:
     override_reason: str
     overridden: list[str]
     corrections: list[Correction]
-    # These three are as of now, and the rest as of the exam.
+    # These are as of now, and those above as of the exam.
     unread: int = 0
     causes: dict[str, int] = field(default_factory=dict)
     stale: list[str] = field(default_factory=list)
+    frozen: bool = False
+    # The version's latest exam, if it did not pass that one after passing this.
+    superseded_by: int | None = None
 
 
 @dataclass(frozen=True)

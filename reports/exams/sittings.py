@@ -39,6 +39,7 @@ from reports.exams.withdrawn_cases import with_withdrawn_mistakes
 from reports.manifests.provisional import provisional_of
 from reports.manifests.staleness import last_outdated_verdict, staleness_of
 from reports.models import Exam, Reading, Sitting, SpentBy
+from stats.budgets import Outcome
 
 
 class Spent(Refused):
@@ -309,11 +310,23 @@ def exam_report(exam: Exam, stale: list[str] | None = None) -> Report:
     causes = [reading.cause for reading in latest_readings(exam).values()]
     tally = {cause: causes.count(cause) for cause in Reading.Cause.values}
     unread = len(exam.false_accepts) - len(causes)
-    return replace(
-        report,
-        exam=report.exam and replace(report.exam, unread=unread, causes=tally, stale=stale),
-        provisional=provisional_of(exam),
+    facts = report.exam and replace(
+        report.exam,
+        unread=unread,
+        causes=tally,
+        stale=stale,
+        frozen=hasattr(exam, "manifest"),
+        superseded_by=_superseded_by(exam),
     )
+    return replace(report, exam=facts, provisional=provisional_of(exam))
+
+
+def _superseded_by(exam: Exam) -> int | None:
+    if exam.outcome != Outcome.PASS or hasattr(exam, "manifest"):
+        return None
+    # The ledger has fetched these for all its rows at once.
+    latest = max(exam.version.exams.all(), key=lambda one: one.number)
+    return None if latest.outcome == Outcome.PASS else latest.number
 
 
 def _score(sitting: Sitting, after_verdict: int, last_verdict: int) -> tuple[Report, list[int]]:

@@ -67,15 +67,3 @@ def exam_to_freeze(version: JudgeVersion, *, provisional: bool = False) -> Exam:
         )
         raise Unread(text % {"count": numeral(unread)})
     return exam
-
-
-def superseded(exam: Exam) -> str:
-    """Why a pass no longer lets its version be frozen, which the exam's own report cannot know."""
-    if exam.outcome != Outcome.PASS:
-        return ""
-    latest = exam.version.exams.latest("number")
-    return (
-        ""
-        if latest.outcome == Outcome.PASS
-        else _("It did not pass its later exam %(number)d.") % {"number": latest.number}
-    )

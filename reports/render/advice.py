@@ -83,6 +83,11 @@ def next_step(report: Report) -> str:
                 _("Make a new version, or lock the test cases again, and then take a new exam."),
             ]
         )
+    if report.exam and report.exam.superseded_by:
+        why = _("It did not pass its later exam %(number)d.") % {"number": report.exam.superseded_by}
+        return " ".join([_("But it cannot be frozen."), why])
+    if report.exam and report.exam.frozen:
+        return _("It is frozen, and its manifest is current.")
     if report.unfinished and report.cases.labelled and not report.judge.rubric_outdated:
         return way_to_finish(report.unfinished)
     if report.outcome is None or not report.cases.scored or report.judge.rubric_outdated:

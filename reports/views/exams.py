@@ -49,7 +49,7 @@ from reports.exams.spent_cases import (
     use_of,
     way_to_fresh_cases,
 )
-from reports.manifests.conditions import exam_to_freeze, superseded
+from reports.manifests.conditions import exam_to_freeze
 from reports.manifests.freezing import (
     begin_freezing,
     checks_for_freezing,
@@ -129,7 +129,6 @@ def exam(request: HttpRequest, me: Participant, exam_number: int) -> HttpRespons
             context["obstacle"] = str(refusal)
         if context.get("can_freeze") and me.is_owner:
             context |= {"offer": offer_for(shown), "not_made": why_not_made(shown)}
-        context["superseded"] = superseded(shown)
         if shown.outcome == Outcome.NOT_ENOUGH_EVIDENCE and not why_not_provisional(context["report"]):
             context["would_prove"] = proved_by(context["report"])
     return render(request, "reports/exam.html", context)
@@ -186,7 +185,7 @@ def canaries(request: HttpRequest, me: Participant, exam_number: int) -> HttpRes
 def ledger(request: HttpRequest, me: Participant) -> HttpResponse:
     project, lock = me.project, latest_lock(me.project)
     exams = project.exams.select_related("version", "manifest").order_by("-number")
-    listed = list(exams.prefetch_related("readings", "project__participants"))
+    listed = list(exams.prefetch_related("readings", "project__participants", "version__exams"))
     with in_english():
         stale = staleness_by_exam(project, listed)
     context: dict[str, Any] = {
