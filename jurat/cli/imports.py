@@ -84,13 +84,13 @@ def sheet(
 @import_app.command()
 def votes(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import votes that people cast elsewhere."""
-    _import(open_project(slug), "votes", file, Layout.of_table(maps, words))
+    _import(open_project(slug), "votes", file, Layout.typed(maps, words, is_sheet=False))
 
 
 @import_app.command()
 def labels(slug: Slug, file: File, maps: Maps = None, words: Words = None) -> None:
     """Import final labels. Each settles its case, whatever the votes."""
-    _import(open_project(slug), "labels", file, Layout.of_table(maps, words))
+    _import(open_project(slug), "labels", file, Layout.typed(maps, words, is_sheet=False))
 
 
 @import_app.command()
@@ -104,7 +104,9 @@ def verdicts(
     lower_is_better: LowerIsBetter = False,
 ) -> None:
     """Import verdicts that a judge gave elsewhere."""
-    layout = Layout.of_table(maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better)
+    layout = Layout.typed(
+        maps, words, judge=judge, threshold=threshold, lower_is_better=lower_is_better, is_sheet=False
+    )
     _import(open_project(slug), "verdicts", file, layout)
 
 

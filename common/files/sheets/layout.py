@@ -79,24 +79,9 @@ class Layout:
         judge: str = "",
         threshold: str = "",
         lower_is_better: bool = False,
+        is_sheet: bool = True,
     ) -> Self:
         """As a command's options, or an address, give it."""
-        columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
-        return cls.of(
-            columns, words=meanings, judge=judge, threshold=threshold, lower_is_better=lower_is_better
-        )
-
-    @classmethod
-    def of_table(
-        cls,
-        maps: Iterable[str] | None,
-        words: Iterable[str] | None,
-        *,
-        judge: str = "",
-        threshold: str = "",
-        lower_is_better: bool = False,
-    ) -> Self:
-        """As `typed`, for a table of votes, labels or verdicts."""
         columns, meanings = read_pairs(maps, "FIELD=COLUMN"), read_pairs(words, "WORD=MEANING")
         return cls.of(
             columns,
@@ -104,7 +89,7 @@ class Layout:
             judge=judge,
             threshold=threshold,
             lower_is_better=lower_is_better,
-            is_sheet=False,
+            is_sheet=is_sheet,
         )
 
     @property

@@ -77,12 +77,13 @@ def list_verdicts(call: ApiRequest) -> Page[dict[str, Any]]:
 def add_verdicts(call: ApiRequest) -> ImportReply:
     """Those that a judge gave elsewhere. Each row has `case`, and its answers, `verdict` or `score`."""
     asked = call.query
-    layout = Layout.of_table(
+    layout = Layout.typed(
         asked["map"],
         asked["word"],
         judge=asked["judge"],
         threshold=asked["threshold"],
         lower_is_better=asked["lower_is_better"],
+        is_sheet=False,
     )
     return import_body(call, "verdicts", layout)
 

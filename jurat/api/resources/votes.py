@@ -73,13 +73,13 @@ def list_votes(call: ApiRequest) -> Page[Vote]:
 @table_operation("Import votes")
 def import_votes(call: ApiRequest) -> ImportReply:
     """Each row has `case`, `annotator` and a column for each criterion."""
-    return import_body(call, "votes", Layout.of_table(call.query["map"], call.query["word"]))
+    return import_body(call, "votes", Layout.typed(call.query["map"], call.query["word"], is_sheet=False))
 
 
 @table_operation("Import labels")
 def import_labels(call: ApiRequest) -> ImportReply:
     """Each row has `case` and a column for each criterion. A label settles its case whatever the votes."""
-    return import_body(call, "labels", Layout.of_table(call.query["map"], call.query["word"]))
+    return import_body(call, "labels", Layout.typed(call.query["map"], call.query["word"], is_sheet=False))
 
 
 @operation("List the rulings", roles=REPORT_READERS, query=ByCase, reply=paged(StoredRulingSerializer))
