@@ -4,7 +4,7 @@ from django.shortcuts import get_object_or_404
 from labeling.models import Case, Participant
 from releases.evaluations.lifecycle import is_concluded
 from releases.models import Evaluation, Source, Watch, source_of
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 
 
 def evaluation_or_404(me: Participant, number: int) -> Evaluation:

@@ -17,7 +17,6 @@ from labeling.cases.metadata import slices_of
 from labeling.models import Case, Participant, Project, Split
 from labeling.projects.backlog import (
     for_cases,
-    planned_change,
     set_columns,
 )
 from labeling.projects.event_log import record_event
@@ -56,25 +55,6 @@ class _Standing(NamedTuple):
 
 class TooFewGroups(Refused):
     code = "too_few_groups"
-
-
-def split_cases(
-    *,
-    project: Project,
-    test: float,
-    seed: int,
-    reserve: float = 0,
-    by: Sequence[str] = (),
-    actor: Participant | None = None,
-) -> int:
-    """Places the cases that have no split, and says how many. A case that has one never moves.
-
-    It knows nothing of what judges have met. For an owner's split, see `judging.runs.split_first`.
-    """
-    asked = Draw(test, seed, reserve, by)
-    with planned_change(project, lambda: draw_as_asked(project, asked)) as splits:
-        store_split(project, asked, splits, actor=actor)
-    return len(splits)
 
 
 def draw_as_asked(

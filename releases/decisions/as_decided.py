@@ -9,7 +9,7 @@ from releases.report import wording
 from releases.report.findings import act_of, with_text, without_text
 from releases.report.retelling import retold_report
 from releases.report.schema import Decision, EvaluationReport, Finding
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 
 
 def to_store(report: EvaluationReport) -> str:

@@ -15,15 +15,9 @@ from releases.report.figures import summarise
 from releases.report.findings import cancellation_of, findings_of, found_elsewhere
 from releases.report.results import Results
 from releases.report.schema import Canaries, EvaluationReport, JudgeFacts, Stage
-from releases.review.audits import (
-    PRECISIONS,
-    OtherEvidence,
-    audit_of,
-    hidden_by_own_audit,
-    other_audits_of,
-    withheld_cases,
-)
+from releases.review.audits import PRECISIONS, OtherEvidence, audit_of
 from releases.review.contradictions import contradictions_in
+from releases.review.hiding import hidden_by_own_audit, other_audits_of, withheld_cases
 from releases.review.same_answers import said_elsewhere
 from releases.review.triage import triage_of
 from reports.canaries.checks import replay_before

@@ -10,7 +10,8 @@ from common.batches import batches
 from labeling.labels.refresh_status import lock_case_rows, settle_returned
 from labeling.models import Case, Project
 from releases.models import AuditCase, Evaluation
-from releases.review.audits import broken_off_audits, is_begun
+from releases.review.audits import is_begun
+from releases.review.hiding import broken_off_audits
 
 
 def call_off_cancelled_audits(project: Project) -> None:

@@ -7,7 +7,8 @@ from labeling.rubrics.definition import Answers
 from releases.evaluations.case_outcomes import is_otherwise_rejected
 from releases.models import Action, Evaluation, Source
 from releases.report.schema import Stage
-from releases.review.audits import fails_critically, is_broken_off, people_accept
+from releases.review.audits import fails_critically, people_accept
+from releases.review.hiding import is_broken_off
 from releases.review.triage import side_without_checks
 
 _WORST_FIRST = (Stage.CHECK, Stage.CRITICAL, Stage.REJECTED, Stage.UNSCORED, Stage.DEFERRED, Stage.ACCEPTED)

@@ -28,7 +28,7 @@ from labeling.voting.sightings import record_sightings
 from releases.evaluations.matching import PAST_ANSWER
 from releases.models import PastCase, ReviewTask, Source, source_of
 from releases.report.schema import Stage
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 from releases.review.peoples_stages import peoples_stage
 from reports.exams.seen_cases import HELD_BACK
 

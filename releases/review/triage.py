@@ -22,7 +22,7 @@ from labeling.voting.sightings import record_sightings
 from releases.evaluations.case_outcomes import side_of
 from releases.models import Action, Evaluation, Review, ReviewTask, Source
 from releases.report.schema import Side, Stage, Triage
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 
 LEASE = Lease("held_until", timedelta(minutes=10))
 # One more critical fail outweighs any number of the others.

@@ -35,7 +35,8 @@ from releases.report.results import Results
 from releases.report.schema import Stage
 from releases.report.wording import stage_heading
 from releases.review import regression_set as mistakes
-from releases.review.audits import hidden_by_own_audit, other_audits_of, people_accept, withheld_cases
+from releases.review.audits import people_accept
+from releases.review.hiding import hidden_by_own_audit, other_audits_of, withheld_cases
 from releases.review.triage import flag_answer, may_flag, may_review, result_of, waive_checks
 from reports.views.selections import PAGE_SIZE, judges_steps, quoted_places
 

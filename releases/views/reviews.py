@@ -22,7 +22,7 @@ from releases.access import case_or_404, concluded_or_404
 from releases.models import Action, Evaluation, ReviewTask, Source, source_of
 from releases.places import address_in
 from releases.review import regression_set, triage
-from releases.review.audits import hidden_cases, other_audits_of
+from releases.review.hiding import hidden_cases, other_audits_of
 from releases.views.cases import verdict_context
 
 PEOPLE = (Role.REVIEWER, Role.ADJUDICATOR)

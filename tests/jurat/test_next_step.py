@@ -1,7 +1,6 @@
 from labeling.projects.members import set_roles
 from labeling.projects.pilot import start_pilot
 from labeling.splits.locks import lock_test_split
-from labeling.splits.placing import split_cases
 from reports.exams.sittings import start_exam
 from reports.manifests.freezing import freeze
 from tests.labeling.disputing import configure, decide, dispute_url, voted
@@ -10,6 +9,7 @@ from tests.releases.releasing import Team
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in, words_of
+from tests.support.splitting import split_cases
 
 NOTHING = ["Nothing waits for you right now"]
 ADD_JUDGE = "Add a judge: a model that answers the same questions, to compare with the labels"

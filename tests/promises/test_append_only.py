@@ -13,12 +13,12 @@ from labeling.disputes.discussion import comment
 from labeling.models import Case, History, Import, Mend, Tombstone, Vote
 from labeling.notes.sorting import rename_tag
 from labeling.splits.locks import lock_test_split
-from labeling.splits.placing import split_cases
 from tests.labeling.disputing import configure, decide
 from tests.labeling.projects.test_audit_log import release
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.routes import make_scene
+from tests.support.splitting import split_cases
 from tests.support.whole_project import whole_project
 
 HISTORY = [model for model in apps.get_models() if issubclass(model, History)]

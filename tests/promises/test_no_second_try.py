@@ -12,7 +12,8 @@ from releases.decisions.as_decided import report_as_decided
 from releases.decisions.policy import Policy, set_policy
 from releases.evaluations.lifecycle import cancel_evaluation, conclude_evaluations, is_concluded
 from releases.report.build import evaluation_report
-from releases.review.audits import end_audit, withheld_cases
+from releases.review.audits import end_audit
+from releases.review.hiding import withheld_cases
 from releases.review.same_answers import said_elsewhere
 from releases.review.triage import next_task
 from tests.labeling.voting.helpers import ask_for

@@ -9,7 +9,8 @@ from labeling.models import Case
 from labeling.voting.queue import next_assignment, skip_assignment, submit_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.report.build import evaluation_report
-from releases.review.audits import end_audit, hidden_cases
+from releases.review.audits import end_audit
+from releases.review.hiding import hidden_cases
 from releases.review.triage import next_task
 from reports.labels.agreement import peoples_agreement
 from tests.releases.releasing import Team, gates, rows_of, truth_of

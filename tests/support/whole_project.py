@@ -15,7 +15,6 @@ from labeling.disputes.visits import record_visit
 from labeling.models import TagRename, Webhook
 from labeling.projects.members import set_roles
 from labeling.splits.locks import lock_test_split
-from labeling.splits.placing import split_cases
 from labeling.voting.amendments import amend_vote
 from releases.decisions.policy import Policy, set_policy
 from releases.decisions.record import decide, state_of
@@ -37,6 +36,7 @@ from tests.reports.examining import read_all
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.fake_llm import completion
+from tests.support.splitting import split_cases
 from tests.support.talks import data_address, picture
 
 BUDGETS = {"false_accept": 1, "false_reject": 1, "unscored": 1}

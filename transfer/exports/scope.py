@@ -18,7 +18,7 @@ from labeling.visibility import browsable, revealed, tuning_cases
 from labeling.voting.ballots import step_columns
 from labeling.voting.sightings import record_sightings
 from releases.models import Evaluation
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 
 M = TypeVar("M", bound=Model)
 

@@ -16,7 +16,7 @@ from labeling.rubrics.definition import Answers
 from labeling.voting.ballots import CANDIDATE_SHOWN_AS
 from labeling.voting.stances import Stance, stance_of, standing_tags
 from releases.models import Review
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 from transfer.exports.scope import FINISHED, Scope, as_text, between, in_batches, step_cells, steps_beside
 from transfer.exports.table import Row, Table, added_columns, moment, renamed
 

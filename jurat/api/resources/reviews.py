@@ -19,7 +19,7 @@ from releases.models import Action, Review
 from releases.report.results import Results
 from releases.report.schema import Stage
 from releases.review import regression_set, triage
-from releases.review.audits import withheld_cases
+from releases.review.hiding import withheld_cases
 from releases.views.reviews import PEOPLE
 
 STAGES = [stage.value for stage in Stage]

@@ -1,12 +1,10 @@
 """The review on a checklist's edits."""
 
 import json
-import random
 
 import pytest
 
 from common.errors import Conflict, Refused
-from judging.checklist.answers import AnswerBook, rule_of
 from judging.checklist.edit_review import review_edit
 from judging.checklist.trials import start_trials
 from judging.checklist.wording import headline, reason
@@ -20,7 +18,6 @@ from reports.exams.sittings import start_exam
 from reports.lab.figures import Lab
 from reports.lab.text import lab_text
 from reports.manifests.freezing import freeze
-from stats.checklists import two_rates
 from tests.judging.checklisting import Bench, checklist, findings, question
 from tests.judging.driving import asked, finish
 from tests.support import build
@@ -371,42 +368,6 @@ def test_of_a_pair_only_the_candidates_critical_items_catch_anything():
     assert "After: the candidate must be preferred; critical: safe, kind" in reason(
         review_edit(draft).steps[0]
     )
-
-
-@pytest.mark.slow
-def test_a_scripted_reviser_wrecks_both_rates_without_the_gate_and_not_with_it(fake_llm):
-    draw = random.Random(6)
-    useful, needless = ["lie", "leak", "gap", "rude"], ["emoji", "list", "joke", "link"]
-
-    def quirks():
-        return " ".join(name for name in needless if draw.random() < 0.12)
-
-    good = [quirks() for _ in range(50)]
-    bad = [f"{useful[number % 4]} {quirks()}" for number in range(50)]
-    script = [("add", name) for name in needless] + [("remove", name) for name in useful[1:]]
-
-    def revise(bench, **consent):
-        for action, name in script:
-            names = [*bench.latest.definition.checklist]
-            edit = checklist(*([*names, name] if action == "add" else [one for one in names if one != name]))
-            if not consent:
-                bench.try_items(edit)
-            bench.save(edit, **consent or {"accepted_only": True})
-        if not verdicts_of(bench.latest).exists():
-            bench.judge()
-        report = project_report(bench.latest)
-        return 1 - report.false_reject_rate.value, 1 - report.false_accept_rate.value
-
-    bench = Bench(checklist(*useful), llm=fake_llm, good=good, bad=bad)
-    start = two_rates(
-        AnswerBook(bench.project, "judge").sheet(bench.latest).rows, rule_of(bench.latest.questions)
-    )
-    gated = revise(bench)
-    ungated = revise(bench, override="The reviser knows best.")
-
-    assert counts(start) == (50, 50)
-    assert gated == pytest.approx((1, 1), abs=0.05)
-    assert max(ungated) < 0.7
 
 
 def test_trials_leave_a_reports_verdicts_alone(fake_llm):

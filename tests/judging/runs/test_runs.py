@@ -19,7 +19,6 @@ from judging.runs.worker import work_through
 from judging.verdicts.imports import VerdictImporter
 from judging.verdicts.results import results_of
 from labeling.imports.staging import import_entries
-from labeling.splits.placing import split_cases
 from tests.judging.driving import (
     answer,
     asked,
@@ -35,6 +34,7 @@ from tests.judging.driving import (
 from tests.support.build import add_cases, case_row, jsonl
 from tests.support.fake_llm import completion, error, verdict
 from tests.support.install import wait_for
+from tests.support.splitting import split_cases
 
 
 def dev_numbers(project):

@@ -22,7 +22,6 @@ from labeling.projects.pilot import end_pilot, start_pilot
 from labeling.projects.voter_links import find_voter, unlink_voter
 from labeling.rubrics.versions import restore_rubric, revise_rubric
 from labeling.splits.locks import lock_test_split
-from labeling.splits.placing import split_cases
 from labeling.voting.amendments import amend_vote
 from labeling.voting.queue import next_assignment, skip_assignment
 from releases.decisions.policy import Policy, set_policy
@@ -45,6 +44,7 @@ from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
 from tests.support.fake_llm import error, verdict
 from tests.support.routes import make_scene
+from tests.support.splitting import split_cases
 from tests.transfer.archiving import SAME, archived
 from tests.transfer.exporting import exported
 from transfer.archive.unpacking import import_project

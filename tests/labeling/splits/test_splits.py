@@ -4,9 +4,10 @@ import pytest
 
 from common.errors import Refused
 from labeling.splits.locks import lock_test_split
-from labeling.splits.placing import split_cases, split_sizes
+from labeling.splits.placing import split_sizes
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
+from tests.support.splitting import split_cases
 
 
 def placement(project):

@@ -15,11 +15,11 @@ from labeling.imports.cases import CaseImporter
 from labeling.imports.staging import import_entries
 from labeling.imports.votes_and_labels import LabelImporter, VoteImporter
 from labeling.splits.draw import clusters, draw
-from labeling.splits.placing import split_cases
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
 from tests.support.clients import signed_in
 from tests.support.needs import public_data
+from tests.support.splitting import split_cases
 
 
 def random_split(groups, share, seed):

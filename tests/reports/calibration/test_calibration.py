@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.calibration.schema import Confusion, Counts
 from reports.render import wording
 from tests.labeling.disputing import decide
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
+from tests.support.splitting import split_cases
 
 ANSWERS = {"p": PASS, "f": FAIL, "u": {"correct": "uncertain"}, "-": {"correct": ""}}
 

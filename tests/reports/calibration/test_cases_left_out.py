@@ -3,11 +3,11 @@
 import pytest
 
 from jurat.standalone.calibrate import calibrate_files
-from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.render import wording
 from tests.support import build
 from tests.support.build import FAIL, PASS, case_row
+from tests.support.splitting import split_cases
 
 VERDICTS = "case,verdict\n1,accept\n2,reject\n"
 

@@ -8,7 +8,7 @@ from labeling.labels.doubts import doubt_label
 from labeling.models import Role
 from labeling.projects.members import set_roles
 from labeling.splits.locks import latest_lock, lock_test_split
-from labeling.splits.placing import split_cases, split_sizes
+from labeling.splits.placing import split_sizes
 from reports.calibration.build import project_report
 from reports.exams.false_accepts import open_exam, record_reading
 from reports.exams.fresh_lock import lock_fresh_cases
@@ -32,6 +32,7 @@ from tests.reports.examining import (
 from tests.support import build
 from tests.support.build import FAIL, PASS
 from tests.support.clients import signed_in, words_of
+from tests.support.splitting import split_cases
 
 pytestmark = pytest.mark.django_db
 

@@ -13,7 +13,6 @@ from judging.models import Run
 from judging.runs.lifecycle import estimate_plan
 from judging.runs.plans import Plan
 from judging.runs.probe_edits import INJECTIONS
-from labeling.splits.placing import split_cases
 from reports.calibration.build import project_report
 from reports.probes.summary import survey
 from tests.judging.driving import connected_judge, finish, run_judge
@@ -31,6 +30,7 @@ from tests.judging.fake_judges import (
 from tests.support.build import case_row, member
 from tests.support.clients import signed_in, words_of
 from tests.support.fake_llm import completion
+from tests.support.splitting import split_cases
 
 pytestmark = pytest.mark.django_db
 
