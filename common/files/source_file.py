@@ -22,6 +22,7 @@ from common.errors import BadFile, Refused
 from common.files.limits import MAX_ROW_CHARACTERS
 from common.files.zips import Zipped
 from common.language.formats import numeral
+from common.language.punctuation import captioned
 
 MAX_TABLE_BYTES = 1024**3
 MAX_DOCUMENT_BYTES = 1024**2
@@ -46,12 +47,12 @@ class TextFile:
                 cause = _("the file is larger than the limit of %(size)s MB") % {
                     "size": numeral(limit // 1024**2)
                 }
-                raise BadFile([f"{path}: {cause}"])
+                raise BadFile([captioned(path, cause)])
             with path.open("rb") as stream:
                 # A pipe can be read only once.
                 return cls(str(path), path if stream.seekable() else stream.read())
         except OSError as error:
-            raise BadFile([f"{path}: {error.strerror}"]) from error
+            raise BadFile([captioned(path, error.strerror)]) from error
 
     @cached_property
     def encoding(self) -> str:
@@ -157,7 +158,7 @@ class TextFile:
 
     def problem(self, line: int | None, cause: str) -> str:
         if line is None:
-            return f"{self.name}: {cause}"
+            return captioned(self.name, cause)
         problems = {
             "row": _("%(file)s, row %(number)d: %(cause)s"),
             "sample": _("%(file)s, sample %(number)d: %(cause)s"),

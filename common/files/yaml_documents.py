@@ -18,6 +18,7 @@ from ruamel.yaml.reader import ReaderError
 from common.errors import BadFile
 from common.files.source_file import MAX_DOCUMENT_BYTES, TextFile
 from common.language.formats import numeral
+from common.language.punctuation import captioned
 from common.text import fold, is_storable, listed, quoted
 
 MAX_VALUES = 20_000
@@ -102,7 +103,7 @@ class _Reader:
         while place not in self.lines:
             place = place[:-1]
         cause = str(mistake) if mistake else plain_cause(error)
-        return self.file.problem(self.lines[place], f"{'.'.join(keys)}: {cause}" if keys else cause)
+        return self.file.problem(self.lines[place], captioned(".".join(keys), cause) if keys else cause)
 
     def _measure(self, text: str) -> None:
         """Stops at a limit, where building the whole tree first could take a minute."""

@@ -18,6 +18,7 @@ from django.conf import settings
 from django.utils import translation
 
 from common.language.formats import respelled
+from common.language.punctuation import colon, semicolon
 
 # These three bound the time that a line takes. No sentence of Jurat's comes near them.
 LONGEST_LINE = 4000
@@ -130,7 +131,7 @@ class _Line:
         joints = _joints_in(text)
         ends = [*(joint.start() for joint in joints), len(text)]
         starts = [*(joint.end() for joint in joints), len(text)]
-        told, start = [], 0
+        told, start, joint, follows_message = [], 0, "", False
         while start < len(text):
             nearest = bisect(ends, start)
             fitting = [one for one in self.wordings if text.startswith(one.own_text[0], start)]
@@ -139,9 +140,10 @@ class _Line:
             for last in sorted(reach, reverse=True):
                 if part := self._as_one_message(text[start : ends[last]], fitting, depth):
                     break
-            told += [part or text[start : ends[last]], text[ends[last] : starts[last]]]
-            start = starts[last]
-        return "".join(told)
+            # Between two parts of another program's error, the mark is that program's too.
+            told += [_own_mark(joint) if part or follows_message else joint, part or text[start : ends[last]]]
+            start, joint, follows_message = starts[last], text[ends[last] : starts[last]], bool(part)
+        return "".join(told) + joint
 
     def _as_one_message(self, text: str, wordings: Sequence[Wording], depth: int) -> str | None:
         if text in self.plain and not _could_be_a_name(text):
@@ -164,6 +166,10 @@ class _Line:
 
 def _joints_in(text: str) -> list[re.Match[str]]:
     return [found for found in _JOINT.finditer(text) if found["joint"]]
+
+
+def _own_mark(joint: str) -> str:
+    return {": ": colon(), "; ": semicolon()}.get(joint, joint)
 
 
 def _could_be_a_name(text: str) -> bool:

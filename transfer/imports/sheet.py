@@ -17,6 +17,7 @@ from common.files.source_file import TextFile
 from common.files.tables import Row, read_records
 from common.files.tools import recognise_tool
 from common.language.formats import numeral
+from common.language.punctuation import captioned
 from common.text import fold, listed, quoted
 from labeling.imports.answer_synonyms import Vocabulary
 from labeling.imports.case_tables import CaseTableImporter
@@ -217,7 +218,7 @@ class SheetReader:
             except BadFile:
                 raise
             except Refused as refusal:
-                cause = f"{quoted(said.by)}: {refusal}" if said.by else str(refusal)
+                cause = captioned(quoted(said.by), refusal) if said.by else str(refusal)
                 self.table.complain(case_row.line, cause)
 
     def _vote(self, said: Said) -> tuple[CaseTableImporter[Any], dict[str, str]] | None:

@@ -13,8 +13,8 @@ from common.text import quoted
 from labeling.rubrics.definition import Rubric
 
 
-def retold(stored):
-    with translation.override("ru"):
+def retold(stored, language="ru"):
+    with translation.override(language):
         return retelling.retold(stored)
 
 
@@ -46,12 +46,13 @@ def problems_of(name, text):
         ("rubric.yaml", "criterium: 1\n"),
     ],
 )
-def test_a_stored_problem_reads_as_if_it_had_been_found_in_that_language(name, text):
+@pytest.mark.parametrize("language", ["ru", "zh-hans"])
+def test_a_stored_problem_reads_as_if_it_had_been_found_in_that_language(name, text, language):
     stored = problems_of(name, text)
-    with translation.override("ru"):
+    with translation.override(language):
         found_there = problems_of(name, text)
 
-    assert retold(stored) == found_there != stored
+    assert retold(stored, language) == found_there != stored
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_stored_problem_reads_as_if_it_had_been_found_in_that_language(name, t
         ),
         ("a.csv, line 2: Stopped: failed to connect", "a.csv, строка 2: Stopped: failed to connect"),
         ("Stopped", "Остановлен"),
-        ("3 to 5", "от 3 до 5"),
+        ("3 to 5", "от\xa03 до\xa05"),
     ],
 )
 def test_jurats_words_change_and_the_values_stay(stored, shown):
@@ -89,7 +90,7 @@ def test_jurats_words_change_and_the_values_stay(stored, shown):
     ["", "failed to connect", "Error 3: pass; New cases, Cases", "'the file is empty'", "100% %(x)s"],
 )
 def test_what_is_no_message_stays_as_it_is(foreign):
-    assert retold(foreign) == foreign
+    assert retold(foreign) == retold(foreign, "zh-hans") == foreign
 
 
 @given(
