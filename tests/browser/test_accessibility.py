@@ -42,8 +42,7 @@ NOT_PAGES = {
 DOWNLOADS = {"reports:download", "reports:exam_download", "releases:download", "releases:record_file"}
 ONLY_POSTED_TO = {route.name for route in ROUTES} - {route.name for route in ROUTES if route.method == "get"}
 LANGUAGE = os.environ.get("TEST_LANGUAGE", "en")
-SERIOUS_VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
-  .filter(({ impact }) => ["serious", "critical"].includes(impact))
+VIOLATIONS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
@@ -60,7 +59,7 @@ class Audit:
             page.evaluate(AXE_SCRIPT)
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
-            self.violations += [(page.url, scheme, found) for found in page.evaluate(SERIOUS_VIOLATIONS)]
+            self.violations += [(page.url, scheme, found) for found in page.evaluate(VIOLATIONS)]
 
     def open(self, page, path, status=200):
         address = urlsplit(page.url)
@@ -78,7 +77,7 @@ def audit():
 def test_the_audit_notices_text_that_is_faint_only_in_the_dark(new_page, audit):
     page = new_page("about:blank")
     style = "color-scheme: light dark; background: light-dark(#fff, #000); color: #222"
-    page.set_content(f'<html lang="en"><title>Faint</title><p style="{style}">Hard to read')
+    page.set_content(f'<html lang="en"><title>Faint</title><main><h1 style="{style}">Hard to read')
 
     audit(page)
 
