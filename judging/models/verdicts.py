@@ -91,6 +91,8 @@ class Verdict(History, Usage):
                 name="verdict_is_called_or_imported",
             )
         ]
+        # With the last, which every query asks about, a list of judged cases need not read the verdicts.
+        indexes = [models.Index(fields=["case", "version", "probe", "imported"], name="verdict_on_case")]
 
     @property
     def is_barred(self) -> bool:

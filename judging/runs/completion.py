@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from numpy.typing import NDArray
 
 from common.db.raw_reads import keys_by_group
 from judging.models import JudgeVersion, Run, Verdict
@@ -118,18 +120,21 @@ def _progress_of(versions: Sequence[JudgeVersion], cases: QuerySet[Case]) -> dic
         pk: (name, digest)
         for pk, name, digest in _siblings_of(versions).values_list("pk", "name", "answers_digest")
     }
-    judged_by = keys_by_group(Verdict.objects.filter(version__in=siblings, probe=""), "case", by=["version"])
-    by_status = keys_by_group(cases, "pk", by=["status"])
-    none = np.empty((1, 0), dtype=np.int64)
-    every, labelled = np.hstack([none, *by_status.values()]), by_status.get((Case.Status.SETTLED,), none)
+    verdicts = Verdict.objects.filter(case__in=cases, version__in=siblings, probe="")
+    judged_by = keys_by_group(verdicts, "case", by=["version"])
+    none, total = np.empty((1, 0), dtype=np.int64), cases.count()
+
+    @cache
+    def labelled() -> NDArray[np.int64]:
+        """Only for a judge that lacks some cases, as this reads their rows."""
+        return keys_by_group(cases, "pk", by=["status"]).get((Case.Status.SETTLED,), none)
+
     found = {}
     for version in versions:
-        judged = np.hstack(
-            [none, *(keys for (pk,), keys in judged_by.items() if siblings[pk] == _key(version))]
-        )
-        found[version.pk] = _Progress(
-            int(np.isin(every, judged).sum()), every.size, not np.isin(labelled, judged).all()
-        )
+        own = (keys for (pk,), keys in judged_by.items() if siblings[pk] == _key(version))
+        judged = np.unique(np.hstack([none, *own]))
+        lacks_labelled = judged.size < total and not np.isin(labelled(), judged).all()
+        found[version.pk] = _Progress(min(judged.size, total), total, lacks_labelled)
     return found
 
 

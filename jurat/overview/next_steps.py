@@ -221,12 +221,12 @@ class Progress:
                 unplaced,
             )
             return text % {"count": numeral(unplaced)}
-        ready = self.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
         if self.lock and not doubted_cases(self.project).exists() and count_changed_labels(self.lock):
             return _("A locked label has changed, so an exam needs a new lock")
         return (
             _("Lock the test cases once they are labelled, so that they cannot change")
-            if not self.lock and ready.exists()
+            if not self.lock
+            and Case.Split.TEST in count_by(self.project, "split", status=Case.Status.SETTLED)
             else ""
         )
 

@@ -7,9 +7,9 @@ from django.db.models import QuerySet, Sum
 from labeling.models import Case, Import, Participant, Project, Tally, Vote, VoterLink
 
 
-def count_by(project: Project, column: Literal["status", "split"]) -> dict[str, int]:
-    """Of `Project.cases`. A value that no case has is left out."""
-    tallies = _published().filter(case_set=project.calibration_set, is_withdrawn=False)
+def count_by(project: Project, column: Literal["status", "split"], **only: str) -> dict[str, int]:
+    """Of `Project.cases`, or `only` those of a status or split. A value that no case has is left out."""
+    tallies = _published().filter(case_set=project.calibration_set, is_withdrawn=False, **only)
     return {value: cases for value, cases in tallies.values_list(column).annotate(n=Sum("cases")) if cases}
 
 
@@ -17,6 +17,12 @@ def count_asked(project: Project, status: Case.Status) -> int:
     """Of `Project.asked_cases`."""
     tallies = _published().filter(case_set__project=project, status=status)
     return int(tallies.aggregate(n=Sum("cases", default=0))["n"])
+
+
+def stamps_of(project: Project, split: Case.Split) -> frozenset[float]:
+    """They stay the same only while that split has the same cases, with the same statuses and labels."""
+    tallies = _published().filter(case_set=project.calibration_set, split=split)
+    return frozenset(tallies.values_list("stamp", flat=True))
 
 
 def case_sets_with_at_least(cases: int) -> "QuerySet[Tally, int]":

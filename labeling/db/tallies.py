@@ -31,8 +31,8 @@ def install_tallies(*, using: str = DEFAULT_DB_ALIAS, **_signal: object) -> None
                 cursor.execute(statement)
         cursor.execute(f"DELETE FROM {_TALLIES}")
         cursor.execute(
-            f"INSERT INTO {_TALLIES} ({_COLUMNS}, cases) "
-            f"SELECT {_COLUMNS}, COUNT(*) FROM {_CASES} GROUP BY {_COLUMNS}"
+            f"INSERT INTO {_TALLIES} ({_COLUMNS}, cases, stamp) "
+            f"SELECT {_COLUMNS}, COUNT(*), random() FROM {_CASES} GROUP BY {_COLUMNS}"
         )
 
 
@@ -44,15 +44,17 @@ def _on_sqlite(name: str, event: str) -> list[str]:
     """There is one writer, so a kind has one row."""
     steps = {
         "OLD": f"""
-            UPDATE {_TALLIES} SET cases = cases - 1 WHERE {_kind_of("OLD")};
+            UPDATE {_TALLIES} SET cases = cases - 1, stamp = random() WHERE {_kind_of("OLD")};
             DELETE FROM {_TALLIES} WHERE {_kind_of("OLD")} AND cases = 0;""",
         "NEW": f"""
-            UPDATE {_TALLIES} SET cases = cases + 1 WHERE {_kind_of("NEW")};
-            INSERT INTO {_TALLIES} ({_COLUMNS}, cases) SELECT {_values_of("NEW")}, 1 WHERE changes() = 0;""",
+            UPDATE {_TALLIES} SET cases = cases + 1, stamp = random() WHERE {_kind_of("NEW")};
+            INSERT INTO {_TALLIES} ({_COLUMNS}, cases, stamp)
+            SELECT {_values_of("NEW")}, 1, random() WHERE changes() = 0;""",
     }
     when = f"{event} ON {_CASES}"
     if event == "UPDATE":
-        when = f"UPDATE OF {_COLUMNS} ON {_CASES} WHEN ({_values_of('OLD')}) != ({_values_of('NEW')})"
+        differs = f"({_values_of('OLD')}, OLD.label) IS NOT ({_values_of('NEW')}, NEW.label)"
+        when = f"UPDATE OF {_COLUMNS}, label ON {_CASES} WHEN {differs}"
     body = "".join(steps[side] for side in _SIDES[event])
     return [f"CREATE TRIGGER IF NOT EXISTS {name} AFTER {when} BEGIN {body} END"]
 
@@ -61,26 +63,33 @@ def _on_postgresql(name: str, event: str) -> list[str]:
     """Once for each statement. It adds a row rather than wait for one, so no vote waits for another.
 
     Nothing is taken from a kind that has no row: a project's tallies may be deleted before its cases.
+    An empty row stays while its kind has others, as its stamp may be the only sign of a change.
     """
     sides = _SIDES[event]
     rows = " UNION ALL ".join(
-        f"SELECT {_COLUMNS}, {sign} AS n FROM {side}_rows" for side, sign in sides.items()
+        f"SELECT id, label, {_COLUMNS}, {sign} AS n FROM {side}_rows" for side, sign in sides.items()
     )
+    if event == "UPDATE":
+        rows = (
+            f"SELECT {_COLUMNS}, SUM(n) AS n FROM ({rows}) sides "
+            f"GROUP BY id, label, {_COLUMNS} HAVING SUM(n) != 0"
+        )
     of_kind = f"FROM {_TALLIES} WHERE {_kind_of('kind')}"
     body = f"""
         DECLARE kind record; tally record;
         BEGIN
             FOR kind IN
-                SELECT {_COLUMNS}, SUM(n) AS n FROM ({rows}) changed GROUP BY {_COLUMNS} HAVING SUM(n) != 0
+                SELECT {_COLUMNS}, SUM(n) AS n FROM ({rows}) changed GROUP BY {_COLUMNS}
             LOOP
                 SELECT id, cases + kind.n AS cases INTO tally {of_kind} LIMIT 1 FOR UPDATE SKIP LOCKED;
                 IF NOT FOUND THEN
-                    INSERT INTO {_TALLIES} ({_COLUMNS}, cases)
-                    SELECT {_values_of("kind")}, kind.n WHERE kind.n > 0 OR EXISTS (SELECT {of_kind});
-                ELSIF tally.cases = 0 THEN
+                    INSERT INTO {_TALLIES} ({_COLUMNS}, cases, stamp)
+                    SELECT {_values_of("kind")}, kind.n, random()
+                    WHERE kind.n > 0 OR EXISTS (SELECT {of_kind});
+                ELSIF tally.cases = 0 AND NOT EXISTS (SELECT {of_kind} AND id != tally.id) THEN
                     DELETE FROM {_TALLIES} WHERE id = tally.id;
                 ELSE
-                    UPDATE {_TALLIES} SET cases = tally.cases WHERE id = tally.id;
+                    UPDATE {_TALLIES} SET cases = tally.cases, stamp = random() WHERE id = tally.id;
                 END IF;
             END LOOP;
             RETURN NULL;

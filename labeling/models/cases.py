@@ -170,6 +170,11 @@ class Case(models.Model):
                 condition=Q(asking_since__gt=0),
                 name="case_begun",
             ),
+            models.Index(
+                fields=["case_set", "status", "doubted_at"],
+                condition=Q(doubted_at__isnull=False),
+                name="case_doubted",
+            ),
             models.Index(fields=["case_set", "group_key"], name="case_group"),
             models.Index(fields=["text_key"], name="case_text"),
             models.Index(fields=["case_set", "split", "imported", "is_withdrawn"], name="case_split"),

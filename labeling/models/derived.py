@@ -34,6 +34,7 @@ class Tally(models.Model):
     split = models.CharField(max_length=16)
     is_withdrawn = models.BooleanField()
     cases = models.BigIntegerField()
+    stamp = models.FloatField(default=0, help_text="Drawn anew when a case comes, goes or changes its label.")
 
     class Meta:
         indexes = [

@@ -1,6 +1,7 @@
 """The lock on the test cases."""
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Hashable, Mapping, Sequence, Set
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
@@ -11,6 +12,7 @@ from common.batches import batches
 from common.errors import Refused
 from common.language.formats import numeral
 from common.text import digest
+from labeling.cases.counts import stamps_of
 from labeling.labels.doubts import doubted_cases
 from labeling.models import Case, Lock, Mend, Participant, Project, RubricVersion
 from labeling.projects.backlog import (
@@ -155,7 +157,8 @@ def sat_locks(project: Project) -> QuerySet[Lock]:
 
 
 def latest_lock(project: Project) -> Lock | None:
-    return standing_locks(project).order_by("number").last()
+    """Its long lists are read only if they are asked for."""
+    return standing_locks(project).defer("cases", "left_out").order_by("number").last()
 
 
 def is_locked(project: Project, case: Case) -> bool:
@@ -238,10 +241,20 @@ def ever_locked_ids(project: Project) -> set[str]:
 
 def count_changed_labels(lock: Lock) -> int:
     """Its labels that have changed since or are being voted on again, and its cases that were mended."""
+    project = lock.project
+    mends = project.mends.filter(last_lock__gte=lock.number).count()
+    state = lock.digest, mends, stamps_of(project, Case.Split.TEST)
+    return _count_changed(lock.pk, project.rubric_version.number, state)
+
+
+@lru_cache(maxsize=256)
+def _count_changed(lock_id: int, rubric_number: int, _state: Hashable) -> int:
+    """It compares every label, so the count is kept until anything that it rests on changes."""
+    lock = Lock.objects.get(pk=lock_id)
     reworded = reworded_since(lock)
     settled = lock.project.cases.filter(split=Case.Split.TEST, status=Case.Status.SETTLED)
     labels = dict(settled.values_list("external_id", "label"))
-    locked = locked_labels(lock, lock.project.rubric_version)
+    locked = locked_labels(lock, lock.project.rubric_version.numbered(rubric_number))
     return sum(labels.get(case_id) != label or case_id in reworded for case_id, label in locked.items())
 
 

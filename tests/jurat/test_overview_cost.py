@@ -1,10 +1,11 @@
-"""What an owner's overview costs as verdicts grow, in the database's own steps."""
+"""What an owner's overview costs as verdicts and locked labels grow, in the database's own steps."""
 
 import pytest
 from django.db import connection
 
 from judging.runs.plans import Plan
 from judging.runs.split_first import launch_run
+from labeling.splits.locks import lock_test_split
 from releases.evaluations.lifecycle import Batch, start_evaluation
 from tests.judging.driving import finish
 from tests.support import build
@@ -65,4 +66,20 @@ def test_the_steps_for_each_verdict_on_a_release():
         finish(start_evaluation(version=version, batch=Batch(build.jsonl(rows)))[0].run)
         counts.append(steps_of_overview(project, browser))
 
-    assert (counts[1] - counts[0]) // 100 <= 25
+    assert (counts[1] - counts[0]) // 100 == 0
+
+
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_no_steps_for_a_test_case_or_one_that_is_open(is_locked):
+    counts = []
+    for slug, size in (("few", 10), ("many", 110)):
+        project, browser = dev_project(slug, 1)
+        build.add_cases(project, [case_row(n, split="test") for n in range(1, 2 * size)])
+        rows = [{"case": f"c{n}", **PASS} for n in range(size, 2 * size)]
+        build.add_labels(project, rows)
+        build.add_verdicts(project, [{"case": "c0", **PASS}])
+        if is_locked:
+            lock_test_split(project=project)
+        counts.append(steps_of_overview(project, browser))
+
+    assert (counts[1] - counts[0]) // 100 == 0
