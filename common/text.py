@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from django.utils.translation import pgettext
+from pydantic_core import to_json
 
 _SEPARATORS = re.compile(r"[\s_-]+")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -63,6 +64,13 @@ def storable(text: str) -> str:
 def digest(value: object) -> str:
     """The same for equal JSON values, on any machine and database."""
     return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()
+
+
+def digest_of_texts(first: str, others: list[str]) -> str:
+    """The `digest` of `[first, others]`. Long ASCII texts are encoded several times as quickly here."""
+    if all(text.isascii() and "\x7f" not in text for text in (first, *others)):
+        return hashlib.sha256(to_json([first, others])).hexdigest()
+    return digest([first, others])
 
 
 def distinct(names: Iterable[str]) -> list[str]:

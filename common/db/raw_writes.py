@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -109,13 +109,14 @@ class _Table:
         self.fields = {field.attname: field for field in fields}
         self.columns = f'"{model._meta.db_table}" ({names})'
         self.insert = f"INSERT INTO {self.columns} VALUES ({_marks(fields)})"
-        self._read = attrgetter(*self.fields)
+        # Past the fields' descriptors, which are slow for foreign keys. A new row has all its values.
+        self._read = itemgetter(*self.fields)
         self._adapted = [
             (at, field) for at, field in enumerate(fields) if not isinstance(field, _AS_THEY_ARE)
         ]
 
     def values_of(self, row: models.Model, database: BaseDatabaseWrapper) -> list[Any]:
-        values = list(self._read(row))
+        values = list(self._read(vars(row)))
         for index, field in self._adapted:
             if values[index] is not None:
                 values[index] = field.get_db_prep_save(values[index], database)
@@ -125,7 +126,7 @@ class _Table:
         self, rows: Sequence[models.Model], database: BaseDatabaseWrapper
     ) -> Iterator[Sequence[Any]]:
         for batch in batches(rows):
-            columns: list[Sequence[Any]] = list(zip(*map(self._read, batch), strict=True))
+            columns: list[Sequence[Any]] = list(zip(*map(self._read, map(vars, batch)), strict=True))
             for index, field in self._adapted:
                 columns[index] = _adapt_column(columns[index], field, database)
             yield from zip(*columns, strict=True)

@@ -12,7 +12,7 @@ from common.errors import Refused
 from common.files.columns import CASE_ALIASES
 from common.files.tables import Row
 from common.language.formats import numeral
-from common.text import digest, fold, listed, quoted
+from common.text import digest, digest_of_texts, fold, listed, quoted
 from labeling.cases.content import comparable_text
 from labeling.cases.fields import CONVERSATION, SOURCE_FIELDS, CaseContent
 from labeling.cases.groups import group_key, has_input
@@ -166,7 +166,7 @@ class CaseImporter(CaseReader):
         alike = self._stored_like(new).filter(is_withdrawn=False) if new and self._follows_others else ()
         stored = {case.text_key for case in alike}
         for case in new:
-            if self.seen.add(case.text_key.encode(), 1) or case.text_key in stored:
+            if self.seen.add(bytes.fromhex(case.text_key), 1) or case.text_key in stored:
                 self.duplicates += 1
                 self._first_duplicate = self._first_duplicate or case.external_id
         return added
@@ -378,4 +378,4 @@ def _is_reworded(stored: Case, case: Case) -> bool:
 def text_key(content: dict[str, Any]) -> str:
     """Equal for the same input and answers, whatever their letter case, spacing or sides."""
     answers = sorted(comparable_text(value) for value in CaseContent(content).answers.values())
-    return digest([comparable_text(content.get("input") or content.get("context", "")), answers])[:32]
+    return digest_of_texts(comparable_text(content.get("input") or content.get("context", "")), answers)[:32]

@@ -14,9 +14,14 @@ class Seen:
 
     def add(self, key: object, number: int) -> int | None:
         """The number that this key first came with, or None if it is new."""
-        if self._keys.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (repr(key), number)).rowcount:
+        if self._keys.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (_stored(key), number)).rowcount:
             return None
-        return int(self._keys.execute("SELECT number FROM seen WHERE key = ?", (repr(key),)).fetchone()[0])
+        return int(self._keys.execute("SELECT number FROM seen WHERE key = ?", (_stored(key),)).fetchone()[0])
 
     def __contains__(self, key: object) -> bool:
-        return bool(self._keys.execute("SELECT 1 FROM seen WHERE key = ?", (repr(key),)).fetchone())
+        return bool(self._keys.execute("SELECT 1 FROM seen WHERE key = ?", (_stored(key),)).fetchone())
+
+
+def _stored(key: object) -> bytes | str:
+    """A hash stays as short as it is, so that fewer of them spill."""
+    return key if isinstance(key, bytes) else repr(key)

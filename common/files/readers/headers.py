@@ -135,7 +135,7 @@ def _header(cells: list[str], columns: Columns) -> list[str]:
 
 def _repeats_header(cells: list[str], header: list[str]) -> bool:
     """Files joined end to end each bring their own, perhaps after a byte order mark."""
-    pairs = zip(cells, header, strict=False)
-    if len(header) < 2 or header[-1] not in cells[len(header) - 1]:
+    if len(header) < 2 or cells[0].lstrip("\ufeff").strip() != header[0]:
         return False
+    pairs = zip(cells, header, strict=False)
     return all(cell.lstrip("\ufeff").strip() == name for cell, name in pairs)
