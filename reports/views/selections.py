@@ -116,10 +116,12 @@ def judged_case(me: Participant, version: JudgeVersion, scored_cases: ScoredCase
         if me.is_owner
         else []
     )
+    in_the_table_of_votes = {stance.note for stance in context.get("stances", ())}
+    notes = notes_on([stored.pk]).get(stored.pk, [])
     return context | {
         "version": version,
         "evidence": scored_cases,
-        "notes": notes_on([stored.pk]).get(stored.pk, []),
+        "notes": [note for note in notes if note not in in_the_table_of_votes],
         "judged": questions_of(Ballot(version.questions)),
         "quoted": json.dumps(quoted_places(scored_cases.result)),
         "judges_steps": judges_steps(scored_cases.result),
