@@ -87,16 +87,11 @@ def kappa_of_table(table: Counts, weights: Weights | None = None) -> float | Non
     return (float((credit * table).sum()) / n - chance) / (1 - chance)
 
 
-def gwet_ac1(pairs: Sequence[Sequence[int]], *, classes: int) -> Coefficient:
-    """Gwet (2008). Unlike kappa, it stays high when raters agree and one class dominates.
-
-    A case may have more answers than two. One with a single answer counts only towards chance.
-    """
-    return ac1_of_counts(_counts_by_class([answers for answers in pairs if len(answers)], classes))
-
-
 def ac1_of_counts(counts: Counts) -> Coefficient:
-    """The same, from each case's count of answers in each class."""
+    """Gwet (2008), from each case's count of answers in each class. One answer counts only towards chance.
+
+    Unlike kappa, it stays high when raters agree and one class dominates.
+    """
     votes, classes = counts.sum(axis=1), counts.shape[1]
     compared = votes > 1
     if not compared.any():
@@ -107,21 +102,10 @@ def ac1_of_counts(counts: Counts) -> Coefficient:
     return Coefficient((observed - chance) / (1 - chance), int(compared.sum()))
 
 
-def krippendorff_alpha(
-    cases: Sequence[Sequence[int]],
-    *,
-    classes: int,
-    ordered: bool = False,
-    metric: Literal["interval", "ratio"] | None = None,
-) -> Coefficient:
-    """Each case lists the answers that it got, from whoever gave them. A `metric` takes levels as 1, 2, …"""
-    return alpha_of_counts(_counts_by_class(cases, classes), ordered=ordered, metric=metric)
-
-
 def alpha_of_counts(
     counts: Counts, *, ordered: bool = False, metric: Literal["interval", "ratio"] | None = None
 ) -> Coefficient:
-    """The same, from each case's count of answers in each class."""
+    """Krippendorff's, from each case's count of answers in each class. A `metric` takes levels as 1, 2, …"""
     counts, classes = counts[counts.sum(axis=1) > 1], counts.shape[1]
     if len(counts) == 0:
         return Coefficient(None, 0, Undefined.NO_CASES)
@@ -133,11 +117,6 @@ def alpha_of_counts(
         level_of_measurement=metric or ("ordinal" if ordered else "nominal"),
     )
     return Coefficient(float(alpha), len(counts))
-
-
-def _counts_by_class(cases: Sequence[Sequence[int]], classes: int) -> NDArray[np.int64]:
-    cells = [case * classes + answer for case, answers in enumerate(cases) for answer in answers]
-    return np.bincount(np.array(cells, dtype=np.int64), minlength=len(cases) * classes).reshape(-1, classes)
 
 
 def _credit_for_agreement(classes: int, weights: Weights | None) -> NDArray[np.float64]:

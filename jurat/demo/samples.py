@@ -120,7 +120,9 @@ def load_live() -> None:
         lock_test_split(project=project)
         _connect("numbers", "numbers_judge.py:check")
         version = add_judge(project=project, file=judge_file(traffic.JUDGE))[0]
-        work_through(start_run(Plan(version)))
+        dev_run = start_run(Plan(version))
+        assert dev_run
+        work_through(dev_run)
         exam_run = start_exam(version=version).run
         assert exam_run
         work_through(exam_run)

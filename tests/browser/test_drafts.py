@@ -95,9 +95,11 @@ def test_vote_whose_reply_was_lost_is_stored_once_when_sent_again(visit, expert)
         route.fetch()
         route.abort("internetdisconnected")
 
-    page.route("**/label/*/", lose_reply, times=1)
+    # With `times=1`, the browser may let the request go on while the handler still holds it.
+    page.route("**/label/*/", lose_reply)
     keys(page, "Enter")
     expect(page.get_by_role("alert")).to_be_visible()
+    page.unroute("**/label/*/")
 
     assert Vote.objects.count() == 1
     submit_draft(page)

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
-from stats.agreement import Coefficient, Kappa, cohen_kappa, gwet_ac1, kappa_of_table, krippendorff_alpha
+from stats.agreement import Coefficient, Kappa, cohen_kappa, kappa_of_table
+from tests.stats.coefficients import gwet_ac1, krippendorff_alpha
 
 
 def pairs_of(table):

@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pytest
 
-from stats.agreement import cohen_kappa, gwet_ac1, krippendorff_alpha
+from stats.agreement import cohen_kappa
 from stats.rates import Z_95, clopper_pearson_upper
+from tests.stats.coefficients import gwet_ac1, krippendorff_alpha
 from tests.stats.test_agreement import pairs_of
 from tests.stats.test_rates import singles
 from tests.support.needs import public_data

@@ -139,7 +139,7 @@ def test_in_a_team_of_two_one_proposes_a_rule_and_the_other_confirms_it(db):
 
     assert labels(project) == [graded(4), graded(5)]
     assert list(Ruling.objects.values_list("adjudicator", "confirms__author")) == [(ben.pk, ann.pk)] * 2
-    assert "ann proposed the rule “kinder”; disputes: 2" in words_of(
+    assert "ann proposed the rule “Take the more lenient answer”; disputes: 2" in words_of(
         signed_in(ann).get("/projects/support/log/")
     )
 

@@ -178,7 +178,7 @@ def test_erasing_or_withdrawing_one_is_no_way_to_pass(team, fake_llm):
     withdraw_cases(
         project=team.project, case_ids=[team.project.cases.get(external_id="d6").pk], reason="Odd."
     )
-    assert any("exported canaries" in note for note in erase("d0").notes())
+    assert any("exported the table “canaries”" in note for note in erase("d0").notes())
     erase("d1")
     assert "promise to customer 0." not in export_canaries(manifest=team.manifest)
     state = replayed(team.manifest)
