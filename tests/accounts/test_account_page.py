@@ -222,7 +222,8 @@ def test_a_mail_is_in_the_language_that_its_reader_chose_or_else_in_the_browsers
 
     with translation.override(expected):
         subjects = map(translation.gettext, ["Choose a new Jurat password", "Confirm your address for Jurat"])
-        assert [mail["Subject"] for mail in mails()] == list(subjects)
+        # A long subject begins on the header's second line, whose indent Python 3.11 reads as part of it.
+        assert [mail["Subject"].lstrip() for mail in mails()] == list(subjects)
     assert [mail["Content-Language"] for mail in mails()] == [expected, expected]
     assert [link_in(mail).split("/")[1] for mail in mails()] == ["password", "account"]
 
