@@ -58,12 +58,15 @@ class Site:
         self.keys = other.keys
 
     def post(self, path: str, body: Any = None, **options: Any) -> Any:
+        return self.send(path, body, **options).json()
+
+    def send(self, path: str, body: Any = None, **options: Any) -> httpx2.Response:
         """As the owner, to the project's API. A refusal says why."""
         with self.script("owner") as client:
             reply = client.post(path if path.startswith("/") else f"{API}/{path}", json=body, **options)
         if not reply.is_success:
             raise RuntimeError(f"{path}: {reply.status_code} {reply.text[:500]}")
-        return reply.json()
+        return reply
 
     def send_table(self, path: str, rows: Iterable[object]) -> Any:
         return self.post(path, content=json_lines(rows), headers={"Content-Type": "application/jsonl"})

@@ -67,7 +67,8 @@ def _newer_actions(bench: Bench, site: Site) -> None:
     actions: dict[str, Callable[[Site], object]] = {
         "correcting a tenth of the texts": lambda site: site.send_table("cases/?correct=true", reworded),
         "withdrawing a fifth": lambda site: site.post("cases/withdraw/", withdrawal),
-        "an evaluation with all for review": lambda site: site.post(
+        # Decoding its 30 MB reply would hold up the expert, who is a thread of this same process.
+        "an evaluation with all for review": lambda site: site.send(
             "evaluations/", data={"judge": "judge"}, files=files
         ),
     }
