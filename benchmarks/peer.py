@@ -25,7 +25,7 @@ class Peer:
     start_seconds: float
 
 
-RECORDED = Peer("Label Studio 1.23.2, as recorded earlier", 100, 363, 1.96, 22.5, 952, 17.2, 37.7)
+RECORDED = Peer("Label Studio 1.23.2, as recorded earlier", 56, 234, 3.54, 13.2, 1034.5, 7.2, 20.2)
 
 
 def measure_peer(executable: Path, *, small: int, exported: int, large: int, seconds: float) -> Peer:
